@@ -4,6 +4,7 @@ import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Client, connect, type Job, type Params } from "toolward/client";
+import { Home } from "../src/home.ts";
 
 export const LAUNCHER = join(import.meta.dirname, "../src/launcher/toolward.js");
 
@@ -12,49 +13,70 @@ export function scratchFolder(): { path: string } & Disposable {
   return { path, [Symbol.dispose]: () => rmSync(path, { recursive: true, force: true }) };
 }
 
+/** A session at work in one plan. */
 export interface Agent {
   client: Client;
+  token: string;
   plan: string;
   /** Throws unless the job succeeds, so that no refusal is ever timed as a call. */
   run(tool: string, input: unknown): Promise<Job>;
+  /** The same session and connection, in another plan. */
+  inNewPlan(): Promise<Agent>;
+  closePlan(): Promise<unknown>;
 }
 
-/** The real daemon as it ships: the gate on, and `synchronous=FULL`. */
-export async function startDaemon(config: object = {}) {
-  const home = scratchFolder();
-  writeFileSync(join(home.path, "config.yaml"), JSON.stringify(config));
+async function openPlan(client: Client, token: string): Promise<Agent> {
+  const { id: plan } = await client.call("plan.create");
+  return {
+    client,
+    token,
+    plan,
+    async run(tool, input) {
+      const job = await client.call("job.submit", { plan, tool, input });
+      if (job.state !== "succeeded") throw new Error(`${tool} ended ${job.state}: ${job.error?.message}`);
+      return job;
+    },
+    inNewPlan: () => openPlan(client, token),
+    closePlan: () => client.call("plan.close", { id: plan }),
+  };
+}
+
+export type Daemon = Awaited<ReturnType<typeof startDaemon>>;
+
+/** The real daemon as it ships: the gate on, and `synchronous=FULL`. A home that is given outlives it. */
+export async function startDaemon(config: object = {}, keptHome?: string) {
+  await using cleanup = new AsyncDisposableStack();
+  const home = keptHome ?? cleanup.use(scratchFolder()).path;
+  writeFileSync(join(home, "config.yaml"), JSON.stringify(config));
 
   const child = spawn(
     process.execPath,
     [LAUNCHER, "serve", "--port", "0", "--tools", join(import.meta.dirname, "tools")],
-    {
-      env: { ...process.env, TOOLWARD_HOME: home.path },
-      stdio: ["ignore", "pipe", "inherit"],
-    },
+    { env: { ...process.env, TOOLWARD_HOME: home }, stdio: ["ignore", "pipe", "inherit"] },
   );
-  await Promise.race([once(child.stdout, "data"), once(child, "exit")]);
-  const operator = await connect({ home: home.path });
-  const clients = [operator];
+  const exited = once(child, "exit");
+  cleanup.defer(async () => {
+    child.kill();
+    await exited;
+  });
+  await Promise.race([once(child.stdout, "data"), exited]);
+  // A daemon that dies must fail the measurement at once.
+  const operator = cleanup.use(await connect({ home, reconnect_ms: 0 }));
+  const running = cleanup.move();
   return {
-    home: home.path,
+    home,
+    url: new Home(home).daemon()?.url ?? "",
+    /** Of the process that was started, from which all others descend. */
+    pid: child.pid ?? 0,
     operator,
     async agent(params: Params<"session.create"> = {}): Promise<Agent> {
       const { token } = await operator.call("session.create", { max_cost: 1000, ...params });
-      const client = await connect({ home: home.path, token });
-      clients.push(client);
-      const { id: plan } = await client.call("plan.create");
-      async function run(tool: string, input: unknown): Promise<Job> {
-        const job = await client.call("job.submit", { plan, tool, input });
-        if (job.state !== "succeeded") throw new Error(`${tool} ended ${job.state}: ${job.error?.message}`);
-        return job;
-      }
-      return { client, plan, run };
+      return openPlan(running.use(await connect({ home, token, reconnect_ms: 0 })), token);
     },
-    async [Symbol.asyncDispose](): Promise<void> {
-      for (const client of clients) client.close();
-      child.kill();
-      await once(child, "exit");
-      home[Symbol.dispose]();
-    },
+    /** The number of the last event. */
+    head: async (): Promise<number> => (await operator.call("status")).audit.seq,
+    /** Has the daemon do now what it would do in its next quiet moment. */
+    sumEvents: () => operator.call("activity.get", { since: new Date().toISOString() }),
+    [Symbol.asyncDispose]: () => running.disposeAsync(),
   };
 }

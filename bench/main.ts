@@ -1,14 +1,27 @@
-// `npm run bench [-- SUITE...]`. Every figure that matters is a ratio of two measurements made in this run.
-
+// `npm run bench [-- [--scale FRACTION] SUITE...]`. Both sides of every ratio are measured in this run.
 import { cpus } from "node:os";
 import { callSuite } from "./call.ts";
+import { cliSuite } from "./cli.ts";
+import { crowdSuite } from "./crowd.ts";
+import { firstCallSuite } from "./first-call.ts";
+import { longRunSuite } from "./long-run.ts";
 import { mcpSuite } from "./mcp.ts";
+import { verdicts } from "./measure.ts";
+import { memorySuite } from "./memory.ts";
+import { ASKED_SUITES, SCALE } from "./options.ts";
 import { pageStreamSuite, pageSuite } from "./page.ts";
+import { parallelSuite } from "./parallel.ts";
 import { policySuite } from "./policy.ts";
 import { stageSuite } from "./stage.ts";
 
 const SUITES: Record<string, () => Promise<void>> = {
   call: callSuite,
+  "first-call": firstCallSuite,
+  parallel: parallelSuite,
+  crowd: crowdSuite,
+  cli: cliSuite,
+  memory: memorySuite,
+  "long-run": longRunSuite,
   policy: policySuite,
   page: pageSuite,
   "page-stream": pageStreamSuite,
@@ -16,12 +29,32 @@ const SUITES: Record<string, () => Promise<void>> = {
   mcp: mcpSuite,
 };
 
-const asked = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
-console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}`);
-for (const name of asked) {
+const asked = (ASKED_SUITES.length > 0 ? ASKED_SUITES : Object.keys(SUITES)).map((name) => {
   const suite = SUITES[name];
   if (!suite)
     throw new Error(`There is no suite "${name}". The suites are: ${Object.keys(SUITES).join(", ")}`);
+  return { name, suite };
+});
+
+const machine = `Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}`;
+const heading =
+  SCALE === 1
+    ? machine
+    : `${machine}\n\nSCALED RUN: long histories and waits are ${SCALE} of their full size.`;
+console.log(heading);
+
+const rows = [["suite", "measure", "figure", "target", "result"], Array(5).fill("---")];
+for (const { name, suite } of asked) {
   console.log(`\n## ${name}\n`);
-  await suite();
+  // One broken suite must not cost the figures of the others.
+  await suite().catch((error: unknown) => {
+    console.error(error);
+    verdicts.push({ what: "the suite did not finish", value: "", target: "", result: "FAILED" });
+    process.exitCode = 1;
+  });
+  for (const { what, value, target, result } of verdicts.splice(0))
+    rows.push([name, what, value, target, result]);
 }
+
+console.log(`\n## Summary\n\n${heading}\n`);
+for (const cells of rows) console.log(`| ${cells.join(" | ")} |`);

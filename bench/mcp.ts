@@ -58,8 +58,8 @@ export async function mcpSuite(): Promise<void> {
   const times = await compare({ toolward: () => latency(viaToolward), proxy: () => latency(viaProxy) });
   figure("through toolward mcp, median, one at a time", times.toolward, "ms");
   figure("through mcp-proxy", times.proxy, "ms");
-  ratio("Toolward / proxy", times.toolward / times.proxy, "≤", 1);
+  ratio("median, one at a time: Toolward / mcp-proxy", times.toolward / times.proxy, "≤", 1);
   figure(`through toolward mcp, ${IN_FLIGHT} in flight`, rates.toolward, "calls/s");
   figure("through mcp-proxy", rates.proxy, "calls/s");
-  ratio("Toolward / proxy", rates.toolward / rates.proxy, "≥", 2);
+  ratio(`rate, ${IN_FLIGHT} in flight: Toolward / mcp-proxy`, rates.toolward / rates.proxy, "≥", 2);
 }

@@ -1,12 +1,37 @@
 import { Bench } from "tinybench";
 
-export type Call = () => unknown;
+type Call = () => unknown;
 
 const ROUNDS = 5;
 export const IN_FLIGHT = 64;
 
-export const median = (values: number[]): number =>
-  values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
+export const quantile = (values: number[], fraction: number): number =>
+  values.toSorted((a, b) => a - b)[Math.floor(values.length * fraction)] ?? Number.NaN;
+
+export const median = (values: number[]): number => quantile(values, 0.5);
+
+/** The time of one call, in ms. */
+export async function timed(call: Call): Promise<number> {
+  const start = performance.now();
+  await call();
+  return performance.now() - start;
+}
+
+/** The median of samples that are taken one after another, for those that need untimed work around them. */
+export async function sampled(samples: number, sample: () => Promise<number>): Promise<number> {
+  const values = [];
+  while (values.length < samples) values.push(await sample());
+  return median(values);
+}
+
+/** Makes this many calls, with `IN_FLIGHT` at once. */
+export async function repeat(calls: number, call: Call): Promise<void> {
+  let left = calls;
+  const lane = async (): Promise<void> => {
+    while (left-- > 0) await call();
+  };
+  await Promise.all(Array.from({ length: IN_FLIGHT }, lane));
+}
 
 /** The median time of one call, in ms, made one at a time. */
 export async function latency(call: Call, time = 700, iterations = 10): Promise<number> {
@@ -47,12 +72,41 @@ export async function compare<Name extends string>(
 }
 
 const rounded = (value: number): string => value.toLocaleString("en", { maximumSignificantDigits: 3 });
+export const counted = (count: number): string => count.toLocaleString("en");
+
+/** Says how the figures that follow are made. */
+export function setUp(text: string): void {
+  console.log(`${text}\n`);
+}
 
 export function figure(what: string, value: number, unit: string): void {
   console.log(`${what.padEnd(62)} ${rounded(value).padStart(9)} ${unit}`);
 }
 
-export function ratio(what: string, value: number, bound: "≤" | "≥", target: number): void {
-  const isMet = bound === "≤" ? value <= target : value >= target;
-  figure(`→ ${what}`, value, `×   target ${bound} ${target}: ${isMet ? "met" : "MISSED"}`);
+type Bound = "≤" | "≥";
+
+interface Verdict {
+  what: string;
+  value: string;
+  target: string;
+  result: string;
+}
+
+/** Those that the summary has not yet taken. */
+export const verdicts: Verdict[] = [];
+
+/** A figure that goes into the summary, so `what` must make sense there alone. */
+export function judged(what: string, value: number, unit: string, bound?: Bound, target?: number): void {
+  const verdict = { what, value: `${rounded(value)} ${unit}`, target: "", result: "" };
+  if (target !== undefined) {
+    verdict.target = `${bound} ${target}`;
+    verdict.result = (bound === "≤" ? value <= target : value >= target) ? "met" : "MISSED";
+  }
+  verdicts.push(verdict);
+  figure(`→ ${what}`, value, verdict.target ? `${unit}   target ${verdict.target}: ${verdict.result}` : unit);
+}
+
+/** Without a target, it is there to explain another. */
+export function ratio(what: string, value: number, bound?: Bound, target?: number): void {
+  judged(what, value, "×", bound, target);
 }

@@ -4,9 +4,10 @@ import { tighten } from "../runtime/policy/guardrails.ts";
 import { Policy } from "../runtime/policy/policy.ts";
 import { ECHO_INPUT } from "./call.ts";
 import { type Agent, startDaemon } from "./daemon.ts";
-import { compare, figure, latency, rate, ratio } from "./measure.ts";
+import { compare, counted, figure, latency, ratio, repeat } from "./measure.ts";
+import { scaled } from "./options.ts";
 
-const HISTORY_JOBS = 100_000;
+const HISTORY_JOBS = scaled(100_000);
 const DECISIONS_PER_SAMPLE = 100;
 
 /** 100 list entries and 10 rules. Every rule is about the tool, and so is evaluated for every call. */
@@ -53,9 +54,7 @@ export async function policySuite(): Promise<void> {
     await daemon.agent({ profile: "large" }),
     await daemon.agent({ profile: "large" }),
   ];
-  while ((await veteran.client.call("plan.get", { id: veteran.plan })).steps < HISTORY_JOBS) {
-    await rate(() => veteran.run("echo", ECHO_INPUT));
-  }
+  await repeat(HISTORY_JOBS, () => veteran.run("echo", ECHO_INPUT));
   // `policy.explain` gathers the plan's counters and decides, as the gate does, and adds nothing to the history.
   const explain = ({ client, plan }: Agent) =>
     client.call("policy.explain", { plan, tool: "echo", input: ECHO_INPUT });
@@ -67,8 +66,13 @@ export async function policySuite(): Promise<void> {
   });
   figure("one decision, 100 list entries and 10 rules", times.decision * 1000, "µs");
   figure("a whole call under that profile", times.call * 1000, "µs");
-  ratio("decision / call", times.decision / times.call, "≤", 0.05);
+  ratio("one decision / a whole call", times.decision / times.call, "≤", 0.05);
   figure("policy.explain in an empty plan", times.fresh * 1000, "µs");
-  figure(`policy.explain after ${HISTORY_JOBS.toLocaleString("en")} jobs`, times.veteran * 1000, "µs");
-  ratio("long history / none", times.veteran / times.fresh, "≤", 1.1);
+  figure(`policy.explain after ${counted(HISTORY_JOBS)} jobs`, times.veteran * 1000, "µs");
+  ratio(
+    `policy.explain: after ${counted(HISTORY_JOBS)} jobs / in an empty plan`,
+    times.veteran / times.fresh,
+    "≤",
+    1.1,
+  );
 }

@@ -4,8 +4,8 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { BUBBLEWRAP, RIPGREP, requireProgram } from "../src/launcher/programs.js";
-import { scratchFolder, startDaemon } from "./daemon.ts";
-import { compare, figure, latency, median, ratio } from "./measure.ts";
+import { type Daemon, scratchFolder, startDaemon } from "./daemon.ts";
+import { compare, counted, figure, latency, ratio, sampled, timed } from "./measure.ts";
 
 const run = (program: string, ...args: string[]) =>
   promisify(execFile)(program, args, { maxBuffer: 2 ** 28 });
@@ -13,14 +13,6 @@ const PACKAGES = join(import.meta.dirname, "../node_modules");
 /** Rare, so that both searches read the whole tree. */
 const PATTERN = "class \\w+ extends Piscina|toolward-needle";
 const TEN_FILES = "for i in 0 1 2 3 4 5 6 7 8 9; do echo $RANDOM >> changed-$i; done";
-
-async function timed(work: () => Promise<unknown>): Promise<number> {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
-
-type Daemon = Awaited<ReturnType<typeof startDaemon>>;
 
 /** The measurements of one tree, each as a function that takes one sample. */
 async function contenders(daemon: Daemon, workspace: string) {
@@ -31,7 +23,7 @@ async function contenders(daemon: Daemon, workspace: string) {
   const firstCall = (tool: string, input: object) => async (): Promise<number> => {
     const fresh = await newAgent();
     const took_ms = await timed(() => fresh.run(tool, input));
-    await fresh.client.call("plan.close", { id: fresh.plan });
+    await fresh.closePlan();
     return took_ms;
   };
   async function rollBack(): Promise<number> {
@@ -59,7 +51,7 @@ async function contenders(daemon: Daemon, workspace: string) {
     firstCommand: firstCall("shell.exec", { command: "echo x > new" }),
     checkpoint: () => latency(change, 100, 5),
     diff: () => latency(() => client.call("plan.diff", { id }), 100, 5),
-    rollback: async () => median([await rollBack(), await rollBack(), await rollBack()]),
+    rollback: () => sampled(3, rollBack),
     exec: () => latency(() => agent.run("shell.exec", { command: "true" }), 200),
     bubblewrap: () => latency(() => run(bubblewrap, ...bareJail), 200),
     search: () => timed(() => agent.run("fs.search", { pattern: PATTERN })),
@@ -87,12 +79,13 @@ export async function stageSuite(): Promise<void> {
     const times = await compare(await contenders(daemon, workspace));
     results.push(times);
 
-    console.log(`${files.toLocaleString("en")} files`);
+    const tree = `${counted(files)} files`;
+    console.log(tree);
     figure("cp -a", copy_ms, "ms");
     figure("a plan's first write, by fs.write", times.firstWrite, "ms");
     figure("a plan's first write, by a command", times.firstCommand, "ms");
     ratio(
-      "the slower first write / cp -a",
+      `${tree}: the slower first write / cp -a`,
       Math.max(times.firstWrite, times.firstCommand) / copy_ms,
       "≤",
       0.1,
@@ -102,10 +95,10 @@ export async function stageSuite(): Promise<void> {
     figure("plan.rollback of them", times.rollback, "ms");
     figure("shell.exec of true", times.exec, "ms");
     figure("bare bubblewrap", times.bubblewrap, "ms");
-    ratio("shell.exec / bubblewrap", times.exec / times.bubblewrap, "≤", 3);
+    ratio(`${tree}: shell.exec / bubblewrap`, times.exec / times.bubblewrap, "≤", 3);
     figure("fs.search of the staged tree", times.search, "ms");
     figure("ripgrep", times.ripgrep, "ms");
-    ratio("fs.search / ripgrep", times.search / times.ripgrep, "≤", 3);
+    ratio(`${tree}: fs.search / ripgrep`, times.search / times.ripgrep, "≤", 3);
     console.log();
   }
   const [small, large] = results;

@@ -1,0 +1,23 @@
+// `toolward status` from start to exit, beside a Node that does nothing.
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { LAUNCHER, startDaemon } from "./daemon.ts";
+import { compare, figure, latency, ratio, setUp } from "./measure.ts";
+
+export async function cliSuite(): Promise<void> {
+  setUp(
+    "Whole processes of the same Node, from spawn to exit. The command is this checkout's, and the daemon is idle.",
+  );
+  await using daemon = await startDaemon();
+  const env = { ...process.env, TOOLWARD_HOME: daemon.home };
+  /** Throws unless the process exits with 0. */
+  const node = (...args: string[]) => promisify(execFile)(process.execPath, args, { env });
+
+  const times = await compare({
+    status: () => latency(() => node(LAUNCHER, "status"), 300, 5),
+    node: () => latency(() => node("-e", "0"), 300, 5),
+  });
+  figure("toolward status, median", times.status, "ms");
+  figure("node -e 0", times.node, "ms");
+  ratio("toolward status / node -e 0", times.status / times.node, "≤", 3);
+}

@@ -1,0 +1,34 @@
+// A tool's first call in a new plan, beside the least that it could cost: a new isolate and a warm call.
+import { ECHO_INPUT } from "./call.ts";
+import { startDaemon } from "./daemon.ts";
+import { compare, figure, latency, ratio, sampled, setUp, timed } from "./measure.ts";
+import type * as BareIsolates from "./processes/bare-isolates.ts";
+import { startRemote } from "./processes/remote.ts";
+
+const SAMPLES = 60;
+
+export async function firstCallSuite(): Promise<void> {
+  setUp(
+    `The echo, one at a time, in a session whose host is running; ${SAMPLES} new plans or isolates a round.\n` +
+      "Creating and closing the plan are not timed, nor is disposing of the bare isolate.",
+  );
+  await using daemon = await startDaemon();
+  await using bare = startRemote<typeof BareIsolates>("bare-isolates.ts", ["--no-node-snapshot"]);
+  const agent = await daemon.agent();
+  async function firstCall(): Promise<number> {
+    const fresh = await agent.inNewPlan();
+    const took_ms = await timed(() => fresh.run("echo", ECHO_INPUT));
+    await fresh.closePlan();
+    return took_ms;
+  }
+
+  const times = await compare({
+    warm: () => latency(() => agent.run("echo", ECHO_INPUT)),
+    first: () => sampled(SAMPLES, firstCall),
+    isolate: () => sampled(SAMPLES, () => bare.call("timeNewIsolate")),
+  });
+  figure("the first call in a new plan, median", times.first, "ms");
+  figure("a bare new isolate, with context and script", times.isolate, "ms");
+  figure("a warm call", times.warm, "ms");
+  ratio("first call / (bare new isolate + warm call)", times.first / (times.isolate + times.warm), "≤", 2);
+}
