@@ -8,8 +8,11 @@ export async function cliSuite(): Promise<void> {
   setUp(
     "Whole processes of the same Node, from spawn to exit. The command is this checkout's, and the daemon is idle.",
   );
+  if (!Reflect.get(process.config.variables, "node_use_node_snapshot"))
+    setUp("This Node was built without its start-up snapshot. That slows both sides, and lowers the ratio.");
   await using daemon = await startDaemon();
-  const env = { ...process.env, TOOLWARD_HOME: daemon.home };
+  // Extra certificates would slow every Node alike, and so flatter the ratio.
+  const env = { ...process.env, TOOLWARD_HOME: daemon.home, NODE_EXTRA_CA_CERTS: undefined };
   /** Throws unless the process exits with 0. */
   const node = (...args: string[]) => promisify(execFile)(process.execPath, args, { env });
 

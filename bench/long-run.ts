@@ -66,7 +66,7 @@ async function fillWatchingMemory(home: string): Promise<number> {
     daemon,
   );
   judged(`memory, idle after ${counted(JOBS)} jobs`, idle_mb, "MB", "≤", IDLE_TARGET_MB);
-  return daemon.head();
+  return await daemon.head();
 }
 
 async function startUp(home: string): Promise<number> {

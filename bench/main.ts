@@ -46,12 +46,14 @@ console.log(heading);
 const rows = [["suite", "measure", "figure", "target", "result"], Array(5).fill("---")];
 for (const { name, suite } of asked) {
   console.log(`\n## ${name}\n`);
+  const start = performance.now();
   // One broken suite must not cost the figures of the others.
   await suite().catch((error: unknown) => {
     console.error(error);
     verdicts.push({ what: "the suite did not finish", value: "", target: "", result: "FAILED" });
     process.exitCode = 1;
   });
+  console.log(`\nThe suite took ${Math.round((performance.now() - start) / 1000)} s.`);
   for (const { what, value, target, result } of verdicts.splice(0))
     rows.push([name, what, value, target, result]);
 }
