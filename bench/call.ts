@@ -1,30 +1,59 @@
-// A priced echo through the gate to an isolate, beside the floor and a direct MCP call.
+// A priced echo through the gate to an isolate, beside the floor and the peers.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { startDaemon } from "./daemon.ts";
 import { compare, figure, IN_FLIGHT, latency, rate, ratio } from "./measure.ts";
 import { startFloor } from "./peers/floor.ts";
-import { startDirectMcp } from "./peers/mcp.ts";
+import { startDirectMcp, startThinMcp } from "./peers/mcp.ts";
+import { expectEcho, type Peer } from "./peers/peer.ts";
+import { overWebSocket } from "./peers/thin.ts";
+import { startDurableObject } from "./peers/workerd.ts";
 
 export const ECHO_INPUT = { message: "hello" };
 
+async function connectThinly({ home, operator }: Awaited<ReturnType<typeof startDaemon>>): Promise<Peer> {
+  const { url } = JSON.parse(readFileSync(join(home, "daemon.json"), "utf8"));
+  const { token } = await operator.call("session.create", { max_cost: 1000 });
+  const client = await overWebSocket(url, token);
+  const { id: plan } = await client.call("plan.create", {});
+  return {
+    async echo(input) {
+      const { output } = await client.call("job.submit", { plan, tool: "echo", input });
+      expectEcho(output?.message, input.message);
+    },
+    [Symbol.asyncDispose]: async () => client[Symbol.dispose](),
+  };
+}
+
 export async function callSuite(): Promise<void> {
   await using daemon = await startDaemon();
+  await using thin = await connectThinly(daemon);
   await using floor = await startFloor();
   await using mcp = await startDirectMcp();
+  await using thinMcp = await startThinMcp();
+  await using workerd = await startDurableObject();
   const agent = await daemon.agent();
   const viaToolward = () => agent.run("echo", ECHO_INPUT);
-  const viaMcp = () => mcp.echo(ECHO_INPUT);
+  const via = (peer: Peer) => () => peer.echo(ECHO_INPUT);
 
-  const rates = await compare({ toolward: () => rate(viaToolward), mcp: () => rate(viaMcp) });
-  const times = await compare({
-    toolward: () => latency(viaToolward),
-    floor: () => latency(() => floor.echo(ECHO_INPUT)),
-    mcp: () => latency(viaMcp),
+  const rates = await compare({
+    toolward: () => rate(viaToolward),
+    mcp: () => rate(via(mcp)),
+    workerd: () => rate(via(workerd)),
+    thin: () => rate(via(thin)),
+    thinMcp: () => rate(via(thinMcp)),
   });
-  figure("Toolward, median, one at a time", times.toolward, "ms");
+  figure(`Toolward from toolward/client, ${IN_FLIGHT} in flight`, rates.toolward, "calls/s");
+  figure("direct MCP echo from the official client", rates.mcp, "calls/s");
+  figure("workerd Durable Object, two durable rows", rates.workerd, "calls/s");
+  ratio("Toolward / direct MCP", rates.toolward / rates.mcp, "≥", 1);
+  ratio("Toolward / Durable Object", rates.toolward / rates.workerd, "≥", 4);
+  figure("Toolward from a thin client", rates.thin, "calls/s");
+  figure("the MCP server from a thin client", rates.thinMcp, "calls/s");
+  ratio("Toolward / MCP server, thin clients", rates.thin / rates.thinMcp, "≥", 0.3);
+
+  const times = await compare({ toolward: () => latency(viaToolward), floor: () => latency(via(floor)) });
+  figure("Toolward from toolward/client, median, one at a time", times.toolward, "ms");
   figure("floor (echo and two commits)", times.floor, "ms");
-  figure("direct MCP echo", times.mcp, "ms");
-  ratio("Toolward / floor", times.toolward / times.floor, "≤", 2);
-  figure(`Toolward, ${IN_FLIGHT} in flight`, rates.toolward, "calls/s");
-  figure("direct MCP echo", rates.mcp, "calls/s");
-  ratio("Toolward / direct MCP", rates.toolward / rates.mcp, "≥", 0.7);
+  ratio("Toolward / floor", times.toolward / times.floor, "≤", 1.6);
 }
