@@ -13,13 +13,21 @@ const HERE = import.meta.dirname;
 /** At 150 MB it has a package.json of its own, so that only those who run the benchmark fetch it. */
 function installedWorkerd(): string {
   if (!existsSync(join(HERE, "node_modules/workerd")))
-    execFileSync("npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund"], { cwd: HERE, stdio: [0, 2, 2] });
+    execFileSync("npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund"], {
+      cwd: HERE,
+      stdio: [0, 2, 2],
+    });
   return createRequire(import.meta.url)("workerd").default;
 }
 
 export async function startDurableObject(): Promise<Peer> {
   const folder = scratchFolder();
-  const args = ["serve", join(HERE, "workerd.capnp"), `--directory-path=storage=${folder.path}`, "--control-fd=3"];
+  const args = [
+    "serve",
+    join(HERE, "workerd.capnp"),
+    `--directory-path=storage=${folder.path}`,
+    "--control-fd=3",
+  ];
   const child = spawn(installedWorkerd(), args, { stdio: ["ignore", "inherit", "inherit", "pipe"] });
   const [listening] = await once(child.stdio[3] as Readable, "data");
   const client = await overWebSocket(`ws://127.0.0.1:${JSON.parse(listening).port}`);

@@ -28,7 +28,7 @@ export interface LoggedEvent {
 export type EventFilters = { session?: string; plan?: string; job?: string; type?: string };
 
 /** Part of the stored format. */
-const BLOCK_SEQS = 512;
+const BLOCK_SEQS = 4096;
 const WINDOW_SEQS = 5000;
 const WINDOW_ROWS = 250;
 

@@ -68,7 +68,7 @@ const outcomeOf = (job: Job): unknown[] => [
 const ID_PREFIX = "job_";
 const IDS_PER_MS = 1024;
 /** Part of the stored format. */
-const BLOCK_SEQS = 256 * IDS_PER_MS;
+const BLOCK_SEQS = 2048 * IDS_PER_MS;
 const seqOf = (id: string): number => Number.parseInt(id.slice(ID_PREFIX.length), 36);
 
 export class JobTable {

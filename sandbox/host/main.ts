@@ -1,8 +1,10 @@
 // A host process: holds guests for the daemon, and dies with it.
 import { batcher } from "../batcher.ts";
-import { openIsolate } from "../isolate/executor.ts";
+import { openIsolate, prepareSpare } from "../isolate/executor.ts";
 import { SANDBOX_LIMITS } from "../limits.ts";
 import type { Executor, Guest, GuestEvents, HostCommand, HostReport, ToolCode } from "../messages.ts";
+
+const DEFAULT_MEMORY_MB = 128;
 
 const guests = new Map<number, Guest>();
 const report = batcher<HostReport>(setImmediate, (reports) => process.send?.(reports, () => {}));
@@ -42,6 +44,8 @@ async function obey(commands: HostCommand[]): Promise<void> {
     else guests.set(command.guest, (await executorFor(command.tool))(command.tool, eventsOf(command.guest)));
   }
 }
+
+prepareSpare(DEFAULT_MEMORY_MB);
 
 let obeyed = Promise.resolve();
 process.on("message", (commands: HostCommand[]) => {

@@ -2,7 +2,9 @@ export type WebLibrary = "text" | "url" | "clone";
 
 /** All that an isolate can ask of its host. Only strings and numbers pass, either way. */
 export interface Bridge {
+  /** Does not wait for the host. */
   post(batch: string): void;
+  postAndWait(batch: string): void;
   startTimer(id: number, delay_ms: number): void;
   stopTimer(id: number): void;
   librarySource(name: WebLibrary): string;
@@ -16,6 +18,8 @@ export interface Bridge {
 
 /** All that a host can ask of its isolate. */
 export interface Doors {
+  /** Rejects when another door throws. */
+  load(evaluateBundle: () => Promise<void>): Promise<never>;
   deliver(batch: string): void;
   fireTimer(id: number): void;
 }

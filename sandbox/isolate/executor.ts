@@ -5,11 +5,13 @@ import { SANDBOX_LIMITS } from "../limits.ts";
 import type { Executor, Guest, GuestEvents, ToolCode } from "../messages.ts";
 import { packagePath } from "../package-path.ts";
 import type { Bridge, Doors } from "./bridge.ts";
+import { Turn } from "./turnstile.ts";
 
 const built = (name: string): string => readFileSync(packagePath(`dist/isolate-${name}.js`), "utf8");
 const LIBRARIES = new Map(["text", "url", "clone"].map((name) => [name, built(name)]));
 const BRIDGE_NAMES = [
   "post",
+  "postAndWait",
   "startTimer",
   "stopTimer",
   "librarySource",
@@ -19,42 +21,90 @@ const BRIDGE_NAMES = [
   "randomUUID",
 ] as const satisfies (keyof Bridge)[];
 
-/** Evaluates to a function of (bundle, ...bridge) that returns the isolate's one entry point. */
-const PRELUDE = `(function (evaluateBundle, ${BRIDGE_NAMES}) { "use strict"; ${built("prelude")}
-  const doors = exported.boot({ ${BRIDGE_NAMES} }, evaluateBundle);
-  return (door, value) => void doors[door](value);
+/** Evaluates to a function of the bridge that returns the isolate's one entry point. */
+const PRELUDE = `(function (${BRIDGE_NAMES}) { "use strict"; ${built("prelude")}
+  return exported.boot({ ${BRIDGE_NAMES} });
 })`;
+
 const MAX_TIMER_MS = 2 ** 31 - 1;
+/** Lets a short first job end before the next spare is made. */
+const SPARE_DELAY_MS = 2;
 
 let preludeCache: ivm.ExternalCopy<ArrayBuffer> | undefined;
+/** Booted ahead of need. No tool has been in it. */
+let spare: IsolateGuest | undefined;
 
-export const openIsolate: Executor = (tool, events) => new IsolateGuest(tool, events);
+export function prepareSpare(memory_mb: number): void {
+  if (spare?.memory_mb === memory_mb) return;
+  spare?.close();
+  spare = new IsolateGuest(memory_mb);
+}
+
+export const openIsolate: Executor = (tool, events) => {
+  const guest = spare?.memory_mb === tool.memory_mb ? spare : new IsolateGuest(tool.memory_mb);
+  if (guest === spare) spare = undefined;
+  guest.load(tool, events);
+  return guest;
+};
 
 class IsolateGuest implements Guest {
+  readonly memory_mb: number;
   readonly #isolate: ivm.Isolate;
-  readonly #events: GuestEvents;
+  readonly #context: ivm.Context;
+  readonly #entry: ivm.Reference;
   readonly #timers = new Map<number, NodeJS.Timeout>();
-  readonly #entry: Promise<ivm.Reference>;
+  #events: GuestEvents | undefined;
+  readonly #turn = new Turn(() => this.#deliverWaiting());
+  /** Batches that wait for the tool to be loaded, or for the isolate's turn. */
+  #waiting: string[] = [];
+  #isLoaded = false;
   #closed = false;
 
-  constructor(tool: ToolCode, events: GuestEvents) {
-    this.#events = events;
+  constructor(memory_mb: number) {
+    this.memory_mb = memory_mb;
     this.#isolate = new ivm.Isolate({
-      memoryLimit: tool.memory_mb,
+      memoryLimit: memory_mb,
       // V8 has given up on this thread for good, and only the end of the process frees its memory.
       onCatastrophicError: (message) => {
-        events.crashed("memory_limit", message);
+        this.#events?.crashed("memory_limit", message);
         setTimeout(() => process.kill(process.pid, "SIGKILL"), SANDBOX_LIMITS.abort_grace_ms);
       },
       // As in a browser, a promise that nobody awaits fails no one else.
       onUnhandledRejection: () => {},
     });
-    this.#entry = this.#boot(tool);
-    this.#entry.then(events.opened, this.#onError);
+    this.#context = this.#isolate.createContextSync();
+    const cache = preludeCache ? { cachedData: preludeCache } : { produceCachedData: true };
+    const prelude = this.#isolate.compileScriptSync(PRELUDE, { filename: "toolward:prelude", ...cache });
+    preludeCache ??= (prelude as ivm.CachedDataResult).cachedData;
+    const boot = prelude.runSync(this.#context, { reference: true, release: true });
+    const bridge = this.#bridge();
+    const callbacks = BRIDGE_NAMES.map(
+      (name) => new ivm.Callback(bridge[name], { ignored: name === "post" }),
+    );
+    this.#entry = boot.applySync(undefined, callbacks, { result: { reference: true } });
+  }
+
+  load(tool: ToolCode, events: GuestEvents): void {
+    this.#events = events;
+    // The bundle is one function expression: evaluating it runs none of the tool's code.
+    this.#context
+      .eval(tool.code, { filename: tool.url, reference: true })
+      .then((bundle) => {
+        if (this.#closed) return;
+        events.opened();
+        // This never resolves. It rejects if the isolate fails or is gone, so no other entry needs a promise.
+        this.#entry
+          .apply(undefined, ["load", bundle.derefInto({ release: true })], { result: { promise: true } })
+          .catch(this.#onError);
+        this.#isLoaded = true;
+        this.#turn.ask();
+        setTimeout(prepareSpare, SPARE_DELAY_MS, tool.memory_mb);
+      })
+      .catch(this.#onError);
   }
 
   deliver(batch: string): void {
-    this.#enter("deliver", batch);
+    if (this.#waiting.push(batch) === 1 && this.#isLoaded) this.#turn.ask();
   }
 
   close(): void {
@@ -63,24 +113,7 @@ class IsolateGuest implements Guest {
     if (!this.#isolate.isDisposed) this.#isolate.dispose();
   }
 
-  async #boot(tool: ToolCode): Promise<ivm.Reference> {
-    const isolate = this.#isolate;
-    const context = isolate.createContextSync();
-    const cache = preludeCache ? { cachedData: preludeCache } : { produceCachedData: true };
-    const prelude = isolate.compileScriptSync(PRELUDE, { filename: "toolward:prelude", ...cache });
-    preludeCache ??= (prelude as ivm.CachedDataResult).cachedData;
-    const start = prelude.runSync(context, { reference: true, release: true });
-
-    // The bundle is one function expression: running the script runs none of the tool's code.
-    const script = await isolate.compileScript(tool.code, { filename: tool.url });
-    const bundle = await script.run(context, { reference: true, release: true });
-    const bridge = this.#bridge();
-    const callbacks = BRIDGE_NAMES.map((name) => new ivm.Callback(bridge[name]));
-    const args = [bundle.derefInto({ release: true }), ...callbacks];
-    return start.apply(undefined, args, { result: { reference: true } });
-  }
-
-  /** Each call blocks the isolate until it is served, so a flood slows only its sender. */
+  /** Each call but `post` blocks the isolate until it is served, so a flood slows only its sender. */
   #bridge(): Bridge {
     const unlessRefused = (convert: (text: string) => string) => (text: string) => {
       try {
@@ -90,9 +123,11 @@ class IsolateGuest implements Guest {
       }
     };
     return {
-      post: (batch) => this.#events.posted(batch),
+      post: (batch) => this.#hear(batch),
+      postAndWait: (batch) => this.#hear(batch),
       startTimer: (id, delay_ms) => {
         if (this.#closed) return;
+        this.#turn.end();
         const fire = (): void => {
           this.#timers.delete(id);
           this.#enter("fireTimer", id);
@@ -111,14 +146,27 @@ class IsolateGuest implements Guest {
     };
   }
 
+  #hear(batch: string): void {
+    this.#events?.posted(batch);
+    this.#turn.end();
+  }
+
+  #deliverWaiting(): void {
+    for (const batch of this.#waiting.splice(0)) this.#enter("deliver", batch);
+  }
+
   #enter(door: keyof Doors, value: string | number): void {
-    this.#entry.then((entry) => entry.apply(undefined, [door, value])).catch(this.#onError);
+    try {
+      this.#entry.applyIgnored(undefined, [door, value]);
+    } catch (error) {
+      this.#onError(error);
+    }
   }
 
   readonly #onError = (error: unknown): void => {
     if (this.#closed) return;
     const message = error instanceof Error ? error.message : String(error);
     // Short of `close`, only its memory limit disposes of an isolate.
-    this.#events.crashed(this.#isolate.isDisposed ? "memory_limit" : "sandbox_crashed", message);
+    this.#events?.crashed(this.#isolate.isDisposed ? "memory_limit" : "sandbox_crashed", message);
   };
 }

@@ -7,13 +7,43 @@ import type { Bridge, Doors } from "./bridge.ts";
 import { installTimers } from "./timers.ts";
 import { installWebBasics } from "./web-basics.ts";
 
-export function boot(bridge: Bridge, evaluateBundle: () => Promise<void>): Doors {
-  const load = async (): Promise<Tool> => {
+/** Posts may be this far ahead of the host. Past that the isolate waits, so a flood slows only its sender. */
+const UNHEARD_CHARS = 256 * 1024;
+const UNHEARD_POSTS = 64;
+
+function pacedPost({ post, postAndWait }: Bridge): (batch: string) => void {
+  let posts = 0;
+  let chars = 0;
+  return (batch) => {
+    chars += typeof batch === "string" ? batch.length : UNHEARD_CHARS;
+    if (++posts < UNHEARD_POSTS && chars < UNHEARD_CHARS) return post(batch);
+    posts = 0;
+    chars = 0;
+    postAndWait(batch);
+  };
+}
+
+export function boot(bridge: Bridge): (door: keyof Doors, value: never) => unknown {
+  const { promise: failure, reject: fail } = Promise.withResolvers<never>();
+  let evaluateBundle: () => Promise<void>;
+  const kernel = createKernel(async () => {
     await evaluateBundle();
     return Reflect.get(globalThis, HOOKS_GLOBAL) as Tool;
-  };
-  const kernel = createKernel(load, bridge.post);
+  }, pacedPost(bridge));
   installWebBasics(bridge, kernel.log);
-  const fireTimer = installTimers(bridge, (error) => kernel.log("Uncaught:", describeError(error).message));
-  return { deliver: kernel.deliver, fireTimer };
+  const doors: Doors = {
+    load(bundle) {
+      evaluateBundle = bundle;
+      return failure;
+    },
+    deliver: kernel.deliver,
+    fireTimer: installTimers(bridge, (error) => kernel.log("Uncaught:", describeError(error).message)),
+  };
+  return (door, value) => {
+    try {
+      return doors[door](value);
+    } catch (error) {
+      return fail(error);
+    }
+  };
 }

@@ -46,7 +46,7 @@ export class Client {
   readonly #dial: Dial;
   readonly #options: ClientOptions;
   readonly #pending = new BusyMap<number, Pending>();
-  readonly #keyPrefix = crypto.randomUUID().replaceAll("-", "").slice(-16);
+  readonly #keyStem = crypto.randomUUID().replaceAll("-", "").slice(-16);
   #link: Link | undefined;
   #lastId = 0;
   #ended: ToolwardError | undefined;
@@ -72,8 +72,8 @@ export class Client {
       const id = ++this.#lastId;
       let params = given ?? {};
       if (takesKey(method) && params.idempotency_key === undefined) {
-        // Keys that rise keep the daemon's index compact.
-        params = { ...params, idempotency_key: this.#keyPrefix + id.toString(36).padStart(7, "0") };
+        // Keys that lead with the time all go to the end of the daemon's index, whichever client makes them.
+        params = { ...params, idempotency_key: `${Date.now()}${this.#keyStem}${id}` };
       }
       const frame = JSON.stringify(
         { jsonrpc: "2.0", id, method, params },

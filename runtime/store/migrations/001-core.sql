@@ -83,7 +83,7 @@ CREATE TABLE jobs (
   -- A hold is a column of its job, so it cannot outlive it.
   CHECK (held = 0 OR state = 'running' OR state = 'queued')
 ) STRICT;
-CREATE UNIQUE INDEX jobs_by_key ON jobs (session, idempotency_key) WHERE idempotency_key IS NOT NULL;
+CREATE UNIQUE INDEX jobs_by_key ON jobs (idempotency_key, session) WHERE idempotency_key IS NOT NULL;
 
 -- One row. Of the jobs up to `through`, only those in `open` may not have ended.
 CREATE TABLE job_census (
