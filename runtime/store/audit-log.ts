@@ -1,10 +1,11 @@
 import type { Statement } from "better-sqlite3";
 import { pacer } from "../../sandbox/pacer.ts";
 import { isoTime } from "../time.ts";
+import { Appender } from "./appender.ts";
 import { BlockIndex, type Order, type Range } from "./block-index.ts";
 import { chainHash, type EventRow, eventBody, eventJson, GENESIS, type Head } from "./chain.ts";
 import type { Committer } from "./committer.ts";
-import { bulkInserter, matching } from "./sql.ts";
+import { matching } from "./sql.ts";
 
 /** Whom an event is about. */
 export interface Subject {
@@ -27,6 +28,7 @@ export interface LoggedEvent {
 
 export type EventFilters = { session?: string; plan?: string; job?: string; type?: string };
 
+const COLUMNS = "seq, at, type, session, plan, job, guard_name, result, reason, context, hash";
 /** Part of the stored format. */
 const BLOCK_SEQS = 4096;
 const WINDOW_SEQS = 5000;
@@ -37,6 +39,7 @@ const storable = (text: string | null | undefined): string | null => text?.toWel
 
 export class AuditLog {
   readonly #committer: Committer;
+  readonly #rows: Appender;
   readonly #byPlan: BlockIndex;
   readonly #listeners = new Set<(events: LoggedEvent[]) => void>();
   readonly #queries = new Map<string, Statement<unknown[], EventRow>>();
@@ -47,15 +50,7 @@ export class AuditLog {
     const { db } = committer;
     this.#committer = committer;
     this.#byPlan = new BlockIndex(committer, "event_blocks", BLOCK_SEQS);
-    const insert = bulkInserter(db, "events", 11);
-    committer.beforeEveryCommit(() => {
-      const values: unknown[] = [];
-      for (const { row } of this.#uncommitted) {
-        const { seq, at, type, session, plan, job, guard_name, result, reason, context, hash } = row;
-        values.push(seq, at, type, session, plan, job, guard_name, result, reason, context, hash);
-      }
-      insert(values);
-    });
+    this.#rows = new Appender(committer, "events", COLUMNS);
     this.#head =
       db.prepare<[], Head>("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1").get() ?? GENESIS;
   }
@@ -85,7 +80,9 @@ export class AuditLog {
     const body = eventBody(row);
     row.hash = chainHash(previous.hash, body);
     this.#uncommitted.push({ row, body });
-    if (row.plan !== null) this.#byPlan.add(row.plan, row.seq);
+    const { seq, at, session, plan, job, guard_name, result, reason, context, hash } = row;
+    this.#rows.add(seq, at, type, session, plan, job, guard_name, result, reason, context, hash);
+    if (plan !== null) this.#byPlan.add(plan, seq);
   }
 
   /** Hears each commit's events. Returns the way to stop. */

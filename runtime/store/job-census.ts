@@ -6,7 +6,7 @@ const JOBS_BETWEEN_COUNTS = 1000;
 /** The `seq` of every job that may be open: those that were at the last census, and all that came later. */
 export const MAY_BE_OPEN = `
   SELECT value FROM job_census, json_each(open)
-  UNION ALL SELECT seq FROM jobs WHERE seq > (SELECT through FROM job_census)`;
+  UNION ALL SELECT seq FROM calls WHERE seq > (SELECT through FROM job_census)`;
 
 /** Notes now and then which jobs are open, so that a start finds them with no index that every call must write. */
 export class JobCensus {
@@ -20,7 +20,7 @@ export class JobCensus {
   constructor(committer: Committer, openSeqs: () => number[]) {
     this.#committer = committer;
     this.#update = committer.db.prepare(
-      "UPDATE job_census SET through = (SELECT max(seq) FROM jobs), open = ?",
+      "UPDATE job_census SET through = (SELECT ifnull(max(seq), 0) FROM calls), open = ?",
     );
     this.#openSeqs = openSeqs;
   }

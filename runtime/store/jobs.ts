@@ -2,6 +2,7 @@ import type { Statement } from "better-sqlite3";
 import type { Micros } from "../money.ts";
 import type { Effect } from "../policy/facts.ts";
 import type { JobView } from "../protocol/shapes.ts";
+import { Appender } from "./appender.ts";
 import { BlockIndex, type Range } from "./block-index.ts";
 import type { Committer } from "./committer.ts";
 import { JobCensus, MAY_BE_OPEN } from "./job-census.ts";
@@ -47,22 +48,17 @@ export type JobSummary = Omit<Job, "input" | "output">;
 
 const FIXED = "id, session, plan, tool, digest, step_label, idempotency_key, parent, created_ms";
 const ADMISSION =
-  "step, tool_version, effect, idempotent, writes, admissions, attempts, approval, cancel_reason, not_before_ms";
-const OUTCOME = "state, held, cost, ended_ms, error";
-const slots = (columns: string): string => columns.replace(/\w+/g, "?");
+  "step, tool_version, effect, idempotent, writes, admissions, attempts, approval, state, held";
+/** A new job has none of these yet. */
+const HISTORY = "cancel_reason, not_before_ms, cost, error";
+
+const SUMMARY = `${FIXED}, ${ADMISSION}, ${HISTORY}, ended_ms`;
+const WHOLE = `${SUMMARY}, input, output`;
 
 // biome-ignore format: in the order of ADMISSION
 const admissionOf = (job: Job): unknown[] => [
   job.step, job.tool_version, job.effect, job.idempotent, job.writes, job.admissions, job.attempts, job.approval,
-  job.cancel_reason, job.not_before_ms,
-];
-const outcomeOf = (job: Job): unknown[] => [
-  job.state,
-  job.held,
-  job.cost,
-  job.ended_ms,
-  job.error,
-  job.output,
+  job.state, job.held,
 ];
 
 const ID_PREFIX = "job_";
@@ -77,32 +73,34 @@ export class JobTable {
   readonly #committer: Committer;
   readonly #byPlan: BlockIndex;
   readonly #census: JobCensus;
-  readonly #insert: Statement;
+  readonly #calls: Appender;
+  readonly #outcomes: Appender;
   readonly #update: Statement;
-  readonly #end: Statement;
   readonly #byId: Statement<[number, string], Job>;
-  readonly #byKey: Statement<[string, string], Job>;
+  readonly #byKey: Statement<[string, string], string>;
+  /** Of the calls that are not in the table yet. */
+  #newKeys = new Set<string | null>();
   #lastSeq: number;
 
   constructor(committer: Committer) {
     const { db } = committer;
-    const all = `seq, ${FIXED}, input, ${ADMISSION}, ${OUTCOME}, output`;
-    const setting = (columns: string): Statement =>
-      db.prepare(`UPDATE jobs SET (${columns}) = (${slots(columns)}) WHERE seq = ?`);
+    const changing = `${ADMISSION}, ${HISTORY}`;
     this.#committer = committer;
     this.#byPlan = new BlockIndex(committer, "job_blocks", BLOCK_SEQS);
     this.#census = new JobCensus(committer, () => this.open.where(() => true).map(({ id }) => seqOf(id)));
-    this.#insert = db.prepare(`INSERT INTO jobs (${all}) VALUES (${slots(all)})`);
-    this.#update = setting(`${ADMISSION}, ${OUTCOME}, output`);
-    this.#end = setting(`${OUTCOME}, output`);
-    this.#byId = db.prepare("SELECT * FROM jobs WHERE seq = ? AND id = ?");
-    this.#byKey = db.prepare("SELECT * FROM jobs WHERE session = ? AND idempotency_key = ?");
-    this.#lastSeq = db.prepare<[], number>("SELECT max(seq) FROM jobs").pluck().get() ?? 0;
-    for (const job of db
-      .prepare<[], Job>(`SELECT * FROM jobs WHERE seq IN (${MAY_BE_OPEN}) AND ended_ms IS NULL ORDER BY seq`)
-      .iterate()) {
-      this.open.replace(undefined, job);
-    }
+    this.#calls = new Appender(committer, "calls", `seq, ${FIXED}, input, ${ADMISSION}`);
+    this.#outcomes = new Appender(committer, "outcomes", "seq, state, cost, ended_ms, error, output");
+    committer.beforeEveryCommit(() => this.#flush());
+    this.#update = db.prepare(
+      `UPDATE calls SET (${changing}) = (${changing.replace(/\w+/g, "?")}) WHERE seq = ?`,
+    );
+    this.#byId = db.prepare(`SELECT ${WHOLE} FROM jobs WHERE rowid = ? AND id = ?`);
+    this.#byKey = db
+      .prepare<[string, string], string>("SELECT id FROM calls WHERE session = ? AND idempotency_key = ?")
+      .pluck();
+    this.#lastSeq = db.prepare<[], number>("SELECT max(seq) FROM calls").pluck().get() ?? 0;
+    const open = `SELECT ${WHOLE} FROM jobs WHERE rowid IN (${MAY_BE_OPEN}) AND ended_ms IS NULL ORDER BY rowid`;
+    for (const job of db.prepare<[], Job>(open).iterate()) this.open.replace(undefined, job);
   }
 
   /** Ids follow the clock, so that they say nothing of how many jobs other sessions have made. */
@@ -113,42 +111,57 @@ export class JobTable {
 
   /** A job that has ended cannot be saved again: its insert fails. */
   save(job: Job): Job {
-    const { id, session, plan, tool, digest, step_label, idempotency_key, parent, created_ms, input } = job;
-    const before = this.open.get(id);
+    const before = this.open.get(job.id);
     const after = job.ended_ms === null ? job : undefined;
-    const committer = this.#committer;
-    const seq = seqOf(id);
-    if (!before) {
-      const fixed = [id, session, plan, tool, digest, step_label, idempotency_key, parent, created_ms, input];
-      committer.write(this.#insert, seq, ...fixed, ...admissionOf(job), ...outcomeOf(job));
-      this.#byPlan.add(plan, seq);
-    } else if (after) committer.write(this.#update, ...admissionOf(job), ...outcomeOf(job), seq);
-    else committer.write(this.#end, ...outcomeOf(job), seq);
+    const seq = seqOf(job.id);
+    if (!before) this.#addCall(seq, job);
+    else if (after) {
+      const history = [job.cancel_reason, job.not_before_ms, job.cost, job.error];
+      this.#flush();
+      this.#committer.write(this.#update, ...admissionOf(job), ...history, seq);
+    }
+    if (!after) this.#outcomes.add(seq, job.state, job.cost, job.ended_ms, job.error, job.output);
     this.open.replace(before, after);
-    committer.onRollback(() => this.open.replace(after, before));
+    this.#committer.onRollback(() => this.open.replace(after, before));
     if (!before) this.#census.noteNew(seq);
     return job;
   }
 
   find(id: string): Job | undefined {
-    return this.open.get(id) ?? this.#byId.get(seqOf(id), id);
+    const open = this.open.get(id);
+    if (open) return open;
+    this.#flush();
+    return this.#byId.get(seqOf(id), id);
   }
 
   findByKey(session: string, key: string): Job | undefined {
-    return this.#byKey.get(session, key);
+    if (this.#newKeys.has(key)) this.#flush();
+    const id = this.#byKey.get(session, key);
+    return id === undefined ? undefined : this.find(id);
   }
 
   list(
     filters: { session?: string; plan?: string; parent?: string; state?: JobState },
     query: PageQuery,
   ): Page<JobSummary> {
+    this.#flush();
     const { plan } = filters;
     const narrow = (range: Range) =>
       plan === undefined ? [range] : this.#byPlan.within(plan, range, "DESC");
-    return newestFirst(
-      this.#committer.db,
-      { table: "jobs", columns: `${FIXED}, ${ADMISSION}, ${OUTCOME}`, filters, narrow },
-      query,
-    );
+    return newestFirst(this.#committer.db, { table: "jobs", columns: SUMMARY, filters, narrow }, query);
+  }
+
+  #addCall(seq: number, job: Job): void {
+    const { id, session, plan, tool, digest, step_label, idempotency_key, parent, created_ms, input } = job;
+    const fixed = [id, session, plan, tool, digest, step_label, idempotency_key, parent, created_ms];
+    this.#calls.add(seq, ...fixed, input, ...admissionOf(job));
+    this.#newKeys.add(idempotency_key);
+    this.#byPlan.add(plan, seq);
+  }
+
+  #flush(): void {
+    this.#calls.flush();
+    this.#outcomes.flush();
+    if (this.#newKeys.size > 0) this.#newKeys = new Set();
   }
 }

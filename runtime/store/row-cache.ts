@@ -29,11 +29,14 @@ export class RowCache<Row extends object> {
   }
 
   put(key: string, row: Row): Row {
-    this.#committer.onRollback(() => {
-      this.#changed.delete(key);
-      this.#committed.delete(key);
-    });
+    this.#committer.onRollback(this.#forget);
     this.#changed.set(key, row);
     return row;
   }
+
+  /** A failed commit is rare, and whatever is dropped is read again. */
+  readonly #forget = (): void => {
+    this.#changed.clear();
+    if (this.#committed.size > 0) this.#committed.clear();
+  };
 }

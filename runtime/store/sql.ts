@@ -9,23 +9,6 @@ export function insertInto(db: Db, table: string): Statement {
   return db.prepare(`INSERT INTO ${table} (${columns}) VALUES (${columns.map((column) => `@${column}`)})`);
 }
 
-const BULK_ROWS = [32, 8, 1];
-
-/** Inserts rows, given as one flat list of values, many to a statement: that is about twice as fast. */
-export function bulkInserter(db: Db, table: string, columns: number): (values: unknown[]) => void {
-  const row = `(${Array(columns).fill("?")})`;
-  const statements = BULK_ROWS.map((rows) => ({
-    size: rows * columns,
-    statement: db.prepare(`INSERT INTO ${table} VALUES ${Array(rows).fill(row)}`),
-  }));
-  return (values) => {
-    let done = 0;
-    for (const { size, statement } of statements) {
-      for (; done + size <= values.length; done += size) statement.run(...values.slice(done, done + size));
-    }
-  };
-}
-
 export interface PageQuery {
   cursor?: number | undefined;
   limit: number;

@@ -79,7 +79,7 @@ class IsolateGuest implements Guest {
     const boot = prelude.runSync(this.#context, { reference: true, release: true });
     const bridge = this.#bridge();
     const callbacks = BRIDGE_NAMES.map(
-      (name) => new ivm.Callback(bridge[name], { ignored: name === "post" }),
+      (name) => new ivm.Callback(bridge[name], name === "post" ? { ignored: true } : {}),
     );
     this.#entry = boot.applySync(undefined, callbacks, { result: { reference: true } });
   }

@@ -54,7 +54,8 @@ CREATE TABLE plans (
 CREATE INDEX plans_by_session ON plans (session);
 CREATE INDEX live_plans ON plans (session) WHERE ended_ms IS NULL;
 
-CREATE TABLE jobs (
+-- A job is its call and, once it has ended, its outcome. So ending one appends a row, and rewrites no input.
+CREATE TABLE calls (
   seq INTEGER PRIMARY KEY, -- the number that the id spells, so that the id needs no index
   id TEXT NOT NULL,
   session TEXT NOT NULL,
@@ -63,27 +64,47 @@ CREATE TABLE jobs (
   digest TEXT NOT NULL, -- of the tool's name and the input
   step_label TEXT,
   idempotency_key TEXT,
+  parent TEXT, -- the job that made a nested call
   created_ms INTEGER NOT NULL,
-  state TEXT NOT NULL,
   step TEXT,
   tool_version TEXT,
   effect TEXT,
   idempotent INTEGER NOT NULL,
+  writes INTEGER NOT NULL, -- whether it may change its plan's stage; such jobs run one at a time
   admissions INTEGER NOT NULL,
   attempts INTEGER NOT NULL,
-  held INTEGER NOT NULL,
-  cost INTEGER NOT NULL,
   approval TEXT,
+  state TEXT NOT NULL,
+  held INTEGER NOT NULL,
   cancel_reason TEXT,
-  not_before_ms INTEGER NOT NULL,
-  ended_ms INTEGER,
-  error TEXT, -- JSON
-  output TEXT, -- JSON
+  not_before_ms INTEGER NOT NULL DEFAULT 0,
+  cost INTEGER NOT NULL DEFAULT 0,
+  error TEXT, -- JSON: of the last attempt
   input TEXT NOT NULL, -- JSON
-  -- A hold is a column of its job, so it cannot outlive it.
   CHECK (held = 0 OR state = 'running' OR state = 'queued')
 ) STRICT;
-CREATE UNIQUE INDEX jobs_by_key ON jobs (idempotency_key, session) WHERE idempotency_key IS NOT NULL;
+CREATE UNIQUE INDEX calls_by_key ON calls (idempotency_key, session) WHERE idempotency_key IS NOT NULL;
+CREATE INDEX calls_by_parent ON calls (parent) WHERE parent IS NOT NULL;
+
+CREATE TABLE outcomes (
+  seq INTEGER PRIMARY KEY, -- calls.seq
+  state TEXT NOT NULL,
+  cost INTEGER NOT NULL,
+  ended_ms INTEGER NOT NULL,
+  error TEXT, -- JSON
+  output TEXT -- JSON
+) STRICT;
+
+CREATE VIEW jobs AS
+SELECT
+  seq AS rowid, id, session, plan, tool, digest, step_label, idempotency_key, parent, created_ms, step, tool_version,
+  effect, idempotent, writes, admissions, attempts, approval, cancel_reason, not_before_ms, ended_ms, input, output,
+  ifnull(outcomes.state, calls.state) AS state,
+  ifnull(outcomes.cost, calls.cost) AS cost,
+  iif(ended_ms IS NULL, calls.error, outcomes.error) AS error,
+  -- A hold cannot outlive its job.
+  iif(ended_ms IS NULL, held, 0) AS held
+FROM calls LEFT JOIN outcomes USING (seq);
 
 -- One row. Of the jobs up to `through`, only those in `open` may not have ended.
 CREATE TABLE job_census (

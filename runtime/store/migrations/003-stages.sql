@@ -1,6 +1,3 @@
--- Whether the job may change its plan's stage. Such jobs run one at a time.
-ALTER TABLE jobs ADD COLUMN writes INTEGER NOT NULL DEFAULT 0;
-
 ALTER TABLE plans ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE plans ADD COLUMN changed_files INTEGER NOT NULL DEFAULT 0;
 

@@ -1,7 +1,3 @@
--- The job that made a nested call.
-ALTER TABLE jobs ADD COLUMN parent TEXT;
-CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL;
-
 -- The tools of upstream MCP servers. One is suspended while what is offered is not what was accepted.
 CREATE TABLE mcp_tools (
   server TEXT NOT NULL,
