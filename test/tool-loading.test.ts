@@ -18,8 +18,26 @@ const BROKEN = {
   tabs: { yaml: "limits:\n\tmemory_mb: 8", says: /tool\.yaml:4: Tabs/ },
   grant: { yaml: "grants: { workspace: write }", says: /tool\.yaml:3: .*set effect: write/ },
   keyword: { yaml: "input: { requierd: [a] }", says: /tool\.yaml:3: .*"requierd".*Did you mean "required"/ },
-  deep: { yaml: "output: { items: { maxlength: 1 } }", says: /output: .*Did you mean "maxLength"/ },
-  type: { yaml: "input: { type: text }", says: /tool\.yaml:3: input: .*type must be/ },
+  deep: {
+    yaml: "output:\n  default: { maxlength: 1 }\n  properties:\n    maxlength:\n      anyOf:\n        - type: string\n          maxlength: 1",
+    says: /tool\.yaml:9: output\.properties\.maxlength\.anyOf\.0\.maxlength: .*Did you mean "maxLength"/,
+  },
+  type: {
+    yaml: "input:\n  items:\n    type: text",
+    says: /tool\.yaml:5: input\.items\.type: must be one of .*string, got "text"/,
+  },
+  shorthand: {
+    yaml: "input:\n  properties:\n    a/b: string",
+    says: /tool\.yaml:5: .*a\/b: must be object.*"string"/,
+  },
+  tuple: {
+    yaml: "input:\n  items: [{}]\n  minItems: -1",
+    says: /tool\.yaml:5: input\.minItems: must be >= 0/,
+  },
+  format: {
+    yaml: "input:\n  properties:\n    a b: { format: mail }",
+    says: /tool\.yaml:5: .*unknown format "mail"/,
+  },
   draft: {
     yaml: "input: { $schema: 'http://json-schema.org/draft-04/schema#' }",
     says: /draft-07 or 2020-12/,

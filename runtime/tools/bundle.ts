@@ -1,6 +1,6 @@
 import { isBuiltin } from "node:module";
 import { dirname, resolve, sep } from "node:path";
-import esbuild from "esbuild";
+import type esbuild from "esbuild";
 import { HOOKS_GLOBAL } from "../../sandbox/messages.ts";
 import { isWithin } from "../../sandbox/workspace/paths.ts";
 import { LIMITS } from "../limits.ts";
@@ -32,6 +32,9 @@ const BY_RUNTIME: Record<LocalManifest["runtime"], esbuild.BuildOptions> = {
   },
 };
 
+/** Loaded at first use: a daemon with only the built-in tools never needs it. */
+let bundler: typeof esbuild | undefined;
+
 /** Bundles a tool without running any of it. `home` is what an isolate's bundle may take nothing from. */
 export async function bundleTool(
   entry: string,
@@ -40,7 +43,8 @@ export async function bundleTool(
 ): Promise<Bundle> {
   const folder = dirname(entry);
   const from = JSON.stringify(entry);
-  const { outputFiles, metafile } = await esbuild
+  bundler ??= (await import("esbuild")).default;
+  const { outputFiles, metafile } = await bundler
     .build({
       ...BY_RUNTIME[runtime],
       stdin: {
@@ -103,4 +107,4 @@ function describe({ text, location }: esbuild.Message, entry: string): string {
 }
 
 /** Ends the bundler's process, which holds tens of megabytes; the next bundle starts it again. */
-export const releaseBundler = (): Promise<void> => esbuild.stop();
+export const releaseBundler = async (): Promise<void> => bundler?.stop();

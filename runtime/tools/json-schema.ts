@@ -1,19 +1,19 @@
-import { Ajv, type ErrorObject, type Options } from "ajv";
+import { createRequire } from "node:module";
+import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
+import { packagePath } from "../../sandbox/package-path.ts";
 import { withDeadline } from "../deadline.ts";
 import { messageOf, quote } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { didYouMean, nearest } from "../suggest.ts";
+import { ANNOTATION, SchemaError } from "./schema-error.ts";
 
 /** Returns what is wrong with a value, or undefined if it fits. */
 export type Check = (value: unknown) => string | undefined;
 
 /** Keywords whose time is not bounded by the size of the value. */
 const MAY_BE_SLOW = /"(pattern|patternProperties|format|uniqueItems|\$ref|\$dynamicRef)":/;
-
-/** Vendors' keys and OpenAPI's notes, which check nothing by design. Ajv honours `$anchor` but does not list it. */
-const ANNOTATION = /^(x-.*|example|externalDocs|xml|discriminator|\$anchor)$/is;
 
 const OPTIONS: Options = {
   strictSchema: "log",
@@ -22,32 +22,43 @@ const OPTIONS: Options = {
   // Or every object would seem to have a `constructor` and a `valueOf`.
   ownProperties: true,
   verbose: true,
+  validateSchema: false,
 };
 const validators = new Map<string, Ajv>();
 
 /** A server's schema is not the user's to mend, so what Ajv does not know in it is passed over. */
 type Author = "user" | "server";
+type Draft = "draft7" | "draft2020";
 
-function validatorFor(schema: Record<string, unknown>, author: Author): Ajv {
+function draftOf(schema: Record<string, unknown>, author: Author): Draft {
   const declared = typeof schema.$schema === "string" ? schema.$schema : undefined;
   if (author === "user" && declared && !/draft-07|2020-12/.test(declared))
-    throw new Error("$schema must be draft-07 or 2020-12");
+    throw new SchemaError(["$schema"], "must be draft-07 or 2020-12");
   // Where no draft is declared the two agree, except that only draft-07 has a list for `items`.
   const isDraft7 = declared ? declared.includes("draft-07") : JSON.stringify(schema).includes('"items":[');
-  const Dialect = isDraft7 ? Ajv : Ajv2020;
-  const key = `${author} ${isDraft7}`;
+  return isDraft7 ? "draft7" : "draft2020";
+}
+
+/** The schemas of schemas are large, so the build has compiled them. */
+function assertValid(schema: Record<string, unknown>, draft: Draft): void {
+  const isValid: ValidateFunction = createRequire(import.meta.url)(packagePath(`dist/${draft}.cjs`));
+  if (!isValid(schema)) throw SchemaError.invalid(isValid.errors?.[0]);
+}
+
+function validatorFor(draft: Draft, author: Author): Ajv {
+  const Dialect = draft === "draft7" ? Ajv : Ajv2020;
+  const key = `${author} ${draft}`;
   const lenient = (): Ajv =>
     formats.default(
       new Dialect({
         ...OPTIONS,
         strict: false,
         strictSchema: false,
-        validateSchema: false,
         unicodeRegExp: false,
         logger: false,
       }),
     );
-  const ajv = validators.get(key) ?? (author === "user" ? strictValidator(Dialect) : lenient());
+  const ajv = validators.get(key) ?? (author === "server" ? lenient() : strictValidator(Dialect));
   validators.set(key, ajv);
   return ajv;
 }
@@ -59,10 +70,22 @@ function strictValidator(Dialect: new (options: Options) => Ajv): Ajv {
     if (keyword === undefined) throw new Error(String(warning));
     if (ANNOTATION.test(keyword)) return;
     const meant = didYouMean(keyword, Object.keys(ajv.RULES.keywords));
-    throw new Error(`unknown keyword ${quote(keyword)}.${meant || " A key of your own must start with x-."}`);
+    throw new Error(
+      `unknown keyword ${quote(keyword)}.${meant || " A key of your own must start with x-."}`,
+      { cause: { keyword } },
+    );
   };
   const ajv: Ajv = formats.default(new Dialect({ ...OPTIONS, logger: { warn, log() {}, error() {} } }));
   return ajv;
+}
+
+function compile(ajv: Ajv, schema: Record<string, unknown>): ValidateFunction {
+  try {
+    // Ajv remembers every `$id`, which would clash with another tool's, or with this one's next version.
+    return ajv.removeSchema().compile(schema);
+  } catch (error) {
+    throw SchemaError.uncompilable(schema, error as Error);
+  }
 }
 
 export function compileSchema(
@@ -71,10 +94,10 @@ export function compileSchema(
   author: Author = "user",
 ): Check {
   const { $schema: _, ...body } = schema;
-  if (body.$async) throw new Error("$async schemas are not supported");
-  const ajv = validatorFor(schema, author);
-  // Ajv remembers every `$id`, which would clash with another tool's, or with this one's next version.
-  const validate = ajv.removeSchema().compile(body);
+  if (body.$async) throw new SchemaError(["$async"], "is not supported");
+  const draft = draftOf(schema, author);
+  if (author === "user") assertValid(body, draft);
+  const validate = compile(validatorFor(draft, author), body);
   const mayBeSlow = MAY_BE_SLOW.test(JSON.stringify(body));
   return (value) => {
     try {
@@ -83,6 +106,15 @@ export function compileSchema(
       return `${subject} could not be checked within ${LIMITS.pattern_check_ms} ms (${messageOf(error)})`;
     }
     return [...new Set(validate.errors?.slice(0, 3).map((error) => describe(error, subject)))].join("; ");
+  };
+}
+
+/** Compiled at first use, for a schema that needs no checking at load. */
+export function lazyCheck(...args: Parameters<typeof compileSchema>): Check {
+  let check: Check | undefined;
+  return (value) => {
+    check ??= compileSchema(...args);
+    return check(value);
   };
 }
 

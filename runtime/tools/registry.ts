@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, join, sep } from "node:path";
-import { type FSWatcher, watch } from "chokidar";
+import type { FSWatcher } from "chokidar";
 import { isWithin } from "../../sandbox/workspace/paths.ts";
 import { UserDocument } from "../document.ts";
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { releaseBundler } from "./bundle.ts";
-import { loadTool, MANIFEST_FILE, type Tool } from "./tool.ts";
+import { readTool } from "./read.ts";
+import { MANIFEST_FILE, makeTool, type Tool } from "./tool.ts";
 
 export interface BrokenTool {
   folder: string;
@@ -47,6 +48,7 @@ export function toolFoldersIn(root: string): string[] {
 export class ToolRegistry {
   readonly #roots: string[];
   readonly #home: string;
+  readonly #builtIn: Tool[];
   #byFolder = new Map<string, Tool | BrokenTool>();
   #byName = new Map<string, Tool>();
   #broken: BrokenTool[] = [];
@@ -57,8 +59,9 @@ export class ToolRegistry {
   #settling: NodeJS.Timeout | undefined;
   #loading = Promise.resolve();
 
-  /** Where two tools have one name, the earlier root's wins. */
-  constructor(roots: string[], home: string) {
+  /** Where two tools have one name, a built-in one wins, and then the earlier root's. */
+  constructor(roots: string[], home: string, builtIn: Tool[] = []) {
+    this.#builtIn = builtIn;
     this.#roots = roots;
     this.#home = home;
   }
@@ -94,7 +97,9 @@ export class ToolRegistry {
 
   /** Loads what is new or broken, and what is made from a file in `changed`. */
   async load(changed: string[] = []): Promise<void> {
-    const folders = [...new Set(this.#roots.flatMap(toolFoldersIn))];
+    const folders = [...new Set(this.#roots.flatMap(toolFoldersIn))].filter(
+      (folder) => !this.#builtIn.some((tool) => tool.folder === folder),
+    );
     const isStale = ({ folder, sources }: Tool): boolean =>
       changed.some((file) => isWithin(folder, file) || sources.includes(file));
     const entries = await Promise.all(
@@ -103,7 +108,8 @@ export class ToolRegistry {
         if (known && !isBroken(known) && !isStale(known)) return known;
         try {
           if (index >= LIMITS.tools) throw new Error(`${folder}: there are more than ${LIMITS.tools} tools`);
-          const tool = await loadTool(folder, this.#home);
+          const { checks, ...bundled } = await readTool(folder, this.#home);
+          const tool = makeTool(bundled, checks);
           return known && !isBroken(known) && known.version === tool.version ? known : tool;
         } catch (error) {
           return { folder, name: intendedName(folder), message: messageOf(error) };
@@ -115,8 +121,8 @@ export class ToolRegistry {
     this.#watchSharedFiles();
   }
 
-  /** Loads every tool, and from then on reloads those under `watched` as their files change. */
-  async start(watched: string[], events: RegistryEvents): Promise<void> {
+  /** Loads every tool, and from then on reloads them as their files change. */
+  async start(events: RegistryEvents): Promise<void> {
     const changed = new Set<string>();
     const onChange = (file: string): void => {
       changed.add(existsSync(file) ? realpathSync(file) : file);
@@ -128,10 +134,11 @@ export class ToolRegistry {
       }, SETTLE_MS);
     };
     // The watch begins first, so that no edit falls between the two.
-    if (watched.length > 0) {
+    if (this.#roots.length > 0) {
+      const { watch } = await import("chokidar");
       const ignored = (path: string): boolean =>
-        isSkipped(basename(path)) && !watched.some((root) => isWithin(path, root));
-      const watcher = watch(watched, { ignoreInitial: true, ignored });
+        isSkipped(basename(path)) && !this.#roots.some((root) => isWithin(path, root));
+      const watcher = watch(this.#roots, { ignoreInitial: true, ignored });
       this.#watcher = watcher.on("error", events.error).on("all", (_, file) => onChange(file));
       await new Promise<void>((resolve) => watcher.once("ready", resolve));
     }
@@ -169,7 +176,7 @@ export class ToolRegistry {
     const before = this.#byName;
     this.#byName = new Map();
     this.#broken = entries.filter(isBroken);
-    for (const tool of [...entries, ...[...this.#offered.values()].flat()]) {
+    for (const tool of [...this.#builtIn, ...entries, ...[...this.#offered.values()].flat()]) {
       if (isBroken(tool)) continue;
       const { name } = tool.manifest;
       const first = this.#byName.get(name);

@@ -1,18 +1,13 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { ToolCode } from "../../sandbox/messages.ts";
 import type { Failure } from "../../sandbox/outcome.ts";
 import type { UpstreamTool } from "../../sandbox/permit.ts";
-import { UserDocument } from "../document.ts";
-import { messageOf } from "../errors.ts";
 import { sha256 } from "../ids.ts";
 import { costToMicros } from "../money.ts";
 import type { ToolFacts } from "../policy/facts.ts";
-
-import { bundleTool } from "./bundle.ts";
-import { type Check, compileSchema } from "./json-schema.ts";
-import { type Manifest, manifestSchema } from "./manifest.ts";
+import type { Bundle } from "./bundle.ts";
+import type { Check } from "./json-schema.ts";
+import type { LocalManifest, Manifest } from "./manifest.ts";
 import { failureMapper } from "./stack-trace.ts";
 
 /** One version of a tool, ready for the gate. */
@@ -23,7 +18,6 @@ export interface Tool {
   /** Changes with the manifest and with any code in the bundle. */
   version: string;
   facts: ToolFacts;
-
   code: ToolCode | UpstreamTool;
   /** Why it may not be called until the operator has looked at it. */
   suspended?: string;
@@ -34,33 +28,28 @@ export interface Tool {
   locate(failure: Failure): Failure;
 }
 
+export type Checks = Pick<Tool, "checkInput" | "checkOutput">;
+
+/** What is read from a tool's folder, as plain data. */
+export interface BundledTool {
+  folder: string;
+  entry: string;
+  manifest: LocalManifest;
+  bundle: Bundle;
+}
+
 export const MANIFEST_FILE = "tool.yaml";
-const ENTRY_FILES = ["index.ts", "index.js"];
 
 /** Whether a tool's jobs get a checkpoint, and run one at a time. */
 export const mayWrite = ({ effect, grants }: Manifest): boolean =>
   effect === "write" || grants.workspace === "write";
 
-/** Reads and bundles the tool in a folder, running none of it. Errors name the file and line. */
-export async function loadTool(folder: string, home: string): Promise<Tool> {
-  const document = new UserDocument(join(folder, MANIFEST_FILE));
-  const manifest = document.parse(manifestSchema);
-  const compile = (schema: Record<string, unknown>, key: "input" | "output"): Check => {
-    try {
-      return compileSchema(schema, key);
-    } catch (error) {
-      throw document.refuse([{ path: [key], message: messageOf(error).replace("strict mode: ", "") }]);
-    }
-  };
-  const checkInput = compile(manifest.input, "input");
-  const checkOutput = manifest.output && compile(manifest.output, "output");
-
-  const entry = ENTRY_FILES.map((file) => join(folder, file)).find(existsSync);
-  if (!entry) throw new Error(`${folder}: has no ${ENTRY_FILES.join(" or ")}`);
+export function makeTool(
+  { folder, entry, manifest, bundle: { code, sourceMap, sources } }: BundledTool,
+  checks: Checks,
+): Tool {
   const { name, runtime, limits } = manifest;
-  const { code, sourceMap, sources } = await bundleTool(entry, runtime, home);
   const version = sha256(JSON.stringify(manifest) + code).slice(0, 16);
-
   const url = runtime === "worker" ? `${pathToFileURL(entry)}?${version}` : `tool:${name}`;
   return {
     folder,
@@ -77,8 +66,7 @@ export async function loadTool(folder: string, home: string): Promise<Tool> {
       memory_mb: limits.memory_mb,
       fresh: manifest.activation === "job",
     },
-    checkInput,
-    checkOutput,
+    ...checks,
     locate: failureMapper(url, sourceMap),
   };
 }

@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, delimiter, isAbsolute, join } from "node:path";
-import { cacheFolder } from "../../sandbox/cache-folder.ts";
+import { cacheFolder } from "../../sandbox/cache-folder.js";
 import { NO_JAIL } from "../../sandbox/jail/jail.ts";
 import type { Mount } from "../../sandbox/jail/mount.ts";
 import type { Endpoint } from "../../sandbox/upstream/connection.ts";

@@ -10,8 +10,8 @@ import { resolveProfile } from "../../runtime/policy/inheritance.ts";
 import { openDatabase, takeWriterLock } from "../../runtime/store/database.ts";
 import { catchUpWhenQuiet } from "../../runtime/supervision/activity.ts";
 import { newLink } from "../../runtime/supervision/links.ts";
+import { builtInTools } from "../../runtime/tools/built-in.ts";
 import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
-import { packagePath } from "../../sandbox/package-path.ts";
 import type { Home } from "../home.ts";
 import { pageLink } from "../page-link.ts";
 import { version } from "../version.ts";
@@ -42,12 +42,14 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   config.default_profile ??= process.env.TOOLWARD_PROFILE || undefined;
   const homePath = realpathSync(home.path);
 
+  // The jail is tried by another process, while this one goes on.
+  const probing = probeMachine(homePath, config);
   const db = cleanup.adopt(openDatabase(home.file("toolward.db")), (opened) => void opened.close());
-  const folders = toolFolders(config, options);
-  const tools = cleanup.adopt(new ToolRegistry([packagePath("tools"), ...folders], homePath), (registry) =>
-    registry.close(),
+  const tools = cleanup.adopt(
+    new ToolRegistry(toolFolders(config, options), homePath, builtInTools()),
+    (registry) => registry.close(),
   );
-  const machine = await probeMachine(homePath, config);
+  const machine = await probing;
   for (const problem of [machine.jail, machine.programs.ripgrep.remedy])
     if (typeof problem === "string") log.warn(problem);
   const core = new Core({ version, home: homePath, config, db, tools, machine, log });
@@ -59,7 +61,7 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   cleanup.use(await startWebhook(core, pageLink(url)));
   cleanup.use(catchUpWhenQuiet(core));
 
-  await loadTools(core, folders);
+  await loadTools(core);
   warnOfMissingProfiles(core);
   await core.start();
   server.open();
@@ -106,12 +108,12 @@ function toolFolders(config: Config, options: DaemonOptions): string[] {
   });
 }
 
-async function loadTools(core: Core, folders: string[]): Promise<void> {
+async function loadTools(core: Core): Promise<void> {
   const broken = ({ name, message }: BrokenTool): void => {
     core.log.warn({ tool: name }, message);
     core.note("tool.broken", {}, { reason: message, context: { tool: name } });
   };
-  await core.tools.start(folders, {
+  await core.tools.start({
     broken,
     loaded: ({ manifest, version }) =>
       core.note("tool.loaded", {}, { context: { tool: manifest.name, tool_version: version } }),

@@ -1,50 +1,144 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { Ajv } from "ajv";
+import { Ajv2020 } from "ajv/dist/2020.js";
+import standalone from "ajv/dist/standalone/index.js";
 import esbuild from "esbuild";
-import { buildStamp, root } from "./checkout.js";
+import { BUILD_STAMP, root } from "./checkout.js";
+import { licencesOf } from "./licences.js";
 
-/** @type {esbuild.BuildOptions} */
-const common = { absWorkingDir: root, outdir: "dist", bundle: true, target: "node24", logLevel: "error" };
+const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+
+const common = /** @satisfies {esbuild.BuildOptions} */ ({
+  absWorkingDir: root,
+  outdir: "dist",
+  bundle: true,
+  target: "node24",
+  logLevel: "error",
+  metafile: true,
+  write: false,
+});
+
+/**
+ * An `import` of one of Node's modules loads all that it could lead to, such as a whole HTTP client
+ * for `node:http`. A `require` loads what is used.
+ * @type {esbuild.Plugin}
+ */
+const requireBuiltins = {
+  name: "require-builtins",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^(node:.*|\w+)$/ }, ({ path, kind }) =>
+      kind === "import-statement" && isBuiltin(path)
+        ? { path, namespace: "builtin", sideEffects: false }
+        : undefined,
+    );
+    onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
+      contents: `module.exports = require("${path}");`,
+    }));
+  },
+};
+
+/** Libraries are bundled, since hundreds of small files load slowly. What cannot be is a dependency. */
+const forNode = /** @satisfies {esbuild.BuildOptions} */ ({
+  ...common,
+  platform: "node",
+  format: "esm",
+  mainFields: ["module", "main"],
+  plugins: [requireBuiltins],
+  // zod is a dependency only for the client's types.
+  external: Object.keys(dependencies).filter((name) => name !== "zod"),
+  banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+});
+
+/** @type {esbuild.BuildOptions[]} */
+const BUNDLES = [
+  { ...forNode, entryPoints: { cli: "src/cli/main.ts" }, splitting: true },
+  { ...forNode, entryPoints: { host: "sandbox/host/main.ts" }, splitting: true },
+  {
+    ...forNode,
+    entryPoints: { client: "src/client/index.ts", tool: "src/tool.ts", worker: "sandbox/worker/thread.ts" },
+  },
+  metaSchema("draft7", Ajv),
+  metaSchema("draft2020", Ajv2020),
+  // These run inside isolates, which cannot import.
+  {
+    ...common,
+    entryPoints: {
+      "isolate-prelude": "sandbox/isolate/prelude.ts",
+      "isolate-text": "sandbox/isolate/web-text.ts",
+      "isolate-url": "sandbox/isolate/web-url.ts",
+      "isolate-clone": "sandbox/isolate/web-clone.ts",
+    },
+    platform: "neutral",
+    mainFields: ["module", "main"],
+    format: "iife",
+    globalName: "exported",
+    minifyWhitespace: true,
+  },
+  {
+    ...common,
+    outdir: "dist/web",
+    entryPoints: { page: "src/web/main.tsx", index: "src/web/index.html", icon: "src/web/icon.svg" },
+    loader: { ".html": "copy", ".svg": "copy" },
+    target: "es2023",
+    format: "esm",
+    minify: true,
+  },
+];
 
 export async function build() {
-  await Promise.all([
-    esbuild.build({
-      ...common,
-      entryPoints: {
-        cli: "src/cli/main.ts",
-        client: "src/client/index.ts",
-        tool: "src/tool.ts",
-        host: "sandbox/host/main.ts",
-        worker: "sandbox/worker/thread.ts",
-      },
-      platform: "node",
-      format: "esm",
-      packages: "external",
-      splitting: true,
-    }),
-    // These run inside isolates, which cannot import.
-    esbuild.build({
-      ...common,
-      entryPoints: {
-        "isolate-prelude": "sandbox/isolate/prelude.ts",
-        "isolate-text": "sandbox/isolate/web-text.ts",
-        "isolate-url": "sandbox/isolate/web-url.ts",
-        "isolate-clone": "sandbox/isolate/web-clone.ts",
-      },
-      platform: "neutral",
-      mainFields: ["module", "main"],
-      format: "iife",
-      globalName: "exported",
-      minifyWhitespace: true,
-    }),
-    esbuild.build({
-      ...common,
-      outdir: "dist/web",
-      entryPoints: { page: "src/web/main.tsx", index: "src/web/index.html", icon: "src/web/icon.svg" },
-      loader: { ".html": "copy", ".svg": "copy" },
-      target: "es2023",
-      format: "esm",
-      minify: true,
-    }),
-  ]);
-  writeFileSync(buildStamp, "");
+  const bundles = await Promise.all(BUNDLES.map((options) => esbuild.build(options)));
+  for (const { path, contents } of bundles.flatMap(({ outputFiles }) => outputFiles ?? []))
+    publish(path, contents);
+  const tools = await bundleTools();
+  publish(join(root, "dist/tools.json"), JSON.stringify(tools));
+  const sources = [
+    ...tools.flatMap(({ bundle }) => bundle.sources),
+    ...bundles.flatMap(({ metafile }) => Object.keys(metafile?.inputs ?? {})),
+  ];
+  publish(join(root, "dist/LICENSES.txt"), licencesOf(sources));
+  writeFileSync(join(root, BUILD_STAMP), "");
+}
+
+/**
+ * The check of a JSON Schema against its draft, which Ajv would take a tenth of a second to compile.
+ * @param {string} draft
+ * @param {typeof Ajv} Dialect
+ */
+function metaSchema(draft, Dialect) {
+  const ajv = new Dialect({ code: { source: true }, verbose: true, ownProperties: true });
+  const contents = standalone.default(ajv, ajv.getSchema(String(ajv.defaultMeta())));
+  return /** @satisfies {esbuild.BuildOptions} */ ({
+    ...common,
+    stdin: { contents, resolveDir: root },
+    outdir: undefined,
+    outfile: `dist/${draft}.cjs`,
+    platform: "node",
+    minify: true,
+  });
+}
+
+/** @returns {ReturnType<typeof import("../../runtime/tools/prebuild.ts").prebuildTools>} */
+async function bundleTools() {
+  const outfile = join(root, `dist/prebuild-${process.pid}.js`);
+  const entryPoints = ["runtime/tools/prebuild.ts"];
+  await esbuild.build({ ...forNode, entryPoints, outdir: undefined, outfile, target: "node20", write: true });
+  try {
+    return await (await import(pathToFileURL(outfile).href)).prebuildTools(root);
+  } finally {
+    rmSync(outfile);
+  }
+}
+
+/**
+ * Several commands may build at once, and none may read half a file.
+ * @param {string} file
+ * @param {string | Uint8Array} content
+ */
+function publish(file, content) {
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(`${file}.${process.pid}`, content);
+  renameSync(`${file}.${process.pid}`, file);
 }

@@ -6,7 +6,8 @@ import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const isCheckout = existsSync(join(root, "src/cli"));
-export const buildStamp = join(root, "dist/.built");
+export const BUILD_STAMP = "dist/.built";
+const SOURCES = ["src", "runtime", "sandbox", "tools"];
 
 /** The environment in which `node` is this Node and the packages' commands are at hand. */
 export function checkoutEnv() {
@@ -16,18 +17,31 @@ export function checkoutEnv() {
 
 export async function prepareCheckout() {
   if (modifiedMs("node_modules/.package-lock.json") < modifiedMs("package-lock.json")) install();
-  const sources = ["src", "runtime", "sandbox"].flatMap((folder) =>
-    readdirSync(join(root, folder), { recursive: true }).map((file) => `${folder}/${file}`),
-  );
-  const builtMs = statSync(buildStamp, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  if ([...sources, "package-lock.json"].some((file) => modifiedMs(file) > builtMs)) {
+  const builtMs = modifiedMs(BUILD_STAMP);
+  if (modifiedMs("package-lock.json") > builtMs || SOURCES.some((folder) => hasChanged(folder, builtMs))) {
     await (await import("./build.js")).build();
   }
 }
 
+/**
+ * Every command pays for this walk, and Node's own recursive one takes twice as long.
+ * @param {string} folder
+ * @param {number} sinceMs
+ * @returns {boolean}
+ */
+function hasChanged(folder, sinceMs) {
+  return (
+    modifiedMs(folder) > sinceMs ||
+    readdirSync(root + folder, { withFileTypes: true }).some((entry) => {
+      const path = `${folder}/${entry.name}`;
+      return entry.isDirectory() ? hasChanged(path, sinceMs) : modifiedMs(path) > sinceMs;
+    })
+  );
+}
+
 /** @param {string} file */
 function modifiedMs(file) {
-  return statSync(join(root, file), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return statSync(root + file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 }
 
 function install() {

@@ -1,8 +1,8 @@
 // Finds the outside programs that Toolward needs, and gets missing ones from conda-forge.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
-import { homedir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { delimiter, join } from "node:path";
+import { cacheFolder } from "../../sandbox/cache-folder.js";
 
 /**
  * @typedef {object} Program
@@ -41,7 +41,7 @@ export const BUBBLEWRAP = {
 };
 
 const INSTALL_TIMEOUT_MS = 600_000;
-const cache = resolve(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "toolward");
+const cache = cacheFolder();
 
 /**
  * The program's path: from the cache, from PATH, or freshly installed. Throws a one-line remedy.

@@ -1,12 +1,14 @@
 #!/usr/bin/env node
 // The files in this folder are plain JavaScript without dependencies: they run before anything is
 // installed or built, and under a Node that is too old for the rest.
+import { cacheFolder } from "../../sandbox/cache-folder.js";
 import { isCheckout, prepareCheckout } from "./checkout.js";
 import { underSupportedNode } from "./relaunch.js";
 
 await underSupportedNode(async () => {
   if (isCheckout) await prepareCheckout();
   const { enableCompileCache } = await import("node:module");
-  enableCompileCache();
+  // Not Node's default, the temporary folder, where another user could plant code.
+  enableCompileCache(cacheFolder("compiled"));
   await import(new URL("../../dist/cli.js", import.meta.url).href);
 });

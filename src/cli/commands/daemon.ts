@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { mkdirSync, openSync, readFileSync, renameSync, statSync } from "node:fs";
+import { flushCompileCache } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { packagePath } from "../../../sandbox/package-path.ts";
@@ -66,6 +67,8 @@ async function serve({ port, tools = [], link = process.stdout.isTTY }: ServeFla
   print(`Toolward is listening on ${daemon.url} (home: ${home.path})`);
   // Not by default into a log, where others might read it.
   if (link) print(`Supervise it at ${await daemon.link()} (works once; for another: toolward ui)`);
+  // Node would write it only at an orderly exit, and the start after a crash should be quick too.
+  flushCompileCache();
   await stopRequested;
   await daemon.stop();
   process.exit();

@@ -1,0 +1,18 @@
+// The tools in tools/. They are read as a user's are, but once, when Toolward is built.
+import { readFileSync } from "node:fs";
+import { packagePath } from "../../sandbox/package-path.ts";
+import { lazyCheck } from "./json-schema.ts";
+import { type BundledTool, makeTool, type Tool } from "./tool.ts";
+
+export function builtInTools(): Tool[] {
+  const stored = JSON.parse(readFileSync(packagePath("dist/tools.json"), "utf8")) as BundledTool[];
+  return stored.map(({ folder, entry, manifest, bundle }) =>
+    makeTool(
+      { folder: packagePath(folder), entry: packagePath(entry), manifest, bundle },
+      {
+        checkInput: lazyCheck(manifest.input, "input"),
+        checkOutput: manifest.output && lazyCheck(manifest.output, "output"),
+      },
+    ),
+  );
+}
