@@ -50,7 +50,7 @@ export async function exchange(
   wantsBody: (head: Omit<Answer, "body">) => boolean,
 ): Promise<Answer> {
   // Loaded at first use, to keep it out of the daemon's start.
-  const { Client } = await import("undici");
+  const { Client } = (await import("undici")).default;
   signal.throwIfAborted();
   const pinned = addresses.map((address) => ({ address, family: isIP(address) }));
   const lookup: LookupFunction = (_name, _options, found) => process.nextTick(found, null, pinned);

@@ -40,7 +40,10 @@ const requireBuiltins = {
   },
 };
 
-/** Libraries are bundled, since hundreds of small files load slowly. What cannot be is a dependency. */
+/**
+ * Libraries are bundled, since hundreds of small files load slowly. What cannot be is a dependency.
+ * Bundled, an `import()` of a CommonJS library gives only its `default`.
+ */
 const forNode = /** @satisfies {esbuild.BuildOptions} */ ({
   ...common,
   platform: "node",
