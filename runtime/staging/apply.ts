@@ -18,6 +18,7 @@ function transferOf({ stages }: Core, plan: Plan, steps: Step[], direction: Dire
     stages.undoBlobs(plan.id),
     direction === "apply" ? steps : reversed(steps),
     plan.id,
+    stages.openedFolders(plan.id),
   );
 }
 
@@ -91,11 +92,15 @@ export async function prepareApply(
       const hashes = steps
         .flatMap(({ from, to }) => [from, to])
         .flatMap((entry) => (entry?.type === "file" ? [entry.hash] : []));
-      await carryOut(core, plan, "apply", transfer, stages.undoBlobs(plan.id).adopt(blobs, new Set(hashes)));
-      await store.commitEventually(() => {
+      const record = (): void => {
+        // A close, a cancel or a revoke does not wait for the lock, and what it has recorded stands.
+        const { ended_ms, state } = store.plans.get(plan.id);
+        if (ended_ms !== null) throw new Error(`the plan was ${state} meanwhile`);
         store.stages.setTransfer(plan.id, "applied");
         conclude();
-      });
+      };
+      const ready = stages.undoBlobs(plan.id).adopt(blobs, new Set(hashes));
+      await carryOut(core, plan, "apply", { transfer, ready, record });
     },
   };
 }
@@ -124,29 +129,36 @@ export function undo(core: Core, id: string): Promise<void> {
         result: "allowed",
       });
     });
-    await carryOut(core, plan, "undo", transfer);
-    await store.commitEventually(() => {
+    const record = (): void => {
       store.stages.setTransfer(id);
       store.plans.update(id, { state: "undone" });
       store.trackRecords.noteApplied(plan.project, -1);
       store.audit.append("plan.undone", subjectOfPlan(plan));
-    });
+    };
+    await carryOut(core, plan, "undo", { transfer, record });
     await stages.removeUndo(id);
   });
+}
+
+interface Work {
+  transfer: Transfer;
+  ready?: Promise<void>;
+  /** Inside the commit that ends the transfer. If it throws, the transfer is taken back. */
+  record(): void;
 }
 
 async function carryOut(
   core: Core,
   plan: Plan,
   direction: Direction,
-  transfer: Transfer,
-  ready?: Promise<void>,
+  { transfer, ready, record }: Work,
 ): Promise<void> {
   let hasBegun = false;
   try {
     await ready;
     hasBegun = true;
     await transfer.carryOut();
+    await core.store.commitEventually(record);
   } catch (error) {
     const refusal = refusalOf(direction, error);
     if (hasBegun && !(error instanceof ConflictError)) {

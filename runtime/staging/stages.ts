@@ -4,6 +4,7 @@ import pLimit from "p-limit";
 import { Blobs } from "../../sandbox/stage/blobs.ts";
 import type { Edit } from "../../sandbox/stage/changes.ts";
 import { removeFolder } from "../../sandbox/stage/disk.ts";
+import { OpenedFolders } from "../../sandbox/stage/opened-folders.ts";
 import { Stage } from "../../sandbox/stage/stage.ts";
 import { DiskTree } from "../../sandbox/workspace/tree.ts";
 import type { Core } from "../core.ts";
@@ -38,6 +39,10 @@ export class Stages {
 
   undoBlobs(plan: string): Blobs {
     return new Blobs(this.#folder("undo", plan));
+  }
+
+  openedFolders(plan: string): OpenedFolders {
+    return new OpenedFolders(join(this.#folder("undo", plan), "opened-folders.json"));
   }
 
   /** Inside a commit, as a writing job starts. A checkpoint is only a number, since edits are never removed. */

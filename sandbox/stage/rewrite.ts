@@ -15,7 +15,9 @@ export interface Move {
   to: Kind;
 }
 
-const OWNER_ALL = 0o700;
+/** The mode of a new folder until it is filled, and what a read-only one is given meanwhile. */
+export const OWNER_ALL = 0o700;
+const OWNER_SEARCH = 0o100;
 const PERMISSIONS = 0o777;
 
 /** Makes a file or link where there is nothing. */
@@ -27,9 +29,14 @@ export async function create(target: PathLike, node: TreeNode): Promise<void> {
   await chmod(target, node.mode);
 }
 
+/** Folders, with their true modes. */
+export type Opened = ReadonlyMap<TreePath, number>;
+
 export interface Placer<Item> {
+  /** Runs before read-only folders are opened. It gets those, and any that were opened before. */
+  willOpen?(folders: Opened): Promise<void>;
   /** Runs before anything is changed, save that read-only folders have been opened. It gets their true modes. */
-  prepare?(opened: ReadonlyMap<TreePath, number>): Promise<void>;
+  prepare?(opened: Opened): Promise<void>;
   /** Puts what is not a folder at its path. If the same kind of thing was there, it still is. */
   place(move: Item, target: Buffer): Promise<unknown>;
 }
@@ -44,7 +51,16 @@ export async function rewrite<Item extends Move>(
   const ordered = moves.toSorted(byPath);
   const modes = new Map<TreePath, number>();
   try {
-    unlockFolders(root, ordered, modes);
+    // A folder that cannot be searched hides those inside it, which are then found by the next pass.
+    for (;;) {
+      const locked = lockedFolders(root, ordered, modes);
+      if (locked.size === 0) break;
+      await placer.willOpen?.(new Map([...modes, ...locked]));
+      for (const [folder, mode] of locked) {
+        setPermissions(onDisk(root, folder), mode | OWNER_ALL);
+        modes.set(folder, mode);
+      }
+    }
     await placer.prepare?.(modes);
     for (const { path, from, to } of ordered.toReversed()) {
       if (from && (!to || isFolder(from) !== isFolder(to))) {
@@ -67,24 +83,26 @@ export async function rewrite<Item extends Move>(
 }
 
 /** Keeps a folder's set-group-id and sticky bits, which stages do not track. */
-function setPermissions(folder: Buffer, permissions: number): void {
+export function setPermissions(folder: Buffer, permissions: number): void {
   const { mode } = lstatSync(folder);
   // Another user's folder refuses even the mode that it has.
   if ((mode & PERMISSIONS) !== permissions) chmodSync(folder, (mode & 0o7000) | permissions);
 }
 
-/** Opens the read-only folders that are in the way, and notes the modes that they had. */
-function unlockFolders(root: string, moves: Move[], modes: Map<TreePath, number>): void {
-  const real = new Set<TreePath>();
+/** The read-only folders that are in the way and have not been opened, as far as they can be seen. */
+function lockedFolders(root: string, moves: Move[], opened: Opened): Opened {
+  const searchable = new Set<TreePath>();
+  const locked = new Map<TreePath, number>();
   for (const { path, from } of moves) {
     for (const folder of [...foldersAbove(path), ...(isFolder(from) ? [path] : [])]) {
-      if (real.has(folder)) continue;
+      if (searchable.has(folder)) continue;
       const stats = lstatSync(onDisk(root, folder), { throwIfNoEntry: false });
       if (!stats?.isDirectory()) break;
-      real.add(folder);
-      if ((stats.mode & OWNER_ALL) === OWNER_ALL) continue;
-      setPermissions(onDisk(root, folder), (stats.mode & PERMISSIONS) | OWNER_ALL);
-      modes.set(folder, stats.mode & PERMISSIONS);
+      if ((stats.mode & OWNER_ALL) !== OWNER_ALL && !opened.has(folder))
+        locked.set(folder, stats.mode & PERMISSIONS);
+      if (!(stats.mode & OWNER_SEARCH)) break;
+      searchable.add(folder);
     }
   }
+  return locked;
 }

@@ -13,13 +13,13 @@ import { DiskTree, nodeAt, type Tree } from "../workspace/tree.ts";
 import type { Blobs } from "./blobs.ts";
 import { type ChangeSet, type Entry, isFolder, isLeaf, isSame, isUnderGit, type Step } from "./changes.ts";
 import { eachFile, flush, hashFile } from "./disk.ts";
-import { create, rewrite } from "./rewrite.ts";
-
-type Opened = ReadonlyMap<TreePath, number>;
+import type { OpenedFolders } from "./opened-folders.ts";
+import { create, type Opened, OWNER_ALL, rewrite } from "./rewrite.ts";
 
 const NAMED_FILES = 20;
 /** Node sets times to the microsecond, and may round by one. */
 const TICK_MS = 0.004;
+const UNFINISHED_FOLDER: Entry = { type: "directory", mode: OWNER_ALL };
 
 export class ConflictError extends FileError {
   readonly paths: string[];
@@ -64,10 +64,12 @@ export class Transfer {
   readonly #blobs: Blobs;
   readonly #steps: Step[];
   readonly #byPath: Map<TreePath, Step>;
+  readonly #opened: OpenedFolders | undefined;
   readonly #temporaries = new Map<TreePath, TreePath>();
 
-  /** `tag` names the temporary files, so that a recovery finds them again. */
-  constructor(root: string, blobs: Blobs, steps: Step[], tag: string) {
+  /** `tag` names the temporary files, so that a recovery finds them again. One that will be recovered needs `opened`. */
+  constructor(root: string, blobs: Blobs, steps: Step[], tag: string, opened?: OpenedFolders) {
+    this.#opened = opened;
     this.#tree = new DiskTree(root);
     this.#blobs = blobs;
     this.#steps = steps;
@@ -104,11 +106,14 @@ export class Transfer {
   /** If this throws a ConflictError, nothing has changed. After any other error, or a crash, call `revert`. */
   async carryOut(): Promise<void> {
     // The slow copying comes first and the check after it, which leaves the user the least time to be overwritten.
-    await this.#rewrite(datedNow(this.#steps), (opened) => this.check(opened));
+    await this.#rewrite(datedNow(this.#steps), (opened) => this.check(opened)).finally(() =>
+      this.#opened?.forget(),
+    );
   }
 
   /** Takes back whatever was done. What the user has changed since is left as it is. Safe to repeat. */
   async revert(): Promise<void> {
+    await this.#opened?.close(this.#tree);
     await this.#removeTemporaries();
     const back: Step[] = [];
     await eachFile(this.#steps, async ({ path, from, to }) => {
@@ -117,8 +122,12 @@ export class Transfer {
       else if (isFolder(from) !== isFolder(to) && from && (await this.#holds(path, null)))
         back.push({ path, from: null, to: from });
       else if (isFolder(to) && isFolder(nodeAt(this.#tree, path))) back.push({ path, from: to, to: from });
+      // An earlier revert made the folder again, and was cut off before it set the mode.
+      else if (isFolder(from) && (await this.#holds(path, UNFINISHED_FOLDER)))
+        back.push({ path, from: UNFINISHED_FOLDER, to: from });
     });
     await this.#rewrite(this.#withoutBlocked(back));
+    await this.#opened?.forget();
   }
 
   /** A folder in which the user has since put something stays, and what has lost its folder stays lost. */
@@ -156,13 +165,19 @@ export class Transfer {
         throw error;
       }
     };
-    await rewrite(root, steps, { prepare, place: ({ path }, target) => rename(temporaryOf(path), target) });
+    await rewrite(root, steps, {
+      willOpen: this.#willOpen,
+      prepare,
+      place: ({ path }, target) => rename(temporaryOf(path), target),
+    });
     const folders = new Set(steps.map(({ path }) => parentOf(path)));
     // One that is gone, or that its owner may not read, has nothing that can be flushed.
     await eachFile(folders, (folder) =>
       flush(onDisk(root, folder)).catch(unless("ENOENT", "ENOTDIR", "EACCES", "ELOOP")),
     );
   }
+
+  readonly #willOpen = async (folders: Opened): Promise<void> => this.#opened?.note(folders);
 
   async #prepare({ path, to }: Step, temporary: Buffer): Promise<void> {
     const node = this.#blobs.nodeOf(to);
@@ -180,7 +195,7 @@ export class Transfer {
     const present = [...this.#temporaries.values()].filter((path) => nodeAt(this.#tree, path));
     // As a rewrite, which opens the read-only folders that they may lie in.
     const removals = present.map((path) => ({ path, from: { type: "file" }, to: null }));
-    await rewrite(this.#tree.root, removals, { place: async () => {} });
+    await rewrite(this.#tree.root, removals, { willOpen: this.#willOpen, place: async () => {} });
   }
 
   async #holds(path: TreePath, expected: Entry, trueMode?: number): Promise<boolean> {
