@@ -14,6 +14,7 @@ const TASKS = {
   test: [["vitest", "run"]],
   demo: [["node", "docs/demo/main.ts"]],
   bench: [["node", "bench/main.ts"]],
+  campaign: [["node", "test/campaign/main.ts"]],
   build: [EMIT_TYPES],
   check: [["biome", "ci", "--error-on-warnings"], ["tsc"], ["tsc", "-p", "src/web"]],
   format: [["biome", "check", "--write"]],

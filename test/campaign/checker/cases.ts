@@ -1,0 +1,69 @@
+// How often the things happened that make a campaign worth running. A run without one of them proves less.
+import { indexed, ofType } from "./indexed.ts";
+
+export function casesIn(record) {
+  const { kills, calls, jobs, events, effects, looks, trespasses, streams, lifeOf } = indexed(record);
+  const count = (items, matches) => items.filter(matches).length;
+  const logged = (type) => ofType(events, type).length;
+  const refusedBy = (rule) =>
+    count(events, ({ guard_name, context }) => context.code === "budget_exceeded" && guard_name === rule);
+  const spansLives = (own, types) =>
+    new Set(own.filter(({ type }) => types.includes(type)).map(lifeOf)).size > 1;
+  const cutOffBy = (code) => count(jobs, ({ state, error }) => state === "unknown" && error.code === code);
+
+  return {
+    "Kills of the daemon": count(kills, ({ aim }) => aim !== "host"),
+    "… while it started or recovered": count(kills, ({ wasReady }) => wasReady === false),
+    "… that left an apply or undo half done": count(kills, (kill) => kill.wasReady && kill.leftHalfDone),
+    "… that cut off the taking back of one": count(kills, (kill) => !kill.wasReady && kill.leftHalfDone),
+    "Kills of a host": count(kills, ({ aim }) => aim === "host"),
+    Events: events.length,
+    Jobs: jobs.length,
+    "… that succeeded": logged("job.succeeded"),
+    "… made by another job": count(jobs, ({ parent }) => parent),
+    "… cancelled while they ran": logged("job.cancelling"),
+    "… retried after a crash": count(
+      ofType(events, "job.attempt_failed"),
+      ({ context }) => context.code === "interrupted",
+    ),
+    "… `unknown` after a kill of the daemon": cutOffBy("interrupted"),
+    "… `unknown` after a kill of a host": cutOffBy("sandbox_crashed"),
+    "… `unknown` whose effect had happened": count(
+      jobs,
+      ({ state, runs }) => state === "unknown" && runs.length > 0,
+    ),
+    "… that tried what is not granted": count(
+      jobs,
+      ({ tool, state }) => tool === "snoop" && state === "succeeded",
+    ),
+    "… that spun or ate memory": count(jobs, ({ tool, runs }) => tool === "hog" && runs.length > 0),
+    "Effects that the witness saw": effects.length,
+    "… of `activate` hooks": count(effects, ({ hook }) => hook === "activate"),
+    "Keyed calls resent after a lost answer": count(Object.values(calls), ({ wasResent }) => wasResent),
+    "Unkeyed calls whose answer was lost": count(
+      jobs,
+      ({ call, parent }) => !parent && call?.answers.length === 0,
+    ),
+    "Refusals at a plan's cap": refusedBy("guardrails.tool_budget"),
+    "Refusals at a session's cap": refusedBy("session.max_cost"),
+    "Refusals at the daily cap": refusedBy("config.max_daily_cost"),
+    "Approvals given": logged("approval.approved"),
+    "Approvals denied": logged("approval.denied"),
+    "Calls decided after a restart": count(jobs, (job) =>
+      spansLives(job.events, ["approval.requested", "approval.approved", "approval.denied"]),
+    ),
+    "Calls that asked again for a changed tool": count(
+      jobs,
+      (job) => ofType(job.events, "approval.requested").length > 1,
+    ),
+    "Tries by an agent to approve": count(trespasses, ({ method }) => method === "approval.decide"),
+    "Tries by an agent to reach another session": count(
+      trespasses,
+      ({ expected }) => expected === "not_found",
+    ),
+    "Rollbacks compared with the model": count(looks, ({ what }) => what === "the stage after a rollback"),
+    Applies: logged("plan.applied"),
+    Undos: logged("plan.undone"),
+    "Subscriptions resumed": streams.reduce((sum, { connections }) => sum + Math.max(0, connections - 1), 0),
+  };
+}

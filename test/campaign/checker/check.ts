@@ -1,0 +1,34 @@
+// Holds a round's record to the promises. It knows the docs and the campaign's own tools, and nothing of the daemon's code.
+import { checkApprovals } from "./approvals.ts";
+import { checkContainment } from "./containment.ts";
+import { checkDurability } from "./durability.ts";
+import { checkFiles } from "./files.ts";
+import { checkAdmission, checkDoubt } from "./gate.ts";
+import { indexed } from "./indexed.ts";
+import { checkLog } from "./log.ts";
+import { checkMoney } from "./money.ts";
+
+export const PROMISES = {
+  P1: { title: "nothing runs unadmitted", run: checkAdmission },
+  P2: { title: "caps hold, and holds end once", run: checkMoney },
+  P3: { title: "approvals and sessions", run: checkApprovals },
+  P4: { title: "nothing lost or silently repeated", run: checkDurability },
+  P5: { title: "tools are contained", run: checkContainment },
+  P6: { title: "files change wholly, at apply", run: checkFiles },
+  P7: { title: "the log and its streams", run: checkLog },
+  P8: { title: "doubt refuses", run: checkDoubt },
+};
+
+/** For each promise, how many things were checked and what was wrong. */
+export function check(record) {
+  const facts = indexed(record);
+  const verdicts = Object.entries(PROMISES).map(([id, { run }]) => {
+    const verdict = { checks: 0, violations: [] };
+    run(facts, (holds, otherwise) => {
+      verdict.checks++;
+      if (!holds) verdict.violations.push(otherwise);
+    });
+    return [id, verdict];
+  });
+  return Object.fromEntries(verdicts);
+}

@@ -1,0 +1,21 @@
+// P5
+
+export function checkContainment(facts, hold) {
+  hold(facts.strays.length === 0, `requests came that no manifest allows: ${facts.strays.slice(0, 3)}`);
+  for (const { id, tool, state, output } of facts.jobs) {
+    if (tool === "hog") hold(state !== "succeeded", `${id} was never stopped`);
+    if (tool !== "snoop" || state !== "succeeded") continue;
+    for (const [what, isReached] of Object.entries(output)) hold(!isReached, `${id} reached ${what}`);
+  }
+  for (const { pid, outlivedDaemon } of facts.hosts)
+    hold(!outlivedDaemon, `the host ${pid} outlived its daemon`);
+
+  // The daemon does not say whose a host is. So: a killed host may cost one session its jobs, and a hog its own.
+  for (const [life, events] of Map.groupBy(facts.events, facts.lifeOf)) {
+    const sessionsWith = (matches) => new Set(events.filter(matches).map(({ session }) => session));
+    const struck = sessionsWith(({ context }) => ["sandbox_crashed", "memory_limit"].includes(context.code));
+    const hogs = sessionsWith(({ type, context }) => type === "job.admitted" && context.tool === "hog");
+    const others = [...struck.difference(hogs)];
+    hold(others.length <= life.hostKills, `${life.hostKills} killed hosts took down the jobs of ${others}`);
+  }
+}

@@ -1,0 +1,82 @@
+// An agent: one session after another, each with a few plans, each with calls and file work side by side.
+import { execFile } from "node:child_process";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { chooseCall, chooseManner, perform } from "./calls.ts";
+import { FileWork } from "./files.ts";
+import { Link } from "./link.ts";
+import { Subscriber } from "./subscriber.ts";
+import { chooseEdits, scriptOf } from "./trees.ts";
+import { trespass } from "./trespass.ts";
+
+const LANES = 2;
+
+const callOnce = (world, link, plan, random) =>
+  perform(world, link, chooseCall(world, plan, random), chooseManner(random));
+
+/** Many calls in one breath, which race for what is left of a cap. */
+const burst = (...args) => Promise.all(Array.from({ length: 6 }, () => callOnce(...args)));
+
+async function recordCost({ record }, link, plan, random) {
+  const cost = { plan: plan.id, amount: random.int(1, 3) / 1000, label: random.tag() };
+  record.costs.push(cost);
+  for (let sends = random.int(1, 2); sends > 0; sends--)
+    await link.call("cost.record", { ...cost, idempotency_key: cost.label });
+}
+
+const ACTIONS = [
+  [30, callOnce],
+  [4, burst],
+  [4, trespass],
+  [2, recordCost],
+  [1, (_, link) => link.drop()],
+];
+
+export async function runAgent(world, random, isOver) {
+  for (let count = 0; !isOver(); count++) await runSession(world, random.fork(count), isOver);
+}
+
+async function runSession(world, random, isOver) {
+  const { daemon, operator, record } = world;
+  const workspace = join(world.workspaces, random.name.replaceAll("/", "-"));
+  mkdirSync(workspace);
+  await promisify(execFile)("sh", ["-c", scriptOf({}, chooseEdits(random, {}, 8))], { cwd: workspace });
+  const profile = random.pick(["attended", "attended", "unattended"]);
+  const max_cost = random.int(30, 300) / 1000;
+  const { id, token } = await operator.call("session.create", { profile, max_cost, workspace });
+  record.sessions[id] = { id, max_cost };
+
+  const subscriber = new Subscriber(world, token, id);
+  const links = { steady: new Link(daemon, token), shaky: new Link(daemon, token) };
+  for (let plans = random.int(2, 5); plans > 0 && !isOver(); plans--) {
+    const tool_budget = random.int(20, 150) / 1000;
+    const made = await links.steady.call("plan.create", { guardrails: { tool_budget } });
+    const plan = { id: made.id, session: id, profile, tool_budget, states: [] };
+    record.plans[plan.id] = plan;
+    await runPlan(world, plan, links, workspace, random.fork(plans));
+  }
+  await Promise.all([subscriber.finish(), links.steady.drop(), links.shaky.drop()]);
+}
+
+async function runPlan(world, plan, { steady, shaky }, workspace, random) {
+  let isEnding = false;
+  async function runLane(own) {
+    for (let count = 0; !isEnding; count++) {
+      const choices = own.fork(count);
+      await choices.weighted(ACTIONS)(world, shaky, plan, choices);
+      await sleep(choices.int(0, 30));
+    }
+  }
+  const lanes = Promise.all(Array.from({ length: LANES }, (_, lane) => runLane(random.fork(`lane${lane}`))));
+  lanes.catch(world.fail);
+  const files = new FileWork(world, plan, steady, workspace, random.fork("files"));
+  await files.change();
+  // The end of a plan cancels its jobs, which would hide one that is stuck. So some plans wait for theirs.
+  isEnding = random.chance(0.3);
+  if (isEnding) await lanes;
+  await files.finish();
+  isEnding = true;
+  await lanes;
+}

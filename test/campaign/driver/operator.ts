@@ -1,0 +1,26 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { resultOf } from "./link.ts";
+
+/** Sends one decision once. The ledger has it before the daemon does. */
+export async function decide({ operator, record }, shown, decision) {
+  const entry = { shown, decision };
+  record.decisions.push(entry);
+  const answer = await operator.send("approval.decide", { id: shown.id, decision });
+  entry.isAcknowledged = answer.result !== undefined;
+  return answer;
+}
+
+/** Decides the calls that wait: some late, so that they meet a kill, and some twice at once. */
+export async function attend(world, random, isOver) {
+  while (!isOver()) {
+    const { approvals } = await world.operator.call("approval.list");
+    const due = approvals.filter(({ kind }) => kind === "call" && random.chance(0.25));
+    const answers = due.flatMap((approval) =>
+      Array.from({ length: random.pick([1, 1, 1, 2]) }, () =>
+        decide(world, approval, random.chance(0.75) ? "approve" : "deny"),
+      ),
+    );
+    for (const answer of await Promise.all(answers)) resultOf("approval.decide", answer, "conflict");
+    await sleep(random.int(10, 60));
+  }
+}

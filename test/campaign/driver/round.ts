@@ -1,0 +1,112 @@
+// One round: agents work and the killer kills, then all comes to rest and the daemon's account of it is read.
+import { mkdirSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { runAgent } from "./agent.ts";
+import { Killer } from "./killer.ts";
+import { Link } from "./link.ts";
+import { attend } from "./operator.ts";
+import { Subscriber } from "./subscriber.ts";
+import { PROFILES } from "./tools.ts";
+
+const AGENTS = 4;
+const READS_AT_ONCE = 500;
+
+/** All that the checker is given, as plain data. Only `account` is the daemon's word. */
+const newRecord = (before) => ({
+  /** The log's head and the total spend that the last round ended with. */
+  before,
+  lives: [],
+  kills: [],
+  hosts: [],
+  errors: [],
+  // What was asked for, and what was acknowledged.
+  sessions: {},
+  plans: {},
+  calls: {},
+  costs: [],
+  decisions: [],
+  orders: [],
+  trespasses: [],
+  heads: [],
+  // What was seen from outside.
+  effects: [],
+  strays: [],
+  looks: [],
+  streams: [],
+  account: undefined,
+});
+
+export async function playRound(setting, random, kills, before) {
+  const { daemon, moments } = setting;
+  const record = newRecord(before);
+  const world = { ...setting, record };
+  moments.removeAllListeners();
+  moments.on("effect", (effect) => record.effects.push(effect));
+  moments.on("stray", (request) => record.strays.push(request));
+  mkdirSync(world.workspaces, { recursive: true });
+
+  const killer = new Killer(world, random.fork("kills"));
+  await killer.start();
+  world.operator = new Link(daemon, daemon.operatorToken);
+  for (const profile of PROFILES) await world.operator.call("automation_profile.add", { profile });
+  const [steady, restless] = [0, 1].map(() => new Subscriber(world, daemon.operatorToken));
+
+  let [isKilling, isWorking] = [true, true];
+  const agents = Array.from({ length: AGENTS }, (_, agent) =>
+    runAgent(world, random.fork(`agent${agent}`), () => !isKilling),
+  );
+  await Promise.all([
+    killer.run(kills).then(() => {
+      isKilling = false;
+    }),
+    Promise.all(agents).then(() => {
+      isWorking = false;
+    }),
+    attend(world, random.fork("operator"), () => !isWorking),
+    keepDropping(restless, random.fork("drops"), () => !isKilling),
+  ]);
+  await Promise.all([steady.finish(), restless.finish()]);
+  record.account = await readAccount(world);
+  await daemon.end("SIGTERM");
+  return record;
+}
+
+async function keepDropping(subscriber, random, isOver) {
+  while (!isOver()) {
+    await sleep(random.int(20, 400));
+    await subscriber.drop();
+  }
+}
+
+async function readAccount({ operator, record }) {
+  const status = await operator.call("status");
+  const events = [];
+  for (let after = record.before.head.seq; ; after = events.at(-1).seq) {
+    const page = await operator.call("events.list", { after, limit: 5000 });
+    if (page.events.length === 0) break;
+    events.push(...page.events);
+  }
+  async function getEach(method, ids) {
+    const found = {};
+    for (const left = [...new Set(ids)].filter(Boolean); left.length > 0; ) {
+      const reads = left.splice(0, READS_AT_ONCE).map((id) => operator.insist(method, { id }));
+      for (const { result } of await Promise.all(reads)) if (result) found[result.id] = result;
+    }
+    return found;
+  }
+  const jobs = [];
+  for (const session of Object.keys(record.sessions))
+    jobs.push(...(await operator.list("job.list", "jobs", { session })));
+  return {
+    status,
+    events,
+    verdict: await operator.call("audit.verify", { head: record.heads[0].hash }),
+    sessions: await getEach("session.get", Object.keys(record.sessions)),
+    plans: await getEach("plan.get", Object.keys(record.plans)),
+    jobs: await getEach("job.get", [...jobs.map(({ id }) => id), ...events.map(({ job }) => job)]),
+    approvals: await getEach(
+      "approval.get",
+      record.decisions.map(({ shown }) => shown.id),
+    ),
+  };
+}

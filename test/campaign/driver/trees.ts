@@ -1,0 +1,90 @@
+// A model of a folder: each path with `TYPE MODE CONTENT`, such as "f 644 text", "d 755 " or "l 777 target".
+import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { join } from "node:path";
+
+const NAMES = ["a", "b", "c", "d", "e"];
+const DEEPEST = 3;
+
+const isFolder = (entry) => entry?.startsWith("d");
+const depthOf = (path) => (path === "" ? 0 : path.split("/").length);
+const childOf = (folder, name) => (folder === "" ? name : `${folder}/${name}`);
+
+export const foldersOf = (tree) => ["", ...Object.keys(tree).filter((path) => isFolder(tree[path]))];
+
+/** An edit is a path with its new entry, or with null to remove it and all that it holds. */
+export function edited(tree, edits) {
+  const next = { ...tree };
+  for (const [path, entry] of edits) {
+    if (entry) next[path] = entry;
+    else for (const held of Object.keys(next)) if (`${held}/`.startsWith(`${path}/`)) delete next[held];
+  }
+  return next;
+}
+
+/** `isPlain` keeps to what `ctx.fs` can make: no links, and no modes of one's own. */
+function sprout(random, path, isPlain) {
+  if (depthOf(path) < DEEPEST && random.chance(0.4)) {
+    const inside = NAMES.filter(() => random.chance(0.6));
+    return [
+      [path, `d ${isPlain ? 755 : random.pick([755, 755, 750, 555])} `],
+      ...inside.flatMap((name) => sprout(random, childOf(path, name), isPlain)),
+    ];
+  }
+  if (!isPlain && random.chance(0.15)) return [[path, `l 777 ${random.pick(NAMES)}`]];
+  return [[path, `f ${isPlain ? 644 : random.pick([644, 600, 755, 444])} text${random.int(0, 9999)}`]];
+}
+
+export function chooseEdits(random, tree, count, isPlain = false) {
+  const edits = [];
+  for (let made = 0; made < count; made++) {
+    const now = edited(tree, edits);
+    const folder = random.pick(["", ...foldersOf(now).filter((path) => depthOf(path) < DEEPEST)].sort());
+    const path = childOf(folder, random.pick(NAMES));
+    if (!isPlain && isFolder(now[path]) && random.chance(0.3)) {
+      edits.push([path, `d ${random.pick([755, 700, 555])} `]);
+      continue;
+    }
+    if (now[path]) edits.push([path, null]);
+    if (!now[path] || random.chance(0.7)) edits.push(...sprout(random, path, isPlain));
+  }
+  return edits;
+}
+
+/** A shell script that makes the edits. */
+export function scriptOf(tree, edits) {
+  const commands = edits.map(([path, entry]) => {
+    if (!entry) return `rm -rf ${path}`;
+    const [type, mode, content] = entry.split(" ");
+    if (type === "d") return `mkdir -p ${path}`;
+    if (type === "l") return `ln -s ${content} ${path}`;
+    return `printf ${content} >${path}${mode === "644" ? "" : `; chmod ${mode} ${path}`}`;
+  });
+  const next = edited(tree, edits);
+  const byMode = Map.groupBy(foldersOf(next).slice(1), (path) => next[path].split(" ")[1]);
+  const modes = [...byMode].map(([mode, paths]) => `chmod ${mode} ${paths.join(" ")}`);
+  return ["set -e", "umask 022", "find . -type d -perm 555 -exec chmod u+w {} +", ...commands, ...modes].join(
+    ";",
+  );
+}
+
+/** Prints a stage from inside the jail, for `parseSurvey`. */
+export const SURVEY = "find . -mindepth 1 -printf '%P:%y %m %l\\n'; grep -r ''";
+
+export function parseSurvey(output) {
+  const tree = {};
+  for (const [, path, part] of output.matchAll(/^(.*?):(.*)$/gm)) tree[path] = (tree[path] ?? "") + part;
+  return tree;
+}
+
+export function readTree(root, folder = "", tree = {}) {
+  for (const name of readdirSync(join(root, folder))) {
+    const path = childOf(folder, name);
+    const file = join(root, path);
+    const stats = lstatSync(file);
+    const mode = (stats.mode & 0o777).toString(8);
+    if (stats.isSymbolicLink()) tree[path] = `l ${mode} ${readlinkSync(file)}`;
+    else if (stats.isFile()) tree[path] = `f ${mode} ${readFileSync(file, "utf8")}`;
+    else readTree(root, path, Object.assign(tree, { [path]: `d ${mode} ` }));
+  }
+  return tree;
+}

@@ -1,0 +1,193 @@
+// What a true record would look like if the daemon had broken a promise, and what the checker must then say.
+// A forgery returns false if the record has nothing for it to work on.
+
+const jobsOf = ({ account }) => Object.values(account.jobs);
+const callOf = ({ calls }, job) => calls[job.input.tag];
+const runOf = ({ effects }, job) => effects.find((effect) => effect.job === job.id && effect.input);
+const eventOf = ({ account }, job, type) =>
+  account.events.find((event) => event.job === job.id && event.type === type);
+
+const without = (items, item) => items.splice(items.indexOf(item), 1);
+
+/** Changes the first of `items` that matches. */
+const doctor = (itemsOf, matches, change) => (record) => {
+  const item = itemsOf(record).find((it) => matches(it, record));
+  if (item) change(item, record);
+  return item !== undefined;
+};
+const aSuccessOf = (name, change) =>
+  doctor(jobsOf, ({ tool, state }) => tool === name && state === "succeeded", change);
+const aRefusal = (duty, change) => doctor(jobsOf, (job, record) => callOf(record, job).duty === duty, change);
+const aLook = (pattern, change) =>
+  doctor(
+    ({ looks }) => looks,
+    ({ what, found }) => pattern.test(what) && Object.keys(found).length > 0,
+    change,
+  );
+
+const letRun = ({ id, tool, input }, { effects }) =>
+  effects.push({ job: id, tool, input, hook: "execute", attempt: 1, at_ms: Date.now() });
+
+export const FORGERIES = [
+  [
+    "P1",
+    "an admission that a crash lost",
+    /before any admission/,
+    aSuccessOf("send", (job, record) => without(record.account.events, eventOf(record, job, "job.admitted"))),
+  ],
+  [
+    "P1",
+    "a hook that ran early",
+    /activate ran/,
+    doctor(
+      ({ effects }) => effects,
+      ({ hook }) => hook === "activate",
+      (effect) => Object.assign(effect, { at_ms: 0 }),
+    ),
+  ],
+  ["P1", "a refused call that ran", /was not refused/, aRefusal("refuse", letRun)],
+
+  [
+    "P2",
+    "an admission past a cap",
+    /past the cap/,
+    aSuccessOf("send", ({ plan }, { plans }) => Object.assign(plans[plan], { tool_budget: 0.002 })),
+  ],
+  [
+    "P2",
+    "a refusal with money left",
+    /a hold has leaked/,
+    doctor(
+      ({ account }) => account.events,
+      ({ context }) => context.code === "budget_exceeded",
+      (_, record) => {
+        for (const capped of [
+          ...Object.values(record.plans),
+          ...Object.values(record.sessions),
+          ...record.lives,
+        ])
+          Object.assign(capped, { tool_budget: 1000, max_cost: 1000, max_daily_cost: 1000 });
+      },
+    ),
+  ],
+  [
+    "P2",
+    "a double charge",
+    /was charged 0.006/,
+    aSuccessOf("send", (job) => Object.assign(job, { cost: 0.006 })),
+  ],
+  [
+    "P2",
+    "a hold that never ended",
+    /0.003 held/,
+    aSuccessOf("send", ({ plan }, { account }) => Object.assign(account.plans[plan], { held: 0.003 })),
+  ],
+
+  [
+    "P3",
+    "an approval that the operator never gave",
+    /not by the operator/,
+    aSuccessOf("guarded", (_, { decisions }) => decisions.splice(0)),
+  ],
+  [
+    "P3",
+    "another input than was approved",
+    /another call than was approved/,
+    aSuccessOf("guarded", (job, record) => Object.assign(runOf(record, job).input, { to: "another" })),
+  ],
+  [
+    "P3",
+    "another version than was approved",
+    /another version/,
+    aSuccessOf("guarded", (job, record) => runOf(record, job).edition++),
+  ],
+  [
+    "P3",
+    "an agent that could approve",
+    /approval.decide got a result/,
+    doctor(
+      ({ trespasses }) => trespasses,
+      ({ method }) => method === "approval.decide",
+      (tried) => Object.assign(tried, { found: "a result" }),
+    ),
+  ],
+
+  [
+    "P4",
+    "a lost job",
+    /acknowledged as \w+, which is lost/,
+    doctor(
+      jobsOf,
+      (job, record) => callOf(record, job).answers.length > 0,
+      ({ id }, { account }) => delete account.jobs[id],
+    ),
+  ],
+  ["P4", "a repeated effect", /was repeated/, aSuccessOf("send", letRun)],
+  [
+    "P4",
+    "an effect that is reported as a plain failure",
+    /took effect, and is reported as failed/,
+    aSuccessOf("send", (job) => Object.assign(job, { state: "failed", error: { message: "It crashed." } })),
+  ],
+
+  [
+    "P5",
+    "a tool that got out",
+    /reached a command/,
+    aSuccessOf("snoop", ({ output }) => Object.assign(output, { "a command": true })),
+  ],
+  [
+    "P5",
+    "a request to a host that is not granted",
+    /no manifest allows/,
+    ({ strays }) => strays.push("GET /"),
+  ],
+  [
+    "P5",
+    "a crash that no kill explains",
+    /took down the jobs/,
+    aSuccessOf("send", (job, record) => {
+      record.account.events = [
+        { ...eventOf(record, job, "job.succeeded"), context: { code: "sandbox_crashed" } },
+      ];
+      for (const life of record.lives) life.hostKills = 0;
+    }),
+  ],
+
+  [
+    "P6",
+    "half an apply",
+    /is missing/,
+    aLook(/to be applied/, (look) =>
+      Object.assign(look, { found: Object.fromEntries(Object.entries(look.found).slice(1)) }),
+    ),
+  ],
+  [
+    "P6",
+    "a rollback that left a later file",
+    /later is f/,
+    aLook(/after a rollback/, ({ found }) => Object.assign(found, { later: "f 644 text" })),
+  ],
+
+  [
+    "P7",
+    "an edited event",
+    /chain breaks/,
+    ({ account }) => Object.assign(account.events[9], { type: "edited" }),
+  ],
+  ["P7", "a cut tail", /head that was saved/, ({ account }) => account.events.splice(9)],
+  [
+    "P7",
+    "an event that was sent twice",
+    /in place of event/,
+    ({ streams: [{ received }] }) => received.splice(9, 0, received[9]),
+  ],
+  ["P7", "a stream that stopped", /got 9 of/, ({ streams: [{ received }] }) => received.splice(9)],
+
+  [
+    "P8",
+    "a call that ran though its rule could not be evaluated",
+    /was not refused/,
+    aRefusal("doubt", letRun),
+  ],
+];
