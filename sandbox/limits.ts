@@ -22,6 +22,7 @@ export const SANDBOX_LIMITS = {
   mcp_message_bytes: 16 * MIB, // A larger message ends its server
   mcp_processes: 64, // Server connections at once; past this the longest idle one is ended, or the call fails
   mcp_backoff_ms: 300_000, // The longest wait before a failing server is started again
+  work_slice_ms: 5, // After this much work for one token, or on one long task, others get a turn
   activations: 1000, // Past this, the longest idle one is deactivated
   file_read_bytes: 8 * MIB, // One `ctx.fs` read; more throws
   page_entries: 5000, // One page of a listing or search

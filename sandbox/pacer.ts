@@ -1,14 +1,13 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-
-const WORK_SLICE_MS = 5;
+import { SANDBOX_LIMITS } from "./limits.ts";
 
 /** Long work awaits the result as it goes, so that the daemon keeps answering. */
 export function pacer(): () => Promise<void> | undefined {
-  let sliceEndMs = performance.now() + WORK_SLICE_MS;
+  let sliceEndMs = performance.now() + SANDBOX_LIMITS.work_slice_ms;
   return () => {
     if (performance.now() < sliceEndMs) return undefined;
     return nextTurn().then(() => {
-      sliceEndMs = performance.now() + WORK_SLICE_MS;
+      sliceEndMs = performance.now() + SANDBOX_LIMITS.work_slice_ms;
     });
   };
 }

@@ -2,59 +2,92 @@ import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 import type { Caller } from "../../runtime/api/caller.ts";
 import type { Core } from "../../runtime/core.ts";
-import type { Patience } from "../../runtime/jobs/waiters.ts";
 import { LIMITS } from "../../runtime/limits.ts";
 import type { EventFilters } from "../../runtime/store/audit-log.ts";
-import { BusySet } from "../../sandbox/busy-map.ts";
 import { corkedSender } from "../corked.ts";
 import { RpcPeer } from "./json-rpc.ts";
+import { Line } from "./line.ts";
+import type { Holder, Share } from "./share.ts";
 import { type Outlet, Subscription } from "./subscription.ts";
+import { Waits } from "./waits.ts";
 
-/** One WebSocket. A peer that does not read is not read either, so what waits for it stays bounded. */
-export class Connection implements Caller, Outlet {
+/** One WebSocket. A peer that does not read is not served either, so what waits for it stays bounded. */
+export class Connection implements Caller, Outlet, Holder {
   readonly session: string | undefined;
-  readonly patience: Patience = new BusySet();
+  readonly patience = new Waits();
+  readonly line: Line;
+  /** True while the peer has much still to read. */
+  isCongested = false;
   readonly #core: Core;
+  readonly #share: Share;
   readonly #socket: WebSocket;
   readonly #write: (text: string) => void;
   readonly #peer: RpcPeer;
   #subscription: Subscription | undefined;
-  #drained: PromiseWithResolvers<void> | undefined;
+  #unfinishedFrameBytes = 0;
+  #requestBytes = 0;
+  #control: { ping?: Buffer } | undefined;
 
-  constructor(core: Core, session: string | undefined, socket: WebSocket, stream: Duplex) {
+  constructor(core: Core, session: string | undefined, share: Share, socket: WebSocket, stream: Duplex) {
     this.#core = core;
     this.session = session;
+    this.#share = share;
     this.#socket = socket;
     this.#write = corkedSender(socket, stream);
+    this.line = new Line(share, this);
     this.#peer = new RpcPeer(core, this);
+    share.holders.add(this);
     socket.on("message", (frame: Buffer) => void this.#serve(frame));
+    socket.on("ping", (data) => this.#onControlFrame(data));
+    socket.on("pong", () => this.#onControlFrame());
     socket.on("error", (err) => core.log.debug({ err }, "a connection broke"));
     socket.on("close", () => {
+      share.holders.delete(this);
       this.#subscription?.stop();
-      for (const giveUp of this.patience) giveUp();
-      this.#onDrain();
+      this.line.close();
+      this.patience.end();
     });
-    stream.on("drain", () => this.#onDrain());
+    stream.on("data", (chunk: Buffer) => {
+      this.#unfinishedFrameBytes += chunk.length;
+      this.#stayWithinShare();
+    });
+    stream.on("drain", () => {
+      this.isCongested = false;
+      if (!this.line.isEmpty) share.attend(this.line);
+    });
   }
 
-  get congestion(): Promise<void> | undefined {
-    return this.#drained?.promise;
+  get heldBytes(): number {
+    return this.#unfinishedFrameBytes + this.#requestBytes + this.#socket.bufferedAmount;
+  }
+
+  /** Counts bytes that are kept for the peer or, with a negative number, no longer are. */
+  hold(bytes: number): void {
+    this.#requestBytes += bytes;
+    this.#stayWithinShare();
   }
 
   send(text: string): void {
-    const socket = this.#socket;
-    if (socket.readyState !== socket.OPEN) return;
+    if (this.#socket.readyState !== this.#socket.OPEN) return;
     this.#write(text);
-    if (socket.bufferedAmount > LIMITS.unread_bytes) socket.terminate();
-    else if (socket.bufferedAmount > LIMITS.send_buffer_bytes && !this.#drained) {
-      this.#drained = Promise.withResolvers();
-      socket.pause();
-    }
+    this.#noteUnread();
+  }
+
+  turn(): Promise<void> {
+    return this.line.turn();
   }
 
   subscribe(filters: EventFilters, after: number): void {
     this.#subscription?.stop();
     this.#subscription = new Subscription(this.#core.store.audit, this, filters, after);
+  }
+
+  pause(): void {
+    this.#socket.pause();
+  }
+
+  resume(): void {
+    this.#socket.resume();
   }
 
   close(code: number, reason: string): void {
@@ -66,14 +99,38 @@ export class Connection implements Caller, Outlet {
   }
 
   async #serve(frame: Buffer): Promise<void> {
-    const answer = await this.#peer.answer(frame);
-    if (answer !== undefined) this.send(answer);
+    this.#unfinishedFrameBytes = 0;
+    this.#requestBytes += frame.length;
+    try {
+      const answer = await this.line.run(() => this.#peer.answer(frame));
+      if (answer !== undefined) this.send(answer);
+    } catch (err) {
+      this.#core.log.debug({ err }, "a frame was not answered");
+    }
+    this.#requestBytes -= frame.length;
   }
 
-  #onDrain(): void {
-    if (!this.#drained) return;
-    this.#drained.resolve();
-    this.#drained = undefined;
-    this.#socket.resume();
+  /** Control frames wait for a turn like other work. Of pings that come together, only the last needs a pong. */
+  #onControlFrame(ping?: Buffer): void {
+    const isWaiting = this.#control !== undefined;
+    this.#control ??= {};
+    if (ping) this.#control.ping = ping;
+    if (isWaiting) return;
+    const answer = (): void => {
+      if (this.#control?.ping) this.#socket.pong(this.#control.ping);
+      this.#control = undefined;
+      this.#noteUnread();
+    };
+    this.turn().then(answer, () => {});
+  }
+
+  #noteUnread(): void {
+    if (this.#socket.bufferedAmount <= LIMITS.send_buffer_bytes) return;
+    this.isCongested = true;
+    this.#share.trim();
+  }
+
+  #stayWithinShare(): void {
+    if (this.heldBytes > LIMITS.send_buffer_bytes) this.#share.trim();
   }
 }

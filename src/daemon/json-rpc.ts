@@ -1,13 +1,19 @@
 // JSON-RPC 2.0: from a frame to its answer.
 import { isUtf8 } from "node:buffer";
 import type { Caller } from "../../runtime/api/caller.ts";
-import { dispatch, isMethod } from "../../runtime/api/dispatch.ts";
+import { isMethod } from "../../runtime/api/dispatch.ts";
 import type { Core } from "../../runtime/core.ts";
 import { type ErrorKind, type Fault, messageOf, quote, RequestError } from "../../runtime/errors.ts";
 import { LIMITS } from "../../runtime/limits.ts";
 import { METHODS } from "../../runtime/protocol/methods.ts";
 import { didYouMean } from "../../runtime/suggest.ts";
 import { isTooDeep } from "../../runtime/validation.ts";
+import type { Line } from "./line.ts";
+
+interface Peer extends Caller {
+  readonly line: Line;
+  hold(bytes: number): void;
+}
 
 type Id = string | number | null;
 
@@ -23,9 +29,6 @@ const CODES = {
   limit_exceeded: -32004,
   storage_unavailable: -32005,
 } satisfies Record<ErrorKind, number> & Record<string, number>;
-
-/** An answer this short is always sent. */
-const SMALL_ANSWER_CHARS = 65_536;
 
 /** The id of a frame that is too large to parse, if it comes before the params. */
 function leadingId(frame: Buffer): Id {
@@ -46,10 +49,9 @@ const isId = (id: unknown): id is Id => id === null || typeof id === "string" ||
 /** Answers the requests of one connection. */
 export class RpcPeer {
   readonly #core: Core;
-  readonly #caller: Caller;
-  #inFlight = 0;
+  readonly #caller: Peer;
 
-  constructor(core: Core, caller: Caller) {
+  constructor(core: Core, caller: Peer) {
     this.#core = core;
     this.#caller = caller;
   }
@@ -71,20 +73,25 @@ export class RpcPeer {
     if (message.length === 0 || message.length > LIMITS.batch_requests) {
       return failure(null, "invalid_request", `A batch holds 1 to ${LIMITS.batch_requests} requests.`);
     }
-    let room = LIMITS.batch_answer_bytes;
+    return this.#answerBatch(message);
+  }
+
+  async #answerBatch(requests: { id?: Id }[]): Promise<string | undefined> {
+    const caller = this.#caller;
+    let bytes = 0;
     const answerIfRoom = async (request: { id?: Id }): Promise<string | undefined> => {
-      const answer = await this.#answerOne(request);
-      if (answer === undefined || answer.length <= Math.max(room, SMALL_ANSWER_CHARS)) {
-        room -= answer?.length ?? 0;
-        return answer;
+      const answer = await caller.line.run(() => this.#answerOne(request)).catch(() => undefined);
+      if (answer === undefined) return undefined;
+      if (answer.length > Math.max(LIMITS.batch_answer_bytes - bytes, LIMITS.small_answer_bytes)) {
+        const message = "This was done, but its answer does not fit the batch's. Ask for it alone.";
+        return failure(request.id ?? null, "limit_exceeded", message);
       }
-      return failure(
-        request.id ?? null,
-        "limit_exceeded",
-        "This was done, but its answer does not fit the batch's. Ask for it alone.",
-      );
+      bytes += answer.length;
+      caller.hold(answer.length);
+      return answer;
     };
-    const answers = (await Promise.all(message.map(answerIfRoom))).filter(Boolean);
+    const answers = (await Promise.all(requests.map(answerIfRoom))).filter(Boolean);
+    caller.hold(-bytes);
     return answers.length > 0 ? `[${answers.join()}]` : undefined;
   }
 
@@ -118,26 +125,16 @@ export class RpcPeer {
         `There is no method ${quote(method)}.${didYouMean(method, Object.keys(METHODS))}`,
       );
     }
-    if (this.#inFlight >= LIMITS.requests_per_connection) {
-      return failure(
-        id,
-        "limit_exceeded",
-        `A connection may have ${LIMITS.requests_per_connection} requests waiting.`,
-      );
-    }
-    this.#inFlight++;
+    const { line } = this.#caller;
     try {
-      return JSON.stringify({
-        jsonrpc: "2.0",
-        id,
-        result: await dispatch(this.#core, this.#caller, method, params),
-      });
+      const result = await line.dispatch(this.#core, this.#caller, method, params);
+      return JSON.stringify({ jsonrpc: "2.0", id, result });
     } catch (error) {
       if (error instanceof RequestError) return failure(id, error.kind, error.message, error.faults);
       this.#core.log.error({ err: error, method }, "a request failed");
       return failure(id, "internal_error", `The daemon could not do this: ${messageOf(error)}`);
     } finally {
-      this.#inFlight--;
+      line.leave();
     }
   }
 }

@@ -1,13 +1,8 @@
 import { once } from "node:events";
-import {
-  createServer,
-  type IncomingMessage,
-  type Server,
-  type ServerResponse,
-  STATUS_CODES,
-} from "node:http";
+import { type IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
+import { LRUCache } from "lru-cache";
 import { WebSocketServer } from "ws";
 import type { Core } from "../../runtime/core.ts";
 import { messageOf } from "../../runtime/errors.ts";
@@ -16,6 +11,8 @@ import { LIMITS } from "../../runtime/limits.ts";
 import type { McpEndpoint } from "../mcp/http.ts";
 import { assertLocal, authenticate, HttpRefusal } from "./access.ts";
 import { Connection } from "./connection.ts";
+import { HttpServer } from "./http-server.ts";
+import { Share } from "./share.ts";
 import { WebRoutes } from "./web/routes.ts";
 
 const DEFAULT_PORT = 7433;
@@ -32,10 +29,13 @@ export interface Listener {
 export function createListener(core: Core, operatorToken: string): Listener {
   const operatorHash = sha256(operatorToken);
   const connections = new Set<Connection>();
+  const shares = new LRUCache<string, Share>({ max: LIMITS.cached_rows, memoMethod: () => new Share() });
+  const shareOf = (session: string | undefined): Share => shares.memo(session ?? "operator");
   // A frame somewhat over the limit is read, so that it can be answered. A far larger one ends the connection.
   const sockets = new WebSocketServer({
     noServer: true,
     clientTracking: false,
+    autoPong: false,
     maxPayload: LIMITS.frame_bytes * 4,
   });
   let isOpen = false;
@@ -46,15 +46,15 @@ export function createListener(core: Core, operatorToken: string): Listener {
     if (request.url?.split("?")[0] !== "/rpc") throw new HttpRefusal(404, "The WebSocket is at /rpc.");
     if (!isOpen) throw new HttpRefusal(503, "The daemon is starting or stopping.");
     const session = web.logins.admits(request) ? undefined : authenticate(core, operatorHash, request);
-    const own = connections
-      .values()
-      .filter((connection) => connection.session === session)
-      .toArray();
-    // Agents cannot crowd the operator out.
-    if (own.length >= LIMITS.connections_per_token || (session && connections.size >= LIMITS.connections)) {
-      throw new HttpRefusal(429, "Too many connections are open. Close some.");
-    }
+    // Agents cannot crowd out the operator, nor an agent that has no connection.
+    const isCrowded = session !== undefined && connections.size >= LIMITS.connections;
+    assertRoomFor(session, isCrowded ? 1 : LIMITS.connections_per_token);
     return session;
+  }
+
+  function assertRoomFor(session: string | undefined, most: number): void {
+    if (shareOf(session).holders.size >= most)
+      throw new HttpRefusal(429, "Too many connections are open. Close some.");
   }
 
   let mcp: Promise<McpEndpoint> | undefined;
@@ -65,8 +65,10 @@ export function createListener(core: Core, operatorToken: string): Listener {
       const session = authenticate(core, operatorHash, request);
       if (session === undefined)
         throw new HttpRefusal(403, "/mcp takes a session's token: toolward session create");
+      assertRoomFor(session, LIMITS.connections_per_token);
+      server.charge(shareOf(session), request, response);
       // Loaded at first use, since the SDK is large.
-      mcp ??= import("../mcp/http.ts").then(({ McpEndpoint }) => new McpEndpoint(core));
+      mcp ??= import("../mcp/http.ts").then(({ McpEndpoint }) => new McpEndpoint(core, shareOf));
       await (await mcp).serve(session, request, response);
     } catch (error) {
       if (!response.headersSent)
@@ -77,7 +79,7 @@ export function createListener(core: Core, operatorToken: string): Listener {
     }
   }
 
-  const http = createServer((request, response) => {
+  const server = new HttpServer((request, response) => {
     if (web.serve(request, response)) return;
     if (request.url?.split("?")[0] === "/mcp") return void serveMcp(request, response);
     let refusal = new HttpRefusal(426, "This is a WebSocket endpoint.");
@@ -88,12 +90,14 @@ export function createListener(core: Core, operatorToken: string): Listener {
     }
     response.writeHead(refusal.status, { "content-type": "text/plain" }).end(`${refusal.message}\n`);
   });
+  const { http } = server;
   http.on("upgrade", (request: IncomingMessage, stream: Duplex, head: Buffer) => {
     stream.on("error", () => stream.destroy());
     try {
       const session = admit(request);
       sockets.handleUpgrade(request, stream, head, (socket) => {
-        const connection = new Connection(core, session, socket, stream);
+        server.vouchFor(stream);
+        const connection = new Connection(core, session, shareOf(session), socket, stream);
         connections.add(connection);
         socket.on("close", () => connections.delete(connection));
       });

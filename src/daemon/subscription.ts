@@ -1,11 +1,15 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { AuditLog, EventFilters, LoggedEvent } from "../../runtime/store/audit-log.ts";
 import { eventJson } from "../../runtime/store/chain.ts";
+import type { Line } from "./line.ts";
+
+/** How far a subscriber that has fallen behind reads on in one go. */
+const STRIDE_SEQS = 5000;
 
 export interface Outlet {
   send(text: string): void;
-  /** Pending while the peer has much still to read. */
-  readonly congestion: Promise<void> | undefined;
+  readonly isCongested: boolean;
+  readonly line: Line;
   terminate(): void;
 }
 
@@ -40,7 +44,7 @@ export class Subscription {
     if (!this.#isLive) return;
     const { session, plan } = this.#filters;
     for (const { row, json } of events) {
-      if (this.#outlet.congestion) {
+      if (this.#outlet.isCongested) {
         this.#fallBehind();
         return;
       }
@@ -59,16 +63,21 @@ export class Subscription {
   async #catchUp(): Promise<void> {
     // The answer to `events.subscribe` goes first.
     await nextTurn();
-    while (this.#position < this.#log.head.seq) {
-      const through = this.#log.head.seq;
-      for await (const row of this.#log.scan(this.#filters, { after: this.#position, through })) {
-        await this.#outlet.congestion;
-        if (this.#isStopped) return;
-        this.#send(eventJson(row));
-      }
-      this.#position = through;
-    }
+    while (!this.#isStopped && this.#position < this.#log.head.seq)
+      await this.#outlet.line.longRead(() => this.#readOn());
     this.#isLive = true;
+  }
+
+  async #readOn(): Promise<void> {
+    const after = this.#position;
+    const through = Math.min(this.#log.head.seq, after + STRIDE_SEQS);
+    if (this.#isStopped) return;
+    for await (const row of this.#log.scan(this.#filters, { after, through })) {
+      if (this.#isStopped || this.#outlet.isCongested) return;
+      this.#position = row.seq;
+      this.#send(eventJson(row));
+    }
+    this.#position = through;
   }
 
   #send(eventJson: string): void {

@@ -8,11 +8,12 @@ import {
   WebStandardStreamableHTTPServerTransport as Transport,
 } from "@modelcontextprotocol/server";
 import { LRUCache } from "lru-cache";
-import type { Caller } from "../../runtime/api/caller.ts";
-import { dispatch } from "../../runtime/api/dispatch.ts";
 import type { Core } from "../../runtime/core.ts";
 import { LIMITS } from "../../runtime/limits.ts";
 import { isTooDeep } from "../../runtime/validation.ts";
+import { Line } from "../daemon/line.ts";
+import type { Share } from "../daemon/share.ts";
+import { Waits } from "../daemon/waits.ts";
 import { Agent, DEFAULT_WAIT_MS } from "./agent.ts";
 import type { Api } from "./api.ts";
 import { serverFor } from "./server.ts";
@@ -25,13 +26,20 @@ interface Desk {
 const BODY = { maxRequestBodySize: LIMITS.frame_bytes };
 
 /** All that is kept for one session's token. */
-async function openDesk(core: Core, session: string): Promise<Desk> {
-  const caller: Caller = { session, patience: new Set(), subscribe() {} };
+async function openDesk(core: Core, session: string, share: Share): Promise<Desk> {
+  const line = new Line(share);
+  const caller = { session, patience: new Waits(), turn: () => line.turn(), subscribe() {} };
   const api: Api = {
     async call(method, params) {
       if (isTooDeep(params, LIMITS.json_depth + 1))
         throw new Error(`The input is nested more than ${LIMITS.json_depth} levels deep.`);
-      return dispatch(core, caller, method, params);
+      return line.run(async () => {
+        try {
+          return await line.dispatch(core, caller, method, params);
+        } finally {
+          line.leave();
+        }
+      });
     },
   };
   const agent = await Agent.open(api, { wait_ms: DEFAULT_WAIT_MS, code_mode: false });
@@ -72,15 +80,17 @@ async function openDesk(core: Core, session: string): Promise<Desk> {
       agent.close();
       conversations.clear();
       void stateless.close();
-      for (const giveUp of caller.patience) giveUp();
+      line.close();
+      caller.patience.end();
     },
   };
 }
 
 export class McpEndpoint {
   readonly #core: Core;
+  readonly #shareOf: (session: string) => Share;
   readonly #desks = new LRUCache<string, Promise<Desk>>({
-    max: LIMITS.list_entries,
+    max: LIMITS.mcp_http_tokens,
     dispose: (desk) =>
       void desk.then(
         (opened) => opened.close(),
@@ -88,13 +98,14 @@ export class McpEndpoint {
       ),
   });
 
-  constructor(core: Core) {
+  constructor(core: Core, shareOf: (session: string) => Share) {
     this.#core = core;
+    this.#shareOf = shareOf;
     core.signals.on("revoked", (session) => this.#desks.delete(session));
   }
 
   async serve(session: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const opening = this.#desks.get(session) ?? openDesk(this.#core, session);
+    const opening = this.#desks.get(session) ?? openDesk(this.#core, session, this.#shareOf(session));
     this.#desks.set(session, opening);
     const desk = await opening.catch((error: unknown) => {
       this.#desks.delete(session);

@@ -1,0 +1,126 @@
+import type { Caller } from "../../runtime/api/caller.ts";
+import { dispatch } from "../../runtime/api/dispatch.ts";
+import type { Core } from "../../runtime/core.ts";
+import { RequestError } from "../../runtime/errors.ts";
+import { LIMITS } from "../../runtime/limits.ts";
+import type { MethodName, Result } from "../../runtime/protocol/methods.ts";
+import type { Backlog, Share } from "./share.ts";
+
+/** Each of these works, and gathers its answer, over many turns of the event loop. */
+const LONG_READS = new Set<MethodName>([
+  "events.list",
+  "plan.diff",
+  "plan.export",
+  "audit.search",
+  "audit.verify",
+  "policy.replay",
+]);
+
+/** Where a line's requests come from. It is not read while any of them wait to start. */
+interface Source {
+  readonly isCongested: boolean;
+  pause(): void;
+  resume(): void;
+}
+
+interface Waiting {
+  isLongRead: boolean;
+  start(): void;
+  reject(error: Error): void;
+}
+
+const closed = (): RequestError => new RequestError("conflict", "The connection has closed.");
+
+/** One caller's work, in order. It starts while the token has time and the caller reads its answers. */
+export class Line implements Backlog {
+  readonly #share: Share;
+  readonly #source: Source | undefined;
+  readonly #waiting: Waiting[] = [];
+  #requests = 0;
+  #isClosed = false;
+
+  constructor(share: Share, source?: Source) {
+    this.#share = share;
+    this.#source = source;
+  }
+
+  get isEmpty(): boolean {
+    return this.#waiting.length === 0;
+  }
+
+  run<Value>(work: () => Promise<Value>): Promise<Value> {
+    const share = this.#share;
+    if (this.isEmpty && share.hasTime && !this.#source?.isCongested && !this.#isClosed)
+      return share.timed(work);
+    return this.#enqueue(() => share.timed(work), false);
+  }
+
+  /** Resolves when there is time and room for one large answer. Rejects if the caller has gone. */
+  turn(): Promise<void> {
+    return this.#enqueue(async () => this.#share.endSlice(), false);
+  }
+
+  longRead<Value>(read: () => Value | Promise<Value>): Promise<Value> {
+    const share = this.#share;
+    return this.#enqueue(async () => {
+      share.endSlice();
+      share.longReads++;
+      try {
+        return await read();
+      } finally {
+        share.longReads--;
+        share.attend(this);
+      }
+    }, true);
+  }
+
+  /** Carries out a request, if there is a place for it. `leave` gives the place back. */
+  dispatch<Name extends MethodName>(
+    core: Core,
+    caller: Caller,
+    method: Name,
+    params: unknown,
+  ): Result<Name> | Promise<Result<Name>> {
+    this.#requests++;
+    this.#share.requests++;
+    if (this.#requests > LIMITS.requests_per_connection || this.#share.requests > LIMITS.requests_per_token) {
+      const most = `${LIMITS.requests_per_connection} requests waiting, and a token ${LIMITS.requests_per_token}`;
+      throw new RequestError("limit_exceeded", `A connection may have ${most}.`);
+    }
+    if (!LONG_READS.has(method)) return dispatch(core, caller, method, params);
+    return this.longRead(() => dispatch(core, caller, method, params));
+  }
+
+  /** Follows every `dispatch`, however it ended. */
+  leave(): void {
+    this.#requests--;
+    this.#share.requests--;
+  }
+
+  startNext(): boolean {
+    const [next] = this.#waiting;
+    if (!next || this.#source?.isCongested) return false;
+    if (next.isLongRead && this.#share.longReads >= LIMITS.long_reads_per_token) return false;
+    this.#waiting.shift();
+    next.start();
+    if (this.isEmpty) this.#source?.resume();
+    return true;
+  }
+
+  /** What has not started never will. */
+  close(): void {
+    this.#isClosed = true;
+    const error = closed();
+    for (const { reject } of this.#waiting.splice(0)) reject(error);
+    this.#share.attend(this);
+  }
+
+  #enqueue<Value>(work: () => Promise<Value>, isLongRead: boolean): Promise<Value> {
+    if (this.#isClosed) return Promise.reject(closed());
+    return new Promise((resolve, reject) => {
+      if (this.#waiting.push({ isLongRead, start: () => resolve(work()), reject }) > 1) return;
+      this.#source?.pause();
+      this.#share.attend(this);
+    });
+  }
+}

@@ -1,0 +1,77 @@
+import { LIMITS } from "../../runtime/limits.ts";
+
+/** A WebSocket, or a request to /mcp. */
+export interface Holder {
+  /** Its requests, whole or not, and the answers that it has not read. */
+  readonly heldBytes: number;
+  terminate(): void;
+}
+
+export interface Backlog {
+  readonly isEmpty: boolean;
+  /** False if there is nothing that can start now. */
+  startNext(): boolean;
+}
+
+/** One token's share of the daemon's time and memory. More connections buy no more of either. */
+export class Share {
+  /** Those that have not been answered. */
+  requests = 0;
+  /** Those that are under way. */
+  longReads = 0;
+  readonly holders = new Set<Holder>();
+  #spent_ms = 0;
+  #isTurnDue = false;
+  /** The one that has waited longest comes first. */
+  readonly #backlogs = new Set<Backlog>();
+
+  /** False once a slice of work has been done, until other tokens have had a turn. */
+  get hasTime(): boolean {
+    return this.#spent_ms < LIMITS.work_slice_ms;
+  }
+
+  timed<Result>(work: () => Result): Result {
+    const start_ms = performance.now();
+    try {
+      return work();
+    } finally {
+      this.#spent_ms += performance.now() - start_ms;
+    }
+  }
+
+  /** For work whose time cannot be taken, because it goes on by itself. */
+  endSlice(): void {
+    this.#spent_ms = Infinity;
+  }
+
+  /** Called whenever something in the backlog may have become ready to start. */
+  attend(backlog: Backlog): void {
+    this.#backlogs.add(backlog);
+    if (this.#isTurnDue) return;
+    this.#isTurnDue = true;
+    setImmediate(() => this.#turn());
+  }
+
+  /** Ends the connections that hold most, until the rest fit. */
+  trim(): void {
+    let bytes = 0;
+    for (const holder of [...this.holders].sort((a, b) => a.heldBytes - b.heldBytes)) {
+      bytes += holder.heldBytes;
+      if (bytes <= LIMITS.held_bytes_per_token) continue;
+      this.holders.delete(holder);
+      holder.terminate();
+    }
+  }
+
+  #turn(): void {
+    this.#isTurnDue = false;
+    this.#spent_ms = 0;
+    for (const backlog of this.#backlogs) {
+      while (this.hasTime && backlog.startNext());
+      if (backlog.isEmpty || !this.hasTime) this.#backlogs.delete(backlog);
+      if (this.hasTime) continue;
+      this.attend(backlog);
+      return;
+    }
+  }
+}

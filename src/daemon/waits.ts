@@ -1,0 +1,17 @@
+import type { Patience } from "../../runtime/jobs/waiters.ts";
+import { BusySet } from "../../sandbox/busy-map.ts";
+
+/** What one caller waits for. Once the caller has gone, every wait ends, also one that begins later. */
+export class Waits extends BusySet<() => void> implements Patience {
+  #hasEnded = false;
+
+  override add(giveUp: () => void): void {
+    if (this.#hasEnded) queueMicrotask(giveUp);
+    else super.add(giveUp);
+  }
+
+  end(): void {
+    this.#hasEnded = true;
+    for (const giveUp of this) giveUp();
+  }
+}
