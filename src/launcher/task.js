@@ -15,6 +15,7 @@ const TASKS = {
   demo: [["node", "docs/demo/main.ts"]],
   bench: [["node", "bench/main.ts"]],
   campaign: [["node", "test/campaign/main.ts"]],
+  mutate: [["node", "test/mutation/main.ts"]],
   build: [EMIT_TYPES],
   check: [["biome", "ci", "--error-on-warnings"], ["tsc"], ["tsc", "-p", "src/web"]],
   format: [["biome", "check", "--write"]],

@@ -1,0 +1,79 @@
+// `npm run mutate [PATTERN]`: disables each check of the gate in a copy of the source, and expects a test to fail.
+import { execFile } from "node:child_process";
+import * as fs from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { MUTANTS, mutate } from "./mutants.ts";
+
+const ROOT = join(import.meta.dirname, "../..");
+const COPIES = 2;
+
+function copyOfProject(folder) {
+  const copy = fs.mkdtempSync(join(folder, "copy-"));
+  const filter = (path) => !/\/(node_modules|\.git|dist)$/.test(path);
+  fs.cpSync(ROOT, copy, { recursive: true, filter });
+  fs.symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
+  // A lockfile that seemed new would have the shared packages installed again.
+  fs.utimesSync(join(copy, "package-lock.json"), 0, 0);
+  return copy;
+}
+
+/** Builds the copy and runs one test in it: "passed", "failed an assertion", or what else happened. */
+async function outcomeIn(copy, { file, title }) {
+  const report = join(copy, "report.json");
+  fs.rmSync(report, { force: true });
+  const args = ["src/launcher/task.js", "test", file, "-t", RegExp.escape(title), "--no-cache"];
+  const printed = await new Promise((resolve) =>
+    execFile(
+      process.execPath,
+      [...args, "--reporter=json", `--outputFile=${report}`],
+      { cwd: copy },
+      resolve,
+    ),
+  );
+  const results = fs.existsSync(report) ? JSON.parse(fs.readFileSync(report, "utf8")).testResults : [];
+  const ran = results.flatMap((it) => it.assertionResults).filter(({ status }) => status !== "skipped");
+  if (ran.length !== 1) return `ran ${ran.length} tests ${printed?.message ?? ""}`;
+  const [failure] = ran[0].failureMessages;
+  if (!failure) return "passed";
+  return failure.startsWith("AssertionError") ? "failed an assertion" : `broke: ${failure.split("\n")[0]}`;
+}
+
+async function outcomeWith(mutant, copy) {
+  const path = join(copy, mutant.source);
+  const original = fs.readFileSync(path, "utf8");
+  fs.writeFileSync(path, mutate(original, mutant));
+  try {
+    return await outcomeIn(copy, mutant);
+  } finally {
+    fs.writeFileSync(path, original);
+  }
+}
+
+const pattern = new RegExp(process.argv[2] ?? "");
+const chosen = MUTANTS.filter(({ name, source, file }) =>
+  [name, source, file].some((it) => pattern.test(it)),
+);
+if (chosen.length === 0) throw new Error(`No mutant's name, source or test file matches ${pattern}.`);
+for (const mutant of chosen) mutate(fs.readFileSync(join(ROOT, mutant.source), "utf8"), mutant);
+
+using folder = fs.mkdtempDisposableSync(join(tmpdir(), "toolward-mutants-"));
+const waiting = chosen.values();
+const unmutated = new Map();
+let caught = 0;
+
+async function workThrough(copy) {
+  for (const mutant of waiting) {
+    if (!unmutated.has(mutant.title)) unmutated.set(mutant.title, outcomeIn(copy, mutant));
+    const before = await unmutated.get(mutant.title);
+    const outcome = before === "passed" ? await outcomeWith(mutant, copy) : `unmutated, it ${before}`;
+    const verdict = { "failed an assertion": "caught", passed: "SURVIVED" }[outcome] ?? `ERROR: ${outcome}`;
+    if (verdict === "caught") caught++;
+    console.log(`| ${mutant.name.padEnd(46)} | ${mutant.file.padEnd(32)} | ${verdict} |`);
+  }
+}
+
+console.log(`| ${"check".padEnd(46)} | ${"test".padEnd(32)} | result |\n|---|---|---|`);
+await Promise.all(Array.from({ length: COPIES }, () => workThrough(copyOfProject(folder.path))));
+console.log(`\n${caught} of ${chosen.length} mutants were caught.`);
+process.exitCode = caught === chosen.length ? 0 : 1;

@@ -1,0 +1,25 @@
+// `npm run mutate` is too slow for every change. This keeps its table true to the source in between.
+import { globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { transformSync } from "esbuild";
+import { expect, test } from "vitest";
+import { ROOT } from "../support/system.ts";
+import { MUTANTS, mutate } from "./mutants.ts";
+
+const read = (path) => readFileSync(join(ROOT, path), "utf8");
+
+test("every mutant still applies, compiles, and names a test that exists", () => {
+  for (const mutant of MUTANTS) {
+    expect.soft(() => transformSync(mutate(read(mutant.source), mutant), { loader: "ts" })).not.toThrow();
+    expect.soft(read(mutant.file).split(`test("${mutant.title}`), mutant.title).toHaveLength(2);
+  }
+});
+
+test("every refusal code, every rule that asks and every grant has a mutant", () => {
+  const sources = globSync("runtime/{policy/*,broker/*,jobs/judge}.ts", { cwd: ROOT }).map(read).join("\n");
+  const found = sources.matchAll(/(?:\bcode: |\brule: |\brefuse\(\s*|GrantError\(\s*)"([\w.]+)"/g);
+  const checks = new Set(found.map(([, name]) => name));
+  expect(checks.size).toBeGreaterThan(30);
+  const named = new Set(MUTANTS.flatMap(({ name }) => name.split(" ")));
+  expect([...checks.difference(named)]).toEqual([]);
+});

@@ -1,0 +1,160 @@
+// Each check of the gate, the edit that disables it, and the test that must then fail.
+
+/** A file under test/, and how the test's title begins. */
+const TESTS = {
+  refusals: ["policy/order", "a call that breaks every rule"],
+  retries: ["policy/order", "the limit on calls comes before"],
+  questions: ["policy/order", "all that asks makes one approval"],
+  judgedAgain: ["policy/order", "the refusals run again after an approval"],
+  caps: ["policy/order", "a cap of 0 admits only free calls"],
+  rules: ["policy/rules", "a rule holds, does not hold"],
+  confidence: ["policy/autonomy", "a tool earns autonomy"],
+  neverOffered: ["policy/autonomy", "an unattended plan is not offered"],
+  tiers: ["policy/tiers", "an agent names only what its session allows"],
+  pause: ["policy/controls", "a pause holds back one plan"],
+  closed: ["policy/controls", "cancelling a plan and revoking a session"],
+  once: ["approvals", "an approval runs the stored call once"],
+  denial: ["approvals", "a denial gives its reason"],
+  expiry: ["approvals", "an approval that expires"],
+  flood: ["money", "a flood of calls gets exactly"],
+  reported: ["money", "ctx.cost replaces the hold"],
+  key: ["jobs", "an idempotency key names one call"],
+  queue: ["jobs", "a session's queue is bounded"],
+  roles: ["server", "an agent may call only its own methods"],
+  privacy: ["server", "to an agent, another session's things"],
+  suspended: ["mcp/upstream", "a tool that has changed is suspended"],
+  diff: ["stage/apply", "an approval, or a digest, covers only"],
+  rollback: ["stage/apply", "a rollback passes the gate"],
+  pausedApply: ["stage/apply", "nothing is applied or rolled back under"],
+  readOnly: ["stage/file-tools", "a tool that may only read"],
+  noWorkspace: ["isolate", "an isolate has nothing of Node's"],
+  nested: ["code-mode", "ctx.tools reaches only what is granted"],
+  unrecorded: ["mutation/corners", "a call whose admission is not on disk"],
+  undecided: ["mutation/corners", "a call that the policy cannot decide on"],
+  changed: ["mutation/corners", "a tool that has changed"],
+  inputs: ["mutation/corners", "a session's open inputs"],
+  allJobs: ["mutation/corners", "all sessions' open jobs"],
+  apply: ["mutation/corners", "an apply asks where the profile says so"],
+  fetch: ["mutation/corners", "ctx.fetch sends nothing"],
+  depth: ["mutation/corners", "calls nest as deep"],
+};
+
+/** By file: the name, the test, text that the file holds exactly once, and what takes its place (`false`). */
+// biome-ignore format: one mutant to a line
+const BY_FILE = {
+  "runtime/tool-runtime.ts": [
+    ["gate obeys a refusal", "refusals", 'ruling.verdict === "deny"', 'ruling.verdict === "deny" && !ruling.grounds'],
+    ["gate obeys a question", "once", 'ruling.verdict === "ask"'],
+    ["gate obeys a pause", "pause", "!core.scheduler.mayStart(", "false && !core.scheduler.mayStart("],
+    ["permit follows the commit", "unrecorded", "store.afterCommit(", "store.afterCommit && ((now) => now())("],
+    ["key names one input", "key", "first.digest === job.digest", "true"],
+  ],
+  "runtime/jobs/judge.ts": [
+    ["policy_error", "undecided", "core.log.error(", "throw error; core.log.error("],
+    ["plan_closed", "closed", "plan.ended_ms !== null"],
+    ["unknown_tool", "refusals", "core.tools.find(job.tool)", "core.tools.find(job.tool) ?? core.tools.tools.at(-1)"],
+    ["tool_suspended mcp.accept", "suspended", "if (tool.suspended)", "if (false)"],
+    ["invalid_input", "refusals", "if (misfit)", "if (false)"],
+    ["retry_limit tool.idempotent", "changed", "!tool.manifest.idempotent"],
+    ["queue_full session's jobs", "queue", "LIMITS.open_jobs_per_session", "Infinity"],
+    ["queue_full session's inputs", "inputs", "LIMITS.open_input_bytes_per_session", "Infinity"],
+    ["queue_full all jobs", "allJobs", "own.jobs > 0"],
+    ["approval is for one version", "changed", "approval.covers === tool.version", "true"],
+    ["approval.covers asks again", "changed", "!approval || isApproved", "true"],
+    ["holds count for the plan", "flood", "plan_micros:", "plan_micros: plan.spent, unused:"],
+    ["holds count for the session", "flood", "session_micros:", "session_micros: session.spent, unused:"],
+    ["holds count for the day", "flood", "day_micros:", "day_micros: store.spend.today(), unused:"],
+  ],
+  "runtime/jobs/transitions.ts": [["admission holds the cost", "flood", "held: tool.facts.cost", "held: 0"]],
+  "runtime/jobs/resume.ts": [["approval_expired", "expiry", '"expired", null', '"approved", null']],
+  "runtime/policy/policy.ts": [
+    ["tool_denied by a rule", "refusals", 'rule.then === "deny"'],
+    ["tool_denied by a failing rule", "rules", "result === false", "result !== true"],
+    ["a rule asks", "questions", "questions.push({ rule: id", "void ({ rule: id"],
+    ["breaker_open guards.max_consecutive_failures", "judgedAgain", "counters.breaker_open"],
+    ["breaker_open for an apply", "apply", "record.breaker_open"],
+    ["approval overrides no refusal", "judgedAgain", "if (refusal) ", "if (refusal && !approved) "],
+    ["thresholds.start_execute", "questions", "if (phaseQuestion)", "if (false)"],
+    ["threshold of a call", "questions", "if (callQuestion)", "if (false)"],
+    ["threshold of an apply", "apply", "  this.#autonomy.question(operation, assessment.confidence),", ""],
+    ["safety.require_human_approval for an apply", "apply", "safety.require_human_approval"],
+    ["guards.require_approval_for_apply", "apply", "&& APPLY_APPROVAL", "&& false"],
+    ["approval_unavailable", "rollback", "&& unanswerable(questions)", "&& undefined"],
+  ],
+  "runtime/policy/tool-checks.ts": [
+    ["tool_denied guards.tool_denylist", "refusals", "(guards.tool_denylist,", "([],"],
+    ["tool_not_allowed", "refusals", "guards.tool_allowlist &&", "false &&"],
+    ["unsafe_tool", "refusals", "!safety.allow_unsafe_tools"],
+    ["category_not_allowed", "refusals", "categories.length > 0"],
+    ["sandbox_required", "refusals", "&& safety.require_sandbox", "&& false"],
+    ["checkpoint_required", "refusals", "&& safety.require_checkpoints", "&& false"],
+    ["tool.requires_approval", "questions", "(tool.requires_approval)", "(false)"],
+    ["safety.require_human_approval", "questions", "(safety.require_human_approval)", "(false)"],
+    ["guards.require_approval_for_writes", "questions", "guards.require_approval_for_writes &&", "false &&"],
+    ["guardrails.required_confirmations", "questions", "(guardrails.required_confirmations,", "([],"],
+  ],
+  "runtime/policy/limit-checks.ts": [
+    ["wall_clock_limit guardrails.max_wall_clock_s", "refusals", "max_wall_clock_s !== null"],
+    ["step_limit guardrails.max_steps", "refusals", "max_steps !== null"],
+    ["call_limit guards.max_tool_calls_per_step", "refusals", "max_tool_calls_per_step !== null"],
+    ["retry_limit safety.max_retries_per_step", "retries", "> safety.max_retries_per_step", "> Infinity"],
+    ["budget_exceeded counts the call", "caps", "committed + cost <=", "committed <="],
+    ["budget_exceeded safety.max_cost_per_plan", "caps", "(safety.max_cost_per_plan)", "(null)"],
+    ["budget_exceeded guards.max_total_cost", "caps", "(guards.max_total_cost)", "(null)"],
+    ["budget_exceeded guardrails.tool_budget", "caps", "(guardrails.tool_budget)", "(null)"],
+    ["budget_exceeded safety.max_total_cost", "caps", "(safety.max_total_cost)", "(null)"],
+    ["budget_exceeded session.max_cost", "caps", ", session_cap)", ", null)"],
+    ["budget_exceeded config.max_daily_cost", "flood", ", day_cap)", ", null)"],
+  ],
+  "runtime/policy/autonomy-controller.ts": [
+    ["confidence is weighed", "confidence", "confidence >= threshold", "true"],
+    ["threshold 1 always asks", "neverOffered", "threshold < 1", "true"],
+  ],
+  "runtime/policy/guardrails.ts": [["guardrails only tighten", "tiers", "Math.min(a, b)", "b"]],
+  "runtime/plans.ts": [["agent names only allowed profiles", "tiers", "if (byAgent)", "if (false)"]],
+  "runtime/api/dispatch.ts": [["agent cannot call as operator", "roles", 'role === "operator"', "role === null"]],
+  "runtime/api/caller.ts": [["agent sees only its own", "privacy", "caller.session === owner", "true"]],
+  "runtime/api/approvals.ts": [
+    ["approval_denied", "denial", '"approved" : "denied"', '"approved" : "approved"'],
+    ["approval is decided once", "once", 'if (state !== "pending") throw', "if (false) throw"],
+  ],
+  "runtime/staging/operations.ts": [
+    ["approval is for one diff", "diff", "pending?.covers !== covers"],
+    ["paused agent cannot apply", "pausedApply", "store.settings.isPaused"],
+  ],
+  "runtime/broker/broker.ts": [["reported cost is held", "reported", "held <= this.job.held", "true"]],
+  "runtime/broker/workbench.ts": [
+    ["grants.workspace to read", "noWorkspace", 'workspace === "none"'],
+    ["grants.workspace to write", "readOnly", 'workspace === "write"', "true"],
+  ],
+  "runtime/broker/exec.ts": [["grants.exec", "readOnly", "!grants.exec"]],
+  "runtime/broker/tools.ts": [
+    ["grants.tools", "nested", "!firstMatch(", "false && !firstMatch("],
+    ["nested call repeats no effect", "nested", "!manifest.idempotent"],
+    ["nested write in a write", "nested", "mayWrite(manifest)"],
+    ["nesting is bounded", "depth", "line.length > LIMITS.nesting_depth"],
+  ],
+  "runtime/broker/fetch.ts": [["effect bounds the method", "fetch", 'effect === "external"', "true"]],
+  "sandbox/net/fetch.ts": [["grants.network", "fetch", "!covers(terms.hosts, target)"]],
+  "sandbox/net/keyring.ts": [
+    ["grants.secrets", "fetch", "!this.#granted.includes(name)"],
+    ["secret.hosts", "fetch", "!covers(parseHostRules(hosts), target)"],
+  ],
+};
+
+export const MUTANTS = Object.entries(BY_FILE).flatMap(([source, rows]) =>
+  rows.map(([name, test, from, to = "false"]) => {
+    const [file, title] = TESTS[test];
+    return { name, source, from, to, file: `test/${file}.test.ts`, title };
+  }),
+);
+
+/** The source with the check disabled. */
+export function mutate(text, { name, source, from, to }) {
+  const parts = text.split(from);
+  if (parts.length !== 2)
+    throw new Error(
+      `"${name}" needs \`${from}\` once in ${source}, and it is there ${parts.length - 1} times`,
+    );
+  return parts.join(to);
+}
