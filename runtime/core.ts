@@ -1,4 +1,4 @@
-import { EventEmitter } from "node:events";
+import { EventEmitter, once } from "node:events";
 import type { Logger } from "pino";
 import type { Config } from "./config.ts";
 import { Breaker } from "./jobs/breaker.ts";
@@ -10,8 +10,10 @@ import { Policies } from "./policies.ts";
 import { expireUndo, recoverTransfers } from "./staging/apply.ts";
 import { Stages } from "./staging/stages.ts";
 import type { EventDetails, Subject } from "./store/audit-log.ts";
-import type { Db } from "./store/database.ts";
+import { type Db, overwriteFailedCommit } from "./store/database.ts";
 import { Store } from "./store/store.ts";
+import { Pruner } from "./supervision/prune.ts";
+import { noteRestore } from "./supervision/restore.ts";
 import { ToolRuntime } from "./tool-runtime.ts";
 import type { ToolRegistry } from "./tools/registry.ts";
 import { Upstreams } from "./upstream/upstreams.ts";
@@ -44,8 +46,9 @@ export class Core {
   readonly scheduler = new Scheduler(this);
   readonly stages = new Stages(this);
   readonly breaker = new Breaker(this);
+  readonly pruner = new Pruner(this);
   readonly waiters = new Waiters((id) => this.store.jobs.find(id));
-  readonly signals = new EventEmitter<{ revoked: [session: string] }>();
+  readonly signals = new EventEmitter<{ revoked: [session: string]; commit_failed: [] }>();
   #expiry: NodeJS.Timeout | undefined;
   #undoExpiry: NodeJS.Timeout | undefined;
 
@@ -56,14 +59,21 @@ export class Core {
     this.tools = options.tools;
     this.machine = options.machine;
     this.log = options.log;
-    this.store = new Store(options.db, (err) => this.log.error({ err }, "a commit failed"));
+    this.store = new Store(options.db, (err) => {
+      overwriteFailedCommit(options.db, err);
+      this.log.error({ err }, "a commit failed");
+      this.signals.emit("commit_failed");
+    });
     this.policies = new Policies(this.store);
     this.upstreams = new Upstreams(this);
     this.runtime = new ToolRuntime(this);
   }
 
   async start(): Promise<void> {
-    this.note("daemon.started", {}, { context: { version: this.version, pid: process.pid } });
+    // Awaited, so that a full disk ends the start here. Recovery would wait for room, and say nothing.
+    const context = { version: this.version, pid: process.pid };
+    await this.store.commit(() => this.store.audit.append("daemon.started", {}, { context }));
+    await noteRestore(this);
     await recoverTransfers(this);
     await expireUndo(this);
     await this.stages.sweep();
@@ -83,7 +93,11 @@ export class Core {
     clearInterval(this.#expiry);
     clearInterval(this.#undoExpiry);
     await this.runtime.drain(this.config.drain_timeout_s * 1000);
-    await this.stages.exclusively(undefined, async () => {});
+    // An apply whose end cannot be recorded would wait for ever. The next start takes it back.
+    await Promise.race([
+      this.stages.exclusively(undefined, async () => {}),
+      once(this.signals, "commit_failed"),
+    ]);
     await this.store.commit(() => this.store.audit.append("daemon.stopped", {})).catch(() => {});
   }
 

@@ -7,8 +7,9 @@ export const eventHandlers = {
   "events.subscribe": (core, caller, { after, plan }) => {
     const { sessions, audit } = core.store;
     const first_seq = caller.session === undefined ? 1 : sessions.get(caller.session).first_seq;
-    caller.subscribe(scopeFor(core, caller, { plan }), Math.max(after, first_seq - 1));
-    return { head: audit.head };
+    const filters = scopeFor(core, caller, { plan });
+    caller.subscribe(filters, Math.max(audit.resumeAfter(filters, after), first_seq - 1));
+    return { head: audit.head, pruned_through: audit.prunedThrough(filters) || undefined };
   },
 
   "events.list": async (core, caller, { after, before, job, type, limit, ...asked }) => {
@@ -18,15 +19,21 @@ export const eventHandlers = {
     const planOfJob = job === undefined ? undefined : jobFor(core, caller, job).plan;
     const plan = asked.plan ?? planOfJob;
     const filters = { ...scopeFor(core, caller, { plan }), job, type };
-    const range = { after: after ?? 0, through: Math.min(head.seq, (before ?? Infinity) - 1) };
+    const range = {
+      after: audit.resumeAfter(filters, after ?? 0),
+      through: Math.min(head.seq, (before ?? Infinity) - 1),
+    };
     const events: EventView[] = [];
     let bytes = 0;
     for await (const row of audit.scan(filters, range, after === undefined ? "DESC" : "ASC")) {
       bytes += row.context.length + (row.reason?.length ?? 0);
       if (events.push(JSON.parse(eventJson(row))) === limit || bytes > LIMITS.page_bytes) break;
     }
-    return { events: after === undefined ? events.reverse() : events, head };
+    const pruned_through = audit.prunedThrough(filters) || undefined;
+    return { events: after === undefined ? events.reverse() : events, head, pruned_through };
   },
 
   "audit.verify": (core, _, { head }) => verifyChain(core.store.db, head, core.store.audit.head),
+
+  "audit.prune": (core, _, { before, dry_run }) => core.pruner.prune(Date.parse(before), dry_run),
 } satisfies Partial<Handlers>;

@@ -32,6 +32,7 @@ const input = z.unknown().default({});
 const limit = (rows: number) => z.int().min(1).max(LIMITS.page_rows).default(rows);
 const paging = { cursor: count.optional(), limit: limit(100) };
 const next_cursor = z.number().optional().describe("Present when there is more: pass it as `cursor`.");
+const pruned_through = z.number().optional().describe("The last of these events that a prune has removed.");
 const parkable = shape.plan.extend({ approval: id.optional() });
 const verdict = { decision: z.enum(["approve", "deny"]), reason: note.optional() };
 const secret = z.object({ name, hosts: z.array(z.string()), set_at: z.string() });
@@ -233,7 +234,7 @@ export const METHODS = {
   "events.subscribe": anyone(
     "Sends `event` notifications: the backlog after `after`, then live. Replaces the connection's last subscription.",
     { after: count.default(0), plan: id.optional() },
-    z.object({ head: shape.head }),
+    z.object({ head: shape.head, pruned_through }),
   ),
   "events.list": anyone(
     "Stored events in order: the first `limit` after `after` or, without it, the last `limit` before `before`.",
@@ -245,7 +246,7 @@ export const METHODS = {
       type: name.optional(),
       limit: limit(100),
     },
-    z.object({ events: z.array(shape.event), head: shape.head }),
+    z.object({ events: z.array(shape.event), head: shape.head, pruned_through }),
   ),
   "audit.verify": operator(
     "Checks the whole chain and, given a `head` hash that was saved, that the log still holds it.",
@@ -254,7 +255,22 @@ export const METHODS = {
       ok: z.boolean(),
       events: z.number(),
       head: shape.head,
+      pruned: z.object({ through: z.number(), at: z.string() }).optional(),
       problem: z.object({ seq: z.number(), message: z.string() }).optional(),
+    }),
+  ),
+  "audit.prune": operator(
+    "Removes the events older than `before`, with the jobs and approvals that ended in them. Totals stay.",
+    { before: z.iso.datetime({ offset: true }), dry_run: z.boolean().default(false) },
+    z.object({
+      events: z.number(),
+      jobs: z.number(),
+      approvals: z.number(),
+      anchor: shape.head.describe("The last event removed, by this prune or an earlier one."),
+      head: shape.head,
+      held_by: z
+        .array(z.object({ seq: z.number(), plan: id.optional(), reason: z.string() }))
+        .describe("Why old events stay, oldest first. The log is cut before the first."),
     }),
   ),
 

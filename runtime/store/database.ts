@@ -9,40 +9,77 @@ const MIGRATIONS = packagePath("runtime/store/migrations");
 const migrationFiles = (): string[] => readdirSync(MIGRATIONS).sort();
 
 export function openDatabase(file: string): Db {
+  // A writer would change a newer database merely by closing it, if a crash has left its write-ahead log.
+  if (existsSync(`${file}-wal`)) openForReading(file).close();
   // A wait for a stranger's lock blocks the whole daemon, so it soon gives up and refuses the work.
-  const db = new Database(file, { timeout: 250 });
-  const version = checkedVersion(db, file);
-  db.pragma("journal_mode = WAL");
-  db.pragma("synchronous = FULL");
-  // On macOS a plain fsync stops at the drive's cache.
-  db.pragma("fullfsync = ON");
-  // Every commit that has split a page sweeps the whole cache. The system caches the file anyway.
-  db.pragma("cache_size = -2000");
-  migrationFiles()
-    .slice(version)
-    .forEach((name, index) => {
-      db.transaction(() => {
-        db.exec(readFileSync(join(MIGRATIONS, name), "utf8"));
-        db.pragma(`user_version = ${version + index + 1}`);
-      })();
-    });
-  return db;
+  return setUp(new Database(file, { timeout: 250 }), (db) => {
+    const version = checkedVersion(db);
+    db.pragma("journal_mode = WAL");
+    db.pragma("synchronous = FULL");
+    // On macOS a plain fsync stops at the drive's cache.
+    db.pragma("fullfsync = ON");
+    // Every commit that has split a page sweeps the whole cache. The system caches the file anyway.
+    db.pragma("cache_size = -2000");
+    migrationFiles()
+      .slice(version)
+      .forEach((name, index) => {
+        db.transaction(() => {
+          db.exec(readFileSync(join(MIGRATIONS, name), "utf8"));
+          db.pragma(`user_version = ${version + index + 1}`);
+        })();
+      });
+  });
 }
 
-/** For looking at the log whether or not a daemon is running. */
+/** For looking at the records whether or not a daemon is running. */
 export function openForReading(file: string): Db {
   if (!existsSync(file)) throw new Error(`There is no database at ${file}: no daemon has run in this home.`);
-  const db = new Database(file, { readonly: true });
-  checkedVersion(db, file);
-  return db;
+  try {
+    return setUp(new Database(file, { readonly: true }), checkedVersion);
+  } catch (error) {
+    if (codeOf((error as Error).cause) !== "SQLITE_IOERR_SHMSIZE") throw error;
+    // A full disk has no room for the index that connections share. One that is alone keeps it in memory.
+    return setUp(new Database(file), (db) => {
+      db.exec("PRAGMA locking_mode = EXCLUSIVE; PRAGMA query_only = ON");
+      checkedVersion(db);
+    });
+  }
 }
 
-function checkedVersion(db: Db, file: string): number {
-  const version = db.pragma("user_version", { simple: true }) as number;
+function setUp(db: Db, steps: (db: Db) => unknown): Db {
+  try {
+    steps(db);
+    return db;
+  } catch (cause) {
+    db.close();
+    if (!(cause instanceof Database.SqliteError)) throw cause;
+    const hint = /^SQLITE_(FULL|IOERR)/.test(cause.code) ? " Its disk may be full or failing." : "";
+    throw new Error(`${db.name} could not be opened (${cause.message}).${hint}`, { cause });
+  }
+}
+
+const versionOf = (db: Db): number => db.pragma("user_version", { simple: true }) as number;
+
+function checkedVersion(db: Db): number {
+  const version = versionOf(db);
   const known = migrationFiles().length;
   if (version <= known) return version;
-  db.close();
-  throw new Error(`${file} has format ${version}, and this Toolward knows up to ${known}. Upgrade Toolward.`);
+  throw new Error(
+    `${db.name} has format ${version}, and this Toolward knows up to ${known}. Upgrade Toolward.`,
+  );
+}
+
+/**
+ * A COMMIT that fails at its fsync has left a whole transaction in the write-ahead log, and the start after
+ * a crash would find it there, though its callers were refused. This writes one that changes nothing over it.
+ */
+export function overwriteFailedCommit(db: Db, error: unknown): void {
+  if (!/^SQLITE_IOERR_(FSYNC|SHM)/.test(codeOf(error))) return;
+  try {
+    db.pragma(`user_version = ${versionOf(db)}`);
+  } catch {
+    // Its own fsync is likely to fail too, but by then it has been written.
+  }
 }
 
 /**
@@ -62,3 +99,5 @@ export function takeWriterLock(file: string): { release(): void } | undefined {
 }
 
 export const isStorageError = (error: unknown): boolean => error instanceof Database.SqliteError;
+
+const codeOf = (error: unknown): string => (error instanceof Database.SqliteError ? error.code : "");

@@ -1,12 +1,12 @@
 import { ActivityTable } from "./activity.ts";
 import { ApprovalTable } from "./approvals.ts";
-import { AuditLog } from "./audit-log.ts";
 import { Committer } from "./committer.ts";
 import { ProfileTable, SettingTable, SnapshotTable } from "./documents.ts";
 import { JobTable } from "./jobs.ts";
 import { LoginTable } from "./logins.ts";
 import { PinTable } from "./pins.ts";
 import { PlanTable } from "./plans.ts";
+import { PrunableLog } from "./prunable-log.ts";
 import { ReaderTable } from "./readers.ts";
 import { SecretTable } from "./secrets.ts";
 import { SessionTable } from "./sessions.ts";
@@ -17,7 +17,7 @@ import { TrackRecords } from "./track-records.ts";
 
 /** The one source of truth. Tables are read at any time, and written inside `commit`. */
 export class Store extends Committer {
-  readonly audit = new AuditLog(this);
+  readonly audit = new PrunableLog(this);
   readonly sessions = new SessionTable(this);
   readonly plans = new PlanTable(this);
   readonly jobs = new JobTable(this);

@@ -14,6 +14,7 @@ import { addSecretCommands } from "./commands/secrets.ts";
 import { addSessionCommands } from "./commands/sessions.ts";
 import { addSupervisorCommands } from "./commands/supervisor.ts";
 import { addToolCommands } from "./commands/tools.ts";
+import { addUpkeepCommands } from "./commands/upkeep.ts";
 import { EXIT, fail } from "./exit.ts";
 
 const program = new Command("toolward")
@@ -23,6 +24,7 @@ const program = new Command("toolward")
 
 addDaemonCommands(program.commandsGroup("The daemon:"));
 addDoctorCommand(program);
+addUpkeepCommands(program);
 addRunCommand(program.commandsGroup("Work:"));
 addMcpCommands(program);
 addSessionCommands(program);

@@ -100,18 +100,23 @@ async function openLog() {
 
 async function verify({ head: saved, ...flags }: JsonFlag & { head?: string }): Promise<void> {
   const { db, verifyChain } = await openLog();
-  const { ok } = present(await verifyChain(db, saved), flags, ({ events, head, problem }) =>
-    problem
-      ? `The chain is BROKEN: ${problem.message}. Consistent before that: ${counted(events, "event")}.`
-      : `The chain is intact: ${counted(events, "event")} verified.\nhead ${head.hash}`,
-  );
+  const { ok } = present(await verifyChain(db, saved), flags, ({ events, head, pruned, problem }) => {
+    if (problem)
+      return `The chain is BROKEN: ${problem.message}. Consistent before that: ${counted(events, "event")}.`;
+    const gone = pruned ? ` Those up to ${pruned.through} were pruned on ${when(pruned.at)}.` : "";
+    return `The chain is intact: ${counted(events, "event")} verified.${gone}\nhead ${head.hash}`;
+  });
   db.close();
   if (!ok) process.exitCode = EXIT.failed;
 }
 
 async function exportLog({ after }: { after?: number }): Promise<void> {
-  const { db, allEvents, eventJson } = await openLog();
-  for await (const rows of allEvents(db, after)) {
+  const { db, allEvents, eventJson, prunedError } = await openLog();
+  let reached = after;
+  for await (const { anchor, rows } of allEvents(db, after)) {
+    if (reached && reached < anchor.seq) throw prunedError(anchor.seq);
+    reached = rows.at(-1)?.seq;
+    if (rows.length === 0) break;
     // A file or pipe gets the exact characters that were hashed.
     const lines = rows.map((row) => (process.stdout.isTTY ? visibleLine(eventJson(row)) : eventJson(row)));
     if (!process.stdout.write(`${lines.join("\n")}\n`)) await once(process.stdout, "drain");

@@ -1,0 +1,51 @@
+import { resolve } from "node:path";
+import { type Command, InvalidArgumentError } from "commander";
+import type { Result } from "../../client/index.ts";
+import { Home } from "../../home.ts";
+import { counted } from "../output.ts";
+import { ask, type JsonFlag, present, query } from "../query.ts";
+
+const UNIT_S: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
+const DEFAULT_AGE = "30d";
+
+function timeAgo(text: string): string {
+  const [, amount, unit = ""] = /^(\d+)([smhdw])$/.exec(text) ?? [];
+  if (!amount) throw new InvalidArgumentError("Give a span such as 12h, 30d or 8w.");
+  return new Date(Math.max(0, Date.now() - Number(amount) * (UNIT_S[unit] ?? 0) * 1000)).toISOString();
+}
+
+export function addUpkeepCommands(program: Command): void {
+  query(program, "backup <dir>", "copy the home into a new folder, whether or not the daemon runs").action(
+    backup,
+  );
+  query(program, "prune", "remove old events, jobs and approvals, and keep the totals")
+    .option("--older-than <span>", `such as 12h or 8w; default: ${DEFAULT_AGE}`, timeAgo)
+    .option("--dry-run", "only say what would be removed")
+    .action(({ olderThan = timeAgo(DEFAULT_AGE), dryRun = false, json }) =>
+      ask("audit.prune", { before: olderThan, dry_run: dryRun }, { json }, (found) =>
+        renderPrune(found, dryRun),
+      ),
+    );
+}
+
+async function backup(folder: string, flags: JsonFlag): Promise<void> {
+  const { backUp } = await import("../../../runtime/supervision/backup.ts");
+  present(
+    await backUp(new Home().path, resolve(folder)),
+    flags,
+    ({ path, bytes, head }) =>
+      `Backed up to ${path}: ${(bytes / 2 ** 20).toFixed(1)} MiB, through event ${head.seq}.\nhead ${head.hash}`,
+  );
+}
+
+function renderPrune(
+  { events, jobs, approvals, head, held_by }: Result<"audit.prune">,
+  isDryRun: boolean,
+): string {
+  const amounts = `${counted(events, "event")}, ${counted(jobs, "job")} and ${counted(approvals, "approval")}`;
+  return [
+    `${isDryRun ? "Would prune" : "Pruned"} ${amounts}.`,
+    ...held_by.map(({ seq, reason }) => `Kept from event ${seq}: ${reason}`),
+    ...(isDryRun || events === 0 ? [] : [`head ${head.hash}`]),
+  ].join("\n");
+}
