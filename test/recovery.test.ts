@@ -1,9 +1,12 @@
 // P4 and P8: crashes, stops, and a store that cannot be written.
-import { existsSync } from "node:fs";
+import { hash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startDaemon, until } from "./support/daemon.ts";
+import { failedCommits } from "./support/disks.ts";
 import { latchAgent, latched, runsOf, times, untilRunning } from "./support/jobs.ts";
+import { scratch } from "./support/system.ts";
 import { tool } from "./support/tools.ts";
 import { breakStore, runSql } from "./support/wire.ts";
 
@@ -13,7 +16,6 @@ const TOOLS = {
   asks: tool({ requires_approval: true, cost: 1 }),
   write: tool({ effect: "write" }),
 };
-const failedCommits = (daemon) => daemon.output.split("a commit failed").length - 1;
 
 test.each(["SIGKILL", "SIGTERM"])(
   "after %s, waiting jobs go on, and no effect is repeated",
@@ -99,9 +101,23 @@ test("a second daemon in one home is refused, and so is a database from a newer 
   expect(await serve()).toMatchObject({ code: 1, stderr: expect.stringContaining(`(pid ${daemon.pid})`) });
   expect((await daemon.cli(["status", "--json"])).json.pid).toBe(daemon.pid);
 
-  await daemon.stop();
+  // As a newer daemon would leave it in a crash: with its last commits still in the write-ahead log.
   runSql(daemon, "PRAGMA user_version = 999");
-  expect(await serve()).toMatchObject({ code: 1, stderr: expect.stringMatching(/format 999.*Upgrade/) });
+  await daemon.stop("SIGKILL");
+  const stored = () =>
+    ["toolward.db", "toolward.db-wal"].map((name) => hash("sha1", readFileSync(join(daemon.home, name))));
+  const before = stored();
+  const commands = [
+    ["start", "--port", "0"],
+    ["audit", "verify"],
+    ["audit", "export"],
+    ["backup", join(scratch(), "new")],
+  ];
+  const refusal = { code: 1, stderr: expect.stringMatching(/format 999.*Upgrade/) };
+  expect(await serve()).toMatchObject(refusal);
+  for (const answer of await Promise.all(commands.map((args) => daemon.cli(args))))
+    expect(answer).toMatchObject(refusal);
+  expect(stored()).toEqual(before);
 });
 
 test("a store that cannot be written refuses work, loses no outcome and raises no false alarm", async () => {
