@@ -58,7 +58,8 @@ test("an edited, removed or moved event is found, and a cut tail is by a saved h
   const restore = () => runSql(daemon, "DELETE FROM events; INSERT INTO events SELECT * FROM original");
   runSql(daemon, "CREATE TABLE original AS SELECT * FROM events");
 
-  for (const sql of [...edits, swap, "DELETE FROM events WHERE seq = 4"]) {
+  const closeUp = "DELETE FROM events WHERE seq = 4; UPDATE events SET seq = seq - 1 WHERE seq > 4";
+  for (const sql of [...edits, swap, closeUp, "DELETE FROM events WHERE seq = 4"]) {
     restore();
     runSql(daemon, sql);
     expect(await daemon.call("audit.verify"), sql).toMatchObject({
@@ -72,6 +73,10 @@ test("an edited, removed or moved event is found, and a cut tail is by a saved h
     stdout: expect.stringContaining("BROKEN"),
   });
 
+  restore();
+  runSql(daemon, "DELETE FROM events WHERE seq < 4");
+  expect(await daemon.call("audit.verify")).toMatchObject({ ok: false, events: 0, problem: { seq: 1 } });
+
   // A running daemon knows where its log should end.
   restore();
   runSql(daemon, "DELETE FROM events WHERE seq > 6");
@@ -83,6 +88,7 @@ test("an edited, removed or moved event is found, and a cut tail is by a saved h
     ok: false,
     problem: { message: expect.stringContaining("cut or rewritten") },
   });
+  expect((await daemon.cli(["audit", "verify", "--head", head.hash])).code).toBe(1);
 });
 
 test("subscribers who join or resume under load get each event that is theirs once, in order", async () => {

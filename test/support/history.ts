@@ -1,0 +1,24 @@
+// Ways to ask a daemon for all that it knows, so that two moments or two homes can be compared.
+import { times } from "./jobs.ts";
+
+const SINCE = "2000-01-01T00:00:00Z";
+
+/** What no prune may change. */
+export async function totalsOf(daemon) {
+  const { sessions, plans, jobs, approvals, spend } = await daemon.call("status");
+  const { until: _, ...report } = await daemon.call("activity.report", { since: SINCE });
+  const groups = ["session", "plan", "tool", "day"];
+  return {
+    status: { sessions, plans, jobs, approvals, spend },
+    report,
+    costs: await times(groups.length, (at) => daemon.call("cost.report", { by: groups[at] })),
+    sessions: await daemon.call("session.list"),
+    plans: await daemon.call("plan.list"),
+  };
+}
+
+/** Prunes all that has happened so far and that nothing needs. */
+export const pruneAll = (daemon, more = {}) =>
+  daemon.call("audit.prune", { before: new Date(Date.now() + 1).toISOString(), ...more });
+
+export const close = (agent) => agent.call("plan.close", { id: agent.plan.id });
