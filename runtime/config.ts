@@ -10,7 +10,7 @@ import { webhookSchema } from "./supervision/webhook-config.ts";
 import { serverName, serverSchema } from "./upstream/server-config.ts";
 import { name, section, usd } from "./validation.ts";
 
-const expandTilde = (path: string): string => path.replace(/^~(?=$|\/)/, homedir());
+export const expandTilde = (path: string): string => path.replace(/^~(?=$|\/)/, homedir());
 const projectPath = z.string().refine((path) => isAbsolute(expandTilde(path)), "must be an absolute path");
 const seconds = z.number().positive().max(1_000_000_000);
 

@@ -63,7 +63,6 @@ export const EXEC_CALLS: Record<string, Service> = {
         argv: typeof command === "string" ? [SHELL, "-c", command] : command,
         mount,
         cwd: shown(folder?.path ?? ""),
-        timeout_ms: options.timeout_ms,
         memory_mb: core.config.jail.memory_mb,
         disk: core.home,
         signal,

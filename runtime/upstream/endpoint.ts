@@ -1,12 +1,13 @@
 // How a configured server is reached or started.
 import { statSync } from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { basename, delimiter, isAbsolute, join } from "node:path";
 import { cacheFolder } from "../../sandbox/cache-folder.js";
 import { NO_JAIL } from "../../sandbox/jail/jail.ts";
 import type { Mount } from "../../sandbox/jail/mount.ts";
 import type { Endpoint } from "../../sandbox/upstream/connection.ts";
 import { installForNpx } from "../../sandbox/upstream/npx.ts";
+import { expandTilde } from "../config.ts";
 import type { Core } from "../core.ts";
 import type { ServerConfig } from "./server-config.ts";
 
@@ -20,7 +21,7 @@ const statOf = (path: string) => {
 
 /** Fills in `${workspace}`, the daemon's own variables and a leading `~`. */
 function expand(text: string, workspace: string): string {
-  return text.replace(/^~(?=$|\/)/, homedir()).replace(/\$\{(\w+)\}/g, (_, name: string) => {
+  return expandTilde(text).replace(/\$\{(\w+)\}/g, (_, name: string) => {
     const value = name === "workspace" ? workspace : process.env[name];
     if (value === undefined)
       throw new Error(`the config uses \${${name}}, which is not in the daemon's environment`);

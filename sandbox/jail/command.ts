@@ -9,11 +9,11 @@ import { hasRoom } from "../stage/disk.ts";
 import type { ExecResult } from "../tool-api.ts";
 import type { Launcher, Program } from "./jail.ts";
 import { Output } from "./output.ts";
-import { jailUsage } from "./usage.ts";
+import { type Excess, ProcessTree } from "./process-tree.ts";
 
 export interface Command extends Program {
   stdin: string;
-  timeout_ms: number | undefined;
+  timeout_ms?: number | undefined;
   memory_mb: number;
   /** A folder on the disk that it writes to. */
   disk: string;
@@ -23,9 +23,9 @@ export interface Command extends Program {
 
 /** The command passed a limit and was ended. */
 export class LimitError extends Error {
-  readonly code: "timeout" | "memory_limit" | "tool_error";
+  readonly code: Excess["code"];
 
-  constructor(code: LimitError["code"], message: string) {
+  constructor(code: Excess["code"], message: string) {
     super(message);
     this.code = code;
   }
@@ -44,41 +44,29 @@ export function runCommand(launcher: Launcher, command: Command): Promise<ExecRe
     const [stdout, stderr] = [capture(child.stdout, command), capture(child.stderr, command)];
     child.stdin?.on("error", () => {}).end(command.stdin);
 
-    let report = "";
-    child.stdio[3]
-      ?.on("error", () => {})
-      .on("data", (chunk: Buffer) => {
-        report += chunk;
-      });
-    const firstPid = (): number | undefined => Number(/"child-pid": *(\d+)/.exec(report)?.[1]) || undefined;
+    const tree = new ProcessTree(child);
     let stopped: unknown;
     const stop = (reason: unknown): void => {
       stopped ??= reason;
-      kill(-(child.pid ?? 0));
-      // A jail that is still being built does not yet die with its parent.
-      if (!report.includes('"exit-code"')) kill(firstPid() ?? 0);
+      tree.kill();
     };
     const onAbort = (): void => stop(command.signal.reason);
     command.signal.addEventListener("abort", onAbort);
     const started_ms = performance.now();
     const watch = setInterval(() => {
       if (stopped) return stop(stopped);
-      const [code, why] = excess(command, performance.now() - started_ms, firstPid()) ?? [];
-      if (code)
-        stop(
-          new LimitError(
-            code,
-            `The command ${why}. Its output ended:\n${`${stdout}${stderr}`.slice(-LAST_WORDS_CHARS)}`,
-          ),
-        );
+      const excess = excessOf(command, tree, performance.now() - started_ms);
+      if (!excess) return;
+      const lastWords = `${stdout}${stderr}`.slice(-LAST_WORDS_CHARS);
+      stop(new LimitError(excess.code, `The command ${excess.why}. Its output ended:\n${lastWords}`));
     }, WATCH_MS);
     // What it left in the background ends with it. In a jail the kernel sees to that.
-    if (!launcher.isJail) child.on("exit", () => endGroup(child));
+    if (!launcher.isJail) child.on("exit", () => endGroup(child, tree));
 
     try {
       const [code, signal] = (await once(child, "close")) as [number | null, NodeJS.Signals];
       if (stopped) throw stopped;
-      if (launcher.isJail && !report.includes('"exit-code"'))
+      if (launcher.isJail && !tree.hasReportedExit)
         throw new Error(`The jail failed: ${`${stderr}`.trim() || signal}`);
       const truncated = stdout.isTruncated || stderr.isTruncated || undefined;
       return {
@@ -105,35 +93,18 @@ function capture(stream: Readable | null, { onOutput }: Command): Output {
 }
 
 /** A process that has left the group may keep the pipes open for ever, so they are given up on. */
-function endGroup(child: ChildProcess): void {
-  kill(-(child.pid ?? 0));
+function endGroup(child: ChildProcess, tree: ProcessTree): void {
+  tree.kill();
   const timer = setTimeout(() => {
     for (const pipe of child.stdio) pipe?.destroy();
   }, LAST_OUTPUT_MS);
   child.on("close", () => clearTimeout(timer));
 }
 
-/** Takes a process, or a group as a negative number. */
-function kill(target: number): void {
-  try {
-    if (target) process.kill(target, "SIGKILL");
-  } catch {
-    // Nothing of it is left.
-  }
-}
-
-function excess(
-  command: Command,
-  elapsed_ms: number,
-  firstPid: number | undefined,
-): [LimitError["code"], string] | undefined {
+function excessOf(command: Command, tree: ProcessTree, elapsed_ms: number): Excess | undefined {
   const { timeout_ms = Infinity, memory_mb, disk } = command;
-  const { command_processes } = SANDBOX_LIMITS;
-  if (elapsed_ms > timeout_ms) return ["timeout", `did not finish within ${timeout_ms} ms`];
-  const usage = firstPid === undefined ? undefined : jailUsage(firstPid);
-  if (usage && usage.memory_mb > memory_mb)
-    return ["memory_limit", `used more than ${memory_mb} MB of memory`];
-  if (usage && usage.processes > command_processes)
-    return ["tool_error", `started more than ${command_processes} processes`];
-  return hasRoom(disk) ? undefined : ["tool_error", "was ended because the disk is nearly full"];
+  if (elapsed_ms > timeout_ms) return { code: "timeout", why: `did not finish within ${timeout_ms} ms` };
+  const excess = tree.excess(memory_mb);
+  if (excess || hasRoom(disk)) return excess;
+  return { code: "tool_error", why: "was ended because the disk is nearly full" };
 }

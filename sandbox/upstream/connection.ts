@@ -14,7 +14,7 @@ import type { Permit } from "../permit.ts";
 import { Run } from "../run.ts";
 import { boundedFetch } from "./bounded-fetch.ts";
 import { headline } from "./headline.ts";
-import { PipeTransport } from "./pipe-transport.ts";
+import { PipeTransport, STOPPED } from "./pipe-transport.ts";
 
 export type Endpoint =
   { start(): ChildProcess; memory_mb: number } | { url: URL; headers: Record<string, string> };
@@ -149,7 +149,7 @@ export class Connection {
     } catch (cause) {
       const ending = this.#ending;
       await this.close();
-      throw new Error(ending && ending !== "it was stopped" ? ending : explain(cause), { cause });
+      throw new Error(ending && ending !== STOPPED ? ending : explain(cause), { cause });
     }
     client.onclose = () => void (this.#isClosing || events.lost(this.#ending ?? "the connection closed"));
     return this;

@@ -6,13 +6,13 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { jailUsage } from "../jail/usage.ts";
+import { ProcessTree } from "../jail/process-tree.ts";
 import { SANDBOX_LIMITS } from "../limits.ts";
 
 const LAST_WORDS_CHARS = 1000;
 const WATCH_MS = 250;
 const GRACE_MS = 1000;
-const STOPPED = "it was stopped";
+export const STOPPED = "it was stopped";
 /** How long one server's output may keep the daemon's thread. */
 const TURN_MS = 5;
 const UNREAD_BYTES = 4 * SANDBOX_LIMITS.mcp_message_bytes;
@@ -25,29 +25,24 @@ export class PipeTransport implements Transport {
   /** Why the process ended, once it has. Its last words follow the first line. */
   ending: string | undefined;
   readonly #child: ChildProcess;
+  readonly #tree: ProcessTree;
   readonly #closed: Promise<void>;
   #reading: Promise<void> | undefined;
   #isStopping = false;
   #wasKilled = false;
   #lastWords = "";
-  #report = "";
 
   constructor(child: ChildProcess, memory_mb: number) {
     this.#child = child;
+    this.#tree = new ProcessTree(child);
     child.stdin?.on("error", () => {});
     child.stderr?.on("data", (chunk: Buffer) => {
       this.#lastWords = (this.#lastWords + chunk).slice(-LAST_WORDS_CHARS);
     });
-    child.stdio[3]
-      ?.on("error", () => {})
-      .on("data", (chunk: Buffer) => {
-        this.#report += chunk;
-      });
     const watch = setInterval(() => {
-      const { memory_mb: used_mb = 0, processes = 0 } = jailUsage(this.#firstPid) ?? {};
+      const excess = this.#tree.excess(memory_mb);
       if (this.ending) this.#kill(this.ending);
-      else if (used_mb > memory_mb) this.#kill(`it used more than ${memory_mb} MB of memory`);
-      else if (processes > SANDBOX_LIMITS.command_processes) this.#kill("it started too many processes");
+      else if (excess) this.#kill(`it ${excess.why}`);
     }, WATCH_MS);
     this.#closed = new Promise((resolve) => {
       child.on("error", (error) => this.#kill(error.message));
@@ -80,12 +75,6 @@ export class PipeTransport implements Transport {
     this.#child.stdin?.end();
     const grace = setTimeout(() => this.#kill(STOPPED), GRACE_MS);
     return this.#closed.finally(() => clearTimeout(grace));
-  }
-
-  get #firstPid(): number {
-    return this.#report.includes('"exit-code"')
-      ? 0
-      : Number(/"child-pid": *(\d+)/.exec(this.#report)?.[1] ?? 0);
   }
 
   async #read(): Promise<void> {
@@ -126,16 +115,10 @@ export class PipeTransport implements Transport {
   }
 
   #kill(cause?: string): void {
-    const { pid = 0, exitCode, signalCode } = this.#child;
+    const { exitCode, signalCode } = this.#child;
     if (exitCode === null && signalCode === null) this.ending ??= cause;
     else if (cause) return;
     if (cause) this.#wasKilled = true;
-    for (const target of [-pid, this.#firstPid].filter(Boolean)) {
-      try {
-        process.kill(target, "SIGKILL");
-      } catch {
-        // Nothing of it is left.
-      }
-    }
+    this.#tree.kill();
   }
 }

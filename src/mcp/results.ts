@@ -7,7 +7,7 @@ export const said = (text: string): CallToolResult => ({ content: [{ type: "text
 export const refused = (text: string): CallToolResult => ({ ...said(text), isError: true });
 
 /** Toolward's own word in place of a tool's result. */
-export const notice = (text: string, toolward: object): CallToolResult => ({
+const notice = (text: string, toolward: object): CallToolResult => ({
   ...said(text),
   structuredContent: { toolward },
 });
