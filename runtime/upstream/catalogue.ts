@@ -61,7 +61,7 @@ export class Catalogue {
         const pin = { server: this.#server, name, accepted: before?.accepted ?? offered ?? "", offered };
         store.pins.put(pin);
         const context = { tool: gatedName(pin) };
-        const reason = `Its description or schema has changed. To see how: toolward mcp list`;
+        const reason = "Its description or schema has changed. To see how: toolward mcp list";
         if (isSuspended(pin))
           store.audit.append(
             "tool.suspended",

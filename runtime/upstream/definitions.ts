@@ -11,6 +11,7 @@ import { factsOf, type Tool } from "../tools/tool.ts";
 import type { ServerConfig } from "./server-config.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
+const HASH_CHARS = 8;
 
 /** All of a definition that reaches a model or the gate. */
 export function pinnable({
@@ -26,8 +27,15 @@ export function pinnable({
 
 export const isSuspended = ({ accepted, offered }: Pin): boolean => offered !== null && offered !== accepted;
 
-export const gatedName = ({ server, name }: Pin): string =>
-  `${server}.${name.replace(/[^\w.-]|^\.|\.(?=\.|$)/g, "_")}`.slice(0, LIMITS.name_chars);
+/**
+ * A name that had to be changed ends in a hash of the server's own, so that no two become one. It does so
+ * also where no other is like it: a later twin must not rename a tool that a profile has denied.
+ */
+export function gatedName({ server, name }: Pin): string {
+  const plain = `${server}.${name.replace(/[^\w.-]|^\.|\.(?=\.|$)/g, "_")}`.slice(0, LIMITS.name_chars);
+  if (plain === `${server}.${name}`) return plain;
+  return `${plain.slice(0, LIMITS.name_chars - HASH_CHARS - 1)}_${sha256(name).slice(0, HASH_CHARS)}`;
+}
 
 /** What the server can reach decides. Its own word lowers that only where the config trusts it. */
 function effectOf(config: ServerConfig, { annotations }: Definition): Effect {

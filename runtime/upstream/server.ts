@@ -17,9 +17,6 @@ const FIRST_BACKOFF_MS = 250;
 /** A call waits out a back-off this short, and fails at once in a longer one. */
 const PATIENCE_MS = 1000;
 
-/** Nothing was sent, so nothing is charged and nothing is in doubt. */
-const notSent = (message: string): Outcome => ({ failure: { code: "tool_error", message }, usd: 0 });
-
 /** One configured server, supervised by itself: its failures delay no other. */
 export class UpstreamServer {
   readonly name: string;
@@ -60,22 +57,21 @@ export class UpstreamServer {
   }
 
   async run(permit: Permit, broker: Broker): Promise<Outcome> {
-    const { job, tool } = broker;
-    const plan = this.#core.store.plans.get(job.plan);
-    const instance = this.#running(plan) ?? this.#startFor(plan);
-    if (typeof instance === "string")
-      return notSent(`The server ${this.name} cannot be started now: ${instance}`);
-    using _inUse = instance.use();
-    const revoked = new Promise<undefined>((resolve) => permit.onRevoke(() => resolve(undefined)));
-    const connection = await Promise.race([instance.ready.catch(messageOf), revoked]);
+    const { job } = broker;
+    using inUse = new DisposableStack();
+    const reached = await this.#reach(permit, broker, inUse);
+    // Nothing was sent, so nothing is charged and nothing is in doubt.
     if (permit.revoked) return { failure: permit.revoked, usd: 0 };
-    if (typeof connection !== "object")
-      return notSent(`The server ${this.name} did not start: ${headline(connection)}`);
-    const current = this.#core.tools.find(job.tool);
-    if (current?.version !== tool.version || current.suspended)
-      return notSent(current?.suspended ?? `The server has changed ${job.tool}.`);
+    if (typeof reached === "string") return { failure: { code: "tool_error", message: reached }, usd: 0 };
 
-    const outcome = await connection.call(permit, broker);
+    let { instance } = reached;
+    const outcome = await reached.connection.call(permit, broker, async () => {
+      void instance.retire();
+      const next = await this.#reach(permit, broker, inUse);
+      if (typeof next === "string") return next;
+      instance = next.instance;
+      return next.connection;
+    });
     const wasAnswered = !outcome.failure || outcome.failure.code === "tool_error";
     if (wasAnswered) this.#failures = 0;
     // A call that was stopped may still write, and a lost connection is of no more use.
@@ -122,6 +118,26 @@ export class UpstreamServer {
       suspended: pins.filter(isSuspended).length,
       problem,
     };
+  }
+
+  /** The plan's instance, started if need be and still offering the tool that was admitted; or why not. */
+  async #reach(
+    permit: Permit,
+    { job, tool }: Broker,
+    inUse: DisposableStack,
+  ): Promise<{ instance: Instance; connection: Connection } | string> {
+    const plan = this.#core.store.plans.get(job.plan);
+    const instance = this.#running(plan) ?? this.#startFor(plan);
+    if (typeof instance === "string") return `The server ${this.name} cannot be started now: ${instance}`;
+    inUse.use(instance.use());
+    const revoked = new Promise<string>((resolve) => permit.onRevoke(({ message }) => resolve(message)));
+    const connection = await Promise.race([instance.ready.catch(messageOf), revoked]);
+    if (typeof connection === "string")
+      return `The server ${this.name} did not start: ${headline(connection)}`;
+    const current = this.#core.tools.find(job.tool);
+    if (current?.version !== tool.version || current.suspended)
+      return current?.suspended ?? `The server has changed ${job.tool}.`;
+    return { instance, connection };
   }
 
   #running(plan: Plan): Instance | undefined {

@@ -4,13 +4,14 @@ import {
   type CallToolResult,
   Client,
   ProtocolError,
+  SdkHttpError,
   StreamableHTTPClientTransport,
   type Tool,
 } from "@modelcontextprotocol/client";
 import { clip, formatLine } from "../guest/describe.ts";
 import { SANDBOX_LIMITS } from "../limits.ts";
 import type { AttemptServices, Outcome } from "../outcome.ts";
-import type { Permit } from "../permit.ts";
+import type { Permit, UpstreamTool } from "../permit.ts";
 import { Run } from "../run.ts";
 import { boundedFetch } from "./bounded-fetch.ts";
 import { headline } from "./headline.ts";
@@ -24,6 +25,18 @@ export interface ConnectionEvents {
   /** Not said after `close`. */
   lost(cause: string): void;
 }
+
+/** One call, which keeps its clock if it has to move to another connection. */
+interface Call {
+  tool: UpstreamTool;
+  input_json: string;
+  run: Run;
+  services: AttemptServices;
+  signal: AbortSignal;
+}
+
+/** Gives a connection with a new session, or says why there is none. */
+type Renew = () => Promise<Connection | string>;
 
 /** The daemon keeps the clock, so the library's own is set beyond reach. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
@@ -80,47 +93,18 @@ export class Connection {
   }
 
   /** The one way to call a server's tool. */
-  call(permit: Permit, services: AttemptServices): Promise<Outcome> {
+  call(permit: Permit, services: AttemptServices, renew: Renew): Promise<Outcome> {
     const { tool, input_json } = permit.redeem();
     if (tool.runtime !== "mcp") throw new Error(`${tool.name} is no tool of a server`);
     const run = new Run(permit, services);
     const stopping = new AbortController();
     run.startClock();
-    this.#newest = run;
     permit.onRevoke((reason) => {
       run.fail(reason);
       stopping.abort(reason.message);
     });
-    const name = tool.remote_name;
-    this.#client
-      .callTool(
-        { name, arguments: JSON.parse(input_json) },
-        {
-          signal: stopping.signal,
-          timeout: NO_TIMEOUT_MS,
-          onprogress: ({ progress: done, total, message }) =>
-            services.progress({ done, total, message: message && clip(message) }),
-          // Without its output schema: the library would run the server's patterns on this thread, with no deadline.
-          toolDefinition: { name, inputSchema: tool.input as Tool["inputSchema"] },
-        },
-      )
-      .then(
-        (result) =>
-          result.isError
-            ? run.fail({ code: "tool_error", message: textOf(result) })
-            : run.succeed(result, undefined),
-        (error: unknown) => {
-          if (error instanceof ProtocolError)
-            return run.fail({ code: "tool_error", message: explain(error) });
-          run.fail({
-            code: "sandbox_crashed",
-            message: `The server ${tool.server} was lost: ${headline(this.#ending ?? explain(error))}`,
-          });
-        },
-      );
-    return run.outcome.finally(() => {
-      if (this.#newest === run) this.#newest = undefined;
-    });
+    void this.#send({ tool, input_json, run, services, signal: stopping.signal }, renew);
+    return run.outcome;
   }
 
   async close(): Promise<void> {
@@ -132,6 +116,54 @@ export class Connection {
       ]);
     }
     await this.#transport.close();
+  }
+
+  async #send(call: Call, renew?: Renew): Promise<void> {
+    const { tool, run, signal } = call;
+    this.#newest = run;
+    try {
+      const result = await this.#request(call);
+      if (result.isError) run.fail({ code: "tool_error", message: textOf(result) });
+      else run.succeed(result, undefined);
+    } catch (error) {
+      if (error instanceof ProtocolError) run.fail({ code: "tool_error", message: explain(error) });
+      else if (this.#hasExpired(error) && !signal.aborted) await Connection.#resend(call, renew);
+      else {
+        const message = `The server ${tool.server} was lost: ${headline(this.#ending ?? explain(error))}`;
+        run.fail({ code: "sandbox_crashed", message });
+      }
+    } finally {
+      if (this.#newest === run) this.#newest = undefined;
+    }
+  }
+
+  #request({ tool, input_json, services, signal }: Call): Promise<CallToolResult> {
+    const name = tool.remote_name;
+    return this.#client.callTool(
+      { name, arguments: JSON.parse(input_json) },
+      {
+        signal,
+        timeout: NO_TIMEOUT_MS,
+        onprogress: ({ progress: done, total, message }) =>
+          services.progress({ done, total, message: message && clip(message) }),
+        // Without its output schema: the library would run the server's patterns on this thread, with no deadline.
+        toolDefinition: { name, inputSchema: tool.input as Tool["inputSchema"] },
+      },
+    );
+  }
+
+  /** By the specification, a 404 to a request in a session says that the session is gone, and the request was not taken. */
+  #hasExpired(error: unknown): boolean {
+    const isInSession = this.#transport instanceof StreamableHTTPClientTransport && this.#transport.sessionId;
+    return Boolean(isInSession) && error instanceof SdkHttpError && error.status === 404;
+  }
+
+  /** The call has not run, so it is sent once more; and if it cannot be, nothing is charged. */
+  static async #resend(call: Call, renew: Renew | undefined): Promise<void> {
+    const refusal = `The server ${call.tool.server} keeps ending its sessions. The call did not run.`;
+    const next = (await renew?.().catch(explain)) ?? refusal;
+    if (typeof next === "string") call.run.fail({ code: "tool_error", message: next }, 0);
+    else await next.#send(call);
   }
 
   get #ending(): string | undefined {

@@ -40,7 +40,7 @@ test("a tool's effect follows from its server's reach, and the config has the la
   await expectRefused(daemon, await agent.submit("typo.whoami"), "unknown_tool");
   expect((await statusOf(daemon, "typo")).problem).toContain('Did you mean "whoami"');
   expect(await daemon.events({ type: "mcp.started" })).toEqual([]);
-  expect(await agent.submit("plain.odd_name_1")).toMatchObject({
+  expect(await agent.submit(tools.find(({ name }) => name.startsWith("plain.odd")).name)).toMatchObject({
     cost: 1,
     output: { content: [{ text: "odd" }] },
   });
