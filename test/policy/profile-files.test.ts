@@ -41,6 +41,40 @@ test("profiles are added, listed, shown and removed, and inherit field by field"
   });
 });
 
+test("what show prints as JSON can be added again, and an edit to it is never dropped", async () => {
+  const daemon = await startDaemon();
+  const show = async (kind, name) => (await daemon.cli([`${kind}-profile`, "show", name, "--json"])).json;
+  const addJson = (kind, value) => add(daemon, kind, JSON.stringify(value, null, 2));
+  await add(daemon, "safety", "name: thrifty\nmax_total_cost: 5");
+  await add(
+    daemon,
+    "automation",
+    "name: p\nextends: ci\nsafety: thrifty\nguards: { rules: [{ then: ask }] }",
+  );
+  const [thrifty, own, builtIn] = await Promise.all([
+    show("safety", "thrifty"),
+    show("automation", "p"),
+    show("automation", "full-auto"),
+  ]);
+  expect((await addJson("safety", thrifty)).json).toEqual(thrifty);
+  expect((await addJson("automation", own)).json).toEqual(own);
+  const copy = { ...builtIn, name: "copy" };
+  expect((await addJson("automation", copy)).json).toEqual({
+    ...copy,
+    built_in: false,
+    extends: "supervised",
+  });
+
+  const edited = { ...own, safety: { ...own.safety, max_total_cost: 1 } };
+  expect(await addJson("automation", edited)).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/^p.yaml:\d+: safety: is not that of the safety profile "thrifty"/),
+  });
+  expect((await addJson("automation", { ...edited, safety_profile: null })).json.safety.max_total_cost).toBe(
+    1,
+  );
+});
+
 const BAD_FILES = [
   ["automation", "name: p\nguards:\n  tool_denylst: [a]", /^p.yaml:3: .*did you mean "tool_denylist"/],
   ["automation", "name: p\ntool_denylist: [a]", /^p.yaml:2: .*belongs at guards.tool_denylist/],

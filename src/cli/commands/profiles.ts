@@ -1,8 +1,9 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Command } from "commander";
-import type { Result } from "../../client/index.ts";
+import { type Result, ToolwardError } from "../../client/index.ts";
 import { withDocument } from "../from-file.ts";
 import { type Cells, details, money, table } from "../output.ts";
-import { ask, type JsonFlag, query } from "../query.ts";
+import { ask, asOperator, type JsonFlag, query } from "../query.ts";
 
 const AUTOMATION_COLUMNS: Cells<Result<"automation_profile.show">> = {
   name: (it) => it.name,
@@ -27,13 +28,31 @@ function settings(value: unknown, path = ""): [string, string][] {
   return Object.entries(value).flatMap(([key, inner]) => settings(inner, path ? `${path}.${key}` : key));
 }
 
+/** Takes what `automation-profile show --json` prints back to a definition. Anything else is left as it is. */
+async function definitionOf(document: unknown): Promise<unknown> {
+  const { built_in, safety_profile: named, ...shown } = Object(document);
+  if (built_in === undefined) return document;
+  const definition = { ...shown, extends: shown.extends ?? undefined };
+  if (named === null || named === undefined) return definition;
+  const {
+    name,
+    description: _,
+    ...safety
+  } = await asOperator((client) => client.call("safety_profile.show", { name: named }));
+  if (isDeepStrictEqual(shown.safety, safety)) return { ...definition, safety: name };
+  // To choose one of the two would drop a limit without a word.
+  const message = `is not that of the safety profile "${name}". Change that one, or set safety_profile to null.`;
+  throw new ToolwardError("invalid_params", message, [{ path: ["profile", "safety"], message }]);
+}
+
 function addProfileGroup(program: Command, kind: "automation" | "safety", description: string): Command {
   const group = program.command(`${kind}-profile`).description(description);
   query(group, "add <file>", "add or replace one, from YAML or JSON").action(
     (file: string, flags: JsonFlag) =>
-      withDocument(file, "profile", (profile) =>
-        ask(`${kind}_profile.add`, { profile }, flags, ({ name }) => `Added ${name}.`),
-      ),
+      withDocument(file, "profile", async (document) => {
+        const profile = kind === "automation" ? ((await definitionOf(document)) as never) : document;
+        await ask(`${kind}_profile.add`, { profile }, flags, ({ name }) => `Added ${name}.`);
+      }),
   );
   query(group, "show <name>", "show one, with all that it inherits").action((name: string, flags: JsonFlag) =>
     ask(`${kind}_profile.show`, { name }, flags, (profile) => details(Object.fromEntries(settings(profile)))),
