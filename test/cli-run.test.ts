@@ -26,3 +26,12 @@ test("run says that the daemon is paused, and names each approval that its call 
   await daemon.call("approval.decide", { id: await named(2), decision: "approve" });
   expect(await running).toMatchObject({ code: 0, json: { n: 1 } });
 });
+
+test("run names the approval that a script's inner call waits for", async () => {
+  const daemon = await startDaemon({ tools: { ask: tool({ requires_approval: true }) } });
+  const input = JSON.stringify({ code: 'await tools.call("ask")' });
+  const { code, stderr } = await daemon.cli(["run", "code.run", "--input", input, "--no-wait"]);
+  const [approval] = (await daemon.call("approval.list")).approvals;
+  expect(approval.tool).toBe("ask");
+  expect({ code, stderr }).toEqual({ code: 5, stderr: expect.stringContaining(`approve ${approval.id}`) });
+});

@@ -72,11 +72,10 @@ async function follow(client: Client, submitted: Job, { wait }: RunFlags): Promi
   return job;
 }
 
-async function obstacleOf(client: Client, { state, approval = "" }: Job): Promise<string | undefined> {
-  if (state === "awaiting_approval") {
-    const { reasons } = await client.call("approval.get", { id: approval });
-    return `${reasons.join("\n")}\nTo let it run: toolward approve ${approval}`;
-  }
+/** The plan is this call's own, so an approval in it is for the call or for one that the call has made. */
+async function obstacleOf(client: Client, { state, plan }: Job): Promise<string | undefined> {
+  const [approval] = (await client.call("approval.list", { plan, limit: 1 })).approvals;
+  if (approval) return `${approval.reasons.join("\n")}\nTo let it run: toolward approve ${approval.id}`;
   const isPaused = state === "queued" && (await client.call("status")).paused;
   return isPaused
     ? "The daemon is paused, so the call is queued.\nTo let it run: toolward resume"
