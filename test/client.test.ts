@@ -67,6 +67,16 @@ test("when answers are lost, keyed calls are resent and done once, and others ar
   expect(await totals()).toEqual([11, 2]);
 });
 
+test("a search of the log is a read, and is resent", async () => {
+  const daemon = await startDaemon();
+  const relay = await startRelay(daemon);
+  const client = await daemon.connect(daemon.operatorToken, { url: relay.url });
+  relay.loseAnswers();
+  const found = client.call("audit.search", { type: "daemon.started" });
+  relay.cut();
+  expect((await found).events).toHaveLength(1);
+});
+
 test("calls, a wait for approval and a subscription all carry on across a crash", async () => {
   const daemon = await startDaemon({ tools: TOOLS });
   const { session, plan } = await daemon.agent();

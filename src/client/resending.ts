@@ -5,7 +5,7 @@ const KEYED: ReadonlySet<MethodName> = new Set(["job.submit", "cost.record"]);
 
 /** Reads, and changes that end in the same state however often they are made. */
 const REPEATABLE =
-  /^status$|\.(get|list|wait|show|export|report|explain|replay|verify|subscribe|diff|checkpoints|close|discard|cancel|revoke)$/;
+  /^status$|\.(get|list|search|wait|show|export|report|explain|replay|verify|subscribe|diff|checkpoints|close|discard|cancel|revoke)$/;
 
 export const takesKey = (method: MethodName): boolean => KEYED.has(method);
 
