@@ -6,7 +6,6 @@ import { makeFolder, move, remove, writeFile } from "../../sandbox/stage/file-op
 import { listFiles } from "../../sandbox/workspace/list.ts";
 import { readFile, statFile } from "../../sandbox/workspace/read.ts";
 import { type StartRipgrep, searchFiles } from "../../sandbox/workspace/search.ts";
-
 import { LIMITS } from "../limits.ts";
 import { count, note } from "../validation.ts";
 import { type Scope, type Service, service } from "./service.ts";

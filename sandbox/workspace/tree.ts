@@ -50,6 +50,7 @@ export class DiskTree implements Tree {
     return names.filter((name) => childOf(folder, name) !== this.hidden);
   }
 }
+
 /** Everything below a folder, each folder before what it holds. */
 export function* walkTree(tree: Tree, folder: TreePath = ""): Generator<[TreePath, TreeNode]> {
   for (const name of tree.names(folder)) {

@@ -66,10 +66,9 @@ export function addToolCommands(program: Command): void {
 
   group
     .command("new <name> [dir]")
-    .description("write a working tool to start from")
-    .option("--dir <dir>", "the tools folder to put it in", ".")
-    .action(async (name: string, dir: string | undefined, flags: { dir: string }) => {
-      print((await authoring()).createTool(name, dir ?? flags.dir));
+    .description("write a working tool to start from, in this tools folder or the current one")
+    .action(async (name: string, dir = ".") => {
+      print((await authoring()).createTool(name, dir));
     });
 
   query(group, "check [dirs...]", "load tools as the daemon would, running none of their code").action(

@@ -14,9 +14,10 @@ import { ofType, useQuery } from "../../query.ts";
 import { Chain, type Head } from "./chain.tsx";
 import { exported, PAGE_EVENTS, useStream } from "./stream.ts";
 
-const TYPES = "job approval plan session budget breaker cost ctx tool profile secret daemon ui webhook".split(
-  " ",
-);
+const TYPES =
+  "job approval plan session budget breaker cost ctx tool mcp trail profile secret daemon ui webhook".split(
+    " ",
+  );
 const RESULTS = ["allowed", "denied", "asked", "approved", "queued", "warning"];
 const SUMMARY_CHARS = 200;
 

@@ -13,7 +13,7 @@ const TABS = { tools: "Tools", profiles: "Profiles", explain: "Explain a call" }
 
 export function PolicyView({ tab = "tools" }: { tab?: string }) {
   const query = useQuery(() => client.call("tool.list"), [], {
-    on: ofType(/^tool\.(loaded|removed|broken)/),
+    on: ofType(/^tool\.(loaded|removed|broken|accepted)/),
   });
   return (
     <>
