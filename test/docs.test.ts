@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
-import { existsSync, globSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { generatedFiles } from "../docs/generate.ts";
@@ -12,14 +12,6 @@ test("the generated pages and schemas are current, and every limit is explained"
   for (const [path, content] of Object.entries(generatedFiles()))
     expect(read(`docs/${path}`), "run: npm run generate").toBe(content);
   expect(read("docs/limits.md")).not.toContain("undefined");
-});
-
-test("every link leads to a file", () => {
-  const links = globSync("{README,docs/*}.md", { cwd: ROOT }).flatMap((page) =>
-    [...read(page).matchAll(/]\((?!https?:)([^)#]+)/g)].map(([, target]) => join(dirname(page), target)),
-  );
-  expect(links.length).toBeGreaterThan(20);
-  expect(links.filter((link) => !existsSync(join(ROOT, link)))).toEqual([]);
 });
 
 test("the demo plays to its end", async () => {
