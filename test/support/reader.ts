@@ -21,9 +21,12 @@ const PLACEHOLDERS = {
 };
 const PLACEHOLDER = new RegExp(`(?<=[ =])(${Object.keys(PLACEHOLDERS).join("|")})(?=\\s|$)`, "g");
 
+/** Under the reader's own `~`, so that a page may name it. */
+const USUAL_HOME = ".local/state/toolward";
+
 export class Reader {
-  #root = scratch({ "home/config.yaml": "port: 0\n", "work/.keep": "", screen: "", state: "" });
-  #home = new Home(join(this.#root, "home"));
+  #root = scratch({ [`${USUAL_HOME}/config.yaml`]: "port: 0\n", "work/.keep": "", screen: "", state: "" });
+  #home = new Home(join(this.#root, USUAL_HOME));
   cwd = join(this.#root, "work");
 
   constructor() {
@@ -94,8 +97,9 @@ export class Reader {
   /** Also those that the page started in another home of its own. */
   async stopDaemons() {
     const exclude = (path) => path.endsWith("node_modules");
-    for (const file of globSync("**/daemon.json", { cwd: this.#root, exclude })) {
-      const pid = new Home(join(this.#root, dirname(file))).daemon()?.pid;
+    const others = globSync("**/daemon.json", { cwd: this.#root, exclude }).map((file) => dirname(file));
+    for (const home of [USUAL_HOME, ...others]) {
+      const pid = new Home(join(this.#root, home)).daemon()?.pid;
       if (pid) process.kill(pid, "SIGTERM");
       if (pid) await until(() => !isAlive(pid));
     }
