@@ -30,7 +30,7 @@ export type EventFilters = { session?: string; plan?: string; job?: string; type
 
 const COLUMNS = "seq, at, type, session, plan, job, guard_name, result, reason, context, hash";
 /** Part of the stored format. */
-const BLOCK_SEQS = 4096;
+export const EVENT_BLOCK_SEQS = 4096;
 const WINDOW_SEQS = 5000;
 const WINDOW_ROWS = 250;
 
@@ -49,7 +49,7 @@ export class AuditLog {
   constructor(committer: Committer) {
     const { db } = committer;
     this.#committer = committer;
-    this.#byPlan = new BlockIndex(committer, "event_blocks", BLOCK_SEQS);
+    this.#byPlan = new BlockIndex(committer, "event_blocks", EVENT_BLOCK_SEQS);
     this.#rows = new Appender(committer, "events", COLUMNS);
     this.#head =
       db.prepare<[], Head>("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1").get() ?? GENESIS;

@@ -64,8 +64,8 @@ const admissionOf = (job: Job): unknown[] => [
 const ID_PREFIX = "job_";
 const IDS_PER_MS = 1024;
 /** Part of the stored format. */
-const BLOCK_SEQS = 2048 * IDS_PER_MS;
-const seqOf = (id: string): number => Number.parseInt(id.slice(ID_PREFIX.length), 36);
+export const JOB_BLOCK_SEQS = 2048 * IDS_PER_MS;
+export const seqOf = (id: string): number => Number.parseInt(id.slice(ID_PREFIX.length), 36);
 
 export class JobTable {
   /** The jobs that have not ended, in memory. Always the same as the table. */
@@ -86,7 +86,7 @@ export class JobTable {
     const { db } = committer;
     const changing = `${ADMISSION}, ${HISTORY}`;
     this.#committer = committer;
-    this.#byPlan = new BlockIndex(committer, "job_blocks", BLOCK_SEQS);
+    this.#byPlan = new BlockIndex(committer, "job_blocks", JOB_BLOCK_SEQS);
     this.#census = new JobCensus(committer, () => this.open.where(() => true).map(({ id }) => seqOf(id)));
     this.#calls = new Appender(committer, "calls", `seq, ${FIXED}, input, ${ADMISSION}`);
     this.#outcomes = new Appender(committer, "outcomes", "seq, state, cost, ended_ms, error, output");

@@ -1,11 +1,11 @@
 // What goes with a pruned event: the job, approval or plan that ended in it.
 import type { Statement } from "better-sqlite3";
+import { EVENT_BLOCK_SEQS } from "./audit-log.ts";
 import type { EventRow } from "./chain.ts";
 import type { Committer } from "./committer.ts";
+import { JOB_BLOCK_SEQS, seqOf } from "./jobs.ts";
 
-const EVENT_BLOCK_SEQS = 512;
-const JOB_BLOCK_SEQS = 256 * 1024;
-const jobKey = (id: string) => ({ id, seq: Number.parseInt(id.slice("job_".length), 36) });
+const jobKey = (id: string) => ({ id, seq: seqOf(id) });
 
 const ENDINGS = {
   jobs: /^job\.(succeeded|failed|denied|cancelled|unknown)$/,
@@ -18,11 +18,13 @@ export const endedBy = ({ type }: EventRow): Kind | undefined =>
   (Object.keys(ENDINGS) as Kind[]).find((kind) => ENDINGS[kind].test(type));
 
 const SQL = {
-  emptyKeyedJob: `UPDATE jobs SET input = 'null', output = NULL
+  emptyKeyedCall: `UPDATE calls SET input = 'null'
     WHERE seq = @seq AND id = @id AND idempotency_key IS NOT NULL RETURNING session`,
-  dropJob: "DELETE FROM jobs WHERE seq = @seq AND id = @id RETURNING plan",
+  emptyOutcome: "UPDATE outcomes SET output = NULL WHERE seq = ?",
+  dropCall: "DELETE FROM calls WHERE seq = @seq AND id = @id RETURNING plan",
+  dropOutcome: "DELETE FROM outcomes WHERE seq = ?",
   dropJobBlock: `DELETE FROM job_blocks WHERE plan = @plan AND block = @block AND NOT EXISTS (
-    SELECT 1 FROM jobs WHERE seq >= @block * ${JOB_BLOCK_SEQS} AND seq < (@block + 1) * ${JOB_BLOCK_SEQS} AND plan = @plan)`,
+    SELECT 1 FROM calls WHERE seq >= @block * ${JOB_BLOCK_SEQS} AND seq < (@block + 1) * ${JOB_BLOCK_SEQS} AND plan = @plan)`,
   noteEmptied: "INSERT INTO emptied_jobs VALUES (?, ?)",
   dropEmptied: "DELETE FROM emptied_jobs WHERE session = ? RETURNING job LIMIT ?",
   dropCostKeys: "DELETE FROM recorded_costs WHERE session = ? LIMIT ?",
@@ -49,9 +51,10 @@ export class Remains {
     if (kind === "approvals") this.#sql.dropApproval.run(JSON.parse(row.context).approval);
     if (kind === "plans") this.#sql.dropSteps.run(row.plan);
     if (kind !== "jobs" || row.job === null) return;
-    if (mayResend && this.#sql.emptyKeyedJob.get(jobKey(row.job)))
+    if (mayResend && this.#sql.emptyKeyedCall.get(jobKey(row.job))) {
+      this.#sql.emptyOutcome.run(seqOf(row.job));
       this.#sql.noteEmptied.run(row.session, row.job);
-    else this.#dropJob(row.job);
+    } else this.#dropJob(row.job);
   }
 
   /** For a plan whose events are gone up to `seq`. */
@@ -76,7 +79,9 @@ export class Remains {
 
   #dropJob(id: string): void {
     const key = jobKey(id);
-    const plan = this.#sql.dropJob.pluck().get(key);
-    if (plan) this.#sql.dropJobBlock.run({ plan, block: Math.floor(key.seq / JOB_BLOCK_SEQS) });
+    const plan = this.#sql.dropCall.pluck().get(key);
+    if (!plan) return;
+    this.#sql.dropOutcome.run(key.seq);
+    this.#sql.dropJobBlock.run({ plan, block: Math.floor(key.seq / JOB_BLOCK_SEQS) });
   }
 }
