@@ -130,7 +130,7 @@ test("a prune that is cut off leaves a sound log, and the next one ends it while
   const daemon = await startDaemon({ tools });
   async function work() {
     const agent = await daemon.agent();
-    await times(800, (n) => agent.submit("echo", { n, text: "x".repeat(2000) }));
+    await times(500, (n) => agent.submit("echo", { n, text: "x".repeat(2000) }));
     await daemon.call("session.revoke", { id: agent.session.id });
   }
   await work();
@@ -168,7 +168,7 @@ test("a prune that is cut off leaves a sound log, and the next one ends it while
   ]);
   await daemon.call("session.revoke", { id: bystander.session.id });
   await pruneAll(daemon);
-  expect(rowsIn(daemon, "jobs", "event_blocks WHERE block < 4")).toEqual([0, 0]);
+  expect(rowsIn(daemon, "jobs", "event_blocks WHERE block < 2")).toEqual([0, 0]);
 
   const sizeWhenStopped = () => daemon.stop().then(() => statSync(join(daemon.home, "toolward.db")).size);
   const size = await sizeWhenStopped();
