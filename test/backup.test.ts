@@ -77,7 +77,7 @@ test("a backup under load is of one moment, and its restore repeats no effect un
       const agent = await agentIn(daemon, workspace);
       await agent.write(`${name}-${round}`, `${name} ${round}\n`);
       paid.push(await payer.submit("echo"));
-      await (round % 2 ? agent.apply() : close(agent));
+      await (round % 2 ? agent.apply() : close(daemon, agent));
       agent.client.close();
     }
   }

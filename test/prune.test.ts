@@ -4,7 +4,7 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { expectRefused, startDaemon, until } from "./support/daemon.ts";
-import { close, pruneAll, totalsOf } from "./support/history.ts";
+import { close, pruneAll, revoke, totalsOf } from "./support/history.ts";
 import { startServer } from "./support/http.ts";
 import { latchAgent, latched, times, untilRunning } from "./support/jobs.ts";
 import { scratch } from "./support/system.ts";
@@ -39,7 +39,7 @@ test("a prune keeps every total and cap, an undo, and each key that can still be
   await agent.call("cost.record", bill);
   await agent.apply();
   const failed = await revoked.submit("echo", { fail: 1 });
-  await daemon.call("session.revoke", { id: revoked.session.id });
+  await revoke(daemon, revoked);
   const { audit: head } = await daemon.call("status");
 
   expect((await daemon.cli(["prune"])).stdout).toBe("Pruned 0 events, 0 jobs and 0 approvals.\n");
@@ -73,7 +73,7 @@ test("a prune keeps every total and cap, an undo, and each key that can still be
   await agent.undo();
   expect(readFileSync(join(workspace, "a"), "utf8")).toBe("old");
 
-  await daemon.call("session.revoke", { id: agent.session.id });
+  await revoke(daemon, agent);
   await pruneAll(daemon);
   const perCall = ["jobs", "job_blocks", "emptied_jobs", "recorded_costs", "approvals", "steps"];
   expect(rowsIn(daemon, "events", ...perCall)).toEqual([1, ...perCall.map(() => 0)]);
@@ -85,7 +85,7 @@ test("the log is kept from the first event of a plan that is open or has a job w
   const unknown = await doubtful.begin("once");
   await untilRunning(daemon, unknown);
   await daemon.crashAndRestart();
-  await close(doubtful);
+  await close(daemon, doubtful);
   const open = await agentIn(daemon, scratch());
   await open.write("a", "staged");
   const parked = await open.submit("asks", { n: 1 });
@@ -118,7 +118,7 @@ test("a notice that the webhook has not taken is kept until it has", async () =>
   const daemon = await startDaemon({ tools, config: { webhook: { url: `${server.url}/slow` } } });
   const agent = await daemon.agent();
   await agent.submit("asks");
-  await close(agent);
+  await close(daemon, agent);
   const [{ seq }] = await daemon.events({ type: "approval.requested" });
   expect(await pruneAll(daemon)).toMatchObject({ anchor: { seq: seq - 1 }, held_by: [{ seq }] });
   (await until(() => waiting[0])).end();
@@ -131,7 +131,7 @@ test("a prune that is cut off leaves a sound log, and the next one ends it while
   async function work() {
     const agent = await daemon.agent();
     await times(500, (n) => agent.submit("echo", { n, text: "x".repeat(2000) }));
-    await daemon.call("session.revoke", { id: agent.session.id });
+    await revoke(daemon, agent);
   }
   await work();
   const totals = await totalsOf(daemon);
@@ -166,7 +166,7 @@ test("a prune that is cut off leaves a sound log, and the next one ends it while
     meanwhile(async () => expect(await daemon.call("audit.verify")).toMatchObject({ ok: true })),
     meanwhile(async () => expect((await bystander.submit("echo")).state).toBe("succeeded")),
   ]);
-  await daemon.call("session.revoke", { id: bystander.session.id });
+  await revoke(daemon, bystander);
   await pruneAll(daemon);
   expect(rowsIn(daemon, "jobs", "event_blocks WHERE block < 2")).toEqual([0, 0]);
 

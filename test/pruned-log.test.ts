@@ -17,7 +17,7 @@ test("verify tells a prune from a removed prefix, and vouches for no head that i
   const { head: older } = await verify();
   const agent = await daemon.agent();
   await agent.submit("echo");
-  await close(agent);
+  await close(daemon, agent);
 
   runSql(daemon, "UPDATE events SET type = type || '!' WHERE seq = 2");
   await expect(pruneAll(daemon)).rejects.toThrow("hide a broken chain: event 2");
@@ -69,14 +69,14 @@ test("a real prune is no cover for removing more", async () => {
 test("a reader who would miss an event is refused or cut off, and any other goes on", async () => {
   const daemon = await startDaemon({ tools });
   const [idle, busy] = await times(2, () => daemon.agent());
-  await close(idle);
+  await close(daemon, idle);
   const lastOfIdle = (await idle.call("events.list")).events.at(-1).seq;
   const [stalled, live] = await times(2, () => rawSocket(daemon));
   for (const { exchange } of [stalled, live]) await exchange(request("events.subscribe"));
   stalled.socket.pause();
   // Far more than the kernel's socket buffers hold.
   await times(16, () => busy.submit("say", { n: 480 }));
-  await close(busy);
+  await close(daemon, busy);
   const { audit } = await daemon.call("status");
   await until(() => live.events.length === audit.seq);
   const { anchor, head } = await pruneAll(daemon);

@@ -18,7 +18,13 @@ export async function totalsOf(daemon) {
 }
 
 /** Prunes all that has happened so far and that nothing needs. */
-export const pruneAll = (daemon, more = {}) =>
-  daemon.call("audit.prune", { before: new Date(Date.now() + 1).toISOString(), ...more });
+export const pruneAll = (daemon) => daemon.call("audit.prune", { before: "2999-01-01T00:00:00Z" });
 
-export const close = (agent) => agent.call("plan.close", { id: agent.plan.id });
+/** Ends a plan or session. Its tools' last events are recorded after the answer, so this waits for one more commit. */
+async function end(daemon, method, { id }) {
+  await daemon.call(method, { id });
+  await daemon.call("daemon.resume");
+}
+
+export const close = (daemon, agent) => end(daemon, "plan.close", agent.plan);
+export const revoke = (daemon, agent) => end(daemon, "session.revoke", agent.session);
