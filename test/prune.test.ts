@@ -44,6 +44,7 @@ test("a prune keeps every total and cap, an undo, and each key that can still be
 
   expect((await daemon.cli(["prune"])).stdout).toBe("Pruned 0 events, 0 jobs and 0 approvals.\n");
   expect((await daemon.cli(["prune", "--older-than", "30"])).code).toBe(2);
+  expect((await daemon.cli(["prune", "--older-than", "6m"])).stderr).toContain("minutes or months");
   const found = { events: head.seq, jobs: 4, approvals: 1, anchor: head, held_by: [] };
   const dryRun = await daemon.cli(["prune", "--older-than", "0s", "--dry-run", "--json"]);
   expect(dryRun.json).toEqual({ ...found, head });

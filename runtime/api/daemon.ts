@@ -1,9 +1,8 @@
 import type { Core } from "../core.ts";
-import { standingRefusal } from "../jobs/judge.ts";
 import { toUsd } from "../money.ts";
-import type { StatusView, ToolView } from "../protocol/shapes.ts";
+import type { StatusView } from "../protocol/shapes.ts";
 import type { SessionTotals } from "../store/sessions.ts";
-import { type Caller, type Handlers, planFor, waitFor } from "./caller.ts";
+import type { Caller, Handlers } from "./caller.ts";
 
 function totalsFor({ store }: Core, { session: id }: Caller): SessionTotals {
   if (id === undefined) return store.sessions.totals();
@@ -63,36 +62,4 @@ export const daemonHandlers = {
   status: statusOf,
   "daemon.pause": (core, caller) => setPaused(core, caller, true),
   "daemon.resume": (core, caller) => setPaused(core, caller, false),
-
-  "tool.wait": async ({ tools }, caller, { revision, wait_ms }) => {
-    if (tools.revision === revision) await waitFor(caller, wait_ms, (stop) => tools.onChange(stop));
-    return { revision: tools.revision };
-  },
-
-  "tool.list": async (core, caller, params) => {
-    await core.upstreams.discovered();
-    const plan = params.plan === undefined ? undefined : planFor(core, caller, params.plan);
-    const isOperator = caller.session === undefined;
-    const tools = core.tools.tools.map((tool): ToolView => {
-      const {
-        manifest: { $schema: _, ...manifest },
-        version,
-        folder,
-      } = tool;
-      const refusal = plan && standingRefusal(core, plan, tool);
-      return {
-        ...manifest,
-        version,
-        annotations: tool.annotations,
-        folder: isOperator ? folder : undefined,
-        allowed: plan && !refusal,
-        refusal: refusal && { code: refusal.code, message: refusal.message },
-      };
-    });
-    return {
-      tools: tools.sort((a, b) => a.name.localeCompare(b.name, "en")),
-      revision: core.tools.revision,
-      broken: isOperator ? core.tools.broken : [],
-    };
-  },
 } satisfies Partial<Handlers>;

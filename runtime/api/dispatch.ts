@@ -16,10 +16,12 @@ import { secretHandlers } from "./secrets.ts";
 import { sessionHandlers } from "./sessions.ts";
 import { stageHandlers } from "./stages.ts";
 import { supervisionHandlers } from "./supervision.ts";
+import { toolHandlers } from "./tools.ts";
 import { whatIfHandlers } from "./what-if.ts";
 
 const HANDLERS: Handlers = {
   ...daemonHandlers,
+  ...toolHandlers,
   ...sessionHandlers,
   ...planHandlers,
   ...stageHandlers,

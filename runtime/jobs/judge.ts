@@ -12,7 +12,7 @@ import type { Tool } from "../tools/tool.ts";
 import { type Place, placeOf } from "./steps.ts";
 
 /** What a decision of the policy rested on. */
-export interface Grounds {
+interface Grounds {
   tool: Tool;
   place: Place;
   counters: Counters;

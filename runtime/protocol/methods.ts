@@ -1,4 +1,5 @@
 // The one table behind the server's validation and roles, the client's types and the protocol reference.
+
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { hostList, secretName, secretValue } from "../network-grants.ts";
@@ -6,32 +7,13 @@ import { guardrailsSchema } from "../policy/guardrails.ts";
 import { automationProfileSchema, profileName, safetyProfileSchema } from "../policy/profile.ts";
 import { count, name, note, usd } from "../validation.ts";
 import { metadataSchema } from "./metadata.ts";
+import { anyone, limit, next_cursor, operator, paging } from "./method.ts";
 import * as shape from "./shapes.ts";
 import { SUPERVISION_METHODS } from "./supervision.ts";
-
-const method =
-  <Role extends "anyone" | "operator">(role: Role) =>
-  <Params extends z.ZodRawShape, Result extends z.ZodType>(
-    summary: string,
-    params: Params,
-    result: Result,
-  ) => ({
-    role,
-    summary,
-    params: z.strictObject(params),
-    result,
-  });
-
-/** An agent's token reaches only its own session's plans, jobs, approvals and events. */
-const anyone = method("anyone");
-const operator = method("operator");
 
 const id = name;
 const wait_ms = z.number().min(0).max(LIMITS.wait_ms).optional();
 const input = z.unknown().default({});
-const limit = (rows: number) => z.int().min(1).max(LIMITS.page_rows).default(rows);
-const paging = { cursor: count.optional(), limit: limit(100) };
-const next_cursor = z.number().optional().describe("Present when there is more: pass it as `cursor`.");
 const pruned_through = z.number().optional().describe("The last of these events that a prune has removed.");
 const parkable = shape.plan.extend({ approval: id.optional() });
 const verdict = { decision: z.enum(["approve", "deny"]), reason: note.optional() };
@@ -204,7 +186,7 @@ export const METHODS = {
     shape.approval,
   ),
   "approval.decide_many": operator(
-    "The same for several: all of them, or none if one is not pending.",
+    "The same for several, or for none if one is not pending. Approved applies then run one by one, and one may fail alone.",
     { ids: z.array(id).min(1).max(LIMITS.page_rows), ...verdict },
     z.object({ approvals: z.array(shape.approval.omit({ input: true })) }),
   ),

@@ -132,6 +132,7 @@ export const tool = z.object({
   description: z.string(),
   category: z.string(),
   runtime: z.string(),
+  activation: z.enum(["plan", "job"]),
   effect: z.enum(["read", "write", "external"]),
   idempotent: z.boolean(),
   unsafe: z.boolean(),

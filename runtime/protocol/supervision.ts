@@ -1,20 +1,13 @@
 // The methods behind the supervisor's page and the report. All are the operator's.
-import { z } from "zod";
-import { LIMITS } from "../limits.ts";
-import { count, name, note } from "../validation.ts";
-import * as shape from "./shapes.ts";
 
-const operator = <Params extends z.ZodRawShape, Result extends z.ZodType>(
-  summary: string,
-  params: Params,
-  result: Result,
-) => ({ role: "operator" as const, summary, params: z.strictObject(params), result });
+import { z } from "zod";
+import { name, note } from "../validation.ts";
+import { next_cursor, operator, paging } from "./method.ts";
+import * as shape from "./shapes.ts";
 
 const text = z.string();
 const number = z.number();
 const since = z.iso.datetime({ offset: true }).refine((time) => Date.parse(time) >= 0, "is before 1970");
-const paging = { cursor: count.optional(), limit: z.int().min(1).max(LIMITS.page_rows).default(100) };
-const next_cursor = number.optional();
 const work = { jobs: number, failed: number, denied: number, spent: number };
 
 const totals = {

@@ -14,7 +14,7 @@ interface SpendRow {
 }
 
 const GROUPS = { session: "session", plan: "plan", tool: "item", day: "day" } as const;
-export type SpendGroup = keyof typeof GROUPS;
+type SpendGroup = keyof typeof GROUPS;
 
 export interface SpendQuery {
   by: SpendGroup;

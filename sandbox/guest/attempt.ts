@@ -3,6 +3,7 @@ import type { Context } from "../tool-api.ts";
 import { AttemptContext } from "./context.ts";
 import { clip, describeError, type ErrorReport, formatLine } from "./describe.ts";
 import type { Outbox } from "./outbox.ts";
+import { Slots } from "./slots.ts";
 
 /** Cost reports beyond this many are only added up, and travel with the result. */
 const PROMPT_COST_REPORTS = 100;
@@ -19,8 +20,7 @@ export class Attempt {
   #costReports = 0;
   #logLines = 0;
   #lastProgressMs = 0;
-  #callsInFlight = 0;
-  readonly #waitingCalls: (() => void)[] = [];
+  #calls: Slots | undefined;
 
   constructor({ run, job, attempt }: { run: number; job: string; attempt: number }, outbox: Outbox) {
     this.#run = run;
@@ -81,17 +81,12 @@ export class Attempt {
 
   /** Calls beyond the daemon's limit wait their turn here, so `Promise.all` over many files just works. */
   async call<Result>(method: string, params: unknown): Promise<Result> {
-    if (this.#callsInFlight < SANDBOX_LIMITS.ctx_calls_in_flight) this.#callsInFlight++;
-    else await new Promise<void>((resolve) => this.#waitingCalls.push(resolve));
-    try {
+    this.#calls ??= new Slots(SANDBOX_LIMITS.ctx_calls_in_flight);
+    return await this.#calls.run(async () => {
       this.throwIfAborted();
       if (this.#over) throw new Error(`ctx.${method} was called after its job had ended`);
       return (await this.#outbox.call(this.#run, method, params)) as Result;
-    } finally {
-      const next = this.#waitingCalls.shift();
-      if (next) next();
-      else this.#callsInFlight--;
-    }
+    });
   }
 
   succeed(output: unknown): void {

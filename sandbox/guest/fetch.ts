@@ -3,6 +3,7 @@ import { SANDBOX_LIMITS } from "../limits.ts";
 import type { Attempt } from "./attempt.ts";
 import { toBase64 } from "./base64.ts";
 import { type Reply, responseOf } from "./response.ts";
+import { Slots } from "./slots.ts";
 
 /** Failures that may well pass. */
 const PASSING = ["fetch_timeout", "ECONNREFUSED", "ECONNRESET", "ETIMEDOUT", "EAI_AGAIN", "UND_ERR_SOCKET"];
@@ -34,13 +35,10 @@ function encodeRequest(url: unknown, { method, redirect, headers, body }: FetchI
 /** One attempt's `ctx.fetch`. The daemon makes the requests. */
 export function createFetch(attempt: Attempt): Fetch {
   let lastId = 0;
-  let inFlight = 0;
-  const waiting: (() => void)[] = [];
+  // Requests wait their turn here, where one that is aborted meanwhile can still be left unsent.
+  const slots = new Slots(SANDBOX_LIMITS.fetches_in_flight);
 
-  /** Requests wait their turn here, where one that is aborted meanwhile can still be left unsent. */
   async function send(id: number, request: object, signal: FetchInit["signal"]): Promise<Reply> {
-    if (inFlight < SANDBOX_LIMITS.fetches_in_flight) inFlight++;
-    else await new Promise<void>((resolve) => waiting.push(resolve));
     try {
       signal?.throwIfAborted();
       return await attempt.call("fetch", { id, ...request });
@@ -48,10 +46,6 @@ export function createFetch(attempt: Attempt): Fetch {
       if (error instanceof Error && PASSING.includes(Reflect.get(error, "code")))
         Object.assign(error, { retryable: true });
       throw error;
-    } finally {
-      const next = waiting.shift();
-      if (next) next();
-      else inFlight--;
     }
   }
 
@@ -67,7 +61,8 @@ export function createFetch(attempt: Attempt): Fetch {
     };
     signal?.addEventListener("abort", abort);
     try {
-      return responseOf(await Promise.race([send(id, request, signal), aborted.promise]));
+      const sent = slots.run(async () => await send(id, request, signal));
+      return responseOf(await Promise.race([sent, aborted.promise]));
     } finally {
       signal?.removeEventListener("abort", abort);
     }

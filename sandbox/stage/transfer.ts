@@ -22,15 +22,12 @@ const TICK_MS = 0.004;
 const UNFINISHED_FOLDER: Entry = { type: "directory", mode: OWNER_ALL };
 
 export class ConflictError extends FileError {
-  readonly paths: string[];
-
   constructor(paths: TreePath[]) {
     const named = paths.slice(0, NAMED_FILES).map(shown).join(", ");
     super(
       "ECONFLICT",
       paths.length > NAMED_FILES ? `${named} and ${paths.length - NAMED_FILES} more` : named,
     );
-    this.paths = paths.map(shown);
   }
 }
 

@@ -18,7 +18,8 @@ export function pending(id: string, waitsFor: string): CallToolResult {
 }
 
 function wholeResult({ output }: JobView, isUpstream: boolean): CallToolResult {
-  if (isUpstream) return output as CallToolResult;
+  // A prune leaves a job without its output.
+  if (isUpstream) return (output ?? { content: [] }) as CallToolResult;
   if (typeof output === "string") return said(output);
   const isObject = typeof output === "object" && output !== null && !Array.isArray(output);
   return { ...said(JSON.stringify(output ?? null)), structuredContent: isObject ? output : undefined };

@@ -2,16 +2,19 @@ import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import type { Result } from "../../client/index.ts";
 import { Home } from "../../home.ts";
+import { pastTime } from "../arguments.ts";
 import { counted } from "../output.ts";
 import { ask, type JsonFlag, present, query } from "../query.ts";
 
-const UNIT_S: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
 const DEFAULT_AGE = "30d";
 
 function timeAgo(text: string): string {
-  const [, amount, unit = ""] = /^(\d+)([smhdw])$/.exec(text) ?? [];
-  if (!amount) throw new InvalidArgumentError("Give a span such as 12h, 30d or 8w.");
-  return new Date(Math.max(0, Date.now() - Number(amount) * (UNIT_S[unit] ?? 0) * 1000)).toISOString();
+  // Six minutes taken for six months would remove nearly everything, for good.
+  if (/^[\d.]+m$/.test(text))
+    throw new InvalidArgumentError(
+      "An m could mean minutes or months: give hours, days or weeks, such as 1h or 180d.",
+    );
+  return pastTime(text);
 }
 
 export function addUpkeepCommands(program: Command): void {

@@ -48,6 +48,8 @@ CREATE TABLE plans (
   spent INTEGER NOT NULL,
   steps INTEGER NOT NULL,
   has_failed_calls INTEGER NOT NULL,
+  revision INTEGER NOT NULL, -- counts the changes to its stage
+  changed_files INTEGER NOT NULL,
   created_ms INTEGER NOT NULL,
   ended_ms INTEGER
 ) STRICT;
@@ -211,4 +213,97 @@ CREATE TABLE job_blocks (
   plan TEXT NOT NULL,
   block INTEGER NOT NULL,
   PRIMARY KEY (plan, block)
+) STRICT, WITHOUT ROWID;
+
+-- Values are kept as they are: the mode of the home is what protects them.
+CREATE TABLE secrets (
+  name TEXT PRIMARY KEY,
+  value TEXT NOT NULL,
+  hosts TEXT NOT NULL, -- JSON
+  set_ms INTEGER NOT NULL
+) STRICT;
+
+-- A stage at some revision is the latest edit of each path up to it. A rollback adds edits and removes none.
+CREATE TABLE stage_edits (
+  plan TEXT NOT NULL,
+  revision INTEGER NOT NULL,
+  edits TEXT NOT NULL, -- JSON: [path, change or null], with one character for each byte of a path
+  PRIMARY KEY (plan, revision)
+) STRICT;
+
+CREATE TABLE checkpoints (
+  plan TEXT NOT NULL,
+  id TEXT NOT NULL,
+  job TEXT NOT NULL,
+  tool TEXT NOT NULL,
+  revision INTEGER NOT NULL,
+  created_ms INTEGER NOT NULL,
+  UNIQUE (plan, id)
+) STRICT;
+
+-- What an apply does to the user's files: written before it begins, and kept for an undo.
+CREATE TABLE transfers (
+  plan TEXT PRIMARY KEY,
+  state TEXT NOT NULL, -- applying, applied or undoing
+  applied_ms INTEGER NOT NULL,
+  steps TEXT NOT NULL -- JSON
+) STRICT;
+
+-- The tools of upstream MCP servers. One is suspended while what is offered is not what was accepted.
+CREATE TABLE mcp_tools (
+  server TEXT NOT NULL,
+  name TEXT NOT NULL,
+  accepted TEXT NOT NULL, -- JSON
+  offered TEXT, -- JSON; NULL while the server does not list it
+  PRIMARY KEY (server, name)
+) STRICT;
+
+-- How far each reader of the audit log has come.
+CREATE TABLE readers (
+  name TEXT PRIMARY KEY,
+  seq INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- The audit log summed by the minute, so that no chart or report needs a scan of it.
+CREATE TABLE activity (
+  minute_ms INTEGER NOT NULL,
+  plan TEXT NOT NULL,
+  type TEXT NOT NULL,
+  tool TEXT NOT NULL, -- empty where the event names none
+  rule TEXT NOT NULL, -- likewise
+  events INTEGER NOT NULL,
+  micros REAL NOT NULL, -- whole, but a sum of absurd costs must not overflow
+  PRIMARY KEY (minute_ms, plan, type, tool, rule)
+) STRICT, WITHOUT ROWID;
+
+-- Jobs that ended `unknown` and have had no verdict. The verdict itself is an event.
+CREATE TABLE unknown_jobs (
+  job TEXT NOT NULL UNIQUE
+) STRICT;
+
+-- One-time links to the page, and the browsers that have used one.
+CREATE TABLE logins (
+  hash TEXT PRIMARY KEY,
+  kind TEXT NOT NULL, -- link or browser
+  expires_ms INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- One row: the last event that a prune has removed. The chain goes on from its hash.
+CREATE TABLE log_anchor (
+  seq INTEGER NOT NULL,
+  hash TEXT NOT NULL
+) STRICT;
+INSERT INTO log_anchor VALUES (0, hex(zeroblob(32)));
+
+-- The last pruned event of each session and plan, so that only a reader who has missed one is refused.
+CREATE TABLE pruned_owners (
+  owner TEXT PRIMARY KEY,
+  seq INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- Pruned jobs whose rows stay, without input or output, while their session can resend their key.
+CREATE TABLE emptied_jobs (
+  session TEXT NOT NULL,
+  job TEXT NOT NULL,
+  PRIMARY KEY (session, job)
 ) STRICT, WITHOUT ROWID;
