@@ -1,4 +1,5 @@
 // One job's fate must not strand or end another's.
+import { availableParallelism } from "node:os";
 import { expect, test } from "vitest";
 import { startDaemon, until } from "./support/daemon.ts";
 import { scratch } from "./support/system.ts";
@@ -36,4 +37,30 @@ test("cancelling a job that has yet to get its turn in a sandbox spares the othe
   await until(async () => (await daemon.events({ job: working.id, type: "job.log" })).length > 0);
   await call("job.cancel", { id: (await start(0)).id });
   expect((await ended(working)).state).toBe("succeeded");
+});
+
+test("tools that spin, however many, do not keep their host from serving others", async () => {
+  const spin = `export function execute(_, ctx) { for (;;); }`;
+  const daemon = await startDaemon({
+    tools: { spin: { code: spin }, echo: tool() },
+    config: { max_hosts: 1 },
+  });
+  const spinners = await Promise.all(
+    Array.from({ length: availableParallelism() + 2 }, () => daemon.agent()),
+  );
+  const jobs = await Promise.all(spinners.map(({ submit }) => submit("spin", {}, { wait_ms: 0 })));
+
+  expect((await (await daemon.agent()).submit("echo")).state).toBe("succeeded");
+  for (const { id } of jobs) expect((await daemon.call("job.cancel", { id })).state).toBe("cancelled");
+});
+
+test("a tool that breaks its own sandbox's plumbing fails at once, and gets a new sandbox", async () => {
+  const code = `export function execute() { JSON.parse = () => { throw new Error("tampered"); }; }`;
+  const daemon = await startDaemon({ tools: { vandal: { code } } });
+  const { submit } = await daemon.agent();
+
+  expect((await submit("vandal")).state).toBe("succeeded");
+  const { error } = await submit("vandal");
+  expect(error).toMatchObject({ code: "sandbox_crashed", message: expect.stringContaining("tampered") });
+  expect((await submit("vandal")).state).toBe("succeeded");
 });

@@ -131,7 +131,9 @@ test("a prune that is cut off leaves a sound log, and the next one ends it while
   const daemon = await startDaemon({ tools });
   async function work() {
     const agent = await daemon.agent();
-    await times(500, (n) => agent.submit("echo", { n, text: "x".repeat(2000) }));
+    // Enough to fill a block of the index.
+    for (let round = 0; round < 3; round++)
+      await times(700, (n) => agent.submit("echo", { n, text: "x".repeat(500) }));
     await revoke(daemon, agent);
   }
   await work();
@@ -169,7 +171,7 @@ test("a prune that is cut off leaves a sound log, and the next one ends it while
   ]);
   await revoke(daemon, bystander);
   await pruneAll(daemon);
-  expect(rowsIn(daemon, "jobs", "event_blocks WHERE block < 2")).toEqual([0, 0]);
+  expect(rowsIn(daemon, "jobs", "outcomes", "event_blocks WHERE block = 0")).toEqual([0, 0, 0]);
 
   const sizeWhenStopped = () => daemon.stop().then(() => statSync(join(daemon.home, "toolward.db")).size);
   const size = await sizeWhenStopped();

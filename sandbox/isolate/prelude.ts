@@ -43,7 +43,8 @@ export function boot(bridge: Bridge): (door: keyof Doors, value: never) => unkno
     try {
       return doors[door](value);
     } catch (error) {
-      return fail(error);
+      // A string, since isolated-vm would run an object's getters while it copies it.
+      return fail(`${describeError(error).message}`);
     }
   };
 }
