@@ -1,4 +1,4 @@
-// P6, in the corners that the crash campaign found.
+// P6, where an apply meets a cancel, or one crash follows another.
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";

@@ -59,7 +59,7 @@ export class FileWork {
   async #write() {
     const random = this.#random;
     const isPlain = random.chance(0.6);
-    const edits = chooseEdits(random, this.#staged, random.int(1, 5), isPlain);
+    const edits = chooseEdits(random, this.#staged, random.int(2, 7), isPlain);
     const job = await (isPlain
       ? this.#run("edit", { edits, fail: random.chance(0.1) })
       : this.#run("shell", { script: scriptOf(this.#staged, edits) }));

@@ -97,10 +97,11 @@ export class Killer {
     if (aim === "any moment") return sleep(random.int(0, 100), undefined, done);
     if (aim === "effect" || aim === "answer") return once(moments, aim, done);
     if (aim === "transfer") return this.#intoTransfer(random, done);
-    if (aim === "take-back" && this.#isHalfDone()) return intoChanges(this.#transfer, random, done);
+    if (aim === "take-back" && this.#isHalfDone())
+      return changeIn(foldersIn(this.#transfer), () => true, random.int(1, 2), done);
     if (random.chance(0.3)) return sleep((this.#start_ms * random.int(0, 100)) / 100, undefined, done);
     // Recovery is the first thing that a start writes.
-    return changeIn([daemon.home], (name) => name.endsWith("-wal"), random.int(2, 30), done);
+    return changeIn([daemon.home], (name) => name.endsWith("-wal"), random.int(1, 4), done);
   }
 
   #intoTransfer(random, done) {
@@ -165,11 +166,13 @@ function tryKill(pid) {
   }
 }
 
+const foldersIn = ({ workspace, from, to }) =>
+  [...new Set([from, to].flatMap(foldersOf))].map((folder) => join(workspace, folder)).filter(existsSync);
+
 /** Resolves a few changes into the work on a workspace: any change, or only one to the user's own names. */
-function intoChanges({ workspace, from, to }, random, done) {
-  const folders = [...new Set([from, to].flatMap(foldersOf))].map((folder) => join(workspace, folder));
+function intoChanges(transfer, random, done) {
   const counts = random.chance(0.3) ? () => true : (name) => !name.startsWith(".");
-  return changeIn(folders.filter(existsSync), counts, random.int(1, 4), done);
+  return changeIn(foldersIn(transfer), counts, random.pick([1, 1, 2, 4]), done);
 }
 
 function changeIn(folders, counts, nth, { signal }) {
