@@ -19,7 +19,7 @@ const DECK = [
   ["any moment", "start"],
 ];
 /** An aim that has not come by then is given up, and the kill falls where it falls. */
-const AIM_MS = 5000;
+const AIM_MS = 15_000;
 const HOST_DEATH_MS = 10_000;
 const ROOMY_USD = 1000;
 
