@@ -38,6 +38,9 @@ test("every promise has a forgery", () => {
 });
 
 test.each(FORGERIES)("%s objects to %s", (promise, _, objection, forge) => {
-  const forged = records.map((record) => structuredClone(record)).find((record) => forge(record) !== false);
+  const forged = records
+    .values()
+    .map((record) => structuredClone(record))
+    .find((record) => forge(record) !== false);
   expect(check(forged)[promise].violations.join("\n")).toMatch(objection);
 });
