@@ -1,2 +1,17 @@
 // `toolward/tool`: the types that tools are written against.
-export type * from "../sandbox/tool-api.ts";
+export type {
+  Context,
+  DeactivateContext,
+  ExecOptions,
+  ExecResult,
+  FetchInit,
+  FetchResponse,
+  FileEntry,
+  Listing,
+  ListOptions,
+  SearchOptions,
+  SearchResult,
+  Tool,
+  ToolDescription,
+  Tools,
+} from "../sandbox/tool-api.ts";

@@ -1,4 +1,5 @@
 // `toolward/client`
+/// <reference lib="esnext.disposable" preserve="true" />
 import { Home } from "../home.ts";
 import { Client, type ClientOptions } from "./client.ts";
 import { ToolwardError } from "./errors.ts";

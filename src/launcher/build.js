@@ -52,7 +52,9 @@ const forNode = /** @satisfies {esbuild.BuildOptions} */ ({
   plugins: [requireBuiltins],
   // zod is a dependency only for the client's types.
   external: Object.keys(dependencies).filter((name) => name !== "zod"),
-  banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+  // ws would look for native helpers, which are not installed.
+  define: { "process.env.WS_NO_BUFFER_UTIL": "true", "process.env.WS_NO_UTF_8_VALIDATE": "true" },
+  banner: { js: "const require = process.getBuiltinModule;" },
 });
 
 /** @type {esbuild.BuildOptions[]} */

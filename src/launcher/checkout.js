@@ -16,7 +16,7 @@ export function checkoutEnv() {
 }
 
 export async function prepareCheckout() {
-  if (modifiedMs("node_modules/.package-lock.json") < modifiedMs("package-lock.json")) install();
+  installIfStale();
   const builtMs = modifiedMs(BUILD_STAMP);
   if (modifiedMs("package-lock.json") > builtMs || SOURCES.some((folder) => hasChanged(folder, builtMs))) {
     await (await import("./build.js")).build();
@@ -44,7 +44,8 @@ function modifiedMs(file) {
   return statSync(root + file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 }
 
-function install() {
+export function installIfStale() {
+  if (modifiedMs("node_modules/.package-lock.json") >= modifiedMs("package-lock.json")) return;
   console.error("toolward: installing packages");
   const args = ["ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund"];
   // npm's output goes to stderr, because stdout may be a script's JSON.

@@ -3,10 +3,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { checkoutEnv, prepareCheckout, root } from "./checkout.js";
+import { checkoutEnv, installIfStale, prepareCheckout, root } from "./checkout.js";
 import { underSupportedNode } from "./relaunch.js";
-
-const EMIT_TYPES = ["tsc", "-p", "tsconfig.types.json"];
+import { emitTypes } from "./types.js";
 
 /** @type {Record<string, string[][]>} The script's own arguments go to its last command. */
 const TASKS = {
@@ -16,8 +15,8 @@ const TASKS = {
   bench: [["node", "bench/main.ts"]],
   campaign: [["node", "test/campaign/main.ts"]],
   mutate: [["node", "test/mutation/main.ts"]],
-  build: [EMIT_TYPES],
   check: [["biome", "ci", "--error-on-warnings"], ["tsc"], ["tsc", "-p", "src/web"]],
+  "check:package": [["node", "test/package/check.ts"]],
   format: [["biome", "check", "--write"]],
   generate: [["node", "docs/generate.ts"]],
 };
@@ -32,11 +31,12 @@ async function run([program = "", ...args]) {
 }
 
 const [name = "", ...extra] = process.argv.slice(2);
-if (name === "prepare") {
-  // npm runs this at install and pack. Building works under any Node, so none is fetched yet.
+if (name === "build") {
+  // npm runs this at install and pack. Building works under an older Node, so none is fetched yet.
+  installIfStale();
   rmSync(join(root, "dist"), { recursive: true, force: true });
   await (await import("./build.js")).build();
-  await run(EMIT_TYPES);
+  emitTypes();
 } else {
   await underSupportedNode(async () => {
     const commands = TASKS[name];

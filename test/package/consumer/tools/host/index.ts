@@ -1,0 +1,4 @@
+import { version } from "node:process";
+import type { Tool } from "toolward/tool";
+
+export const execute: Tool<unknown, string>["execute"] = () => version;

@@ -1,0 +1,3 @@
+name: host
+effect: read
+runtime: worker

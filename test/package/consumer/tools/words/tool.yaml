@@ -1,0 +1,3 @@
+name: words
+effect: read
+input: { type: object, required: [text], properties: { text: { type: string } } }
