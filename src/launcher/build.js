@@ -50,6 +50,11 @@ const forNode = /** @satisfies {esbuild.BuildOptions} */ ({
   format: "esm",
   mainFields: ["module", "main"],
   plugins: [requireBuiltins],
+  // Node keeps the source in memory. Names are left alone, for the sake of stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  legalComments: "none",
+  lineLimit: 200,
   // zod is a dependency only for the client's types.
   external: Object.keys(dependencies).filter((name) => name !== "zod"),
   // ws would look for native helpers, which are not installed.
