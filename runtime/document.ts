@@ -3,6 +3,7 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import {
   type Document,
   isAlias,
+  isCollection,
   isMap,
   isNode,
   isScalar,
@@ -10,7 +11,9 @@ import {
   LineCounter,
   type Node,
   parseDocument,
+  type Scalar,
   visit,
+  type YAMLMap,
 } from "yaml";
 import type { z } from "zod";
 import { describeFault, type Fault, messageOf, RequestError } from "./errors.ts";
@@ -30,24 +33,20 @@ export class UserDocument {
       lineCounter: this.#lines,
       prettyErrors: false,
       merge: true,
+      // Its own check compares every key with every other.
+      uniqueKeys: false,
       logLevel: "error",
     } as const;
     this.#document = parseDocument(readText(file), options);
     const [problem] = [...this.#document.errors, ...this.#document.warnings];
     if (problem) throw this.#error([`${this.#place(problem.pos[0])} ${adviceFor(problem)}`]);
-    visit(this.#document, {
-      Node: (_, node) => {
-        const mistake = mistakeIn(node, this.#document);
-        if (mistake) throw this.#error([`${this.#place(node.range?.[0] ?? 0)} ${mistake}`]);
-      },
-    });
+    const firstAlias = this.#checkNodes();
     try {
       this.value = this.#document.toJS() ?? {};
+      if (isTooDeep(this.value)) throw new Error(TOO_DEEP);
     } catch (error) {
-      throw this.#error([`${file}: ${messageOf(error)}`]);
+      throw this.#error([`${this.#place(firstAlias?.range?.[0] ?? 0)} ${messageOf(error)}`]);
     }
-    if (isTooDeep(this.value))
-      throw this.#error([`${file}: nested more than ${LIMITS.json_depth} levels deep`]);
   }
 
   parse<Schema extends z.ZodType>(schema: Schema): z.output<Schema> {
@@ -60,6 +59,28 @@ export class UserDocument {
     return this.#error(
       faults.map((fault) => `${this.#place(this.#offsetOf(fault.path))} ${describeFault(fault)}`),
     );
+  }
+
+  /** Returns the first alias: what is still wrong after this check comes from following those. */
+  #checkNodes(): Node | undefined {
+    const anchors = new Set<string>();
+    const aliases: Node[] = [];
+    const refuse = (node: Node, why: string): RequestError =>
+      this.#error([`${this.#place(node.range?.[0] ?? 0)} ${why}`]);
+    visit(this.#document, {
+      Node: (_, node, above) => {
+        const mistake = mistakeIn(node, anchors);
+        if (mistake) throw refuse(node, mistake);
+        if (isCollection(node) && above.filter(isCollection).length >= LIMITS.json_depth)
+          throw refuse(node, TOO_DEEP);
+        if (isAlias(node) && aliases.push(node) > LIMITS.document_aliases)
+          throw refuse(node, `there are more than ${LIMITS.document_aliases} aliases`);
+        const repeated = isMap(node) && repeatedKeyIn(node);
+        if (repeated) throw refuse(repeated, "this key is given twice");
+        if (node.anchor) anchors.add(node.anchor);
+      },
+    });
+    return aliases[0];
   }
 
   #error(lines: string[]): RequestError {
@@ -101,10 +122,19 @@ function readText(file: string): string {
 }
 
 const NEEDS_QUOTES = "a value that starts with * or ! needs quotes";
+const TOO_DEEP = `nested more than ${LIMITS.json_depth} levels deep`;
+
+function repeatedKeyIn({ items }: YAMLMap): Node | undefined {
+  const seen = new Set<unknown>();
+  // 1 and "1" are one key of an object. Each merge key is a symbol of its own.
+  const isRepeated = ({ value }: Scalar): boolean =>
+    seen.size === seen.add(typeof value === "symbol" ? value : `${value}`).size;
+  return items.map(({ key }) => key).find((key): key is Scalar => isScalar(key) && isRepeated(key));
+}
 
 /** What YAML's parser lets pass, and a user cannot have meant. */
-function mistakeIn(node: Node, document: Document): string | undefined {
-  if (isAlias(node)) return node.resolve(document) ? undefined : NEEDS_QUOTES;
+function mistakeIn(node: Node, anchors: Set<string>): string | undefined {
+  if (isAlias(node)) return anchors.has(node.source) ? undefined : NEEDS_QUOTES;
   // A lone ! is a tag, so `when: ! has(input.id)` would lose its negation.
   if (node.tag === "!") return NEEDS_QUOTES;
   // JSON would carry these to the daemon as null, which for a cap means none.
@@ -115,6 +145,6 @@ function mistakeIn(node: Node, document: Document): string | undefined {
 
 function adviceFor({ code, message }: { code: string; message: string }): string {
   if (code === "MULTIPLE_DOCS") return "a second document starts here; keep one to a file";
-  if (code === "DUPLICATE_KEY") return "this key is given twice";
+  if (code === "RESOURCE_EXHAUSTION") return TOO_DEEP;
   return code === "BAD_ALIAS" || code === "TAG_RESOLVE_FAILED" ? `${message}; ${NEEDS_QUOTES}` : message;
 }
