@@ -39,6 +39,14 @@ test("a call that the policy cannot decide on is refused", async () => {
   await expectRefused(daemon, job, "policy_error");
 });
 
+test("the denylist refuses by itself, and beats the allowlist", async () => {
+  const daemon = await startWith(["read"]);
+  const { submit } = await daemon.agent({
+    profile: { guards: { tool_denylist: ["r*"], tool_allowlist: ["read"] } },
+  });
+  await expectRefused(daemon, await submit("read"), "tool_denied");
+});
+
 test("a tool that has changed is not retried unless it is still idempotent, nor run on an old approval", async () => {
   const daemon = await startWith(["flaky", "guarded"]);
   const { submit, ended } = await daemon.agent({ profile: { safety: { max_retries_per_step: 100 } } });

@@ -58,6 +58,12 @@ if (chosen.length === 0) throw new Error(`No mutant's name, source or test file 
 for (const mutant of chosen) mutate(fs.readFileSync(join(ROOT, mutant.source), "utf8"), mutant);
 
 using folder = fs.mkdtempDisposableSync(join(tmpdir(), "toolward-mutants-"));
+for (const signal of ["SIGINT", "SIGTERM"]) {
+  process.on(signal, () => {
+    folder.remove();
+    process.exit(1);
+  });
+}
 const waiting = chosen.values();
 const unmutated = new Map();
 let caught = 0;

@@ -31,6 +31,7 @@ const TESTS = {
   nested: ["code-mode", "ctx.tools reaches only what is granted"],
   unrecorded: ["mutation/corners", "a call whose admission is not on disk"],
   undecided: ["mutation/corners", "a call that the policy cannot decide on"],
+  denylist: ["mutation/corners", "the denylist refuses by itself"],
   changed: ["mutation/corners", "a tool that has changed"],
   inputs: ["mutation/corners", "a session's open inputs"],
   allJobs: ["mutation/corners", "all sessions' open jobs"],
@@ -82,7 +83,7 @@ const BY_FILE = {
     ["approval_unavailable", "rollback", "&& unanswerable(questions)", "&& undefined"],
   ],
   "runtime/policy/tool-checks.ts": [
-    ["tool_denied guards.tool_denylist", "refusals", "(guards.tool_denylist,", "([],"],
+    ["tool_denied guards.tool_denylist", "denylist", "(guards.tool_denylist,", "([],"],
     ["tool_not_allowed", "refusals", "guards.tool_allowlist &&", "false &&"],
     ["unsafe_tool", "refusals", "!safety.allow_unsafe_tools"],
     ["category_not_allowed", "refusals", "categories.length > 0"],
