@@ -73,6 +73,7 @@ function limitsTable(): string {
 <!-- Written by \`npm run generate\` from runtime/limits.ts and sandbox/limits.ts. -->
 
 These are fixed. Those that can be set are in [the config](operations.md) and in [a tool's manifest](tools.md).
+Sessions, ended plans and jobs, labels, keys and events are rows on disk, and their number has no bound. A connection has one subscription.
 
 | limit | value | what it bounds, and what happens past it |
 |---|---|---|

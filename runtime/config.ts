@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { dirname, isAbsolute, resolve } from "node:path";
 import { z } from "zod";
 import { UserDocument } from "./document.ts";
+import { LIMITS } from "./limits.ts";
 import { hostList } from "./network-grants.ts";
 import { guardrailsSchema } from "./policy/guardrails.ts";
 import { profileName } from "./policy/profile.ts";
@@ -57,9 +58,24 @@ export const configSchema = z.strictObject({
   mcp_servers: section(z.record(serverName, serverSchema)).describe(
     "Upstream MCP servers. Their tools appear as NAME.TOOL.",
   ),
-  max_hosts: z.int().min(1).max(256).default(8).describe("Host processes. Sessions beyond this many share."),
-  max_running_jobs: z.int().min(1).max(900).default(512).describe("Jobs that run at once; the rest queue."),
-  max_running_jobs_per_session: z.int().min(1).max(900).default(128).describe("The same, for one session."),
+  max_hosts: z
+    .int()
+    .min(1)
+    .max(LIMITS.hosts)
+    .default(8)
+    .describe("Host processes. Sessions beyond this many share."),
+  max_running_jobs: z
+    .int()
+    .min(1)
+    .max(LIMITS.running_jobs)
+    .default(512)
+    .describe("Jobs that run at once; the rest queue."),
+  max_running_jobs_per_session: z
+    .int()
+    .min(1)
+    .max(LIMITS.running_jobs)
+    .default(128)
+    .describe("The same, for one session."),
   idle_activation_s: seconds.default(300).describe("How long an unused tool stays activated."),
   drain_timeout_s: z
     .number()

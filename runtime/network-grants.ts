@@ -8,25 +8,25 @@ import { LIMITS } from "./limits.ts";
 /** In `grants.network`: the hosts that config.yaml lists under `http_hosts`. */
 export const CONFIGURED_HOSTS = "$http_hosts";
 
-const SECRET_NAME = /^[A-Za-z_][\w.-]{0,63}$/;
-const NAME_RULE = "expected up to 64 letters, digits, _, . and -, starting with a letter or _";
+const SECRET_NAME = new RegExp(`^[A-Za-z_][\\w.-]{0,${LIMITS.secret_name_chars - 1}}$`);
+const NAME_RULE = `expected up to ${LIMITS.secret_name_chars} letters, digits, _, . and -, starting with a letter or _`;
 
 function hostOr(...others: string[]) {
   const forms = ["api.example.com", "example.com:8443", "*.example.com", "10.0.0.5", ...others].join(", ");
   return z
     .string()
-    .max(300)
+    .max(LIMITS.host_chars)
     .refine((text) => others.includes(text) || parseHostRule(text) !== undefined, {
       error: ({ input }) => `expected a host with no scheme or path (such as ${forms}), got ${quote(input)}`,
     });
 }
 
 export const hostList = z.array(hostOr()).max(LIMITS.list_entries);
-export const networkGrants = z.array(hostOr(CONFIGURED_HOSTS)).max(100).default([]);
+export const networkGrants = z.array(hostOr(CONFIGURED_HOSTS)).max(LIMITS.grants).default([]);
 
 export const secretGrants = z
   .array(z.string().refine((text) => text === ANY_SECRET || SECRET_NAME.test(text), `${NAME_RULE}, or "*"`))
-  .max(100)
+  .max(LIMITS.grants)
   .default([]);
 
 // These two are custom checks because the faults of all others quote their input.

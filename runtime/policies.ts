@@ -14,7 +14,7 @@ interface Frozen {
 /** The policies that plans have frozen, compiled once and shared by all plans with the same one. */
 export class Policies {
   readonly #store: Store;
-  readonly #compiled = new LRUCache<string, Policy>({ max: LIMITS.list_entries });
+  readonly #compiled = new LRUCache<string, Policy>({ max: LIMITS.cached_policies });
 
   constructor(store: Store) {
     this.#store = store;

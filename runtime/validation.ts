@@ -3,8 +3,6 @@ import { type Fault, quote, RequestError } from "./errors.ts";
 import { LIMITS } from "./limits.ts";
 import { nearest } from "./suggest.ts";
 
-const MOST_FAULTS = 10;
-
 export const name = z.string().min(1).max(LIMITS.name_chars);
 export const note = z.string().max(LIMITS.note_chars);
 export const usd = z.number().min(0).max(LIMITS.usd);
@@ -24,15 +22,15 @@ export function parseOrThrow<Schema extends z.ZodType>(schema: Schema, value: un
 /** Parses a second time, the slow way, to say what is wrong in a user's terms. */
 export function faultsOf(schema: z.ZodType, value: unknown): Fault[] {
   const issues = schema.safeParse(value, { reportInput: true }).error?.issues ?? [];
-  const faults = issues.slice(0, MOST_FAULTS).flatMap((issue) => explain(schema, issue, []));
-  return faults.slice(0, MOST_FAULTS);
+  const faults = issues.slice(0, LIMITS.faults).flatMap((issue) => explain(schema, issue, []));
+  return faults.slice(0, LIMITS.faults);
 }
 
 function explain(root: z.ZodType, issue: z.core.$ZodIssue, above: Fault["path"]): Fault[] {
   const path = [...above, ...(issue.path as Fault["path"])];
   if (issue.code === "unrecognized_keys") {
     return issue.keys
-      .slice(0, MOST_FAULTS)
+      .slice(0, LIMITS.faults)
       .map((key) => ({ path: [...path, key], message: unknownKey(root, path, key) }));
   }
   if (issue.code === "invalid_union") {
@@ -40,7 +38,7 @@ function explain(root: z.ZodType, issue: z.core.$ZodIssue, above: Fault["path"])
     const meant = issue.errors.find(
       (branch) => !branch.some((it) => it.code === "invalid_type" && !it.path.length),
     );
-    if (meant) return meant.slice(0, MOST_FAULTS).flatMap((inner) => explain(root, inner, path));
+    if (meant) return meant.slice(0, LIMITS.faults).flatMap((inner) => explain(root, inner, path));
   }
   if (issue.code === "invalid_key") return issue.issues.map(({ message }) => ({ path, message }));
   if (issue.code === "custom") return [{ path, message: issue.message }];

@@ -20,6 +20,7 @@ export const SANDBOX_LIMITS = {
   mcp_start_timeout_ms: 60_000, // A server that has not answered by then is ended
   mcp_install_timeout_ms: 300_000, // An `npx` package that is not installed by then has failed
   mcp_message_bytes: 16 * MIB, // A larger message ends its server
+  mcp_unread_bytes: 64 * MIB, // A server that leaves more of its input unread is ended
   mcp_processes: 64, // Server connections at once; past this the longest idle one is ended, or the call fails
   mcp_backoff_ms: 300_000, // The longest wait before a failing server is started again
   work_slice_ms: 5, // After this much work for one token, or on one long task, others get a turn
@@ -29,12 +30,14 @@ export const SANDBOX_LIMITS = {
   search_line_chars: 500, // A longer matching line is cut
   symlink_hops: 40, // In one path; more throws
   path_bytes: 3000, // Of a staged path; more fails the job
+  file_name_bytes: 255, // Of one part of that path; more fails the job
   file_write_bytes: 16 * MIB, // One `ctx.fs` write; more throws
   paths_per_job: 250_000, // Paths that one job changes; more fails it
   bytes_per_job: 8192 * MIB, // Old and new contents that one job stages; more fails it
   copy_paths: 1_000_000, // In a workspace that is copied; more fails the command
   disk_reserve_bytes: 256 * MIB, // With less free disk, staging fails and commands are ended
   diff_file_bytes: 1 * MIB, // A larger file is shown as binary
+  diff_file_ms: 100, // A file that takes longer to compare is shown as replaced whole
   patch_bytes: 2 * MIB, // A longer patch is cut, and says so
   commands_per_plan: 4, // At once; more wait
   commands: 64, // At once, over all plans; more wait
@@ -47,6 +50,7 @@ export const SANDBOX_LIMITS = {
   fetch_response_bytes: 8 * MIB, // A response's body, decompressed; more throws
   fetch_head_bytes: 64 * KIB, // A URL or headers; more throws
   fetch_headers: 100, // Of a request; more throws
+  fetch_codings: 3, // Layers of compression on a response; more throws
   fetch_redirects: 10, // More throws
   fetch_timeout_ms: 120_000, // A request with its redirects; longer throws
   fetches_in_flight: 16, // Requests at once; more wait

@@ -54,8 +54,8 @@ function add({ store }: Core, kind: ProfileKind, definition: { name: string }): 
   const { name } = definition;
   assertNotBuiltIn(kind, name);
   const after = store.profiles.preview(kind, name, definition);
-  if (after[kind].size > LIMITS.list_entries)
-    throw new RequestError("limit_exceeded", `There may be ${LIMITS.list_entries} ${kind} profiles.`);
+  if (after[kind].size > LIMITS.profiles)
+    throw new RequestError("limit_exceeded", `There may be ${LIMITS.profiles} ${kind} profiles.`);
   faultsAt(
     ({ path, message }) => ({ path: ["profile", ...path], message }),
     () => VIEWS[kind](name, after),

@@ -10,9 +10,6 @@ import { reportSince } from "../supervision/report.ts";
 import { type Handlers, jobFor, planFor } from "./caller.ts";
 import { jobView } from "./views.ts";
 
-/** How far one search looks, so that one which the page has abandoned soon ends. */
-const SEARCHED_EVENTS = 50_000;
-
 export const supervisionHandlers = {
   "ui.link": newLink,
 
@@ -64,7 +61,7 @@ export const supervisionHandlers = {
 
   "audit.search": async ({ store: { audit } }, _, { cursor = Infinity, limit, ...filter }) => {
     const through = Math.min(audit.head.seq, cursor - 1);
-    const after = Math.max(0, through - SEARCHED_EVENTS);
+    const after = Math.max(0, through - LIMITS.searched_events);
     const matches = matcherOf(filter);
     const events: EventView[] = [];
     let bytes = 0;

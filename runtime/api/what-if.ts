@@ -43,7 +43,7 @@ export const whatIfHandlers = {
   "policy.replay": async (core, caller, { profile: name, cursor = 0, limit, ...asked }) => {
     const { store } = core;
     const profile = resolveProfile(name, store.profiles.definitions);
-    const max = LIMITS.list_entries;
+    const max = LIMITS.cached_policies;
     const tools = new LRUCache<string, ToolFacts>({ max, memoMethod: (id) => store.snapshots.get(id) });
     const policies = new LRUCache<string, Policy>({
       max,

@@ -15,9 +15,6 @@ import { Workbench } from "./workbench.ts";
 
 const SERVICES = new Map(Object.entries({ ...FILE_CALLS, ...EXEC_CALLS, ...FETCH_CALLS, ...TOOL_CALLS }));
 
-/** A tool that keeps trying must not fill the log. */
-const RECORDED_REFUSALS = 20;
-
 /** The daemon's side of one attempt's `ctx`. It checks each use against the tool's grants and effect. */
 export class Broker implements AttemptServices, Scope {
   readonly core: Core;
@@ -79,7 +76,7 @@ export class Broker implements AttemptServices, Scope {
     try {
       return await served;
     } catch (error) {
-      if (error instanceof GrantError && this.#refusals++ < RECORDED_REFUSALS) {
+      if (error instanceof GrantError && this.#refusals++ < LIMITS.refusal_events_per_attempt) {
         const details = { guard_name: error.rule, result: "denied", reason: error.message };
         this.core.note("ctx.denied", subjectOf(this.job), {
           ...details,

@@ -10,7 +10,7 @@ import { LIMITS } from "../limits.ts";
 import { count, note } from "../validation.ts";
 import { type Scope, type Service, service } from "./service.ts";
 
-const path = z.string().max(4096);
+const path = z.string().max(LIMITS.given_path_chars);
 const flag = z.boolean().default(false);
 const page = {
   path: path.default("."),

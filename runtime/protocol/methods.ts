@@ -64,7 +64,7 @@ export const METHODS = {
       profile: profileName.optional(),
       allowed_profiles: z.array(profileName).max(LIMITS.list_entries).default([]),
       max_cost: usd.nullish(),
-      workspace: z.string().max(4096).optional(),
+      workspace: z.string().max(LIMITS.given_path_chars).optional(),
     },
     shape.session.extend({ token: z.string() }),
   ),

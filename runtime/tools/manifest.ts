@@ -1,11 +1,12 @@
 import { z } from "zod";
+import { LIMITS } from "../limits.ts";
 import { networkGrants, secretGrants } from "../network-grants.ts";
 import { toolGlobs } from "../policy/globs.ts";
 import { name, section, usd } from "../validation.ts";
 
 export const toolName = z
   .string()
-  .max(128)
+  .max(LIMITS.tool_name_chars)
   .regex(/^[A-Za-z0-9][\w-]*(\.[\w-]+)*$/, "expected letters, digits, _ and -, with dots between parts");
 
 const jsonSchema = z.record(z.string(), z.unknown());
@@ -26,7 +27,7 @@ export const manifestSchema = z
     name: toolName,
     description: z
       .string()
-      .max(20_000)
+      .max(LIMITS.tool_description_chars)
       .default("")
       .describe("What a model reads to decide whether to call it."),
     category: name.default("general"),
@@ -47,8 +48,8 @@ export const manifestSchema = z
     cost: usd.default(0).describe("The most that one attempt should cost, in US dollars."),
     limits: section(
       z.strictObject({
-        timeout_ms: z.int().min(1).max(86_400_000).default(30_000),
-        memory_mb: z.int().min(8).max(16_384).default(128),
+        timeout_ms: z.int().min(1).max(LIMITS.wait_ms).default(30_000),
+        memory_mb: z.int().min(8).max(LIMITS.tool_memory_mb).default(128),
       }),
     ),
     grants: section(grantsSchema),

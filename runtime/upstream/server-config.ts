@@ -3,8 +3,8 @@ import { LIMITS } from "../limits.ts";
 import { name, section, usd } from "../validation.ts";
 
 export const serverName = name.regex(
-  /^[A-Za-z0-9][\w-]{0,39}$/,
-  "expected up to 40 letters, digits, _ and -",
+  new RegExp(`^[A-Za-z0-9][\\w-]{0,${LIMITS.mcp_server_name_chars - 1}}$`),
+  `expected up to ${LIMITS.mcp_server_name_chars} letters, digits, _ and -`,
 );
 
 /** People write ports and flags without quotes. */

@@ -9,8 +9,6 @@ import type { Instance } from "./instance.ts";
 import { UpstreamServer } from "./server.ts";
 
 const SWEEP_MS = 250;
-/** How long, after the start, a list of tools waits for slow servers. Those that come later change the list. */
-const DISCOVERY_PATIENCE_MS = 20_000;
 
 /** The MCP servers of the config. */
 export class Upstreams {
@@ -28,7 +26,7 @@ export class Upstreams {
   start(): void {
     if (this.servers.length === 0) return;
     for (const server of this.servers) server.catalogue.publish();
-    const patience = sleep(DISCOVERY_PATIENCE_MS, undefined, { ref: false });
+    const patience = sleep(LIMITS.mcp_discovery_ms, undefined, { ref: false });
     for (const server of this.servers) {
       this.#discoveries.set(
         server.name,

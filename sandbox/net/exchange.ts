@@ -22,7 +22,6 @@ export interface Answer {
   body: Buffer;
 }
 
-const MOST_CODINGS = 3;
 const inflate = promisify(zlib.inflate);
 const inflateRaw = promisify(zlib.inflateRaw);
 
@@ -100,7 +99,7 @@ async function decompress(raw: Buffer, headers: Header[]): Promise<Buffer> {
   let bytes = raw;
   for (const coding of codings.toReversed()) {
     const decode = DECODERS.get(coding);
-    if (!decode || codings.length > MOST_CODINGS) throw unreadable();
+    if (!decode || codings.length > SANDBOX_LIMITS.fetch_codings) throw unreadable();
     try {
       bytes = await decode(bytes, { maxOutputLength: SANDBOX_LIMITS.fetch_response_bytes });
     } catch (error) {

@@ -13,8 +13,6 @@ export interface FileChange {
   change: "added" | "modified" | "deleted";
 }
 
-/** The time that one file may take before it is shown as replaced whole. */
-const DIFF_TIMEOUT_MS = 100;
 /** When so many files have found no room in a patch, no more are tried. */
 const MOST_MISFITS = 20;
 
@@ -123,7 +121,7 @@ async function textOf(entry: Entry, blobs: Blobs): Promise<string | undefined> {
 }
 
 function hunksOf(before: string, after: string): StructuredPatchHunk[] {
-  const options = { context: 3, timeout: DIFF_TIMEOUT_MS };
+  const options = { context: 3, timeout: SANDBOX_LIMITS.diff_file_ms };
   const found = before && after ? structuredPatch("", "", before, after, "", "", options) : undefined;
   if (found) return found.hunks;
   const [removed = [], added = []] = [before, after].map((text) => text.match(/[^\n]*\n|[^\n]+/g) ?? []);

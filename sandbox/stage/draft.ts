@@ -7,7 +7,6 @@ import { type Change, ChangeSet, type Entry, isFolder, isSame } from "./changes.
 import { eachFile } from "./disk.ts";
 import { StagedTree } from "./staged-tree.ts";
 
-const NAME_BYTES = 255;
 /** Node can read the mask only by setting it, so it is read once, before any other thread makes files. */
 const UMASK = process.umask();
 export const NEW_FILE_MODE = 0o666 & ~UMASK;
@@ -60,7 +59,7 @@ export class Draft {
     );
     const gone = new Set<TreePath>();
     for (const [path, want] of [...wanted]) {
-      if (path.length > SANDBOX_LIMITS.path_bytes || nameOf(path).length > NAME_BYTES) {
+      if (path.length > SANDBOX_LIMITS.path_bytes || nameOf(path).length > SANDBOX_LIMITS.file_name_bytes) {
         throw new FileError("ENAMETOOLONG", `the path "${shown(path).slice(0, 100)}…" is too long`);
       }
       for (const folder of foldersAbove(path)) {

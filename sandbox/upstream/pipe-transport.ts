@@ -13,9 +13,6 @@ const LAST_WORDS_CHARS = 1000;
 const WATCH_MS = 250;
 const GRACE_MS = 1000;
 export const STOPPED = "it was stopped";
-/** How long one server's output may keep the daemon's thread. */
-const TURN_MS = 5;
-const UNREAD_BYTES = 4 * SANDBOX_LIMITS.mcp_message_bytes;
 
 /** MCP over the pipes of a process that Toolward started itself, in a jail or a group of its own. */
 export class PipeTransport implements Transport {
@@ -65,7 +62,8 @@ export class PipeTransport implements Transport {
   async send(message: JSONRPCMessage): Promise<void> {
     if (this.ending) throw new Error(this.ending);
     const { stdin } = this.#child;
-    if (stdin && stdin.writableLength > UNREAD_BYTES) return this.#kill("it does not read its input");
+    if (stdin && stdin.writableLength > SANDBOX_LIMITS.mcp_unread_bytes)
+      return this.#kill("it does not read its input");
     stdin?.write(serializeMessage(message));
   }
 
@@ -97,7 +95,7 @@ export class PipeTransport implements Transport {
         const started_ms = performance.now();
         this.#hear(line);
         busy_ms += performance.now() - started_ms;
-        if (busy_ms < TURN_MS) continue;
+        if (busy_ms < SANDBOX_LIMITS.work_slice_ms) continue;
         busy_ms = 0;
         await nextTurn();
       }

@@ -1,11 +1,11 @@
 // One request of the webhook. Slack reads its `text`; the signature follows Standard Webhooks.
+
 import { createHmac } from "node:crypto";
 import { messageOf } from "../../runtime/errors.ts";
+import { LIMITS } from "../../runtime/limits.ts";
 import type { EventView } from "../../runtime/protocol/shapes.ts";
 import type { WebhookConfig } from "../../runtime/supervision/webhook-config.ts";
 import { noticeOf } from "../notices.ts";
-
-const TIMEOUT_MS = 10_000;
 
 export interface Message {
   /** The same in every attempt, so that a receiver can drop a repeat. */
@@ -48,7 +48,7 @@ export async function post(
     ...(secret && { "webhook-signature": signature(secret, `${id}.${timestamp}.${body}`) }),
   };
   const late = new AbortController();
-  const timer = setTimeout(() => late.abort(new Error("no answer in time")), TIMEOUT_MS);
+  const timer = setTimeout(() => late.abort(new Error("no answer in time")), LIMITS.webhook_timeout_ms);
   try {
     const signal = AbortSignal.any([stopped, late.signal]);
     const response = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal });

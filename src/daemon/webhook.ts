@@ -1,16 +1,16 @@
 // Follows the audit log from disk, at its own pace: no job waits for it, and a restart loses no notice.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Core } from "../../runtime/core.ts";
 import { NOTICE_TYPES } from "../../runtime/protocol/notice-types.ts";
+import { LIMITS } from "../../runtime/limits.ts";
 import { eventJson } from "../../runtime/store/chain.ts";
 import type { WebhookConfig } from "../../runtime/supervision/webhook-config.ts";
 import { type Message, messageAbout, post } from "./webhook-request.ts";
 
 /** Slack takes one message a second. */
 const PACE_MS = 1000;
-const LONGEST_BACKOFF_MS = 300_000;
 const WINDOW_EVENTS = 10_000;
-const NOTICES_PER_REQUEST = 20;
 
 /** Call it before the daemon recovers its jobs, so that it tells of those too. */
 export async function startWebhook(core: Core, page: string): Promise<Disposable> {
@@ -35,7 +35,7 @@ async function follow(core: Core, webhook: WebhookConfig, page: string, start: n
   const { store } = core;
   for (let after = start; ; ) {
     const through = Math.min(store.audit.head.seq, after + WINDOW_EVENTS);
-    const rows = store.readers.eventsOfTypes(NOTICE_TYPES, after, through, NOTICES_PER_REQUEST);
+    const rows = store.readers.eventsOfTypes(NOTICE_TYPES, after, through, LIMITS.webhook_notices);
     const last = rows.at(-1);
     after = last?.seq ?? through;
     if (last) {
@@ -59,6 +59,6 @@ async function deliver({ log }: Core, webhook: WebhookConfig, message: Message, 
     if (problem) signal.throwIfAborted();
     if (!problem || attempt === webhook.attempts) return problem;
     log.warn({ attempt, problem }, "the webhook did not take a notice");
-    await sleep(Math.min(LONGEST_BACKOFF_MS, PACE_MS * 2 ** (attempt - 1)), undefined, { signal });
+    await sleep(Math.min(LIMITS.webhook_backoff_ms, PACE_MS * 2 ** (attempt - 1)), undefined, { signal });
   }
 }

@@ -9,6 +9,7 @@ import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { isMap, parseDocument } from "yaml";
 import { loadConfig } from "../../runtime/config.ts";
 import { describeFault, RequestError } from "../../runtime/errors.ts";
+import { LIMITS } from "../../runtime/limits.ts";
 import { serverSchema } from "../../runtime/upstream/server-config.ts";
 import { faultsOf } from "../../runtime/validation.ts";
 import { foldersAbove, isWithin } from "../../sandbox/workspace/paths.ts";
@@ -117,7 +118,7 @@ export function importServers(file: string, configFile: string): Imported {
       given
         .replace(/[^\w-]+/g, "-")
         .replace(/^[-_]+/, "")
-        .slice(0, 40) || "server";
+        .slice(0, LIMITS.mcp_server_name_chars) || "server";
     const server = config.hasIn(["mcp_servers", name])
       ? `the config already has a server named ${name}`
       : convert(entry);

@@ -3,6 +3,7 @@ import { mkdirSync, openSync, readFileSync, renameSync, statSync } from "node:fs
 import { flushCompileCache } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
+import { LIMITS } from "../../../runtime/limits.ts";
 import { packagePath } from "../../../sandbox/package-path.ts";
 import { type Result, ToolwardError } from "../../client/index.ts";
 import { Home, isRunning } from "../../home.ts";
@@ -19,7 +20,6 @@ interface ServeFlags {
 
 const POLL_MS = 20;
 const START_TRIES = 50;
-const LOG_BYTES = 10 * 2 ** 20;
 
 function serving(command: Command): Command {
   return command
@@ -109,7 +109,7 @@ async function launch(home: Home, flags: string[]): Promise<number | undefined> 
   mkdirSync(home.path, { recursive: true, mode: 0o700 });
   const logFile = home.file("daemon.log");
   const logSize = (): number => statSync(logFile, { throwIfNoEntry: false })?.size ?? 0;
-  if (logSize() > LOG_BYTES) renameSync(logFile, `${logFile}.old`);
+  if (logSize() > LIMITS.daemon_log_bytes) renameSync(logFile, `${logFile}.old`);
   const logStart = logSize();
   const log = openSync(logFile, "a", 0o600);
   const args = [packagePath("src/launcher/toolward.js"), "serve", ...flags];

@@ -1,11 +1,12 @@
 // A browser's login. It is no cookie, since a browser sends those to every port of a host.
+
 import type { IncomingMessage } from "node:http";
 import type { Core } from "../../../runtime/core.ts";
 import { newToken, sha256 } from "../../../runtime/ids.ts";
+import { LIMITS } from "../../../runtime/limits.ts";
 import { PAGE_PROTOCOL } from "../../page-link.ts";
 import { HttpRefusal } from "../access.ts";
 
-const LOGIN_MS = 7 * 86_400_000;
 const RECHECK_MS = 500;
 
 export class Logins {
@@ -25,7 +26,7 @@ export class Logins {
       if (!store.logins.isValid("link", sha256(code)))
         throw new HttpRefusal(401, "This link has been used, or has expired.");
       store.logins.remove(sha256(code));
-      store.logins.add("browser", this.#hash(token), Date.now() + LOGIN_MS);
+      store.logins.add("browser", this.#hash(token), Date.now() + LIMITS.login_ms);
       store.audit.append("ui.signed_in", {});
     });
     return token;
