@@ -145,6 +145,8 @@ function mistakeIn(node: Node, anchors: Set<string>): string | undefined {
 
 function adviceFor({ code, message }: { code: string; message: string }): string {
   if (code === "MULTIPLE_DOCS") return "a second document starts here; keep one to a file";
+  if (code === "MULTILINE_IMPLICIT_KEY")
+    return 'expected "key: value", with a plain space after the colon; a comment starts with #';
   if (code === "RESOURCE_EXHAUSTION") return TOO_DEEP;
   return code === "BAD_ALIAS" || code === "TAG_RESOLVE_FAILED" ? `${message}; ${NEEDS_QUOTES}` : message;
 }

@@ -1,3 +1,4 @@
+import { performance } from "node:perf_hooks";
 import { LIMITS } from "../../runtime/limits.ts";
 
 /** A WebSocket, or a request to /mcp. */
@@ -13,6 +14,8 @@ export interface Backlog {
   startNext(): boolean;
 }
 
+const currentTurn = (): number => performance.nodeTiming.uvMetricsInfo.loopCount;
+
 /** One token's share of the daemon's time and memory. More connections buy no more of either. */
 export class Share {
   /** Those that have not been answered. */
@@ -21,13 +24,18 @@ export class Share {
   longReads = 0;
   readonly holders = new Set<Holder>();
   #spent_ms = 0;
+  #sliceTurn = currentTurn();
   #isTurnDue = false;
   /** The one that has waited longest comes first. */
   readonly #backlogs = new Set<Backlog>();
 
   /** False once a slice of work has been done, until other tokens have had a turn. */
   get hasTime(): boolean {
-    return this.#spent_ms < LIMITS.work_slice_ms;
+    if (this.#spent_ms < LIMITS.work_slice_ms) return true;
+    // Small requests fill a slice only over many turns, and need not stop for it.
+    if (this.#sliceTurn === currentTurn()) return false;
+    this.#beginSlice();
+    return true;
   }
 
   timed<Result>(work: () => Result): Result {
@@ -63,9 +71,14 @@ export class Share {
     }
   }
 
+  #beginSlice(): void {
+    this.#spent_ms = 0;
+    this.#sliceTurn = currentTurn();
+  }
+
   #turn(): void {
     this.#isTurnDue = false;
-    this.#spent_ms = 0;
+    this.#beginSlice();
     for (const backlog of this.#backlogs) {
       while (this.hasTime && backlog.startNext());
       if (backlog.isEmpty || !this.hasTime) this.#backlogs.delete(backlog);
