@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { LIMITS } from "../../runtime/limits.ts";
 import { expectRefused, startDaemon, until } from "../support/daemon.ts";
 import { fetcher, outputOf, startServer } from "../support/http.ts";
-import { NO_BREAKER, runsOf, times, untilRunning } from "../support/jobs.ts";
+import { latchAgent, latched, NO_BREAKER, runsOf, times, untilRunning } from "../support/jobs.ts";
 import { approve, startWith } from "../support/policy.ts";
 import { scratch } from "../support/system.ts";
 import { tool } from "../support/tools.ts";
@@ -74,6 +74,20 @@ test("a session's open inputs are bounded in bytes", async () => {
   for (let n = 0; n < LIMITS.open_input_bytes_per_session / LIMITS.input_bytes; n++)
     expect((await next()).state).toBe("queued");
   await expectRefused(daemon, await next(), "queue_full");
+});
+
+test("a session's open jobs are bounded in number", async () => {
+  const daemon = await startWith(["guarded"]);
+  const { submit } = await daemon.agent();
+  await times(LIMITS.open_jobs_per_session, () => submit("guarded"));
+  await expectRefused(daemon, await submit("guarded"), "queue_full");
+});
+
+test("a cost that a running tool reports stops other calls at once", async () => {
+  const daemon = await startDaemon({ tools: { paid: latched({ cost: 0.1 }) } });
+  const { begin } = await latchAgent(daemon, { max_cost: 1 });
+  await untilRunning(daemon, await begin("paid", { usd: 2 }));
+  await expectRefused(daemon, await begin("paid"), "budget_exceeded");
 });
 
 test("all sessions' open jobs are bounded, but a session with none gets a place", async () => {
