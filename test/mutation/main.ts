@@ -7,6 +7,8 @@ import { MUTANTS, mutate } from "./mutants.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
 const COPIES = 2;
+/** `expect(...).rejects` throws a plain Error. */
+const ASSERTION = /^(AssertionError|Error: promise resolved .* instead of rejecting)/;
 
 function copyOfProject(folder) {
   const copy = fs.mkdtempSync(join(folder, "copy-"));
@@ -36,7 +38,7 @@ async function outcomeIn(copy, { file, title }) {
   if (ran.length !== 1) return `ran ${ran.length} tests ${printed?.message ?? ""}`;
   const [failure] = ran[0].failureMessages;
   if (!failure) return "passed";
-  return failure.startsWith("AssertionError") ? "failed an assertion" : `broke: ${failure.split("\n")[0]}`;
+  return ASSERTION.test(failure) ? "failed an assertion" : `broke: ${failure.split("\n")[0]}`;
 }
 
 async function outcomeWith(mutant, copy) {
