@@ -66,7 +66,7 @@ async function setUp(isAgent) {
 
   /** Fills in ids, keeps every path inside the scratch folder, and makes every wait short. */
   function tamed(key, value) {
-    if (key === "wait_ms" && value > 5 && value <= LIMITS.wait_ms) return 5;
+    if (key === "wait_ms" && typeof value === "number" && value > 5 && value <= LIMITS.wait_ms) return 5;
     if (typeof value !== "string") return value;
     if (/^[/~]/.test(value)) return join(workspace, value.replaceAll("..", ""));
     const [, kind, age] = /^@([a-z]{3})(\d)$/.exec(value) ?? [];
