@@ -4,7 +4,7 @@ import { LIMITS } from "../../runtime/limits.ts";
 import { expectRefused, startDaemon, until } from "../support/daemon.ts";
 import { fetcher, outputOf, startServer } from "../support/http.ts";
 import { latchAgent, latched, NO_BREAKER, runsOf, times, untilRunning } from "../support/jobs.ts";
-import { approve, startWith } from "../support/policy.ts";
+import { approve, fatesOf, startWith } from "../support/policy.ts";
 import { scratch } from "../support/system.ts";
 import { tool } from "../support/tools.ts";
 import { breakStore, runSql } from "../support/wire.ts";
@@ -45,6 +45,21 @@ test("the denylist refuses by itself, and beats the allowlist", async () => {
     profile: { guards: { tool_denylist: ["r*"], tool_allowlist: ["read"] } },
   });
   await expectRefused(daemon, await submit("read"), "tool_denied");
+});
+
+test("a threshold below 1 asks while confidence is short of it", async () => {
+  const daemon = await startWith(["read"]);
+  const under = async (read_call) =>
+    fatesOf(daemon, await daemon.agent({ profile: { thresholds: { read_call } } }), ["read"]);
+  expect([await under(0.9), await under(0.5)]).toEqual([["asked"], ["ran"]]);
+});
+
+test("a plan cannot loosen its action's guardrails", async () => {
+  const daemon = await startWith(["read"], {
+    config: { actions: { short: { guardrails: { max_steps: 1 } } } },
+  });
+  const agent = await daemon.agent({ action: "short", guardrails: { max_steps: 5 } });
+  expect(await fatesOf(daemon, agent, ["read", "read"])).toEqual(["ran", "step_limit"]);
 });
 
 test("a tool that has changed is not retried unless it is still idempotent, nor run on an old approval", async () => {
