@@ -49,7 +49,7 @@ export const manifestSchema = z
     limits: section(
       z.strictObject({
         timeout_ms: z.int().min(1).max(LIMITS.wait_ms).default(30_000),
-        memory_mb: z.int().min(8).max(LIMITS.tool_memory_mb).default(128),
+        memory_mb: z.int().min(8).max(LIMITS.tool_memory_mb).default(LIMITS.default_memory_mb),
       }),
     ),
     grants: section(grantsSchema),

@@ -4,8 +4,6 @@ import { openIsolate, prepareSpare } from "../isolate/executor.ts";
 import { SANDBOX_LIMITS } from "../limits.ts";
 import type { Executor, Guest, GuestEvents, HostCommand, HostReport, ToolCode } from "../messages.ts";
 
-const DEFAULT_MEMORY_MB = 128;
-
 const guests = new Map<number, Guest>();
 const report = batcher<HostReport>(setImmediate, (reports) => process.send?.(reports, () => {}));
 let openWorker: Executor | undefined;
@@ -45,7 +43,7 @@ async function obey(commands: HostCommand[]): Promise<void> {
   }
 }
 
-prepareSpare(DEFAULT_MEMORY_MB);
+prepareSpare(SANDBOX_LIMITS.default_memory_mb);
 
 let obeyed = Promise.resolve();
 process.on("message", (commands: HostCommand[]) => {

@@ -1,22 +1,23 @@
 // The first script in every isolate. The bridge stays in this closure, out of the tool's reach.
+
 import { describeError } from "../guest/describe.ts";
 import { createKernel } from "../guest/kernel.ts";
+import { SANDBOX_LIMITS } from "../limits.ts";
 import { HOOKS_GLOBAL } from "../messages.ts";
 import type { Tool } from "../tool-api.ts";
 import type { Bridge, Doors } from "./bridge.ts";
 import { installTimers } from "./timers.ts";
 import { installWebBasics } from "./web-basics.ts";
 
-/** Posts may be this far ahead of the host. Past that the isolate waits, so a flood slows only its sender. */
-const UNHEARD_CHARS = 256 * 1024;
-const UNHEARD_POSTS = 64;
+const { unheard_messages, unheard_message_bytes } = SANDBOX_LIMITS;
 
+/** An isolate that gets far ahead of its host waits for it, so a flood slows only its sender. */
 function pacedPost({ post, postAndWait }: Bridge): (batch: string) => void {
   let posts = 0;
   let chars = 0;
   return (batch) => {
-    chars += typeof batch === "string" ? batch.length : UNHEARD_CHARS;
-    if (++posts < UNHEARD_POSTS && chars < UNHEARD_CHARS) return post(batch);
+    chars += typeof batch === "string" ? batch.length : unheard_message_bytes;
+    if (++posts < unheard_messages && chars < unheard_message_bytes) return post(batch);
     posts = 0;
     chars = 0;
     postAndWait(batch);

@@ -2,8 +2,8 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Core } from "../../runtime/core.ts";
-import { NOTICE_TYPES } from "../../runtime/protocol/notice-types.ts";
 import { LIMITS } from "../../runtime/limits.ts";
+import { NOTICE_TYPES } from "../../runtime/protocol/notice-types.ts";
 import { eventJson } from "../../runtime/store/chain.ts";
 import type { WebhookConfig } from "../../runtime/supervision/webhook-config.ts";
 import { type Message, messageAbout, post } from "./webhook-request.ts";
