@@ -168,3 +168,21 @@ test("calls nest as deep as the limit, and no deeper", async () => {
   expect((await submit("nest", { left: LIMITS.nesting_depth })).state).toBe("succeeded");
   expect((await submit("nest", { left: LIMITS.nesting_depth + 1 })).state).toBe("failed");
 });
+
+test("a nested call needs its grant, and may neither repeat an effect nor write within a write", async () => {
+  // A write that did wait for its caller's turn would wait for ever.
+  const code = `export const execute = (_, ctx) => Promise.race([
+    ctx.tools.call("inner").catch((error) => error.code),
+    new Promise((resolve) => setTimeout(resolve, 3000, "waits")),
+  ]);`;
+  const grants = { tools: ["inner"] };
+  const callers = {
+    ungranted: { code, grants: { tools: ["other"] } },
+    repeating: { code, grants, idempotent: true },
+    writing: { code, grants, effect: "write" },
+  };
+  const daemon = await startDaemon({ tools: { ...callers, inner: tool({ effect: "write" }) } });
+  const { submit } = await daemon.agent();
+  for (const name of Object.keys(callers)) expect((await submit(name)).output, name).toBe("not_granted");
+  expect((await daemon.call("job.list")).jobs).toHaveLength(3);
+});

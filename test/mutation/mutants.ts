@@ -29,7 +29,7 @@ const TESTS = {
   pausedApply: ["stage/apply", "nothing is applied or rolled back under"],
   readOnly: ["stage/file-tools", "a tool that may only read"],
   noWorkspace: ["isolate", "an isolate has nothing of Node's"],
-  nested: ["code-mode", "ctx.tools reaches only what is granted"],
+  nested: ["mutation/corners", "a nested call needs its grant"],
   unrecorded: ["mutation/corners", "a call whose admission is not on disk"],
   undecided: ["mutation/corners", "a call that the policy cannot decide on"],
   denylist: ["mutation/corners", "the denylist refuses by itself"],
