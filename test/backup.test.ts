@@ -1,5 +1,5 @@
 // A backup is a whole home of one moment, or it is not there.
-import { existsSync, globSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, globSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startDaemon, until } from "./support/daemon.ts";
@@ -38,6 +38,19 @@ test("a backup of a stopped home is private, and a daemon started on it knows an
     code: 2,
     stderr: expect.stringContaining("not empty"),
   });
+
+  symlinkSync(workspace, join(parent, "link"));
+  for (const [target, why] of [
+    [join(workspace, "new/backup"), "inside the workspace"],
+    [join(parent, "link/backup"), "inside the workspace"],
+    [join(home, "stages/backup"), "inside the home"],
+    [join(workspace, "a/backup"), "is a file"],
+    ["", "the current folder"],
+  ]) {
+    const refused = await daemon.cli(["backup", target], { cwd: scratch() });
+    expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining(why) });
+  }
+  expect(readdirSync(workspace)).toEqual(["a", "b"]);
 
   rmSync(globSync(join(home, "undo/*/*"))[0]);
   const failed = await daemon.cli(["backup", join(parent, "nightly/2")]);
@@ -120,4 +133,20 @@ test("a backup under load is of one moment, and its restore repeats no effect un
   await restored.call("daemon.resume");
   await restored.crashAndRestart();
   expect(await restored.events({ type: "daemon.restored" })).toHaveLength(1);
+});
+
+test("a call that was approved after the backup does not run again on one more approval", async () => {
+  const asks = { sends: tool({ effect: "external", requires_approval: true }) };
+  const daemon = await startDaemon({ tools: asks });
+  const parked = await (await daemon.agent()).submit("sends");
+  const home = join(scratch(), "backup");
+  await daemon.cli(["backup", home]);
+
+  const restored = await startDaemon({ tools: asks, home });
+  await restored.call("approval.decide", { id: parked.approval, decision: "approve" });
+  expect(await restored.call("job.get", { id: parked.id })).toMatchObject({ state: "queued", attempts: 0 });
+  expect(await restored.events({ type: "daemon.paused" })).toMatchObject([
+    { reason: expect.stringContaining(parked.id) },
+  ]);
+  await restored.call("job.cancel", { id: parked.id });
 });

@@ -19,6 +19,12 @@ export class Snapshot implements Disposable {
     this.head = this.#db.prepare<[], Head>("SELECT seq, hash FROM events ORDER BY seq DESC").get() ?? GENESIS;
   }
 
+  /** Those that an agent can still read. */
+  get workspaces(): string[] {
+    const sql = "SELECT DISTINCT workspace FROM sessions WHERE state = 'active' AND workspace IS NOT NULL";
+    return this.#db.prepare<[], string>(sql).pluck().all();
+  }
+
   /** Whether an apply or undo has begun and not ended. */
   get isMidTransfer(): boolean {
     return this.#db.prepare("SELECT 1 FROM transfers WHERE state != 'applied'").get() !== undefined;

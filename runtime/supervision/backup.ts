@@ -1,15 +1,17 @@
 // A backup is a home. It is read from the files alone, so it needs no daemon and holds none up.
-import { constants, existsSync, readdirSync, realpathSync } from "node:fs";
+
+import { constants, existsSync, realpathSync } from "node:fs";
 import { chmod, copyFile, cp, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { eachFile, flush } from "../../sandbox/stage/disk.ts";
 import { isWithin } from "../../sandbox/workspace/paths.ts";
 import { loadConfig } from "../config.ts";
-import { messageOf, RequestError } from "../errors.ts";
+import { messageOf } from "../errors.ts";
 import type { Head } from "../store/chain.ts";
 import { type BlobName, Snapshot } from "../store/snapshot.ts";
 import { isoTime } from "../time.ts";
+import { backupPlace } from "./backup-place.ts";
 import { BACKUP_NOTE } from "./restore.ts";
 
 export interface Backup {
@@ -24,9 +26,9 @@ const TRANSFER_POLL_MS = 100;
 const TRANSFER_PATIENCE_MS = 5000;
 
 /** The folder gets its name only once all of it is on disk. */
-export async function backUp(home: string, path: string): Promise<Backup> {
-  if (existsSync(path) && readdirSync(path).length > 0)
-    throw new RequestError("invalid_params", `${path} is not empty. Name a new folder for each backup.`);
+export async function backUp(home: string, asked: string): Promise<Backup> {
+  const workspaces = workspacesOf(home);
+  const path = backupPlace(asked, realpathSync(home), workspaces);
   await mkdir(dirname(path), { recursive: true });
   const partial = await mkdtemp(`${path}.partial-`);
   try {
@@ -41,6 +43,11 @@ export async function backUp(home: string, path: string): Promise<Backup> {
     await rm(partial, { recursive: true, force: true });
     throw new Error(`No backup was made: ${messageOf(error)}`);
   }
+}
+
+function workspacesOf(home: string): string[] {
+  using snapshot = new Snapshot(join(home, DATABASE));
+  return snapshot.workspaces;
 }
 
 /**

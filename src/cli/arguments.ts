@@ -65,7 +65,7 @@ export function pastTime(text: string): string {
     ? Date.now() - Number(amount) * (UNIT_MS[unit] ?? 0)
     : Date.parse(isRealDay ? `${day}T${time}` : "");
   if (Number.isNaN(ms))
-    throw new InvalidArgumentError("Give a span such as 30m, 12h or 7d, or a time such as 2026-03-01T18:00.");
+    throw new InvalidArgumentError("Give a span such as 12h, 30d or 8w, or a time such as 2026-03-01T18:00.");
   if (ms > Date.now()) throw new InvalidArgumentError("That is in the future.");
   return new Date(Math.max(0, ms)).toISOString();
 }

@@ -7,6 +7,8 @@ import { counted } from "../output.ts";
 import { ask, type JsonFlag, present, query } from "../query.ts";
 
 const DEFAULT_AGE = "30d";
+const VERIFY_FIRST = "A head that you saved among those events could no longer be checked: verify it first.";
+const SAVE_ANEW = "A head that you saved among those events can no longer be checked. Save this one:";
 
 function timeAgo(text: string): string {
   // Six minutes taken for six months would remove nearly everything, for good.
@@ -33,11 +35,12 @@ export function addUpkeepCommands(program: Command): void {
 
 async function backup(folder: string, flags: JsonFlag): Promise<void> {
   const { backUp } = await import("../../../runtime/supervision/backup.ts");
+  const { expandTilde } = await import("../../../runtime/config.ts");
   present(
-    await backUp(new Home().path, resolve(folder)),
+    await backUp(new Home().path, resolve(expandTilde(folder))),
     flags,
     ({ path, bytes, head }) =>
-      `Backed up to ${path}: ${(bytes / 2 ** 20).toFixed(1)} MiB, through event ${head.seq}.\nhead ${head.hash}`,
+      `Backed up to ${path}: ${(bytes / 2 ** 20).toFixed(1)} MiB, through event ${head.seq}.\nIt holds the operator's token and the secrets: keep it out of every workspace.\nhead ${head.hash}`,
   );
 }
 
@@ -49,6 +52,6 @@ function renderPrune(
   return [
     `${isDryRun ? "Would prune" : "Pruned"} ${amounts}.`,
     ...held_by.map(({ seq, reason }) => `Kept from event ${seq}: ${reason}`),
-    ...(isDryRun || events === 0 ? [] : [`head ${head.hash}`]),
+    ...(events === 0 ? [] : [isDryRun ? VERIFY_FIRST : `${SAVE_ANEW}\nhead ${head.hash}`]),
   ].join("\n");
 }
