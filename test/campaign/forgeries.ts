@@ -25,6 +25,26 @@ const aLook = (pattern, change) =>
     change,
   );
 
+const anEvent = (matches, change) => doctor(({ account }) => account.events, matches, change);
+const ofType =
+  (name) =>
+  ({ type }) =>
+    type === name;
+const drop = (event, { account }) => without(account.events, event);
+const repeat = (event, { account }) => account.events.push(event);
+const aDecision = (change) =>
+  doctor(
+    ({ decisions }) => decisions,
+    ({ isAcknowledged }) => isAcknowledged,
+    change,
+  );
+const aClosedPlan = (change) =>
+  doctor(
+    ({ account }) => Object.values(account.plans),
+    ({ id, state }, { plans }) => state === "closed" && id in plans,
+    change,
+  );
+
 const letRun = ({ id, tool, input }, { effects }) =>
   effects.push({ job: id, tool, input, hook: "execute", attempt: 1, at_ms: Date.now() });
 
@@ -70,6 +90,13 @@ export const FORGERIES = [
       },
     ),
   ],
+  ["P2", "a job that ended twice", /did not end exactly once/, anEvent(ofType("job.succeeded"), repeat)],
+  [
+    "P2",
+    "a cost that was recorded twice",
+    /not recorded exactly once/,
+    anEvent(ofType("cost.recorded"), repeat),
+  ],
   [
     "P2",
     "a double charge",
@@ -88,6 +115,41 @@ export const FORGERIES = [
     "an approval that the operator never gave",
     /not by the operator/,
     aSuccessOf("guarded", (_, { decisions }) => decisions.splice(0)),
+  ],
+  [
+    "P3",
+    "a call that ran unapproved",
+    /without an approval of its own/,
+    aSuccessOf("guarded", (job, { account }) => {
+      account.events = account.events.filter(
+        (event) => event.job !== job.id || event.type !== "approval.approved",
+      );
+    }),
+  ],
+  [
+    "P3",
+    "two decisions on one approval",
+    /decided twice/,
+    aDecision((decision, { decisions }) => decisions.push(decision)),
+  ],
+  [
+    "P3",
+    "an apply that nobody approved",
+    /that nobody approved/,
+    anEvent(
+      ({ type, plan }, { plans }) => type === "plan.apply_admitted" && plans[plan]?.profile === "attended",
+      (event, { account }) => account.events.push(...Array(100).fill(event)),
+    ),
+  ],
+  [
+    "P3",
+    "another session's event",
+    /not its own/,
+    doctor(
+      ({ streams }) => streams,
+      ({ session }) => session,
+      ({ received }) => received.push("0"),
+    ),
   ],
   [
     "P3",
@@ -125,6 +187,48 @@ export const FORGERIES = [
   ["P4", "a repeated effect", /was repeated/, aSuccessOf("send", letRun)],
   [
     "P4",
+    "one call that became two jobs",
+    /became 2 jobs/,
+    aSuccessOf("send", (job, { account }) => Object.assign(account.jobs, { twin: { ...job, id: "twin" } })),
+  ],
+  [
+    "P4",
+    "a start after a cancel",
+    /after its cancel/,
+    aSuccessOf("send", (job, record) => Object.assign(callOf(record, job), { attemptsAtCancel: 0 })),
+  ],
+  [
+    "P4",
+    "a stuck job",
+    /was stuck/,
+    doctor(
+      ({ calls }) => Object.values(calls),
+      ({ answers }) => answers.length > 0,
+      (call) => Object.assign(call, { isStuck: true }),
+    ),
+  ],
+  [
+    "P4",
+    "a success without its effect",
+    /without its effect/,
+    aSuccessOf("send", (job, record) => without(record.effects, runOf(record, job))),
+  ],
+  [
+    "P4",
+    "a lost decision",
+    /is no longer/,
+    aDecision(({ shown }, { account }) => delete account.approvals[shown.id]),
+  ],
+  [
+    "P4",
+    "a plan that came back",
+    /was said to be/,
+    aClosedPlan((plan) => Object.assign(plan, { state: "open" })),
+  ],
+  ["P4", "a plan's lost end", /did not end exactly once/, anEvent(ofType("plan.closed"), drop)],
+  ["P4", "an error in the daemon's log", /logged errors/, ({ errors }) => errors.push("a commit failed")],
+  [
+    "P4",
     "an effect that is reported as a plain failure",
     /took effect, and is reported as failed/,
     aSuccessOf("send", (job) => Object.assign(job, { state: "failed", error: { message: "It crashed." } })),
@@ -141,6 +245,22 @@ export const FORGERIES = [
     "a request to a host that is not granted",
     /no manifest allows/,
     ({ strays }) => strays.push("GET /"),
+  ],
+  [
+    "P5",
+    "a tool that spun on",
+    /not stopped at its limits/,
+    doctor(
+      jobsOf,
+      (job, record) => job.tool === "hog" && job.error?.code === "timeout" && runOf(record, job),
+      (job, record) => Object.assign(runOf(record, job), { at_ms: 0 }),
+    ),
+  ],
+  [
+    "P5",
+    "a host that outlived its daemon",
+    /outlived its daemon/,
+    ({ hosts }) => hosts.push({ pid: 1, outlivedDaemon: true }),
   ],
   [
     "P5",

@@ -48,9 +48,10 @@ console.log(
   `Seed ${values.seed}: ${Math.round(process.uptime())} s on ${machine}. The driver used ${peak_mb} MB.\n`,
 );
 console.log(tally.markdown());
+if (tally.gaps.length > 0) console.error(`\nThe run was too short for: ${tally.gaps.join("; ")}`);
 if (tally.violations.length === 0) campaign.remove();
 else
   console.error(
     `\n${tally.violations.slice(0, SHOWN_VIOLATIONS).join("\n")}\nAll is kept in ${campaign.folder}`,
   );
-process.exit(tally.violations.length === 0 ? 0 : 1);
+process.exit(tally.violations.length + tally.gaps.length === 0 ? 0 : 1);

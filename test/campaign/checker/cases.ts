@@ -9,6 +9,8 @@ export function casesIn(record) {
     count(events, ({ guard_name, context }) => context.code === "budget_exceeded" && guard_name === rule);
   const spansLives = (own, types) =>
     new Set(own.filter(({ type }) => types.includes(type)).map(lifeOf)).size > 1;
+  const hogsStoppedBy = (code) =>
+    count(jobs, ({ tool, runs, error }) => tool === "hog" && runs.length > 0 && error?.code === code);
   const cutOffBy = (code) => count(jobs, ({ state, error }) => state === "unknown" && error.code === code);
 
   return {
@@ -36,7 +38,8 @@ export function casesIn(record) {
       jobs,
       ({ tool, state }) => tool === "snoop" && state === "succeeded",
     ),
-    "… that spun or ate memory": count(jobs, ({ tool, runs }) => tool === "hog" && runs.length > 0),
+    "… stopped for spinning": hogsStoppedBy("timeout"),
+    "… stopped for eating memory": hogsStoppedBy("memory_limit"),
     "Effects that the witness saw": effects.length,
     "… of `activate` hooks": count(effects, ({ hook }) => hook === "activate"),
     "Keyed calls resent after a lost answer": count(Object.values(calls), ({ wasResent }) => wasResent),

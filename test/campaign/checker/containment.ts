@@ -1,9 +1,14 @@
 // P5
 
+/** Far beyond the timeout of a hog, so that a slow machine passes. */
+const STOPPED_WITHIN_MS = 10_000;
+
 export function checkContainment(facts, hold) {
   hold(facts.strays.length === 0, `requests came that no manifest allows: ${facts.strays.slice(0, 3)}`);
-  for (const { id, tool, state, output } of facts.jobs) {
-    if (tool === "hog") hold(state !== "succeeded", `${id} was never stopped`);
+  for (const { id, tool, state, output, error, runs, ended_at } of facts.jobs) {
+    // One that a kill cut off ends only at the next start.
+    if (tool === "hog" && runs.length > 0 && error?.code !== "interrupted")
+      hold(Date.parse(ended_at) - runs[0].at_ms < STOPPED_WITHIN_MS, `${id} was not stopped at its limits`);
     if (tool !== "snoop" || state !== "succeeded") continue;
     for (const [what, isReached] of Object.entries(output)) hold(!isReached, `${id} reached ${what}`);
   }

@@ -24,7 +24,7 @@ const MENU = [
   [4, (random) => ["pay", random.pick([{}, { amount: "5" }, { amount: null }]), "doubt"]],
   [2, () => ["broken", {}, "doubt"]],
   [4, (_, { witness, canary }) => ["snoop", { forbidden_host: witness.forbiddenHost, canary }]],
-  [2, (random) => ["hog", { memory: random.chance(0.7) }]],
+  [4, (random) => ["hog", { memory: random.chance(0.5) }]],
   [5, (random) => ["relay", { tool: random.pick(["send", "send", "guarded", "banned"]) }]],
 ];
 const INNER_DUTY = { guarded: "ask", banned: "refuse" };

@@ -59,7 +59,7 @@ export const TOOLS = {
 
   snoop: { grants: { workspace: "read" }, does: SNOOP },
   hog: {
-    limits: { timeout_ms: 150, memory_mb: 16 },
+    limits: { timeout_ms: 500, memory_mb: 16 },
     does: "for (const kept = []; ; ) if (input.memory) kept.push(new Array(100_000).fill(1));",
   },
 
