@@ -45,7 +45,7 @@ export async function callSuite(): Promise<void> {
   });
   figure(`Toolward from toolward/client, ${IN_FLIGHT} in flight`, rates.toolward, "calls/s");
   figure("direct MCP echo from the official client", rates.mcp, "calls/s");
-  figure("workerd Durable Object, two durable rows", rates.workerd, "calls/s");
+  figure("workerd Durable Object from a thin client, two durable rows", rates.workerd, "calls/s");
   ratio("Toolward / direct MCP", rates.toolward / rates.mcp, "≥", 1);
   ratio("Toolward / Durable Object", rates.toolward / rates.workerd, "≥", 4);
   figure("Toolward from a thin client", rates.thin, "calls/s");

@@ -8,7 +8,8 @@ export async function cliSuite(): Promise<void> {
   setUp(
     "Whole processes of the same Node, from spawn to exit. The command is this checkout's, and the daemon is idle.",
   );
-  if (!Reflect.get(process.config.variables, "node_use_node_snapshot"))
+  const hasSnapshot = Reflect.get(process.config.variables, "node_use_node_snapshot");
+  if (!hasSnapshot)
     setUp("This Node was built without its start-up snapshot. That slows both sides, and lowers the ratio.");
   await using daemon = await startDaemon();
   // Extra certificates would slow every Node alike, and so flatter the ratio.
@@ -22,5 +23,6 @@ export async function cliSuite(): Promise<void> {
   });
   figure("toolward status, median", times.status, "ms");
   figure("node -e 0", times.node, "ms");
-  ratio("toolward status / node -e 0", times.status / times.node, "≤", 3);
+  const caveat = hasSnapshot ? "" : ", on a Node without its snapshot";
+  ratio(`toolward status / node -e 0${caveat}`, times.status / times.node, "≤", 3);
 }

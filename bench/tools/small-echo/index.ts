@@ -1,0 +1,1 @@
+export { execute } from "../echo/index.ts";
