@@ -107,7 +107,7 @@ export class UserDocument {
   }
 }
 
-function readText(file: string): string {
+export function readText(file: string): string {
   try {
     if (statSync(file).size > LIMITS.document_bytes)
       throw new Error(`it is larger than ${LIMITS.document_bytes} bytes`);

@@ -60,11 +60,13 @@ export const LIMITS = {
   mcp_result_chars: 50_000, // An MCP client gets a longer result a page at a time
   mcp_http_sessions: 64, // For one token; past this the longest unused one is closed
   mcp_http_tokens: 1000, // Tokens in use at /mcp; past this the longest unused one's MCP sessions are closed
+  glob_ways: 10_000, // Of a tool glob to match, where a `*` multiplies them by 20 and braces by their choices; more is refused
+  confirmations: 100, // Globs in `required_confirmations`; more is refused
   rules: 100, // In a profile; more is refused
   extends_depth: 16, // More is refused
   tools: 5000, // Further ones are reported as broken, as is a server that offers more
   bundle_bytes: 16 * MIB, // A larger tool is reported as broken
-  pattern_check_ms: 250, // A schema, rule or file pattern that takes longer refuses or fails the call
+  gate_time_ms: 200, // A session whose calls take longer to judge in one commit has the rest judged in the next
   cached_rows: 10_000, // Of each kind, in memory; the longest unused makes way
   cached_policies: 1000, // Compiled, in memory; the longest unused makes way
   retry_backoff_ms: 30_000, // The longest wait before a retry

@@ -7,12 +7,13 @@ import { Permit } from "../sandbox/permit.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { Broker } from "./broker/broker.ts";
 import type { Core } from "./core.ts";
-import { messageOf, quote, RequestError } from "./errors.ts";
+import { messageOf } from "./errors.ts";
+import { GateTime } from "./jobs/gate-time.ts";
 import { judge } from "./jobs/judge.ts";
-import { type Call, newJob } from "./jobs/new-job.ts";
+import { type Call, earlierCall, newJob } from "./jobs/new-job.ts";
 import { checkOutcome, INTERRUPTED, settle, withEdits } from "./jobs/settle.ts";
 import { admit, park, refuse } from "./jobs/transitions.ts";
-import type { Job } from "./store/jobs.ts";
+import type { Job, KnownCall } from "./store/job.ts";
 import type { Plan } from "./store/plans.ts";
 import { mayWrite, type Tool } from "./tools/tool.ts";
 
@@ -23,6 +24,7 @@ const SETTLE_POLLS = 100;
 export class ToolRuntime {
   readonly #core: Core;
   readonly #sandbox: Sandbox;
+  readonly #gateTime = new GateTime();
   /** The attempts in flight, by job. */
   readonly #permits = new BusyMap<string, Permit>();
 
@@ -36,20 +38,14 @@ export class ToolRuntime {
   }
 
   /** Takes a call to the gate. Resolves once its job is on disk: refused, parked, queued or running. */
-  execute(plan: Plan, call: Call): Promise<Job> {
+  async execute(plan: Plan, call: Call): Promise<Job | KnownCall> {
     const { store } = this.#core;
     const job = newJob(store.jobs.newId(), plan, call);
-    return store.commit(() => {
-      const first =
-        job.idempotency_key === null ? undefined : store.jobs.findByKey(job.session, job.idempotency_key);
-      if (!first) return this._enforceCapabilities(job);
-      if (first.digest === job.digest) return first;
-      const key = quote(job.idempotency_key);
-      throw new RequestError(
-        "conflict",
-        `The idempotency_key ${key} was used for ${first.id}, with another tool or input.`,
-      );
-    });
+    const enter = (): Job | KnownCall => earlierCall(store, job) ?? this._enforceCapabilities(job);
+    for (;;) {
+      const recorded = await store.commit(() => this.#gateTime.within(store.serial, job.session, enter));
+      if (recorded) return recorded;
+    }
   }
 
   /**

@@ -15,6 +15,7 @@ export const SANDBOX_LIMITS = {
   abort_grace_ms: 250, // A stopped tool that has not returned by then is ended by force
   deactivate_timeout_ms: 2000, // A `deactivate` hook is ended after this
   host_start_timeout_ms: 30_000, // A host that has not answered by then is ended
+  pattern_check_ms: 250, // A schema, rule or file pattern that takes longer refuses or fails the call
   default_memory_mb: 128, // Of a tool whose manifest names no limit
   unheard_messages: 64, // An isolate that is this far ahead of its host waits for it
   unheard_message_bytes: 256 * KIB, // The same, by size

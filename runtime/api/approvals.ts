@@ -4,6 +4,7 @@ import { resolveApproval } from "../jobs/resume.ts";
 import type { ValidParams } from "../protocol/methods.ts";
 import { approveOperation } from "../staging/operations.ts";
 import type { Approval } from "../store/approvals.ts";
+import type { LoggedEvent } from "../store/audit-log.ts";
 import { approvalFor, type Caller, type Handlers, scopeFor, waitFor } from "./caller.ts";
 import { approvalView } from "./views.ts";
 
@@ -37,14 +38,17 @@ async function decide(
   for (const approval of operations) await approveOperation(core, approval, reason ?? null);
 }
 
-/** Resolves when the approval is no longer pending, or at the end of the wait. */
-function decided({ store }: Core, caller: Caller, { id, plan }: Approval, wait_ms: number): Promise<void> {
-  return waitFor(caller, wait_ms, (stop) =>
-    store.audit.listen((events) => {
-      const isNews = events.some(({ row }) => row.plan === plan && row.type.startsWith("approval."));
-      if (isNews && store.approvals.find(id)?.state !== "pending") stop();
-    }),
-  );
+/** Resolves with its plan when the approval is no longer pending, or at the end of the wait. */
+function decided(core: Core, caller: Caller, id: string, wait_ms: number): string | Promise<string> {
+  const { plan, state } = approvalFor(core, caller, id);
+  if (state !== "pending") return plan;
+  const isDecision = ({ row }: LoggedEvent): boolean =>
+    row.plan === plan &&
+    row.type.startsWith("approval.") &&
+    row.type !== "approval.requested" &&
+    JSON.parse(row.context).approval === id;
+  const listen = (stop: () => void) => core.store.audit.listen((events) => events.some(isDecision) && stop());
+  return waitFor(caller, wait_ms, listen).then(() => plan);
 }
 
 export const approvalHandlers = {
@@ -57,9 +61,12 @@ export const approvalHandlers = {
   },
 
   "approval.get": async (core, caller, { id, wait_ms }) => {
-    const approval = approvalFor(core, caller, id);
-    if (wait_ms && approval.state === "pending") await decided(core, caller, approval, wait_ms);
-    if (wait_ms) await core.stages.unlocked(approval.plan);
+    if (wait_ms) {
+      const plan = await decided(core, caller, id, wait_ms);
+      await core.stages.unlocked(plan);
+      // All who wait for it wake together, and its input may be large.
+      await caller.turn?.();
+    }
     return approvalView(approvalFor(core, caller, id));
   },
 

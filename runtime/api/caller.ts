@@ -5,7 +5,7 @@ import type { Patience } from "../jobs/waiters.ts";
 import type { MethodName, Result, ValidParams } from "../protocol/methods.ts";
 import type { Approval } from "../store/approvals.ts";
 import type { EventFilters } from "../store/audit-log.ts";
-import type { Job } from "../store/jobs.ts";
+import type { Job } from "../store/job.ts";
 import type { Plan } from "../store/plans.ts";
 import type { Session } from "../store/sessions.ts";
 
@@ -13,6 +13,8 @@ export interface Caller {
   /** Undefined for the operator. */
   readonly session: string | undefined;
   readonly patience: Patience;
+  /** Resolves when there is time and room for one large answer. Rejects if the caller has gone. */
+  turn?(): Promise<void>;
   subscribe(filters: EventFilters, after: number): void;
 }
 

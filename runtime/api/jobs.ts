@@ -1,44 +1,52 @@
+import type { Core } from "../core.ts";
 import { cancelJob } from "../jobs/resume.ts";
-import { type Handlers, jobFor, planFor, scopeFor } from "./caller.ts";
+import type { Wait } from "../jobs/waiters.ts";
+import { LIMITS } from "../limits.ts";
+import type { Job } from "../store/job.ts";
+import { type Caller, type Handlers, jobFor, planFor, scopeFor } from "./caller.ts";
 import { jobView } from "./views.ts";
+
+/** All who wait for a job wake together, so large answers are made in turn. */
+function waited(core: Core, caller: Caller, job: Job, until: Wait["until"], wait_ms?: number) {
+  const waiting = core.waiters.wait(job, { until, wait_ms, patience: caller.patience });
+  if (!(waiting instanceof Promise)) return waiting;
+  return waiting.then((latest) => {
+    const isLarge = latest.input.length + (latest.output?.length ?? 0) > LIMITS.small_answer_bytes;
+    return isLarge && caller.turn ? caller.turn().then(() => latest) : latest;
+  });
+}
 
 export const jobHandlers = {
   "job.submit": async (core, caller, params) => {
     const discovery = core.upstreams.discovered(params.tool);
     if (discovery) await discovery;
     const recorded = await core.runtime.execute(planFor(core, caller, params.plan), params);
+    const isNew = "state" in recorded;
+    if (!isNew) await caller.turn?.();
     // Later changes in the same commit may have moved it on.
-    const job = recorded.ended_ms === null ? jobFor(core, caller, recorded.id) : recorded;
-    const wait = { until: "ended or parked", wait_ms: params.wait_ms, patience: caller.patience } as const;
-    return jobView(await core.waiters.wait(job, wait));
+    const job = isNew && recorded.ended_ms !== null ? recorded : jobFor(core, caller, recorded.id);
+    return jobView(await waited(core, caller, job, "ended or parked", params.wait_ms));
   },
 
   "job.get": async (core, caller, { id, wait_ms = 0, brief }) => {
-    const job = await core.waiters.wait(jobFor(core, caller, id), {
-      until: "ended",
-      wait_ms,
-      patience: caller.patience,
-    });
+    const job = await waited(core, caller, jobFor(core, caller, id), "ended", wait_ms);
     return { ...jobView(job), input: brief ? undefined : JSON.parse(job.input) };
   },
 
   "job.cancel": async (core, caller, { id, wait_ms }) => {
+    const known = jobFor(core, caller, id);
+    if (known.ended_ms !== null) return jobView(known);
     await core.store.commit(() => {
-      const job = jobFor(core, caller, id);
+      const job = core.store.jobs.open.get(id);
       const by = caller.session === undefined ? "operator" : "agent";
-      if (job.ended_ms === null) cancelJob(core, job, `The job was cancelled by the ${by}.`);
+      if (job) cancelJob(core, job, `The job was cancelled by the ${by}.`);
     });
-    return jobView(
-      await core.waiters.wait(jobFor(core, caller, id), {
-        until: "ended",
-        wait_ms,
-        patience: caller.patience,
-      }),
-    );
+    if (!core.store.jobs.open.get(id)) await caller.turn?.();
+    return jobView(await waited(core, caller, jobFor(core, caller, id), "ended", wait_ms));
   },
 
-  "job.list": (core, caller, { session, plan, state, parent, ...query }) => {
-    const { rows, next_cursor } = core.store.jobs.list(
+  "job.list": async (core, caller, { session, plan, state, parent, ...query }) => {
+    const { rows, next_cursor } = await core.store.jobs.list(
       { ...scopeFor(core, caller, { session, plan }), state, parent },
       query,
     );

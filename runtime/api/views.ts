@@ -6,7 +6,7 @@ import { toUsd } from "../money.ts";
 import type { Decision } from "../policy/facts.ts";
 import type { ApprovalView, DecisionView, JobView, PlanView, SessionView } from "../protocol/shapes.ts";
 import type { Approval } from "../store/approvals.ts";
-import type { JobSummary } from "../store/jobs.ts";
+import type { JobSummary } from "../store/job.ts";
 import type { Plan } from "../store/plans.ts";
 import type { Session } from "../store/sessions.ts";
 import { isoTime } from "../time.ts";

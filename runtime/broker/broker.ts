@@ -4,7 +4,7 @@ import type { Core } from "../core.ts";
 import { subjectOf } from "../jobs/transitions.ts";
 import { LIMITS } from "../limits.ts";
 import { costToMicros } from "../money.ts";
-import type { Job } from "../store/jobs.ts";
+import type { Job } from "../store/job.ts";
 import type { Tool } from "../tools/tool.ts";
 import { EXEC_CALLS } from "./exec.ts";
 import { FETCH_CALLS } from "./fetch.ts";

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { Clock, Progress } from "../../sandbox/outcome.ts";
 import type { Core } from "../core.ts";
-import type { Job } from "../store/jobs.ts";
+import type { Job } from "../store/job.ts";
 import type { Tool } from "../tools/tool.ts";
 import { parseOrThrow } from "../validation.ts";
 import type { Workbench } from "./workbench.ts";

@@ -7,7 +7,7 @@ import { standingRefusal } from "../jobs/judge.ts";
 import { cancelJob } from "../jobs/resume.ts";
 import { LIMITS } from "../limits.ts";
 import { firstMatch } from "../policy/globs.ts";
-import type { Job } from "../store/jobs.ts";
+import type { Job } from "../store/job.ts";
 import { mayWrite } from "../tools/tool.ts";
 import { isTooDeep, name } from "../validation.ts";
 import { GrantError, type Scope, type Service, service } from "./service.ts";

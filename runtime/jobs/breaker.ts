@@ -1,6 +1,6 @@
 import type { Core } from "../core.ts";
 import { BREAKER_OPEN } from "../policy/limit-checks.ts";
-import type { Job } from "../store/jobs.ts";
+import type { Job } from "../store/job.ts";
 import type { Plan } from "../store/plans.ts";
 import { subjectOf } from "./transitions.ts";
 

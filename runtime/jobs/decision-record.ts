@@ -3,7 +3,7 @@
 import type { Core } from "../core.ts";
 import { toUsd } from "../money.ts";
 import type { Counters, Factors } from "../policy/facts.ts";
-import type { Job } from "../store/jobs.ts";
+import type { Job } from "../store/job.ts";
 import type { Ruling } from "./judge.ts";
 
 export interface DecisionRecord {

@@ -5,7 +5,7 @@ import { LIMITS } from "../limits.ts";
 import { capToMicros } from "../money.ts";
 import type { Counters, Decision, Question, Refusal } from "../policy/facts.ts";
 import { BREAKER_OPEN } from "../policy/limit-checks.ts";
-import type { Job } from "../store/jobs.ts";
+import type { Job } from "../store/job.ts";
 import type { Plan } from "../store/plans.ts";
 import { didYouMean } from "../suggest.ts";
 import type { Tool } from "../tools/tool.ts";

@@ -1,10 +1,11 @@
 import stringifySorted from "safe-stable-stringify";
-import { RequestError } from "../errors.ts";
+import { quote, RequestError } from "../errors.ts";
 import { sha256 } from "../ids.ts";
 import { LIMITS } from "../limits.ts";
-import type { Job } from "../store/jobs.ts";
+import type { Job, KnownCall } from "../store/job.ts";
 import type { Plan } from "../store/plans.ts";
 import { storableKey } from "../store/sql.ts";
+import type { Store } from "../store/store.ts";
 
 export interface Call {
   tool: string;
@@ -53,4 +54,17 @@ export function newJob(id: string, plan: Plan, call: Call): Job {
     output: null,
     input,
   };
+}
+
+/** Inside a commit. The call that first used the job's idempotency key, if one did. */
+export function earlierCall(
+  store: Store,
+  { session, idempotency_key: key, digest }: Job,
+): KnownCall | undefined {
+  const first = key === null ? undefined : store.jobs.findByKey(session, key);
+  if (!first || first.digest === digest) return first;
+  throw new RequestError(
+    "conflict",
+    `The idempotency_key ${quote(key)} was used for ${first.id}, with another tool or input.`,
+  );
 }

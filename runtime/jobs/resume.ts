@@ -2,7 +2,7 @@
 import { closeApproval } from "../approvals.ts";
 import type { Core } from "../core.ts";
 import type { Approval } from "../store/approvals.ts";
-import type { Job } from "../store/jobs.ts";
+import type { Job } from "../store/job.ts";
 import { end, refuse, subjectOf } from "./transitions.ts";
 
 export function resolveApproval(

@@ -1,6 +1,6 @@
 import type { Core } from "../core.ts";
 
-import type { Job } from "../store/jobs.ts";
+import type { Job } from "../store/job.ts";
 
 /** Nested calls first, then oldest first, since a retry rejoins the queue at its end. Only a plan's first waiting write can be next. */
 function* inOrder(queue: Set<Job>): Generator<Job, undefined> {

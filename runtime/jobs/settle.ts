@@ -7,7 +7,7 @@ import type { Core } from "../core.ts";
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { costToMicros, formatMicros, type Micros, toUsd } from "../money.ts";
-import type { Job } from "../store/jobs.ts";
+import type { Job } from "../store/job.ts";
 import type { Tool } from "../tools/tool.ts";
 import { isTooDeep } from "../validation.ts";
 import { cancelJob } from "./resume.ts";
@@ -95,12 +95,14 @@ function withChildren(core: Core, parent: Job, result: Result): Result {
   for (const child of jobs.open.where((job) => job.parent === parent.id))
     cancelJob(core, child, "The job that made this call has ended.");
   if (!result.failure) return result;
-  const { rows, next_cursor } = jobs.list({ parent: parent.id }, { limit: LISTED_CHILDREN });
+  const rows = jobs.childrenOf(parent.id, LISTED_CHILDREN + 1);
   if (rows.length === 0) return result;
   const calls = rows
+    .slice(0, LISTED_CHILDREN)
     .reverse()
     .map(({ id, tool, state }) => `${tool} (${id}) ${state === "running" ? "was being stopped" : state}`);
-  const which = next_cursor === undefined ? "Its inner calls" : `Its last ${LISTED_CHILDREN} inner calls`;
+  const which =
+    rows.length <= LISTED_CHILDREN ? "Its inner calls" : `Its last ${LISTED_CHILDREN} inner calls`;
   return {
     ...result,
     failure: { ...result.failure, message: `${result.failure.message} ${which}: ${calls.join(", ")}.` },

@@ -1,5 +1,5 @@
 // Which step a job belongs to, and whether it is a retry. Everything is counted once.
-import type { Job } from "../store/jobs.ts";
+import type { Job } from "../store/job.ts";
 import type { Plan } from "../store/plans.ts";
 import type { StepCounts } from "../store/steps.ts";
 import type { Store } from "../store/store.ts";

@@ -5,7 +5,7 @@ import { requestApproval } from "../approvals.ts";
 import type { Core } from "../core.ts";
 import { toUsd } from "../money.ts";
 import type { EventDetails, Subject } from "../store/audit-log.ts";
-import type { EndState, Job } from "../store/jobs.ts";
+import type { EndState, Job } from "../store/job.ts";
 import { mayWrite } from "../tools/tool.ts";
 import { recordOf } from "./decision-record.ts";
 import type { Allowed, Asked, Refused } from "./judge.ts";

@@ -2,10 +2,24 @@ import picomatch from "picomatch";
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 
+/** About as many places as a tool's name has. */
+const WAYS_OF_A_STAR = 20;
+
+/** What a match may have to try. It is made in the daemon, and a short glob could keep it backtracking for years. */
+function waysToMatch(glob: string): number {
+  const choices = glob.match(/\{.*?\}/g) ?? [];
+  const stars = glob.match(/\*/g) ?? [];
+  return choices.reduce((ways, list) => ways * list.split(",").length, WAYS_OF_A_STAR ** stars.length);
+}
+
 export const toolGlob = z
   .string()
-  .max(LIMITS.name_chars)
-  .regex(/^([\w.*?-]|\{[\w.*?,-]*,[\w.*?,-]*\})+$/, "expected a tool name or a glob with *, ? or {a,b}");
+  .max(LIMITS.name_chars, { abort: true })
+  .regex(/^([\w.*?-]|\{[\w.*?-]*(,[\w.*?-]*)+\})+$/, "expected a tool name or a glob with *, ? or {a,b}")
+  .refine(
+    (glob) => waysToMatch(glob) <= LIMITS.glob_ways,
+    "has too many * and {a,b}; write it as several globs",
+  );
 
 export const toolGlobs = z.array(toolGlob).max(LIMITS.list_entries);
 

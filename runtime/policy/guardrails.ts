@@ -1,11 +1,15 @@
 import { z } from "zod";
+import { LIMITS } from "../limits.ts";
 import { count, usd } from "../validation.ts";
 import { toolGlobs } from "./globs.ts";
 
 export const guardrailsSchema = z.strictObject({
   max_steps: count.nullish().describe("The most steps that the plan may take."),
   tool_budget: usd.nullish().describe("US dollars that the plan may spend."),
-  required_confirmations: toolGlobs.nullish().describe("Tools whose every call needs approval."),
+  required_confirmations: toolGlobs
+    .max(LIMITS.confirmations)
+    .nullish()
+    .describe("Tools whose every call needs approval."),
   max_wall_clock_s: z
     .number()
     .positive()

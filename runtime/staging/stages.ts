@@ -8,7 +8,7 @@ import { OpenedFolders } from "../../sandbox/stage/opened-folders.ts";
 import { Stage } from "../../sandbox/stage/stage.ts";
 import { DiskTree } from "../../sandbox/workspace/tree.ts";
 import type { Core } from "../core.ts";
-import type { Job } from "../store/jobs.ts";
+import type { Job } from "../store/job.ts";
 import type { Plan } from "../store/plans.ts";
 
 /** The stages of the open plans, and what is kept of applied ones for an undo. */

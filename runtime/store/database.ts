@@ -6,11 +6,13 @@ import { packagePath } from "../../sandbox/package-path.ts";
 export type Db = Database.Database;
 
 const MIGRATIONS = packagePath("runtime/store/migrations");
+/** "TWRD". The first migration sets it. */
+const APPLICATION_ID = 0x54575244;
 const migrationFiles = (): string[] => readdirSync(MIGRATIONS).sort();
 
 export function openDatabase(file: string): Db {
   // A writer would change a newer database merely by closing it, if a crash has left its write-ahead log.
-  if (existsSync(`${file}-wal`)) openForReading(file).close();
+  if (existsSync(file) && existsSync(`${file}-wal`)) openForReading(file).close();
   // A wait for a stranger's lock blocks the whole daemon, so it soon gives up and refuses the work.
   return setUp(new Database(file, { timeout: 250 }), (db) => {
     const version = checkedVersion(db);
@@ -63,6 +65,8 @@ const versionOf = (db: Db): number => db.pragma("user_version", { simple: true }
 function checkedVersion(db: Db): number {
   const version = versionOf(db);
   const known = migrationFiles().length;
+  if (version > 0 && db.pragma("application_id", { simple: true }) !== APPLICATION_ID)
+    throw new Error(`${db.name} is not the database of a released Toolward. Move its home aside.`);
   if (version <= known) return version;
   throw new Error(
     `${db.name} has format ${version}, and this Toolward knows up to ${known}. Upgrade Toolward.`,

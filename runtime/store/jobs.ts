@@ -1,50 +1,17 @@
 import type { Statement } from "better-sqlite3";
-import type { Micros } from "../money.ts";
-import type { Effect } from "../policy/facts.ts";
-import type { JobView } from "../protocol/shapes.ts";
+import { pacer } from "../../sandbox/pacer.ts";
 import { Appender } from "./appender.ts";
 import { BlockIndex, type Range } from "./block-index.ts";
 import type { Committer } from "./committer.ts";
+import type { Job, JobState, JobSummary, KnownCall } from "./job.ts";
 import { JobCensus, MAY_BE_OPEN } from "./job-census.ts";
 import { OpenJobs } from "./open-jobs.ts";
-import { newestFirst, type Page, type PageQuery } from "./sql.ts";
+import { matching, type Page, type PageQuery, takePage } from "./sql.ts";
 
-export type JobState = JobView["state"];
-export type EndState = Exclude<JobState, "queued" | "awaiting_approval" | "running">;
+type JobFilters = { session?: string; plan?: string; parent?: string; state?: JobState };
 
-export interface Job {
-  readonly id: string;
-  readonly session: string;
-  readonly plan: string;
-  readonly tool: string;
-  readonly digest: string;
-  readonly step_label: string | null;
-  readonly idempotency_key: string | null;
-  readonly parent: string | null;
-  readonly created_ms: number;
-  readonly state: JobState;
-  /** The step that the job was counted in, once it has been admitted. */
-  readonly step: string | null;
-  readonly tool_version: string | null;
-  readonly effect: Effect | null;
-  readonly idempotent: 0 | 1;
-  readonly writes: 0 | 1;
-  /** Attempts that have been counted against the step. One ahead of `attempts` while the job is queued. */
-  readonly admissions: number;
-  readonly attempts: number;
-  readonly held: Micros;
-  readonly cost: Micros;
-  readonly approval: string | null;
-  readonly cancel_reason: string | null;
-  readonly not_before_ms: number;
-  readonly ended_ms: number | null;
-  /** The last three are JSON. */
-  readonly error: string | null;
-  readonly output: string | null;
-  readonly input: string;
-}
-
-export type JobSummary = Omit<Job, "input" | "output">;
+const OPEN_STATES: unknown[] = ["queued", "awaiting_approval", "running"];
+const WINDOW_JOBS = 5000;
 
 const FIXED = "id, session, plan, tool, digest, step_label, idempotency_key, parent, created_ms";
 const ADMISSION =
@@ -77,7 +44,9 @@ export class JobTable {
   readonly #outcomes: Appender;
   readonly #update: Statement;
   readonly #byId: Statement<[number, string], Job>;
-  readonly #byKey: Statement<[string, string], string>;
+  readonly #byKey: Statement<[string, string], KnownCall>;
+  readonly #children: Statement<[string, number], JobSummary>;
+  readonly #windowStart: Statement<[number], number>;
   /** Of the calls that are not in the table yet. */
   #newKeys = new Set<string | null>();
   #lastSeq: number;
@@ -95,8 +64,12 @@ export class JobTable {
       `UPDATE calls SET (${changing}) = (${changing.replace(/\w+/g, "?")}) WHERE seq = ?`,
     );
     this.#byId = db.prepare(`SELECT ${WHOLE} FROM jobs WHERE rowid = ? AND id = ?`);
-    this.#byKey = db
-      .prepare<[string, string], string>("SELECT id FROM calls WHERE session = ? AND idempotency_key = ?")
+    this.#byKey = db.prepare("SELECT id, digest FROM calls WHERE session = ? AND idempotency_key = ?");
+    this.#children = db.prepare(`SELECT ${SUMMARY} FROM jobs WHERE parent = ? ORDER BY rowid DESC LIMIT ?`);
+    this.#windowStart = db
+      .prepare<[number], number>(
+        `SELECT seq FROM calls WHERE seq <= ? ORDER BY seq DESC LIMIT 1 OFFSET ${WINDOW_JOBS}`,
+      )
       .pluck();
     this.#lastSeq = db.prepare<[], number>("SELECT max(seq) FROM calls").pluck().get() ?? 0;
     const open = `SELECT ${WHOLE} FROM jobs WHERE rowid IN (${MAY_BE_OPEN}) AND ended_ms IS NULL ORDER BY rowid`;
@@ -134,21 +107,54 @@ export class JobTable {
     return this.#byId.get(seqOf(id), id);
   }
 
-  findByKey(session: string, key: string): Job | undefined {
+  findByKey(session: string, key: string): KnownCall | undefined {
     if (this.#newKeys.has(key)) this.#flush();
-    const id = this.#byKey.get(session, key);
-    return id === undefined ? undefined : this.find(id);
+    return this.#byKey.get(session, key);
   }
 
-  list(
-    filters: { session?: string; plan?: string; parent?: string; state?: JobState },
-    query: PageQuery,
-  ): Page<JobSummary> {
+  /** Newest first. A search of a long history lets other work run as it goes. */
+  async list(
+    filters: JobFilters,
+    { cursor = Number.MAX_SAFE_INTEGER, limit }: PageQuery,
+  ): Promise<Page<JobSummary>> {
+    if (OPEN_STATES.includes(filters.state)) return takePage(this.#openMatching(filters, cursor), limit);
+    const statement = this.#committer.db.prepare<unknown[], JobSummary & { cursor: number }>(`
+      SELECT rowid AS cursor, ${SUMMARY} FROM jobs WHERE rowid > @after AND rowid <= @through${matching(filters)}
+      ORDER BY rowid DESC LIMIT @wanted`);
+    const pace = pacer();
+    const rows: (JobSummary & { cursor: number })[] = [];
+    for (const range of this.#rangesFor(filters, cursor - 1)) {
+      rows.push(...statement.all({ ...filters, ...range, wanted: limit + 1 - rows.length }));
+      if (rows.length > limit) break;
+      await pace();
+    }
+    return takePage(rows, limit);
+  }
+
+  /** The last calls that a job has made, newest first. */
+  childrenOf(parent: string, limit: number): JobSummary[] {
     this.#flush();
-    const { plan } = filters;
-    const narrow = (range: Range) =>
-      plan === undefined ? [range] : this.#byPlan.within(plan, range, "DESC");
-    return newestFirst(this.#committer.db, { table: "jobs", columns: SUMMARY, filters, narrow }, query);
+    return this.#children.all(parent, limit);
+  }
+
+  #openMatching(filters: JobFilters, before: number): (Job & { cursor: number })[] {
+    const given = Object.entries(filters).filter(([, value]) => value !== undefined);
+    return this.open
+      .where(
+        (job) => seqOf(job.id) < before && given.every(([key, value]) => job[key as keyof Job] === value),
+      )
+      .map((job) => ({ ...job, cursor: seqOf(job.id) }))
+      .sort((a, b) => b.cursor - a.cursor);
+  }
+
+  *#rangesFor({ plan, parent }: JobFilters, through: number): Generator<Range> {
+    if (parent !== undefined) return yield { after: 0, through };
+    if (plan !== undefined) return yield* this.#byPlan.within(plan, { after: 0, through }, "DESC");
+    while (through > 0) {
+      const after = this.#windowStart.get(through) ?? 0;
+      yield { after, through };
+      through = after;
+    }
   }
 
   #addCall(seq: number, job: Job): void {

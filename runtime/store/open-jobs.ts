@@ -1,6 +1,6 @@
 import { BusyMap } from "../../sandbox/busy-map.ts";
 import type { Micros } from "../money.ts";
-import type { Job } from "./jobs.ts";
+import type { Job } from "./job.ts";
 
 /** Sums over the open jobs of one plan, one session or the whole daemon. */
 export class Tally {

@@ -1,7 +1,7 @@
 import type { Statement } from "better-sqlite3";
 import type { Micros } from "../money.ts";
 import type { Committer } from "./committer.ts";
-import type { EndState } from "./jobs.ts";
+import type { EndState } from "./job.ts";
 import { RowCache } from "./row-cache.ts";
 import { insertInto, newestFirst, type Page, type PageQuery } from "./sql.ts";
 

@@ -1,6 +1,6 @@
 import type { Statement } from "better-sqlite3";
 import { LIMITS } from "../limits.ts";
-import type { Range } from "./block-index.ts";
+
 import type { Db } from "./database.ts";
 
 /** An INSERT of every column of a table, from an object with the same names. */
@@ -47,25 +47,13 @@ export function matching(filters: Record<string, unknown>): string {
 /** A page of a table, newest first. Table and column names come from this folder's code, never from a caller. */
 export function newestFirst<Row>(
   db: Db,
-  select: {
-    table: string;
-    columns?: string;
-    filters: Record<string, unknown>;
-    /** The parts of a range of rowids that are worth a look, newest first. */
-    narrow?: (range: Range) => Iterable<Range>;
-  },
+  { table, filters }: { table: string; filters: Record<string, unknown> },
   { cursor = Number.MAX_SAFE_INTEGER, limit }: PageQuery,
 ): Page<Row> {
-  const { table, columns = "*", filters, narrow = (range) => [range] } = select;
   const statement = db.prepare<unknown[], Row & { cursor: number }>(
-    `SELECT rowid AS cursor, ${columns} FROM ${table}
-      WHERE rowid > @after AND rowid <= @through${matching(filters)} ORDER BY rowid DESC`,
+    `SELECT rowid AS cursor, * FROM ${table} WHERE rowid < @cursor${matching(filters)} ORDER BY rowid DESC`,
   );
-  const ranges = Iterator.from(narrow({ after: 0, through: cursor - 1 }));
-  return takePage(
-    ranges.flatMap((range) => statement.iterate({ ...filters, ...range })),
-    limit,
-  );
+  return takePage(statement.iterate({ ...filters, cursor }), limit);
 }
 
 /** SQLite would replace half a surrogate pair, and two different keys would become one. */

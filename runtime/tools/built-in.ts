@@ -7,8 +7,14 @@ import { type BundledTool, makeTool, type Tool } from "./tool.ts";
 export function builtInTools(): Tool[] {
   const stored = JSON.parse(readFileSync(packagePath("dist/tools.json"), "utf8")) as BundledTool[];
   return stored.map(({ folder, entry, manifest, bundle }) =>
+    // They are never loaded again, so no source of theirs is watched.
     makeTool(
-      { folder: packagePath(folder), entry: packagePath(entry), manifest, bundle },
+      {
+        folder: packagePath(folder),
+        entry: packagePath(entry),
+        manifest,
+        bundle: { ...bundle, sources: [] },
+      },
       {
         checkInput: lazyCheck(manifest.input, "input"),
         checkOutput: manifest.output && lazyCheck(manifest.output, "output"),

@@ -1,13 +1,12 @@
 import { runWithin } from "../deadline.ts";
+import { SANDBOX_LIMITS } from "../limits.ts";
 import { FileError } from "./paths.ts";
-
-const MATCH_MS = 250;
 
 /** A pattern with many stars can backtrack for hours, and it is matched in the daemon. */
 export function timed<Result>(match: (path: string) => Result, what: string): (path: string) => Result {
   return (path) => {
     try {
-      return runWithin(MATCH_MS, () => match(path));
+      return runWithin(SANDBOX_LIMITS.pattern_check_ms, () => match(path));
     } catch {
       throw new FileError("EINVAL", `${what} is too slow to match; use fewer stars`);
     }

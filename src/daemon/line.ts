@@ -8,6 +8,7 @@ import type { Backlog, Share } from "./share.ts";
 
 /** Each of these works, and gathers its answer, over many turns of the event loop. */
 const LONG_READS = new Set<MethodName>([
+  "job.list",
   "events.list",
   "plan.diff",
   "plan.export",

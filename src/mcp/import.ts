@@ -1,13 +1,13 @@
 // `toolward mcp import`: from the files that MCP clients keep, into config.yaml.
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the placeholders of the files, not of this code
 
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { type ParseErrorCode, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { isMap, parseDocument } from "yaml";
 import { loadConfig } from "../../runtime/config.ts";
+import { readText } from "../../runtime/document.ts";
 import { describeFault, RequestError } from "../../runtime/errors.ts";
 import { LIMITS } from "../../runtime/limits.ts";
 import { serverSchema } from "../../runtime/upstream/server-config.ts";
@@ -41,15 +41,17 @@ const CLIENTS_OWN = [
 
 function readServers(file: string): Record<string, Entry> {
   const refuse = (why: string): RequestError => new RequestError("invalid_params", `${file}${why}`);
-  if (!existsSync(file)) throw refuse(": no such file");
-  const text = legacyHookDecode(readFileSync(file));
-  const errors: ParseError[] = [];
-  const content = Object(parse(text, errors, { allowTrailingComma: true }));
-  const [error] = errors;
-  if (error)
-    throw refuse(
-      `:${text.slice(0, error.offset).split("\n").length}: not valid JSON (${printParseErrorCode(error.error)})`,
-    );
+  const text = readText(file);
+  const options = { allowTrailingComma: true };
+  const onBegin = (_: number, __: number, line: number, ___: number, path: () => unknown[]): void => {
+    if (path().length >= LIMITS.json_depth)
+      throw refuse(`:${line + 1}: nested more than ${LIMITS.json_depth} levels deep`);
+  };
+  const onError = (code: ParseErrorCode, _: number, __: number, line: number): never => {
+    throw refuse(`:${line + 1}: not valid JSON (${printParseErrorCode(code)})`);
+  };
+  visit(text, { onObjectBegin: onBegin, onArrayBegin: onBegin, onError }, options);
+  const content = Object(parse(text, [], options));
   const servers = content.mcpServers ?? content.servers ?? content.mcp?.servers;
   if (typeof servers !== "object" || servers === null || Array.isArray(servers))
     throw refuse(': has no "mcpServers" or "servers" object');
@@ -109,9 +111,7 @@ function convert(given: Entry): Entry | string {
 export function importServers(file: string, configFile: string): Imported {
   const servers = readServers(file);
   loadConfig(configFile);
-  const config = parseDocument(
-    existsSync(configFile) ? legacyHookDecode(readFileSync(configFile)).replace(/\r\n?/g, "\n") : "",
-  );
+  const config = parseDocument(existsSync(configFile) ? readText(configFile) : "");
   const result: Imported = { added: [], skipped: [] };
   for (const [given, entry] of Object.entries(servers)) {
     const name =

@@ -91,8 +91,13 @@ test("costly requests take turns with other agents' calls, however many connecti
 
 test("an agent's own globs cannot make the gate backtrack for ever", async () => {
   const { daemon, expectServed } = await setUp();
-  const required_confirmations = [`${"{*,?}".repeat(39)}x`, `${"{,}".repeat(66)}x`, "{*c,x}?{,s}o"];
-  const { submit } = await daemon.agent({ guardrails: { required_confirmations } });
+  for (const glob of [`${"{*,?}".repeat(39)}x`, `${"{,}".repeat(66)}x`, `${"*?".repeat(12)}x`]) {
+    const refused = daemon.agent({ guardrails: { required_confirmations: [glob] } });
+    await expect(refused).rejects.toThrow("too many * and {a,b}");
+  }
+  const malformed = daemon.agent({ guardrails: { required_confirmations: [`${"{,,,}".repeat(39)}!`] } });
+  await expect(malformed).rejects.toThrow("expected a tool name");
+  const { submit } = await daemon.agent({ guardrails: { required_confirmations: ["{*c,x}?{,s}o"] } });
   const { approval } = await submit("echo");
   expect((await daemon.call("approval.get", { id: approval })).reasons.join()).toContain("{*c,x}");
   await expectServed(1);
@@ -143,4 +148,17 @@ test("frames that never end cannot fill the memory: the connections that hold mo
   await until(() => stalled.filter(({ stream }) => !stream.destroyed).length <= fitting);
   await expectServed(1);
   expect((await rogue.submit("echo")).state).toBe("succeeded");
+});
+
+test("a burst of inputs that are slow to check does not keep others from the gate", async () => {
+  const input = { type: "object", properties: { text: { type: "string", pattern: "^(a+)+$" } } };
+  const daemon = await startDaemon({ tools: { picky: tool({ input }), echo: tool() } });
+  const [slow, bystander] = [await daemon.agent(), await daemon.agent()];
+  await bystander.submit("echo");
+  let refused = 0;
+  const burst = times(16, () => slow.submit("picky", { text: `${"a".repeat(60)}!` }).then(() => refused++));
+
+  expect((await bystander.submit("echo")).state).toBe("succeeded");
+  expect(refused).toBeLessThan(16);
+  await burst;
 });

@@ -157,7 +157,7 @@ test(
       fc.uint8Array().map((bytes) => Buffer.from(bytes)),
     );
     for (const frame of await sample(frames, 1000)) {
-      socket.send(frame, { binary: true });
+      socket.send(frame, { binary: !isUtf8(frame) });
       if (answersOwed(frame) === 0) continue;
       const answers = [await nextAnswer()].flat();
       expect(answers, `${frame}`).toHaveLength(answersOwed(frame));

@@ -39,6 +39,9 @@ const TESTS = {
   apply: ["mutation/corners", "an apply asks where the profile says so"],
   fetch: ["mutation/corners", "ctx.fetch sends nothing"],
   depth: ["mutation/corners", "calls nest as deep"],
+  permit: ["architecture", "a permit works once"],
+  https: ["network-lookup", "a refusal comes before any lookup"],
+  address: ["network-lookup", "a granted name that leads to loopback"],
 };
 
 /** By file: the name, the test, text that the file holds exactly once, and what takes its place (`false`). */
@@ -123,7 +126,11 @@ const BY_FILE = {
   "runtime/staging/operations.ts": [
     ["approval is for one diff", "diff", "pending?.covers !== covers"],
     ["paused agent cannot apply", "pausedApply", "store.settings.isPaused"],
+    ["paused plan cannot apply", "pausedApply", 'plan.state === "paused"'],
+    ["no apply under a write", "pausedApply", "if (writing)", "if (false)"],
+    ["ended plan cannot apply", "pausedApply", "if (plan.ended_ms !== null) throw", "if (false) throw"],
   ],
+  "sandbox/permit.ts": [["a permit is used once", "permit", "if (this.#used)", "if (false)"]],
   "runtime/broker/broker.ts": [["reported cost is held", "reported", "held <= this.job.held", "true"]],
   "runtime/broker/workbench.ts": [
     ["grants.workspace to read", "noWorkspace", 'workspace === "none"'],
@@ -137,9 +144,13 @@ const BY_FILE = {
     ["nesting is bounded", "depth", "line.length > LIMITS.nesting_depth"],
   ],
   "runtime/broker/fetch.ts": [["effect bounds the method", "fetch", 'effect === "external"', "true"]],
-  "sandbox/net/fetch.ts": [["grants.network", "fetch", "!covers(terms.hosts, target)"]],
+  "sandbox/net/fetch.ts": [
+    ["grants.network", "fetch", "!covers(terms.hosts, target)"],
+    ["a name's address is granted", "address", "mayConnect(terms.hosts, address, port)", "true"],
+  ],
   "sandbox/net/keyring.ts": [
     ["grants.secrets", "fetch", "!this.#granted.includes(name)"],
+    ["secret.https", "https", 'url.protocol !== "https:"'],
     ["secret.hosts", "fetch", "!covers(parseHostRules(hosts), target)"],
   ],
 };

@@ -77,6 +77,11 @@ test("nothing is applied or rolled back under a running write, or by an agent th
   await agent.call("job.cancel", { id: job.id });
   await daemon.call("daemon.pause");
   await expect(agent.call("plan.apply", { id: agent.id })).rejects.toThrow(/paused/);
+  await daemon.call("daemon.resume");
+  await daemon.call("plan.pause", { id: agent.id });
+  await expect(agent.call("plan.apply", { id: agent.id })).rejects.toThrow(/paused/);
+  await daemon.call("plan.cancel", { id: agent.id });
+  await expect(agent.apply()).rejects.toThrow(`The plan ${agent.id} is cancelled.`);
   expect(sh(workspace, "cat a")).toBe("one\n");
 });
 

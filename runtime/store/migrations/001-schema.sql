@@ -1,5 +1,7 @@
 -- Money is in millionths of a US dollar, and times are milliseconds since 1970.
 
+PRAGMA application_id = 0x54575244;
+
 CREATE TABLE settings (
   key TEXT PRIMARY KEY,
   value TEXT NOT NULL
