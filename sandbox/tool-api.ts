@@ -114,11 +114,6 @@ export interface SearchResult {
   next_offset?: number;
 }
 
-/** Throw an error with `retryable: true` to have an idempotent tool tried again. */
-export interface RetryableError extends Error {
-  retryable: true;
-}
-
 /** The exports of a tool's `index.ts`. */
 export interface Tool<Input = unknown, Output = unknown> {
   execute(input: Input, ctx: Context): Output | Promise<Output>;

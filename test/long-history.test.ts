@@ -39,7 +39,9 @@ test("among many jobs, a plan's own are all found, and the open ones outlast a c
     const seqsOf = (events) => events.map(({ seq }) => seq).filter((seq) => seq <= log.at(-1).seq);
     const own = seqsOf(log.filter((event) => event.plan === plan.id));
     expect(seqsOf(await daemon.events({ plan: plan.id }))).toEqual(own);
-    expect(seqsOf(await daemon.events({ plan: plan.id, after: undefined }))).toEqual(own);
+    expect(
+      seqsOf(await daemon.events({ plan: plan.id, after: undefined, before: log.at(-1).seq + 1 })),
+    ).toEqual(own);
     const middle = await daemon.events({ plan: plan.id, after: 4095, before: 8193 });
     expect(seqsOf(middle)).toEqual(own.filter((seq) => seq > 4095 && seq < 8193));
   }

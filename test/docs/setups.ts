@@ -4,7 +4,10 @@ import { ROOT } from "../support/system.ts";
 
 /** Lines of shell blocks that no test can run, and why. The rest of their blocks still runs. */
 export const EXCUSED = [
-  [/^npm (test|start|run)\b/, "is this suite, is long, or runs until it is stopped; the script must exist"],
+  [
+    /^(\w+=\w+ )*npm (test|start|run)\b/,
+    "is this suite, is long, or runs until it is stopped; the script must exist",
+  ],
   [/^npm install\b/, "needs a registry, or builds the checkout under the other tests"],
   [/^claude /, "needs a desktop client"],
   [/^(systemctl|loginctl) /, "needs systemd"],

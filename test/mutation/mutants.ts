@@ -52,7 +52,6 @@ const BY_FILE = {
     ["gate obeys a question", "once", 'ruling.verdict === "ask"'],
     ["gate obeys a pause", "pause", "!core.scheduler.mayStart(", "false && !core.scheduler.mayStart("],
     ["permit follows the commit", "unrecorded", "store.afterCommit(", "store.afterCommit && ((now) => now())("],
-    ["key names one input", "key", "first.digest === job.digest", "true"],
   ],
   "runtime/jobs/judge.ts": [
     ["policy_error", "undecided", "core.log.error(", "throw error; core.log.error("],
@@ -130,6 +129,7 @@ const BY_FILE = {
     ["no apply under a write", "pausedApply", "if (writing)", "if (false)"],
     ["ended plan cannot apply", "pausedApply", "if (plan.ended_ms !== null) throw", "if (false) throw"],
   ],
+  "runtime/jobs/new-job.ts": [["key names one input", "key", "first.digest === digest", "true"]],
   "sandbox/permit.ts": [["a permit is used once", "permit", "if (this.#used)", "if (false)"]],
   "runtime/broker/broker.ts": [["reported cost is held", "reported", "held <= this.job.held", "true"]],
   "runtime/broker/workbench.ts": [

@@ -9,8 +9,8 @@ const TIMEOUT_MS = 600_000;
 
 /** The commands of docs/install.md. `$@` is `--global`, or nothing. */
 const INSTALL = 'npm install "$@" "$SOURCE"';
-const INSTALL_GLOBALLY_FROM_GIT = 'npm install "$@" "./$(npm pack --silent "$SOURCE")"';
-const INSTALL_UNDER_OLDER_NODE =
+/** The README's. */
+const INSTALL_UNDER_ANY_NODE =
   'npm install "$@" --ignore-scripts "./$(npx -y npm@11 pack --silent "$SOURCE")"';
 
 /** A user's environment: without what `npm run` and the launcher have added for this checkout. */
@@ -85,9 +85,9 @@ export async function install(folder, node, spec, scope) {
   writeFileSync(join(project, "package.json"), JSON.stringify({ private: true, type: "module" }));
   const isGlobal = scope === "global";
   const options = { cwd: project, env: { ...node.env, TOOLWARD_HOME: home } };
-  const script = isGlobal && spec.startsWith("git+") ? INSTALL_GLOBALLY_FROM_GIT : INSTALL;
+  const script = node.isOlder || (isGlobal && spec.startsWith("git+")) ? INSTALL_UNDER_ANY_NODE : INSTALL;
   const flags = isGlobal ? ["--global", "--prefix", prefix] : [];
-  await run("sh", ["-c", node.isOlder ? INSTALL_UNDER_OLDER_NODE : script, "sh", ...flags], {
+  await run("sh", ["-c", script, "sh", ...flags], {
     ...options,
     env: { ...options.env, SOURCE: spec },
   });
