@@ -1,4 +1,5 @@
 // Starts the daemon's parts in order, and stops them in reverse.
+
 import { chmodSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { pino } from "pino";
@@ -15,6 +16,7 @@ import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
 import type { Home } from "../home.ts";
 import { pageLink } from "../page-link.ts";
 import { version } from "../version.ts";
+import { shrinkWhenQuiet } from "./idle-memory.ts";
 import { probeMachine } from "./programs.ts";
 import { createListener } from "./server.ts";
 import { startWebhook } from "./webhook.ts";
@@ -60,6 +62,7 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   const url = await server.bind(options.port ?? config.port);
   cleanup.use(await startWebhook(core, pageLink(url)));
   cleanup.use(catchUpWhenQuiet(core));
+  cleanup.use(shrinkWhenQuiet((err) => log.debug({ err }, "could not give memory back")));
 
   await loadTools(core);
   warnOfMissingProfiles(core);
