@@ -1,7 +1,5 @@
 // A priced echo through the gate to an isolate, beside the floor and the peers.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { startDaemon } from "./daemon.ts";
+import { type Daemon, startDaemon } from "./daemon.ts";
 import { compare, figure, IN_FLIGHT, latency, rate, ratio } from "./measure.ts";
 import { startFloor } from "./peers/floor.ts";
 import { startDirectMcp, startThinMcp } from "./peers/mcp.ts";
@@ -11,11 +9,9 @@ import { startDurableObject } from "./peers/workerd.ts";
 
 export const ECHO_INPUT = { message: "hello" };
 
-async function connectThinly({ home, operator }: Awaited<ReturnType<typeof startDaemon>>): Promise<Peer> {
-  const { url } = JSON.parse(readFileSync(join(home, "daemon.json"), "utf8"));
-  const { token } = await operator.call("session.create", { max_cost: 1000 });
-  const client = await overWebSocket(url, token);
-  const { id: plan } = await client.call("plan.create", {});
+async function connectThinly(daemon: Daemon): Promise<Peer> {
+  const { token, plan } = await daemon.agent();
+  const client = await overWebSocket(daemon.url, token);
   return {
     async echo(input) {
       const { output } = await client.call("job.submit", { plan, tool: "echo", input });

@@ -125,7 +125,7 @@ export class ToolRuntime {
     scheduler.halt();
     const deadline_ms = Date.now() + timeout_ms;
     while (store.jobs.open.total.running > 0 && Date.now() < deadline_ms) await sleep(DRAIN_POLL_MS);
-    for (const permit of [...this.#permits.values()].reverse()) permit.revoke(INTERRUPTED);
+    for (const permit of this.#permits.values().reverse()) permit.revoke(INTERRUPTED);
     await Promise.all([this.#sandbox.close(), this.#core.upstreams.close()]);
     // Commands take a moment to die. What is still not settled then is left to the next recovery.
     for (let polls = 0; store.jobs.open.total.running > 0 && polls < SETTLE_POLLS; polls++)

@@ -28,12 +28,13 @@ const TRANSFER_PATIENCE_MS = 5000;
 /** The folder gets its name only once all of it is on disk. */
 export async function backUp(home: string, asked: string): Promise<Backup> {
   const workspaces = workspacesOf(home);
-  const path = backupPlace(asked, realpathSync(home), workspaces);
+  const realHome = realpathSync(home);
+  const path = backupPlace(asked, realHome, workspaces);
   await mkdir(dirname(path), { recursive: true });
   const partial = await mkdtemp(`${path}.partial-`);
   try {
     const note = await copyRecords(home, partial);
-    await copySettings(realpathSync(home), partial);
+    await copySettings(realHome, partial);
     await writeFile(join(partial, BACKUP_NOTE), `${JSON.stringify(note)}\n`);
     const bytes = await seal(partial);
     await rename(partial, path);

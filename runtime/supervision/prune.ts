@@ -1,8 +1,10 @@
 // A prune is surveyed, then recorded in the chain, then carried out in slices. So wherever a crash cuts it
 // off, the log verifies and nothing is half removed.
+
 import pLimit from "p-limit";
 import type { Core } from "../core.ts";
 import { RequestError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 import type { Result } from "../protocol/methods.ts";
 import { NOTICE_TYPES } from "../protocol/notice-types.ts";
 import { allEvents, type EventRow, flawOf, PRUNED } from "../store/chain.ts";
@@ -12,7 +14,6 @@ import { catchUp, LISTED } from "./activity.ts";
 
 type Survey = Omit<Result<"audit.prune">, "head">;
 
-const SLICE_MS = 5;
 const KEYS_PER_SLICE = 250;
 
 export class Pruner {
@@ -86,7 +87,7 @@ async function carryOut({ store }: Core, remains: Remains, found: Survey, before
 
   /** Inside a commit. Takes rows until its time is up, since one job's output can be megabytes. */
   function removeSlice(rows: EventRow[]): number {
-    const end_ms = performance.now() + SLICE_MS;
+    const end_ms = performance.now() + LIMITS.work_slice_ms;
     const plans = new Set<string>();
     let taken = 0;
     for (const row of rows) {

@@ -29,7 +29,7 @@ const SETTLE_MS = 75;
 const isBroken = (entry: Tool | BrokenTool): entry is BrokenTool => "message" in entry;
 const isSkipped = (name: string): boolean => name === "node_modules" || name.startsWith(".");
 
-export function isToolFolder(folder: string): boolean {
+function isToolFolder(folder: string): boolean {
   return [MANIFEST_FILE, "tool.yml"].some((file) => existsSync(join(folder, file)));
 }
 
