@@ -54,6 +54,13 @@ export const configSchema = z.strictObject({
       memory_mb: z.int().min(16).default(4096).describe("For one command and all that it starts."),
     }),
   ),
+  max_stage_mb: z
+    .int()
+    .min(1)
+    .default(16_384)
+    .describe(
+      "What one plan may keep on disk: its changes, their earlier versions and the files that they replace.",
+    ),
   undo_days: z.number().min(0).default(30).describe("How long an applied plan can be undone."),
   mcp_servers: section(z.record(serverName, serverSchema)).describe(
     "Upstream MCP servers. Their tools appear as NAME.TOOL.",

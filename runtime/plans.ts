@@ -71,6 +71,7 @@ export function createPlan(
   });
   const context = { profile: name, source, action: asked.action, guardrails, policy: plan.policy };
   store.audit.append("plan.created", subjectOfPlan(plan), { context });
+  store.afterCommit(() => core.stages.surveyFor(plan));
   return plan;
 }
 
@@ -102,6 +103,8 @@ export function endPlan(
   }
   store.steps.forgetFailures(plan.id);
   store.stages.forget(plan.id);
+  if (plan.workspace !== null)
+    store.seenFiles.handToSession(plan, (state === "applied" && store.stages.transferSteps(plan.id)) || []);
   return store.plans.get(plan.id);
 }
 

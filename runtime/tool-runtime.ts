@@ -141,7 +141,7 @@ export class ToolRuntime {
     );
     this.#permits.delete(job.id);
     let result = checkOutcome(tool, outcome);
-    if (broker.wasUsed) result = await withEdits(result, broker.close());
+    if (broker.wasUsed) result = await withEdits(result, broker.close(!result.failure));
     await store.commitEventually(() => settle(this.#core, store.jobs.open.get(job.id) ?? job, result));
   }
 

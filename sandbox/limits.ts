@@ -38,8 +38,13 @@ export const SANDBOX_LIMITS = {
   file_write_bytes: 16 * MIB, // One `ctx.fs` write; more throws
   paths_per_job: 250_000, // Paths that one job changes; more fails it
   bytes_per_job: 8192 * MIB, // Old and new contents that one job stages; more fails it
+  seen_files_per_plan: 20_000, // Files whose version is remembered when they are read; more count as unread
+  seen_bytes_per_plan: 256 * MIB, // Kept copies of those versions; past this only their hashes are kept
+  surveyed_folders: 2000, // Of a workspace, noted as a plan or command starts; in others, the user's moves are judged by times alone
+  surveyed_names: 100_000, // The same, for the names in those folders
+  surveyed_plans: 200, // Open plans that keep such notes; the longest unused makes way
   copy_paths: 1_000_000, // In a workspace that is copied; more fails the command
-  disk_reserve_bytes: 256 * MIB, // With less free disk, staging fails and commands are ended
+  disk_reserve_bytes: 256 * MIB, // With less free disk, staging fails
   diff_file_bytes: 1 * MIB, // A larger file is shown as binary
   diff_file_ms: 100, // A file that takes longer to compare is shown as replaced whole
   patch_bytes: 2 * MIB, // A longer patch is cut, and says so

@@ -23,6 +23,9 @@ function statusOf(core: Core, caller: Caller): StatusView {
     paused: store.settings.isPaused,
     sessions: { active, breaker_open: stopped },
     plans: { open: store.plans.countLive(session) },
+    unrestored: [...core.stages.unrestored]
+      .filter(([plan]) => session === undefined || store.plans.get(plan).session === session)
+      .map(([plan, reason]) => ({ plan, reason })),
     jobs: {
       queued,
       awaiting_approval: jobs - queued - running,

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { FILE_CLOCK_TICK_MS } from "../../sandbox/stage/baseline.ts";
 import type { Core } from "../core.ts";
 import { createPlan, endPlan, releasePlan, subjectOfPlan } from "../plans.ts";
 import type { PlanView } from "../protocol/shapes.ts";
@@ -32,11 +34,15 @@ function setPaused(core: Core, caller: Caller, id: string, isPaused: boolean): P
 }
 
 export const planHandlers = {
-  "plan.create": (core, caller, params) =>
-    core.store.commit(() => {
+  "plan.create": async (core, caller, params) => {
+    const plan = await core.store.commit(() => {
       const session = sessionFor(core, caller, params.session);
       return planView(core, createPlan(core, session, params, caller.session !== undefined));
-    }),
+    });
+    // A file that is saved after this answer must not be dated before the plan.
+    if (plan.workspace !== null) await sleep(FILE_CLOCK_TICK_MS + 1);
+    return plan;
+  },
 
   "plan.get": (core, caller, { id }) => planView(core, planFor(core, caller, id)),
 

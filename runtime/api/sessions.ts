@@ -83,9 +83,11 @@ export const sessionHandlers = {
       store.sessions.update(id, { state: "revoked" });
       store.audit.append("session.revoked", { session: id });
       store.afterCommit(() => core.signals.emit("revoked", id));
-      return store.plans
+      const ended = store.plans
         .liveOf(id)
         .map((plan) => endPlan(core, plan, "cancelled", "The session was revoked."));
+      store.seenFiles.forget(id);
+      return ended;
     });
     await Promise.all(plans.map((plan) => releasePlan(core, plan)));
     return sessionView(core, store.sessions.get(id));

@@ -3,6 +3,7 @@ import type { Result } from "../protocol/methods.ts";
 import { undo } from "../staging/apply.ts";
 import { changesOf, diffOf } from "../staging/diff.ts";
 import { type Operation, operate } from "../staging/operations.ts";
+import { restore } from "../staging/transfers.ts";
 import { isoTime } from "../time.ts";
 import { type Caller, type Handlers, planFor } from "./caller.ts";
 import { planView } from "./views.ts";
@@ -36,6 +37,11 @@ export const stageHandlers = {
   "plan.rollback": (core, caller, { id, checkpoint }) =>
     request(core, caller, id, { kind: "rollback", checkpoint }),
   "plan.apply": (core, caller, { id, digest }) => request(core, caller, id, { kind: "apply", digest }),
+
+  "plan.restore": async (core, caller, { id, give_up }) => {
+    await core.stages.exclusively(planFor(core, caller, id).id, () => restore(core, id, give_up));
+    return planView(core, core.store.plans.get(id));
+  },
 
   "plan.undo": async (core, caller, { id }) => {
     await undo(core, planFor(core, caller, id).id);

@@ -95,10 +95,10 @@ export class Broker implements AttemptServices, Scope {
   }
 
   /** Ends whatever the attempt's calls still have going, and gives what it has changed. */
-  async close(): Promise<Edit[]> {
+  async close(hasSucceeded: boolean): Promise<Edit[]> {
     this.#ending ??= new AbortController();
     this.#ending.abort(new Error("the job has ended"));
     await Promise.allSettled(this.#calls ?? []);
-    return (await this.#workbench?.edits()) ?? [];
+    return (await this.#workbench?.finish(hasSucceeded)) ?? [];
   }
 }

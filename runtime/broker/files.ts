@@ -4,7 +4,6 @@ import type { Jail } from "../../sandbox/jail/jail.ts";
 import { type Mount, mountArgs } from "../../sandbox/jail/mount.ts";
 import { makeFolder, move, remove, writeFile } from "../../sandbox/stage/file-operations.ts";
 import { listFiles } from "../../sandbox/workspace/list.ts";
-import { readFile, statFile } from "../../sandbox/workspace/read.ts";
 import { type StartRipgrep, searchFiles } from "../../sandbox/workspace/search.ts";
 import { LIMITS } from "../limits.ts";
 import { count, note } from "../validation.ts";
@@ -44,17 +43,14 @@ function startRipgrep({ core, signal }: Scope, mount: Mount): StartRipgrep {
 }
 
 export const FILE_CALLS: Record<string, Service> = {
-  "fs.stat": service(z.strictObject({ path }), (scope, params) =>
-    statFile(scope.workbench.tree, params.path),
-  ),
+  "fs.stat": service(z.strictObject({ path }), (scope, params) => scope.workbench.stat(params.path)),
   "fs.readText": service(
     z.strictObject({ path }),
-    async (scope, params) => `${await readFile(scope.workbench.tree, params.path)}`,
+    async (scope, params) => `${await scope.workbench.read(params.path)}`,
   ),
   "fs.readBytes": service(
     z.strictObject({ path, offset: count.optional(), length: count.optional() }),
-    async (scope, { path, offset, length }) =>
-      (await readFile(scope.workbench.tree, path, offset, length)).toString("base64"),
+    async (scope, { path, ...range }) => (await scope.workbench.read(path, range)).toString("base64"),
   ),
   "fs.list": service(z.strictObject({ ...page, recursive: flag }), (scope, query) =>
     listFiles(scope.workbench.tree, query),

@@ -2,10 +2,13 @@ import pLimit from "p-limit";
 import type { Mount } from "../../sandbox/jail/mount.ts";
 import type { Edit } from "../../sandbox/stage/changes.ts";
 import { Draft } from "../../sandbox/stage/draft.ts";
-import type { Stage } from "../../sandbox/stage/stage.ts";
+import type { OnExcess, Stage } from "../../sandbox/stage/stage.ts";
 import type { StagedTree } from "../../sandbox/stage/staged-tree.ts";
 import { Transfer } from "../../sandbox/stage/transfer.ts";
+import type { FileEntry } from "../../sandbox/tool-api.ts";
 import { FileError } from "../../sandbox/workspace/paths.ts";
+import { readFile, statFile } from "../../sandbox/workspace/read.ts";
+import { AgentReads, type ByteRange, readToEdit } from "./reads.ts";
 import { GrantError, type Scope } from "./service.ts";
 
 /** One attempt's hold on its plan's files: what it sees, and what it has changed so far. */
@@ -13,6 +16,7 @@ export class Workbench {
   readonly #scope: Scope;
   readonly #stage: Stage;
   readonly #draft: Draft | undefined;
+  readonly #reads: AgentReads | undefined;
   readonly #mayWrite: boolean;
   readonly #isInPlace: boolean;
   /** A job's changes are made one after another, in the order that it asked for them. */
@@ -23,7 +27,8 @@ export class Workbench {
     const { workspace } = tool.manifest.grants;
     if (workspace === "none")
       throw new GrantError("grants.workspace", `${job.tool} is not granted the workspace (grants.workspace)`);
-    const stage = core.stages.of(core.store.plans.get(job.plan));
+    const plan = core.store.plans.get(job.plan);
+    const stage = core.stages.of(plan);
     if (!stage)
       throw new FileError("ENOENT", "this session has no workspace; the operator can make one that has");
     this.#scope = scope;
@@ -31,11 +36,24 @@ export class Workbench {
     this.#mayWrite = workspace === "write";
     // A plan that has staged something goes on staging, whatever the config says by now.
     this.#isInPlace = core.config.stage === "none" && stage.tree.changes.isEmpty;
-    this.#draft = this.#mayWrite && !this.#isInPlace ? new Draft(stage.tree) : undefined;
+    if (this.#isInPlace) return;
+    const history = core.stages.historyOf(plan, stage);
+    if (this.#mayWrite) this.#draft = new Draft(stage, history);
+    else this.#reads = new AgentReads(stage.tree, stage.seenCopies, history.seen);
   }
 
   get tree(): StagedTree {
     return this.#draft?.tree ?? this.#stage.tree;
+  }
+
+  stat(path: string): FileEntry {
+    this.#reads?.look(path);
+    return statFile(this.tree, path);
+  }
+
+  read(path: string, range: ByteRange = {}): Promise<Buffer> {
+    if (this.#draft) return readToEdit(this.tree, this.#draft.bases, path, range);
+    return this.#reads?.read(path, range) ?? readFile(this.tree, path, range.offset, range.length);
   }
 
   async change(work: (draft: Draft) => Promise<void>): Promise<void> {
@@ -44,7 +62,7 @@ export class Workbench {
       throw new GrantError("grants.workspace", `${job.tool} may only read the workspace (grants.workspace)`);
     await this.#turn(async () => {
       signal.throwIfAborted();
-      const draft = this.#draft ?? new Draft(this.tree);
+      const draft = this.#draft ?? new Draft(this.#stage);
       await work(draft);
       const { root, blobs, changes } = draft.tree;
       if (this.#isInPlace) await new Transfer(root, blobs, changes.steps(), job.id).carryOut();
@@ -54,13 +72,18 @@ export class Workbench {
   /** Shows the files to a program, which may change them if the job may. */
   lend<Result>(run: (mount: Mount) => Promise<Result>): Promise<Result> {
     const { tree } = this;
+    const { core, job, signal } = this.#scope;
     // A read-only bind of the workspace itself would let the program connect to the sockets in it.
-    if (!this.#mayWrite) return this.#isInPlace ? this.show(run) : this.#stage.project({ tree }, run);
-    return this.#turn(() =>
-      this.#isInPlace
-        ? run({ at: tree.root, folder: tree.root, writable: true })
-        : this.#stage.project({ tree, draft: this.#draft }, run),
-    );
+    if (!this.#mayWrite) return this.#isInPlace ? this.show(run) : this.#stage.project({ tree, signal }, run);
+    const onExcess: OnExcess = ({ message }) =>
+      core.runtime.stop(job.id, { code: "tool_error", message: `The command was ended: ${message}.` });
+    return this.#turn(async () => {
+      const draft = this.#draft;
+      if (draft) return this.#stage.project({ tree, signal, writes: { draft, onExcess } }, run);
+      // What is written in place is no part of a stage, so only a full disk ends it.
+      using _watch = this.#stage.quota.watch(async () => 0, onExcess);
+      return await run({ at: tree.root, folder: tree.root, writable: true });
+    });
   }
 
   /** Shows the files to a program that may not change them. */
@@ -68,13 +91,27 @@ export class Workbench {
     const { tree } = this;
     return tree.changes.isEmpty
       ? run({ at: tree.root, folder: tree.root, writable: false })
-      : this.#stage.project({ tree }, run);
+      : this.#stage.project({ tree, signal: this.#scope.signal }, run);
   }
 
-  /** The job's changes, with all that they name safely on disk. */
-  async edits(): Promise<Edit[]> {
-    const edits = this.#draft?.tree.changes.edits ?? [];
+  /** Gives the changes to keep, with all that they name safely on disk. Nothing stays of a job that failed. */
+  async finish(hasSucceeded: boolean): Promise<Edit[]> {
+    this.#noteReads(hasSucceeded);
+    const edits = (hasSucceeded && this.#draft?.tree.changes.edits) || [];
+    if (this.#draft?.hasBlobsBeyond(edits)) await this.#stage.removeUnusedBlobs(edits);
     if (edits.length > 0) await this.tree.blobs.flush();
     return edits;
+  }
+
+  /** Queued before the job's outcome, and so on disk before the agent hears. A failed read has shown only that nothing is there. */
+  #noteReads(hasSucceeded: boolean): void {
+    const { store } = this.#scope.core;
+    const { plan } = this.#scope.job;
+    const versions = [...(this.#reads?.versions ?? [])].filter(([, seen]) => hasSucceeded || seen === null);
+    if (versions.length === 0) return;
+    const note = (): void => {
+      if (store.plans.get(plan).ended_ms === null) store.seenFiles.note(plan, versions);
+    };
+    store.commitEventually(note).catch(() => {});
   }
 }

@@ -130,6 +130,11 @@ export const METHODS = {
     parkable,
   ),
   "plan.undo": operator("Takes an applied plan's changes out of the workspace again.", { id }, shape.plan),
+  "plan.restore": operator(
+    "Tries again to take back an apply or undo that was cut off. With `give_up`, leaves the files as they are.",
+    { id, give_up: z.boolean().default(false) },
+    shape.plan,
+  ),
   "plan.pause": operator(
     "Starts no more of the plan's jobs. They queue, and running ones finish.",
     { id },

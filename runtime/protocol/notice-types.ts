@@ -4,6 +4,7 @@ export const NOTICE_TITLES: Record<string, string> = {
   "budget.warning": "Budget warning",
   "breaker.tripped": "Session stopped",
   "job.unknown": "Outcome unknown",
+  "plan.restore_failed": "Files half changed",
 };
 
 export const NOTICE_TYPES = Object.keys(NOTICE_TITLES);

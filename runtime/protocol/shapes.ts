@@ -59,7 +59,16 @@ export const plan = z.object({
 });
 
 export const diff = z.object({
-  files: z.array(z.object({ path: z.string(), change: z.enum(["added", "modified", "deleted"]) })),
+  files: z.array(
+    z.object({
+      path: z.string(),
+      change: z.enum(["added", "modified", "deleted"]),
+      changed_by_user: z
+        .literal(true)
+        .optional()
+        .describe("The user has changed it, the agent has not read that change, and an apply may drop it."),
+    }),
+  ),
   file_count: tally,
   patch: z.string(),
   truncated: z.boolean().describe("The patch or the list of files is cut short."),
@@ -164,6 +173,9 @@ export const status = z.object({
   paused: z.boolean(),
   sessions: z.object({ active: tally, breaker_open: tally }),
   plans: z.object({ open: tally }),
+  unrestored: z
+    .array(z.object({ plan: id, reason: z.string() }))
+    .describe("Applies and undos that were cut off and could not be taken back."),
   jobs: z.record(jobState, tally),
   approvals: z.object({ pending: tally }),
   spend: z.object({ total: usd, today: usd, held: usd, max_daily_cost: usd.nullable() }),

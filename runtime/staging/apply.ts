@@ -1,55 +1,14 @@
-// The only code that changes the user's files. A transfer is recorded before it begins, so that a crash can be taken back.
-import type { Step } from "../../sandbox/stage/changes.ts";
-import { ConflictError, reversed, Transfer } from "../../sandbox/stage/transfer.ts";
+// A plan's apply, and its undo.
+import { listed } from "../../sandbox/workspace/paths.ts";
 import type { Core } from "../core.ts";
-import { messageOf, RequestError } from "../errors.ts";
+import { RequestError } from "../errors.ts";
 import { endPlan, subjectOfPlan } from "../plans.ts";
 import type { Plan } from "../store/plans.ts";
 import { changesOf, diffOf, digestOf } from "./diff.ts";
 import type { Prepared } from "./operations.ts";
-
-type Direction = "apply" | "undo";
+import { assertNoConflict, carryOut, restoreAround, transferOf } from "./transfers.ts";
 
 const DAY_MS = 86_400_000;
-
-function transferOf({ stages }: Core, plan: Plan, steps: Step[], direction: Direction): Transfer {
-  return new Transfer(
-    plan.workspace ?? "",
-    stages.undoBlobs(plan.id),
-    direction === "apply" ? steps : reversed(steps),
-    plan.id,
-    stages.openedFolders(plan.id),
-  );
-}
-
-function refusalOf(direction: Direction, error: unknown): RequestError {
-  if (!(error instanceof ConflictError))
-    return new RequestError(
-      "conflict",
-      `The ${direction} failed, and nothing was changed: ${messageOf(error)}`,
-    );
-  const remedy =
-    direction === "apply"
-      ? "Put them back as they were, or roll the plan back and have it redo its work."
-      : "Put them back as the apply left them.";
-  return new RequestError(
-    "conflict",
-    `These were changed in the workspace since the plan changed them: ${error.message}. Nothing was done. ${remedy}`,
-  );
-}
-
-async function assertNoConflict(
-  core: Core,
-  plan: Plan,
-  transfer: Transfer,
-  direction: Direction,
-): Promise<void> {
-  await transfer.check().catch((error: unknown) => {
-    const refusal = refusalOf(direction, error);
-    core.note(`plan.${direction}_failed`, subjectOfPlan(plan), { reason: refusal.message });
-    throw refusal;
-  });
-}
 
 export async function prepareApply(
   core: Core,
@@ -71,6 +30,7 @@ export async function prepareApply(
       "conflict",
       "The plan's changes are no longer those of that digest. Read its diff again.",
     );
+  await restoreAround(core, plan);
   const transfer = transferOf(core, plan, steps, "apply");
   await assertNoConflict(core, plan, transfer, "apply");
 
@@ -84,8 +44,11 @@ export async function prepareApply(
     if (steps.length > 0) store.trackRecords.noteApplied(plan.project, 1);
   };
   if (steps.length === 0) return { covers, describe: () => diffOf(changes), begin: conclude };
+  const marked = steps.filter((step) => step.changed_by_user).map(({ path }) => path);
+  const message = `The user has changed these files, the agent has not read those changes, and the apply may drop them: ${listed(marked)}.`;
   return {
     covers,
+    needsPerson: marked.length > 0 ? { rule: "changed_by_user", message } : undefined,
     describe: () => diffOf(changes),
     begin: () => store.stages.beginApply(plan.id, steps),
     async finish() {
@@ -120,6 +83,7 @@ export function undo(core: Core, id: string): Promise<void> {
         "conflict",
         `The plan ${id} changed no files, or was applied more than undo_days ago.`,
       );
+    await restoreAround(core, plan);
     const transfer = transferOf(core, plan, steps, "undo");
     await assertNoConflict(core, plan, transfer, "undo");
     await store.commit(() => {
@@ -138,77 +102,6 @@ export function undo(core: Core, id: string): Promise<void> {
     await carryOut(core, plan, "undo", { transfer, record });
     await stages.removeUndo(id);
   });
-}
-
-interface Work {
-  transfer: Transfer;
-  ready?: Promise<void>;
-  /** Inside the commit that ends the transfer. If it throws, the transfer is taken back. */
-  record(): void;
-}
-
-async function carryOut(
-  core: Core,
-  plan: Plan,
-  direction: Direction,
-  { transfer, ready, record }: Work,
-): Promise<void> {
-  let hasBegun = false;
-  try {
-    await ready;
-    hasBegun = true;
-    await transfer.carryOut();
-    await core.store.commitEventually(record);
-  } catch (error) {
-    const refusal = refusalOf(direction, error);
-    if (hasBegun && !(error instanceof ConflictError)) {
-      await transfer.revert().catch((second: unknown) => {
-        const causes = `The ${direction} failed (${messageOf(error)}), and could not be taken back (${messageOf(second)}).`;
-        throw new RequestError(
-          "conflict",
-          `${causes} The workspace may be half changed. Mend the cause and restart the daemon, which tries again.`,
-        );
-      });
-    }
-    await abandon(core, plan, direction, refusal.message);
-    throw refusal;
-  }
-}
-
-async function abandon(
-  { store, stages }: Core,
-  plan: Plan,
-  direction: Direction,
-  reason: string,
-): Promise<void> {
-  await store.commitEventually(() => {
-    store.stages.setTransfer(plan.id, direction === "undo" ? "applied" : undefined);
-    store.audit.append(`plan.${direction}_failed`, subjectOfPlan(plan), { reason });
-  });
-  if (direction === "apply") await stages.removeUndo(plan.id);
-}
-
-/** At start: takes back each apply and undo that a crash cut off. */
-export async function recoverTransfers(core: Core): Promise<void> {
-  const { store } = core;
-  for (const { plan: id, state } of store.stages.transfers().filter(({ state }) => state !== "applied")) {
-    const plan = store.plans.get(id);
-    const direction = state === "applying" ? "apply" : "undo";
-    try {
-      await transferOf(core, plan, store.stages.transferSteps(id) ?? [], direction).revert();
-      await abandon(
-        core,
-        plan,
-        direction,
-        `The daemon stopped during the ${direction}, which was taken back.`,
-      );
-    } catch (err) {
-      core.log.error(
-        { err, plan: id },
-        `could not take back an interrupted ${direction}; the next start tries again`,
-      );
-    }
-  }
 }
 
 export async function expireUndo({ store, stages, config }: Core): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Blobs } from "../../sandbox/stage/blobs.ts";
 import type { Step } from "../../sandbox/stage/changes.ts";
 import { listChanges, loneFirst, makePatch } from "../../sandbox/stage/diff.ts";
-import { stepsToApply } from "../../sandbox/stage/transfer.ts";
+import { stepsToApply } from "../../sandbox/stage/steps.ts";
 import { fromText, isWithin } from "../../sandbox/workspace/paths.ts";
 import type { Core } from "../core.ts";
 import { sha256 } from "../ids.ts";

@@ -1,9 +1,9 @@
 // Rollback and apply at the gate. Each is prepared, then cleared, then done, under the plan's lock.
 import { closeApproval, requestApproval } from "../approvals.ts";
 import type { Core } from "../core.ts";
-import { RequestError } from "../errors.ts";
+import { type ErrorKind, RequestError } from "../errors.ts";
 import { releasePlan, subjectOfPlan } from "../plans.ts";
-import type { Question } from "../policy/facts.ts";
+import type { Question, Refusal } from "../policy/facts.ts";
 import type { Approval } from "../store/approvals.ts";
 import type { Plan } from "../store/plans.ts";
 import { prepareApply } from "./apply.ts";
@@ -18,6 +18,8 @@ export type Authority = "agent" | "operator" | { approval: string; reason: strin
 export interface Prepared {
   /** Names exactly what would be done. An approval holds for nothing else. */
   covers: string;
+  /** Why it may not be done unless a person has seen it, whatever the profile allows. */
+  needsPerson?: Question | undefined;
   /** What an approver is shown. */
   describe(): Promise<object>;
   /** Inside the commit that clears it. */
@@ -84,7 +86,7 @@ function clear(
   { operation: { kind }, authority, prepared, shown }: Request,
 ): Approval | RequestError | undefined {
   const { store } = core;
-  const { covers } = prepared;
+  const { covers, needsPerson } = prepared;
   const tool = `plan.${kind}`;
   const pending = store.approvals.pendingOperation(plan.id, kind);
   const isApproved = typeof authority === "object";
@@ -105,15 +107,19 @@ function clear(
     },
     authority !== "agent",
   );
-  if (decision.verdict === "deny") {
-    const { rule: guard_name, message: reason, code } = decision;
+  const deny = ({ rule: guard_name, message: reason, code }: Refusal, error: ErrorKind): RequestError => {
     store.audit.append(`plan.${kind}_denied`, subjectOfPlan(plan), {
       guard_name,
       result: "denied",
       reason,
       context: { tool, code },
     });
-    return new RequestError("forbidden", `${code}: ${reason}`);
+    return new RequestError(error, `${code}: ${reason}`);
+  };
+  if (decision.verdict === "deny") return deny(decision, "forbidden");
+  if (needsPerson && authority === "agent" && decision.verdict === "allow") {
+    const message = `${needsPerson.message} Nothing was done. Roll back, read them and redo the work, or leave the apply to a person.`;
+    return deny({ ...needsPerson, code: needsPerson.rule, message }, "conflict");
   }
 
   const { confidence, factors } = decision;
@@ -128,7 +134,7 @@ function clear(
     });
   }
   if (decision.verdict === "ask" || (isApproved && pending?.covers !== covers)) {
-    const questions = decision.verdict === "ask" ? decision.questions : [CHANGED];
+    const questions = (decision.verdict === "ask" ? decision.questions : [CHANGED]).concat(needsPerson ?? []);
     return requestApproval(
       core,
       plan,

@@ -1,6 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
+import { Baseline } from "../../sandbox/stage/baseline.ts";
+import type { PlanHistory } from "../../sandbox/stage/bases.ts";
 import { Blobs } from "../../sandbox/stage/blobs.ts";
 import type { Edit } from "../../sandbox/stage/changes.ts";
 import { removeFolder } from "../../sandbox/stage/disk.ts";
@@ -8,13 +11,20 @@ import { OpenedFolders } from "../../sandbox/stage/opened-folders.ts";
 import { Stage } from "../../sandbox/stage/stage.ts";
 import { DiskTree } from "../../sandbox/workspace/tree.ts";
 import type { Core } from "../core.ts";
+import { LIMITS } from "../limits.ts";
 import type { Job } from "../store/job.ts";
 import type { Plan } from "../store/plans.ts";
 
 /** The stages of the open plans, and what is kept of applied ones for an undo. */
 export class Stages {
+  /** The plans whose apply or undo was cut off and could not be taken back, each with what to tell the operator. */
+  readonly unrestored = new Map<string, string>();
   readonly #core: Core;
   readonly #open = new Map<string, Stage>();
+  readonly #starts = new LRUCache<string, Baseline>({
+    max: LIMITS.surveyed_plans,
+    dispose: (baseline) => baseline[Symbol.dispose](),
+  });
   readonly #turn = pLimit(1);
   #lockedPlan: string | undefined;
 
@@ -27,14 +37,35 @@ export class Stages {
     if (workspace === null) return undefined;
     let stage = this.#open.get(id);
     if (!stage) {
-      const { home, machine, store } = this.#core;
-      stage = new Stage(new DiskTree(workspace, home), this.#folder("stages", id), () =>
-        machine.strategyFor(workspace),
-      );
+      const { home, config, machine, store } = this.#core;
+      stage = new Stage(new DiskTree(workspace, home), {
+        folder: this.#folder("stages", id),
+        disk: home,
+        max_stage_mb: config.max_stage_mb,
+        strategy: () => machine.strategyFor(workspace),
+      });
       for (const { edits } of store.stages.history(id)) stage.edit(edits);
       this.#open.set(id, stage);
     }
     return stage;
+  }
+
+  /** As a plan begins, notes where the workspace's folders are, so that the user's later moves can be told. */
+  surveyFor({ id, workspace, created_ms }: Plan): void {
+    if (workspace === null) return;
+    this.#starts.set(id, new Baseline(new DiskTree(workspace, this.#core.home), created_ms).survey());
+  }
+
+  /** For a plan with a stage. After a restart there is no survey, and times alone tell what has changed. */
+  historyOf({ id, session, created_ms }: Plan, stage: Stage): PlanHistory {
+    const { seenFiles } = this.#core.store;
+    return {
+      start: this.#starts.get(id) ?? new Baseline(stage.tree.workspace, created_ms),
+      seen: {
+        inPlan: (path) => seenFiles.find(id, path),
+        inEarlierPlans: (path) => seenFiles.find(session, path),
+      },
+    };
   }
 
   undoBlobs(plan: string): Blobs {
@@ -98,6 +129,7 @@ export class Stages {
   async remove(plan: string): Promise<void> {
     await this.unlocked(plan);
     this.#open.delete(plan);
+    this.#starts.delete(plan);
     const folder = this.#folder("stages", plan);
     if (existsSync(folder)) await removeFolder(folder);
   }
@@ -114,6 +146,10 @@ export class Stages {
     for (const plan of plansIn("stages")) {
       const folder = this.#folder("stages", plan);
       await removeFolder(store.plans.find(plan)?.ended_ms === null ? Stage.projectionsIn(folder) : folder);
+    }
+    for (const job of store.jobs.open.where(({ state, writes }) => state === "running" && writes === 1)) {
+      const plan = store.plans.get(job.plan);
+      if (plan.ended_ms === null) await this.of(plan)?.removeUnusedBlobs();
     }
     const undoable = new Set(store.stages.transfers().map(({ plan }) => plan));
     for (const plan of plansIn("undo")) if (!undoable.has(plan)) await this.removeUndo(plan);

@@ -9,6 +9,7 @@ import { PlanTable } from "./plans.ts";
 import { PrunableLog } from "./prunable-log.ts";
 import { ReaderTable } from "./readers.ts";
 import { SecretTable } from "./secrets.ts";
+import { SeenFileTable } from "./seen-files.ts";
 import { SessionTable } from "./sessions.ts";
 import { SpendTable } from "./spend.ts";
 import { StageTable } from "./stages.ts";
@@ -23,6 +24,7 @@ export class Store extends Committer {
   readonly jobs = new JobTable(this);
   readonly steps = new StepTable(this);
   readonly stages = new StageTable(this);
+  readonly seenFiles = new SeenFileTable(this);
   readonly pins = new PinTable(this);
   readonly approvals = new ApprovalTable(this);
   readonly spend = new SpendTable(this);

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Mount } from "../../sandbox/jail/mount.ts";
+import type { Baseline } from "../../sandbox/stage/baseline.ts";
 import type { Edit } from "../../sandbox/stage/changes.ts";
 import type { Draft } from "../../sandbox/stage/draft.ts";
-import type { Lease } from "../../sandbox/stage/stage.ts";
+import type { Lease, OnExcess } from "../../sandbox/stage/stage.ts";
 import type { Connection } from "../../sandbox/upstream/connection.ts";
 import type { Core } from "../core.ts";
 import { messageOf } from "../errors.ts";
@@ -23,6 +24,8 @@ export class Instance {
   readonly closed: Promise<void>;
   readonly plan: string | undefined;
   isRetired = false;
+  /** Why it was ended in the middle of its work, if it wrote more than its plan may hold. */
+  excess: string | undefined;
   lastUsed_ms = Date.now();
   readonly #core: Core;
   readonly #ending = new AbortController();
@@ -83,9 +86,15 @@ export class Instance {
     );
   }
 
-  async collectInto(draft: Draft): Promise<void> {
+  /** The workspace as it was when the server started, if the user has since changed what it would not see. */
+  async staleView(): Promise<Baseline | undefined> {
+    return (await this.#lease?.isStale().catch(() => true)) ? this.#lease?.view : undefined;
+  }
+
+  /** With `view`, that of the server before this one, the user's changes since then are conflicts too. */
+  async collectInto(draft: Draft, view: Baseline | undefined): Promise<void> {
     const { revision } = this.#core.store.plans.get(this.plan ?? "");
-    await this.#lease?.collectInto(draft);
+    await this.#lease?.collectInto(draft, view);
     this.#view = { revision, edits: draft.tree.changes.edits };
   }
 
@@ -137,7 +146,12 @@ export class Instance {
     const writable = workspace === "write";
     if (!jail || (config.stage === "none" && changes.isEmpty)) return { at: root, folder: root, writable };
     this.#view = { revision: plan.revision, edits: [] };
-    this.#lease = await stage.lease(stage.tree, writable);
+    const onExcess: OnExcess = ({ message }) => {
+      this.excess = `The server was ended: ${message}.`;
+      this.isRetired = true;
+      void this.#close();
+    };
+    this.#lease = await stage.lease(stage.tree, writable ? onExcess : undefined);
     return this.#lease.mount;
   }
 

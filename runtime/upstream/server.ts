@@ -1,5 +1,6 @@
 import type { Outcome } from "../../sandbox/outcome.ts";
 import type { Permit } from "../../sandbox/permit.ts";
+import type { Baseline } from "../../sandbox/stage/baseline.ts";
 import type { Connection } from "../../sandbox/upstream/connection.ts";
 import { headline } from "../../sandbox/upstream/headline.ts";
 import type { Broker } from "../broker/broker.ts";
@@ -59,6 +60,7 @@ export class UpstreamServer {
   async run(permit: Permit, broker: Broker): Promise<Outcome> {
     const { job } = broker;
     using inUse = new DisposableStack();
+    const staleView = await this.#retireIfStale(job.plan);
     const reached = await this.#reach(permit, broker, inUse);
     // Nothing was sent, so nothing is charged and nothing is in doubt.
     if (permit.revoked) return { failure: permit.revoked, usd: 0 };
@@ -72,13 +74,14 @@ export class UpstreamServer {
       instance = next.instance;
       return next.connection;
     });
+    if (instance.excess) return { failure: { code: "tool_error", message: instance.excess } };
     const wasAnswered = !outcome.failure || outcome.failure.code === "tool_error";
     if (wasAnswered) this.#failures = 0;
     // A call that was stopped may still write, and a lost connection is of no more use.
     if (outcome.failure?.code === "sandbox_crashed" || (!wasAnswered && job.writes)) void instance.retire();
     if (!wasAnswered || !job.writes || !instance.isStaged) return outcome;
     return broker.workbench
-      .change((draft) => instance.collectInto(draft))
+      .change((draft) => instance.collectInto(draft, staleView))
       .then(
         () => outcome,
         (error: unknown) => {
@@ -138,6 +141,17 @@ export class UpstreamServer {
     if (current?.version !== tool.version || current.suspended)
       return current?.suspended ?? `The server has changed ${job.tool}.`;
     return { instance, connection };
+  }
+
+  /**
+   * A running server would go on seeing a file that the user has replaced, so another is started. The agent has
+   * had no call in which to read the new file, so this call is still judged by the old server's view.
+   */
+  async #retireIfStale(plan: string): Promise<Baseline | undefined> {
+    const instance = this.instances.values().find((it) => it.plan === plan && !it.isRetired);
+    const view = await instance?.staleView();
+    if (view) void instance?.retire();
+    return view;
   }
 
   #running(plan: Plan): Instance | undefined {

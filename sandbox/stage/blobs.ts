@@ -1,9 +1,11 @@
 import { hash as hashBytes, randomUUID } from "node:crypto";
-import { constants, existsSync, mkdirSync } from "node:fs";
-import { chmod, copyFile, link, rename, rm, stat, writeFile } from "node:fs/promises";
+import { constants, createReadStream, createWriteStream, existsSync, mkdirSync } from "node:fs";
+import { chmod, copyFile, link, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { FileError } from "../workspace/paths.ts";
 import type { TreeNode } from "../workspace/tree.ts";
+import { openAsOwner } from "./as-owner.ts";
 import type { Entry } from "./changes.ts";
 import { eachFile, flush, hashFile, hasRoom } from "./disk.ts";
 import { pin } from "./pinned.ts";
@@ -49,6 +51,28 @@ export class Blobs {
       return hashFile(file);
     });
     return { hash, size: (await stat(this.pathOf(hash))).size };
+  }
+
+  /** The same for a file of the user's, which may be one that its owner cannot read. */
+  async putUserFile(source: Buffer, expected_bytes: number): Promise<{ hash: string; size: number }> {
+    return this.putFile(source, expected_bytes).catch(async (error: NodeJS.ErrnoException) => {
+      if (error.code !== "EACCES") throw error;
+      const hash = await this.#add(expected_bytes, async (file) => {
+        const original = createReadStream("", { fd: openAsOwner(source) });
+        await pipeline(original, createWriteStream(file, { mode: 0o600 }));
+        return hashFile(file);
+      });
+      return { hash, size: (await stat(this.pathOf(hash))).size };
+    });
+  }
+
+  /** Nothing may be adding blobs meanwhile. */
+  async removeAllBut(isNeeded: (hash: string) => boolean): Promise<void> {
+    const names = existsSync(this.#folder) ? await readdir(this.#folder) : [];
+    await eachFile(
+      names.filter((name) => !isNeeded(name)),
+      (name) => rm(this.pathOf(name), { force: true }),
+    );
   }
 
   /** Shares some of another folder's blobs, which can then be removed. */

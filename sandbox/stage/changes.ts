@@ -8,12 +8,16 @@ export type Entry =
   | { type: "symlink"; target: string }
   | null;
 
+export type StoredFile = Extract<Entry, { type: "file" }>;
+
 export interface Change {
-  /** What the workspace held when the plan first touched the path. */
+  /** The user's version that the plan started from. An apply needs the workspace to hold it still. */
   base: Entry;
   entry: Entry;
-  /** The user changed it while that job ran, so `base` may not be what the job saw. */
+  /** The plan started from some version other than `base`, and that version is gone. No apply can follow. */
   raced?: true;
+  /** `base` has a change of the user's that the agent has not read. `entry` has kept it, or may have dropped it. */
+  unread?: "kept" | "at risk";
 }
 
 /** A change to a stage. Without a `Change`, the path shows the workspace again. */
@@ -25,6 +29,8 @@ export interface Step {
   from: Entry;
   to: Entry;
   raced?: true;
+  /** The step may drop a change of the user's that the agent has not read. */
+  changed_by_user?: true;
 }
 
 /** Times do not count: a file that was only touched has not changed. */
@@ -37,6 +43,13 @@ export function isSame(a: Entry, b: Entry): boolean {
 
 export const isFolder = (entry: { type: string } | null | undefined): boolean => entry?.type === "directory";
 export const isLeaf = (entry: Entry): boolean => entry !== null && !isFolder(entry);
+
+/** The old and new contents that some edits name. */
+export function filesIn(edits: Edit[]): StoredFile[] {
+  return edits
+    .flatMap(([, change]) => [change?.base, change?.entry])
+    .filter((entry) => entry?.type === "file");
+}
 
 /** Case is ignored because some file systems ignore it. */
 export const isUnderGit = (path: TreePath): boolean => /(^|\/)\.git(\/|$)/i.test(path);
@@ -107,7 +120,9 @@ export class ChangeSet {
   steps(): Step[] {
     const changed = [...this.all()].filter(([, { base, entry }]) => !isSame(base, entry));
     return changed
-      .map(([path, { base, entry, raced }]) => ({ path, from: base, to: entry, raced }))
+      .map(([path, { base, entry, raced, unread }]): Step => {
+        return { path, from: base, to: entry, raced, changed_by_user: unread === "at risk" || undefined };
+      })
       .sort(byPath);
   }
 }

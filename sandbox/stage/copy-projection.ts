@@ -4,19 +4,15 @@ import type { Mount } from "../jail/mount.ts";
 import { SANDBOX_LIMITS } from "../limits.ts";
 import { pacer } from "../pacer.ts";
 import { FileError, foldersAbove, type TreePath } from "../workspace/paths.ts";
-import { DiskTree, type Tree, walkTree } from "../workspace/tree.ts";
+import { DiskTree, type Tree, type TreeNode, walkTree } from "../workspace/tree.ts";
+import { isLocked } from "./as-owner.ts";
+import { diskUsage } from "./disk.ts";
 import type { Wish } from "./draft.ts";
-import {
-  differences,
-  isLocked,
-  type Projection,
-  pathsOf,
-  ScratchTree,
-  type Snapshot,
-  stampOf,
-} from "./projection.ts";
+import { differences, type Projection, pathsOf, ScratchTree, type Snapshot, stampOf } from "./projection.ts";
 import { create, rewrite } from "./rewrite.ts";
 import type { StagedTree } from "./staged-tree.ts";
+
+const BLOCK_BYTES = 4096;
 
 async function snapshot(tree: Tree): Promise<Snapshot> {
   const nodes: Snapshot = new Map();
@@ -43,6 +39,7 @@ function readable(tree: Tree): Tree {
   return {
     root: tree.root,
     hidden: tree.hidden,
+    ignoresCase: tree.ignoresCase,
     node: (path) =>
       unlessDenied(() => {
         const node = tree.node(path);
@@ -103,6 +100,19 @@ export class CopyProjection implements Projection {
     const before = this.#collected;
     this.#collected = await this.#look();
     return differences(before, this.#collected);
+  }
+
+  async isBehind(tree: StagedTree): Promise<boolean> {
+    const changed = differences(this.#source, await snapshot(readable(tree)));
+    const isOwn = (path: TreePath): boolean => tree.changes.get(path) !== undefined;
+    return changed.some(([path, node]) => node?.type !== "other" && !isOwn(path));
+  }
+
+  async writtenBytes(): Promise<number> {
+    const blocksOf = (node: TreeNode): number =>
+      node.type === "file" ? Math.ceil(node.size / BLOCK_BYTES) : 1;
+    const copiedBlocks = this.#copied.values().reduce((sum, node) => sum + blocksOf(node), 0);
+    return Math.max(0, (await diskUsage(this.#copy.root)) - copiedBlocks * BLOCK_BYTES);
   }
 
   async unmount(): Promise<void> {}

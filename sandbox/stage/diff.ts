@@ -11,6 +11,7 @@ export interface FileChange {
   /** A folder's ends in `/`. */
   path: string;
   change: "added" | "modified" | "deleted";
+  changed_by_user?: true;
 }
 
 /** When so many files have found no room in a patch, no more are tried. */
@@ -19,7 +20,7 @@ const MOST_MISFITS = 20;
 /** Folders are listed only where no file speaks for them. */
 export function listChanges(steps: Step[]): FileChange[] {
   const parents = new Set(steps.map(({ path }) => parentOf(path)));
-  return steps.flatMap(({ path, from, to }): FileChange[] => {
+  return steps.flatMap(({ path, from, to, changed_by_user }): FileChange[] => {
     const isFile = isLeaf(from) || isLeaf(to);
     if (!isFile && parents.has(path) && !(from && to)) return [];
     const [was, is] = isFile ? [isLeaf(from), isLeaf(to)] : [from, to];
@@ -27,13 +28,17 @@ export function listChanges(steps: Step[]): FileChange[] {
       {
         path: isFile ? shown(path) : `${shown(path)}/`,
         change: was ? (is ? "modified" : "deleted") : "added",
+        changed_by_user,
       },
     ];
   });
 }
 
-/** Those with the fewest changes around them come first: an edit to the source, before an installed package. */
-export function loneFirst<Item extends { path: string }>(items: Item[]): Item[] {
+/**
+ * What the user has changed too comes first, and then what has the fewest changes around it: an edit to the
+ * source, before an installed package.
+ */
+export function loneFirst<Item extends { path: string; changed_by_user?: true }>(items: Item[]): Item[] {
   const wayTo = (path: string): string[] => [...foldersAbove(path), path];
   const branches = new Map<string, number>();
   for (const path of new Set(items.flatMap((item) => wayTo(item.path))))
@@ -41,7 +46,7 @@ export function loneFirst<Item extends { path: string }>(items: Item[]): Item[] 
   const crowdOf = (path: string): number =>
     foldersAbove(path).reduce((crowd, folder) => crowd * (branches.get(folder) ?? 1), 1);
   return items
-    .map((item) => ({ item, crowd: crowdOf(item.path) }))
+    .map((item) => ({ item, crowd: item.changed_by_user ? 0 : crowdOf(item.path) }))
     .sort((a, b) => a.crowd - b.crowd)
     .map(({ item }) => item);
 }

@@ -22,9 +22,11 @@ export async function eachFile<Item>(
   if (failures.length > 0) throw failures[0];
 }
 
-export async function hashFile(file: PathLike): Promise<string> {
+/** Takes a path, or a descriptor, which it closes. */
+export async function hashFile(file: PathLike | number): Promise<string> {
   const hash = createHash("sha256");
-  for await (const chunk of createReadStream(file)) hash.update(chunk);
+  const stream = typeof file === "number" ? createReadStream("", { fd: file }) : createReadStream(file);
+  for await (const chunk of stream) hash.update(chunk);
   return hash.digest("hex");
 }
 
@@ -34,10 +36,19 @@ export async function flush(path: PathLike): Promise<void> {
   await handle.sync();
 }
 
-/** The audit log shares the disk, and must always find room. */
-export function hasRoom(folder: string, bytes = 0): boolean {
+/** The free space that stages may use: the audit log shares the disk, and must always find room. It can be negative. */
+export function spareBytes(folder: string): number {
   const { bavail, bsize } = statfsSync(folder);
-  return bavail * bsize - bytes >= SANDBOX_LIMITS.disk_reserve_bytes;
+  return bavail * bsize - SANDBOX_LIMITS.disk_reserve_bytes;
+}
+
+export const hasRoom = (folder: string, bytes = 0): boolean => spareBytes(folder) >= bytes;
+
+/** The space that a folder takes. What cannot be read, or vanishes meanwhile, is left out. */
+export async function diskUsage(folder: string): Promise<number> {
+  const script = 'PATH="$PATH:/usr/bin:/bin" du -sk "$0" 2>/dev/null; true';
+  const { stdout } = await promisify(execFile)("/bin/sh", ["-c", script, folder]);
+  return (Number.parseInt(stdout, 10) || 0) * 1024;
 }
 
 /** Removes a folder that commands have written in. They can leave it unreadable, or deeper than a path can say. */

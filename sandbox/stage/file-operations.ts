@@ -1,8 +1,18 @@
 // What `ctx.fs` can do to a draft.
+import { basename } from "node:path";
 import { SANDBOX_LIMITS } from "../limits.ts";
-import { FileError, isWithin } from "../workspace/paths.ts";
-import { resolveExisting, resolvePath } from "../workspace/resolve.ts";
-import { walkTree } from "../workspace/tree.ts";
+import { foldCase } from "../workspace/letter-case.ts";
+import {
+  childOf,
+  FileError,
+  fromText,
+  isWithin,
+  nameOf,
+  parentOf,
+  type TreePath,
+} from "../workspace/paths.ts";
+import { type Resolved, resolveExisting, resolvePath } from "../workspace/resolve.ts";
+import { type Tree, walkTree } from "../workspace/tree.ts";
 import { isFolder } from "./changes.ts";
 import { type Draft, NEW_FILE_MODE, NEW_FOLDER, type Wish } from "./draft.ts";
 
@@ -54,14 +64,25 @@ export async function move(
 ): Promise<void> {
   const { tree } = draft;
   const from = resolveExisting(tree, givenFrom, "keep");
-  const to = resolvePath(tree, givenTo, "keep");
+  const to = destinationOf(tree, from.path, givenTo);
   if (from.node.type === "other") throw refuse("EINVAL", givenFrom, "is not a file, folder or link");
   if (isWithin(from.path, to.path)) throw refuse("EINVAL", givenFrom, "cannot be moved onto or into itself");
   if (isFolder(to.node)) throw refuse("EISDIR", givenTo, "is a folder; give the whole new path");
   if (to.node && !overwrite) throw refuse("EEXIST", givenTo, "exists; set overwrite to replace it");
-  const moved: Wish[] = [[from.path, from.node], ...(isFolder(from.node) ? walkTree(tree, from.path) : [])];
+  const moved: Wish[] = [
+    [from.path, from.node],
+    ...(isFolder(from.node) ? walkTree(draft.wholeTree, from.path) : []),
+  ];
   await draft.put([
     [from.path, null],
     ...moved.map(([path, node]): Wish => [to.path + path.slice(from.path.length), node]),
   ]);
+}
+
+/** Where case is ignored, a new spelling of a name leads to the file itself. A move there changes the spelling. */
+function destinationOf(tree: Tree, from: TreePath, given: string): Resolved {
+  const found = resolvePath(tree, given, "keep");
+  const [name, ownName] = [fromText(basename(given)), nameOf(from)];
+  const isRespelt = found.path === from && name !== ownName && foldCase(name) === foldCase(ownName);
+  return isRespelt ? { path: childOf(parentOf(from), name), node: undefined } : found;
 }

@@ -8,7 +8,7 @@ import { pacer } from "../pacer.ts";
 import { childOf, onDisk, parentOf, type TreePath } from "../workspace/paths.ts";
 import { nodeAt, type TreeNode, walkTree } from "../workspace/tree.ts";
 import { type Change, isFolder } from "./changes.ts";
-import { removeFolder } from "./disk.ts";
+import { diskUsage, removeFolder } from "./disk.ts";
 import type { Wish } from "./draft.ts";
 import { differences, type Projection, ScratchTree, type Snapshot } from "./projection.ts";
 import { create, rewrite } from "./rewrite.ts";
@@ -80,6 +80,15 @@ export class OverlayProjection implements Projection {
     this.#collected = found;
     // A whiteout is a device, and devices are not staged, so it stands for a removal.
     return [...changed, ...hidden];
+  }
+
+  /** What is written into a file shows through an overlay at once. */
+  async isBehind(): Promise<boolean> {
+    return false;
+  }
+
+  writtenBytes(): Promise<number> {
+    return diskUsage(this.#run);
   }
 
   async unmount(): Promise<void> {

@@ -2,6 +2,7 @@ import { chmodSync } from "node:fs";
 import type { Mount } from "../jail/mount.ts";
 import { onDisk, type TreePath } from "../workspace/paths.ts";
 import { DiskTree, type TreeNode } from "../workspace/tree.ts";
+import { isLocked } from "./as-owner.ts";
 import type { Wish } from "./draft.ts";
 import { pin } from "./pinned.ts";
 import type { StagedTree } from "./staged-tree.ts";
@@ -12,6 +13,10 @@ export interface Projection {
   mount(tree: StagedTree, writable: boolean): Promise<Mount>;
   /** What the program has changed since the mount, or since the last call. */
   collect(tree: StagedTree): Promise<Wish[]>;
+  /** Whether the user has changed a file in a way that only this kind of projection would hide. */
+  isBehind(tree: StagedTree): Promise<boolean>;
+  /** The disk space that the program has taken since the mount. */
+  writtenBytes(): Promise<number>;
   unmount(): Promise<void>;
 }
 
@@ -27,12 +32,6 @@ export function differences(before: Snapshot, after: Snapshot): Wish[] {
     (path) => stampOf(before.get(path)) !== stampOf(after.get(path)),
   );
   return changed.map((path) => [path, after.get(path) ?? null]);
-}
-
-/** Whether even its owner may not read it. */
-export function isLocked(node: TreeNode | undefined): boolean {
-  const needed = node?.type === "directory" ? 0o500 : 0o400;
-  return node !== undefined && "mode" in node && (node.mode & needed) !== needed;
 }
 
 /** A folder that a command wrote in. It may have locked even its owner out, so each part is opened as it is met. */

@@ -35,10 +35,17 @@ export type Opened = ReadonlyMap<TreePath, number>;
 export interface Placer<Item> {
   /** Runs before read-only folders are opened. It gets those, and any that were opened before. */
   willOpen?(folders: Opened): Promise<void>;
-  /** Runs before anything is changed, save that read-only folders have been opened. It gets their true modes. */
-  prepare?(opened: Opened): Promise<void>;
+  /**
+   * Runs before anything is changed, save that read-only folders have been opened. It gets their true modes,
+   * and gives the moves to make, whose paths must be among those of the given moves.
+   */
+  prepare?(opened: Opened): Promise<Item[]>;
+  /** Takes away what is not a folder. By default it is unlinked. */
+  remove?(move: Item, target: Buffer): Promise<unknown>;
   /** Puts what is not a folder at its path. If the same kind of thing was there, it still is. */
   place(move: Item, target: Buffer): Promise<unknown>;
+  /** Runs last, also after a failure, while the folders are still open. */
+  tidy?(): Promise<void>;
 }
 
 /** `moves` must cover all that a removed folder holds. No link is followed. */
@@ -48,7 +55,7 @@ export async function rewrite<Item extends Move>(
   placer: Placer<Item>,
 ): Promise<void> {
   const pace = pacer();
-  const ordered = moves.toSorted(byPath);
+  let ordered = moves.toSorted(byPath);
   const modes = new Map<TreePath, number>();
   try {
     // A folder that cannot be searched hides those inside it, which are then found by the next pass.
@@ -61,10 +68,14 @@ export async function rewrite<Item extends Move>(
         modes.set(folder, mode);
       }
     }
-    await placer.prepare?.(modes);
-    for (const { path, from, to } of ordered.toReversed()) {
+    if (placer.prepare) ordered = (await placer.prepare(modes)).toSorted(byPath);
+    for (const move of ordered.toReversed()) {
+      const { path, from, to } = move;
       if (from && (!to || isFolder(from) !== isFolder(to))) {
-        (isFolder(from) ? rmdirSync : unlinkSync)(onDisk(root, path));
+        const target = onDisk(root, path);
+        if (isFolder(from)) rmdirSync(target);
+        else if (placer.remove) await placer.remove(move, target);
+        else unlinkSync(target);
         modes.delete(path);
       }
       await pace();
@@ -77,6 +88,7 @@ export async function rewrite<Item extends Move>(
     const leaves = ordered.filter(({ to }) => to && !isFolder(to));
     await eachFile(leaves, (move) => placer.place(move, onDisk(root, move.path)));
   } finally {
+    await placer.tidy?.();
     for (const path of [...modes.keys()].sort().reverse())
       setPermissions(onDisk(root, path), modes.get(path) ?? OWNER_ALL);
   }
@@ -84,9 +96,10 @@ export async function rewrite<Item extends Move>(
 
 /** Keeps a folder's set-group-id and sticky bits, which stages do not track. */
 export function setPermissions(folder: Buffer, permissions: number): void {
-  const { mode } = lstatSync(folder);
+  const stats = lstatSync(folder, { throwIfNoEntry: false });
   // Another user's folder refuses even the mode that it has.
-  if ((mode & PERMISSIONS) !== permissions) chmodSync(folder, (mode & 0o7000) | permissions);
+  if (stats?.isDirectory() && (stats.mode & PERMISSIONS) !== permissions)
+    chmodSync(folder, (stats.mode & 0o7000) | permissions);
 }
 
 /** The read-only folders that are in the way and have not been opened, as far as they can be seen. */

@@ -1,39 +1,61 @@
+import { once } from "node:events";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import type { Mount } from "../jail/mount.ts";
 import { SANDBOX_LIMITS } from "../limits.ts";
+import type { FileError } from "../workspace/paths.ts";
 import type { Tree } from "../workspace/tree.ts";
+import { Baseline } from "./baseline.ts";
 import { Blobs } from "./blobs.ts";
-import { ChangeSet, type Edit } from "./changes.ts";
+import { ChangeSet, type Edit, filesIn } from "./changes.ts";
 import { CopyProjection } from "./copy-projection.ts";
 import { removeFolder } from "./disk.ts";
+import { DiskQuota, type QuotaTerms } from "./disk-quota.ts";
 import type { Draft } from "./draft.ts";
 import { OverlayProjection } from "./overlay-projection.ts";
 import type { Projection } from "./projection.ts";
+import { SeenCopies } from "./seen-files.ts";
 import { StagedTree } from "./staged-tree.ts";
 
 const PROJECTIONS = { overlay: OverlayProjection, copy: CopyProjection };
 export type Strategy = keyof typeof PROJECTIONS;
 
-export interface Lease extends AsyncDisposable {
-  mount: Mount;
-  /** Takes in what the program has changed since the last time. */
-  collectInto(draft: Draft): Promise<void>;
+export interface StageSettings extends QuotaTerms {
+  folder: string;
+  strategy(): Promise<Strategy>;
 }
 
-/** One plan's version of a workspace. It takes no room on disk until the plan writes or runs a command. */
+export interface Lease extends AsyncDisposable {
+  mount: Mount;
+  /** The workspace as it was when it was laid out. */
+  view: Baseline;
+  /** Whether the user has since changed files that the program would go on seeing as they were. */
+  isStale(): Promise<boolean>;
+  /** Takes in what the program has changed since the last time. An earlier `view` doubts more of it. */
+  collectInto(draft: Draft, view?: Baseline): Promise<void>;
+}
+
+/** Told when a program that may write has passed its plan's quota. It must end the program. */
+export type OnExcess = (why: FileError) => void;
+
+/** One plan's version of a workspace. It takes no room on disk until the plan uses its files. */
 export class Stage {
   readonly tree: StagedTree;
-  readonly #projectionsFolder: string;
-  readonly #strategy: () => Promise<Strategy>;
+  readonly quota: DiskQuota;
+  readonly seenCopies: SeenCopies;
+  readonly #settings: StageSettings;
   readonly #idle: { projection: Projection; folder: string }[] = [];
-  readonly #turn = pLimit(SANDBOX_LIMITS.commands_per_plan);
+  readonly #commands = pLimit(SANDBOX_LIMITS.commands_per_plan);
+  /** The blobs that any revision names. */
+  readonly #hashes = new Set<string>();
+  #bytes = 0;
   #projectionsMade = 0;
 
-  constructor(workspace: Tree, folder: string, strategy: () => Promise<Strategy>) {
-    this.tree = new StagedTree(workspace, new ChangeSet(), new Blobs(join(folder, "blobs")));
-    this.#projectionsFolder = Stage.projectionsIn(folder);
-    this.#strategy = strategy;
+  constructor(workspace: Tree, settings: StageSettings) {
+    this.tree = new StagedTree(workspace, new ChangeSet(), new Blobs(join(settings.folder, "blobs")));
+    this.quota = new DiskQuota(settings, () => this.#bytes);
+    this.seenCopies = new SeenCopies(join(settings.folder, "seen"));
+    this.#settings = settings;
   }
 
   /** What is here can be removed whenever no daemon runs. */
@@ -46,46 +68,88 @@ export class Stage {
     const { changes } = this.tree;
     const undo = edits.map(([path]): Edit => [path, changes.get(path)]);
     for (const [path, change] of edits) changes.set(path, change);
+    for (const { hash, size } of filesIn(edits)) {
+      if (!this.#hashes.has(hash)) this.#bytes += size;
+      this.#hashes.add(hash);
+    }
     return undo.reverse();
   }
 
-  /** Lays the tree out for one command. With a draft it may write, and what it changes joins the draft. */
-  project<Result>(
-    view: { tree: StagedTree; draft?: Draft | undefined },
-    run: (mount: Mount) => Promise<Result>,
-  ): Promise<Result> {
-    return this.#turn(async () => {
-      await using lease = await this.lease(view.tree, view.draft !== undefined);
-      const result = await run(lease.mount);
-      if (view.draft) await lease.collectInto(view.draft);
-      return result;
-    });
+  /** Removes the contents that no revision names, nor the `coming` one. No job may be writing meanwhile. */
+  removeUnusedBlobs(coming: Edit[] = []): Promise<void> {
+    const needed = new Set(filesIn(coming).map(({ hash }) => hash));
+    return this.tree.blobs.removeAllBut((hash) => this.#hashes.has(hash) || needed.has(hash));
   }
 
-  /** Lays the tree out as it is now, for as long as a program runs. */
-  async lease(tree: StagedTree, writable: boolean): Promise<Lease> {
+  /** Lays the tree out for one command. With `writes` it may write, and what it changes joins that draft. */
+  async project<Result>(
+    {
+      tree,
+      signal,
+      writes,
+    }: { tree: StagedTree; signal: AbortSignal; writes?: { draft: Draft; onExcess: OnExcess } },
+    run: (mount: Mount) => Promise<Result>,
+  ): Promise<Result> {
+    using _slot = await this.#commandSlot(signal);
+    await using lease = await this.lease(tree, writes?.onExcess);
+    const result = await run(lease.mount);
+    if (writes) await lease.collectInto(writes.draft);
+    return result;
+  }
+
+  /** Lays the tree out as it is now, for as long as a program runs. Without `onExcess` it is read-only. */
+  async lease(tree: StagedTree, onExcess?: OnExcess): Promise<Lease> {
     const { projection, folder } = this.#idle.pop() ?? (await this.#newProjection());
-    const mount = await projection.mount(tree, writable).catch(async (error: unknown) => {
+    const view = new Baseline(tree.workspace).survey();
+    const mount = await projection.mount(tree, onExcess !== undefined).catch(async (error: unknown) => {
       await removeFolder(folder);
       throw error;
     });
     let isSound = true;
+    let hasExceeded = false;
+    const watching =
+      onExcess &&
+      this.quota.watch(
+        () => projection.writtenBytes(),
+        (why) => {
+          hasExceeded = true;
+          onExcess(why);
+        },
+      );
     return {
       mount,
-      async collectInto(draft) {
+      view,
+      isStale: async () => (await view.hasOtherNames()) || projection.isBehind(tree),
+      async collectInto(draft, since = view) {
         isSound = false;
-        await draft.put(await projection.collect(draft.tree));
+        await draft.put(await projection.collect(draft.wholeTree), { kind: "program", view: since });
         isSound = true;
       },
       [Symbol.asyncDispose]: async () => {
-        await (isSound ? projection.unmount() : removeFolder(folder));
-        if (isSound) this.#idle.push({ projection, folder });
+        view[Symbol.dispose]();
+        watching?.[Symbol.dispose]();
+        if (!isSound || hasExceeded) return removeFolder(folder);
+        await projection.unmount();
+        this.#idle.push({ projection, folder });
       },
     };
   }
 
+  async #commandSlot(signal: AbortSignal): Promise<Disposable> {
+    signal.throwIfAborted();
+    const [granted, released] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+    void this.#commands(() => {
+      granted.resolve();
+      return released.promise;
+    });
+    await Promise.race([granted.promise, once(signal, "abort")]);
+    if (signal.aborted) released.resolve();
+    signal.throwIfAborted();
+    return { [Symbol.dispose]: released.resolve };
+  }
+
   async #newProjection(): Promise<{ projection: Projection; folder: string }> {
-    const folder = join(this.#projectionsFolder, `${++this.#projectionsMade}`);
-    return { projection: new PROJECTIONS[await this.#strategy()](folder), folder };
+    const folder = join(Stage.projectionsIn(this.#settings.folder), `${++this.#projectionsMade}`);
+    return { projection: new PROJECTIONS[await this.#settings.strategy()](folder), folder };
   }
 }

@@ -19,6 +19,10 @@ export class StagedTree implements Tree {
     this.blobs = blobs;
   }
 
+  get ignoresCase(): boolean {
+    return this.workspace.ignoresCase;
+  }
+
   node(path: TreePath): TreeNode | undefined {
     const change = this.changes.get(path);
     return change ? this.blobs.nodeOf(change.entry) : this.#beneath(path);

@@ -1,73 +1,48 @@
 import { lstatSync } from "node:fs";
-import { lchown, rename } from "node:fs/promises";
+import { chmod, lchown, unlink } from "node:fs/promises";
 import {
   childOf,
   FileError,
   foldersAbove,
+  listed,
   onDisk,
   parentOf,
-  shown,
   type TreePath,
 } from "../workspace/paths.ts";
 import { DiskTree, nodeAt, type Tree } from "../workspace/tree.ts";
+import { isLocked, OWNER_READ, openAsOwner } from "./as-owner.ts";
 import type { Blobs } from "./blobs.ts";
-import { type ChangeSet, type Entry, isFolder, isLeaf, isSame, isUnderGit, type Step } from "./changes.ts";
+import { type Entry, isFolder, isLeaf, isSame, type Step } from "./changes.ts";
 import { eachFile, flush, hashFile } from "./disk.ts";
 import type { OpenedFolders } from "./opened-folders.ts";
-import { create, type Opened, OWNER_ALL, rewrite } from "./rewrite.ts";
-
-const NAMED_FILES = 20;
-/** Node sets times to the microsecond, and may round by one. */
-const TICK_MS = 0.004;
-const UNFINISHED_FOLDER: Entry = { type: "directory", mode: OWNER_ALL };
+import { create, type Move, type Opened, rewrite } from "./rewrite.ts";
+import { datedNow } from "./steps.ts";
+import { stepsBack } from "./steps-back.ts";
+import { addFile, identityOf, putBack, removeFile, replaceFile, type SwapPaths } from "./swap.ts";
 
 export class ConflictError extends FileError {
   constructor(paths: TreePath[]) {
-    const named = paths.slice(0, NAMED_FILES).map(shown).join(", ");
-    super(
-      "ECONFLICT",
-      paths.length > NAMED_FILES ? `${named} and ${paths.length - NAMED_FILES} more` : named,
-    );
+    super("ECONFLICT", listed(paths));
   }
-}
-
-/** What an apply would do. Nothing under `.git` is touched, so a folder that holds a repository stays. */
-export function stepsToApply(changes: ChangeSet): Step[] {
-  const steps = changes.steps();
-  const repositories = steps.filter(
-    ({ path, from }) => from && isUnderGit(path) && !isUnderGit(parentOf(path)),
-  );
-  const staying = new Set(repositories.flatMap(({ path }) => foldersAbove(path)));
-  return steps.filter(({ path, to }) => !isUnderGit(path) && !(to === null && staying.has(path)));
-}
-
-export const reversed = (steps: Step[]): Step[] =>
-  steps.map(({ path, from, to }) => ({ path, from: to, to: from }));
-
-/** Build tools miss a change that is older than their last build. The files keep their order in time. */
-function datedNow(steps: Step[]): Step[] {
-  const times = new Set(steps.flatMap(({ to }) => (to?.type === "file" ? [to.mtime_ms] : [])));
-  const now = Date.now();
-  const dates = new Map([...times].sort((a, b) => b - a).map((time, age) => [time, now - age * TICK_MS]));
-  return steps.map(({ to, ...step }) => ({
-    ...step,
-    to: to?.type === "file" ? { ...to, mtime_ms: dates.get(to.mtime_ms) ?? now } : to,
-  }));
 }
 
 /** Takes the user's files through a list of steps: all of them, or none. */
 export class Transfer {
-  readonly #tree: Tree;
+  readonly #root: string;
   readonly #blobs: Blobs;
   readonly #steps: Step[];
   readonly #byPath: Map<TreePath, Step>;
   readonly #opened: OpenedFolders | undefined;
   readonly #temporaries = new Map<TreePath, TreePath>();
+  /** Each file and link as it was when it was last compared. */
+  readonly #identities = new Map<TreePath, string | undefined>();
+  /** The steps that `carryOut` may have made. After a crash that is not known, and each may have been. */
+  #begun: Set<TreePath> | undefined;
 
   /** `tag` names the temporary files, so that a recovery finds them again. One that will be recovered needs `opened`. */
   constructor(root: string, blobs: Blobs, steps: Step[], tag: string, opened?: OpenedFolders) {
     this.#opened = opened;
-    this.#tree = new DiskTree(root);
+    this.#root = root;
     this.#blobs = blobs;
     this.#steps = steps;
     this.#byPath = new Map(steps.map((step) => [step.path, step]));
@@ -84,124 +59,190 @@ export class Transfer {
     });
   }
 
-  /** Throws a ConflictError if the user has changed anything that a step would overwrite or remove. */
-  async check(opened?: Opened): Promise<void> {
-    const tree = this.#tree;
+  /**
+   * Throws a ConflictError if the user has changed anything that a step would overwrite or remove.
+   * It changes no mode, so what its owner may not read is left to the check that `carryOut` makes.
+   */
+  check(): Promise<void> {
+    return this.#check(undefined);
+  }
+
+  /** If this throws, or is cut off by a crash, call `revert`. */
+  async carryOut(): Promise<void> {
+    const begun = new Set<TreePath>();
+    this.#begun = begun;
+    const steps = datedNow(this.#steps);
+    await this.#rewrite(steps, {
+      // The slow copying comes first and the check after it, so that a conflict is seldom found half way.
+      choose: async (opened) => {
+        await this.#prepareAll(steps);
+        await this.#check(opened);
+        for (const { path, from, to } of steps) if (!isLeaf(from) && isFolder(from ?? to)) begun.add(path);
+        return steps;
+      },
+      swapped(path, isDone) {
+        if (!isDone) throw new ConflictError([path]);
+        begun.add(path);
+      },
+    });
+    await this.#opened?.forget();
+  }
+
+  /** Takes back whatever was done. Safe to repeat. Gives the paths that the user has changed since, which are left as they are. */
+  async revert(): Promise<TreePath[]> {
+    const tree = new DiskTree(this.#root);
+    await this.#opened?.close(tree);
+    const steps = this.#steps.filter(({ path }) => this.#begun?.has(path) ?? true);
+    let left: TreePath[] = [];
+    // Either end of a step may be the folder that has to be opened.
+    const reach = steps.map(({ path, from, to }) => ({ path, from: isFolder(to) ? to : from, to: null }));
+    await this.#rewrite(reach, {
+      choose: async (opened) => {
+        await this.#clearTemporaries(tree);
+        await eachFile(steps, (step) => this.#relock(tree, step));
+        const holds = (path: TreePath, entry: Entry) => this.#holds(tree, path, entry, opened);
+        const found = await stepsBack(tree, steps, holds);
+        left = found.left;
+        await this.#prepareAll(found.back);
+        return found.back;
+      },
+      swapped: (path, isDone) => void (isDone || left.push(path)),
+    });
+    await this.#opened?.forget();
+    return left.sort();
+  }
+
+  async #check(opened: Opened | undefined): Promise<void> {
+    const tree = new DiskTree(this.#root);
     const own = new Set(this.#temporaries.values());
-    const conflicts: TreePath[] = [];
-    await eachFile(this.#steps, async ({ path, from, to, raced }) => {
+    const conflictsOf = async ({ path, from, to, raced }: Step): Promise<TreePath[]> => {
       const hasFolder = this.#byPath.has(parentOf(path)) || isFolder(nodeAt(tree, parentOf(path)));
-      if (raced || !hasFolder || !(await this.#holds(path, from, opened?.get(path)))) conflicts.push(path);
-      else if (isFolder(from) && !isFolder(to)) {
-        const inside = tree.names(path).map((name) => childOf(path, name));
-        conflicts.push(...inside.filter((inner) => !this.#byPath.has(inner) && !own.has(inner)));
-      }
+      if (raced || !hasFolder || !(await this.#holds(tree, path, from, opened))) return [path];
+      if (!isFolder(from) || isFolder(to)) return [];
+      const inside = tree.names(path).map((name) => childOf(path, name));
+      return inside.filter((inner) => !this.#byPath.has(inner) && !own.has(inner));
+    };
+    const conflicts: TreePath[] = [];
+    await eachFile(this.#steps, async (step) => {
+      const found = await conflictsOf(step).catch((error: NodeJS.ErrnoException) => {
+        if (error.code === "ENOENT") return [step.path];
+        if (error.code === "EACCES" && !opened) return [];
+        throw error;
+      });
+      for (const path of found) conflicts.push(path);
     });
     if (conflicts.length > 0) throw new ConflictError(conflicts.sort());
   }
 
-  /** If this throws a ConflictError, nothing has changed. After any other error, or a crash, call `revert`. */
-  async carryOut(): Promise<void> {
-    // The slow copying comes first and the check after it, which leaves the user the least time to be overwritten.
-    await this.#rewrite(datedNow(this.#steps), (opened) => this.check(opened)).finally(() =>
-      this.#opened?.forget(),
-    );
-  }
-
-  /** Takes back whatever was done. What the user has changed since is left as it is. Safe to repeat. */
-  async revert(): Promise<void> {
-    await this.#opened?.close(this.#tree);
-    await this.#removeTemporaries();
-    const back: Step[] = [];
-    await eachFile(this.#steps, async ({ path, from, to }) => {
-      if (await this.#holds(path, to)) back.push({ path, from: to, to: from });
-      // Between a file and a folder there is a moment with neither, and a folder gets its mode last.
-      else if (isFolder(from) !== isFolder(to) && from && (await this.#holds(path, null)))
-        back.push({ path, from: null, to: from });
-      else if (isFolder(to) && isFolder(nodeAt(this.#tree, path))) back.push({ path, from: to, to: from });
-      // An earlier revert made the folder again, and was cut off before it set the mode.
-      else if (isFolder(from) && (await this.#holds(path, UNFINISHED_FOLDER)))
-        back.push({ path, from: UNFINISHED_FOLDER, to: from });
+  /** Opens the locked folders around `reach`, has the steps chosen, and makes them. No temporary file is left. */
+  async #rewrite(
+    reach: Move[],
+    hooks: { choose(opened: Opened): Promise<Step[]>; swapped(path: TreePath, isDone: boolean): void },
+  ): Promise<void> {
+    const root = this.#root;
+    const folders = new Set<TreePath>();
+    await rewrite<Move>(root, reach, {
+      willOpen: async (opened) => this.#opened?.note(opened),
+      prepare: async (opened) => {
+        const steps = await hooks.choose(opened);
+        for (const { path } of steps) folders.add(parentOf(path));
+        return steps;
+      },
+      remove: async ({ path }) =>
+        hooks.swapped(path, await removeFile(this.#pathsOf(path), this.#identities.get(path))),
+      place: async ({ path, from }, target) => {
+        const { incoming, ...paths } = this.#pathsOf(path);
+        const placing =
+          from && !isFolder(from)
+            ? replaceFile(incoming, paths, this.#identities.get(path))
+            : addFile(incoming, target);
+        hooks.swapped(path, await placing);
+      },
+      tidy: () => this.#clearTemporaries(new DiskTree(root)),
     });
-    await this.#rewrite(this.#withoutBlocked(back));
-    await this.#opened?.forget();
-  }
-
-  /** A folder in which the user has since put something stays, and what has lost its folder stays lost. */
-  #withoutBlocked(back: Step[]): Step[] {
-    const steps = new Map(back.map((step) => [step.path, step]));
-    const paths = [...steps.keys()].sort();
-    for (const path of paths.toReversed()) {
-      const { from, to } = steps.get(path) as Step;
-      if (
-        isFolder(from) &&
-        !isFolder(to) &&
-        this.#tree.names(path).some((name) => !steps.has(childOf(path, name)))
-      )
-        steps.delete(path);
-    }
-    for (const path of paths) {
-      const parent = parentOf(path);
-      if (!steps.has(parent) && !isFolder(nodeAt(this.#tree, parent))) steps.delete(path);
-    }
-    return [...steps.values()];
-  }
-
-  async #rewrite(steps: Step[], beforeChanging?: (opened: Opened) => Promise<void>): Promise<void> {
-    const { root } = this.#tree;
-    const temporaryOf = (path: TreePath): Buffer => onDisk(root, this.#temporaries.get(path) ?? path);
-    const prepare = async (opened: Opened): Promise<void> => {
-      try {
-        await eachFile(
-          steps.filter(({ to }) => isLeaf(to)),
-          (step) => this.#prepare(step, temporaryOf(step.path)),
-        );
-        await beforeChanging?.(opened);
-      } catch (error) {
-        await this.#removeTemporaries();
-        throw error;
-      }
-    };
-    await rewrite(root, steps, {
-      willOpen: this.#willOpen,
-      prepare,
-      place: ({ path }, target) => rename(temporaryOf(path), target),
-    });
-    const folders = new Set(steps.map(({ path }) => parentOf(path)));
     // One that is gone, or that its owner may not read, has nothing that can be flushed.
     await eachFile(folders, (folder) =>
       flush(onDisk(root, folder)).catch(unless("ENOENT", "ENOTDIR", "EACCES", "ELOOP")),
     );
   }
 
-  readonly #willOpen = async (folders: Opened): Promise<void> => this.#opened?.note(folders);
+  #pathsOf(path: TreePath): SwapPaths & { incoming: Buffer } {
+    const temporary = this.#temporaries.get(path) ?? path;
+    const at = (relative: TreePath): Buffer => onDisk(this.#root, relative);
+    return { target: at(path), incoming: at(temporary), aside: at(asideOf(temporary)) };
+  }
 
-  async #prepare({ path, to }: Step, temporary: Buffer): Promise<void> {
-    const node = this.#blobs.nodeOf(to);
-    if (node) await create(temporary, node);
-    if (node?.type !== "file") return;
-    const old = nodeAt(this.#tree, path);
-    if (old?.type === "file") {
-      const { uid, gid } = lstatSync(old.source);
-      await lchown(temporary, uid, gid).catch(unless("EPERM", "EINVAL"));
+  #prepareAll(steps: Step[]): Promise<void> {
+    const tree = new DiskTree(this.#root);
+    return eachFile(steps, async ({ path, to }) => {
+      const { incoming } = this.#pathsOf(path);
+      const node = this.#blobs.nodeOf(to);
+      if (node?.type === "symlink") await create(incoming, node);
+      if (node?.type !== "file") return;
+      // Only a file that can be opened can be synced.
+      await create(incoming, { ...node, mode: node.mode | OWNER_READ });
+      const old = nodeAt(tree, path);
+      const owner = old?.type === "file" && lstatSync(old.source, { throwIfNoEntry: false });
+      if (owner) await lchown(incoming, owner.uid, owner.gid).catch(unless("EPERM", "EINVAL"));
+      await flush(incoming);
+      if (isLocked(node)) await chmod(incoming, node.mode);
+    });
+  }
+
+  /** What was set aside and is neither end of its step is a save of the user's, caught in the middle of a swap. */
+  #clearTemporaries(tree: Tree): Promise<void> {
+    return eachFile(this.#steps, async ({ path, from, to }) => {
+      const temporary = this.#temporaries.get(path) ?? path;
+      const { incoming, ...paths } = this.#pathsOf(path);
+      const aside = asideOf(temporary);
+      const isThere = (at: TreePath): boolean => unlessLocked(() => nodeAt(tree, at)) !== undefined;
+      if (isThere(temporary)) await unlink(incoming);
+      if (!isThere(aside)) return;
+      const holds = (entry: Entry) => this.#holds(tree, aside, entry, new Map());
+      if ((await holds(from)) || (await holds(to))) await unlink(paths.aside);
+      else putBack(paths);
+    });
+  }
+
+  /** A crash may have come in the moment in which a file was made readable, to be compared. */
+  async #relock(tree: Tree, { path, from, to }: Step): Promise<void> {
+    for (const entry of [from, to]) {
+      if (entry?.type !== "file" || !isLocked(entry)) continue;
+      const unlocked = { ...entry, mode: entry.mode | OWNER_READ };
+      if (
+        !isSame(unlocked, from) &&
+        !isSame(unlocked, to) &&
+        (await this.#holds(tree, path, unlocked, new Map()))
+      )
+        await chmod(onDisk(this.#root, path), entry.mode);
     }
-    await flush(temporary).catch(unless("EACCES"));
   }
 
-  async #removeTemporaries(): Promise<void> {
-    const present = [...this.#temporaries.values()].filter((path) => nodeAt(this.#tree, path));
-    // As a rewrite, which opens the read-only folders that they may lie in.
-    const removals = present.map((path) => ({ path, from: { type: "file" }, to: null }));
-    await rewrite(this.#tree.root, removals, { willOpen: this.#willOpen, place: async () => {} });
-  }
-
-  async #holds(path: TreePath, expected: Entry, trueMode?: number): Promise<boolean> {
-    const node = nodeAt(this.#tree, path) ?? null;
+  /** With `opened`, the true modes of the folders that were opened, a locked file is read too. */
+  async #holds(tree: Tree, path: TreePath, expected: Entry, opened: Opened | undefined): Promise<boolean> {
+    const node = nodeAt(tree, path) ?? null;
     if (node?.type === "other") return false;
-    if (node?.type === "directory") return isSame({ ...node, mode: trueMode ?? node.mode }, expected);
-    if (node?.type !== "file") return isSame(node, expected);
-    if (expected?.type !== "file" || expected.size !== node.size || expected.mode !== node.mode) return false;
-    return (await hashFile(node.source)) === expected.hash;
+    if (node?.type === "directory")
+      return isSame({ ...node, mode: opened?.get(path) ?? node.mode }, expected);
+    if (node === null) return expected === null;
+    this.#identities.set(path, identityOf(onDisk(this.#root, path)));
+    // Looked at again, since what is compared must not be older than the identity that stands for it.
+    const leaf = tree.node(path);
+    if (leaf?.type !== "file") return leaf?.type === "symlink" && isSame(leaf, expected);
+    if (expected?.type !== "file" || expected.size !== leaf.size || expected.mode !== leaf.mode) return false;
+    return (await hashFile(opened ? openAsOwner(leaf.source) : leaf.source)) === expected.hash;
+  }
+}
+
+const asideOf = (temporary: TreePath): TreePath => `${temporary}-old`;
+
+/** A folder that is still locked was never opened, so no temporary file can be in it. */
+function unlessLocked<Result>(look: () => Result): Result | undefined {
+  try {
+    return look();
+  } catch (error) {
+    unless("EACCES")(error as NodeJS.ErrnoException);
+    return undefined;
   }
 }
 

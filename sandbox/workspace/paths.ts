@@ -30,6 +30,14 @@ export function isWithin(folder: string, path: string): boolean {
   return path === folder || folder === "" || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
+const NAMED_PATHS = 20;
+
+/** Some paths for a message, with the number of those that do not fit. */
+export function listed(paths: TreePath[]): string {
+  const named = paths.slice(0, NAMED_PATHS).map(shown).join(", ");
+  return paths.length > NAMED_PATHS ? `${named} and ${paths.length - NAMED_PATHS} more` : named;
+}
+
 /** An error for tools: it has a code as Node's do, and names no path outside the workspace. */
 export class FileError extends Error {
   readonly code: string;

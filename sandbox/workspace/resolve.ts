@@ -1,4 +1,5 @@
 import { SANDBOX_LIMITS } from "../limits.ts";
+import { foldCase } from "./letter-case.ts";
 import { childOf, FileError, fromText, isWithin, parentOf, type TreePath } from "./paths.ts";
 import type { Tree, TreeNode } from "./tree.ts";
 
@@ -47,7 +48,7 @@ export function resolvePath(tree: Tree, given: string, lastLink: "follow" | "kee
       node = tree.node(path);
       continue;
     }
-    const child = childOf(path, name);
+    const child = childOf(path, node ? spellingIn(tree, path, name) : name);
     if (tree.hidden !== undefined && isWithin(tree.hidden, child)) throw outside();
     const found: TreeNode | undefined = node && tree.node(child);
     if (found?.type === "symlink" && (pending.length > 0 || lastLink === "follow")) {
@@ -59,6 +60,13 @@ export function resolvePath(tree: Tree, given: string, lastLink: "follow" | "kee
     }
   }
   return { path, node };
+}
+
+/** Where case is ignored, a name means the one in the folder that differs from it only by case. */
+function spellingIn(tree: Tree, folder: TreePath, name: string): string {
+  if (tree.node(childOf(folder, name)) || !tree.ignoresCase) return name;
+  const folded = foldCase(name);
+  return tree.names(folder).find((other) => foldCase(other) === folded) ?? name;
 }
 
 export function resolveExisting(

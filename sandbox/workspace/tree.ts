@@ -1,5 +1,6 @@
 import { lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { relative } from "node:path";
+import { Spellings } from "./letter-case.ts";
 import { childOf, foldersAbove, fromText, isWithin, onDisk, type TreePath } from "./paths.ts";
 
 /** A file's bytes are at `source`, and its `stamp` changes whenever it does. */
@@ -9,12 +10,17 @@ export type TreeNode =
   | { type: "symlink"; target: string }
   | { type: "other" };
 
+export type FileNode = Extract<TreeNode, { type: "file" }>;
+
 /** A view of a workspace. It follows no links: every folder above a path must be a real one. */
 export interface Tree {
   /** The workspace's own absolute path. */
   readonly root: string;
   /** Where the Toolward home lies in the workspace, if it does. */
   readonly hidden: TreePath | undefined;
+  /** Whether the workspace's file system takes names that differ in case for one. */
+  readonly ignoresCase: boolean;
+  /** Finds a name only as it is spelt, on any file system. */
   node(path: TreePath): TreeNode | undefined;
   names(folder: TreePath): string[];
 }
@@ -23,17 +29,23 @@ export interface Tree {
 export class DiskTree implements Tree {
   readonly root: string;
   readonly hidden: TreePath | undefined;
+  readonly #spellings: Spellings;
 
   constructor(root: string, home?: string) {
     this.root = root;
+    this.#spellings = new Spellings(root);
     this.hidden = home && isWithin(root, home) ? fromText(relative(root, home)) : undefined;
+  }
+
+  get ignoresCase(): boolean {
+    return this.#spellings.ignoresCase;
   }
 
   node(path: TreePath): TreeNode | undefined {
     if (this.hidden !== undefined && isWithin(this.hidden, path)) return undefined;
     const source = onDisk(this.root, path);
     const stats = lstatSync(source, { throwIfNoEntry: false });
-    if (!stats) return undefined;
+    if (!stats || !this.#spellings.isExact(path)) return undefined;
     const mode = stats.mode & 0o777;
     if (stats.isFile()) {
       const { size, mtimeMs: mtime_ms, ino, ctimeMs } = stats;

@@ -7,7 +7,12 @@ export type Diff = Result<"plan.diff">;
 /** The list of files, then the patch. */
 export function renderDiff({ files, file_count, patch, truncated }: Diff): string {
   if (file_count === 0) return "No changes.";
-  const list = files.map(({ path, change }) => `${change.padEnd(8)}  ${visibleLine(path)}`).join("\n");
+  const list = files
+    .map(({ path, change, changed_by_user }) => {
+      const mark = changed_by_user ? "  (you changed this, and the agent has not read your change)" : "";
+      return `${change.padEnd(8)}  ${visibleLine(path)}${mark}`;
+    })
+    .join("\n");
   const cut = truncated
     ? `\nThis is not all of it: ${file_count} paths change, and the rest is too large to show. To see a part: toolward plan diff PLAN PATH`
     : "";

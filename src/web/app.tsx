@@ -119,7 +119,7 @@ function Shell() {
       </header>
       <main>
         {!isOnline && (
-          <p class="banner bad" role="alert">
+          <p class="banner warn" role="alert">
             The daemon is offline, so this may be out of date. The page will catch up when it is back.
           </p>
         )}
@@ -129,6 +129,14 @@ function Shell() {
             <Action run={() => client.call("daemon.resume")}>Resume</Action>
           </p>
         )}
+        {status.value?.unrestored.map(({ plan, reason }) => (
+          <p key={plan} class="banner warn" role="alert">
+            <span>
+              <Line text={reason} />
+            </span>
+            <Action run={() => client.call("plan.restore", { id: plan })}>Try again</Action>
+          </p>
+        ))}
         <View key={place} place={place} status={status} />
       </main>
       <Toast />

@@ -1,49 +1,202 @@
-// P6, where an apply meets a cancel, or one crash follows another. On a loaded machine the apply may win the race.
-import { existsSync, readdirSync } from "node:fs";
+// P6 at every moment of an apply or undo: under a crash, a cancel, and a save by the user.
+import { once } from "node:events";
+import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { DESCRIBE, describeTree, sh, startInWorkspace } from "../support/workspace.ts";
+import { startDaemon } from "../support/daemon.ts";
+import { stepping } from "../support/stepping.ts";
+import { scratch } from "../support/system.ts";
+import { agentIn, DESCRIBE, describeTree, sh } from "../support/workspace.ts";
 
-const MANY = "$(seq 1 200)";
+const SLOW = { timeout: 300_000 };
 
-async function asSoonAs(holds) {
-  while (!holds()) await sleep(1);
+/** A daemon that can be stopped at any change of the workspace, and a plan that has run `command` there. */
+async function prepare(setUp, command) {
+  const workspace = scratch();
+  onTestFinished(() => sh(workspace, "chmod -R u+rwx ."));
+  sh(workspace, setUp);
+  const stepper = stepping(workspace);
+  const daemon = await startDaemon({ env: stepper.env });
+  const agent = await agentIn(daemon, workspace);
+  await agent.shell(command);
+  const stopAt = (step, request) => stepper.stopAt(step, () => ({ pid: daemon.pid, work: request() }));
+  const stateOfPlan = async () => (await daemon.call("plan.get", { id: agent.id })).state;
+  return { workspace, daemon, agent, stepper, stopAt, stateOfPlan };
 }
 
-test("folders get their modes back after a crash in an apply, and another in its recovery", async () => {
-  const { daemon, agent, workspace } = await startInWorkspace({});
-  onTestFinished(() => sh(workspace, "chmod -R u+w ."));
-  sh(workspace, `mkdir -m 555 stays; mkdir -m 750 goes; cd goes; touch ${MANY}`);
-  const before = describeTree(workspace);
-  await agent.shell(`rm -r goes; cd stays; chmod u+w .; touch ${MANY}; chmod u-w .`);
-  const after = await agent.shell(DESCRIBE);
+/** Describes a tree with its locked parts: their modes as they are, and their contents by a look as their owner. */
+const describeLocked = (workspace) => sh(workspace, `unshare --map-root-user bash -c ${quoted(DESCRIBE)}`);
+const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
 
-  agent.apply().catch(() => {});
-  await asSoonAs(() => !existsSync(join(workspace, "goes")));
+async function kill(daemon) {
   process.kill(daemon.pid, "SIGKILL");
   await daemon.exited;
-  const recovery = daemon.cli(["serve", "--port", "0"]);
-  onTestFinished(() => void recovery.child.kill("SIGKILL"));
-  await asSoonAs(() => existsSync(join(workspace, "goes")) || recovery.child.stdout.bytesRead > 0);
-  recovery.child.kill("SIGKILL");
-  await recovery;
+}
 
-  await daemon.start();
-  const { state } = await daemon.call("plan.get", { id: agent.id });
-  expect(describeTree(workspace)).toBe(state === "applied" ? after : before);
+test.each([
+  [
+    "files, folders and links",
+    "echo old | tee edited goes turns; mkdir -m 750 was; touch was/in; ln -s edited link",
+    "echo new | tee edited comes; rm -r goes turns was; mkdir turns; touch turns/in was; ln -sf comes link",
+  ],
+  [
+    "what its owner may not read",
+    "mkdir vault stays; echo old | tee a drop vault/key; chmod 200 drop; chmod 0 vault/key vault; chmod 555 stays",
+    `echo new | tee a made; chmod 200 made; rm drop; chmod 700 vault; rm -f vault/key; rmdir vault
+      chmod u+w stays; mkdir stays/shut; touch stays/shut/in; chmod 0 stays/shut; chmod u-w stays`,
+  ],
+])(
+  "an apply and an undo of %s are whole or not there after a crash at any step",
+  SLOW,
+  async (_, ...work) => {
+    const { workspace, daemon, agent, stopAt, stateOfPlan } = await prepare(...work);
+    const before = describeLocked(workspace);
+    async function crashAtEachStep(request, from, state) {
+      for (let step = 1; ; step++) {
+        const { isStopped, outcome } = await stopAt(step, request);
+        if (!isStopped) return { steps: step - 1, outcome: await outcome };
+        await kill(daemon);
+        await daemon.start();
+        expect([describeLocked(workspace), await stateOfPlan()], `after a crash at step ${step}`).toEqual([
+          from,
+          state,
+        ]);
+      }
+    }
+    const applied = await crashAtEachStep(agent.apply, before, "open");
+    expect(applied).toMatchObject({
+      steps: expect.toSatisfy((steps) => steps > 10),
+      outcome: { state: "applied" },
+    });
+    const after = describeLocked(workspace);
+    expect(after).not.toBe(before);
+    const undone = await crashAtEachStep(agent.undo, after, "applied");
+    expect(undone).toMatchObject({
+      steps: expect.toSatisfy((steps) => steps > 10),
+      outcome: { state: "undone" },
+    });
+    expect(describeLocked(workspace)).toBe(before);
+  },
+);
+
+test(
+  "folders get their modes back after a crash in an apply, and another at any step of its recovery",
+  SLOW,
+  async () => {
+    const { workspace, daemon, agent, stepper, stopAt, stateOfPlan } = await prepare(
+      "mkdir -m 555 stays; mkdir -m 750 goes; touch goes/in",
+      "rm -r goes; cd stays; chmod u+w .; touch in; chmod u-w .",
+    );
+    const before = describeTree(workspace);
+    let step = 1;
+    for (let isCutOff = true; isCutOff; step++) {
+      // Late enough for both folders to have changed.
+      expect((await stopAt(7, agent.apply)).isStopped).toBe(true);
+      await kill(daemon);
+      expect([readdirSync(workspace), readdirSync(join(workspace, "stays"))]).toEqual([
+        ["stays"],
+        expect.arrayContaining(["in"]),
+      ]);
+      let recovery = null;
+      ({ isStopped: isCutOff } = await stepper.stopAt(step, () => {
+        recovery = daemon.cli(["serve", "--port", "0"]);
+        return { pid: recovery.child.pid, work: once(recovery.child.stdout, "data") };
+      }));
+      recovery.child.kill("SIGKILL");
+      await recovery;
+      await daemon.start();
+      expect([describeTree(workspace), await stateOfPlan()], `at step ${step}`).toEqual([before, "open"]);
+    }
+    expect(step).toBeGreaterThan(5);
+  },
+);
+
+test("a plan that is cancelled during its apply stays so, and its files are taken back", async () => {
+  const { workspace, daemon, agent, stopAt } = await prepare("echo one > a", "rm a; touch $(seq 1 50)");
+  const before = describeTree(workspace);
+  const { isStopped, outcome } = await stopAt(60, agent.apply);
+  expect([isStopped, readdirSync(workspace)]).toEqual([true, expect.not.arrayContaining(["a"])]);
+  const cancelling = daemon.call("plan.cancel", { id: agent.id });
+  await new Promise(setImmediate);
+  process.kill(daemon.pid, "SIGCONT");
+  expect(await cancelling).toMatchObject({ state: "cancelled" });
+  expect(await outcome).toMatchObject({ kind: "conflict" });
+  expect(describeTree(workspace)).toBe(before);
+  const types = (await daemon.events({ plan: agent.id })).map(({ type }) => type);
+  expect(types.filter((type) => /^plan\.(applied|cancelled)$/.test(type))).toEqual(["plan.cancelled"]);
 });
 
-test("a plan that is cancelled during its apply ends once, and its files are as that end says", async () => {
-  const { daemon, agent, workspace } = await startInWorkspace({ a: "one\n" });
-  const before = describeTree(workspace);
-  const after = await agent.shell(`rm a; touch ${MANY}; ${DESCRIBE}`);
+const SAVES = {
+  "in place": (path) => writeFileSync(path, "mine\n"),
+  "by rename": (path) => renameSync(join(scratch({ saved: "mine\n" }), "saved"), path),
+};
 
-  const applying = agent.apply().catch((error) => error);
-  await asSoonAs(() => readdirSync(workspace).length > 1);
-  const { state } = await daemon.call("plan.cancel", { id: agent.id });
-  expect(describeTree(workspace)).toBe(state === "applied" ? after : before);
-  expect(await applying).toMatchObject(state === "applied" ? { state } : { kind: "conflict" });
-  const types = (await daemon.events({ plan: agent.id })).map(({ type }) => type);
-  expect(types.filter((type) => /^plan\.(applied|cancelled)$/.test(type))).toEqual([`plan.${state}`]);
+test.each(Object.keys(SAVES))(
+  "a file that the user saves %s at any step of an apply is kept",
+  SLOW,
+  async (how) => {
+    const setUp = "rm -f *; echo old | tee edited goes other";
+    const command = "echo new | tee edited comes other; rm goes";
+    const { workspace, daemon, stopAt } = await prepare(setUp, "true");
+    const outcomes = new Set();
+    for (const name of ["edited", "comes", "goes"]) {
+      for (let step = 1; ; step++) {
+        sh(workspace, setUp);
+        const agent = await agentIn(daemon, workspace);
+        await agent.shell(command);
+        const { isStopped, outcome } = await stopAt(step, agent.apply);
+        if (!isStopped) break;
+        SAVES[how](join(workspace, name));
+        process.kill(daemon.pid, "SIGCONT");
+        const { state = "refused" } = await outcome;
+        outcomes.add(state);
+        const rest =
+          state === "applied"
+            ? { edited: "new", comes: "new", other: "new" }
+            : { edited: "old", goes: "old", other: "old" };
+        const found = readdirSync(workspace).map((it) => [
+          it,
+          readFileSync(join(workspace, it), "utf8").trim(),
+        ]);
+        expect(Object.fromEntries(found), `${name} at step ${step}`).toEqual({ ...rest, [name]: "mine" });
+      }
+    }
+    expect(outcomes).toEqual(new Set(["applied", "refused"]));
+  },
+);
+
+test("a restore that cannot finish is loud, holds other applies back, and can be tried again", async () => {
+  const { workspace, daemon, agent, stopAt } = await prepare("echo old | tee a b", "echo new | tee a b");
+  const before = describeTree(workspace);
+  const other = await agentIn(daemon, workspace);
+  await other.write("c", "other\n");
+  const undo = join(daemon.home, "undo", agent.id);
+  async function crashAndLoseOldVersions() {
+    await stopAt(5, agent.apply);
+    await kill(daemon);
+    expect(sh(workspace, "cat a b")).toContain("new");
+    renameSync(undo, `${daemon.home}-away`);
+    await daemon.start();
+  }
+
+  await crashAndLoseOldVersions();
+  const reason = expect.stringContaining(
+    `may be half changed. Mend the cause, then: toolward plan restore ${agent.id}`,
+  );
+  expect((await daemon.call("status")).unrestored).toEqual([{ plan: agent.id, reason }]);
+  expect((await other.call("status")).unrestored).toEqual([]);
+  expect(await daemon.events({ type: "plan.restore_failed" })).toMatchObject([{ plan: agent.id, reason }]);
+  expect((await daemon.cli(["status"])).stdout).toEqual(reason);
+  for (const apply of [agent.apply, other.apply]) await expect(apply()).rejects.toThrow("half changed");
+  expect(await daemon.cli(["plan", "restore", agent.id])).toMatchObject({ code: 1, stderr: reason });
+
+  renameSync(`${daemon.home}-away`, undo);
+  expect(await daemon.cli(["plan", "restore", agent.id])).toMatchObject({ code: 0 });
+  expect([describeTree(workspace), (await daemon.call("status")).unrestored]).toEqual([before, []]);
+  await expect(daemon.call("plan.restore", { id: agent.id })).rejects.toThrow("no files to restore");
+
+  await crashAndLoseOldVersions();
+  rmSync(`${daemon.home}-away`, { recursive: true });
+  await daemon.call("plan.restore", { id: agent.id, give_up: true });
+  expect(await other.apply()).toMatchObject({ state: "applied" });
 });

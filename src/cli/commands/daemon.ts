@@ -144,7 +144,7 @@ function duration(seconds: number): string {
 function renderStatus({ jobs, spend, sessions, tools, hosts, ...status }: Result<"status">): string {
   const counts = Object.entries(jobs).filter(([, count]) => count > 0);
   const dailyCap = spend.max_daily_cost === null ? "" : ` of ${money(spend.max_daily_cost)}`;
-  return details({
+  const summary = details({
     daemon: `${status.paused ? "PAUSED" : "running"}, version ${status.version}, pid ${status.pid}, up ${duration(status.uptime_s)}`,
     sessions: `${sessions.active} active${sessions.breaker_open ? `, ${sessions.breaker_open} stopped by the breaker` : ""}`,
     plans: `${status.plans.open} open`,
@@ -155,4 +155,5 @@ function renderStatus({ jobs, spend, sessions, tools, hosts, ...status }: Result
     hosts: `${hosts.length}, using ${hosts.reduce((sum, host) => sum + host.rss_mb, 0)} MB`,
     audit: `${counted(status.audit.seq, "event")}, head ${status.audit.hash}`,
   });
+  return [summary, ...status.unrestored.map(({ reason }) => `WARNING: ${reason}`)].join("\n\n");
 }

@@ -15,11 +15,17 @@ export function Diff({ diff }: { diff: DiffView }) {
   const [limit, setLimit] = useState(FILES_AT_ONCE);
   // Every section of the patch is shown, also one whose path the list spells otherwise.
   const files = useMemo(() => {
-    const changes = new Map(diff.files.map(({ path, change }) => [path, change]));
+    const listed = new Map(diff.files.map((file) => [file.path, file]));
     const sections = parsePatch(diff.patch);
     const patched = new Set(sections.map(({ path }) => path));
     const rest = diff.files.filter(({ path }) => !patched.has(path)).map(({ path }) => ({ path, lines: [] }));
-    return [...sections, ...rest].map((file) => ({ ...file, change: changes.get(file.path) ?? "modified" }));
+    const all = [...sections, ...rest].map((file) => ({
+      change: "modified",
+      ...listed.get(file.path),
+      ...file,
+    }));
+    // What could cost the user their own work comes first, where it is open.
+    return all.toSorted((a, b) => +!a.changed_by_user - +!b.changed_by_user);
   }, [diff.digest]);
   if (diff.file_count === 0) return <Empty>No files are changed.</Empty>;
   return (
@@ -29,7 +35,13 @@ export function Diff({ diff }: { diff: DiffView }) {
           This is not all of it: {counted(diff.file_count, "path")} change, and the rest is too large to show.
         </p>
       )}
-      {files.slice(0, limit).map(({ path, change, lines }, index) => {
+      {files[0]?.changed_by_user && (
+        <p class="banner warn">
+          You have changed some of these files, and the agent has not read your changes. The plan may drop
+          them.
+        </p>
+      )}
+      {files.slice(0, limit).map(({ path, change, changed_by_user, lines }, index) => {
         const count = (kind: string): number => lines.filter((line) => line.kind === kind).length;
         const summary = (
           <>
@@ -37,6 +49,7 @@ export function Diff({ diff }: { diff: DiffView }) {
             <span class="plus">+{count("added")}</span>
             <span class="minus">−{count("removed")}</span>
             <Badge of={change} />
+            {changed_by_user && <span class="badge bad">changed by you</span>}
           </>
         );
         return (
