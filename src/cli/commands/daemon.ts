@@ -8,6 +8,7 @@ import { packagePath } from "../../../sandbox/package-path.ts";
 import { type Result, ToolwardError } from "../../client/index.ts";
 import { Home, isRunning } from "../../home.ts";
 import { portNumber, repeated } from "../arguments.ts";
+import { closeInheritedDescriptors } from "../descriptors.ts";
 import { fail } from "../exit.ts";
 import { counted, details, money, print } from "../output.ts";
 import { ask, asOperator, type JsonFlag, query } from "../query.ts";
@@ -50,6 +51,7 @@ export function addDaemonCommands(program: Command): void {
 }
 
 async function serve({ port, tools = [], link = process.stdout.isTTY }: ServeFlags): Promise<void> {
+  closeInheritedDescriptors();
   // Heard from the first moment, and for good: a second signal must not cut the drain short.
   const stopRequested = new Promise((resolve) => {
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, resolve);
