@@ -1,4 +1,5 @@
 import { Activation, type ActivationEvents } from "./activation.ts";
+import { firstToEvict } from "./fair-slots.ts";
 import { HostPool, type HostStatus } from "./host/pool.ts";
 import { SANDBOX_LIMITS } from "./limits.ts";
 import type { Permit } from "./permit.ts";
@@ -65,8 +66,13 @@ export class Sandbox {
   }
 
   #makeRoom(): void {
-    const [oldest] = this.#idle().sort((a, b) => a.lastUsedMs - b.lastUsedMs);
-    void oldest?.retire("its place was needed");
+    const live = [...this.#current.values()].filter(({ isRetired }) => !isRetired);
+    const evicted = firstToEvict(live, ({ session, isBusy, lastUsedMs }) => ({
+      owner: session,
+      isIdle: !isBusy,
+      lastUsed_ms: lastUsedMs,
+    }));
+    void evicted?.retire("its place was needed");
   }
 
   #sweep(): void {

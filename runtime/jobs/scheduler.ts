@@ -1,3 +1,4 @@
+import { keepLastEighth } from "../../sandbox/fair-slots.ts";
 import type { Core } from "../core.ts";
 
 import type { Job } from "../store/job.ts";
@@ -37,7 +38,7 @@ export class Scheduler {
     const { max_running_jobs, max_running_jobs_per_session } = this.#core.config;
     const own = open.of(job.session);
     const hasRoom =
-      open.total.running + open.total.queued < max_running_jobs &&
+      keepLastEighth(own.running + own.queued, open.total.running + open.total.queued, max_running_jobs) &&
       own.running + own.queued < max_running_jobs_per_session;
     return (hasRoom || job.parent !== null) && (!writes || open.of(job.plan).queued === 0);
   }
@@ -99,10 +100,11 @@ export class Scheduler {
     const { store, config } = this.#core;
     const { open } = store.jobs;
     if (this.#isHalted || store.settings.isPaused) return false;
+    if (parent !== null) return true;
+    const { running } = open.of(session);
     return (
-      parent !== null ||
-      (open.total.running < config.max_running_jobs &&
-        open.of(session).running < config.max_running_jobs_per_session)
+      keepLastEighth(running, open.total.running, config.max_running_jobs) &&
+      running < config.max_running_jobs_per_session
     );
   }
 

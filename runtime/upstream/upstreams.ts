@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { firstToEvict, keepLastEighth } from "../../sandbox/fair-slots.ts";
 import type { Outcome } from "../../sandbox/outcome.ts";
 import type { Permit } from "../../sandbox/permit.ts";
 import type { Broker } from "../broker/broker.ts";
@@ -13,10 +14,12 @@ const SWEEP_MS = 250;
 /** The MCP servers of the config. */
 export class Upstreams {
   readonly servers: UpstreamServer[];
+  readonly #core: Core;
   readonly #discoveries = new Map<string, Promise<unknown>>();
   #sweeper: NodeJS.Timeout | undefined;
 
   constructor(core: Core) {
+    this.#core = core;
     this.servers = Object.entries(core.config.mcp_servers).map(
       ([name, config]) => new UpstreamServer(core, name, config),
     );
@@ -47,20 +50,25 @@ export class Upstreams {
   }
 
   run(permit: Permit, broker: Broker): Promise<Outcome> {
-    const { tool } = permit.terms;
+    const { tool, session, plan } = permit.terms;
     const server = this.servers.find(({ name }) => tool.runtime === "mcp" && name === tool.server);
     if (!server) throw new Error(`${tool.name} has no server`);
-    return server.run(permit, broker);
+    const isAtWork = server.instances.values().some((it) => it.plan === plan && it.isBusy && !it.isRetired);
+    if (isAtWork || this.#hasShare(session)) return server.run(permit, broker);
+    const message = `The server ${server.name} cannot be used now: ${LIMITS.mcp_processes} servers may be at work at once, and none of them is free for this session.`;
+    return Promise.resolve({ failure: { code: "tool_error", message }, usd: 0 });
   }
 
-  /** Whether one more may start, if need be in the place of the one that has been idle longest. */
+  /** Whether one more may start, if need be in the place of an idle one. */
   makeRoom(): boolean {
     const live = this.#instances().filter(({ isRetired }) => !isRetired);
     if (live.length < LIMITS.mcp_processes) return true;
-    const [idlest] = live
-      .filter(({ isBusy, plan }) => plan && !isBusy)
-      .sort((a, b) => a.lastUsed_ms - b.lastUsed_ms);
-    return idlest?.retire() !== undefined;
+    const evicted = firstToEvict(live, (instance) => ({
+      owner: this.#sessionOf(instance),
+      isIdle: instance.plan !== undefined && !instance.isBusy,
+      lastUsed_ms: instance.lastUsed_ms,
+    }));
+    return evicted?.retire() !== undefined;
   }
 
   async release(plan: string): Promise<void> {
@@ -78,6 +86,17 @@ export class Upstreams {
   async close(): Promise<void> {
     clearInterval(this.#sweeper);
     await Promise.all(this.#instances().map((instance) => instance.retire()));
+  }
+
+  /** Whether the session may put one more server to work. Idle ones do not count, since they make way. */
+  #hasShare(session: string): boolean {
+    const busy = this.#instances().filter(({ isBusy, isRetired }) => isBusy && !isRetired);
+    const own = busy.filter((instance) => this.#sessionOf(instance) === session);
+    return keepLastEighth(own.length, busy.length, LIMITS.mcp_processes);
+  }
+
+  #sessionOf({ plan }: Instance): string | undefined {
+    return plan && this.#core.store.plans.get(plan).session;
   }
 
   #instances(): Instance[] {
