@@ -78,6 +78,10 @@ export class Machine {
       this.#overlayProblems.get(workspace) ??
       this.jail.overlayProblem(workspace, join(this.#home, "stages", newId("pln")));
     this.#overlayProblems.set(workspace, problem);
+    // A probe also fails while the machine is short of processes or descriptors, so only a success is kept.
+    void problem
+      .then(Boolean, () => true)
+      .then((failed) => failed && this.#overlayProblems.delete(workspace));
     return problem;
   }
 

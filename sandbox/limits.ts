@@ -25,10 +25,10 @@ export const SANDBOX_LIMITS = {
   mcp_install_timeout_ms: 300_000, // An `npx` package that is not installed by then has failed
   mcp_message_bytes: 16 * MIB, // A larger message ends its server
   mcp_unread_bytes: 64 * MIB, // A server that leaves more of its input unread is ended
-  mcp_processes: 64, // Server connections at once; past this the longest idle one is ended, or the call fails
+  mcp_processes: 64, // Server connections at once; past this an idle one is ended, or the call fails. The last eighth is for sessions with none at work
   mcp_backoff_ms: 300_000, // The longest wait before a failing server is started again
   work_slice_ms: 5, // After this much work for one token, or on one long task, others get a turn
-  activations: 1000, // Past this, the longest idle one is deactivated
+  activations: 1000, // Past this, an idle one of the session that has most is deactivated
   file_read_bytes: 8 * MIB, // One `ctx.fs` read; more throws
   page_entries: 5000, // One page of a listing or search
   search_line_chars: 500, // A longer matching line is cut
@@ -49,10 +49,11 @@ export const SANDBOX_LIMITS = {
   diff_file_ms: 100, // A file that takes longer to compare is shown as replaced whole
   patch_bytes: 2 * MIB, // A longer patch is cut, and says so
   commands_per_plan: 4, // At once; more wait
-  commands: 64, // At once, over all plans; more wait
+  commands: 64, // At once, beyond each session's first; a session gets up to half of what others leave, and more wait
   command_bytes: 120 * KIB, // One command or argument; more throws
   command_progress_ms: 250, // How often a command's output becomes an event
   command_processes: 1024, // More ends the command
+  command_tasks: 4096, // Processes and threads of a command or jailed server, or a quarter of `ulimit -u` if that is less; more ends it
   command_output_bytes: 256 * KIB, // Of each stream; the middle of more is left out
   command_tmp_bytes: 1024 * MIB, // The size of a command's /tmp
   fetch_request_bytes: 8 * MIB, // A request's body; more throws

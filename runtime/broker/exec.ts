@@ -64,7 +64,7 @@ export const EXEC_CALLS: Record<string, Service> = {
         mount,
         cwd: shown(folder?.path ?? ""),
         memory_mb: core.config.jail.memory_mb,
-        disk: core.home,
+        session: job.session,
         signal,
         onOutput: stream.add,
       });

@@ -5,6 +5,7 @@ import { basename, delimiter, isAbsolute, join } from "node:path";
 import { cacheFolder } from "../../sandbox/cache-folder.js";
 import { NO_JAIL } from "../../sandbox/jail/jail.ts";
 import type { Mount } from "../../sandbox/jail/mount.ts";
+import { startOrExplain } from "../../sandbox/out-of-resources.ts";
 import type { Endpoint } from "../../sandbox/upstream/connection.ts";
 import { installForNpx } from "../../sandbox/upstream/npx.ts";
 import { expandTilde } from "../config.ts";
@@ -68,5 +69,5 @@ export async function endpointOf(
     empty_paths: args.filter((arg) => isAbsolute(arg) && statOf(arg)?.isDirectory()),
   };
   const program = { argv, mount, cwd: ".", env: expandAll(server.env), extra };
-  return { start: () => launcher.start(program), memory_mb: config.jail.memory_mb };
+  return { start: () => startOrExplain(() => launcher.start(program)), memory_mb: config.jail.memory_mb };
 }

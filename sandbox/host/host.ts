@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { finished } from "node:stream/promises";
 import { afterMicrotasks, batcher } from "../batcher.ts";
 import type { CrashCode, HostCommand, HostReport, ToolCode } from "../messages.ts";
+import { isOutOfResources, OUT_OF_RESOURCES } from "../out-of-resources.ts";
 import { packagePath } from "../package-path.ts";
 import { MemoryWatch } from "./memory-watch.ts";
 
@@ -93,7 +94,11 @@ export class Host {
       ranOutOfMemory ||= chunk.includes("out of memory");
       process.stderr.write(chunk, () => {});
     });
-    const cause = await once(child, "exit").then(([code, signal]) => signal ?? `exit code ${code}`, String);
+    const cause = await once(child, "exit").then(
+      ([code, signal]) => signal ?? `exit code ${code}`,
+      (error: NodeJS.ErrnoException) =>
+        isOutOfResources(error) ? `it could not be started: ${OUT_OF_RESOURCES}` : `${error}`,
+    );
     this.#killGroup();
     if (stderr)
       await finished(stderr, { signal: AbortSignal.timeout(LAST_WORDS_MS) }).catch(() => stderr.destroy());

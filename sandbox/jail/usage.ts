@@ -1,31 +1,56 @@
 import { readdirSync, readFileSync, readlinkSync, statfsSync } from "node:fs";
+import { countTasks } from "./tasks.ts";
 
 const TEMPORARY_FOLDERS = ["tmp", "dev/shm"];
 
-/** What a jail is using, read from its own /proc, which lists its processes and no others. */
-export function jailUsage(firstPid: number): { processes: number; memory_mb: number } | undefined {
+const sum = (parts: number[]): number => parts.reduce((total, part) => total + part, 0);
+
+/** The jail's root folder. Its /proc lists the jail's processes and no others. Throws once the jail has ended. */
+function rootOf(firstPid: number): string {
   const root = `/proc/${firstPid}/root`;
+  // Until the jail has changed its root, this is still the machine's /proc.
+  if (readlinkSync(`${root}/proc/1/ns/pid`) !== readlinkSync(`/proc/${firstPid}/ns/pid`))
+    throw new Error("the jail is still being built");
+  return root;
+}
+
+export function jailTasks(firstPid: number): number {
   try {
-    // Until the jail has changed its root, this is still the machine's /proc.
-    if (readlinkSync(`${root}/proc/1/ns/pid`) !== readlinkSync(`/proc/${firstPid}/ns/pid`)) return undefined;
+    return countTasks(`${rootOf(firstPid)}/proc`);
+  } catch {
+    return 0;
+  }
+}
+
+export function jailUsage(
+  firstPid: number,
+): { processes: number; tasks: number; memory_mb: number } | undefined {
+  try {
+    const root = rootOf(firstPid);
     const pids = readdirSync(`${root}/proc`).filter((name) => /^\d+$/.test(name));
     // Files in the temporary folders are memory too.
     const files = TEMPORARY_FOLDERS.map((folder) => statfsSync(`${root}/${folder}`)).map(
       (it) => (it.blocks - it.bfree) * it.bsize,
     );
-    const bytes = [...files, ...pids.map((pid) => ownBytes(`${root}/proc/${pid}/status`))];
-    return { processes: pids.length, memory_mb: bytes.reduce((sum, part) => sum + part) / 2 ** 20 };
+    const processes = pids.map((pid) => processUsage(`${root}/proc/${pid}/status`));
+    return {
+      processes: pids.length,
+      tasks: sum(processes.map(({ tasks }) => tasks)),
+      memory_mb: sum([...files, ...processes.map(({ bytes }) => bytes)]) / 2 ** 20,
+    };
   } catch {
     return undefined;
   }
 }
 
-/** Leaves out mapped files, such as the libraries that all its processes share. */
-function ownBytes(statusFile: string): number {
+/** `bytes` leaves out mapped files, such as the libraries that all its processes share. */
+function processUsage(statusFile: string): { bytes: number; tasks: number } {
   try {
-    const sizes = readFileSync(statusFile, "latin1").matchAll(/^(?:RssAnon|RssShmem|VmSwap):\s*(\d+)/gm);
-    return sizes.reduce((sum, [, kib]) => sum + Number(kib) * 1024, 0);
+    const status = readFileSync(statusFile, "latin1");
+    const sizes = status.matchAll(/^(?:RssAnon|RssShmem|VmSwap):\s*(\d+)/gm);
+    const [, threads = 1] = /^Threads:\s*(\d+)/m.exec(status) ?? [];
+    return { bytes: sizes.reduce((total, [, kib]) => total + Number(kib) * 1024, 0), tasks: Number(threads) };
   } catch {
-    return 0;
+    return { bytes: 0, tasks: 0 };
   }
 }

@@ -7,6 +7,7 @@ import { runCommand } from "../../sandbox/jail/command.ts";
 import { hasRoom } from "../../sandbox/stage/disk.ts";
 import { probeMachine } from "../daemon/programs.ts";
 import { Home } from "../home.ts";
+import { closeInheritedDescriptors } from "./descriptors.ts";
 
 export interface Check {
   name: string;
@@ -24,6 +25,7 @@ const check = (
 const found = (name: string, { path, remedy }: Program): Check => check(name, remedy, path ?? "");
 
 export async function checkMachine(workspace: string): Promise<Check[]> {
+  closeInheritedDescriptors();
   const home = new Home();
   mkdirSync(home.path, { recursive: true, mode: 0o700 });
   const homePath = realpathSync(home.path);
@@ -64,7 +66,12 @@ export async function checkMachine(workspace: string): Promise<Check[]> {
 /** Looks from inside a real jail. */
 async function tryJail({ launcher }: Machine, home: string): Promise<Check[]> {
   const inJail = async (script: string): Promise<string> => {
-    const limits = { timeout_ms: 10_000, memory_mb: 256, disk: home, signal: new AbortController().signal };
+    const limits = {
+      timeout_ms: 10_000,
+      memory_mb: 256,
+      session: "doctor",
+      signal: new AbortController().signal,
+    };
     const argv = ["/bin/sh", "-c", script, home];
     const { stdout } = await runCommand(launcher, {
       argv,

@@ -1,0 +1,39 @@
+// Node joins a child's streams with sockets, which Linux cannot open again as /dev/stdout. Node has no
+// pipe(2) either, so real pipes are made as named ones, whose names are removed once both ends are open.
+import { execFileSync } from "node:child_process";
+import { closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+/** The descriptors of a pipe's two ends. Whoever takes the pipe closes them. */
+export interface Pipe {
+  read: number;
+  write: number;
+}
+
+/** One run of mkfifo serves several commands. */
+const PIPES_PER_BATCH = 24;
+const unused: Pipe[] = [];
+
+export function takePipes(count: number): Pipe[] {
+  if (unused.length < count) makeBatch();
+  return unused.splice(0, count);
+}
+
+function makeBatch(): void {
+  const folder = mkdtempSync(join(tmpdir(), "toolward-pipes-"));
+  try {
+    const paths = Array.from({ length: PIPES_PER_BATCH }, (_, index) => join(folder, `${index}`));
+    const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
+    execFileSync("mkfifo", ["-m", "600", ...paths], { env, stdio: ["ignore", "ignore", "pipe"] });
+    for (const path of paths) {
+      using opened = new DisposableStack();
+      // Without O_NONBLOCK the first end would wait for the second.
+      const read = opened.adopt(openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), closeSync);
+      unused.push({ read, write: openSync(path, constants.O_WRONLY) });
+      opened.move();
+    }
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
