@@ -104,7 +104,7 @@ test("the whole process tree ends with the command, its timeout, a cancel and th
   expect(await agent.changes()).toEqual([]);
 });
 
-test("memory, processes and output are bounded, and output streams as progress", async () => {
+test("memory and output are bounded, and output streams as progress", async () => {
   const { daemon, agent } = await startInWorkspace({}, { config: { jail: { memory_mb: 400 } } });
   const errorOf = async (command) => (await agent.submit("shell.exec", { command })).error;
   const hog = "node -e 'globalThis.kept = Buffer.alloc(2e8, 1); setTimeout(() => {}, 60000)'";
@@ -112,9 +112,6 @@ test("memory, processes and output are bounded, and output streams as progress",
   expect(await errorOf("head -c 500M /dev/zero > /tmp/big; sleep 60")).toMatchObject({
     code: "memory_limit",
   });
-  expect((await errorOf("for i in $(seq 1100); do sleep 60 & done; wait")).message).toMatch(
-    /more than 1024 processes/,
-  );
 
   const flood = await agent.run("shell.exec", { command: "echo first; yes | head -c 100M; echo last" });
   expect(flood).toMatchObject({

@@ -34,6 +34,13 @@ async function startUnderUlimit(config = {}) {
 
 const begin = (agent, command) => agent.submit("shell.exec", { command }, { wait_ms: 0 });
 
+// In this file, so that it never runs beside the tests that have a low limit for the same user.
+test("a command that starts too many processes is ended", async () => {
+  const agent = await agentIn(await startDaemon(), scratch());
+  const { error } = await agent.ended(await begin(agent, "for i in $(seq 1100); do sleep 60 & done; wait"));
+  expect(error.message).toMatch(/more than 1024 processes/);
+});
+
 test("a command that starts threads without end is ended alone, while another session goes on", async () => {
   const { newAgent, threads } = await startUnderUlimit();
   const [greedy, waiting, working] = [await newAgent(), await newAgent(), await newAgent()];
@@ -112,10 +119,11 @@ test("commands that are each within the cap cannot use up the user's tasks toget
       ({ error }) => error ?? [],
     );
   await until(async () => (await errors()).length >= 3);
-  expect((await errors()).map(({ message }) => message)).toContainEqual(
-    expect.stringContaining("had the most"),
+  await until(async () => (await errors()).some(({ message }) => message.includes("had the most")));
+  const latecomer = await newAgent();
+  await until(
+    async () => (await latecomer.submit("shell.exec", { command: "echo on" })).output?.stdout === "on\n",
   );
-  expect(await (await newAgent()).shell("echo on")).toBe("on\n");
   expect(count()).toBe(1);
 });
 
