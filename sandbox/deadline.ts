@@ -1,18 +1,34 @@
-import { createContext, Script } from "node:vm";
+import type { Session } from "node:inspector";
 
-const script = new Script("work()");
-let context: { work?: () => unknown } | undefined;
+/** The global through which the inspector reaches the work. */
+const WORK_GLOBAL = "__toolwardTimedWork";
+
+let session: Session | undefined;
 
 /**
  * Runs synchronous work, and throws if it takes too long: a pattern that backtracks or a loop in a loop
- * would otherwise freeze the daemon. It costs a thread start, so only work that needs it uses it.
+ * would otherwise freeze the daemon.
+ *
+ * The inspector's timeout runs on threads that V8 has had since the process began. That of `node:vm`
+ * starts a thread each time, and aborts the process when the system has none to give.
  */
 export function runWithin<Result>(timeout_ms: number, work: () => Result): Result {
-  context ??= createContext({});
-  context.work = work;
-  try {
-    return script.runInContext(context, { timeout: timeout_ms }) as Result;
-  } finally {
-    context.work = undefined;
+  if (!session) {
+    // A session within the process opens no port, and answers before `post` returns.
+    session = new (process.getBuiltinModule("node:inspector").Session)();
+    session.connect();
   }
+  let ending: { result: Result } | { error: unknown } | undefined;
+  Reflect.set(globalThis, WORK_GLOBAL, () => {
+    try {
+      ending = { result: work() };
+    } catch (error) {
+      ending = { error };
+    }
+  });
+  session.post("Runtime.evaluate", { expression: `${WORK_GLOBAL}()`, timeout: timeout_ms });
+  Reflect.set(globalThis, WORK_GLOBAL, undefined);
+  if (!ending) throw new Error(`timed out after ${timeout_ms} ms`);
+  if ("error" in ending) throw ending.error;
+  return ending.result;
 }

@@ -12,8 +12,12 @@ import { ANNOTATION, SchemaError } from "./schema-error.ts";
 /** Returns what is wrong with a value, or undefined if it fits. */
 export type Check = (value: unknown) => string | undefined;
 
-/** Keywords whose time is not bounded by the size of the value. */
-const MAY_BE_SLOW = /"(pattern|patternProperties|format|uniqueItems|\$ref|\$dynamicRef)":/;
+/**
+ * Keywords whose time is not bounded by the size of the value. A property that is merely named `pattern`
+ * or `format` has a schema as its value, and no string.
+ */
+const MAY_BE_SLOW =
+  /"(pattern|format|\$ref|\$dynamicRef|\$recursiveRef)":"|"(patternProperties|uniqueItems)":/;
 
 const OPTIONS: Options = {
   strictSchema: "log",

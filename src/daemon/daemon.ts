@@ -1,6 +1,7 @@
 // Starts the daemon's parts in order, and stops them in reverse.
 
 import { chmodSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { realpath } from "node:fs/promises";
 import { resolve } from "node:path";
 import { pino } from "pino";
 import { type Config, loadConfig } from "../../runtime/config.ts";
@@ -42,7 +43,8 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   );
   const config = loadConfig(home.file("config.yaml"));
   config.default_profile ??= process.env.TOOLWARD_PROFILE || undefined;
-  const homePath = realpathSync(home.path);
+  // Asynchronous, so that libuv starts its pool now: it aborts the process if it later finds no thread to be had.
+  const homePath = await realpath(home.path);
 
   // The jail is tried by another process, while this one goes on.
   const probing = probeMachine(homePath, config);
