@@ -50,7 +50,7 @@ export const whatIfHandlers = {
       memoMethod: (plan) => new Policy(profile, core.policies.of(store.plans.get(plan)).guardrails),
     });
 
-    const result: Result<"policy.replay"> = { replayed: 0, differences: [] };
+    const result: Result<"policy.replay"> & { skipped?: number } = { replayed: 0, differences: [] };
     for await (const row of store.audit.scan(scopeFor(core, caller, asked), {
       after: cursor,
       through: store.audit.head.seq,
@@ -61,8 +61,13 @@ export const whatIfHandlers = {
       if (!verdict || !job || !record.counters || !record.tool_version) continue;
 
       const tool = tools.memo(record.tool_version);
+      const policy = policies.memo(job.plan);
+      if (record.input_cut && policy.readsInput(tool)) {
+        result.skipped = (result.skipped ?? 0) + 1;
+        continue;
+      }
       const would_be = decisionView(
-        policies.memo(job.plan).decideCall(tool, JSON.parse(job.input), countersIn(record.counters)),
+        policy.decideCall(tool, JSON.parse(job.input), countersIn(record.counters)),
       );
       if (would_be.decision !== verdict || would_be.code !== record.code) {
         if (result.differences.length === limit) return { ...result, next_cursor: row.seq - 1 };

@@ -8,8 +8,10 @@ import type { Ruling } from "./judge.ts";
 
 export interface DecisionRecord {
   tool: string;
-  /** Binds the stored input to the chain. */
+  /** Binds the call's whole input to the chain. */
   digest: string;
+  /** Set when the call was refused, and only the start of its input is stored. */
+  input_cut?: true;
   step?: string;
   /** Set when the job had been judged before: after a wait, an approval or a failed attempt. */
   again?: true;

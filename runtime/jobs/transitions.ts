@@ -7,6 +7,7 @@ import { toUsd } from "../money.ts";
 import type { EventDetails, Subject } from "../store/audit-log.ts";
 import type { EndState, Job } from "../store/job.ts";
 import { mayWrite } from "../tools/tool.ts";
+import { cutInput } from "./cut-input.ts";
 import { recordOf } from "./decision-record.ts";
 import type { Allowed, Asked, Refused } from "./judge.ts";
 import { countInStep, noteEnd } from "./steps.ts";
@@ -18,12 +19,14 @@ export const errorJson = ({ code, message, stack }: Failure): string =>
 
 export function refuse(core: Core, job: Job, ruling: Refused): Job {
   const { code, rule, message } = ruling;
-  const details = {
-    guard_name: rule,
-    result: "denied",
-    reason: message,
-    context: recordOf(core, job, ruling),
-  };
+  const context = recordOf(core, job, ruling);
+  const details = { guard_name: rule, result: "denied", reason: message, context };
+  // A job that has waited is stored already, with its whole input.
+  const input = context.again ? undefined : cutInput(job);
+  if (input !== undefined) {
+    context.input_cut = true;
+    return end(core, { ...job, input }, "denied", { code, message }, details);
+  }
   if (job.error === null) return end(core, job, "denied", { code, message }, details);
 
   // An attempt has run, so the job is no longer a mere refusal: it ends as that attempt did.

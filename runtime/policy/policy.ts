@@ -96,6 +96,12 @@ export class Policy {
     );
   }
 
+  /** Whether a call's input can change the decision on it. */
+  readsInput(tool: ToolFacts): boolean {
+    const { denylisted, rules } = this.#standing(tool);
+    return !denylisted && rules.some(({ rule }) => rule.when !== "true");
+  }
+
   /** Why no call of this tool can be admitted, if none can. */
   refusalOf(tool: ToolFacts): Refusal | undefined {
     const standing = this.#standing(tool);

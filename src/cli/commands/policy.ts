@@ -43,8 +43,12 @@ export function addPolicyCommands(program: Command): void {
     .option("--session <id>", "only this session's calls")
     .option("--plan <id>", "only this plan's calls")
     .action(({ json, ...params }: JsonFlag & Params<"policy.replay">) =>
-      ask("policy.replay", params, { json }, ({ replayed, differences, next_cursor }) => {
-        const summary = `${differences.length} of ${replayed} decisions would differ under ${params.profile}.`;
+      ask("policy.replay", params, { json }, (result: Result<"policy.replay"> & { skipped?: number }) => {
+        const { replayed, skipped, differences, next_cursor } = result;
+        const unjudged = skipped
+          ? ` ${skipped} more were not judged: a rule reads their inputs, which were not kept whole.`
+          : "";
+        const summary = `${differences.length} of ${replayed} decisions would differ under ${params.profile}.${unjudged}`;
         return `${table(differences, DIFFERENCES, "")}\n${summary}${moreHint(next_cursor)}`.trimStart();
       }),
     );
