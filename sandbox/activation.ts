@@ -1,5 +1,6 @@
 import { afterMicrotasks, batcher } from "./batcher.ts";
 import { BusyMap } from "./busy-map.ts";
+import { BusyMeter } from "./busy-meter.ts";
 import { type GuestReport, parseReports } from "./guest-reports.ts";
 import type { Host, Tenant } from "./host/host.ts";
 import { SANDBOX_LIMITS } from "./limits.ts";
@@ -35,6 +36,8 @@ export class Activation implements Tenant {
   readonly #send: (commandJson: string) => void;
   readonly #runs = new BusyMap<number, Run>();
   readonly #abandoned = new Map<number, Abandoned>();
+  /** Made when an attempt first waits for a nested call. */
+  #meter: BusyMeter | undefined;
   #lastRun = 0;
   #state: "opening" | "open" | "deactivating" | "closed" = "opening";
   #deadline: NodeJS.Timeout;
@@ -76,8 +79,9 @@ export class Activation implements Tenant {
     const { job, attempt, input_json } = permit.redeem();
     if (permit.revoked) return Promise.resolve({ failure: permit.revoked, usd: 0 });
     const id = ++this.#lastRun;
-    const run = new Run(permit, services);
+    const run = new Run(permit, services, this.#onWaitChange);
     this.#runs.set(id, run);
+    this.#meter?.update(this.#runs.values());
     if (this.#state === "open") run.startClock();
     this.#send(`{"type":"run","run":${id},"job":"${job}","attempt":${attempt},"input":${input_json}}`);
     permit.onRevoke((reason) => this.#abandon(id, reason));
@@ -120,7 +124,8 @@ export class Activation implements Tenant {
   #hear(report: GuestReport): void {
     if (report.type === "deactivated") {
       if (this.#state === "deactivating") this.#close();
-    } else if (report.run === undefined) {
+    } else if (report.type === "busy") this.#meter?.charge(report.ms);
+    else if (report.run === undefined) {
       const mayLog =
         this.#state === "deactivating" && this.#hookLines++ < SANDBOX_LIMITS.log_lines_per_attempt;
       if (mayLog && report.type === "log") this.#events.log(report.message);
@@ -135,6 +140,7 @@ export class Activation implements Tenant {
   #finish(report: Extract<GuestReport, { type: "done" | "failed" }>): void {
     const run = this.#runs.get(report.run);
     this.#runs.delete(report.run);
+    this.#meter?.update(this.#runs.values());
     clearTimeout(this.#abandoned.get(report.run)?.grace);
     this.#abandoned.delete(report.run);
     if (report.type === "done") {
@@ -157,6 +163,7 @@ export class Activation implements Tenant {
     const run = this.#runs.get(id);
     if (!run) return;
     this.#runs.delete(id);
+    this.#meter?.update(this.#runs.values());
     run.fail(reason);
     this.#command({ type: "abort", run: id, reason: reason.message });
     this.#verdict ??= Promise.withResolvers();
@@ -181,6 +188,11 @@ export class Activation implements Tenant {
       this.#close({ code: "sandbox_crashed", message, retryable: true });
     }
   }
+
+  readonly #onWaitChange = (): void => {
+    this.#meter ??= new BusyMeter((batch) => this.#host.deliver(this.#guest, batch));
+    this.#meter.update(this.#runs.values());
+  };
 
   #onQuieter(): void {
     if (this.#abandoned.size === 0 || this.isRetired) {
@@ -208,6 +220,7 @@ export class Activation implements Tenant {
     for (const { grace } of this.#abandoned.values()) clearTimeout(grace);
     if (failure) for (const run of this.#runs.values()) run.fail(failure);
     this.#runs.clear();
+    this.#meter?.update([]);
     this.#abandoned.clear();
     this.#host.close(this.#guest);
     this.#onQuieter();

@@ -30,6 +30,8 @@ const guestReport = z.discriminatedUnion("type", [
   z.object({ type: z.literal("call"), run, call: z.number(), method: text, params: z.unknown() }),
   z.object({ type: z.literal("abort_heard"), run }),
   z.object({ type: z.literal("deactivated") }),
+  // The host sends this one. A guest that forges it can only use up its own time.
+  z.object({ type: z.literal("busy"), ms: z.number().min(0) }),
 ]);
 
 export type GuestReport = z.infer<typeof guestReport>;

@@ -27,6 +27,12 @@ export type HostCommand =
   | { type: "deliver"; guest: number; batch: string }
   | { type: "close"; guest: number };
 
+/**
+ * Two batches that the host answers for its guest, which cannot answer while it computes. Both restart the
+ * count of the guest's busy time. For `report`, the host first posts that count as a `busy` report.
+ */
+export const BUSY_TIME = { reset: "reset busy time", report: "report busy time" } as const;
+
 export type CrashCode = "memory_limit" | "sandbox_crashed" | "tool_error";
 
 export type HostReport =
@@ -38,6 +44,8 @@ export type HostReport =
 /** What both executors give the host: one activation of one tool. */
 export interface Guest {
   deliver(batch: string): void;
+  /** How long it has run code so far. This can be read while it runs. */
+  busyMs(): number;
   close(): void;
 }
 

@@ -4,6 +4,8 @@ export interface Failure {
   stack?: string;
   /** Another attempt might go better. Whether one is allowed is the gate's business. */
   retryable?: boolean;
+  /** The call is known not to have reached its server. */
+  wasNotSent?: boolean;
 }
 
 /** How one attempt ended. `usd` is what the tool reported with `ctx.cost`, if it did. */
@@ -17,7 +19,7 @@ export interface Progress {
 
 /** An attempt's time limit. */
 export interface Clock {
-  /** Time does not count until the result is disposed of. */
+  /** Until the result is disposed of, only the tool's own work counts. */
   pause(): Disposable;
 }
 

@@ -12,19 +12,24 @@ export class Run implements Clock {
   readonly outcome: Promise<Outcome>;
   readonly #permit: Permit;
   readonly #services: AttemptServices;
+  readonly #onWaitChange: (() => void) | undefined;
   #resolve!: (outcome: Outcome) => void;
   #clock: NodeJS.Timeout | undefined;
   #usd: number | undefined;
   #started_ms = 0;
   #used_ms = 0;
   #pauses = 0;
+  /** `ctx` calls in flight that do the tool's own work, such as a command or a request. */
+  #ownCalls = 0;
+  #isWaiting = false;
   #hasEnded = false;
   #logLines = 0;
   #callsInFlight = 0;
 
-  constructor(permit: Permit, services: AttemptServices) {
+  constructor(permit: Permit, services: AttemptServices, onWaitChange?: () => void) {
     this.#permit = permit;
     this.#services = services;
+    this.#onWaitChange = onWaitChange;
     this.outcome = new Promise((resolve) => {
       this.#resolve = resolve;
     });
@@ -32,25 +37,57 @@ export class Run implements Clock {
 
   /** The clock is the daemon's, since an isolate's own timeout does not cover a promise. */
   startClock(): void {
-    const { timeout_ms } = this.#permit.terms;
     this.#started_ms = performance.now();
     this.#clock = setTimeout(
-      () => {
-        const message = `The tool did not finish within its limit of ${timeout_ms} ms.`;
-        this.#permit.revoke({ code: "timeout", message, retryable: true });
-      },
-      Math.max(1, timeout_ms - this.#used_ms),
+      () => this.#timeOut(),
+      Math.max(1, this.#permit.terms.timeout_ms - this.#used_ms),
     );
   }
 
+  /** Whether its clock is stopped for a nested call. */
+  get isWaiting(): boolean {
+    return this.#isWaiting;
+  }
+
   pause(): Disposable {
-    if (this.#pauses++ === 0) this.#used_ms += performance.now() - this.#started_ms;
-    clearTimeout(this.#clock);
+    this.#pauses++;
+    this.#updateClock();
     return {
       [Symbol.dispose]: () => {
-        if (--this.#pauses === 0 && !this.#hasEnded) this.startClock();
+        this.#pauses--;
+        this.#updateClock();
       },
     };
+  }
+
+  /** Counts time that the tool spent computing while its clock was stopped. */
+  charge(busy_ms: number): void {
+    if (this.#hasEnded) return;
+    this.#used_ms += busy_ms;
+    if (!this.#isWaiting) this.#stopClock();
+    if (this.#used_ms >= this.#permit.terms.timeout_ms) this.#timeOut();
+    else if (!this.#isWaiting) this.startClock();
+  }
+
+  #updateClock(): void {
+    const isWaiting = this.#pauses > 0 && this.#ownCalls === 0;
+    if (isWaiting === this.#isWaiting || this.#hasEnded) return;
+    this.#isWaiting = isWaiting;
+    if (isWaiting) this.#stopClock();
+    else this.startClock();
+    this.#onWaitChange?.();
+    // Many short spans can add up to the limit, though none is long enough for the timer to fire.
+    if (this.#used_ms >= this.#permit.terms.timeout_ms) this.#timeOut();
+  }
+
+  #stopClock(): void {
+    clearTimeout(this.#clock);
+    this.#used_ms += performance.now() - this.#started_ms;
+  }
+
+  #timeOut(): void {
+    const message = `The tool did not finish within its limit of ${this.#permit.terms.timeout_ms} ms.`;
+    this.#permit.revoke({ code: "timeout", message, retryable: true });
   }
 
   succeed(output: unknown, usd: number | undefined): void {
@@ -81,6 +118,9 @@ export class Run implements Clock {
   }
 
   async serve({ call, method, params }: Call): Promise<Reply> {
+    const ownCalls = method === "tools.call" ? 0 : 1;
+    this.#ownCalls += ownCalls;
+    this.#updateClock();
     try {
       if (++this.#callsInFlight > SANDBOX_LIMITS.ctx_calls_in_flight)
         throw new Error("too many ctx calls at once");
@@ -90,6 +130,8 @@ export class Run implements Clock {
       return { type: "reply", call, error: { message, code } };
     } finally {
       this.#callsInFlight--;
+      this.#ownCalls -= ownCalls;
+      this.#updateClock();
     }
   }
 }

@@ -2,9 +2,19 @@
 import { batcher } from "../batcher.ts";
 import { openIsolate, prepareSpare } from "../isolate/executor.ts";
 import { SANDBOX_LIMITS } from "../limits.ts";
-import type { Executor, Guest, GuestEvents, HostCommand, HostReport, ToolCode } from "../messages.ts";
+import {
+  BUSY_TIME,
+  type Executor,
+  type Guest,
+  type GuestEvents,
+  type HostCommand,
+  type HostReport,
+  type ToolCode,
+} from "../messages.ts";
 
 const guests = new Map<number, Guest>();
+/** Each guest's busy time when its count was last restarted. */
+const countedMs = new WeakMap<Guest, number>();
 const report = batcher<HostReport>(setImmediate, (reports) => process.send?.(reports, () => {}));
 let openWorker: Executor | undefined;
 
@@ -35,9 +45,23 @@ async function executorFor({ runtime }: ToolCode): Promise<Executor> {
   return openWorker;
 }
 
+function deliver(id: number, batch: string): void {
+  const guest = guests.get(id);
+  if (!guest) return;
+  if (batch !== BUSY_TIME.reset && batch !== BUSY_TIME.report) {
+    guest.deliver(batch);
+    return;
+  }
+  const busy_ms = guest.busyMs();
+  const ms = busy_ms - (countedMs.get(guest) ?? 0);
+  countedMs.set(guest, busy_ms);
+  if (batch === BUSY_TIME.report && ms > 0)
+    report({ type: "posted", guest: id, batch: JSON.stringify([{ type: "busy", ms }]) });
+}
+
 async function obey(commands: HostCommand[]): Promise<void> {
   for (const command of commands) {
-    if (command.type === "deliver") guests.get(command.guest)?.deliver(command.batch);
+    if (command.type === "deliver") deliver(command.guest, command.batch);
     else if (command.type === "close") close(command.guest);
     else guests.set(command.guest, (await executorFor(command.tool))(command.tool, eventsOf(command.guest)));
   }

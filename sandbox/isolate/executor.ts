@@ -107,6 +107,15 @@ class IsolateGuest implements Guest {
     if (this.#waiting.push(batch) === 1 && this.#isLoaded) this.#turn.ask();
   }
 
+  busyMs(): number {
+    try {
+      return Number(this.#isolate.wallTime) / 1e6;
+    } catch {
+      // Its memory limit has disposed of it, on another thread.
+      return 0;
+    }
+  }
+
   close(): void {
     this.#closed = true;
     for (const timer of this.#timers.values()) clearTimeout(timer);

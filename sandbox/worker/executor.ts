@@ -34,6 +34,7 @@ export const openWorker: Executor = (tool, events) => {
 
   return {
     deliver: (batch) => port.postMessage(batch),
+    busyMs: () => pool.threads[0]?.performance.eventLoopUtilization().active ?? 0,
     close() {
       port.close();
       void pool.destroy();
