@@ -76,6 +76,8 @@ export interface ExecResult {
   stderr: string;
   /** Present if the middle of a long output was left out. */
   truncated?: true;
+  /** Present if the output holds U+FFFD, which stands for bytes that are not UTF-8. */
+  lossy?: true;
 }
 
 export interface FileEntry {
@@ -110,7 +112,8 @@ export interface SearchOptions extends PageOptions {
 }
 
 export interface SearchResult {
-  matches: { path: string; line: number; text: string }[];
+  /** `lossy` marks a match that holds U+FFFD, which stands for bytes that are not UTF-8. */
+  matches: { path: string; line: number; text: string; lossy?: true }[];
   next_offset?: number;
 }
 

@@ -1,4 +1,5 @@
-import type { Context, Fetch, Files } from "../tool-api.ts";
+import { lossyMark, wellFormed } from "../lossy-text.ts";
+import type { Context, ExecResult, Fetch, Files } from "../tool-api.ts";
 import type { Attempt } from "./attempt.ts";
 import { fromBase64, toBase64 } from "./base64.ts";
 
@@ -32,7 +33,10 @@ export class AttemptContext implements Context {
   }
 
   get exec(): Context["exec"] {
-    return async (command, options) => await this.#attempt.call("exec", { ...options, command });
+    return async (command, options) => {
+      const result = await this.#attempt.call<ExecResult>("exec", { ...options, command });
+      return { ...result, ...lossyMark(result.stdout, result.stderr) };
+    };
   }
 
   get fetch(): Fetch {
@@ -51,7 +55,9 @@ export class AttemptContext implements Context {
       write: async (path, content) =>
         await attempt.call(
           "fs.write",
-          typeof content === "string" ? { path, text: content } : { path, base64: toBase64(content) },
+          typeof content === "string"
+            ? { path, text: wellFormed(content) }
+            : { path, base64: toBase64(content) },
         ),
       mkdir: async (path) => await attempt.call("fs.mkdir", { path }),
       remove: async (path, options) => await attempt.call("fs.remove", { ...options, path }),

@@ -1,4 +1,4 @@
-export type WebLibrary = "text" | "url" | "clone";
+export type WebLibrary = "text" | "url" | "clone" | "encodings";
 
 /** All that an isolate can ask of its host. Only strings and numbers pass, either way. */
 export interface Bridge {

@@ -8,7 +8,7 @@ import type { Bridge, Doors } from "./bridge.ts";
 import { Turn } from "./turnstile.ts";
 
 const built = (name: string): string => readFileSync(packagePath(`dist/isolate-${name}.js`), "utf8");
-const LIBRARIES = new Map(["text", "url", "clone"].map((name) => [name, built(name)]));
+const LIBRARIES = new Map(["text", "url", "clone", "encodings"].map((name) => [name, built(name)]));
 const BRIDGE_NAMES = [
   "post",
   "postAndWait",

@@ -5,6 +5,7 @@ const LIBRARIES: Record<WebLibrary, string[]> = {
   text: ["TextEncoder", "TextDecoder"],
   url: ["URL", "URLSearchParams"],
   clone: ["structuredClone", "DOMException"],
+  encodings: ["__toolwardEncodings"],
 };
 
 /** The web's limit for one call of `getRandomValues`. */

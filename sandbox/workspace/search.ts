@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { Readable } from "node:stream";
 import picomatch from "picomatch";
 import { SANDBOX_LIMITS } from "../limits.ts";
+import { lossyMark } from "../lossy-text.ts";
 import { pacer } from "../pacer.ts";
 import type { SearchResult } from "../tool-api.ts";
 import { ignoredBelow, inheritedIgnoreFiles } from "./list.ts";
@@ -87,7 +88,7 @@ export async function searchFiles(
     }
     if (!file.isWanted) continue;
     if (matches.length === query.limit) return { matches, next_offset: query.offset + query.limit };
-    if (skipped++ >= query.offset) matches.push({ path, line, text });
+    if (skipped++ >= query.offset) matches.push({ path, line, text, ...lossyMark(path, text) });
   }
   return { matches };
 }

@@ -80,6 +80,7 @@ const BUNDLES = [
       "isolate-text": "sandbox/isolate/web-text.ts",
       "isolate-url": "sandbox/isolate/web-url.ts",
       "isolate-clone": "sandbox/isolate/web-clone.ts",
+      "isolate-encodings": "sandbox/isolate/encodings.ts",
     },
     platform: "neutral",
     mainFields: ["module", "main"],

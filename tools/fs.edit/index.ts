@@ -1,17 +1,26 @@
 import type { Context } from "toolward/tool";
+import { contentFor, encodingNamed, notTextError, writesBackTheSame } from "../shared/encodings.ts";
 
 interface Input {
   path: string;
   old: string;
   new: string;
   all?: boolean;
+  encoding?: string;
 }
 
 const LISTED_LINES = 10;
 
 export async function execute(input: Input, { fs }: Context): Promise<{ path: string; replaced: number }> {
   const { path } = input;
-  const text = decode(path, await fs.readBytes(path));
+  const encoding = encodingNamed(input.encoding);
+  const bytes = await fs.readBytes(path);
+  const text = encoding.decode(bytes);
+  if (text === undefined) throw notTextError(path, bytes, encoding);
+  if (!writesBackTheSame(text, bytes, encoding))
+    throw new Error(
+      `An edit would give some characters of ${path} other bytes in ${encoding.name}. Use a shell command.`,
+    );
   // Models write \n whatever the file has, so a line end in the passage matches either kind.
   const pattern = input.old.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\r?\n/g, "\\r?\\n");
   // A lookahead also finds occurrences that overlap. None starts in the middle of a \r\n.
@@ -34,16 +43,8 @@ export async function execute(input: Input, { fs }: Context): Promise<{ path: st
     replaced++;
     return input.new.replace(/\r?\n/g, lineEndAt(text, start));
   });
-  await fs.write(path, edited);
+  await fs.write(path, contentFor(edited, encoding));
   return { path, replaced };
-}
-
-function decode(path: string, bytes: Uint8Array): string {
-  try {
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
-  } catch {
-    throw new Error(`${path} is not UTF-8 text, and an edit would damage it. Use a shell command.`);
-  }
 }
 
 /** The end of the line that the position is on or, on the last line, of the one before. */

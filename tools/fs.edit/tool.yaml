@@ -14,3 +14,4 @@ input:
       { type: string, minLength: 1, description: "The text to replace, with enough around it to be unique." }
     new: { type: string }
     all: { type: boolean, default: false, description: Replace every occurrence. }
+    encoding: { type: string, default: utf8, description: "The file's, as for fs.read." }

@@ -15,3 +15,5 @@ input:
     line: { type: integer, minimum: 1, description: "The line to start at, counted from 1." }
     offset: { type: integer, minimum: 0, description: The byte to start at. }
     limit: { type: integer, minimum: 1, default: 2000, description: The most lines to return. }
+    encoding:
+      { type: string, default: utf8, description: "The file's, such as latin1, shift_jis or utf-16le." }

@@ -11,4 +11,7 @@ input:
   properties:
     path: { type: string, description: Relative to the workspace. }
     content: { type: string }
-    encoding: { enum: [utf8, base64], default: utf8, description: How `content` is given. }
+    encoding:
+      type: string
+      default: utf8
+      description: The one that the file was read with, such as latin1; or base64, if `content` is bytes in that form.

@@ -7,8 +7,11 @@ interface Input {
   staged?: boolean;
 }
 
-export async function execute(input: Input, ctx: Context): Promise<{ patch: string; truncated?: true }> {
+export async function execute(
+  input: Input,
+  ctx: Context,
+): Promise<{ patch: string; truncated?: true; lossy?: true }> {
   const options = ["--no-ext-diff", "--no-textconv", ...(input.staged ? ["--cached"] : [])];
-  const { stdout, truncated } = await git(ctx, "diff", ...options, ...selection(input));
-  return { patch: stdout, truncated };
+  const { stdout, truncated, lossy } = await git(ctx, "diff", ...options, ...selection(input));
+  return { patch: stdout, truncated, lossy };
 }

@@ -11,11 +11,19 @@ interface Input {
 interface Output {
   commits: { hash: string; author: string; date: string; subject: string }[];
   next_offset?: number;
+  lossy?: true;
 }
 
 export async function execute({ offset = 0, limit = 20, ...input }: Input, ctx: Context): Promise<Output> {
   const paging = [`--skip=${offset}`, `--max-count=${limit + 1}`];
-  const { stdout } = await git(ctx, "log", "-z", "--format=%H%n%an%n%aI%n%s", ...paging, ...selection(input));
+  const { stdout, lossy } = await git(
+    ctx,
+    "log",
+    "-z",
+    "--format=%H%n%an%n%aI%n%s",
+    ...paging,
+    ...selection(input),
+  );
   const commits = stdout
     .split("\0")
     .filter(Boolean)
@@ -26,5 +34,6 @@ export async function execute({ offset = 0, limit = 20, ...input }: Input, ctx: 
   return {
     commits: commits.slice(0, limit),
     next_offset: commits.length > limit ? offset + limit : undefined,
+    lossy,
   };
 }

@@ -6,13 +6,26 @@ interface Output {
   /** `status` is git's two letters: one for the index, one for the working tree. */
   files: { path: string; status: string }[];
   truncated?: true;
+  lossy?: true;
 }
 
 export async function execute(_: unknown, ctx: Context): Promise<Output> {
-  const { stdout, truncated } = await git(ctx, "status", "--porcelain=v1", "--branch", "--no-renames", "-z");
+  const { stdout, truncated, lossy } = await git(
+    ctx,
+    "status",
+    "--porcelain=v1",
+    "--branch",
+    "--no-renames",
+    "-z",
+  );
   const [heading = "", ...records] = stdout.split("\0").slice(0, -1);
   // The record that holds the gap in a truncated output is no path.
   const whole = truncated ? records.filter((record) => !record.includes(" bytes left out]\n")) : records;
   const files = whole.map((record) => ({ path: record.slice(3), status: record.slice(0, 2) }));
-  return { branch: heading.replace(/^## (No commits yet on )?/, "").split("...")[0] ?? "", files, truncated };
+  return {
+    branch: heading.replace(/^## (No commits yet on )?/, "").split("...")[0] ?? "",
+    files,
+    truncated,
+    lossy,
+  };
 }

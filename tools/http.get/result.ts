@@ -7,7 +7,7 @@ export interface Page {
 
 export type Result = { status: number; url: string; headers: Record<string, string>; size: number } & (
   | { binary: true }
-  | { body: string; next_offset?: number; truncated?: true }
+  | { body: string; next_offset?: number; truncated?: true; lossy?: true }
 );
 
 const PAGE_CHARS = 100_000;
@@ -35,5 +35,8 @@ export async function resultOf(
   const text = decode(bytes, headers.get("content-type"));
   // A page does not end inside a surrogate pair.
   const end = offset + limit + ((text.codePointAt(offset + limit - 1) ?? 0) > 0xffff ? 1 : 0);
-  return { ...head, body: text.slice(offset, end), next_offset: end < text.length ? end : undefined };
+  const body = text.slice(offset, end);
+  // U+FFFD stands for bytes that could not be decoded.
+  const lossy = body.includes("\ufffd") || undefined;
+  return { ...head, body, lossy, next_offset: end < text.length ? end : undefined };
 }

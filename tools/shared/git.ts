@@ -1,4 +1,4 @@
-import type { Context } from "toolward/tool";
+import type { Context, ExecResult } from "toolward/tool";
 
 /** In the jail the workspace may seem to be another user's, and it is read-only, so no lock is taken. */
 const GIT = [
@@ -13,11 +13,14 @@ const GIT = [
   "color.ui=never",
 ];
 
-export async function git(ctx: Context, ...args: string[]): Promise<{ stdout: string; truncated?: true }> {
-  const { exit_code, stdout, stderr, truncated } = await ctx.exec([...GIT, ...args]);
+export async function git(
+  ctx: Context,
+  ...args: string[]
+): Promise<Pick<ExecResult, "stdout" | "truncated" | "lossy">> {
+  const { exit_code, stdout, stderr, truncated, lossy } = await ctx.exec([...GIT, ...args]);
   if (exit_code !== 0)
     throw new Error(stderr.trim().split("\n")[0] || `git ended with exit code ${exit_code}`);
-  return { stdout, truncated };
+  return { stdout, truncated, lossy };
 }
 
 /** What follows git's options. Neither value can be taken for an option, however it begins. */

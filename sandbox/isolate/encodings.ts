@@ -1,0 +1,15 @@
+// The converters behind `encoding` in the built-in file tools. Their tables are large, so an isolate loads them at
+// first use; in each tool's bundle they would slow the daemon's start and every plan's first read.
+import { createMultibyteDecoder, createMultibyteEncoder } from "@exodus/bytes/multi-byte.js";
+import { createSinglebyteDecoder, createSinglebyteEncoder } from "@exodus/bytes/single-byte.js";
+import { utf16fromString, utf16toString } from "@exodus/bytes/utf16.js";
+
+/** A global of every isolate, and no part of the API for tools. */
+export const __toolwardEncodings = {
+  createMultibyteDecoder,
+  createMultibyteEncoder,
+  createSinglebyteDecoder,
+  createSinglebyteEncoder,
+  utf16fromString,
+  utf16toString,
+};

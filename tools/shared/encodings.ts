@@ -1,0 +1,108 @@
+// Text to bytes and back, with no character replaced or dropped.
+import type * as MultiByte from "@exodus/bytes/multi-byte.js";
+import type * as SingleByte from "@exodus/bytes/single-byte.js";
+import type * as Utf16 from "@exodus/bytes/utf16.js";
+
+/** The isolate loads this at first use: see sandbox/isolate/encodings.ts. */
+declare const __toolwardEncodings: typeof MultiByte & typeof SingleByte & typeof Utf16;
+
+export interface Encoding {
+  name: string;
+  /** The bytes of a line feed. They are no part of any other character. */
+  newline: number[];
+  /** Keeps a byte-order mark as U+FEFF. Gives undefined for bytes that are not text in this encoding. */
+  decode(bytes: Uint8Array): string | undefined;
+  /** Gives undefined unless the bytes would read back as the same text. */
+  encode(text: string): Uint8Array | undefined;
+}
+
+const UTF_16 = ["utf-16le", "utf-16be"];
+const MULTI_BYTE = ["shift_jis", "euc-jp", "euc-kr", "gbk", "gb18030", "big5"];
+const SINGLE_BYTE = [
+  ...[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 14, 15, 16].map((part) => `iso-8859-${part}`),
+  ...[874, 1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257, 1258].map((page) => `windows-${page}`),
+  ...["koi8-r", "koi8-u", "ibm866", "macintosh"],
+];
+const NAMES = ["utf-8", ...UTF_16, ...MULTI_BYTE, ...SINGLE_BYTE];
+
+const bare = (name: string): string => name.toLowerCase().replace(/[-_]/g, "");
+
+function orUndefined<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+/** The web's labels are not used, since they take `latin1` and `ascii` for windows-1252, which has more letters. */
+export function encodingNamed(given = "utf-8"): Encoding {
+  const wanted = bare(given) === "latin1" ? "iso-8859-1" : given;
+  const name = NAMES.find((known) => bare(known) === bare(wanted));
+  if (!name)
+    throw new Error(`There is no encoding ${JSON.stringify(given)}. Give one of ${NAMES.join(", ")}.`);
+  const [decode, encode] = convertersFor(name);
+  return {
+    name,
+    newline: [...encode("\n")],
+    decode: (bytes) => orUndefined(() => decode(bytes)),
+    encode: (text) =>
+      orUndefined(() => {
+        const bytes = encode(text);
+        return decode(bytes) === text ? bytes : undefined;
+      }),
+  };
+}
+
+/** Both throw on what they cannot convert. */
+function convertersFor(name: string): [(bytes: Uint8Array) => string, (text: string) => Uint8Array] {
+  if (MULTI_BYTE.includes(name)) {
+    const { createMultibyteDecoder, createMultibyteEncoder } = __toolwardEncodings;
+    return [(bytes) => createMultibyteDecoder(name)(bytes), createMultibyteEncoder(name)];
+  }
+  if (SINGLE_BYTE.includes(name)) {
+    const { createSinglebyteDecoder, createSinglebyteEncoder } = __toolwardEncodings;
+    return [createSinglebyteDecoder(name), createSinglebyteEncoder(name)];
+  }
+  if (UTF_16.includes(name)) {
+    const { utf16fromString, utf16toString } = __toolwardEncodings;
+    const format = name === "utf-16le" ? "uint8-le" : "uint8-be";
+    return [(bytes) => utf16toString(bytes, format), (text) => utf16fromString(text, format) as Uint8Array];
+  }
+  return [
+    (bytes) => new TextDecoder(name, { fatal: true, ignoreBOM: true }).decode(bytes),
+    (text) => new TextEncoder().encode(text),
+  ];
+}
+
+/** What to give `ctx.fs.write`, which takes UTF-8 as text. Throws at the first character that would be lost. */
+export function contentFor(text: string, encoding: Encoding): string | Uint8Array {
+  const content = encoding.name === "utf-8" ? text : encoding.encode(text);
+  if (content !== undefined) return content;
+  const character = [...new Set(text)].find((it) => !encoding.encode(it)) ?? "";
+  const code = character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
+  const line = text.slice(0, text.indexOf(character)).split("\n").length;
+  throw new Error(
+    `${encoding.name} cannot hold ${JSON.stringify(character)} (U+${code}, line ${line}). Nothing was written.`,
+  );
+}
+
+/** Some Chinese and Japanese encodings have two codes for one character, and codes that are read but never written. */
+export function writesBackTheSame(text: string, bytes: Uint8Array, encoding: Encoding): boolean {
+  if (!MULTI_BYTE.includes(encoding.name)) return true;
+  const written = encoding.encode(text);
+  return written?.length === bytes.length && written.every((byte, index) => byte === bytes[index]);
+}
+
+/** The UTF-16 that a file's byte-order mark names, if it begins with one. */
+export function markedUtf16([first, second]: Uint8Array): string | undefined {
+  if (first === 0xff && second === 0xfe) return "utf-16le";
+  return first === 0xfe && second === 0xff ? "utf-16be" : undefined;
+}
+
+export function notTextError(path: string, bytes: Uint8Array, { name }: Encoding): Error {
+  const likely = markedUtf16(bytes) ?? "latin1, windows-1252, shift_jis or utf-16le";
+  return new Error(
+    `${path} is not ${name.toUpperCase()} text. Give its \`encoding\`, such as ${likely}, to read, edit or write it.`,
+  );
+}
