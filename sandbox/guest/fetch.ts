@@ -49,6 +49,8 @@ export function createFetch(attempt: Attempt): Fetch {
     }
   }
 
+  const onUnreadable = (): Promise<unknown> => attempt.call("fetch.unreadable", {}).catch(() => {});
+
   return async (url, init) => {
     const signal = init?.signal;
     signal?.throwIfAborted();
@@ -62,7 +64,7 @@ export function createFetch(attempt: Attempt): Fetch {
     signal?.addEventListener("abort", abort);
     try {
       const sent = slots.run(async () => await send(id, request, signal));
-      return responseOf(await Promise.race([sent, aborted.promise]));
+      return responseOf(await Promise.race([sent, aborted.promise]), onUnreadable);
     } finally {
       signal?.removeEventListener("abort", abort);
     }

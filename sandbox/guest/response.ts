@@ -1,4 +1,5 @@
 import type { FetchHeaders, FetchResponse } from "../fetch-api.ts";
+import { quoteInexactNumbers } from "../inexact-numbers.ts";
 import { fromBase64 } from "./base64.ts";
 
 /** The daemon's answer to a fetch. `body` is base64. */
@@ -25,14 +26,26 @@ function headersOf(pairs: Reply["headers"]): FetchHeaders {
   };
 }
 
-export function responseOf({ headers, body, ...head }: Reply): FetchResponse {
+/** `onUnreadable` tells the daemon that a server took the request, and that what it answered is no JSON. */
+export function responseOf(
+  { headers, body, ...head }: Reply,
+  onUnreadable: () => Promise<unknown>,
+): FetchResponse {
+  const ok = head.status >= 200 && head.status < 300;
   const text = async (): Promise<string> => new TextDecoder().decode(fromBase64(body));
   return {
     ...head,
-    ok: head.status >= 200 && head.status < 300,
+    ok,
     headers: headersOf(headers),
     text,
-    json: async () => JSON.parse(await text()),
+    async json() {
+      try {
+        return JSON.parse(quoteInexactNumbers(await text()));
+      } catch (error) {
+        if (ok) await onUnreadable();
+        throw error;
+      }
+    },
     bytes: async () => fromBase64(body),
     arrayBuffer: async () => fromBase64(body).buffer as ArrayBuffer,
   };

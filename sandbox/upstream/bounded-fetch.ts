@@ -1,4 +1,5 @@
 import { SANDBOX_LIMITS } from "../limits.ts";
+import { exactBody, exactEvents } from "./exact-result.ts";
 
 /** Where the last event of a stream ends in this chunk, or -1. */
 function endOfEvent(chunk: Uint8Array): number {
@@ -6,12 +7,13 @@ function endOfEvent(chunk: Uint8Array): number {
   return Math.max(bytes.lastIndexOf("\n\n"), bytes.lastIndexOf("\n\r\n"));
 }
 
-/** The library gathers a body, or an event of a stream, however long it is. */
+/** The library gathers a body, or an event of a stream, however long it is, and rounds the numbers in it. */
 export async function boundedFetch(url: string | URL, init?: RequestInit): Promise<Response> {
   const response = await fetch(url, init);
   if (!response.body) return response;
   const { mcp_message_bytes } = SANDBOX_LIMITS;
-  const isStream = response.ok && response.headers.get("content-type")?.startsWith("text/event-stream");
+  const isStream =
+    response.ok && response.headers.get("content-type")?.toLowerCase().startsWith("text/event-stream");
   let bytes = 0;
   const bound = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, controller) {
@@ -22,5 +24,11 @@ export async function boundedFetch(url: string | URL, init?: RequestInit): Promi
       controller.enqueue(chunk);
     },
   });
-  return new Response(response.body.pipeThrough(bound), response);
+  const body = response.body
+    .pipeThrough(bound)
+    .pipeThrough(new TextDecoderStream())
+    .pipeThrough(isStream ? exactEvents() : exactBody())
+    // Node's TextEncoderStream goes through a text one character at a time.
+    .pipeThrough(new TransformStream({ transform: (text, out) => out.enqueue(Buffer.from(text)) }));
+  return new Response(body, response);
 }

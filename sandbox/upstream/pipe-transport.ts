@@ -8,6 +8,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { ProcessTree } from "../jail/process-tree.ts";
 import { SANDBOX_LIMITS } from "../limits.ts";
+import { withExactResult } from "./exact-result.ts";
 
 const LAST_WORDS_CHARS = 1000;
 const WATCH_MS = 250;
@@ -106,7 +107,7 @@ export class PipeTransport implements Transport {
 
   #hear(line: string): void {
     try {
-      this.onmessage?.(deserializeMessage(line));
+      this.onmessage?.(deserializeMessage(withExactResult(line)));
     } catch {
       // Many servers print a banner among their messages.
     }

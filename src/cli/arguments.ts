@@ -1,5 +1,8 @@
 import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
+import { describeFault } from "../../runtime/errors.ts";
+import { inexactFault } from "../../runtime/inexact-fault.ts";
+import { quoteInexactNumbers } from "../../sandbox/inexact-numbers.ts";
 
 export function dollars(text: string): number {
   const [, amount] = /^\s*\$?(\d+(?:\.\d*)?|\.\d+)\s*$/.exec(text) ?? [];
@@ -34,7 +37,12 @@ export function headHash(text: string): string {
 export function jsonInput(text: string): unknown {
   try {
     const source = text === "-" ? 0 : text.startsWith("@") ? text.slice(1) : undefined;
-    return JSON.parse(source === undefined ? text : new TextDecoder().decode(readFileSync(source)));
+    const json =
+      source === undefined ? text : new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(source));
+    const input: unknown = JSON.parse(json);
+    const fault = inexactFault(input, JSON.parse(quoteInexactNumbers(json)));
+    if (fault) throw new Error(describeFault(fault));
+    return input;
   } catch (error) {
     throw new InvalidArgumentError(`It cannot be read as JSON: ${(error as Error).message}`);
   }

@@ -3,11 +3,20 @@ import { isUtf8 } from "node:buffer";
 import type { Caller } from "../../runtime/api/caller.ts";
 import { isMethod } from "../../runtime/api/dispatch.ts";
 import type { Core } from "../../runtime/core.ts";
-import { type ErrorKind, type Fault, messageOf, quote, RequestError } from "../../runtime/errors.ts";
+import {
+  describeFault,
+  type ErrorKind,
+  type Fault,
+  messageOf,
+  quote,
+  RequestError,
+} from "../../runtime/errors.ts";
+import { inexactFault } from "../../runtime/inexact-fault.ts";
 import { LIMITS } from "../../runtime/limits.ts";
 import { METHODS } from "../../runtime/protocol/methods.ts";
 import { didYouMean } from "../../runtime/suggest.ts";
 import { isTooDeep } from "../../runtime/validation.ts";
+import { quoteInexactNumbers } from "../../sandbox/inexact-numbers.ts";
 import type { Line } from "./line.ts";
 
 interface Peer extends Caller {
@@ -16,6 +25,9 @@ interface Peer extends Caller {
 }
 
 type Id = string | number | null;
+
+/** A request as it reads with its inexact numbers made strings. It is given only for a frame that has some. */
+type Quoted = { params?: unknown };
 
 const CODES = {
   parse_error: -32700,
@@ -63,24 +75,29 @@ export class RpcPeer {
       return failure(leadingId(frame), "limit_exceeded", message);
     }
     if (!isUtf8(frame)) return failure(null, "parse_error", "The frame is not valid UTF-8.");
+    const text = frame.toString();
     let message: unknown;
     try {
-      message = JSON.parse(frame.toString());
+      message = JSON.parse(text);
     } catch (error) {
       return failure(null, "parse_error", `The frame is not valid JSON: ${messageOf(error)}`);
     }
-    if (!Array.isArray(message)) return this.#answerOne(message);
+    const quotedText = quoteInexactNumbers(text);
+    const quoted = quotedText === text ? undefined : JSON.parse(quotedText);
+    if (!Array.isArray(message)) return this.#answerOne(message, quoted);
     if (message.length === 0 || message.length > LIMITS.batch_requests) {
       return failure(null, "invalid_request", `A batch holds 1 to ${LIMITS.batch_requests} requests.`);
     }
-    return this.#answerBatch(message);
+    return this.#answerBatch(message, quoted);
   }
 
-  async #answerBatch(requests: { id?: Id }[]): Promise<string | undefined> {
+  async #answerBatch(requests: { id?: Id }[], quoted?: Quoted[]): Promise<string | undefined> {
     const caller = this.#caller;
     let bytes = 0;
-    const answerIfRoom = async (request: { id?: Id }): Promise<string | undefined> => {
-      const answer = await caller.line.run(() => this.#answerOne(request)).catch(() => undefined);
+    const answerIfRoom = async (request: { id?: Id }, index: number): Promise<string | undefined> => {
+      const answer = await caller.line
+        .run(() => this.#answerOne(request, quoted?.[index]))
+        .catch(() => undefined);
       if (answer === undefined) return undefined;
       if (answer.length > Math.max(LIMITS.batch_answer_bytes - bytes, LIMITS.small_answer_bytes)) {
         const message = "This was done, but its answer does not fit the batch's. Ask for it alone.";
@@ -95,7 +112,7 @@ export class RpcPeer {
     return answers.length > 0 ? `[${answers.join()}]` : undefined;
   }
 
-  async #answerOne(request: unknown): Promise<string | undefined> {
+  async #answerOne(request: unknown, quoted?: Quoted): Promise<string | undefined> {
     const { jsonrpc, id, method, params } = Object(request) as Record<string, unknown>;
     if (id !== undefined && !isId(id))
       return failure(null, "invalid_request", "The id must be a string or a number.");
@@ -113,7 +130,10 @@ export class RpcPeer {
         'A request is an object with "jsonrpc": "2.0" and a "method".',
       );
     }
-    const answer = await this.#call(id ?? null, method, params);
+    const fault = quoted && inexactFault(params, quoted.params);
+    const answer = fault
+      ? failure(id ?? null, "invalid_params", describeFault(fault), [fault])
+      : await this.#call(id ?? null, method, params);
     return id === undefined ? undefined : answer;
   }
 

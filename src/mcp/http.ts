@@ -16,6 +16,7 @@ import type { Share } from "../daemon/share.ts";
 import { Waits } from "../daemon/waits.ts";
 import { Agent, DEFAULT_WAIT_MS } from "./agent.ts";
 import type { Api } from "./api.ts";
+import { refusalOfInexactArguments } from "./inexact-arguments.ts";
 import { serverFor } from "./server.ts";
 
 interface Desk {
@@ -24,6 +25,15 @@ interface Desk {
 }
 
 const BODY = { maxRequestBodySize: LIMITS.frame_bytes };
+
+/** Given no parsed body, the SDK reads the request itself and says what is wrong with it. */
+function parseIfJson(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    return undefined;
+  }
+}
 
 /** All that is kept for one session's token. */
 async function openDesk(core: Core, session: string, share: Share): Promise<Desk> {
@@ -51,12 +61,12 @@ async function openDesk(core: Core, session: string, share: Share): Promise<Desk
     dispose: (transport) => void transport.close(),
   });
 
-  async function converse(request: Request): Promise<Response> {
+  async function converse(request: Request, parsedBody: unknown): Promise<Response> {
     const id = request.headers.get("mcp-session-id");
     if (id !== null) {
       const error = { code: -32001, message: "Session not found" };
       return (
-        conversations.get(id)?.handleRequest(request) ??
+        conversations.get(id)?.handleRequest(request, { parsedBody }) ??
         Response.json({ jsonrpc: "2.0", id: null, error }, { status: 404 })
       );
     }
@@ -67,13 +77,21 @@ async function openDesk(core: Core, session: string, share: Share): Promise<Desk
       onsessionclosed: (oldId) => void conversations.delete(oldId),
     });
     await serverFor(agent, "connection").connect(transport);
-    const response = await transport.handleRequest(request);
+    const response = await transport.handleRequest(request, { parsedBody });
     if (transport.sessionId === undefined) await transport.close();
     return response;
   }
 
-  const fetch = async (request: Request): Promise<Response> =>
-    (await isLegacyRequest(request, undefined, BODY)) ? converse(request) : stateless.fetch(request);
+  async function fetch(request: Request): Promise<Response> {
+    // `toNodeHandler` has bounded the body.
+    const body = await request.clone().text();
+    const refusal = refusalOfInexactArguments(body);
+    if (refusal) return Response.json(refusal);
+    const parsedBody = parseIfJson(body);
+    return (await isLegacyRequest(request, parsedBody, BODY))
+      ? converse(request, parsedBody)
+      : stateless.fetch(request, { parsedBody });
+  }
   return {
     serve: toNodeHandler({ fetch }, BODY),
     close() {

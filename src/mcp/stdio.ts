@@ -1,10 +1,13 @@
 // `toolward mcp`. Standard output is the protocol's, so nothing else may be printed there.
 import { once } from "node:events";
-import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { Readable } from "node:stream";
+import { STDIO_DEFAULT_MAX_BUFFER_SIZE } from "@modelcontextprotocol/server";
+import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { remark } from "../cli/output.ts";
 import { asOperator } from "../cli/query.ts";
 import { connect, type Params } from "../client/index.ts";
 import { Agent, type AgentOptions } from "./agent.ts";
+import { refusalOfInexactArguments } from "./inexact-arguments.ts";
 import { serverFor } from "./server.ts";
 
 /** With a token it serves that session; without, it makes one. Either way the agent's calls carry only a session's token. */
@@ -23,11 +26,32 @@ export async function serveOverStdio(
     reconnect_ms: Infinity,
   });
   const agent = await Agent.open(client, options);
-  const served = serveStdio(() => serverFor(agent, "connection"));
+  // Closing standard input below ends this stream with an error, after the transport has stopped listening.
+  const input = Readable.from(acceptedLines(), { objectMode: false }).on("error", () => {});
+  const transport = new StdioServerTransport(input);
+  const served = serveStdio(() => serverFor(agent, "connection"), { transport });
   await left.catch(() => {});
   agent.close();
   await served.close();
+  process.stdin.destroy();
   if (made) await dismissIfIdle(made.id, agent.planId).catch(() => {});
+}
+
+/** The lines of standard input, without those that are refused and answered here. */
+async function* acceptedLines(): AsyncGenerator<string> {
+  let unfinished = "";
+  for await (const chunk of process.stdin.setEncoding("utf8")) {
+    const lines = (chunk as string).split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? "";
+    for (const line of lines) {
+      const refusal = refusalOfInexactArguments(line);
+      if (refusal) process.stdout.write(`${JSON.stringify(refusal)}\n`);
+      else yield `${line}\n`;
+    }
+    // The SDK closes the connection when it is given a line beyond its limit.
+    if (unfinished.length > STDIO_DEFAULT_MAX_BUFFER_SIZE) return yield unfinished;
+  }
 }
 
 /** Staged work and open jobs outlive the connection. A session with neither would only pile up. */

@@ -30,6 +30,22 @@ function show(part: unknown): string {
   }
 }
 
+/** JavaScript reads 9007199254740993 as 9007199254740992, so a call that holds such a literal would name another thing. */
+function refusingRoundedLiterals(code: string, call: Tools["call"]): Tools["call"] {
+  const literals = code.match(/(?<![\w.])[1-9]\d{15,20}(?![\w.])/g) ?? [];
+  const rounded = new Map(literals.filter((it) => `${Number(it)}` !== it).map((it) => [Number(it), it]));
+  if (rounded.size === 0) return call;
+  return async (name, input) => {
+    JSON.stringify(input, (_, value: unknown) => {
+      const literal = typeof value === "number" && rounded.get(Math.abs(value));
+      if (literal)
+        throw new Error(`${literal} is too large to be passed on exactly as a number; send it as a string.`);
+      return value;
+    });
+    return await call(name, input);
+  };
+}
+
 export async function execute(
   { code }: { code: string },
   ctx: Context,
@@ -44,7 +60,7 @@ export async function execute(
   const script = compile(code);
   try {
     const result = await script(
-      { call: ctx.tools.call },
+      { call: refusingRoundedLiterals(code, ctx.tools.call) },
       { log, info: log, warn: log, error: log, debug: log },
     );
     return { result: result ?? null, logs: logs.length > 0 ? logs : undefined };
