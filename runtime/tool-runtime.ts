@@ -142,6 +142,7 @@ export class ToolRuntime {
     this.#permits.delete(job.id);
     let result = checkOutcome(tool, outcome);
     if (broker.wasUsed) result = await withEdits(result, broker.close(!result.failure));
+    if (result.failure) result.mayHaveActed = broker.hasLostResponse || !outcome.failure;
     await store.commitEventually(() => settle(this.#core, store.jobs.open.get(job.id) ?? job, result));
   }
 

@@ -20,6 +20,7 @@ export class Broker implements AttemptServices, Scope {
   readonly core: Core;
   readonly job: Job;
   readonly tool: Tool;
+  hasLostResponse = false;
   #ending: AbortController | undefined;
   #refusals = 0;
   #progressEvents = 0;

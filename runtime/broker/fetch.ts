@@ -52,15 +52,26 @@ export const FETCH_CALLS: Record<string, Service> = {
       throw new FetchError("invalid_request", `a job may have ${LIMITS.fetches_in_flight} requests open`);
     const controller = new AbortController();
     OPEN.set(scope, open.set(id, controller));
+    let wasSent = false;
+    const onConnected = (): void => {
+      wasSent = true;
+    };
     try {
       const bytes = body && Buffer.from(body.data, body.encoding);
-      const fetched = await guardedFetch({ ...request, body: bytes }, termsOf(scope, controller.signal));
+      const fetched = await guardedFetch(
+        { ...request, body: bytes },
+        { ...termsOf(scope, controller.signal), onConnected },
+      );
       return { ...fetched, body: fetched.body.toString("base64") };
     } catch (error) {
+      if (wasSent) scope.hasLostResponse = true;
       throw error instanceof Refusal ? new GrantError(error.rule, error.message) : error;
     } finally {
       open.delete(id);
     }
   }),
   "fetch.abort": service(z.strictObject({ id: count }), (scope, { id }) => OPEN.get(scope)?.get(id)?.abort()),
+  "fetch.unreadable": service(z.strictObject({}), (scope) => {
+    scope.hasLostResponse = true;
+  }),
 };

@@ -15,6 +15,8 @@ export interface Scope {
   readonly signal: AbortSignal;
   /** Throws unless the tool is granted the workspace. */
   readonly workbench: Workbench;
+  /** Set once a request has been sent whose response never came, or could not be read. */
+  hasLostResponse: boolean;
   progress(progress: Progress): void;
 }
 

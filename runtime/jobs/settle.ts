@@ -7,7 +7,7 @@ import type { Core } from "../core.ts";
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { costToMicros, formatMicros, type Micros, toUsd } from "../money.ts";
-import type { Job } from "../store/job.ts";
+import type { Job, JobSummary } from "../store/job.ts";
 import type { Tool } from "../tools/tool.ts";
 import { isTooDeep } from "../validation.ts";
 import { cancelJob } from "./resume.ts";
@@ -15,6 +15,7 @@ import { end, errorJson, subjectOf } from "./transitions.ts";
 
 const FIRST_BACKOFF_MS = 100;
 const LISTED_CHILDREN = 100;
+const CHECK_FIRST = " It may have taken effect: check before you call it again.";
 
 export const INTERRUPTED: Failure = {
   code: "interrupted",
@@ -28,6 +29,8 @@ export type Result = ({ output_json: string; edits?: Edit[]; failure?: undefined
   declared?: Micros;
   /** Whether the job may have made nested calls. */
   hasChildren?: boolean;
+  /** Whether the tool ran to its end or lost a response, so that its failure says nothing of its effect. */
+  mayHaveActed?: boolean;
 };
 
 export function checkOutcome(tool: Tool, outcome: Outcome): Result {
@@ -76,17 +79,26 @@ export function settle(core: Core, running: Job, ownResult: Result): Job {
     return end(core, job, "succeeded");
   }
   if (job.cancel_reason !== null) {
-    return end(core, job, "cancelled", { code: "cancelled", message: job.cancel_reason + doubtOf(job) });
+    const warning = isUnsafeToRepeat(job) ? CHECK_FIRST : "";
+    return end(core, job, "cancelled", { code: "cancelled", message: job.cancel_reason + warning });
   }
   if (failure.retryable && job.idempotent) return retry(core, job, failure);
-  if (failure.code === "tool_error" || failure.code === "invalid_output")
-    return end(core, job, "failed", failure);
-  const isUnknown =
-    failure.code === INTERRUPTED.code || (failure.code === "sandbox_crashed" && doubtOf(job) !== "");
-  return end(core, job, isUnknown ? "unknown" : "failed", {
-    ...failure,
-    message: failure.message + doubtOf(job),
-  });
+  // Only a tool's own error can be taken as its word that the call did not go through.
+  const isCutShort = failure.code !== "tool_error" && !failure.wasNotSent;
+  const isEffectUnknown =
+    (isUnsafeToRepeat(job) && (isCutShort || result.mayHaveActed)) ||
+    (result.hasChildren && hasUnknownChild(core, job));
+  if (isEffectUnknown)
+    return end(core, job, "unknown", { ...failure, message: failure.message + CHECK_FIRST });
+  return end(core, job, failure.code === INTERRUPTED.code ? "unknown" : "failed", failure);
+}
+
+/** Whether a call that the job made, at any depth, is `unknown` or was stopped while it might change the world. */
+function hasUnknownChild(core: Core, parent: JobSummary): boolean {
+  for (const child of core.store.jobs.unfinishedChildrenOf(parent.id)) {
+    if (child.state === "unknown" || isUnsafeToRepeat(child) || hasUnknownChild(core, child)) return true;
+  }
+  return false;
 }
 
 /** A job's nested calls end with it. If it failed, its error says how far they got, so that none is repeated blindly. */
@@ -109,10 +121,8 @@ function withChildren(core: Core, parent: Job, result: Result): Result {
   };
 }
 
-function doubtOf({ effect, idempotent }: Job): string {
-  return effect === "external" && !idempotent
-    ? " It may have taken effect: check before you call it again."
-    : "";
+function isUnsafeToRepeat({ effect, idempotent }: JobSummary): boolean {
+  return effect === "external" && !idempotent;
 }
 
 function flagOverrun({ store }: Core, job: Job, cost: Micros, declared: Micros): void {

@@ -54,9 +54,9 @@ export function countInStep(store: Store, plan: Plan, job: Job, place: Place): v
   }
 }
 
-/** Remembers a failed call until it succeeds, or a change might have mended its cause. */
+/** Remembers a failed or unknown call until it succeeds, or a change might have mended its cause. */
 export function noteEnd(store: Store, plan: Plan, job: Job): void {
-  if (job.state === "failed" && job.step !== null) {
+  if ((job.state === "failed" || job.state === "unknown") && job.step !== null) {
     store.steps.noteFailure(plan.id, job.digest, job.step);
     store.plans.update(plan.id, { has_failed_calls: 1 });
   } else if (job.state === "succeeded" && plan.has_failed_calls) {

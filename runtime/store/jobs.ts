@@ -46,6 +46,7 @@ export class JobTable {
   readonly #byId: Statement<[number, string], Job>;
   readonly #byKey: Statement<[string, string], KnownCall>;
   readonly #children: Statement<[string, number], JobSummary>;
+  readonly #unfinishedChildren: Statement<[string], JobSummary>;
   readonly #windowStart: Statement<[number], number>;
   /** Of the calls that are not in the table yet. */
   #newKeys = new Set<string | null>();
@@ -66,6 +67,9 @@ export class JobTable {
     this.#byId = db.prepare(`SELECT ${WHOLE} FROM jobs WHERE rowid = ? AND id = ?`);
     this.#byKey = db.prepare("SELECT id, digest FROM calls WHERE session = ? AND idempotency_key = ?");
     this.#children = db.prepare(`SELECT ${SUMMARY} FROM jobs WHERE parent = ? ORDER BY rowid DESC LIMIT ?`);
+    this.#unfinishedChildren = db.prepare(
+      `SELECT ${SUMMARY} FROM jobs WHERE parent = ? AND attempts > 0 AND state IN ('running', 'cancelled', 'unknown')`,
+    );
     this.#windowStart = db
       .prepare<[number], number>(
         `SELECT seq FROM calls WHERE seq <= ? ORDER BY seq DESC LIMIT 1 OFFSET ${WINDOW_JOBS}`,
@@ -135,6 +139,12 @@ export class JobTable {
   childrenOf(parent: string, limit: number): JobSummary[] {
     this.#flush();
     return this.#children.all(parent, limit);
+  }
+
+  /** The calls of a job that began to run, and have neither succeeded nor failed. */
+  unfinishedChildrenOf(parent: string): JobSummary[] {
+    this.#flush();
+    return this.#unfinishedChildren.all(parent);
   }
 
   #openMatching(filters: JobFilters, before: number): (Job & { cursor: number })[] {

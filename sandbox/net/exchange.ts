@@ -41,12 +41,16 @@ export function responseTooLarge(): FetchError {
 export const valuesOf = (headers: Header[], name: string): string[] =>
   headers.filter(([key]) => key === name).map(([, value]) => value);
 
-/** Connects to one of `addresses` and looks nothing up. The body is read only if `wantsBody` says so. */
+/**
+ * Connects to one of `addresses` and looks nothing up. The body is read only if `wantsBody` says so.
+ * No byte of the request leaves before `onConnected` is called.
+ */
 export async function exchange(
   { url, method, headers, body }: Hop,
   addresses: string[],
   signal: AbortSignal,
   wantsBody: (head: Omit<Answer, "body">) => boolean,
+  onConnected?: () => void,
 ): Promise<Answer> {
   // Loaded at first use, to keep it out of the daemon's start.
   const { Client } = (await import("undici")).default;
@@ -59,6 +63,7 @@ export async function exchange(
     headersTimeout: 0,
     bodyTimeout: 0,
   });
+  client.once("connect", () => onConnected?.());
   try {
     const path = url.pathname + url.search;
     const response = await client.request({ path, method, headers: headers.flat(), body, signal });

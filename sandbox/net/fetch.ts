@@ -25,6 +25,8 @@ export interface FetchTerms {
   resolve(name: string): Promise<string[]>;
   timeout_ms: number;
   signal: AbortSignal;
+  /** From this moment on, a server may act on the request. */
+  onConnected?(): void;
 }
 
 export interface Fetched extends Answer {
@@ -76,7 +78,13 @@ async function follow(request: FetchRequest, terms: FetchTerms): Promise<Fetched
     keyring.visit(url);
     const headers = hop.headers.map(([name, value]): Header => [name, keyring.fill(value, url)]);
     const addresses = await permittedAddresses(targetOf(url), terms);
-    const answer = await exchange({ ...hop, headers }, addresses, signal, (head) => !locationOf(head));
+    const answer = await exchange(
+      { ...hop, headers },
+      addresses,
+      signal,
+      (head) => !locationOf(head),
+      terms.onConnected,
+    );
 
     const location = locationOf(answer);
     if (!location) return { ...answer, url: url.href, redirected: redirects > 0 };

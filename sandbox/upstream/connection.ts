@@ -42,6 +42,16 @@ type Renew = () => Promise<Connection | string>;
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 const GOODBYE_MS = 1000;
 
+/** Whether `fetch` failed before it had a connection, so that no byte of the request has left. */
+function neverConnected(error: unknown): boolean {
+  const { cause } = Object(error) as Error;
+  // A name with several addresses gives an error for each.
+  return (cause instanceof AggregateError ? cause.errors : [cause]).every((each) => {
+    const { syscall, code } = Object(each) as NodeJS.ErrnoException;
+    return syscall === "connect" || syscall === "getaddrinfo" || code === "UND_ERR_CONNECT_TIMEOUT";
+  });
+}
+
 function explain(error: unknown): string {
   const { message, cause } = error as Error;
   return clip(cause instanceof Error ? `${message}: ${cause.message}` : message);
@@ -130,7 +140,8 @@ export class Connection {
       else if (this.#hasExpired(error) && !signal.aborted) await Connection.#resend(call, renew);
       else {
         const message = `The server ${tool.server} was lost: ${headline(this.#ending ?? explain(error))}`;
-        run.fail({ code: "sandbox_crashed", message });
+        const wasNotSent = neverConnected(error);
+        run.fail({ code: "sandbox_crashed", message, wasNotSent }, wasNotSent ? 0 : undefined);
       }
     } finally {
       if (this.#newest === run) this.#newest = undefined;
