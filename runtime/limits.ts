@@ -57,7 +57,8 @@ export const LIMITS = {
   mcp_server_name_chars: 40, // More is refused
   mcp_discovery_ms: 20_000, // After the daemon's start, a list of tools waits this long for slow servers
   nesting_depth: 4, // Calls within calls; more throws
-  mcp_result_chars: 50_000, // An MCP client gets a longer result a page at a time
+  mcp_result_bytes: 38_000, // A result for an MCP client, as JSON and without its images and sound; a longer one comes a page at a time
+  mcp_error_bytes: 9000, // The same, for a refusal or failure
   mcp_http_sessions: 64, // For one token; past this the longest unused one is closed
   mcp_http_tokens: 1000, // Tokens in use at /mcp; past this the longest unused one's MCP sessions are closed
   glob_ways: 10_000, // Of a tool glob to match, where a `*` multiplies them by 20 and braces by their choices; more is refused

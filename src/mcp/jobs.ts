@@ -5,7 +5,8 @@ import { sha256 } from "../../runtime/ids.ts";
 import { LIMITS } from "../../runtime/limits.ts";
 import type { JobView, ToolView } from "../../runtime/protocol/shapes.ts";
 import type { Api } from "./api.ts";
-import { pending, resultOf } from "./results.ts";
+import { judgeResend } from "./resend.ts";
+import { pending, resultOf, withNote } from "./results.ts";
 
 /**
  * How a client left a request. A lost connection decides nothing. In the stateless revision a client
@@ -28,13 +29,22 @@ export interface Asking {
 const STRIDE_MS = 100;
 const PARKED_STRIDE_MS = 250;
 
+const OUTDATED =
+  "This answers the same call that you sent earlier. It was not run again, and may not have seen your later changes. If you need a new run, send it once more when you have this result.";
+
+/** A job with its input. */
+export interface SubmittedJob extends JobView {
+  /** It was found for a resend, and its result may be out of date. */
+  isOutdated?: boolean;
+}
+
 const keyOf = (tool: string, input: unknown): string => sha256(`${tool}\n${stringifySorted(input)}`);
 
 /** An agent's jobs, for as long as it has not been told how they ended. */
 export class Jobs {
   readonly #api: Api;
   readonly #toolOf: (name: string) => ToolView | undefined;
-  /** Jobs that parked or outlasted a request, by their call. To send that call again is to ask for this job. */
+  /** Jobs that parked or outlasted a request, by their call. To send that call again may be to ask for this job. */
   readonly #owed = new LRUCache<string, string>({ max: LIMITS.open_jobs_per_session });
   readonly #waiting = new Map<string, number>();
 
@@ -49,18 +59,22 @@ export class Jobs {
       const { jobs } = await this.#api.call("job.list", { plan, state, limit: LIMITS.open_jobs_per_session });
       for (const { id } of jobs.filter(({ parent }) => !parent)) {
         const { tool, input } = await this.#api.call("job.get", { id });
-        this.#owed.set(keyOf(tool, input), id);
+        this.#owe(keyOf(tool, input), id);
       }
     }
   }
 
   /** Submits a call, or finds the job that is still owed for it. */
-  async submit(plan: string, tool: string, input: unknown): Promise<JobView> {
+  async submit(plan: string, tool: string, input: unknown): Promise<SubmittedJob> {
     const key = keyOf(tool, input);
     const owed = this.#owed.get(key);
     const earlier = owed && (await this.#api.call("job.get", { id: owed }));
-    if (earlier && !(await this.#wasUndone(earlier))) return earlier;
-    if (earlier) this.#owed.delete(key);
+    if (earlier) {
+      const unread = new Set(this.#owed.values());
+      const verdict = await judgeResend(earlier, { api: this.#api, toolOf: this.#toolOf, unread });
+      if (verdict !== "run_again") return { ...earlier, isOutdated: verdict === "join_outdated" };
+      if (this.#owed.peek(key) === earlier.id) this.#owed.delete(key);
+    }
     const job = await this.#api.call("job.submit", { plan, tool, input, wait_ms: STRIDE_MS });
     if (job.state !== "awaiting_approval") return { ...job, input };
     // The same call may have parked while this one was on its way. A person should be asked once.
@@ -70,8 +84,8 @@ export class Jobs {
     return twin ? this.#api.call("job.get", { id: twin }) : { ...job, input };
   }
 
-  /** Waits for as long as the request may. The job must have its `input`. */
-  async follow(first: JobView, asking: Asking): Promise<CallToolResult> {
+  /** Waits for as long as the request may. */
+  async follow(first: SubmittedJob, asking: Asking): Promise<CallToolResult> {
     const { id, tool } = first;
     const reporter = (asking.progress ?? asking.log) && this.#reporter(id, asking);
     let job = first;
@@ -93,37 +107,29 @@ export class Jobs {
     if (stops && !job.ended_at && !this.#waiting.has(id)) job = await this.#api.call("job.cancel", { id });
     // A client that has gone will send the call again, and must get this job's result and no second run.
     if (!job.ended_at || (gaveUp && job.attempts > 0 && job.state !== "cancelled"))
-      this.#owed.set(keyOf(tool, first.input), id);
+      this.#owe(keyOf(tool, first.input), id);
     else if (this.#owed.size > 0 && this.#owed.peek(keyOf(tool, first.input)) === id)
       this.#owed.delete(keyOf(tool, first.input));
-    if (!job.ended_at)
-      return pending(
-        id,
-        job.state === "awaiting_approval" ? "waits for a person's approval" : `is still ${job.state}`,
-      );
-    await reporter?.();
-    return resultOf(job, this.#toolOf(tool)?.runtime === "mcp");
+    if (job.ended_at) await reporter?.();
+    const result = job.ended_at
+      ? resultOf({ ...job, input: first.input }, this.#toolOf(tool)?.runtime === "mcp")
+      : pending(
+          id,
+          job.state === "awaiting_approval" ? "waits for a person's approval" : `is still ${job.state}`,
+        );
+    return first.isOutdated ? withNote(result, OUTDATED) : result;
   }
 
   async page(id: string, offset: number): Promise<CallToolResult> {
-    const job = await this.#api.call("job.get", { id, brief: true });
+    const job = await this.#api.call("job.get", { id });
     return job.ended_at
       ? resultOf(job, this.#toolOf(job.tool)?.runtime === "mcp", offset)
       : pending(id, "has not ended");
   }
 
-  /** A staged write that was since rolled back or discarded is not done, whatever its job says. */
-  async #wasUndone({ id, plan, tool, state }: JobView): Promise<boolean> {
-    if (state !== "succeeded" || this.#toolOf(tool)?.effect !== "write") return false;
-    const [ending] = (await this.#api.call("events.list", { job: id, type: "job.succeeded" })).events;
-    const { events } = await this.#api.call("events.list", {
-      plan,
-      type: "plan.rolled_back",
-      after: ending?.seq ?? 0,
-    });
-    // Job ids rise with time, so this finds a rollback to before the job.
-    if (events.some(({ context }) => `${context.job}` <= id)) return true;
-    return !["open", "paused", "applied"].includes((await this.#api.call("plan.get", { id: plan })).state);
+  /** Of two jobs for one call, the newer is the one that a resend joins. Job ids rise with time. */
+  #owe(key: string, id: string): void {
+    if (id >= (this.#owed.peek(key) ?? id)) this.#owed.set(key, id);
   }
 
   /** Each call passes on the progress and logs that are new. MCP wants progress that only grows. */

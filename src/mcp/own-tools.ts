@@ -4,7 +4,8 @@ import { z } from "zod";
 import { count, name, parseOrThrow } from "../../runtime/validation.ts";
 import type { Agent } from "./agent.ts";
 import type { Asking } from "./jobs.ts";
-import { page, pending, refused, said } from "./results.ts";
+import { fits, pageOf, shortened } from "./pages.ts";
+import { pending, refused, said } from "./results.ts";
 
 interface OwnTool {
   definition: Omit<Tool, "name">;
@@ -79,7 +80,9 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
             workspace,
           },
         };
-        return { ...said(JSON.stringify(status)), structuredContent: status };
+        const text = JSON.stringify(status);
+        const whole = { ...said(text), structuredContent: status };
+        return fits(whole) ? whole : shortened(text, said);
       },
     ),
 
@@ -87,23 +90,28 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
       {
         description: "Shows your staged changes, which the user's files do not have until they are applied.",
         readOnly: true,
-        input: { offset: count.default(0) },
+        input: {
+          path: z.string().optional().describe("Only this file or folder."),
+          offset: count.default(0),
+          digest: name.optional().describe("Given by the page before."),
+        },
       },
-      async (agent, { offset }) => {
-        const { files, patch, truncated } = await agent.api.call("plan.diff", {
-          id: (await agent.plan()).id,
-        });
+      async (agent, { path, offset, digest: expected }) => {
+        const { id } = await agent.plan();
+        const { files, patch, truncated, digest } = await agent.api.call("plan.diff", { id, path });
+        if (expected !== undefined && expected !== digest)
+          return refused("The staged files have changed since the first page. Call toolward_diff afresh.");
+        if (files.length === 0) return said(path ? `Nothing is staged in ${path}.` : "Nothing is staged.");
         const text = [
           ...files.map(({ change, path }) => `${change} ${path}`),
           "",
           patch,
-          truncated ? "[The rest is too large to show.]" : "",
+          truncated ? "[The rest is too large to show. Call toolward_diff with a path to see a part.]" : "",
         ].join("\n");
-        return said(
-          files.length === 0
-            ? "Nothing is staged."
-            : page(text, offset, (next) => `toolward_diff with {"offset": ${next}}`),
-        );
+        return pageOf(text, offset, {
+          callAt: (at) => ({ tool: "toolward_diff", input: { path, offset: at, digest } }),
+          show: said,
+        });
       },
     ),
 
@@ -166,7 +174,8 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
 
     toolward_result: own(
       {
-        description: "Gives another page of a result that was too long.",
+        description:
+          "Gives another page of a result that was too long. The last line of a page has the input for the next.",
         readOnly: true,
         input: { job: name, offset: count },
       },

@@ -1,15 +1,18 @@
-// What a model is told of a job.
+// What a model is told of a job. Some clients show it only `content`, and others only `structuredContent`
+// where a result has that, so each of the two says everything.
 import type { CallToolResult } from "@modelcontextprotocol/server";
-import { LIMITS } from "../../runtime/limits.ts";
 import type { JobView } from "../../runtime/protocol/shapes.ts";
+import { isObject, outputText, resultText, textIn } from "./long-text.ts";
+import { fits, type NextCall, pageOf, shortened } from "./pages.ts";
 
 export const said = (text: string): CallToolResult => ({ content: [{ type: "text", text }] });
-export const refused = (text: string): CallToolResult => ({ ...said(text), isError: true });
+export const refused = (text: string): CallToolResult =>
+  shortened(text, (shown) => ({ ...said(shown), isError: true }));
 
 /** Toolward's own word in place of a tool's result. */
-const notice = (text: string, toolward: object): CallToolResult => ({
+const notice = (text: string, fields: object): CallToolResult => ({
   ...said(text),
-  structuredContent: { toolward },
+  structuredContent: { toolward: { ...fields, text } },
 });
 
 export function pending(id: string, waitsFor: string): CallToolResult {
@@ -17,47 +20,59 @@ export function pending(id: string, waitsFor: string): CallToolResult {
   return notice(text, { state: "pending", id });
 }
 
-function wholeResult({ output }: JobView, isUpstream: boolean): CallToolResult {
-  // A prune leaves a job without its output.
-  if (isUpstream) return (output ?? { content: [] }) as CallToolResult;
+/** Adds a sentence of Toolward's to a result. The limits on a result leave room for it. */
+export function withNote(result: CallToolResult, note: string): CallToolResult {
+  const noted = { ...result, content: [...said(`[${note}]\n`).content, ...result.content] };
+  const fields = result.structuredContent;
+  if (!isObject(fields)) return noted;
+  const toolward = isObject(fields.toolward) ? fields.toolward : {};
+  return { ...noted, structuredContent: { ...fields, toolward: { note, ...toolward } } };
+}
+
+function wholeResult({ output, error, state }: JobView, isUpstream: boolean): CallToolResult {
+  if (error) return { ...said(`${state} (${error.code}): ${error.message}`), isError: true };
   if (typeof output === "string") return said(output);
-  const isObject = typeof output === "object" && output !== null && !Array.isArray(output);
-  return { ...said(JSON.stringify(output ?? null)), structuredContent: isObject ? output : undefined };
+  if (!isUpstream)
+    return {
+      ...said(JSON.stringify(output ?? null)),
+      structuredContent: isObject(output) ? output : undefined,
+    };
+  // A prune leaves a job without its output.
+  const given = { content: [], ...(output as Partial<CallToolResult>) };
+  if (given.structuredContent === undefined || given.content.length > 0) return given;
+  return { ...given, ...said(JSON.stringify(given.structuredContent)) };
 }
 
-type Block = CallToolResult["content"][number];
-
-/** Images and sound are not text in a model's context, and pass whole. */
-function textIn(block: Block): string | undefined {
-  if (block.type === "text") return block.text;
-  return block.type === "resource" && "text" in block.resource ? block.resource.text : undefined;
+/**
+ * `fs.read` stops at its own limit, and gives `next_offset`. A model that saw it on the first page would
+ * skip the other pages, so it becomes the call that the last page names.
+ */
+function pagedOutput({ tool, input, output }: JobView): { text: string; sequel?: NextCall } {
+  if (tool !== "fs.read" || !isObject(input) || !isObject(output) || output.next_offset === undefined)
+    return { text: outputText(output) };
+  const { next_offset: offset, ...shown } = output;
+  return {
+    text: outputText(shown),
+    sequel: { tool: "fs_read", input: { ...input, line: undefined, offset } },
+  };
 }
 
-function textOf({ content = [], structuredContent }: CallToolResult): string {
-  const text = content.flatMap((block) => textIn(block) ?? []).join("\n");
-  const structured = JSON.stringify(structuredContent) ?? "";
-  // Structured content mostly repeats the text. Where it is the larger by far, it is what would flood.
-  return structured.length > 2 * Math.max(text.length, LIMITS.mcp_result_chars / 2)
-    ? `${text}\n${structured}`
-    : text;
-}
-
-/** A page of a long text, and how to get the next. */
-export function page(text: string, offset: number, next: (offset: number) => string): string {
-  let end = offset + LIMITS.mcp_result_chars;
-  if (end >= text.length) return text.slice(offset);
-  if (/[\ud800-\udbff]/.test(text[end - 1] ?? "")) end--;
-  return `${text.slice(offset, end)}\n[This is ${offset} to ${end} of ${text.length} characters. For more, call ${next(end)}.]`;
-}
-
-/** For a job that has ended. Its output is stored with it, so a long one can be read a page at a time. */
+/** For a job that has ended, with its input. Its output is stored with it, so a long one can be read a page at a time. */
 export function resultOf(job: JobView, isUpstream: boolean, offset = 0): CallToolResult {
-  if (job.error) return refused(`${job.state} (${job.error.code}): ${job.error.message}`);
   const whole = wholeResult(job, isUpstream);
-  const text = textOf(whole);
-  if (offset === 0 && text.length <= LIMITS.mcp_result_chars) return whole;
-  const shown = page(text, offset, (next) => `toolward_result with {"job": "${job.id}", "offset": ${next}}`);
-  const paged = notice(shown, { state: "paged", job: job.id, characters: text.length });
-  const media = offset === 0 ? whole.content.filter((block) => textIn(block) === undefined) : [];
-  return { ...paged, content: [...paged.content, ...media] };
+  const { words = [], media = [] } = Object.groupBy(whole.content, (block) =>
+    textIn(block) === undefined ? "media" : "words",
+  );
+  if (offset === 0 && fits({ ...whole, content: words })) return whole;
+
+  const { text, sequel } = isUpstream || job.error ? { text: resultText(whole) } : pagedOutput(job);
+  const paged = pageOf(text, offset, {
+    callAt: (at) => ({ tool: "toolward_result", input: { job: job.id, offset: at } }),
+    sequel,
+    show: (page, next) =>
+      job.error
+        ? { ...said(page), isError: true }
+        : notice(page, { state: "paged", job: job.id, characters: text.length, next }),
+  });
+  return offset === 0 ? { ...paged, content: [...paged.content, ...media] } : paged;
 }

@@ -9,7 +9,7 @@ export const EXCUSED = [
     "is this suite, is long, or runs until it is stopped; the script must exist",
   ],
   [/^npm install\b/, "needs a registry, or builds the checkout under the other tests"],
-  [/^claude /, "needs a desktop client"],
+  [/^(\w+=\w+ )*(claude|codex|gemini) /, "is run by `npm run test:clients`"],
   [/^(systemctl|loginctl) /, "needs systemd"],
 ];
 

@@ -75,3 +75,34 @@ export async function mcpAgent(daemon, kind, transport, { profile = "auto", work
     return mcpClient(daemon, kind, { cwd: workspace, args: ["--profile", profile, ...args] });
   return mcpClient(daemon, kind, await daemon.call("session.create", { profile, workspace }));
 }
+
+/** A page's own text, and the call that its last line names, if it names one. */
+export function splitPage(shown) {
+  const [, text = shown, tool, input] =
+    /^(.*)\n\[This is [^\n]* For more, call (\w+) with (\{[^\n]*\})\.]$/s.exec(shown) ?? [];
+  return { text, next: tool && [tool, JSON.parse(input)] };
+}
+
+/**
+ * Reads on as a model would, by what each page says, and gives each page's own text.
+ * @param show makes a call, and gives the text that the model is shown
+ */
+export async function readPages(show, tool, input = {}) {
+  const pages = [];
+  for (let next = [tool, input]; next; ) {
+    const page = splitPage(await show(...next));
+    pages.push(page.text);
+    next = page.next;
+  }
+  return pages;
+}
+
+/** A file's text, from the pages of `fs_read`. The first page of each result begins with its other fields. */
+export const fileIn = (pages) =>
+  pages
+    .map((page) =>
+      /^\{"path".*"content":/.test(page)
+        ? JSON.parse(page).content
+        : page.replace(/^\{"path".*\n\[content]\n/, ""),
+    )
+    .join("");

@@ -1,0 +1,71 @@
+// A result that is too long for one answer, as the text that its pages are cut from.
+import { isDeepStrictEqual } from "node:util";
+import type { CallToolResult } from "@modelcontextprotocol/server";
+import { LIMITS } from "../../runtime/limits.ts";
+import { lastLines } from "./pages.ts";
+
+type Fields = Record<string, unknown>;
+type Block = CallToolResult["content"][number];
+
+/** A longer string is shown as it is, and not as JSON: a page is escaped once more on its way to the model. */
+const SHORT_STRING_CHARS = 1000;
+/** A result holds a page twice, so the ends of two streams take up to half of a command's first page. */
+const STREAM_END_BYTES = LIMITS.mcp_result_bytes / 8;
+
+export const isObject = (value: unknown): value is Fields =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+const section = (title: string, text: string): string => (text === "" ? "" : `\n[${title}]\n${text}`);
+
+/** How a command ended comes first, and its earlier output follows, so that no line is given twice. */
+function commandText(fields: Fields, streams: Record<string, string>): string {
+  const parts = Object.entries(streams).map(([name, text]) => {
+    const end = lastLines(text, STREAM_END_BYTES);
+    return { name, end, start: text.slice(0, text.length - end.length) };
+  });
+  return [
+    JSON.stringify(fields),
+    ...parts.map(({ name, start, end }) => section(start === "" ? name : `the end of ${name}`, end)),
+    ...parts.map(({ name, start }) => section(`${name} from its start, up to the end shown first`, start)),
+  ].join("");
+}
+
+/** A tool's output. An object is a line of JSON, followed by each of its long strings under its name. */
+export function outputText(output: unknown): string {
+  if (!isObject(output)) return typeof output === "string" ? output : JSON.stringify(output ?? null);
+  const { stdout, stderr, ...others } = output;
+  if ("exit_code" in others && typeof stdout === "string" && typeof stderr === "string")
+    return commandText(others, { stdout, stderr });
+  const { short = [], long = [] } = Object.groupBy(Object.entries(output), ([, value]) =>
+    typeof value === "string" && value.length > SHORT_STRING_CHARS ? "long" : "short",
+  );
+  const sections = long.map(([name, text]) => section(name, text as string));
+  return [JSON.stringify(Object.fromEntries(short)), ...sections].join("");
+}
+
+/** Images, sound and other bytes are not text in a model's context. */
+export function textIn(block: Block): string | undefined {
+  if (block.type === "text") return block.text;
+  if (block.type === "resource_link") return JSON.stringify(block);
+  return block.type === "resource" && "text" in block.resource ? block.resource.text : undefined;
+}
+
+/** Servers mostly give one value twice: as text or JSON, and as the structured content or its only field. */
+function repeats(structured: unknown, text: string): boolean {
+  const fields = isObject(structured) ? Object.values(structured) : [];
+  const values = fields.length === 1 ? [structured, fields[0]] : [structured];
+  if (values.includes(text)) return true;
+  try {
+    const parsed: unknown = JSON.parse(text);
+    return values.some((value) => isDeepStrictEqual(value, parsed));
+  } catch {
+    return false;
+  }
+}
+
+/** An MCP result: its text, and then its structured content unless that says the same. */
+export function resultText({ content, structuredContent }: CallToolResult): string {
+  const text = content.flatMap((block) => textIn(block) ?? []).join("\n");
+  if (structuredContent === undefined || repeats(structuredContent, text)) return text;
+  return `${text}\n${outputText(structuredContent)}`;
+}

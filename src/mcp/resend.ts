@@ -1,0 +1,99 @@
+// An agent sends a call again before it was given that call's result. It may be asking for the result, or
+// for a new run on files that it has changed since.
+import { LIMITS } from "../../runtime/limits.ts";
+import type { JobView, ToolView } from "../../runtime/protocol/shapes.ts";
+import type { Api } from "./api.ts";
+
+/** `join_outdated`: the earlier job answers, and the agent is told that its result may be out of date. */
+export type ResendVerdict = "join" | "join_outdated" | "run_again";
+
+export interface ResendContext {
+  api: Api;
+  toolOf(name: string): ToolView | undefined;
+  /** The jobs whose results the agent has not been given. */
+  unread: Set<string>;
+}
+
+/** Whether the plan's files have changed under a job. */
+type Change = "none" | "possible" | "certain";
+
+const callsTools = ({ grants }: ToolView): boolean => (grants.tools as string[]).length > 0;
+const isCommand = (tool: ToolView | undefined): boolean =>
+  tool?.grants.exec === true && tool.runtime !== "mcp";
+const writesFiles = (tool: ToolView | undefined): boolean =>
+  tool?.grants.workspace === "write" && tool.effect !== "read";
+
+export async function judgeResend(job: JobView, context: ResendContext): Promise<ResendVerdict> {
+  const tool = context.toolOf(job.tool);
+  // A parked job has yet to see the files, and a refusal must reach the agent before a person is asked again.
+  if (!tool || ["awaiting_approval", "denied", "unknown"].includes(job.state)) return "join";
+  const plan = await context.api.call("plan.get", { id: job.plan });
+  const hasPlanEnded = plan.ended_at !== null;
+  if (hasPlanEnded && job.attempts === 0) return "run_again";
+
+  const rollbacks = await rollbacksSince(job, context);
+  // Job ids rise with time, so this finds a rollback to before the job.
+  const wasUndone =
+    rollbacks.some((before) => before <= job.id) || (hasPlanEnded && plan.state !== "applied");
+  if (wasUndone && job.state === "succeeded" && tool.effect === "write") return "run_again";
+
+  if (tool.grants.workspace === "none" && !callsTools(tool)) return "join";
+  const change =
+    hasPlanEnded || rollbacks.length > 0 ? "certain" : await changeByOtherJobs(job, tool, context);
+  if (change === "none") return "join";
+  return change === "certain" && (await isRepeatable(job, tool, context)) ? "run_again" : "join_outdated";
+}
+
+/** For each rollback since the job began, the job before which the files were restored. */
+async function rollbacksSince({ id, plan, attempts }: JobView, { api }: ResendContext): Promise<string[]> {
+  if (attempts === 0) return [];
+  const [admitted] = (await api.call("events.list", { job: id, type: "job.admitted" })).events;
+  const { events } = await api.call("events.list", {
+    plan,
+    type: "plan.rolled_back",
+    after: admitted?.seq ?? 0,
+  });
+  return events.map(({ context }) => `${context.job}`);
+}
+
+async function changeByOtherJobs(job: JobView, tool: ToolView, context: ResendContext): Promise<Change> {
+  const { api, toolOf, unread } = context;
+  const approval = job.approval ? await api.call("approval.get", { id: job.approval }) : undefined;
+  const letThroughAt = approval?.decided_at ?? job.created_at;
+  // Writing jobs run one at a time, in order. Any other job may have run beside one.
+  const sawFilesAt = tool.effect === "write" ? job.ended_at : letThroughAt;
+  const wasSentLater = ({ id, created_at }: JobView): boolean => id > job.id && created_at >= letThroughAt;
+  const endedLater = ({ ended_at }: JobView): boolean =>
+    job.ended_at !== undefined && (ended_at === undefined || ended_at > `${sawFilesAt}`);
+
+  const { jobs } = await api.call("job.list", { plan: job.plan, limit: LIMITS.list_entries });
+  const writes = jobs.filter(
+    (other) =>
+      ![other.id, other.parent].includes(job.id) &&
+      ["queued", "running", "succeeded"].includes(other.state) &&
+      writesFiles(toolOf(other.tool)) &&
+      (wasSentLater(other) || endedLater(other)),
+  );
+  // Two pending commands that were sent again in turn would otherwise start each other for ever.
+  const isPendingProgram = ({ id, parent, tool }: JobView): boolean =>
+    parent ? unread.has(parent) : unread.has(id) && isCommand(toolOf(tool));
+  // Calls that waited for a person side by side are no answer to each other, and must not ask again.
+  if (writes.some((other) => !isPendingProgram(other) && (!approval || wasSentLater(other))))
+    return "certain";
+  const isListCut = jobs.length === LIMITS.list_entries && jobs.every(({ id }) => id !== job.id);
+  return writes.length > 0 || isListCut ? "possible" : "none";
+}
+
+/** Reads, commands, and scripts that kept to the stage. An edit or an external call is never made twice. */
+async function isRepeatable(job: JobView, tool: ToolView, { api, toolOf }: ResendContext): Promise<boolean> {
+  if (tool.effect === "external" || (tool.effect === "write" && !isCommand(tool))) return false;
+  if (!callsTools(tool)) return true;
+  // A script that is still running may yet make any call.
+  if (!job.ended_at) return false;
+  const { jobs } = await api.call("job.list", { parent: job.id, limit: LIMITS.list_entries });
+  const keptToStage = (child: JobView): boolean => {
+    const called = toolOf(child.tool);
+    return called !== undefined && called.effect !== "external" && !callsTools(called) && !child.approval;
+  };
+  return jobs.length < LIMITS.list_entries && jobs.every(keptToStage);
+}

@@ -1,0 +1,39 @@
+// A model on loopback whose every move the test makes.
+import { on, once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { onTestFinished } from "vitest";
+
+/**
+ * `nextTurn()` resolves with the client's next request for a turn: its `body`, and `answer(events)`.
+ * The server is also the client's proxy, and refuses: whatever else the client calls is in `otherHosts`.
+ * @param api one of model-apis.ts
+ */
+export async function startModel(api) {
+  const otherHosts = [];
+  const server = createServer(async (request, response) => {
+    const body = request.method === "POST" ? await json(request) : undefined;
+    const answer = (events) => {
+      response.writeHead(200, { "content-type": "text/event-stream" });
+      response.end(
+        events.map((it) => `${it.type ? `event: ${it.type}\n` : ""}data: ${JSON.stringify(it)}\n\n`).join(""),
+      );
+    };
+    if (body && api.isTurn(request.url, body)) return server.emit("turn", { body, answer });
+    const aside = body && api.answerAside?.(request.url, body);
+    response.writeHead(aside ? 200 : 404, { "content-type": "application/json" });
+    response.end(JSON.stringify(aside ?? {}));
+  });
+  server.on("connect", ({ url }, socket) => {
+    otherHosts.push(url);
+    socket.destroy();
+  });
+  const turns = on(server, "turn");
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  return {
+    url: `http://127.0.0.1:${server.address().port}`,
+    otherHosts,
+    nextTurn: async () => (await turns.next()).value[0],
+  };
+}

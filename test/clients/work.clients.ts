@@ -1,0 +1,159 @@
+// Real clients, set up as docs/mcp-clients.md says. Every assertion on a result is on what the client sent to the model.
+import { cpSync, existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { LIMITS } from "../../runtime/limits.ts";
+import { fileIn, readPages } from "../support/mcp.ts";
+import { scratch } from "../support/system.ts";
+import { tool, writeTool } from "../support/tools.ts";
+import { GIT, sh } from "../support/workspace.ts";
+import { CLIENTS } from "./clients.ts";
+import { startConversation } from "./conversation.ts";
+import { PROJECT_PACKAGES } from "./install.ts";
+
+const LARGE_FILE = "test/stringify.js";
+const TEST_COMMAND = "node node_modules/tape/bin/tape 'test/**/*.js'";
+const GATED = /^mcp_+toolward_+/;
+
+function repository(files = {}) {
+  const folder = scratch(files);
+  sh(folder, `${GIT} init -q`);
+  return folder;
+}
+
+/** qs as it is published, with the packages that its tests need. */
+function realProject() {
+  const folder = repository({ ".gitignore": "node_modules\n" });
+  cpSync(join(PROJECT_PACKAGES, "qs"), folder, { recursive: true });
+  sh(folder, `cp -R '${PROJECT_PACKAGES}' . && git add . && ${GIT} commit -qm qs`);
+  return folder;
+}
+
+/** Takes off what a client puts around a result, and undoes its JSON, as a model does in reading. */
+function plain(sent) {
+  const inner = sent
+    .replace(/^<untrusted_context>\n(.*)\n<\/untrusted_context>$/s, "$1")
+    .replace(/^(Script completed\n)?Wall time.*\nOutput:\n+/, "");
+  if (!/^\{"(toolward|content)":/.test(inner)) return inner;
+  const { toolward, content } = JSON.parse(inner);
+  return toolward?.text ?? content[0].text;
+}
+
+const showing = (conversation) => async (name, input) => plain(await conversation.call(name, input));
+
+async function approveNext({ toolward }) {
+  const waiting = async () => (await toolward("approvals", "--json")).json.approvals;
+  await expect.poll(waiting, { timeout: 40_000, interval: 250 }).toHaveLength(1);
+  const [approval] = await waiting();
+  expect(await toolward("approve", approval.id)).toMatchObject({ code: 0 });
+  return approval;
+}
+
+test.each(CLIENTS)("$name reads a large file, edits it, runs the tests and asks to apply", async (client) => {
+  const workspace = realProject();
+  const onDisk = () => readFileSync(join(workspace, LARGE_FILE), "utf8");
+  const original = onDisk();
+  expect(original.length).toBeGreaterThan(100_000);
+  const conversation = await startConversation(client, workspace);
+  const show = showing(conversation);
+
+  expect(fileIn(await readPages(show, "fs_read", { path: LARGE_FILE }))).toBe(original);
+
+  const edit = (from, to) => show("fs_edit", { path: LARGE_FILE, old: from, new: to });
+  const opening = "test('stringify()', function (t) {\n";
+  const failing = "    t.equal(qs.stringify({ size: 'groß' }), 'size=gross', 'added by the agent');\n";
+  await edit(opening, opening + failing);
+  const failed = await readPages(show, "shell_exec", { command: TEST_COMMAND });
+  expect(failed.length).toBeGreaterThan(3);
+  expect(failed[0]).toMatch(/"exit_code":1.*\n# fail {2}1\n/s);
+  expect(failed.join("").match(/^not ok .*/gm)).toEqual([expect.stringContaining("added by the agent")]);
+
+  await edit("size=gross", "size=gro%C3%9F");
+  expect(await show("shell_exec", { command: TEST_COMMAND })).toMatch(/"exit_code":0.*\n# pass .*\n# ok\n/s);
+  const passing = failing.replace("gross", "gro%C3%9F");
+  expect(await show("toolward_diff")).toContain(`+${passing}`);
+  expect(onDisk()).toBe(original);
+
+  const [applied, approval] = await Promise.all([show("toolward_apply"), approveNext(conversation)]);
+  expect(approval.kind).toBe("apply");
+  expect(applied).toContain("The changes are applied");
+  expect(onDisk()).toBe(original.replace(opening, opening + passing));
+  expect(await conversation.end("All done.")).toEqual({
+    code: 0,
+    printed: expect.stringContaining("All done."),
+  });
+  expect(conversation.model.otherHosts).toEqual([]);
+});
+
+test.each(CLIENTS)("$name offers the tools that the manual lists, and cuts no page", async (client) => {
+  const files = { dense: "語😀é".repeat(9000), escapes: '\u001b"\\\n'.repeat(1900) + '"'.repeat(30_000) };
+  const workspace = repository(files);
+  const tools = scratch();
+  writeTool(tools, "text", { code: "export const execute = ({ unit, count }) => unit.repeat(count);" });
+  writeTool(tools, "fails", { code: "export function execute() { throw new Error('\\x1b'.repeat(4000)); }" });
+  const conversation = await startConversation(client, workspace, { tools: [tools] });
+  const show = showing(conversation);
+
+  const names = await client.api.toolNames(conversation);
+  const { gated = [], own = [] } = Object.groupBy(names, (name) => (GATED.test(name) ? "gated" : "own"));
+  expect(own.toSorted()).toEqual(conversation.setup.ownTools(client.model).toSorted());
+  expect(gated.map((name) => name.replace(GATED, ""))).toEqual(
+    expect.arrayContaining([
+      "fs_read",
+      "fs_edit",
+      "shell_exec",
+      "toolward_result",
+      "toolward_wait",
+      "toolward_apply",
+    ]),
+  );
+
+  for (const [path, text] of Object.entries(files))
+    expect(fileIn(await readPages(show, "fs_read", { path })), path).toBe(text);
+  // The longest result that is not paged has only one part, so each client shows all of its bytes.
+  for (const unit of ["x", "я", "語"]) {
+    const count = Math.floor((LIMITS.mcp_result_bytes - 100) / Buffer.byteLength(unit));
+    expect(await show("text", { unit, count }), unit).toBe(unit.repeat(count));
+  }
+  const error = await conversation.call("fails");
+  expect(error).toMatch(/tool_error.*For more, call toolward_result/s);
+  expect(error).not.toContain("truncated");
+
+  if (!client.api.patch) return;
+  const patch = "*** Begin Patch\n*** Add File: ungated\n+text\n*** End Patch\n";
+  expect(await conversation.answer(client.api.patch(patch))).toMatch(/rejected/);
+  expect(existsSync(join(workspace, "ungated"))).toBe(false);
+});
+
+// A call is answered as pending after 45 seconds, so the clients wait side by side.
+test("each client shows a parked call as pending, its result once it is approved, and a refusal", async () => {
+  const tools = scratch();
+  const output = { type: "object", required: ["to"] };
+  writeTool(tools, "deploy", tool({ effect: "external", requires_approval: true, cost: 3, output }));
+  const conversations = [];
+  for (const client of CLIENTS)
+    conversations.push(await startConversation(client, repository(), { tools: [tools] }));
+
+  await Promise.all(
+    conversations.map(async (conversation, index) => {
+      const { name } = CLIENTS[index];
+      const show = showing(conversation);
+      const pending = await show("deploy", { to: "staging" });
+      const [, input] =
+        /pending: it waits for a person.*Call toolward_wait with (\{.*?\})/.exec(pending) ?? [];
+      expect(input, `${name}: ${pending}`).toBeDefined();
+      await approveNext(conversation);
+      expect(await show("toolward_wait", JSON.parse(input)), name).toBe('{"to":"staging"}');
+
+      // The manual's cap of $5 has no room for a second call.
+      const refusal = await conversation.call("deploy", { to: "production" });
+      const { jobs } = (await conversation.toolward("job", "list", "--json")).json;
+      expect(
+        jobs.map(({ state }) => state),
+        name,
+      ).toEqual(["denied", "succeeded"]);
+      expect(jobs[0].error.code).toBe("budget_exceeded");
+      expect(refusal.replaceAll("\\", ""), name).toContain(jobs[0].error.message);
+    }),
+  );
+});
