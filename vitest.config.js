@@ -2,18 +2,24 @@ import { globSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 import { CHROMIUM } from "./test/support/browser.ts";
 
-// In CI a missing browser is a failure.
-const leftOut = CHROMIUM || process.env.CI ? [] : globSync("test/page/*.test.ts");
-if (leftOut.length > 0) {
-  process.on("exit", () =>
-    console.warn(`There is no chromium on PATH, so these tests were left out:\n  ${leftOut.join("\n  ")}`),
-  );
+/** Tests that this machine or user cannot run are left out, with a warning. In CI they run, and fail. */
+function leaveOutUnless(canRun, pattern, reason) {
+  const files = canRun || process.env.CI ? [] : globSync(pattern);
+  if (files.length > 0)
+    process.on("exit", () =>
+      console.warn(`${reason}, so these tests were left out:\n  ${files.join("\n  ")}`),
+    );
+  return files;
 }
 
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    exclude: leftOut,
+    exclude: [
+      "**/node_modules/**",
+      ...leaveOutUnless(CHROMIUM, "test/page/*.test.ts", "There is no chromium on PATH"),
+      ...leaveOutUnless(process.getuid() === 0, "test/**/*.root.test.ts", "Only root can mount a disk"),
+    ],
     // Most tests start real daemons, and some kill and restart them.
     testTimeout: 60_000,
     hookTimeout: 60_000,
