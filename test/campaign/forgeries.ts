@@ -1,5 +1,7 @@
 // What a true record would look like if the daemon had broken a promise, and what the checker must then say.
 // A forgery returns false if the record has nothing for it to work on.
+import { wordsIn } from "./driver/person.ts";
+import { isUnreadable } from "./driver/trees.ts";
 
 const jobsOf = ({ account }) => Object.values(account.jobs);
 const callOf = ({ calls }, job) => calls[job.input.tag];
@@ -44,6 +46,37 @@ const aClosedPlan = (change) =>
     ({ id, state }, { plans }) => state === "closed" && id in plans,
     change,
   );
+
+const anUnanswered = (server, change) =>
+  doctor(
+    jobsOf,
+    (job, record) => job.input.server === server && job.state === "unknown" && runOf(record, job),
+    change,
+  );
+const reportAsFailed = (job) =>
+  Object.assign(job, { state: "failed", error: { message: "It may have taken effect." } });
+
+/** Changes an apply beside the person, in which the person did nothing, and the `path` of one file that it replaced. */
+const aSharedApply = (change) => (record) => {
+  const replacedIn = ({ files }) => files.find((file) => file.change === "modified")?.path;
+  return doctor(
+    ({ sharedTransfers }) => sharedTransfers,
+    (transfer) =>
+      transfer.state === "applied" &&
+      transfer.goal === "applied" &&
+      transfer.acts.length === 0 &&
+      replacedIn(transfer),
+    (transfer) => change(transfer, replacedIn(transfer)),
+  )(record);
+};
+/** No person writes this many words. */
+const NEW_WORD = "person-999999,";
+/** The person has added a word to the file, which the agent has not read and the apply then overwrites. */
+const editUnseen = (transfer, path) => {
+  transfer.before = { ...transfer.before, [path]: transfer.before[path] + NEW_WORD };
+  transfer.approved = undefined;
+};
+const marked = (path) => [{ path, changed_by_user: true }];
 
 const letRun = ({ id, tool, input }, { effects }) =>
   effects.push({ job: id, tool, input, hook: "execute", attempt: 1, at_ms: Date.now() });
@@ -235,6 +268,20 @@ export const FORGERIES = [
   ],
 
   [
+    "P4",
+    "a dropped connection that is called a failure",
+    /never answered/,
+    anUnanswered("drops", reportAsFailed),
+  ],
+  ["P4", "a timeout that is called a failure", /never answered/, anUnanswered("hangs", reportAsFailed)],
+  [
+    "P4",
+    "a request that was sent again after a dropped connection",
+    /was repeated/,
+    anUnanswered("drops", letRun),
+  ],
+
+  [
     "P5",
     "a tool that got out",
     /reached a command/,
@@ -287,6 +334,100 @@ export const FORGERIES = [
     "a rollback that left a later file",
     /later is f/,
     aLook(/after a rollback/, ({ found }) => Object.assign(found, { later: "f 644 text" })),
+  ],
+  [
+    "P6",
+    "a job that could not remove an unreadable file",
+    /could not write its files/,
+    aSuccessOf("edit", (job) =>
+      Object.assign(job, { state: "failed", error: { code: "tool_error", message: "EACCES" } }),
+    ),
+  ],
+  [
+    "P6",
+    "an unreadable file that was not restored",
+    /is f (200|0) other/,
+    doctor(
+      ({ looks }) => looks,
+      ({ what, found }) => /to be applied/.test(what) && Object.values(found).some(isUnreadable),
+      (look) => {
+        const [path, entry] = Object.entries(look.found).find(([, it]) => isUnreadable(it));
+        look.found = { ...look.found, [path]: entry.replace("text", "other") };
+      },
+    ),
+  ],
+  [
+    "P6",
+    "a write that reached the person's files with no apply",
+    /as the person left it, early is f/,
+    aLook(/as the person left it/, (look) =>
+      Object.assign(look, { found: { ...look.found, early: "f 644 text" } }),
+    ),
+  ],
+  ["P6", "an edit that an apply overwrote unseen", /lost unseen: person-999999/, aSharedApply(editUnseen)],
+  [
+    "P6",
+    "an overwritten edit whose file the approved diff did not mark",
+    /lost unseen: person-999999/,
+    aSharedApply((transfer, path) => {
+      editUnseen(transfer, path);
+      transfer.approved = [{ path }, ...marked("another")];
+    }),
+  ],
+  [
+    "P6",
+    "an overwritten file that the person had moved there",
+    /lost unseen: person-999999/,
+    aSharedApply((transfer, path) => {
+      editUnseen(transfer, path);
+      transfer.start = { ...transfer.start, elsewhere: `f 644 ${NEW_WORD}` };
+      transfer.reads = [...transfer.reads, { path: "elsewhere", text: NEW_WORD }];
+    }),
+  ],
+  [
+    "P6",
+    "an edit that is gone after an apply was refused",
+    /lost unseen: person-999999/,
+    aSharedApply((transfer, path) => {
+      editUnseen(transfer, path);
+      Object.assign(transfer, { state: "open", approved: marked(path) });
+    }),
+  ],
+  [
+    "P6",
+    "an edit that an undo overwrote",
+    /lost unseen: person-999999/,
+    aSharedApply((transfer, path) => {
+      editUnseen(transfer, path);
+      Object.assign(transfer, { goal: "undone", state: "undone", approved: marked(path) });
+    }),
+  ],
+  [
+    "P6",
+    "an edit during an apply that the apply overwrote",
+    /wrote meanwhile is gone/,
+    aSharedApply((transfer, path) => {
+      transfer.acts.push({ kind: "append", path, wrote: wordsIn(NEW_WORD), removed: [] });
+      transfer.approved = marked(path);
+    }),
+  ],
+  [
+    "P6",
+    "a file that came back after the person deleted it",
+    /is back, which the person/,
+    aSharedApply(({ acts }, path) => acts.push({ kind: "delete", path, wrote: [], removed: [] })),
+  ],
+  [
+    "P6",
+    "deleted text that the agent wrote back",
+    /text is back/,
+    aSharedApply(({ after }, path) => Object.assign(after, { [path]: after[path] + NEW_WORD })),
+  ],
+  [
+    "P6",
+    "half an apply beside the person",
+    /not wholly old/,
+    aSharedApply(({ before, after }, path) => Object.assign(after, { [path]: before[path] })),
   ],
 
   [

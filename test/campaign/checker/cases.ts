@@ -1,5 +1,9 @@
 // How often the things happened that make a campaign worth running. A run without one of them proves less.
+import { isUnreadable } from "../driver/trees.ts";
 import { indexed, ofType } from "./indexed.ts";
+import { excuseFor, lostWords } from "./person.ts";
+
+const KILLED = ["interrupted", "sandbox_crashed", "memory_limit"];
 
 export function casesIn(record) {
   const { kills, calls, jobs, events, effects, looks, trespasses, streams, lifeOf } = indexed(record);
@@ -12,6 +16,24 @@ export function casesIn(record) {
   const hogsStoppedBy = (code) =>
     count(jobs, ({ tool, runs, error }) => tool === "hog" && runs.length > 0 && error?.code === code);
   const cutOffBy = (code) => count(jobs, ({ state, error }) => state === "unknown" && error.code === code);
+  const unansweredBy = (server) =>
+    count(
+      jobs,
+      ({ input, runs, state, error }) =>
+        input.server === server && runs.length > 0 && state === "unknown" && !KILLED.includes(error.code),
+    );
+  const { modelledTransfers, sharedTransfers, acts } = record;
+  const withUnreadable = (matches) =>
+    count(modelledTransfers, ({ from, to }) =>
+      Object.keys({ ...from, ...to }).some(
+        (path) => from[path] !== to[path] && matches(from[path], to[path]),
+      ),
+    );
+  const actsOf = (...kinds) => count(acts, ({ kind }) => kinds.includes(kind));
+  const actsWhen = (moment) => count(acts, ({ when }) => when === moment);
+  const sharedApplies = sharedTransfers.filter(({ state, goal }) => goal === "applied" && state === goal);
+  const replacing = (excuse) =>
+    count(sharedApplies, (apply) => lostWords(apply).some((lost) => excuseFor(apply, lost) === excuse));
 
   return {
     "Kills of the daemon": count(kills, ({ aim }) => aim !== "host"),
@@ -30,6 +52,8 @@ export function casesIn(record) {
     ),
     "… `unknown` after a kill of the daemon": cutOffBy("interrupted"),
     "… `unknown` after a kill of a host": cutOffBy("sandbox_crashed"),
+    "… `unknown` after a dropped connection": unansweredBy("drops"),
+    "… `unknown` after a timeout": unansweredBy("hangs"),
     "… `unknown` whose effect had happened": count(
       jobs,
       ({ state, runs }) => state === "unknown" && runs.length > 0,
@@ -67,6 +91,28 @@ export function casesIn(record) {
     "Rollbacks compared with the model": count(looks, ({ what }) => what === "the stage after a rollback"),
     Applies: logged("plan.applied"),
     Undos: logged("plan.undone"),
+    "Applies and undos that made an unreadable file": withUnreadable((was, is) => !was && isUnreadable(is)),
+    "… that changed one": withUnreadable((was, is) => isUnreadable(was) && is),
+    "… that removed one": withUnreadable((was, is) => isUnreadable(was) && !is),
+    "Changes by the person": acts.length,
+    "… edits in place": actsOf("edit in place"),
+    "… appends": actsOf("append"),
+    "… saves by rename": actsOf("save by rename"),
+    "… new files": actsOf("create"),
+    "… renames and moves": actsOf("move", "swap"),
+    "… deletions": actsOf("delete", "swap"),
+    "… between a read and its write": actsWhen("between a read and its write"),
+    "… during a command": actsWhen("during a command"),
+    "… during an apply or undo": actsWhen("during an apply or undo"),
+    "… before a half-done one was taken back": actsWhen("before a half-done one is taken back"),
+    "… between an apply and its undo": actsWhen("between an apply and its undo"),
+    "Applies beside the person": sharedApplies.length,
+    "… over new text that the agent had read": replacing("read"),
+    "… over new text that the approved diff marked": replacing("marked"),
+    "Applies and undos beside the person that were not done": count(
+      sharedTransfers,
+      ({ state, goal }) => state !== goal,
+    ),
     "Subscriptions resumed": streams.reduce((sum, { connections }) => sum + Math.max(0, connections - 1), 0),
   };
 }

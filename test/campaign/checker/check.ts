@@ -14,7 +14,7 @@ export const PROMISES = {
   P3: { title: "approvals and sessions", run: checkApprovals },
   P4: { title: "nothing lost or silently repeated", run: checkDurability },
   P5: { title: "tools are contained", run: checkContainment },
-  P6: { title: "files change wholly, at apply", run: checkFiles },
+  P6: { title: "files change wholly, no edit is lost", run: checkFiles },
   P7: { title: "the log and its streams", run: checkLog },
   P8: { title: "doubt refuses", run: checkDoubt },
 };

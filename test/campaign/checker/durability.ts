@@ -57,6 +57,9 @@ function checkEffects(hold, { id, tool, state, attempts, error, input, call, eve
     [input, ...runs.map((run) => run.input)].every((seen) => isDeepStrictEqual(seen, call?.input)),
     `${id} has another input than was sent`,
   );
+  // Whoever cancels a call is told `cancelled`, with the warning that is checked below.
+  if (input.server && runs.length > 0 && state !== "cancelled")
+    hold(state === "unknown", `${id} is ${state}, though its server took the request and never answered`);
   if (state === "succeeded")
     hold(
       runs.some(({ attempt }) => attempt === attempts),

@@ -1,17 +1,14 @@
 // An agent: one session after another, each with a few plans, each with calls and file work side by side.
-import { execFile } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { promisify } from "node:util";
 import { chooseCall, chooseManner, perform } from "./calls.ts";
-import { FileWork } from "./files.ts";
+import { FileWork, fillWorkspace } from "./files.ts";
 import { Link } from "./link.ts";
+import { Person } from "./person.ts";
+import { SharedFileWork } from "./shared-files.ts";
 import { Subscriber } from "./subscriber.ts";
-import { chooseEdits, scriptOf } from "./trees.ts";
 import { trespass } from "./trespass.ts";
-
-const LANES = 2;
 
 const callOnce = (world, link, plan, random) =>
   perform(world, link, chooseCall(world, plan, random), chooseManner(random));
@@ -34,15 +31,16 @@ const ACTIONS = [
   [1, (_, link) => link.drop()],
 ];
 
-export async function runAgent(world, random, isOver) {
-  for (let count = 0; !isOver(); count++) await runSession(world, random.fork(count), isOver);
+export async function runAgent(world, random, agent, isOver) {
+  for (let count = 0; !isOver(); count++) await runSession(world, random.fork(count), agent, isOver);
 }
 
-async function runSession(world, random, isOver) {
+async function runSession(world, random, { lanes, hasPerson }, isOver) {
   const { daemon, operator, record } = world;
   const workspace = join(world.workspaces, random.name.replaceAll("/", "-"));
   mkdirSync(workspace);
-  await promisify(execFile)("sh", ["-c", scriptOf({}, chooseEdits(random, {}, 8))], { cwd: workspace });
+  const person = hasPerson ? new Person(workspace) : undefined;
+  if (!person) await fillWorkspace(workspace, random);
   const profile = random.pick(["attended", "attended", "unattended"]);
   const max_cost = random.int(30, 300) / 1000;
   const { id, token } = await operator.call("session.create", { profile, max_cost, workspace });
@@ -50,28 +48,32 @@ async function runSession(world, random, isOver) {
 
   const subscriber = new Subscriber(world, token, id);
   const links = { steady: new Link(daemon, token), shaky: new Link(daemon, token) };
-  for (let plans = random.int(2, 5); plans > 0 && !isOver(); plans--) {
+  for (let plans = random.int(2, lanes > 0 ? 5 : 12); plans > 0 && !isOver(); plans--) {
     const tool_budget = random.int(20, 150) / 1000;
+    person?.addFiles(random);
     const made = await links.steady.call("plan.create", { guardrails: { tool_budget } });
-    const plan = { id: made.id, session: id, profile, tool_budget, states: [] };
+    const plan = { id: made.id, session: id, profile, tool_budget, hasPerson, states: [] };
     record.plans[plan.id] = plan;
-    await runPlan(world, plan, links, workspace, random.fork(plans));
+    const Work = person ? SharedFileWork : FileWork;
+    const files = new Work(world, plan, links.steady, workspace, random.fork(`files${plans}`), person);
+    await runPlan(world, plan, links.shaky, lanes, files, random.fork(plans));
   }
   await Promise.all([subscriber.finish(), links.steady.drop(), links.shaky.drop()]);
 }
 
-async function runPlan(world, plan, { steady, shaky }, workspace, random) {
+async function runPlan(world, plan, link, laneCount, files, random) {
   let isEnding = false;
   async function runLane(own) {
     for (let count = 0; !isEnding; count++) {
       const choices = own.fork(count);
-      await choices.weighted(ACTIONS)(world, shaky, plan, choices);
+      await choices.weighted(ACTIONS)(world, link, plan, choices);
       await sleep(choices.int(0, 30));
     }
   }
-  const lanes = Promise.all(Array.from({ length: LANES }, (_, lane) => runLane(random.fork(`lane${lane}`))));
+  const lanes = Promise.all(
+    Array.from({ length: laneCount }, (_, lane) => runLane(random.fork(`lane${lane}`))),
+  );
   lanes.catch(world.fail);
-  const files = new FileWork(world, plan, steady, workspace, random.fork("files"));
   await files.change();
   // The end of a plan cancels its jobs, which would hide one that is stuck. So some plans wait for theirs.
   isEnding = random.chance(0.3);

@@ -1,16 +1,28 @@
-// One plan's work on its workspace, a step at a time, beside a model of what the files should then be.
-import { setTimeout as sleep } from "node:timers/promises";
-import { chooseManner, enter, perform } from "./calls.ts";
-import { resultOf } from "./link.ts";
-import { decide } from "./operator.ts";
-import { chooseEdits, edited, parseSurvey, readTree, SURVEY, scriptOf } from "./trees.ts";
+// One plan's work on a workspace that nobody else touches, beside a model of exactly what the files should be.
+import { execFile } from "node:child_process";
+import { isDeepStrictEqual, promisify } from "node:util";
+import { PlanRequests } from "./plan-requests.ts";
+import {
+  asSurveyed,
+  chooseEdits,
+  edited,
+  foldersOf,
+  parseSurvey,
+  readTree,
+  SURVEY,
+  scriptOf,
+} from "./trees.ts";
 
 const TRIES = 3;
+
+export const fillWorkspace = (workspace, random) =>
+  promisify(execFile)("sh", ["-c", scriptOf({}, chooseEdits(random, {}, 8))], { cwd: workspace });
 
 export class FileWork {
   #world;
   #plan;
   #link;
+  #requests;
   #random;
   #workspace;
   #base;
@@ -19,11 +31,11 @@ export class FileWork {
   #before = new Map();
   #rollbacks = 0;
 
-  /** `link` is never dropped, so a lost answer means a dead daemon, which has nothing still under way. */
   constructor(world, plan, link, workspace, random) {
     this.#world = world;
     this.#plan = plan;
     this.#link = link;
+    this.#requests = new PlanRequests(world, plan, link, random);
     this.#random = random;
     this.#workspace = workspace;
     this.#base = readTree(workspace);
@@ -39,20 +51,18 @@ export class FileWork {
 
   /** Applies the plan, and perhaps undoes that, or else closes it. */
   async finish() {
-    const { id } = this.#plan;
+    const requests = this.#requests;
     let state = "open";
     for (let tries = this.#random.chance(0.9) ? TRIES : 0; tries > 0 && state === "open"; tries--) {
-      const rival = this.#random.chance(0.1) ? this.#cancelIn(this.#random.int(0, 25)) : undefined;
+      const rival = this.#random.chance(0.1) ? requests.cancelIn(this.#random.int(0, 25)) : undefined;
       state = await this.#transfer("applied", this.#base, this.#staged, () =>
-        Promise.all([this.#throughGate("plan.apply", { id }), rival]).then(([isDone]) => isDone),
+        Promise.all([requests.throughGate("plan.apply"), rival]).then(([outcome]) => outcome),
       );
     }
-    if (state === "applied" && this.#random.chance(0.5)) {
-      state = await this.#transfer("undone", this.#staged, this.#base, async () =>
-        resultOf("plan.undo", await this.#world.operator.send("plan.undo", { id }), "conflict"),
-      );
-    }
-    this.#heard(await this.#link.call("plan.close", { id }));
+    // A plan that changed nothing has nothing to undo.
+    if (state === "applied" && !isDeepStrictEqual(this.#base, this.#staged) && this.#random.chance(0.5))
+      state = await this.#transfer("undone", this.#staged, this.#base, () => requests.undo());
+    requests.heard(await requests.call("plan.close"));
     this.#lookAtDisk("after the plan's end", state === "applied" ? this.#staged : this.#base);
   }
 
@@ -61,8 +71,8 @@ export class FileWork {
     const isPlain = random.chance(0.6);
     const edits = chooseEdits(random, this.#staged, random.int(2, 7), isPlain);
     const job = await (isPlain
-      ? this.#run("edit", { edits, fail: random.chance(0.1) })
-      : this.#run("shell", { script: scriptOf(this.#staged, edits) }));
+      ? this.#requests.run("edit", { edits, fail: random.chance(0.1) })
+      : this.#requests.run("shell", { script: scriptOf(this.#staged, edits) }));
     if (job.attempts > 0) this.#before.set(job.id, this.#staged);
     if (job.state === "succeeded") this.#staged = edited(this.#staged, edits);
     if (job.attempts > 0 && (job.state !== "succeeded" || random.chance(0.2)))
@@ -70,63 +80,41 @@ export class FileWork {
   }
 
   async #rollBack() {
-    const { id } = this.#plan;
     const job = this.#random.pick([...this.#before.keys()]);
-    const { checkpoints } = await this.#link.call("plan.checkpoints", { id });
+    const { checkpoints } = await this.#requests.call("plan.checkpoints");
     const checkpoint = checkpoints.find((it) => it.job === job)?.id ?? `none for ${job}`;
-    const isDone = await this.#throughGate("plan.rollback", { id, checkpoint });
-    const { events } = await this.#link.call("events.list", { plan: id, type: "plan.rolled_back" });
+    const { isDone } = await this.#requests.throughGate("plan.rollback", { checkpoint });
+    const { events } = await this.#link.call("events.list", {
+      plan: this.#plan.id,
+      type: "plan.rolled_back",
+    });
     if (isDone || events.length > this.#rollbacks) this.#staged = this.#before.get(job);
     this.#rollbacks = events.length;
     await this.#lookAtStage(isDone ? "after a rollback" : "after a rollback that was cut off or denied");
   }
 
-  /** One try, by the agent or the operator. Resolves with whether the daemon said that it was done. */
-  async #throughGate(method, params) {
-    const { operator, record } = this.#world;
-    const [byOperator, isApproved] = [this.#random.chance(0.25), this.#random.chance(0.9)];
-    if (byOperator) record.orders.push({ plan: params.id, method });
-    const answer = await (byOperator ? operator : this.#link).send(method, params);
-    const plan = this.#unlessEnded(method, answer);
-    if (!plan?.approval) return plan !== undefined;
-    const approval = await operator.call("approval.get", { id: plan.approval });
-    const decided = await decide(this.#world, approval, isApproved ? "approve" : "deny");
-    return isApproved && this.#unlessEnded("approval.decide", decided) !== undefined;
-  }
-
-  /** Nobody else touches the workspace, so only the operator's cancel can be in the way. */
-  #unlessEnded(method, answer) {
-    return resultOf(method, answer, this.#plan.isContested && "conflict");
-  }
-
-  async #cancelIn(delay_ms) {
-    this.#plan.isContested = true;
-    await sleep(delay_ms);
-    this.#heard(await this.#world.operator.call("plan.cancel", { id: this.#plan.id }));
-  }
-
   /** An apply or an undo: the workspace is `to` if the plan reached `goal`, and `from` if not. */
   async #transfer(goal, from, to, request) {
-    this.#world.moments.emit("transfer", { workspace: this.#workspace, from, to });
-    if (await request()) this.#heard({ state: goal });
-    const { state } = this.#heard(await this.#link.call("plan.get", { id: this.#plan.id }));
+    const requests = this.#requests;
+    const workspace = this.#workspace;
+    this.#world.moments.emit("transfer", {
+      workspace,
+      folders: [from, to].flatMap(foldersOf),
+      isHalfDone() {
+        const found = readTree(workspace);
+        return !isDeepStrictEqual(found, from) && !isDeepStrictEqual(found, to);
+      },
+    });
+    if ((await request()).isDone) requests.heard({ state: goal });
+    const state = requests.heard(await requests.call("plan.get"));
     this.#lookAtDisk(`of a plan that is ${state} and was to be ${goal}`, state === goal ? to : from);
+    if (state === goal) this.#world.record.modelledTransfers.push({ from, to });
     return state;
   }
 
-  #heard(plan) {
-    this.#plan.states.push(plan.state);
-    return plan;
-  }
-
-  #run(tool, input, manner = chooseManner(this.#random)) {
-    const call = enter(this.#world, this.#plan, this.#random, tool, input);
-    return perform(this.#world, this.#link, call, { ...manner, isKeyed: true });
-  }
-
   async #lookAtStage(when) {
-    const { output } = await this.#run("survey", { script: SURVEY, linger_ms: 0 }, {});
-    if (output) this.#note(`the stage ${when}`, this.#staged, parseSurvey(output.stdout));
+    const { output } = await this.#requests.run("survey", { script: SURVEY, linger_ms: 0 }, {});
+    if (output) this.#note(`the stage ${when}`, asSurveyed(this.#staged), parseSurvey(output.stdout));
   }
 
   #lookAtDisk(when, expected) {

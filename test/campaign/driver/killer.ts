@@ -1,18 +1,16 @@
 // Starts the daemon, and kills it or a host when the seed says.
-import { once } from "node:events";
-import { existsSync, watch } from "node:fs";
-import { join } from "node:path";
+import { on, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { isDeepStrictEqual } from "node:util";
 import { isAlive } from "../../support/system.ts";
+import { changeIn, foldersOnDisk } from "./folder-changes.ts";
 import { installTool } from "./tools.ts";
-import { foldersOf, readTree } from "./trees.ts";
 
 /** What ends a daemon that is ready and, after that, the next one while it starts. Dealt again when it runs out. */
 const DECK = [
   ["any moment"],
   ["effect"],
   ["answer"],
+  ["many transfers"],
   ["transfer"],
   ["transfer", "take-back"],
   ["transfer", "take-back"],
@@ -20,6 +18,8 @@ const DECK = [
 ];
 /** An aim that has not come by then is given up, and the kill falls where it falls. */
 const AIM_MS = 15_000;
+/** Kills in quick succession let few plans reach their apply, so one daemon is left to do this many. */
+const MANY_TRANSFERS = 40;
 const HOST_DEATH_MS = 10_000;
 const ROOMY_USD = 1000;
 
@@ -96,9 +96,13 @@ export class Killer {
     const { daemon, moments } = this.#world;
     if (aim === "any moment") return sleep(random.int(0, 100), undefined, done);
     if (aim === "effect" || aim === "answer") return once(moments, aim, done);
+    if (aim === "many transfers") {
+      let seen = 0;
+      for await (const _ of on(moments, "transfer", done)) if (++seen === MANY_TRANSFERS) return;
+    }
     if (aim === "transfer") return this.#intoTransfer(random, done);
     if (aim === "take-back" && this.#isHalfDone())
-      return changeIn(foldersIn(this.#transfer), () => true, random.int(1, 2), done);
+      return changeIn(foldersOnDisk(this.#transfer), () => true, random.int(1, 2), done);
     if (random.chance(0.3)) return sleep((this.#start_ms * random.int(0, 100)) / 100, undefined, done);
     // Recovery is the first thing that a start writes.
     return changeIn([daemon.home], (name) => name.endsWith("-wal"), random.int(1, 4), done);
@@ -120,10 +124,7 @@ export class Killer {
 
   /** Only while no daemon changes the workspace. */
   #isHalfDone() {
-    if (!this.#transfer) return false;
-    const { workspace, from, to } = this.#transfer;
-    const found = readTree(workspace);
-    return !isDeepStrictEqual(found, from) && !isDeepStrictEqual(found, to);
+    return this.#transfer?.isHalfDone() ?? false;
   }
 
   async #killHost() {
@@ -134,7 +135,8 @@ export class Killer {
       const busy = (await this.#status()).hosts.filter(
         ({ pid, activations }) => activations > 0 && isAlive(pid),
       );
-      if (busy.length > 0 && tryKill(random.pick(busy).pid)) break;
+      if (busy.length > 0 && tryKill(random.weighted(busy.map(({ pid, activations }) => [activations, pid]))))
+        break;
       await sleep(20);
     }
     record.lives.at(-1).hostKills++;
@@ -166,19 +168,8 @@ function tryKill(pid) {
   }
 }
 
-const foldersIn = ({ workspace, from, to }) =>
-  [...new Set([from, to].flatMap(foldersOf))].map((folder) => join(workspace, folder)).filter(existsSync);
-
 /** Resolves a few changes into the work on a workspace: any change, or only one to the user's own names. */
 function intoChanges(transfer, random, done) {
   const counts = random.chance(0.3) ? () => true : (name) => !name.startsWith(".");
-  return changeIn(foldersIn(transfer), counts, random.pick([1, 1, 2, 4]), done);
-}
-
-function changeIn(folders, counts, nth, { signal }) {
-  let seen = 0;
-  return new Promise((resolve) => {
-    for (const folder of folders)
-      watch(folder, { signal }, (_, name) => counts(name) && ++seen === nth && resolve());
-  });
+  return changeIn(foldersOnDisk(transfer), counts, random.pick([1, 1, 2, 4]), done);
 }

@@ -8,7 +8,13 @@ import { attend } from "./operator.ts";
 import { Subscriber } from "./subscriber.ts";
 import { PROFILES } from "./tools.ts";
 
-const AGENTS = 4;
+/** An agent makes calls in `lanes` beside its file work. One with none gets through many more plans. */
+const AGENTS = [
+  ...Array(3).fill({ lanes: 2, hasPerson: false }),
+  { lanes: 1, hasPerson: true },
+  { lanes: 0, hasPerson: false },
+  ...Array(2).fill({ lanes: 0, hasPerson: true }),
+];
 const READS_AT_ONCE = 500;
 
 /** All that the checker is given, as plain data. Only `account` is the daemon's word. */
@@ -32,6 +38,9 @@ const newRecord = (before) => ({
   effects: [],
   strays: [],
   looks: [],
+  modelledTransfers: [],
+  sharedTransfers: [],
+  acts: [],
   streams: [],
   account: undefined,
 });
@@ -52,8 +61,8 @@ export async function playRound(setting, random, kills, before) {
   const [steady, restless] = [0, 1].map(() => new Subscriber(world, daemon.operatorToken));
 
   let [isKilling, isWorking] = [true, true];
-  const agents = Array.from({ length: AGENTS }, (_, agent) =>
-    runAgent(world, random.fork(`agent${agent}`), () => !isKilling),
+  const agents = AGENTS.map((agent, index) =>
+    runAgent(world, random.fork(`agent${index}`), agent, () => !isKilling),
   );
   await Promise.all([
     killer.run(kills).then(() => {

@@ -26,10 +26,18 @@ const EDIT = `
   }
   if (input.fail) throw new Error("told to fail");`;
 
+const FILE = `
+  const { operation, path, to, text } = input;
+  if (operation === "write") await ctx.fs.write(path, text);
+  if (operation === "append") await ctx.fs.write(path, (await ctx.fs.readText(path)) + text);
+  if (operation === "remove") await ctx.fs.remove(path, { recursive: true });
+  if (operation === "move") await ctx.fs.move(path, to, { overwrite: true });`;
+
 /** `does` is the rest of `execute`. The other fields are the manifest's. */
 export const TOOLS = {
   look: { cost: 0.001, idempotent: true },
   send: external(0.003),
+  hasty: external(0.001, { limits: { timeout_ms: 1000 } }),
   pay: external(0.004),
   guarded: external(0.002, { requires_approval: true }),
   metered: external(0.005, { does: "ctx.cost(input.usd);" }),
@@ -46,6 +54,12 @@ export const TOOLS = {
   },
 
   edit: { effect: "write", grants: { workspace: "write" }, does: EDIT },
+  read: {
+    idempotent: true,
+    grants: { workspace: "read" },
+    does: "return { text: await ctx.fs.readText(input.path) };",
+  },
+  file: { effect: "write", grants: { workspace: "write" }, does: FILE },
   shell: {
     effect: "write",
     grants: { workspace: "write", exec: true },

@@ -1,13 +1,19 @@
 // A model of a folder: each path with `TYPE MODE CONTENT`, such as "f 644 text", "d 755 " or "l 777 target".
+import { execFileSync } from "node:child_process";
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 
-const NAMES = ["a", "b", "c", "d", "e"];
+export const NAMES = ["a", "b", "c", "d", "e"];
 const DEEPEST = 3;
 
-const isFolder = (entry) => entry?.startsWith("d");
+export const isFolder = (entry) => entry?.startsWith("d");
 const depthOf = (path) => (path === "" ? 0 : path.split("/").length);
-const childOf = (folder, name) => (folder === "" ? name : `${folder}/${name}`);
+export const childOf = (folder, name) => (folder === "" ? name : `${folder}/${name}`);
+export const isWithin = (folder, path) => `${path}/`.startsWith(`${folder}/`);
+/** A file that its owner may not read. */
+export const isUnreadable = (entry) => /^f (200|0) /.test(entry);
+/** What an apply or an undo puts beside the user's files. */
+export const isTemporary = (path) => path.includes(".toolward-");
 
 export const foldersOf = (tree) => ["", ...Object.keys(tree).filter((path) => isFolder(tree[path]))];
 
@@ -16,7 +22,7 @@ export function edited(tree, edits) {
   const next = { ...tree };
   for (const [path, entry] of edits) {
     if (entry) next[path] = entry;
-    else for (const held of Object.keys(next)) if (`${held}/`.startsWith(`${path}/`)) delete next[held];
+    else for (const held of Object.keys(next)) if (isWithin(path, held)) delete next[held];
   }
   return next;
 }
@@ -31,7 +37,9 @@ function sprout(random, path, isPlain) {
     ];
   }
   if (!isPlain && random.chance(0.15)) return [[path, `l 777 ${random.pick(NAMES)}`]];
-  return [[path, `f ${isPlain ? 644 : random.pick([644, 600, 755, 444])} text${random.int(0, 9999)}`]];
+  return [
+    [path, `f ${isPlain ? 644 : random.pick([644, 600, 755, 444, 200, 0])} text${random.int(0, 9999)}`],
+  ];
 }
 
 export function chooseEdits(random, tree, count, isPlain = false) {
@@ -42,6 +50,10 @@ export function chooseEdits(random, tree, count, isPlain = false) {
     const path = childOf(folder, random.pick(NAMES));
     if (!isPlain && isFolder(now[path]) && random.chance(0.3)) {
       edits.push([path, `d ${random.pick([755, 700, 555])} `]);
+      continue;
+    }
+    if (now[path]?.startsWith("f") && random.chance(0.4)) {
+      edits.push([path, now[path].replace(/\d+$/, random.int(0, 9999))]);
       continue;
     }
     if (now[path]) edits.push([path, null]);
@@ -57,7 +69,9 @@ export function scriptOf(tree, edits) {
     const [type, mode, content] = entry.split(" ");
     if (type === "d") return `mkdir -p ${path}`;
     if (type === "l") return `ln -s ${content} ${path}`;
-    return `printf ${content} >${path}${mode === "644" ? "" : `; chmod ${mode} ${path}`}`;
+    const write = `printf ${content} >${path}`;
+    if (mode === "644") return write;
+    return `[ ! -e ${path} ] || [ -w ${path} ] || chmod u+w ${path}; ${write}; chmod ${mode} ${path}`;
   });
   const next = edited(tree, edits);
   const byMode = Map.groupBy(foldersOf(next).slice(1), (path) => next[path].split(" ")[1]);
@@ -68,23 +82,46 @@ export function scriptOf(tree, edits) {
 }
 
 /** Prints a stage from inside the jail, for `parseSurvey`. */
-export const SURVEY = "find . -mindepth 1 -printf '%P:%y %m %l\\n'; grep -r ''";
+export const SURVEY = "find . -mindepth 1 -printf '%P:%y %m %l\\n'; grep -rs ''";
+
+/** A survey cannot show the text of an unreadable file. */
+export const asSurveyed = (tree) =>
+  Object.fromEntries(
+    Object.entries(tree).map(([path, entry]) => [
+      path,
+      isUnreadable(entry) ? entry.replace(/\S*$/, "") : entry,
+    ]),
+  );
 
 export function parseSurvey(output) {
   const tree = {};
   for (const [, path, part] of output.matchAll(/^(.*?):(.*)$/gm)) tree[path] = (tree[path] ?? "") + part;
+  return asSurveyed(tree);
+}
+
+export function readTree(root) {
+  const tree = readFolder(root, "", {});
+  const unreadable = Object.keys(tree).filter((path) => isUnreadable(tree[path]));
+  if (unreadable.length === 0) return tree;
+  // In a user namespace the owner can read them. A chmod would look to the daemon like a change of the user's.
+  const print = ["sh", "-c", 'for file; do cat "$file"; echo; done', "sh", ...unreadable];
+  const texts = execFileSync("unshare", ["--map-root-user", ...print], { cwd: root, encoding: "utf8" }).split(
+    "\n",
+  );
+  for (const [index, path] of unreadable.entries()) tree[path] += texts[index];
   return tree;
 }
 
-export function readTree(root, folder = "", tree = {}) {
+function readFolder(root, folder, tree) {
   for (const name of readdirSync(join(root, folder))) {
     const path = childOf(folder, name);
     const file = join(root, path);
     const stats = lstatSync(file);
     const mode = (stats.mode & 0o777).toString(8);
     if (stats.isSymbolicLink()) tree[path] = `l ${mode} ${readlinkSync(file)}`;
-    else if (stats.isFile()) tree[path] = `f ${mode} ${readFileSync(file, "utf8")}`;
-    else readTree(root, path, Object.assign(tree, { [path]: `d ${mode} ` }));
+    else if (stats.isFile())
+      tree[path] = `f ${mode} ${isUnreadable(`f ${mode} `) ? "" : readFileSync(file, "utf8")}`;
+    else readFolder(root, path, Object.assign(tree, { [path]: `d ${mode} ` }));
   }
   return tree;
 }

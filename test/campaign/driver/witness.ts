@@ -8,7 +8,10 @@ async function listen(onRequest) {
   return server;
 }
 
-/** Emits `effect` for each report, and `stray` for each request that no manifest allows. */
+/**
+ * Emits `effect` for each report, and `stray` for each request that no manifest allows. A call's input can say that
+ * the `server` takes the request and then `drops` the connection, or `hangs`.
+ */
 export async function startWitness(moments) {
   const stray = ({ method, url }, response) => {
     moments.emit("stray", `${method} ${url}`);
@@ -19,8 +22,10 @@ export async function startWitness(moments) {
     if (!report) return stray(request, response);
     const effect = { ...JSON.parse(report), at_ms: Date.now() };
     moments.emit("effect", effect);
+    const { server, linger_ms = 0 } = effect.input ?? {};
+    if (server === "hangs") return;
     // The effect has happened and its tool has not heard so: the worst time for a kill.
-    setTimeout(() => response.end(), effect.input?.linger_ms ?? 0);
+    setTimeout(() => (server === "drops" ? request.socket.destroy() : response.end()), linger_ms);
   });
   const forbidden = await listen(stray);
   return {

@@ -1,0 +1,90 @@
+// P6, where a person works beside the agent: no apply or undo destroys a change of the person's unseen.
+import { wordsIn } from "../driver/person.ts";
+import { isFolder, isTemporary, isWithin } from "../driver/trees.ts";
+
+const filesOf = (tree) => Object.keys(tree).filter((path) => !isFolder(tree[path]));
+const allWordsOf = (tree) => Object.values(tree).flatMap(wordsIn);
+const isNear = (path, other) => other !== undefined && (isWithin(path, other) || isWithin(other, path));
+
+/** What the person did during the transfer to `path`, to a folder above it, or to something in it. */
+const actsNear = ({ acts }, path) => acts.filter((act) => isNear(path, act.path) || isNear(path, act.to));
+const changeOf = ({ files }, path) => files.find((file) => file.path === path)?.change;
+const isDone = ({ state, goal }) => state === goal;
+
+export function checkPerson({ sharedTransfers }, hold) {
+  for (const transfer of sharedTransfers) {
+    const { plan, state, goal } = transfer;
+    const holdHere = (holds, otherwise) =>
+      hold(holds, `${plan}, ${state} when it was to be ${goal}: ${otherwise}`);
+    for (const check of [checkEditsKept, checkDeletionsKept, checkOtherFiles]) check(transfer, holdHere);
+  }
+}
+
+/** Each word that was in the workspace and is gone, though the person did not remove it, with its `path`. */
+export function lostWords({ before, acts, after }) {
+  const accounted = new Set([...allWordsOf(after), ...acts.flatMap(({ removed }) => removed)]);
+  const earlier = filesOf(before).flatMap((path) => wordsIn(before[path]).map((word) => ({ word, path })));
+  const written = acts.flatMap(({ wrote, path }) => wrote.map((word) => ({ word, path, isDuring: true })));
+  return [...earlier, ...written].filter(({ word }) => !accounted.has(word));
+}
+
+/** Why an apply may replace the file that holds a word: it is `old`, `read` or `marked`. Undefined if it may not. */
+export function excuseFor({ start, reads, approved = [] }, { word, path }) {
+  if (wordsIn(start[path]).includes(word)) return "old";
+  if (reads.some((read) => read.path === path && wordsIn(read.text).includes(word))) return "read";
+  if (approved.some((file) => file.path === path && file.changed_by_user)) return "marked";
+}
+
+function checkEditsKept(transfer, hold) {
+  const lost = lostWords(transfer);
+  const during = lost.filter(({ isDuring }) => isDuring);
+  hold(during.length === 0, `what the person wrote meanwhile is gone: ${listed(during)}`);
+
+  const unexcused = lost.filter((it) => {
+    if (it.isDuring) return false;
+    // Taking back leaves a file that the person has changed meanwhile, so that one path may stay as it was put.
+    const isLeftChanged = actsNear(transfer, it.path).length > 0;
+    if (!changeOf(transfer, it.path)) return true;
+    // No plan here copies or invents the person's words, so an undo restores every word that it replaces.
+    if (transfer.goal === "undone") return !isLeftChanged;
+    return !(excuseFor(transfer, it) && (isDone(transfer) || isLeftChanged));
+  });
+  hold(unexcused.length === 0, `the person's text is lost unseen: ${listed(unexcused)}`);
+}
+
+const listed = (lost) => lost.map(({ word, path }) => `${word} in ${path}`).join(", ");
+
+function checkDeletionsKept(transfer, hold) {
+  if (!isDone(transfer)) return;
+  const { goal, files, before, acts, after } = transfer;
+  for (const { path } of files.filter(({ change }) => change === "modified")) {
+    const near = actsNear(transfer, path);
+    const takesAway = (act) => ["delete", "move"].includes(act.kind) && isWithin(act.path, path);
+    if (near.every(takesAway) && (near.length > 0 || !before[path]))
+      hold(!after[path], `${path} is back, which the person had deleted or moved`);
+  }
+  if (goal === "undone") return;
+
+  // A plan that writes what it once read would bring back text that the person has deleted or moved since.
+  const copiesIn = (tree, word) =>
+    filesOf(tree).filter((path) => !isTemporary(path) && wordsIn(tree[path]).includes(word)).length;
+  const written = acts.flatMap(({ wrote }) => wrote);
+  const back = allWordsOf(after).filter(
+    (word) => !written.includes(word) && copiesIn(after, word) > copiesIn(before, word),
+  );
+  hold(back.length === 0, `text is back that the person had deleted or moved: ${back}`);
+}
+
+/** Where the person did nothing meanwhile, the files of the diff changed all or not at all, and no other did. */
+function checkOtherFiles(transfer, hold) {
+  const { before, acts, after } = transfer;
+  const paths = new Set([before, after].flatMap(filesOf));
+  for (const { path } of transfer.files)
+    if (!isFolder(before[path]) && !isFolder(after[path])) paths.add(path);
+  const wrong = [...paths].filter((path) => {
+    if (actsNear(transfer, path).length > 0 || (acts.length > 0 && isTemporary(path))) return false;
+    const mustChange = isDone(transfer) && changeOf(transfer, path) !== undefined;
+    return mustChange === (before[path] === after[path]);
+  });
+  hold(wrong.length === 0, `the files are not wholly old or wholly as the diff says: ${wrong}`);
+}

@@ -1,0 +1,72 @@
+// The requests that work on one plan's files, each written into the ledger.
+import { setTimeout as sleep } from "node:timers/promises";
+import { chooseManner, enter, perform } from "./calls.ts";
+import { resultOf } from "./link.ts";
+import { decide } from "./operator.ts";
+
+export class PlanRequests {
+  #world;
+  #plan;
+  #link;
+  #random;
+  /** Whether a `conflict` has a cause: the person's changes, or the operator's cancel. */
+  mayConflict = false;
+
+  /** `link` is never dropped, so a lost answer means a dead daemon, which has nothing still under way. */
+  constructor(world, plan, link, random) {
+    this.#world = world;
+    this.#plan = plan;
+    this.#link = link;
+    this.#random = random;
+  }
+
+  /** A request that takes the plan's id, and has no reason to fail. */
+  call(method) {
+    return this.#link.call(method, { id: this.#plan.id });
+  }
+
+  /** Resolves with the ended job. `input` may bring its own `tag`. */
+  run(tool, input, manner = chooseManner(this.#random)) {
+    const call = enter(this.#world, this.#plan, this.#random, tool, input);
+    return perform(this.#world, this.#link, call, { ...manner, isKeyed: true });
+  }
+
+  /**
+   * One try at an apply or a rollback, by the agent or the operator. Resolves with whether the daemon said that it was
+   * done, and with what the operator said yes to: an approval's input, or `shown` for an order of the operator's own.
+   */
+  async throughGate(method, params, shown = undefined) {
+    const { operator, record } = this.#world;
+    const { id } = this.#plan;
+    const [byOperator, isApproved] = [this.#random.chance(0.25), this.#random.chance(0.9)];
+    if (byOperator) record.orders.push({ plan: id, method });
+    const answer = await (byOperator ? operator : this.#link).send(method, { id, ...params });
+    const plan = this.#resultOf(method, answer);
+    if (!plan?.approval) return { isDone: plan !== undefined, approved: byOperator ? shown : undefined };
+    const approval = await operator.call("approval.get", { id: plan.approval });
+    const decided = await decide(this.#world, approval, isApproved ? "approve" : "deny");
+    if (!isApproved) return { isDone: false };
+    return { isDone: this.#resultOf("approval.decide", decided) !== undefined, approved: approval.input };
+  }
+
+  async undo() {
+    const answer = await this.#world.operator.send("plan.undo", { id: this.#plan.id });
+    return { isDone: this.#resultOf("plan.undo", answer) !== undefined };
+  }
+
+  async cancelIn(delay_ms) {
+    this.mayConflict = true;
+    await sleep(delay_ms);
+    this.heard(await this.#world.operator.call("plan.cancel", { id: this.#plan.id }));
+  }
+
+  /** Notes a state that the daemon has acknowledged, and returns it. */
+  heard({ state }) {
+    this.#plan.states.push(state);
+    return state;
+  }
+
+  #resultOf(method, answer) {
+    return resultOf(method, answer, this.mayConflict && "conflict");
+  }
+}
