@@ -2,8 +2,9 @@
 import { existsSync, watch } from "node:fs";
 import { join } from "node:path";
 
+/** The slash leaves out a path that is a file for now. */
 export const foldersOnDisk = ({ workspace, folders }) =>
-  [...new Set(folders)].map((folder) => join(workspace, folder)).filter(existsSync);
+  [...new Set(folders)].map((folder) => `${join(workspace, folder)}/`).filter(existsSync);
 
 /** Resolves at the `nth` change to a name that `counts`, and never once `signal` is aborted. */
 export function changeIn(folders, counts, nth, { signal }) {

@@ -40,12 +40,12 @@ export class SharedFileWork {
   }
 
   async change() {
-    for (let steps = this.#random.int(1, 3); steps > 0; steps--) {
+    for (let steps = this.#random.pick([1, 1, 2, 3]); steps > 0; steps--) {
       const path = this.#anyPath(this.#random);
       this.#personMay(0.45, "before a write", path);
       await this.#write(path);
-      this.#personMay(0.08, "after a write", path);
-      this.#personMay(0.2, "elsewhere", this.#anyPath(this.#habits));
+      this.#personMay(0.05, "after a write", path);
+      this.#personMay(0.1, "elsewhere", this.#anyPath(this.#habits));
     }
   }
 
@@ -97,7 +97,7 @@ export class SharedFileWork {
     const { output } = await this.#requests.run("read", { path });
     if (!output) return;
     this.#reads.push({ path, text: output.text });
-    this.#personMay(0.35, "between a read and its write", path);
+    this.#personMay(0.3, "between a read and its write", path);
     await this.#requests.run("file", { operation: "write", path, text: rewrite(output.text) });
   }
 
@@ -148,7 +148,7 @@ export class SharedFileWork {
         ),
       async (done) => {
         await changeIn(foldersOnDisk({ workspace, folders }), () => true, habits.int(1, 6), done);
-        personMay(0.4, "during an apply or undo");
+        personMay(0.5, "during an apply or undo");
       },
     );
     // The request of a daemon that was killed has ended by now, and the next daemon has yet to take it back.
