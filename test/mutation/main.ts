@@ -1,12 +1,14 @@
-// `npm run mutate [PATTERN]`: disables each check of the gate in a copy of the source, and expects a test to fail.
+// `npm run mutate [PATTERN] [--copies N]`: disables each check of the gate, and lifts each limit, in a copy
+// of the source, and expects a test to fail.
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { LIFTED_LIMITS } from "./lifted-limits.ts";
 import { MUTANTS, mutate } from "./mutants.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
-const COPIES = 2;
 /** `expect(...).rejects` throws a plain Error. */
 const ASSERTION = /^(AssertionError|Error: promise resolved .* instead of rejecting)/;
 
@@ -20,19 +22,16 @@ function copyOfProject(folder) {
   return copy;
 }
 
-/** Builds the copy and runs one test in it: "passed", "failed an assertion", or what else happened. */
+/** Resolves with the error, if the command failed. */
+const runNode = (copy, args) =>
+  new Promise((resolve) => execFile(process.execPath, args, { cwd: copy }, resolve));
+
+/** Runs one test in the copy, built if need be: "passed", "failed an assertion", or what else happened. */
 async function outcomeIn(copy, { file, title }) {
   const report = join(copy, "report.json");
   fs.rmSync(report, { force: true });
   const args = ["src/launcher/task.js", "test", file, "-t", RegExp.escape(title), "--no-cache"];
-  const printed = await new Promise((resolve) =>
-    execFile(
-      process.execPath,
-      [...args, "--reporter=json", `--outputFile=${report}`],
-      { cwd: copy },
-      resolve,
-    ),
-  );
+  const printed = await runNode(copy, [...args, "--reporter=json", `--outputFile=${report}`]);
   const results = fs.existsSync(report) ? JSON.parse(fs.readFileSync(report, "utf8")).testResults : [];
   const ran = results.flatMap((it) => it.assertionResults).filter(({ status }) => status !== "skipped");
   if (ran.length !== 1) return `ran ${ran.length} tests ${printed?.message ?? ""}`;
@@ -46,14 +45,26 @@ async function outcomeWith(mutant, copy) {
   const original = fs.readFileSync(path, "utf8");
   fs.writeFileSync(path, mutate(original, mutant));
   try {
+    if (LIFTED_LIMITS.includes(mutant)) {
+      // Tests import the limits, and must see the true ones. So only the build keeps the edit:
+      // any command builds, and a source that seems old is not built again.
+      const failure = await runNode(copy, ["src/launcher/toolward.js", "--version"]);
+      if (failure) return `was not built: ${failure.message}`;
+      fs.writeFileSync(path, original);
+      fs.utimesSync(path, 0, 0);
+    }
     return await outcomeIn(copy, mutant);
   } finally {
     fs.writeFileSync(path, original);
   }
 }
 
-const pattern = new RegExp(process.argv[2] ?? "");
-const chosen = MUTANTS.filter(({ name, source, file }) =>
+const { positionals, values } = parseArgs({
+  allowPositionals: true,
+  options: { copies: { type: "string", default: "2" } },
+});
+const pattern = new RegExp(positionals[0] ?? "");
+const chosen = [...MUTANTS, ...LIFTED_LIMITS].filter(({ name, source, file }) =>
   [name, source, file].some((it) => pattern.test(it)),
 );
 if (chosen.length === 0) throw new Error(`No mutant's name, source or test file matches ${pattern}.`);
@@ -82,6 +93,8 @@ async function workThrough(copy) {
 }
 
 console.log(`| ${"check".padEnd(46)} | ${"test".padEnd(32)} | result |\n|---|---|---|`);
-await Promise.all(Array.from({ length: COPIES }, () => workThrough(copyOfProject(folder.path))));
+await Promise.all(
+  Array.from({ length: Number(values.copies) }, () => workThrough(copyOfProject(folder.path))),
+);
 console.log(`\n${caught} of ${chosen.length} mutants were caught.`);
 process.exitCode = caught === chosen.length ? 0 : 1;

@@ -4,12 +4,13 @@ import { join } from "node:path";
 import { transformSync } from "esbuild";
 import { expect, test } from "vitest";
 import { ROOT } from "../support/system.ts";
+import { LIFTED_LIMITS } from "./lifted-limits.ts";
 import { MUTANTS, mutate } from "./mutants.ts";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 
 test("every mutant still applies, compiles, and names a test that exists", () => {
-  for (const mutant of MUTANTS) {
+  for (const mutant of [...MUTANTS, ...LIFTED_LIMITS]) {
     expect.soft(() => transformSync(mutate(read(mutant.source), mutant), { loader: "ts" })).not.toThrow();
     expect.soft(read(mutant.file).split(`test("${mutant.title}`), mutant.title).toHaveLength(2);
   }
