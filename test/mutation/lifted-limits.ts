@@ -1,4 +1,7 @@
-// A mutant for each limit that a test crosses: the limit's value is raised in its table.
+// A mutant for each limit that a test crosses. The limit is lifted in the built product and not in the
+// source, because tests import the source's limits and must keep the true values.
+import { globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { LIMITS } from "../../runtime/limits.ts";
 import { SANDBOX_LIMITS } from "../../sandbox/limits.ts";
 import { LIMIT_TESTS } from "../limits/table.ts";
@@ -8,9 +11,19 @@ export const LIFTED_LIMITS = Object.entries(LIMIT_TESTS)
   .map(([limit, [file, title, lifted = 4 * LIMITS[limit]]]) => ({
     name: `lifted ${limit}`,
     source: limit in SANDBOX_LIMITS ? "sandbox/limits.ts" : "runtime/limits.ts",
-    // The true value ends up in a comment.
-    from: `\n  ${limit}: `,
-    to: `\n  ${limit}: ${lifted}, // `,
+    limit,
+    lifted,
     file: `test/${file}.test.ts`,
     title,
   }));
+
+/** `[path, text]` for each bundle that holds the limit's table, with a last entry that overrides the limit. */
+export function liftedBundles(root, { limit, lifted }) {
+  const [secondLast, last] = Object.keys(limit in SANDBOX_LIMITS ? SANDBOX_LIMITS : LIMITS).slice(-2);
+  const endOfTable = new RegExp(`\\b${secondLast}:[^,{}]+,\\s*${last}:[^,{}]+(?=})`);
+  const bundles = globSync("dist/*.js", { cwd: root })
+    .map((path) => [path, readFileSync(join(root, path), "utf8")])
+    .filter(([, text]) => endOfTable.test(text));
+  if (bundles.length === 0) throw new Error(`No bundle in dist holds the table of ${limit}.`);
+  return bundles.map(([path, text]) => [path, text.replace(endOfTable, `$&,${limit}:${lifted}`)]);
+}

@@ -1,11 +1,11 @@
 // `npm run mutate [PATTERN] [--copies N]`: disables each check of the gate, and lifts each limit, in a copy
-// of the source, and expects a test to fail.
+// of the project, and expects a test to fail.
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { LIFTED_LIMITS } from "./lifted-limits.ts";
+import { LIFTED_LIMITS, liftedBundles } from "./lifted-limits.ts";
 import { MUTANTS, mutate } from "./mutants.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
@@ -40,23 +40,23 @@ async function outcomeIn(copy, { file, title }) {
   return ASSERTION.test(failure) ? "failed an assertion" : `broke: ${failure.split("\n")[0]}`;
 }
 
+const read = (folder, path) => fs.readFileSync(join(folder, path), "utf8");
+
+/** `[path, text]` for each file that the mutant changes. */
+async function editsOf(mutant, copy) {
+  if (!mutant.limit) return [[mutant.source, mutate(read(copy, mutant.source), mutant)]];
+  // Any command brings the build up to date. A later build would undo the edit.
+  await runNode(copy, ["src/launcher/toolward.js", "--version"]);
+  return liftedBundles(copy, mutant);
+}
+
 async function outcomeWith(mutant, copy) {
-  const path = join(copy, mutant.source);
-  const original = fs.readFileSync(path, "utf8");
-  fs.writeFileSync(path, mutate(original, mutant));
-  try {
-    if (LIFTED_LIMITS.includes(mutant)) {
-      // Tests import the limits, and must see the true ones. So only the build keeps the edit:
-      // any command builds, and a source that seems old is not built again.
-      const failure = await runNode(copy, ["src/launcher/toolward.js", "--version"]);
-      if (failure) return `was not built: ${failure.message}`;
-      fs.writeFileSync(path, original);
-      fs.utimesSync(path, 0, 0);
-    }
-    return await outcomeIn(copy, mutant);
-  } finally {
-    fs.writeFileSync(path, original);
+  using restore = new DisposableStack();
+  for (const [path, text] of await editsOf(mutant, copy)) {
+    restore.adopt(read(copy, path), (original) => fs.writeFileSync(join(copy, path), original));
+    fs.writeFileSync(join(copy, path), text);
   }
+  return await outcomeIn(copy, mutant);
 }
 
 const { positionals, values } = parseArgs({
@@ -68,7 +68,7 @@ const chosen = [...MUTANTS, ...LIFTED_LIMITS].filter(({ name, source, file }) =>
   [name, source, file].some((it) => pattern.test(it)),
 );
 if (chosen.length === 0) throw new Error(`No mutant's name, source or test file matches ${pattern}.`);
-for (const mutant of chosen) mutate(fs.readFileSync(join(ROOT, mutant.source), "utf8"), mutant);
+for (const mutant of chosen.filter(({ limit }) => !limit)) mutate(read(ROOT, mutant.source), mutant);
 
 using folder = fs.mkdtempDisposableSync(join(tmpdir(), "toolward-mutants-"));
 for (const signal of ["SIGINT", "SIGTERM"]) {
