@@ -2,11 +2,15 @@
 import { expect, test } from "vitest";
 import { LIMITS } from "../../runtime/limits.ts";
 import { startDaemon, until } from "../support/daemon.ts";
-import { markedSleep } from "../support/system.ts";
-import { expectBounds, probeOf, toolOf } from "./bound.ts";
+import { times } from "../support/jobs.ts";
+import { markedSleep, scratch } from "../support/system.ts";
+import { expectBounds, list, probeOf, toolOf } from "./bound.ts";
 import { startWithManualClock } from "./manual-clock.ts";
 
-const tools = { probe: toolOf({ run: "(command, { exec }) => exec(command)" }, { grants: { exec: true } }) };
+const toolsWith = (workspace) => ({
+  probe: toolOf({ run: "(command, { exec }) => exec(command)" }, { grants: { exec: true, workspace } }),
+});
+const tools = toolsWith("none");
 
 test("a command's length, output and /tmp are bounded", async () => {
   const run = probeOf(await (await startDaemon({ tools })).agent())("run");
@@ -45,4 +49,20 @@ test("a command's output becomes an event only once its interval is up", async (
   expect(await reports()).toEqual([]);
   await skip(1);
   await expect.poll(reports).toEqual(["early\n"]);
+});
+
+test("a plan runs as many commands at once as the limit, and a further one waits", async () => {
+  const daemon = await startDaemon({ tools: toolsWith("read") });
+  const [agent, other] = await times(2, () => daemon.agent({ workspace: scratch() }));
+  const sleeps = list(LIMITS.commands_per_plan + 1, markedSleep);
+  const jobs = await times(sleeps.length, (n) =>
+    agent.submit("probe", { name: "run", value: sleeps[n].sleep }, { wait_ms: 0 }),
+  );
+  const running = () => jobs.filter((_, n) => sleeps[n].count() > 0);
+  await until(() => running().length >= LIMITS.commands_per_plan);
+  await probeOf(other)("run")("true");
+  expect(running()).toHaveLength(LIMITS.commands_per_plan);
+  const [waiting] = jobs.filter((job) => !running().includes(job));
+  await agent.call("job.cancel", { id: running()[0].id });
+  await until(() => running().includes(waiting));
 });

@@ -1,11 +1,12 @@
 // The limits on reading, staging and showing a workspace's files.
-import { symlinkSync, truncateSync } from "node:fs";
+import { statfsSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../runtime/limits.ts";
 import { startDaemon } from "../support/daemon.ts";
+import { smallDisk } from "../support/disks.ts";
 import { scratch } from "../support/system.ts";
-import { expectBounds, list, outcomeOf, probeOf, text, toolOf } from "./bound.ts";
+import { expectBounds, list, outcomeOf, outputOf, probeOf, text, toolOf } from "./bound.ts";
 
 const FUNCTIONS = {
   read: "async (path, { fs }) => (await fs.readText(path)).length",
@@ -90,4 +91,20 @@ test("a diff shows a large file as binary and a tangled one as replaced, and say
   };
   expect(await patchWith(room)).toEqual({ shown: parts, truncated: false, file_count: parts });
   expect(await patchWith(room + 1)).toEqual({ shown: parts - 1, truncated: true, file_count: parts });
+});
+
+test("staging fails while the disk has less free than the reserve", async () => {
+  const disk = await smallDisk();
+  const agent = await (await startDaemon(disk)).agent({ workspace: scratch() });
+  const ballast = join(disk.outside, "ballast");
+  const writeWithFree = (bytes) => {
+    writeFileSync(ballast, "");
+    const { bavail, bsize } = statfsSync(disk.outside);
+    writeFileSync(ballast, Buffer.alloc(bavail * bsize - bytes));
+    return outcomeOf(() => outputOf(agent.submit("fs.write", { path: "a", content: `${bytes}` })));
+  };
+  // The database is on the same disk, and grows a little with each call.
+  const margin = 4 * 2 ** 20;
+  expect(await writeWithFree(LIMITS.disk_reserve_bytes - margin)).toContain("nearly full");
+  expect(await writeWithFree(LIMITS.disk_reserve_bytes + margin)).toBe("accepted");
 });

@@ -157,3 +157,12 @@ test("in a long log a search looks only so far back, and a token's further long 
   expect(await firstAnswerAfter(LIMITS.long_reads_per_token - 1)).toBe("quick");
   expect(await firstAnswerAfter(LIMITS.long_reads_per_token)).toBe("search");
 });
+
+test("an input that takes too long to check against a pattern is refused for that", async () => {
+  const input = { type: "object", properties: { text: { type: "string", pattern: "^(a+)+$" } } };
+  const { submit } = await (await startDaemon({ tools: { picky: tool({ input }) } })).agent();
+  // Left alone, the check would backtrack for several seconds, and then name the pattern.
+  const { error } = await submit("picky", { text: `${"a".repeat(30)}!` });
+  expect(error.message).toContain(`could not be checked within ${LIMITS.pattern_check_ms} ms`);
+  expect((await submit("picky", { text: "aaa" })).state).toBe("succeeded");
+}, 120_000);

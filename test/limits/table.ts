@@ -33,6 +33,7 @@ export const LIMIT_TESTS = {
   profiles: ["limits/requests", "secrets, profiles and"],
   extends_depth: ["limits/requests", "secrets, profiles and"],
   open_plans_per_session: ["limits/requests", "a session's open plans"],
+  pattern_check_ms: ["limits/requests", "an input that takes too long", 1e6],
   page_bytes: ["limits/requests", "a page ends at its size"],
   searched_events: ["limits/requests", "in a long log a search"],
   long_reads_per_token: ["limits/requests", "in a long log a search"],
@@ -79,6 +80,7 @@ export const LIMIT_TESTS = {
   path_bytes: ["limits/files", "each use of ctx.fs"],
   file_write_bytes: ["limits/files", "each use of ctx.fs"],
   search_line_chars: ["limits/files", "each use of ctx.fs"],
+  disk_reserve_bytes: ["limits/files", "staging fails while the disk", 0],
   paths_per_job: ["limits/files", "one job changes as many"],
   diff_file_bytes: ["limits/files", "a diff shows a large file"],
   diff_file_ms: ["limits/files", "a diff shows a large file", 1e6],
@@ -113,6 +115,7 @@ export const LIMIT_TESTS = {
   command_bytes: ["limits/commands", "a command's length, output and /tmp"],
   command_output_bytes: ["limits/commands", "a command's length, output and /tmp"],
   command_tmp_bytes: ["limits/commands", "a command's length, output and /tmp"],
+  commands_per_plan: ["limits/commands", "a plan runs as many commands"],
   command_progress_ms: ["limits/commands", "a command's output becomes an event"],
 
   open_jobs_per_session: ["mutation/corners", "a session's open jobs"],
