@@ -45,7 +45,7 @@ export class Core {
   readonly upstreams: Upstreams;
   readonly runtime: ToolRuntime;
   readonly scheduler = new Scheduler(this);
-  readonly stages = new Stages(this);
+  readonly stages: Stages;
   readonly breaker = new Breaker(this);
   readonly pruner = new Pruner(this);
   readonly waiters = new Waiters((id) => this.store.jobs.find(id));
@@ -66,6 +66,7 @@ export class Core {
       this.signals.emit("commit_failed");
     });
     this.policies = new Policies(this.store);
+    this.stages = new Stages(this);
     this.upstreams = new Upstreams(this);
     this.runtime = new ToolRuntime(this);
   }

@@ -49,6 +49,7 @@ export type DeactivateContext = Pick<Context, "log">;
 
 /** Paths are relative to the workspace, or absolute inside it. Errors carry a `code` such as `ENOENT`. */
 export interface Files {
+  /** Throws `EILSEQ` if the file is not UTF-8. */
   readText(path: string): Promise<string>;
   readBytes(path: string, range?: { offset?: number; length?: number }): Promise<Uint8Array>;
   stat(path: string): Promise<FileEntry>;

@@ -1,12 +1,12 @@
 // P5: a file that was open when the daemon started is no way out of a jail.
-import { spawn } from "node:child_process";
-import { globSync, readFileSync, readlinkSync } from "node:fs";
+import { execFileSync, spawn } from "node:child_process";
+import { closeSync, globSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { connect } from "../src/client/index.ts";
 import { Home } from "../src/home.ts";
-import { until } from "./support/daemon.ts";
+import { startDaemon, until } from "./support/daemon.ts";
 import { scriptedServer, textOf } from "./support/mcp.ts";
 import { isAlive, LAUNCHER, scratch } from "./support/system.ts";
 
@@ -65,4 +65,15 @@ test.each([
     expect(textOf(await run(`${server}.sh`, { command: LIST_OPEN }))).toBe("0 1 2 ");
   // That leaves the daemon with nothing to pass on, to its hosts, ripgrep or npm.
   await until(() => holdersOf(file).every((holder) => holder === launcher.pid && holder !== pid));
+});
+
+test("a file that Node itself is reading as the daemon starts stays open", async () => {
+  // Node reads extra certificates on a thread of its own, and from a pipe that takes as long as the test likes.
+  const certificates = join(scratch(), "certificates");
+  execFileSync("mkfifo", [certificates]);
+  const writer = openSync(certificates, "r+");
+  const daemon = await startDaemon({ env: { NODE_EXTRA_CA_CERTS: certificates } });
+  const open = execFileSync("ls", ["-l", `/proc/${daemon.pid}/fd`], { encoding: "utf8" });
+  closeSync(writer);
+  expect(open).toContain(certificates);
 });

@@ -90,6 +90,17 @@ test("no page begins or ends inside a character", async () => {
     expect((await agent.submit("fs.read", input)).error?.message).toMatch(/inside a character/);
 });
 
+test("a tool's own readText of a file that is not UTF-8 throws", async () => {
+  const code = `export const execute = ({ path }, { fs }) => fs.readText(path).catch(({ code, message }) => [code, message]);`;
+  const files = { latin1: SAMPLES.latin1[1], utf8: "\ufeffGröße \ufffd" };
+  const { agent } = await start(files, { tools: { read: { code, grants: { workspace: "read" } } } });
+  expect(await agent.run("read", { path: "latin1" })).toEqual([
+    "EILSEQ",
+    expect.stringContaining('"latin1" is not UTF-8'),
+  ]);
+  expect(await agent.run("read", { path: "utf8" })).toBe(files.utf8);
+});
+
 test("a tool's own write of half a surrogate pair is refused", async () => {
   const code = 'export const execute = (_, ctx) => ctx.fs.write("a", "😀".slice(0, 1));';
   const tools = { half: { code, effect: "write", grants: { workspace: "write" } } };

@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { taskLimits } from "../sandbox/jail/tasks.ts";
 import { startDaemon, until } from "./support/daemon.ts";
 import { scriptedServer } from "./support/mcp.ts";
 import { markedSleep, scratch } from "./support/system.ts";
@@ -16,8 +17,8 @@ const ENDED_FOR_TASKS = /started more than 375 processes and threads|had the mos
 
 const setLimit = (daemon, limit) => execFileSync("prlimit", [`--pid=${daemon.pid}`, limit]);
 
-/** The limit is this daemon's alone, and `threads` starts a fixed number, so the machine is never at risk. */
-async function startUnderUlimit(config = {}) {
+/** `threads` starts a fixed number, so the machine is never at risk. */
+function folderWithThreads() {
   const bin = scratch();
   execFileSync("cc", [
     "-pthread",
@@ -25,6 +26,12 @@ async function startUnderUlimit(config = {}) {
     join(bin, "threads"),
     join(import.meta.dirname, "support/threads.c"),
   ]);
+  return bin;
+}
+
+/** The limit is this daemon's alone. */
+async function startUnderUlimit(config = {}) {
+  const bin = folderWithThreads();
   const mcp_servers = { scripted: scriptedServer() };
   const daemon = await startDaemon({ config: { jail: { read_paths: [bin] }, mcp_servers, ...config } });
   setLimit(daemon, `--nproc=${ULIMIT}`);
@@ -34,11 +41,22 @@ async function startUnderUlimit(config = {}) {
 
 const begin = (agent, command) => agent.submit("shell.exec", { command }, { wait_ms: 0 });
 
-// In this file, so that it never runs beside the tests that have a low limit for the same user.
+// These two are in this file, so that they never run beside the tests that have a low limit for the same user.
 test("a command that starts too many processes is ended", async () => {
   const agent = await agentIn(await startDaemon(), scratch());
   const { error } = await agent.ended(await begin(agent, "for i in $(seq 1100); do sleep 60 & done; wait"));
   expect(error.message).toMatch(/more than 1024 processes/);
+});
+
+test("a command that starts too many threads is ended", async () => {
+  const bin = folderWithThreads();
+  const agent = await agentIn(await startDaemon({ config: { jail: { read_paths: [bin] } } }), scratch());
+  const { per_jail } = taskLimits();
+  const { error } = await agent.submit("shell.exec", {
+    command: `${bin}/threads ${per_jail}`,
+    timeout_ms: 15_000,
+  });
+  expect(error.message).toContain(`more than ${per_jail} processes and threads`);
 });
 
 test("a command that starts threads without end is ended alone, while another session goes on", async () => {

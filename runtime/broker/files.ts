@@ -1,9 +1,11 @@
+import { isUtf8 } from "node:buffer";
 import { spawn } from "node:child_process";
 import { z } from "zod";
 import type { Jail } from "../../sandbox/jail/jail.ts";
 import { type Mount, mountArgs } from "../../sandbox/jail/mount.ts";
 import { makeFolder, move, remove, writeFile } from "../../sandbox/stage/file-operations.ts";
 import { listFiles } from "../../sandbox/workspace/list.ts";
+import { FileError } from "../../sandbox/workspace/paths.ts";
 import { type StartRipgrep, searchFiles } from "../../sandbox/workspace/search.ts";
 import { LIMITS } from "../limits.ts";
 import { count, note } from "../validation.ts";
@@ -44,10 +46,15 @@ function startRipgrep({ core, signal }: Scope, mount: Mount): StartRipgrep {
 
 export const FILE_CALLS: Record<string, Service> = {
   "fs.stat": service(z.strictObject({ path }), (scope, params) => scope.workbench.stat(params.path)),
-  "fs.readText": service(
-    z.strictObject({ path }),
-    async (scope, params) => `${await scope.workbench.read(params.path)}`,
-  ),
+  "fs.readText": service(z.strictObject({ path }), async (scope, params) => {
+    const bytes = await scope.workbench.read(params.path);
+    if (isUtf8(bytes)) return `${bytes}`;
+    const name = JSON.stringify(params.path);
+    throw new FileError(
+      "EILSEQ",
+      `${name} is not UTF-8 text. Use readBytes, and decode it with its encoding.`,
+    );
+  }),
   "fs.readBytes": service(
     z.strictObject({ path, offset: count.optional(), length: count.optional() }),
     async (scope, { path, ...range }) => (await scope.workbench.read(path, range)).toString("base64"),

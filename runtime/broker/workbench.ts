@@ -65,7 +65,8 @@ export class Workbench {
       const draft = this.#draft ?? new Draft(this.#stage);
       await work(draft);
       const { root, blobs, changes } = draft.tree;
-      if (this.#isInPlace) await new Transfer(root, blobs, changes.steps(), job.id).carryOut();
+      const settings = { root, blobs, ownerAccess: this.#stage.ownerAccess, tag: job.id };
+      if (this.#isInPlace) await new Transfer(changes.steps(), settings).carryOut();
     });
   }
 

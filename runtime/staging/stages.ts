@@ -8,6 +8,7 @@ import { Blobs } from "../../sandbox/stage/blobs.ts";
 import type { Edit } from "../../sandbox/stage/changes.ts";
 import { removeFolder } from "../../sandbox/stage/disk.ts";
 import { OpenedFolders } from "../../sandbox/stage/opened-folders.ts";
+import { OwnerAccess } from "../../sandbox/stage/owner-access.ts";
 import { Stage } from "../../sandbox/stage/stage.ts";
 import { DiskTree } from "../../sandbox/workspace/tree.ts";
 import type { Core } from "../core.ts";
@@ -19,6 +20,7 @@ import type { Plan } from "../store/plans.ts";
 export class Stages {
   /** The plans whose apply or undo was cut off and could not be taken back, each with what to tell the operator. */
   readonly unrestored = new Map<string, string>();
+  readonly ownerAccess: OwnerAccess;
   readonly #core: Core;
   readonly #open = new Map<string, Stage>();
   readonly #starts = new LRUCache<string, Baseline>({
@@ -30,6 +32,7 @@ export class Stages {
 
   constructor(core: Core) {
     this.#core = core;
+    this.ownerAccess = new OwnerAccess(join(core.home, "unlocked.jsonl"));
   }
 
   /** Undefined for a plan without a workspace. */
@@ -40,6 +43,7 @@ export class Stages {
       const { home, config, machine, store } = this.#core;
       stage = new Stage(new DiskTree(workspace, home), {
         folder: this.#folder("stages", id),
+        ownerAccess: this.ownerAccess,
         disk: home,
         max_stage_mb: config.max_stage_mb,
         strategy: () => machine.strategyFor(workspace),

@@ -14,13 +14,13 @@ export type Direction = "apply" | "undo";
 const RESTORE_TRIES = 3;
 
 export function transferOf({ stages }: Core, plan: Plan, steps: Step[], direction: Direction): Transfer {
-  return new Transfer(
-    plan.workspace ?? "",
-    stages.undoBlobs(plan.id),
-    direction === "apply" ? steps : reversed(steps),
-    plan.id,
-    stages.openedFolders(plan.id),
-  );
+  return new Transfer(direction === "apply" ? steps : reversed(steps), {
+    root: plan.workspace ?? "",
+    blobs: stages.undoBlobs(plan.id),
+    ownerAccess: stages.ownerAccess,
+    tag: plan.id,
+    opened: stages.openedFolders(plan.id),
+  });
 }
 
 function refusalOf(direction: Direction, error: unknown): RequestError {
@@ -131,6 +131,7 @@ export async function restore(core: Core, id: string, giveUp = false): Promise<v
 
 /** At start. A restore that fails has said so, and does not keep the daemon from other work. */
 export async function recoverTransfers(core: Core): Promise<void> {
+  core.stages.ownerAccess.relock();
   for (const { plan, state } of core.store.stages.transfers())
     if (state !== "applied") await restore(core, plan).catch(() => {});
 }

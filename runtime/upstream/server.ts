@@ -130,7 +130,11 @@ export class UpstreamServer {
     inUse: DisposableStack,
   ): Promise<{ instance: Instance; connection: Connection } | string> {
     const plan = this.#core.store.plans.get(job.plan);
-    const instance = this.#running(plan) ?? this.#startFor(plan);
+    const running = this.#running(plan);
+    // Nothing is awaited between this check and `use`, so calls that come together cannot all pass it.
+    if (!running?.isBusy && !this.#core.upstreams.hasShare(plan.session))
+      return `The server ${this.name} cannot be used now: ${LIMITS.mcp_processes} servers may be at work at once, and none of them is free for this session.`;
+    const instance = running ?? this.#startFor(plan);
     if (typeof instance === "string") return `The server ${this.name} cannot be started now: ${instance}`;
     inUse.use(instance.use());
     const revoked = new Promise<string>((resolve) => permit.onRevoke(({ message }) => resolve(message)));

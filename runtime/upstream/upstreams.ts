@@ -50,13 +50,10 @@ export class Upstreams {
   }
 
   run(permit: Permit, broker: Broker): Promise<Outcome> {
-    const { tool, session, plan } = permit.terms;
+    const { tool } = permit.terms;
     const server = this.servers.find(({ name }) => tool.runtime === "mcp" && name === tool.server);
     if (!server) throw new Error(`${tool.name} has no server`);
-    const isAtWork = server.instances.values().some((it) => it.plan === plan && it.isBusy && !it.isRetired);
-    if (isAtWork || this.#hasShare(session)) return server.run(permit, broker);
-    const message = `The server ${server.name} cannot be used now: ${LIMITS.mcp_processes} servers may be at work at once, and none of them is free for this session.`;
-    return Promise.resolve({ failure: { code: "tool_error", message }, usd: 0 });
+    return server.run(permit, broker);
   }
 
   /** Whether one more may start, if need be in the place of an idle one. */
@@ -89,7 +86,7 @@ export class Upstreams {
   }
 
   /** Whether the session may put one more server to work. Idle ones do not count, since they make way. */
-  #hasShare(session: string): boolean {
+  hasShare(session: string): boolean {
     const busy = this.#instances().filter(({ isBusy, isRetired }) => isBusy && !isRetired);
     const own = busy.filter((instance) => this.#sessionOf(instance) === session);
     return keepLastEighth(own.length, busy.length, LIMITS.mcp_processes);

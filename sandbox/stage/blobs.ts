@@ -5,9 +5,9 @@ import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { FileError } from "../workspace/paths.ts";
 import type { TreeNode } from "../workspace/tree.ts";
-import { openAsOwner } from "./as-owner.ts";
 import type { Entry } from "./changes.ts";
 import { eachFile, flush, hashFile, hasRoom } from "./disk.ts";
+import type { OwnerAccess } from "./owner-access.ts";
 import { pin } from "./pinned.ts";
 
 /** File contents by their hash. They never change, so any earlier state of a stage can be had again. */
@@ -42,28 +42,24 @@ export class Blobs {
     return hash;
   }
 
-  /** The copy is what is hashed, since the original may change while it is read. */
-  async putFile(source: Buffer, expected_bytes: number): Promise<{ hash: string; size: number }> {
+  /** The copy is what is hashed, since the original may change while it is read. A file of the user's comes with `access`. */
+  async putFile(
+    source: Buffer,
+    expected_bytes: number,
+    access?: OwnerAccess,
+  ): Promise<{ hash: string; size: number }> {
     const hash = await this.#add(expected_bytes, async (file) => {
-      using original = pin(source);
-      await copyFile(original.path, file, constants.COPYFILE_FICLONE);
+      try {
+        using original = pin(source);
+        await copyFile(original.path, file, constants.COPYFILE_FICLONE);
+      } catch (error) {
+        if (!access || (error as NodeJS.ErrnoException).code !== "EACCES") throw error;
+        await pipeline(createReadStream("", { fd: access.open(source) }), createWriteStream(file));
+      }
       await chmod(file, 0o600);
       return hashFile(file);
     });
     return { hash, size: (await stat(this.pathOf(hash))).size };
-  }
-
-  /** The same for a file of the user's, which may be one that its owner cannot read. */
-  async putUserFile(source: Buffer, expected_bytes: number): Promise<{ hash: string; size: number }> {
-    return this.putFile(source, expected_bytes).catch(async (error: NodeJS.ErrnoException) => {
-      if (error.code !== "EACCES") throw error;
-      const hash = await this.#add(expected_bytes, async (file) => {
-        const original = createReadStream("", { fd: openAsOwner(source) });
-        await pipeline(original, createWriteStream(file, { mode: 0o600 }));
-        return hashFile(file);
-      });
-      return { hash, size: (await stat(this.pathOf(hash))).size };
-    });
   }
 
   /** Nothing may be adding blobs meanwhile. */

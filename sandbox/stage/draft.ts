@@ -12,7 +12,6 @@ import {
   type TreePath,
 } from "../workspace/paths.ts";
 import { type FileNode, nodeAt, type TreeNode, walkTree } from "../workspace/tree.ts";
-import { seenAsOwner } from "./as-owner.ts";
 import { Bases, type Originals, type PlanHistory, type Writer } from "./bases.ts";
 import {
   type Change,
@@ -26,6 +25,7 @@ import {
 } from "./changes.ts";
 import { eachFile } from "./disk.ts";
 import type { DiskQuota } from "./disk-quota.ts";
+import type { OwnerAccess } from "./owner-access.ts";
 import type { SeenCopies } from "./seen-files.ts";
 import { StagedTree } from "./staged-tree.ts";
 
@@ -42,6 +42,7 @@ export interface DraftGround {
   readonly tree: StagedTree;
   readonly quota: DiskQuota;
   readonly seenCopies: SeenCopies;
+  readonly ownerAccess: OwnerAccess;
 }
 
 /**
@@ -61,10 +62,10 @@ export class Draft {
     const { workspace, changes, blobs } = stage.tree;
     this.#stage = stage;
     this.tree = new StagedTree(workspace, new ChangeSet(changes), blobs);
-    this.wholeTree = new StagedTree(seenAsOwner(workspace), this.tree.changes, blobs);
+    this.wholeTree = new StagedTree(stage.ownerAccess.into(workspace), this.tree.changes, blobs);
     const originals: Originals = {
       look: (path) => nodeAt(this.wholeTree.workspace, path),
-      take: (node) => this.#keep(node ?? null, "putUserFile"),
+      take: (node) => this.#keep(node ?? null, stage.ownerAccess),
       takeSeen: (file) => this.#keepSeen(file),
     };
     this.bases = new Bases(workspace, originals, history);
@@ -93,7 +94,7 @@ export class Draft {
     const made = new Map<TreePath, Change>();
     await eachFile(wanted, async ([path, want]) => {
       try {
-        const entry = await this.#keep(want, writer.kind === "tool" ? "putUserFile" : "putFile");
+        const entry = await this.#keep(want, writer.kind === "tool" ? this.#stage.ownerAccess : undefined);
         made.set(path, {
           ...(await this.bases.of({ path, entry, writer, staged: changes.get(path) })),
           entry,
@@ -165,22 +166,22 @@ export class Draft {
   }
 
   /** Sockets, pipes and devices are not staged. */
-  async #keep(wanted: TreeNode | Entry, put: "putFile" | "putUserFile"): Promise<Entry> {
+  async #keep(wanted: TreeNode | Entry, access: OwnerAccess | undefined): Promise<Entry> {
     if (wanted?.type === "other") return null;
     if (wanted?.type !== "file" || "hash" in wanted) return wanted;
-    return this.#copy(wanted, put);
+    return this.#copy(wanted, access);
   }
 
   async #keepSeen(file: StoredFile): Promise<Entry | undefined> {
     const source = this.#stage.seenCopies.sourceOf(file);
-    const kept = await this.#copy({ ...file, source }, "putFile").catch(() => undefined);
+    const kept = await this.#copy({ ...file, source }).catch(() => undefined);
     return kept?.hash === file.hash ? kept : undefined;
   }
 
-  async #copy(node: Omit<FileNode, "stamp">, put: "putFile" | "putUserFile"): Promise<StoredFile> {
+  async #copy(node: Omit<FileNode, "stamp">, access?: OwnerAccess): Promise<StoredFile> {
     const { mode, mtime_ms, source, size } = node;
     this.#count(size);
-    const blob = await this.tree.blobs[put](source, size);
+    const blob = await this.tree.blobs.putFile(source, size, access);
     this.#hashes.add(blob.hash);
     return { type: "file", mode, mtime_ms, ...blob };
   }

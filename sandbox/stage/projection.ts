@@ -2,8 +2,8 @@ import { chmodSync } from "node:fs";
 import type { Mount } from "../jail/mount.ts";
 import { onDisk, type TreePath } from "../workspace/paths.ts";
 import { DiskTree, type TreeNode } from "../workspace/tree.ts";
-import { isLocked } from "./as-owner.ts";
 import type { Wish } from "./draft.ts";
+import { isLocked } from "./owner-access.ts";
 import { pin } from "./pinned.ts";
 import type { StagedTree } from "./staged-tree.ts";
 

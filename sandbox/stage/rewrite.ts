@@ -39,7 +39,7 @@ export interface Placer<Item> {
    * Runs before anything is changed, save that read-only folders have been opened. It gets their true modes,
    * and gives the moves to make, whose paths must be among those of the given moves.
    */
-  prepare?(opened: Opened): Promise<Item[]>;
+  choose?(opened: Opened): Promise<Item[]>;
   /** Takes away what is not a folder. By default it is unlinked. */
   remove?(move: Item, target: Buffer): Promise<unknown>;
   /** Puts what is not a folder at its path. If the same kind of thing was there, it still is. */
@@ -68,7 +68,7 @@ export async function rewrite<Item extends Move>(
         modes.set(folder, mode);
       }
     }
-    if (placer.prepare) ordered = (await placer.prepare(modes)).toSorted(byPath);
+    if (placer.choose) ordered = (await placer.choose(modes)).toSorted(byPath);
     for (const move of ordered.toReversed()) {
       const { path, from, to } = move;
       if (from && (!to || isFolder(from) !== isFolder(to))) {

@@ -1,6 +1,5 @@
-import { once } from "node:events";
 import { join } from "node:path";
-import pLimit from "p-limit";
+import { FairSlots } from "../fair-slots.ts";
 import type { Mount } from "../jail/mount.ts";
 import { SANDBOX_LIMITS } from "../limits.ts";
 import type { FileError } from "../workspace/paths.ts";
@@ -13,6 +12,7 @@ import { removeFolder } from "./disk.ts";
 import { DiskQuota, type QuotaTerms } from "./disk-quota.ts";
 import type { Draft } from "./draft.ts";
 import { OverlayProjection } from "./overlay-projection.ts";
+import type { OwnerAccess } from "./owner-access.ts";
 import type { Projection } from "./projection.ts";
 import { SeenCopies } from "./seen-files.ts";
 import { StagedTree } from "./staged-tree.ts";
@@ -22,6 +22,7 @@ export type Strategy = keyof typeof PROJECTIONS;
 
 export interface StageSettings extends QuotaTerms {
   folder: string;
+  ownerAccess: OwnerAccess;
   strategy(): Promise<Strategy>;
 }
 
@@ -43,9 +44,10 @@ export class Stage {
   readonly tree: StagedTree;
   readonly quota: DiskQuota;
   readonly seenCopies: SeenCopies;
+  readonly ownerAccess: OwnerAccess;
   readonly #settings: StageSettings;
   readonly #idle: { projection: Projection; folder: string }[] = [];
-  readonly #commands = pLimit(SANDBOX_LIMITS.commands_per_plan);
+  readonly #commands = new FairSlots(SANDBOX_LIMITS.commands_per_plan);
   /** The blobs that any revision names. */
   readonly #hashes = new Set<string>();
   #bytes = 0;
@@ -55,6 +57,7 @@ export class Stage {
     this.tree = new StagedTree(workspace, new ChangeSet(), new Blobs(join(settings.folder, "blobs")));
     this.quota = new DiskQuota(settings, () => this.#bytes);
     this.seenCopies = new SeenCopies(join(settings.folder, "seen"));
+    this.ownerAccess = settings.ownerAccess;
     this.#settings = settings;
   }
 
@@ -90,7 +93,7 @@ export class Stage {
     }: { tree: StagedTree; signal: AbortSignal; writes?: { draft: Draft; onExcess: OnExcess } },
     run: (mount: Mount) => Promise<Result>,
   ): Promise<Result> {
-    using _slot = await this.#commandSlot(signal);
+    using _slot = await this.#commands.acquire("plan", signal);
     await using lease = await this.lease(tree, writes?.onExcess);
     const result = await run(lease.mount);
     if (writes) await lease.collectInto(writes.draft);
@@ -133,19 +136,6 @@ export class Stage {
         this.#idle.push({ projection, folder });
       },
     };
-  }
-
-  async #commandSlot(signal: AbortSignal): Promise<Disposable> {
-    signal.throwIfAborted();
-    const [granted, released] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
-    void this.#commands(() => {
-      granted.resolve();
-      return released.promise;
-    });
-    await Promise.race([granted.promise, once(signal, "abort")]);
-    if (signal.aborted) released.resolve();
-    signal.throwIfAborted();
-    return { [Symbol.dispose]: released.resolve };
   }
 
   async #newProjection(): Promise<{ projection: Projection; folder: string }> {

@@ -20,11 +20,12 @@ export interface SwapPaths {
   aside: Buffer;
 }
 
-/** Each of these three resolves with false, and leaves the user's file in place, if it is not as expected. */
+/** Resolves with false if the name is taken. */
 export async function addFile(incoming: Buffer, target: Buffer): Promise<boolean> {
   return moveUnlessTaken(incoming, target);
 }
 
+/** Resolves with false, and leaves the user's file in place, if that is not the `expected` one. */
 export async function removeFile(paths: SwapPaths, expected: string | undefined): Promise<boolean> {
   const { target, aside } = paths;
   if (identityOf(target) !== expected) return false;
@@ -34,7 +35,7 @@ export async function removeFile(paths: SwapPaths, expected: string | undefined)
   return true;
 }
 
-/** Readers find the old version or the new one, and never none. */
+/** Resolves as `removeFile` does. Readers find the old version or the new one, and never none. */
 export async function replaceFile(
   incoming: Buffer,
   paths: SwapPaths,

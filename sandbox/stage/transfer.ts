@@ -10,11 +10,11 @@ import {
   type TreePath,
 } from "../workspace/paths.ts";
 import { DiskTree, nodeAt, type Tree } from "../workspace/tree.ts";
-import { isLocked, OWNER_READ, openAsOwner } from "./as-owner.ts";
 import type { Blobs } from "./blobs.ts";
 import { type Entry, isFolder, isLeaf, isSame, type Step } from "./changes.ts";
 import { eachFile, flush, hashFile } from "./disk.ts";
 import type { OpenedFolders } from "./opened-folders.ts";
+import { isLocked, OWNER_READ, type OwnerAccess } from "./owner-access.ts";
 import { create, type Move, type Opened, rewrite } from "./rewrite.ts";
 import { datedNow } from "./steps.ts";
 import { stepsBack } from "./steps-back.ts";
@@ -26,10 +26,21 @@ export class ConflictError extends FileError {
   }
 }
 
+export interface TransferSettings {
+  root: string;
+  blobs: Blobs;
+  ownerAccess: OwnerAccess;
+  /** Names the temporary files, so that a recovery finds them again. */
+  tag: string;
+  /** Needed by a transfer that will be recovered after a crash. */
+  opened?: OpenedFolders;
+}
+
 /** Takes the user's files through a list of steps: all of them, or none. */
 export class Transfer {
   readonly #root: string;
   readonly #blobs: Blobs;
+  readonly #ownerAccess: OwnerAccess;
   readonly #steps: Step[];
   readonly #byPath: Map<TreePath, Step>;
   readonly #opened: OpenedFolders | undefined;
@@ -39,8 +50,8 @@ export class Transfer {
   /** The steps that `carryOut` may have made. After a crash that is not known, and each may have been. */
   #begun: Set<TreePath> | undefined;
 
-  /** `tag` names the temporary files, so that a recovery finds them again. One that will be recovered needs `opened`. */
-  constructor(root: string, blobs: Blobs, steps: Step[], tag: string, opened?: OpenedFolders) {
+  constructor(steps: Step[], { root, blobs, ownerAccess, tag, opened }: TransferSettings) {
+    this.#ownerAccess = ownerAccess;
     this.#opened = opened;
     this.#root = root;
     this.#blobs = blobs;
@@ -99,7 +110,6 @@ export class Transfer {
     await this.#rewrite(reach, {
       choose: async (opened) => {
         await this.#clearTemporaries(tree);
-        await eachFile(steps, (step) => this.#relock(tree, step));
         const holds = (path: TreePath, entry: Entry) => this.#holds(tree, path, entry, opened);
         const found = await stepsBack(tree, steps, holds);
         left = found.left;
@@ -143,7 +153,7 @@ export class Transfer {
     const folders = new Set<TreePath>();
     await rewrite<Move>(root, reach, {
       willOpen: async (opened) => this.#opened?.note(opened),
-      prepare: async (opened) => {
+      choose: async (opened) => {
         const steps = await hooks.choose(opened);
         for (const { path } of steps) folders.add(parentOf(path));
         return steps;
@@ -204,20 +214,6 @@ export class Transfer {
     });
   }
 
-  /** A crash may have come in the moment in which a file was made readable, to be compared. */
-  async #relock(tree: Tree, { path, from, to }: Step): Promise<void> {
-    for (const entry of [from, to]) {
-      if (entry?.type !== "file" || !isLocked(entry)) continue;
-      const unlocked = { ...entry, mode: entry.mode | OWNER_READ };
-      if (
-        !isSame(unlocked, from) &&
-        !isSame(unlocked, to) &&
-        (await this.#holds(tree, path, unlocked, new Map()))
-      )
-        await chmod(onDisk(this.#root, path), entry.mode);
-    }
-  }
-
   /** With `opened`, the true modes of the folders that were opened, a locked file is read too. */
   async #holds(tree: Tree, path: TreePath, expected: Entry, opened: Opened | undefined): Promise<boolean> {
     const node = nodeAt(tree, path) ?? null;
@@ -230,7 +226,7 @@ export class Transfer {
     const leaf = tree.node(path);
     if (leaf?.type !== "file") return leaf?.type === "symlink" && isSame(leaf, expected);
     if (expected?.type !== "file" || expected.size !== leaf.size || expected.mode !== leaf.mode) return false;
-    return (await hashFile(opened ? openAsOwner(leaf.source) : leaf.source)) === expected.hash;
+    return (await hashFile(opened ? this.#ownerAccess.open(leaf.source) : leaf.source)) === expected.hash;
   }
 }
 

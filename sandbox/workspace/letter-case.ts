@@ -49,8 +49,9 @@ export class Spellings {
     const [folder, name] = [parentOf(existing), nameOf(existing)];
     const other = swapCase(name);
     const isFound = lstatSync(onDisk(this.#root, childOf(folder, other)), { throwIfNoEntry: false });
+    // Where case matters, both spellings are found only if the folder lists both.
     this.#ignoresCase =
-      !!isFound && this.#read(folder).filter((it) => it === name || it === other).length === 1;
+      !!isFound && this.#read(folder).filter((it) => it === name || it === other).length < 2;
   }
 
   #read(folder: TreePath): string[] {

@@ -7,7 +7,6 @@ import { runCommand } from "../../sandbox/jail/command.ts";
 import { hasRoom } from "../../sandbox/stage/disk.ts";
 import { probeMachine } from "../daemon/programs.ts";
 import { Home } from "../home.ts";
-import { closeInheritedDescriptors } from "./descriptors.ts";
 
 export interface Check {
   name: string;
@@ -25,7 +24,6 @@ const check = (
 const found = (name: string, { path, remedy }: Program): Check => check(name, remedy, path ?? "");
 
 export async function checkMachine(workspace: string): Promise<Check[]> {
-  closeInheritedDescriptors();
   const home = new Home();
   mkdirSync(home.path, { recursive: true, mode: 0o700 });
   const homePath = realpathSync(home.path);

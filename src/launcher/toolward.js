@@ -3,7 +3,11 @@
 // installed or built, and under a Node that is too old for the rest.
 import { cacheFolder } from "../../sandbox/cache-folder.js";
 import { isCheckout, prepareCheckout } from "./checkout.js";
+import { closeInheritedDescriptors } from "./descriptors.js";
 import { underSupportedNode } from "./relaunch.js";
+
+// These two start jails. Another command may be given a descriptor on purpose, as in `--input @<(...)`.
+if (["serve", "doctor"].includes(process.argv[2] ?? "")) closeInheritedDescriptors();
 
 await underSupportedNode(async () => {
   if (isCheckout) await prepareCheckout();

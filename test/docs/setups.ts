@@ -5,7 +5,7 @@ import { ROOT } from "../support/system.ts";
 /** Lines of shell blocks that no test can run, and why. The rest of their blocks still runs. */
 export const EXCUSED = [
   [
-    /^(\w+=\w+ )*npm (test|start|run)\b/,
+    /^(\w+=\w+ |\.ci\/as-user )*npm (test|start|run)\b/,
     "is this suite, is long, or runs until it is stopped; the script must exist",
   ],
   [/^npm install\b/, "needs a registry, or builds the checkout under the other tests"],

@@ -86,6 +86,13 @@ export const LIMIT_TESTS = {
   diff_file_ms: ["limits/files", "a diff shows a large file", 1e6],
   patch_bytes: ["limits/files", "a diff shows a large file"],
 
+  bytes_per_job: ["limits/stages", "a job that would stage too many"],
+  seen_files_per_plan: ["limits/stages", "a file that is read past the limit"],
+  seen_bytes_per_plan: ["limits/stages", "past the limit no copy is kept"],
+  surveyed_folders: ["limits/stages", "past the limit of surveyed folders"],
+  surveyed_names: ["limits/stages", "past the limit of surveyed names"],
+  surveyed_plans: ["limits/stages", "past the limit of surveyed plans"],
+
   fetch_head_bytes: ["limits/fetch", "a fetch is bounded"],
   fetch_headers: ["limits/fetch", "a fetch is bounded"],
   fetch_codings: ["limits/fetch", "a fetch is bounded"],
@@ -118,6 +125,12 @@ export const LIMIT_TESTS = {
   commands_per_plan: ["limits/commands", "a plan runs as many commands"],
   command_progress_ms: ["limits/commands", "a command's output becomes an event"],
 
+  commands: ["fair-shares", "sessions that fill their shares"],
+  mcp_processes: ["fair-shares", "a session that keeps all the MCP servers"],
+  command_processes: ["tasks", "a command that starts too many processes"],
+  command_tasks: ["tasks", "a command that starts too many threads"],
+  mcp_result_bytes: ["mcp/results", "following the pages gives a file"],
+  mcp_error_bytes: ["mcp/results", "a long error keeps its start"],
   open_jobs_per_session: ["mutation/corners", "a session's open jobs"],
   open_jobs: ["mutation/corners", "all sessions' open jobs"],
   open_input_bytes_per_session: ["mutation/corners", "a session's open inputs"],

@@ -129,8 +129,8 @@ test("a long error keeps its start and its end, and a job's can be read whole", 
   expect((await call("fails", { message })).isError).toBe(true);
   expect((await readPages(show, "fails", { message })).join("")).toContain(message);
 
-  const unknownKeys = Object.fromEntries(Array.from({ length: 9000 }, (_, n) => [`key${n}`, n]));
-  expect(await show("toolward_status", unknownKeys)).toMatch(/key0.*left out.*key8999/s);
+  const unknownKeys = { [`first${"x".repeat(9000)}`]: 1, [`${"x".repeat(9000)}last`]: 2 };
+  expect(await show("toolward_status", unknownKeys)).toMatch(/first.*left out.*last/s);
 });
 
 test("a long diff is paged, can be narrowed to a path, and is not mixed with a later one", async () => {

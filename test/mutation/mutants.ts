@@ -27,6 +27,8 @@ const TESTS = {
   diff: ["stage/apply", "an approval, or a digest, covers only"],
   rollback: ["stage/apply", "a rollback passes the gate"],
   pausedApply: ["stage/apply", "nothing is applied or rolled back under"],
+  marked: ["stage/user-edits", "an apply that no person approves"],
+  quota: ["stage/quota", "a command that fills the disk with a file"],
   readOnly: ["stage/file-tools", "a tool that may only read"],
   noWorkspace: ["isolate", "an isolate has nothing of Node's"],
   nested: ["mutation/corners", "a nested call needs its grant"],
@@ -124,6 +126,7 @@ const BY_FILE = {
   ],
   "runtime/staging/operations.ts": [
     ["approval is for one diff", "diff", "pending?.covers !== covers"],
+    ["changed_by_user", "marked", 'needsPerson && authority === "agent"'],
     ["paused agent cannot apply", "pausedApply", "store.settings.isPaused"],
     ["paused plan cannot apply", "pausedApply", 'plan.state === "paused"'],
     ["no apply under a write", "pausedApply", "if (writing)", "if (false)"],
@@ -133,6 +136,7 @@ const BY_FILE = {
   "sandbox/permit.ts": [["a permit is used once", "permit", "if (this.#used)", "if (false)"]],
   "runtime/broker/broker.ts": [["reported cost is held", "reported", "held <= this.job.held", "true"]],
   "runtime/broker/workbench.ts": [
+    ["tool_error past the disk quota", "quota", "core.runtime.stop(", "void ("],
     ["grants.workspace to read", "noWorkspace", 'workspace === "none"'],
     ["grants.workspace to write", "readOnly", 'workspace === "write"', "true"],
   ],

@@ -79,6 +79,32 @@ test.each([
   },
 );
 
+// Root needs to unlock nothing.
+test.skipIf(process.getuid() === 0)(
+  "a crash while a job copies what its owner may not read leaves the modes as they were",
+  SLOW,
+  async () => {
+    const { workspace, daemon, stopAt } = await prepare(
+      "mkdir vault; echo old > vault/key; chmod 0 vault/key vault",
+      "true",
+    );
+    const before = describeLocked(workspace);
+    for (let step = 1; ; step++) {
+      // The last plan would refuse to try the same call yet again.
+      const agent = await agentIn(daemon, workspace);
+      const { isStopped } = await stopAt(step, () => agent.shell("chmod -R u+rwx vault; rm -r vault"));
+      if (!isStopped)
+        return expect([step > 6, await agent.changes()]).toEqual([
+          true,
+          expect.arrayContaining(["deleted vault/key"]),
+        ]);
+      await kill(daemon);
+      await daemon.start();
+      expect(describeLocked(workspace), `after a crash at step ${step}`).toBe(before);
+    }
+  },
+);
+
 test(
   "folders get their modes back after a crash in an apply, and another at any step of its recovery",
   SLOW,
@@ -187,6 +213,10 @@ test("a restore that cannot finish is loud, holds other applies back, and can be
   expect((await other.call("status")).unrestored).toEqual([]);
   expect(await daemon.events({ type: "plan.restore_failed" })).toMatchObject([{ plan: agent.id, reason }]);
   expect((await daemon.cli(["status"])).stdout).toEqual(reason);
+  await daemon.stop();
+  expect((await daemon.cli(["start", "--port", "0"])).stderr).toEqual(reason);
+  await daemon.cli(["stop"]);
+  await daemon.start();
   for (const apply of [agent.apply, other.apply]) await expect(apply()).rejects.toThrow("half changed");
   expect(await daemon.cli(["plan", "restore", agent.id])).toMatchObject({ code: 1, stderr: reason });
 

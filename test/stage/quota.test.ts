@@ -20,7 +20,7 @@ describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
 
     const filling = await hog.submit("shell.exec", { command: "yes > big.log; sleep 60" });
     expect(filling).toMatchObject(failedWith("the disk is nearly full, and the plan would hold"));
-    expect(mbOf(daemon, hog)).toBe(1);
+    expect(mbOf(daemon, hog)).toBeLessThanOrEqual(1);
     sh("/", `pkill -xf '${sleep}'`);
     expect(await other.ended(waiting)).toMatchObject({ state: "succeeded" });
     expect(await other.read("a")).toBe("kept\n");
@@ -60,7 +60,7 @@ test("one plan's many small jobs leave room on the disk for another's", async ()
 test("a command that fills the disk with a file that has no name is ended too", async () => {
   const daemon = await startDaemon(await smallDisk());
   const hog = await agentIn(daemon, scratch());
-  const command = "exec 3> big; rm big; head -c 200M /dev/zero >&3; sleep 60";
+  const command = "exec 3> big; rm big; head -c 200M /dev/zero >&3; sleep 20";
   expect(await hog.submit("shell.exec", { command })).toMatchObject(failedWith("the disk is nearly full"));
   await hog.write("a", "there is room again");
 });

@@ -3,6 +3,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Blobs } from "../../sandbox/stage/blobs.ts";
+import { OwnerAccess } from "../../sandbox/stage/owner-access.ts";
 import { Transfer } from "../../sandbox/stage/transfer.ts";
 import { scratch } from "../support/system.ts";
 import { describeTree, sh, startInWorkspace } from "../support/workspace.ts";
@@ -55,7 +56,12 @@ test("an apply that failed is taken back from a read-only folder too", async () 
   sh(workspace, "chmod 644 locked/a; chmod 555 locked");
   const before = describeTree(workspace);
   sh(workspace, "chmod 755 locked; echo new > locked/.toolward-tag-0; chmod 555 locked");
-  await new Transfer(workspace, blobs, steps, "tag").revert();
+  await new Transfer(steps, {
+    root: workspace,
+    blobs,
+    ownerAccess: new OwnerAccess(join(scratch(), "record")),
+    tag: "tag",
+  }).revert();
   const after = describeTree(workspace);
   sh(workspace, "chmod 755 locked");
   expect(after).toBe(before);

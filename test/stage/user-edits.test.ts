@@ -210,7 +210,18 @@ async function whileRunning(daemon, agent, command, act) {
   expect(await agent.ended(job)).toMatchObject({ state: "succeeded" });
 }
 
-test("the approval, the CLI and the log name a marked file", async () => {
+test("an apply that no person approves is refused for a marked file, and the log says why", async () => {
+  const { daemon, agent, workspace } = await startInWorkspace(FILES, { profile: "ci" });
+  sh(workspace, "echo mine >> a");
+  await agent.shell("echo agent > a");
+  await expect(agent.call("plan.apply", { id: agent.id })).rejects.toThrow("changed_by_user");
+  expect(sh(workspace, "cat a")).toBe("one\nmine\n");
+  expect(await daemon.events({ type: "plan.apply_denied" })).toMatchObject([
+    { guard_name: "changed_by_user" },
+  ]);
+});
+
+test("the approval and the CLI name a marked file", async () => {
   const { daemon, agent, workspace } = await startInWorkspace(FILES);
   sh(workspace, "echo mine >> a");
   await agent.shell("echo agent | tee a > src/b");

@@ -8,9 +8,8 @@ import { packagePath } from "../../../sandbox/package-path.ts";
 import { type Result, ToolwardError } from "../../client/index.ts";
 import { Home, isRunning } from "../../home.ts";
 import { portNumber, repeated } from "../arguments.ts";
-import { closeInheritedDescriptors } from "../descriptors.ts";
 import { fail } from "../exit.ts";
-import { counted, details, money, print } from "../output.ts";
+import { counted, details, money, print, remark } from "../output.ts";
 import { ask, asOperator, type JsonFlag, query } from "../query.ts";
 
 interface ServeFlags {
@@ -51,7 +50,6 @@ export function addDaemonCommands(program: Command): void {
 }
 
 async function serve({ port, tools = [], link = process.stdout.isTTY }: ServeFlags): Promise<void> {
-  closeInheritedDescriptors();
   // Heard from the first moment, and for good: a second signal must not cut the drain short.
   const stopRequested = new Promise((resolve) => {
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, resolve);
@@ -96,6 +94,7 @@ async function start({ port, tools = [] }: ServeFlags): Promise<void> {
     return print(`Toolward is already running on ${home.daemon()?.url}`);
   const pid = await launch(home, flags);
   print(`Toolward is listening on ${home.daemon()?.url} (pid ${pid}, log: ${home.file("daemon.log")})`);
+  for (const warning of warningsOf(await asOperator((client) => client.call("status")))) remark(warning);
 }
 
 /** Several clients may start at once. One daemon wins the home, and the others wait for it. */
@@ -157,5 +156,8 @@ function renderStatus({ jobs, spend, sessions, tools, hosts, ...status }: Result
     hosts: `${hosts.length}, using ${hosts.reduce((sum, host) => sum + host.rss_mb, 0)} MB`,
     audit: `${counted(status.audit.seq, "event")}, head ${status.audit.hash}`,
   });
-  return [summary, ...status.unrestored.map(({ reason }) => `WARNING: ${reason}`)].join("\n\n");
+  return [summary, ...warningsOf(status)].join("\n\n");
 }
+
+const warningsOf = ({ unrestored }: Pick<Result<"status">, "unrestored">): string[] =>
+  unrestored.map(({ reason }) => `WARNING: ${reason}`);

@@ -1,4 +1,4 @@
-import { closeSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { closeSync, readdirSync, readFileSync } from "node:fs";
 
 /** `O_CLOEXEC` of Linux, which `fs.constants` lacks. */
 const CLOSE_ON_EXEC = 0o2000000;
@@ -7,23 +7,25 @@ const CLOSE_ON_EXEC = 0o2000000;
  * Closes the descriptors that this process inherited and that its children would inherit in turn, since an
  * open file is a way out of a jail. Node marks only its own and the first few as closed on exec. On macOS it
  * starts children with no descriptors but those that it names.
+ *
+ * It must run before `node:tls` or `node:dns` is loaded. Their libraries open files without that mark, one of
+ * them on another thread, and those would be closed too.
  */
-export function closeInheritedDescriptors(): void {
+export function closeInheritedDescriptors() {
   if (process.platform !== "linux") return;
   for (const fd of readdirSync("/proc/self/fd").map(Number)) {
     if (fd > 2 && isPassedOn(fd)) closeSync(fd);
   }
 }
 
-function isPassedOn(fd: number): boolean {
+/** @param {number} fd */
+function isPassedOn(fd) {
   try {
-    // The DNS library of some builds of Node opens this for itself, and still needs it. Every jail has it anyway.
-    if (readlinkSync(`/proc/self/fd/${fd}`) === "/dev/urandom") return false;
     const [, flags = ""] = /^flags:\s*(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${fd}`, "latin1")) ?? [];
     return (Number.parseInt(flags, 8) & CLOSE_ON_EXEC) === 0;
   } catch (error) {
     // The descriptor that listed the folder is in the list, and is closed by now.
-    if ((error as NodeJS.ErrnoException).code === "ENOENT") return false;
+    if (/** @type {NodeJS.ErrnoException} */ (error).code === "ENOENT") return false;
     throw error;
   }
 }
