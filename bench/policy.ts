@@ -1,5 +1,5 @@
 // One decision under a large profile, against a whole call under the same profile.
-import { fullCounters } from "../runtime/jobs/decision-record.ts";
+import { fullCounters } from "../runtime/gate/decision-record.ts";
 import { tighten } from "../runtime/policy/guardrails.ts";
 import { Policy } from "../runtime/policy/policy.ts";
 import { ECHO_INPUT } from "./call.ts";

@@ -3,8 +3,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
-import { configSchema } from "../runtime/config.ts";
-import { LIMITS } from "../runtime/limits.ts";
+import { LIMITS } from "../runtime/base/limits.ts";
+import { configSchema } from "../runtime/config/config.ts";
 import { automationProfileSchema, safetyProfileSchema } from "../runtime/policy/profile.ts";
 import { METHODS } from "../runtime/protocol/methods.ts";
 import * as shapes from "../runtime/protocol/shapes.ts";
@@ -70,7 +70,7 @@ function limitsTable(): string {
   );
   return `# Limits
 
-<!-- Written by \`npm run generate\` from runtime/limits.ts and sandbox/limits.ts. -->
+<!-- Written by \`npm run generate\` from runtime/base/limits.ts and sandbox/limits.ts. -->
 
 These are fixed. Those that can be set are in [the config](operations.md) and in [a tool's manifest](tools.md).
 Sessions, ended plans and jobs, labels, keys and events are rows on disk, and their number has no bound. A connection has one subscription.

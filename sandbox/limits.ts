@@ -1,7 +1,7 @@
 const KIB = 1024;
 const MIB = 1024 * KIB;
 
-/** The limits that the sandbox enforces. runtime/limits.ts joins them into the one table. */
+/** The limits that the sandbox enforces. runtime/base/limits.ts joins them into the one table. */
 export const SANDBOX_LIMITS = {
   output_bytes: 4 * MIB, // A job's output as JSON; more is `invalid_output`
   json_depth: 64, // Nesting of an input, output or file; more is refused

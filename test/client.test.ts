@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { createServer, connect as dial } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { LIMITS } from "../runtime/limits.ts";
+import { LIMITS } from "../runtime/base/limits.ts";
 import { connect } from "../src/client/index.ts";
 import { startDaemon, until } from "./support/daemon.ts";
 import { times } from "./support/jobs.ts";

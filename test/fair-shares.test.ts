@@ -1,6 +1,6 @@
 // P5: no session, and no few sessions, can fill a pool that the whole daemon shares.
 import { expect, test } from "vitest";
-import { LIMITS } from "../runtime/limits.ts";
+import { LIMITS } from "../runtime/base/limits.ts";
 import { startDaemon, until } from "./support/daemon.ts";
 import { scriptedServer } from "./support/mcp.ts";
 import { markedSleep, scratch } from "./support/system.ts";

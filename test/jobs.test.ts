@@ -1,6 +1,6 @@
 // Retries, idempotency keys, waiting, cancelling, and the queue.
 import { expect, test } from "vitest";
-import { LIMITS } from "../runtime/limits.ts";
+import { LIMITS } from "../runtime/base/limits.ts";
 import { expectRefused, startDaemon, until } from "./support/daemon.ts";
 import { eventsOfType, latchAgent, latched, runsOf, times, untilRunning } from "./support/jobs.ts";
 import { tool } from "./support/tools.ts";

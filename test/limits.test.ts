@@ -1,7 +1,7 @@
 import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { LIMITS } from "../runtime/limits.ts";
+import { LIMITS } from "../runtime/base/limits.ts";
 import { LIMIT_TESTS } from "./limits/table.ts";
 import { ROOT } from "./support/system.ts";
 

@@ -2,8 +2,8 @@
 
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { countersIn } from "../runtime/jobs/decision-record.ts";
-import { capToMicros, costToMicros, formatMicros, toUsd } from "../runtime/money.ts";
+import { capToMicros, costToMicros, formatMicros, toUsd } from "../runtime/base/money.ts";
+import { countersIn } from "../runtime/gate/decision-record.ts";
 import { expectRefused, startDaemon, until } from "./support/daemon.ts";
 import { latchAgent, latched, NO_BREAKER, times, untilRunning } from "./support/jobs.ts";
 import { tool } from "./support/tools.ts";

@@ -1,6 +1,6 @@
 // ctx.fetch as a tool's author meets it: one suite for both executors.
 import { describe, expect, test } from "vitest";
-import { LIMITS } from "../runtime/limits.ts";
+import { LIMITS } from "../runtime/base/limits.ts";
 import { startDaemon, until } from "./support/daemon.ts";
 import { startServer } from "./support/http.ts";
 

@@ -1,7 +1,7 @@
 // P5: what ctx.fetch may reach, and its bounds.
 import zlib from "node:zlib";
 import { expect, test } from "vitest";
-import { LIMITS } from "../runtime/limits.ts";
+import { LIMITS } from "../runtime/base/limits.ts";
 import { startDaemon } from "./support/daemon.ts";
 import { fetcher, localhostCertificate, outputOf, startServer } from "./support/http.ts";
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { LIMITS } from "../runtime/limits.ts";
+import { LIMITS } from "../runtime/base/limits.ts";
 import { scrub, scrubBytes } from "../sandbox/net/scrub.ts";
 import { startDaemon } from "./support/daemon.ts";
 import { fetcher, outputOf, startServer } from "./support/http.ts";

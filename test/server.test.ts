@@ -4,7 +4,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import WebSocket from "ws";
-import { LIMITS } from "../runtime/limits.ts";
+import { LIMITS } from "../runtime/base/limits.ts";
 import { METHODS } from "../runtime/protocol/methods.ts";
 import { startDaemon } from "./support/daemon.ts";
 import { times } from "./support/jobs.ts";

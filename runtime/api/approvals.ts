@@ -1,10 +1,10 @@
-import type { Core } from "../core.ts";
-import { RequestError } from "../errors.ts";
-import { resolveApproval } from "../jobs/resume.ts";
+import { RequestError } from "../base/errors.ts";
+import { resolveApproval } from "../jobs/cancel.ts";
+import type { Core } from "../open.ts";
+import { approveOperation } from "../plans/operations.ts";
 import type { ValidParams } from "../protocol/methods.ts";
-import { approveOperation } from "../staging/operations.ts";
-import type { Approval } from "../store/approvals.ts";
-import type { LoggedEvent } from "../store/audit-log.ts";
+import type { LoggedEvent } from "../store/audit/audit-log.ts";
+import type { Approval } from "../store/tables/approvals.ts";
 import { approvalFor, type Caller, type Handlers, scopeFor, waitFor } from "./caller.ts";
 import { approvalView } from "./views.ts";
 

@@ -1,13 +1,14 @@
 // Who is asking, and what they may see.
-import type { Core } from "../core.ts";
-import { quote, RequestError } from "../errors.ts";
+
+import { quote, RequestError } from "../base/errors.ts";
 import type { Patience } from "../jobs/waiters.ts";
+import type { Core } from "../open.ts";
 import type { MethodName, Result, ValidParams } from "../protocol/methods.ts";
-import type { Approval } from "../store/approvals.ts";
-import type { EventFilters } from "../store/audit-log.ts";
-import type { Job } from "../store/job.ts";
-import type { Plan } from "../store/plans.ts";
-import type { Session } from "../store/sessions.ts";
+import type { EventFilters } from "../store/audit/audit-log.ts";
+import type { Approval } from "../store/tables/approvals.ts";
+import type { Job } from "../store/tables/job.ts";
+import type { Plan } from "../store/tables/plans.ts";
+import type { Session } from "../store/tables/sessions.ts";
 
 export interface Caller {
   /** Undefined for the operator. */

@@ -1,8 +1,8 @@
-import { charge } from "../budget.ts";
-import { quote, RequestError } from "../errors.ts";
-import { sha256 } from "../ids.ts";
-import { costToMicros, toUsd } from "../money.ts";
-import { subjectOfPlan } from "../plans.ts";
+import { quote, RequestError } from "../base/errors.ts";
+import { sha256 } from "../base/ids.ts";
+import { costToMicros, toUsd } from "../base/money.ts";
+import { charge } from "../gate/budget.ts";
+import { subjectOfPlan } from "../plans/plans.ts";
 import { type Handlers, planFor, scopeFor } from "./caller.ts";
 import { planView } from "./views.ts";
 

@@ -1,7 +1,7 @@
-import type { Core } from "../core.ts";
-import { toUsd } from "../money.ts";
+import { toUsd } from "../base/money.ts";
+import type { Core } from "../open.ts";
 import type { StatusView } from "../protocol/shapes.ts";
-import type { SessionTotals } from "../store/sessions.ts";
+import type { SessionTotals } from "../store/tables/sessions.ts";
 import type { Caller, Handlers } from "./caller.ts";
 
 function totalsFor({ store }: Core, { session: id }: Caller): SessionTotals {

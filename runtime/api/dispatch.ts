@@ -1,7 +1,7 @@
-import type { Core } from "../core.ts";
-import { RequestError } from "../errors.ts";
+import { RequestError } from "../base/errors.ts";
+import { parseOrThrow } from "../base/validation.ts";
+import type { Core } from "../open.ts";
 import { METHODS, type MethodName } from "../protocol/methods.ts";
-import { parseOrThrow } from "../validation.ts";
 import { approvalHandlers } from "./approvals.ts";
 import type { Caller, Handler, Handlers } from "./caller.ts";
 import { costHandlers } from "./costs.ts";

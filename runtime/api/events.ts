@@ -1,6 +1,6 @@
-import { LIMITS } from "../limits.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { EventView } from "../protocol/shapes.ts";
-import { eventJson, verifyChain } from "../store/chain.ts";
+import { eventJson, verifyChain } from "../store/audit/chain.ts";
 import { type Handlers, jobFor, scopeFor } from "./caller.ts";
 
 export const eventHandlers = {

@@ -1,8 +1,8 @@
-import type { Core } from "../core.ts";
-import { cancelJob } from "../jobs/resume.ts";
+import { LIMITS } from "../base/limits.ts";
+import { cancelJob } from "../jobs/cancel.ts";
 import type { Wait } from "../jobs/waiters.ts";
-import { LIMITS } from "../limits.ts";
-import type { Job } from "../store/job.ts";
+import type { Core } from "../open.ts";
+import type { Job } from "../store/tables/job.ts";
 import { type Caller, type Handlers, jobFor, planFor, scopeFor } from "./caller.ts";
 import { jobView } from "./views.ts";
 

@@ -1,6 +1,6 @@
-import type { Core } from "../core.ts";
-import { quote, RequestError } from "../errors.ts";
-import { gatedName, isSuspended } from "../upstream/definitions.ts";
+import { quote, RequestError } from "../base/errors.ts";
+import { gatedName, isSuspended } from "../mcp-servers/definitions.ts";
+import type { Core } from "../open.ts";
 import type { Handlers } from "./caller.ts";
 
 const suspendedIn = ({ upstreams }: Core) =>

@@ -1,11 +1,11 @@
-import type { Core } from "../core.ts";
-import { LIMITS } from "../limits.ts";
-import { costToMicros, toUsd } from "../money.ts";
-import { subjectOfPlan } from "../plans.ts";
+import { LIMITS } from "../base/limits.ts";
+import { costToMicros, toUsd } from "../base/money.ts";
+import type { Core } from "../open.ts";
+import { subjectOfPlan } from "../plans/plans.ts";
 import { tighten } from "../policy/guardrails.ts";
 import { countResults, type Metadata, type TrailEntry } from "../protocol/metadata.ts";
-import type { EventRow } from "../store/chain.ts";
-import type { Plan } from "../store/plans.ts";
+import type { EventRow } from "../store/audit/chain.ts";
+import type { Plan } from "../store/tables/plans.ts";
 import { type Handlers, livePlanFor, planFor } from "./caller.ts";
 import { planView } from "./views.ts";
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { FILE_CLOCK_TICK_MS } from "../../sandbox/stage/baseline.ts";
-import type { Core } from "../core.ts";
-import { createPlan, endPlan, releasePlan, subjectOfPlan } from "../plans.ts";
+import type { Core } from "../open.ts";
+import { createPlan, endPlan, releasePlan, subjectOfPlan } from "../plans/plans.ts";
 import type { PlanView } from "../protocol/shapes.ts";
 import { type Caller, type Handlers, livePlanFor, planFor, scopeFor, sessionFor } from "./caller.ts";
 import { planView } from "./views.ts";

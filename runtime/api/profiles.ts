@@ -1,11 +1,11 @@
-import type { Core } from "../core.ts";
-import { type Fault, RequestError } from "../errors.ts";
-import { LIMITS } from "../limits.ts";
+import { type Fault, RequestError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { didYouMean } from "../base/suggest.ts";
+import type { Core } from "../open.ts";
 import { BUILT_IN_PROFILES, DEFAULT_PROFILE } from "../policy/built-in-profiles.ts";
 import { type Definitions, resolveProfile, resolveSafety, unknownProfile } from "../policy/inheritance.ts";
 import type { AutomationProfileView, SafetyProfileView } from "../protocol/shapes.ts";
-import type { ProfileKind } from "../store/documents.ts";
-import { didYouMean } from "../suggest.ts";
+import type { ProfileKind } from "../store/tables/documents.ts";
 import type { Handlers } from "./caller.ts";
 
 function automationView(name: string, definitions: Definitions): AutomationProfileView {

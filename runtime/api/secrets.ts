@@ -1,9 +1,9 @@
-import { RequestError } from "../errors.ts";
-import { LIMITS } from "../limits.ts";
+import { RequestError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { didYouMean } from "../base/suggest.ts";
+import { isoTime } from "../base/time.ts";
 import type { Result } from "../protocol/methods.ts";
-import type { StoredSecret } from "../store/secrets.ts";
-import { didYouMean } from "../suggest.ts";
-import { isoTime } from "../time.ts";
+import type { StoredSecret } from "../store/tables/secrets.ts";
 import type { Handlers } from "./caller.ts";
 
 /** No method gives a value back. */

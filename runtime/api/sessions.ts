@@ -1,11 +1,11 @@
 import { realpathSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { isWithin } from "../../sandbox/workspace/paths.ts";
-import type { Core } from "../core.ts";
-import { quote, RequestError } from "../errors.ts";
-import { newId, newToken, sha256 } from "../ids.ts";
-import { capToMicros } from "../money.ts";
-import { endPlan, releasePlan } from "../plans.ts";
+import { quote, RequestError } from "../base/errors.ts";
+import { newId, newToken, sha256 } from "../base/ids.ts";
+import { capToMicros } from "../base/money.ts";
+import type { Core } from "../open.ts";
+import { endPlan, releasePlan } from "../plans/plans.ts";
 import { resolveProfile } from "../policy/inheritance.ts";
 import type { SessionView } from "../protocol/shapes.ts";
 import { type Caller, type Handlers, sessionFor } from "./caller.ts";

@@ -1,10 +1,10 @@
-import type { Core } from "../core.ts";
+import { isoTime } from "../base/time.ts";
+import type { Core } from "../open.ts";
+import { undo } from "../plans/apply.ts";
+import { changesOf, diffOf } from "../plans/diff.ts";
+import { type Operation, operate } from "../plans/operations.ts";
+import { restore } from "../plans/transfers.ts";
 import type { Result } from "../protocol/methods.ts";
-import { undo } from "../staging/apply.ts";
-import { changesOf, diffOf } from "../staging/diff.ts";
-import { type Operation, operate } from "../staging/operations.ts";
-import { restore } from "../staging/transfers.ts";
-import { isoTime } from "../time.ts";
 import { type Caller, type Handlers, planFor } from "./caller.ts";
 import { planView } from "./views.ts";
 

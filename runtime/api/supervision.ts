@@ -1,13 +1,13 @@
-import { RequestError } from "../errors.ts";
+import { RequestError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
 import { subjectOf } from "../jobs/transitions.ts";
-import { LIMITS } from "../limits.ts";
 import { matcherOf } from "../protocol/event-filter.ts";
 import type { EventView } from "../protocol/shapes.ts";
-import { eventJson } from "../store/chain.ts";
-import { activitySince, catchUp, minuteOf } from "../supervision/activity.ts";
-import { newLink } from "../supervision/links.ts";
-import { reportSince } from "../supervision/report.ts";
+import { activitySince, catchUp, minuteOf } from "../reports/activity.ts";
+import { reportSince } from "../reports/report.ts";
+import { eventJson } from "../store/audit/chain.ts";
 import { type Handlers, jobFor, planFor } from "./caller.ts";
+import { newLink } from "./login-links.ts";
 import { jobView } from "./views.ts";
 
 export const supervisionHandlers = {

@@ -1,4 +1,4 @@
-import { standingRefusal } from "../jobs/judge.ts";
+import { standingRefusal } from "../gate/judge.ts";
 import type { ToolView } from "../protocol/shapes.ts";
 import { type Handlers, planFor, waitFor } from "./caller.ts";
 

@@ -1,15 +1,15 @@
 // Stored rows, as callers see them.
 
-import type { ApprovalGrounds } from "../approvals.ts";
-import type { Core } from "../core.ts";
-import { toUsd } from "../money.ts";
+import { toUsd } from "../base/money.ts";
+import { isoTime } from "../base/time.ts";
+import type { ApprovalGrounds } from "../gate/approvals.ts";
+import type { Core } from "../open.ts";
 import type { Decision } from "../policy/facts.ts";
 import type { ApprovalView, DecisionView, JobView, PlanView, SessionView } from "../protocol/shapes.ts";
-import type { Approval } from "../store/approvals.ts";
-import type { JobSummary } from "../store/job.ts";
-import type { Plan } from "../store/plans.ts";
-import type { Session } from "../store/sessions.ts";
-import { isoTime } from "../time.ts";
+import type { Approval } from "../store/tables/approvals.ts";
+import type { JobSummary } from "../store/tables/job.ts";
+import type { Plan } from "../store/tables/plans.ts";
+import type { Session } from "../store/tables/sessions.ts";
 
 const timeOrNull = (ms: number | null): string | null => (ms === null ? null : isoTime(ms));
 

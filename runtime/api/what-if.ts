@@ -1,15 +1,15 @@
 // The two questions that a pure policy can answer without running anything.
 import { LRUCache } from "lru-cache";
-import { countersIn, type DecisionRecord } from "../jobs/decision-record.ts";
-import { judge } from "../jobs/judge.ts";
+import { LIMITS } from "../base/limits.ts";
+import { countersIn, type DecisionRecord } from "../gate/decision-record.ts";
+import { judge } from "../gate/judge.ts";
 import { newJob } from "../jobs/new-job.ts";
-import { LIMITS } from "../limits.ts";
 import type { ToolFacts } from "../policy/facts.ts";
 import { resolveProfile } from "../policy/inheritance.ts";
 import { Policy } from "../policy/policy.ts";
 import type { Result } from "../protocol/methods.ts";
 import type { DecisionView } from "../protocol/shapes.ts";
-import type { EventRow } from "../store/chain.ts";
+import type { EventRow } from "../store/audit/chain.ts";
 import { type Handlers, planFor, scopeFor } from "./caller.ts";
 import { decisionView } from "./views.ts";
 

@@ -1,17 +1,17 @@
 import type { AttemptServices, Clock, Progress } from "../../sandbox/outcome.ts";
 import type { Edit } from "../../sandbox/stage/changes.ts";
-import type { Core } from "../core.ts";
+import { LIMITS } from "../base/limits.ts";
+import { costToMicros } from "../base/money.ts";
 import { subjectOf } from "../jobs/transitions.ts";
-import { LIMITS } from "../limits.ts";
-import { costToMicros } from "../money.ts";
-import type { Job } from "../store/job.ts";
+import type { Core } from "../open.ts";
+import type { Job } from "../store/tables/job.ts";
 import type { Tool } from "../tools/tool.ts";
+import { Workbench } from "./attempt-files.ts";
 import { EXEC_CALLS } from "./exec.ts";
 import { FETCH_CALLS } from "./fetch.ts";
 import { FILE_CALLS } from "./files.ts";
 import { GrantError, type Scope } from "./service.ts";
 import { TOOL_CALLS } from "./tools.ts";
-import { Workbench } from "./workbench.ts";
 
 const SERVICES = new Map(Object.entries({ ...FILE_CALLS, ...EXEC_CALLS, ...FETCH_CALLS, ...TOOL_CALLS }));
 

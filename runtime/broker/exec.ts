@@ -4,7 +4,7 @@ import { LimitError, runCommand } from "../../sandbox/jail/command.ts";
 import type { Mount } from "../../sandbox/jail/mount.ts";
 import { FileError, shown } from "../../sandbox/workspace/paths.ts";
 import { resolveExisting } from "../../sandbox/workspace/resolve.ts";
-import { LIMITS } from "../limits.ts";
+import { LIMITS } from "../base/limits.ts";
 import { GrantError, type Scope, type Service, service } from "./service.ts";
 
 /** Agents write for bash. */

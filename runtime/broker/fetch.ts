@@ -3,9 +3,9 @@ import { FetchError, Refusal } from "../../sandbox/net/errors.ts";
 import { type FetchTerms, guardedFetch, systemResolver } from "../../sandbox/net/fetch.ts";
 import { parseHostRules } from "../../sandbox/net/hosts.ts";
 import { Keyring } from "../../sandbox/net/keyring.ts";
-import { LIMITS } from "../limits.ts";
-import { CONFIGURED_HOSTS } from "../network-grants.ts";
-import { count, name } from "../validation.ts";
+import { LIMITS } from "../base/limits.ts";
+import { count, name } from "../base/validation.ts";
+import { CONFIGURED_HOSTS } from "../protocol/network-grants.ts";
 import { GrantError, type Scope, type Service, service } from "./service.ts";
 
 const HOSTS_NAMED = 10;

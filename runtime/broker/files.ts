@@ -7,8 +7,8 @@ import { makeFolder, move, remove, writeFile } from "../../sandbox/stage/file-op
 import { listFiles } from "../../sandbox/workspace/list.ts";
 import { FileError } from "../../sandbox/workspace/paths.ts";
 import { type StartRipgrep, searchFiles } from "../../sandbox/workspace/search.ts";
-import { LIMITS } from "../limits.ts";
-import { count, note } from "../validation.ts";
+import { LIMITS } from "../base/limits.ts";
+import { count, note } from "../base/validation.ts";
 import { type Scope, type Service, service } from "./service.ts";
 
 const path = z.string().max(LIMITS.given_path_chars);

@@ -4,7 +4,7 @@ import type { StagedTree } from "../../sandbox/stage/staged-tree.ts";
 import type { TreePath } from "../../sandbox/workspace/paths.ts";
 import { readFile } from "../../sandbox/workspace/read.ts";
 import { type Resolved, resolvePath } from "../../sandbox/workspace/resolve.ts";
-import { LIMITS } from "../limits.ts";
+import { LIMITS } from "../base/limits.ts";
 
 export interface ByteRange {
   offset?: number | undefined;

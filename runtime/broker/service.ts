@@ -1,10 +1,10 @@
 import type { z } from "zod";
 import type { Clock, Progress } from "../../sandbox/outcome.ts";
-import type { Core } from "../core.ts";
-import type { Job } from "../store/job.ts";
+import { parseOrThrow } from "../base/validation.ts";
+import type { Core } from "../open.ts";
+import type { Job } from "../store/tables/job.ts";
 import type { Tool } from "../tools/tool.ts";
-import { parseOrThrow } from "../validation.ts";
-import type { Workbench } from "./workbench.ts";
+import type { Workbench } from "./attempt-files.ts";
 
 /** The attempt that a `ctx` call belongs to. */
 export interface Scope {

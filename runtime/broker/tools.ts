@@ -3,13 +3,13 @@ import { setMaxListeners } from "node:events";
 import { z } from "zod";
 import type { Clock } from "../../sandbox/outcome.ts";
 import type { ToolDescription } from "../../sandbox/tool-api.ts";
-import { standingRefusal } from "../jobs/judge.ts";
-import { cancelJob } from "../jobs/resume.ts";
-import { LIMITS } from "../limits.ts";
+import { LIMITS } from "../base/limits.ts";
+import { isTooDeep, name } from "../base/validation.ts";
+import { standingRefusal } from "../gate/judge.ts";
+import { cancelJob } from "../jobs/cancel.ts";
 import { firstMatch } from "../policy/globs.ts";
-import type { Job } from "../store/job.ts";
+import type { Job } from "../store/tables/job.ts";
 import { mayWrite } from "../tools/tool.ts";
-import { isTooDeep, name } from "../validation.ts";
 import { GrantError, type Scope, type Service, service } from "./service.ts";
 
 /** The job and those that led to it. */

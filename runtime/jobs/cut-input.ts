@@ -1,5 +1,5 @@
 // A refused call is limited by no budget or queue, so its input must not be able to fill the disk.
-import type { Job } from "../store/job.ts";
+import type { Job } from "../store/tables/job.ts";
 
 /** A refused call's input of up to this size is stored whole. */
 const REFUSED_INPUT_BYTES = 4096;

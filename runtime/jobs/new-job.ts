@@ -1,11 +1,11 @@
 import stringifySorted from "safe-stable-stringify";
-import { quote, RequestError } from "../errors.ts";
-import { sha256 } from "../ids.ts";
-import { LIMITS } from "../limits.ts";
-import type { Job, KnownCall } from "../store/job.ts";
-import type { Plan } from "../store/plans.ts";
-import { storableKey } from "../store/sql.ts";
+import { quote, RequestError } from "../base/errors.ts";
+import { sha256 } from "../base/ids.ts";
+import { LIMITS } from "../base/limits.ts";
+import { storableKey } from "../store/engine/sql.ts";
 import type { Store } from "../store/store.ts";
+import type { Job, KnownCall } from "../store/tables/job.ts";
+import type { Plan } from "../store/tables/plans.ts";
 
 export interface Call {
   tool: string;

@@ -1,7 +1,7 @@
 import { keepLastEighth } from "../../sandbox/fair-slots.ts";
-import type { Core } from "../core.ts";
+import type { Core } from "../open.ts";
 
-import type { Job } from "../store/job.ts";
+import type { Job } from "../store/tables/job.ts";
 
 /** Nested calls first, then oldest first, since a retry rejoins the queue at its end. Only a plan's first waiting write can be next. */
 function* inOrder(queue: Set<Job>): Generator<Job, undefined> {

@@ -2,15 +2,15 @@
 
 import type { Failure, Outcome } from "../../sandbox/outcome.ts";
 import type { Edit } from "../../sandbox/stage/changes.ts";
-import { charge } from "../budget.ts";
-import type { Core } from "../core.ts";
-import { messageOf } from "../errors.ts";
-import { LIMITS } from "../limits.ts";
-import { costToMicros, formatMicros, type Micros, toUsd } from "../money.ts";
-import type { Job, JobSummary } from "../store/job.ts";
+import { messageOf } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { costToMicros, formatMicros, type Micros, toUsd } from "../base/money.ts";
+import { isTooDeep } from "../base/validation.ts";
+import { charge } from "../gate/budget.ts";
+import type { Core } from "../open.ts";
+import type { Job, JobSummary } from "../store/tables/job.ts";
 import type { Tool } from "../tools/tool.ts";
-import { isTooDeep } from "../validation.ts";
-import { cancelJob } from "./resume.ts";
+import { cancelJob } from "./cancel.ts";
 import { end, errorJson, subjectOf } from "./transitions.ts";
 
 const FIRST_BACKOFF_MS = 100;

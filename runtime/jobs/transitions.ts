@@ -1,16 +1,16 @@
 // Each change of a job's state, with its events. All of these run inside a commit.
 
 import type { Failure } from "../../sandbox/outcome.ts";
-import { requestApproval } from "../approvals.ts";
-import type { Core } from "../core.ts";
-import { toUsd } from "../money.ts";
-import type { EventDetails, Subject } from "../store/audit-log.ts";
-import type { EndState, Job } from "../store/job.ts";
+import { toUsd } from "../base/money.ts";
+import { requestApproval } from "../gate/approvals.ts";
+import { recordOf } from "../gate/decision-record.ts";
+import type { Allowed, Asked, Refused } from "../gate/judge.ts";
+import { countInStep, noteEnd } from "../gate/steps.ts";
+import type { Core } from "../open.ts";
+import type { EventDetails, Subject } from "../store/audit/audit-log.ts";
+import type { EndState, Job } from "../store/tables/job.ts";
 import { mayWrite } from "../tools/tool.ts";
 import { cutInput } from "./cut-input.ts";
-import { recordOf } from "./decision-record.ts";
-import type { Allowed, Asked, Refused } from "./judge.ts";
-import { countInStep, noteEnd } from "./steps.ts";
 
 export const subjectOf = ({ session, plan, id }: Job): Subject => ({ session, plan, job: id });
 

@@ -1,5 +1,5 @@
 import { BusyMap } from "../../sandbox/busy-map.ts";
-import type { Job } from "../store/job.ts";
+import type { Job } from "../store/tables/job.ts";
 
 /** Lives as long as a caller's connection, so that a wait does not outlast the one who waits. */
 export interface Patience extends Iterable<() => void> {

@@ -1,5 +1,5 @@
 // What the policy is asked, and what it answers.
-import type { Micros } from "../money.ts";
+import type { Micros } from "../base/money.ts";
 
 export type Effect = "read" | "write" | "external";
 export type Phase = "strategize" | "execute" | "apply";

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { LIMITS } from "../limits.ts";
-import { count, usd } from "../validation.ts";
+import { LIMITS } from "../base/limits.ts";
+import { count, usd } from "../base/validation.ts";
 import { toolGlobs } from "./globs.ts";
 
 export const guardrailsSchema = z.strictObject({

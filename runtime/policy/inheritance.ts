@@ -1,6 +1,6 @@
-import { type Fault, RequestError } from "../errors.ts";
-import { LIMITS } from "../limits.ts";
-import { didYouMean } from "../suggest.ts";
+import { type Fault, RequestError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { didYouMean } from "../base/suggest.ts";
 import { BUILT_IN_PROFILES, DEFAULT_PROFILE, DEFAULT_SAFETY } from "./built-in-profiles.ts";
 import type { AutomationDefinition, Profile, Safety, SafetyDefinition } from "./profile.ts";
 

@@ -1,5 +1,5 @@
 // The checks that depend on what the plan and its session have done so far.
-import { capToMicros, formatMicros, type Micros } from "../money.ts";
+import { capToMicros, formatMicros, type Micros } from "../base/money.ts";
 import type { Counters, Refusal } from "./facts.ts";
 import type { Guardrails } from "./guardrails.ts";
 import type { Profile } from "./profile.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { LIMITS } from "../limits.ts";
-import { count, name, note, usd } from "../validation.ts";
+import { LIMITS } from "../base/limits.ts";
+import { count, name, note, usd } from "../base/validation.ts";
 import { toolGlobs } from "./globs.ts";
 import { ruleSchema } from "./rules.ts";
 

@@ -1,8 +1,8 @@
 import { type ASTNode, Environment } from "@marcbachmann/cel-js";
 import { z } from "zod";
-import { withDeadline } from "../deadline.ts";
-import { messageOf, quote } from "../errors.ts";
-import { LIMITS } from "../limits.ts";
+import { withDeadline } from "../base/deadline.ts";
+import { messageOf, quote } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
 import { toolGlob } from "./globs.ts";
 
 let environment: Environment | undefined;

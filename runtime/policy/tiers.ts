@@ -1,5 +1,5 @@
 import { isWithin } from "../../sandbox/workspace/paths.ts";
-import type { Config } from "../config.ts";
+import type { Config } from "../config/config.ts";
 import { DEFAULT_PROFILE } from "./built-in-profiles.ts";
 
 export type ProfileSource = "plan" | "action" | "project" | "global";

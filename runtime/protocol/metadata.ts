@@ -1,8 +1,8 @@
 // A plan's metadata: its guardrails and its trail of decisions, in a form that can be carried to another plan.
 import { z } from "zod";
-import { LIMITS } from "../limits.ts";
+import { LIMITS } from "../base/limits.ts";
+import { count, name, usd } from "../base/validation.ts";
 import { guardrailsSchema } from "../policy/guardrails.ts";
-import { count, name, usd } from "../validation.ts";
 
 const trailEntry = z.strictObject({
   timestamp: z.iso.datetime({ offset: true, local: true }),

@@ -1,7 +1,7 @@
 // What an entry of the method table is made of.
 import { z } from "zod";
-import { LIMITS } from "../limits.ts";
-import { count } from "../validation.ts";
+import { LIMITS } from "../base/limits.ts";
+import { count } from "../base/validation.ts";
 
 const method =
   <Role extends "anyone" | "operator">(role: Role) =>

@@ -1,13 +1,13 @@
 // The one table behind the server's validation and roles, the client's types and the protocol reference.
 
 import { z } from "zod";
-import { LIMITS } from "../limits.ts";
-import { hostList, secretName, secretValue } from "../network-grants.ts";
+import { LIMITS } from "../base/limits.ts";
+import { count, name, note, usd } from "../base/validation.ts";
 import { guardrailsSchema } from "../policy/guardrails.ts";
 import { automationProfileSchema, profileName, safetyProfileSchema } from "../policy/profile.ts";
-import { count, name, note, usd } from "../validation.ts";
 import { metadataSchema } from "./metadata.ts";
 import { anyone, limit, next_cursor, operator, paging } from "./method.ts";
+import { hostList, secretName, secretValue } from "./network-grants.ts";
 import * as shape from "./shapes.ts";
 import { SUPERVISION_METHODS } from "./supervision.ts";
 

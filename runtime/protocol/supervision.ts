@@ -1,7 +1,7 @@
 // The methods behind the supervisor's page and the report. All are the operator's.
 
 import { z } from "zod";
-import { name, note } from "../validation.ts";
+import { name, note } from "../base/validation.ts";
 import { next_cursor, operator, paging } from "./method.ts";
 import * as shape from "./shapes.ts";
 

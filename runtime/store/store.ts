@@ -1,20 +1,20 @@
-import { ActivityTable } from "./activity.ts";
-import { ApprovalTable } from "./approvals.ts";
-import { Committer } from "./committer.ts";
-import { ProfileTable, SettingTable, SnapshotTable } from "./documents.ts";
-import { JobTable } from "./jobs.ts";
-import { LoginTable } from "./logins.ts";
-import { PinTable } from "./pins.ts";
-import { PlanTable } from "./plans.ts";
-import { PrunableLog } from "./prunable-log.ts";
-import { ReaderTable } from "./readers.ts";
-import { SecretTable } from "./secrets.ts";
-import { SeenFileTable } from "./seen-files.ts";
-import { SessionTable } from "./sessions.ts";
-import { SpendTable } from "./spend.ts";
-import { StageTable } from "./stages.ts";
-import { StepTable } from "./steps.ts";
-import { TrackRecords } from "./track-records.ts";
+import { PrunableLog } from "./audit/prunable-log.ts";
+import { Committer } from "./engine/committer.ts";
+import { ActivityTable } from "./tables/activity.ts";
+import { ApprovalTable } from "./tables/approvals.ts";
+import { ProfileTable, SettingTable, SnapshotTable } from "./tables/documents.ts";
+import { JobTable } from "./tables/jobs.ts";
+import { LoginTable } from "./tables/logins.ts";
+import { PinTable } from "./tables/pins.ts";
+import { PlanTable } from "./tables/plans.ts";
+import { ReaderTable } from "./tables/readers.ts";
+import { SecretTable } from "./tables/secrets.ts";
+import { SeenFileTable } from "./tables/seen-files.ts";
+import { SessionTable } from "./tables/sessions.ts";
+import { SpendTable } from "./tables/spend.ts";
+import { StageTable } from "./tables/stages.ts";
+import { StepTable } from "./tables/steps.ts";
+import { TrackRecords } from "./tables/track-records.ts";
 
 /** The one source of truth. Tables are read at any time, and written inside `commit`. */
 export class Store extends Committer {

@@ -3,7 +3,7 @@ import { dirname, resolve, sep } from "node:path";
 import type esbuild from "esbuild";
 import { HOOKS_GLOBAL } from "../../sandbox/messages.ts";
 import { isWithin } from "../../sandbox/workspace/paths.ts";
-import { LIMITS } from "../limits.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { LocalManifest } from "./manifest.ts";
 
 export interface Bundle {

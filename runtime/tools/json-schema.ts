@@ -3,10 +3,10 @@ import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv"
 import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
 import { packagePath } from "../../sandbox/package-path.ts";
-import { withDeadline } from "../deadline.ts";
-import { messageOf, quote } from "../errors.ts";
-import { LIMITS } from "../limits.ts";
-import { didYouMean, nearest } from "../suggest.ts";
+import { withDeadline } from "../base/deadline.ts";
+import { messageOf, quote } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { didYouMean, nearest } from "../base/suggest.ts";
 import { ANNOTATION, SchemaError } from "./schema-error.ts";
 
 /** Returns what is wrong with a value, or undefined if it fits. */

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { LIMITS } from "../limits.ts";
-import { networkGrants, secretGrants } from "../network-grants.ts";
+import { LIMITS } from "../base/limits.ts";
+import { name, section, usd } from "../base/validation.ts";
 import { toolGlobs } from "../policy/globs.ts";
-import { name, section, usd } from "../validation.ts";
+import { networkGrants, secretGrants } from "../protocol/network-grants.ts";
 
 export const toolName = z
   .string()

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { UserDocument } from "../document.ts";
-import { messageOf } from "../errors.ts";
+import { messageOf } from "../base/errors.ts";
+import { UserDocument } from "../config/document.ts";
 import { bundleTool } from "./bundle.ts";
 import { type Check, compileSchema } from "./json-schema.ts";
 import { manifestSchema } from "./manifest.ts";

@@ -1,5 +1,5 @@
 import type { ErrorObject } from "ajv";
-import { quote } from "../errors.ts";
+import { quote } from "../base/errors.ts";
 
 /** Vendors' keys and OpenAPI's notes, which check nothing by design. Ajv honours `$anchor` but does not list it. */
 export const ANNOTATION = /^(x-.*|example|externalDocs|xml|discriminator|\$anchor)$/is;

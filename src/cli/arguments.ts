@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
-import { describeFault } from "../../runtime/errors.ts";
-import { inexactFault } from "../../runtime/inexact-fault.ts";
+import { describeFault } from "../../runtime/base/errors.ts";
+import { inexactFault } from "../../runtime/base/inexact-fault.ts";
 import { quoteInexactNumbers } from "../../sandbox/inexact-numbers.ts";
 
 export function dollars(text: string): number {

@@ -1,8 +1,8 @@
 // `toolward doctor`, which needs no daemon.
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { type Config, configSchema, loadConfig } from "../../runtime/config.ts";
-import { messageOf } from "../../runtime/errors.ts";
-import type { Machine, Program } from "../../runtime/machine.ts";
+import { messageOf } from "../../runtime/base/errors.ts";
+import { type Config, configSchema, loadConfig } from "../../runtime/config/config.ts";
+import type { Machine, Program } from "../../runtime/config/machine.ts";
 import { runCommand } from "../../sandbox/jail/command.ts";
 import { hasRoom } from "../../sandbox/stage/disk.ts";
 import { probeMachine } from "../daemon/programs.ts";

@@ -1,4 +1,4 @@
-import { messageOf } from "../../runtime/errors.ts";
+import { messageOf } from "../../runtime/base/errors.ts";
 import { remark } from "./output.ts";
 
 export const EXIT = { failed: 1, bad_input: 2, daemon_down: 3, denied: 4, pending: 5 } as const;

@@ -9,7 +9,7 @@ export async function withDocument(
   key: string,
   send: (value: never) => Promise<void>,
 ): Promise<void> {
-  const { UserDocument } = await import("../../runtime/document.ts");
+  const { UserDocument } = await import("../../runtime/config/document.ts");
   const document = new UserDocument(file);
   // A file may hold the value itself, or the key and its value, as `--json` prints them.
   const { [key]: wrapped, next_cursor: _, ...others } = Object(document.value) as Record<string, unknown>;

@@ -2,10 +2,10 @@
 import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { z } from "zod";
-import { RequestError } from "../../runtime/errors.ts";
+import { RequestError } from "../../runtime/base/errors.ts";
+import { parseOrThrow } from "../../runtime/base/validation.ts";
 import { type Manifest, toolName } from "../../runtime/tools/manifest.ts";
 import { type BrokenTool, ToolRegistry, toolFoldersIn } from "../../runtime/tools/registry.ts";
-import { parseOrThrow } from "../../runtime/validation.ts";
 import { packagePath } from "../../sandbox/package-path.ts";
 import { Home } from "../home.ts";
 

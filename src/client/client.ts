@@ -1,4 +1,4 @@
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import type { MethodName, Params, Result } from "../../runtime/protocol/methods.ts";
 import type { EventView, JobView } from "../../runtime/protocol/shapes.ts";
 import { BusyMap } from "../../sandbox/busy-map.ts";

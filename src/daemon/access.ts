@@ -1,7 +1,7 @@
 // Who may connect at all.
 import type { IncomingMessage } from "node:http";
-import type { Core } from "../../runtime/core.ts";
-import { sha256 } from "../../runtime/ids.ts";
+import { sha256 } from "../../runtime/base/ids.ts";
+import type { Core } from "../../runtime/open.ts";
 
 export class HttpRefusal extends Error {
   readonly status: number;

@@ -1,9 +1,9 @@
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 import type { Caller } from "../../runtime/api/caller.ts";
-import type { Core } from "../../runtime/core.ts";
-import { LIMITS } from "../../runtime/limits.ts";
-import type { EventFilters } from "../../runtime/store/audit-log.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
+import type { Core } from "../../runtime/open.ts";
+import type { EventFilters } from "../../runtime/store/audit/audit-log.ts";
 import { corkedSender } from "../corked.ts";
 import { RpcPeer } from "./json-rpc.ts";
 import { Line } from "./line.ts";

@@ -1,7 +1,7 @@
 // An HTTP server on which no client, however slow or hasty, takes more than its part.
 import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import type { Holder, Share } from "./share.ts";
 
 const STALL_CHECK_MS = 2000;

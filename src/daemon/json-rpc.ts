@@ -2,7 +2,6 @@
 import { isUtf8 } from "node:buffer";
 import type { Caller } from "../../runtime/api/caller.ts";
 import { isMethod } from "../../runtime/api/dispatch.ts";
-import type { Core } from "../../runtime/core.ts";
 import {
   describeFault,
   type ErrorKind,
@@ -10,12 +9,13 @@ import {
   messageOf,
   quote,
   RequestError,
-} from "../../runtime/errors.ts";
-import { inexactFault } from "../../runtime/inexact-fault.ts";
-import { LIMITS } from "../../runtime/limits.ts";
+} from "../../runtime/base/errors.ts";
+import { inexactFault } from "../../runtime/base/inexact-fault.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
+import { didYouMean } from "../../runtime/base/suggest.ts";
+import { isTooDeep } from "../../runtime/base/validation.ts";
+import type { Core } from "../../runtime/open.ts";
 import { METHODS } from "../../runtime/protocol/methods.ts";
-import { didYouMean } from "../../runtime/suggest.ts";
-import { isTooDeep } from "../../runtime/validation.ts";
 import { quoteInexactNumbers } from "../../sandbox/inexact-numbers.ts";
 import type { Line } from "./line.ts";
 

@@ -1,8 +1,8 @@
 import type { Caller } from "../../runtime/api/caller.ts";
 import { dispatch } from "../../runtime/api/dispatch.ts";
-import type { Core } from "../../runtime/core.ts";
-import { RequestError } from "../../runtime/errors.ts";
-import { LIMITS } from "../../runtime/limits.ts";
+import { RequestError } from "../../runtime/base/errors.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
+import type { Core } from "../../runtime/open.ts";
 import type { MethodName, Result } from "../../runtime/protocol/methods.ts";
 import type { Backlog, Share } from "./share.ts";
 

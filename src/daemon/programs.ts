@@ -1,6 +1,6 @@
-import type { Config } from "../../runtime/config.ts";
-import { messageOf } from "../../runtime/errors.ts";
-import { Machine, type Program } from "../../runtime/machine.ts";
+import { messageOf } from "../../runtime/base/errors.ts";
+import type { Config } from "../../runtime/config/config.ts";
+import { Machine, type Program } from "../../runtime/config/machine.ts";
 import { BUBBLEWRAP, RIPGREP, requireProgram } from "../launcher/programs.js";
 
 function find(program: typeof RIPGREP): Program {

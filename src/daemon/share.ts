@@ -1,5 +1,5 @@
 import { performance } from "node:perf_hooks";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 
 /** A WebSocket, or a request to /mcp. */
 export interface Holder {

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { AuditLog, EventFilters, LoggedEvent } from "../../runtime/store/audit-log.ts";
-import { eventJson } from "../../runtime/store/chain.ts";
+import type { AuditLog, EventFilters, LoggedEvent } from "../../runtime/store/audit/audit-log.ts";
+import { eventJson } from "../../runtime/store/audit/chain.ts";
 import type { Line } from "./line.ts";
 
 /** How far a subscriber that has fallen behind reads on in one go. */

@@ -1,10 +1,10 @@
 // One request of the webhook. Slack reads its `text`; the signature follows Standard Webhooks.
 
 import { createHmac } from "node:crypto";
-import { messageOf } from "../../runtime/errors.ts";
-import { LIMITS } from "../../runtime/limits.ts";
+import { messageOf } from "../../runtime/base/errors.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
+import type { WebhookConfig } from "../../runtime/config/webhook-config.ts";
 import type { EventView } from "../../runtime/protocol/shapes.ts";
-import type { WebhookConfig } from "../../runtime/supervision/webhook-config.ts";
 import { noticeOf } from "../notices.ts";
 
 export interface Message {

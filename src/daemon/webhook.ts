@@ -1,11 +1,11 @@
 // Follows the audit log from disk, at its own pace: no job waits for it, and a restart loses no notice.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Core } from "../../runtime/core.ts";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
+import type { WebhookConfig } from "../../runtime/config/webhook-config.ts";
+import type { Core } from "../../runtime/open.ts";
 import { NOTICE_TYPES } from "../../runtime/protocol/notice-types.ts";
-import { eventJson } from "../../runtime/store/chain.ts";
-import type { WebhookConfig } from "../../runtime/supervision/webhook-config.ts";
+import { eventJson } from "../../runtime/store/audit/chain.ts";
 import { type Message, messageAbout, post } from "./webhook-request.ts";
 
 /** Slack takes one message a second. */

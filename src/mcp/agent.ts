@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
-import { messageOf } from "../../runtime/errors.ts";
+import { messageOf } from "../../runtime/base/errors.ts";
 import type { PlanView, ToolView } from "../../runtime/protocol/shapes.ts";
 import { Aliases } from "./aliases.ts";
 import type { Api } from "./api.ts";

@@ -1,4 +1,4 @@
-import { sha256 } from "../../runtime/ids.ts";
+import { sha256 } from "../../runtime/base/ids.ts";
 
 const ALIAS_CHARS = 64;
 const HASH_CHARS = 8;

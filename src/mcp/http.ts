@@ -8,9 +8,9 @@ import {
   WebStandardStreamableHTTPServerTransport as Transport,
 } from "@modelcontextprotocol/server";
 import { LRUCache } from "lru-cache";
-import type { Core } from "../../runtime/core.ts";
-import { LIMITS } from "../../runtime/limits.ts";
-import { isTooDeep } from "../../runtime/validation.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
+import { isTooDeep } from "../../runtime/base/validation.ts";
+import type { Core } from "../../runtime/open.ts";
 import { Line } from "../daemon/line.ts";
 import type { Share } from "../daemon/share.ts";
 import { Waits } from "../daemon/waits.ts";

@@ -6,12 +6,12 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { type ParseErrorCode, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { isMap, parseDocument } from "yaml";
-import { loadConfig } from "../../runtime/config.ts";
-import { readText } from "../../runtime/document.ts";
-import { describeFault, RequestError } from "../../runtime/errors.ts";
-import { LIMITS } from "../../runtime/limits.ts";
-import { serverSchema } from "../../runtime/upstream/server-config.ts";
-import { faultsOf } from "../../runtime/validation.ts";
+import { describeFault, RequestError } from "../../runtime/base/errors.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
+import { faultsOf } from "../../runtime/base/validation.ts";
+import { loadConfig } from "../../runtime/config/config.ts";
+import { readText } from "../../runtime/config/document.ts";
+import { serverSchema } from "../../runtime/config/mcp-server-config.ts";
 import { foldersAbove, isWithin } from "../../sandbox/workspace/paths.ts";
 
 export interface Imported {

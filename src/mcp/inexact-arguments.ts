@@ -1,8 +1,8 @@
 // The SDK parses each message itself, and would round a large number before any handler could see it.
 import { ProtocolErrorCode } from "@modelcontextprotocol/server";
-import { describeFault } from "../../runtime/errors.ts";
-import { inexactFault } from "../../runtime/inexact-fault.ts";
-import { LIMITS } from "../../runtime/limits.ts";
+import { describeFault } from "../../runtime/base/errors.ts";
+import { inexactFault } from "../../runtime/base/inexact-fault.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { quoteInexactNumbers } from "../../sandbox/inexact-numbers.ts";
 
 type Message = { id?: unknown; params?: { arguments?: unknown } } | null;

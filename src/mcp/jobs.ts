@@ -1,8 +1,8 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { LRUCache } from "lru-cache";
 import stringifySorted from "safe-stable-stringify";
-import { sha256 } from "../../runtime/ids.ts";
-import { LIMITS } from "../../runtime/limits.ts";
+import { sha256 } from "../../runtime/base/ids.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import type { JobView, ToolView } from "../../runtime/protocol/shapes.ts";
 import type { Api } from "./api.ts";
 import { judgeResend } from "./resend.ts";

@@ -1,6 +1,6 @@
 // A gated tool, as an MCP client is told of it.
 import type { Tool } from "@modelcontextprotocol/server";
-import { formatUsd } from "../../runtime/money.ts";
+import { formatUsd } from "../../runtime/base/money.ts";
 import type { ToolView } from "../../runtime/protocol/shapes.ts";
 
 /** MCP's arguments are always an object, so any other input is given as its `input`. */

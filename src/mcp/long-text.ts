@@ -1,7 +1,7 @@
 // A result that is too long for one answer, as the text that its pages are cut from.
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "@modelcontextprotocol/server";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { lastLines } from "./pages.ts";
 
 type Fields = Record<string, unknown>;

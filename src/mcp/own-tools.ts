@@ -1,7 +1,7 @@
 // The few tools by which an agent sees to its own plan.
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { z } from "zod";
-import { count, name, parseOrThrow } from "../../runtime/validation.ts";
+import { count, name, parseOrThrow } from "../../runtime/base/validation.ts";
 import type { Agent } from "./agent.ts";
 import type { Asking } from "./jobs.ts";
 import { fits, pageOf, shortened } from "./pages.ts";

@@ -1,6 +1,6 @@
 // Cuts text to what every client passes on to its model. docs/mcp-clients.md has each client's own cut.
 import type { CallToolResult } from "@modelcontextprotocol/server";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 
 /** A call that a model is told to make next. */
 export interface NextCall {

@@ -1,6 +1,6 @@
 // An agent sends a call again before it was given that call's result. It may be asking for the result, or
 // for a new run on files that it has changed since.
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import type { JobView, ToolView } from "../../runtime/protocol/shapes.ts";
 import type { Api } from "./api.ts";
 

@@ -1,6 +1,6 @@
 // What a person does, and the word that they get back.
 import { signal } from "@preact/signals";
-import { messageOf } from "../../runtime/errors.ts";
+import { messageOf } from "../../runtime/base/errors.ts";
 import { connection } from "./live.ts";
 
 const SUCCESS_MS = 4000;

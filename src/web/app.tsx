@@ -12,7 +12,7 @@ import {
   X,
 } from "lucide-preact";
 import { useEffect, useErrorBoundary } from "preact/hooks";
-import { messageOf } from "../../runtime/errors.ts";
+import { messageOf } from "../../runtime/base/errors.ts";
 import type { StatusView } from "../../runtime/protocol/shapes.ts";
 import { act, toast } from "./actions.ts";
 import { client, connection } from "./live.ts";

@@ -1,4 +1,4 @@
-export { formatUsd as money } from "../../runtime/money.ts";
+export { formatUsd as money } from "../../runtime/base/money.ts";
 
 export const number = (count: number): string => count.toLocaleString("en");
 

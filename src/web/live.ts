@@ -1,6 +1,6 @@
 // The page's one connection, and its stream of events.
 import { signal } from "@preact/signals";
-import { messageOf } from "../../runtime/errors.ts";
+import { messageOf } from "../../runtime/base/errors.ts";
 import type { EventView } from "../../runtime/protocol/shapes.ts";
 import { Client } from "../client/client.ts";
 import { ToolwardError } from "../client/errors.ts";

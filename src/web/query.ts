@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { messageOf } from "../../runtime/errors.ts";
+import { messageOf } from "../../runtime/base/errors.ts";
 import type { EventView } from "../../runtime/protocol/shapes.ts";
 import { connection, onEvents } from "./live.ts";
 

@@ -2,7 +2,7 @@
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { fileIn, readPages } from "../support/mcp.ts";
 import { scratch } from "../support/system.ts";
 import { tool, writeTool } from "../support/tools.ts";

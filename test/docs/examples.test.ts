@@ -8,7 +8,7 @@
 //   json               is parsed, and a request is checked against its method.
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadConfig } from "../../runtime/config.ts";
+import { loadConfig } from "../../runtime/config/config.ts";
 import { METHODS } from "../../runtime/protocol/methods.ts";
 import { commandsIn, MANUAL, shellLinesOf } from "../support/manual.ts";
 import { Reader } from "../support/reader.ts";

@@ -1,6 +1,6 @@
 // An HTTP client that floods, stalls or never reads harms no other, with a token or without.
 import { expect, test } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { startDaemon, until } from "../support/daemon.ts";
 import { times } from "../support/jobs.ts";
 import { mcpClient, textOf } from "../support/mcp.ts";

@@ -1,6 +1,6 @@
 // A WebSocket client that floods, stalls or never reads harms no other.
 import { expect, test } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { startDaemon, until } from "../support/daemon.ts";
 import { times } from "../support/jobs.ts";
 import { tool } from "../support/tools.ts";

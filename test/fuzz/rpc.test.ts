@@ -4,7 +4,7 @@ import { on } from "node:events";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { METHODS } from "../../runtime/protocol/methods.ts";
 import { startDaemon } from "../support/daemon.ts";
 import { NO_BREAKER } from "../support/jobs.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { times } from "../support/jobs.ts";
 
 export const text = (length) => "x".repeat(length);

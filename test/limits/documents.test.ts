@@ -2,7 +2,7 @@
 import { statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { startDaemon } from "../support/daemon.ts";
 import { runCli, scratch } from "../support/system.ts";
 import { list, outcomeOf, text } from "./bound.ts";

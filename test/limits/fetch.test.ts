@@ -1,7 +1,7 @@
 // The limits on `ctx.fetch`.
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { startDaemon, until } from "../support/daemon.ts";
 import { startServer } from "../support/http.ts";
 import { expectBounds, list, probeOf, toolOf } from "./bound.ts";

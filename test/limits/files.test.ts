@@ -2,7 +2,7 @@
 import { statfsSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { startDaemon } from "../support/daemon.ts";
 import { smallDisk } from "../support/disks.ts";
 import { scratch } from "../support/system.ts";

@@ -1,7 +1,7 @@
 // The limits on MCP servers, and on the clients of /mcp.
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { startDaemon } from "../support/daemon.ts";
 import { mcpHeaders } from "../support/unruly-clients.ts";
 import { request } from "../support/wire.ts";

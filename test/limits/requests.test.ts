@@ -1,6 +1,6 @@
 // The limits on one request, on its answer, and on how much requests can store.
 import { expect, test } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { startDaemon, until } from "../support/daemon.ts";
 import { times } from "../support/jobs.ts";
 import { scratch } from "../support/system.ts";

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { startDaemon } from "../support/daemon.ts";
 import { scratch } from "../support/system.ts";
 import { agentIn, sh, startInWorkspace } from "../support/workspace.ts";

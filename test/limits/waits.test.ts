@@ -1,6 +1,6 @@
 // The limits on time. The test moves the daemon's clock, so none of these waits.
 import { expect, onTestFinished, test } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { until } from "../support/daemon.ts";
 import { fetcher, startServer } from "../support/http.ts";
 import { times, untilRunning } from "../support/jobs.ts";

@@ -1,6 +1,6 @@
 // The checks of the gate that no other test can tell from their absence.
 import { expect, test } from "vitest";
-import { LIMITS } from "../../runtime/limits.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import { expectRefused, startDaemon, until } from "../support/daemon.ts";
 import { fetcher, outputOf, startServer } from "../support/http.ts";
 import { latchAgent, latched, NO_BREAKER, runsOf, times, untilRunning } from "../support/jobs.ts";

@@ -55,7 +55,7 @@ const BY_FILE = {
     ["gate obeys a pause", "pause", "!core.scheduler.mayStart(", "false && !core.scheduler.mayStart("],
     ["permit follows the commit", "unrecorded", "store.afterCommit(", "store.afterCommit && ((now) => now())("],
   ],
-  "runtime/jobs/judge.ts": [
+  "runtime/gate/judge.ts": [
     ["policy_error", "undecided", "core.log.error(", "throw error; core.log.error("],
     ["plan_closed", "closed", "plan.ended_ms !== null"],
     ["unknown_tool", "refusals", "core.tools.find(job.tool)", "core.tools.find(job.tool) ?? core.tools.tools.at(-1)"],
@@ -72,7 +72,7 @@ const BY_FILE = {
     ["holds count for the day", "flood", "day_micros:", "day_micros: store.spend.today(), unused:"],
   ],
   "runtime/jobs/transitions.ts": [["admission holds the cost", "flood", "held: tool.facts.cost", "held: 0"]],
-  "runtime/jobs/resume.ts": [["approval_expired", "expiry", '"expired", null', '"approved", null']],
+  "runtime/jobs/cancel.ts": [["approval_expired", "expiry", '"expired", null', '"approved", null']],
   "runtime/policy/policy.ts": [
     ["tool_denied by a rule", "refusals", 'rule.then === "deny"'],
     ["tool_denied by a failing rule", "rules", "result === false", "result !== true"],
@@ -117,14 +117,14 @@ const BY_FILE = {
     ["threshold 1 always asks", "neverOffered", "threshold < 1", "true"],
   ],
   "runtime/policy/guardrails.ts": [["guardrails only tighten", "loosened", "Math.min(a, b)", "b"]],
-  "runtime/plans.ts": [["agent names only allowed profiles", "tiers", "if (byAgent)", "if (false)"]],
+  "runtime/plans/plans.ts": [["agent names only allowed profiles", "tiers", "if (byAgent)", "if (false)"]],
   "runtime/api/dispatch.ts": [["agent cannot call as operator", "roles", 'role === "operator"', "role === null"]],
   "runtime/api/caller.ts": [["agent sees only its own", "privacy", "caller.session === owner", "true"]],
   "runtime/api/approvals.ts": [
     ["approval_denied", "denial", '"approved" : "denied"', '"approved" : "approved"'],
     ["approval is decided once", "once", 'if (state !== "pending") throw', "if (false) throw"],
   ],
-  "runtime/staging/operations.ts": [
+  "runtime/plans/operations.ts": [
     ["approval is for one diff", "diff", "pending?.covers !== covers"],
     ["changed_by_user", "marked", 'needsPerson && authority === "agent"'],
     ["paused agent cannot apply", "pausedApply", "store.settings.isPaused"],
@@ -135,7 +135,7 @@ const BY_FILE = {
   "runtime/jobs/new-job.ts": [["key names one input", "key", "first.digest === digest", "true"]],
   "sandbox/permit.ts": [["a permit is used once", "permit", "if (this.#used)", "if (false)"]],
   "runtime/broker/broker.ts": [["reported cost is held", "reported", "held <= this.job.held", "true"]],
-  "runtime/broker/workbench.ts": [
+  "runtime/broker/attempt-files.ts": [
     ["tool_error past the disk quota", "quota", "core.runtime.stop(", "void ("],
     ["grants.workspace to read", "noWorkspace", 'workspace === "none"'],
     ["grants.workspace to write", "readOnly", 'workspace === "write"', "true"],

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { RequestError } from "../../../runtime/errors.ts";
+import { RequestError } from "../../../runtime/base/errors.ts";
 import type { Approval, Client, Params } from "../../client/index.ts";
 import { visibleLine } from "../../visible.ts";
 import { paged } from "../arguments.ts";

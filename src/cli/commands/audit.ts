@@ -92,8 +92,8 @@ async function followEvents({
 
 async function openLog() {
   const [{ openForReading }, chain] = await Promise.all([
-    import("../../../runtime/store/database.ts"),
-    import("../../../runtime/store/chain.ts"),
+    import("../../../runtime/store/engine/database.ts"),
+    import("../../../runtime/store/audit/chain.ts"),
   ]);
   return { ...chain, db: openForReading(new Home().file("toolward.db")) };
 }

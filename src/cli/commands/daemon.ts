@@ -3,7 +3,7 @@ import { mkdirSync, openSync, readFileSync, renameSync, statSync } from "node:fs
 import { flushCompileCache } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { LIMITS } from "../../../runtime/limits.ts";
+import { LIMITS } from "../../../runtime/base/limits.ts";
 import { packagePath } from "../../../sandbox/package-path.ts";
 import { type Result, ToolwardError } from "../../client/index.ts";
 import { Home, isRunning } from "../../home.ts";

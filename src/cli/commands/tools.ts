@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { didYouMean } from "../../../runtime/suggest.ts";
+import { didYouMean } from "../../../runtime/base/suggest.ts";
 import type { Result } from "../../client/index.ts";
 import { EXIT } from "../exit.ts";
 import { block, type Cells, clip, details, money, print, table } from "../output.ts";

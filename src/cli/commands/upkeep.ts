@@ -34,8 +34,8 @@ export function addUpkeepCommands(program: Command): void {
 }
 
 async function backup(folder: string, flags: JsonFlag): Promise<void> {
-  const { backUp } = await import("../../../runtime/supervision/backup.ts");
-  const { expandTilde } = await import("../../../runtime/config.ts");
+  const { backUp } = await import("../../../runtime/upkeep/backup.ts");
+  const { expandTilde } = await import("../../../runtime/config/config.ts");
   present(
     await backUp(new Home().path, resolve(expandTilde(folder))),
     flags,

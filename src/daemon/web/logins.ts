@@ -1,9 +1,9 @@
 // A browser's login. It is no cookie, since a browser sends those to every port of a host.
 
 import type { IncomingMessage } from "node:http";
-import type { Core } from "../../../runtime/core.ts";
-import { newToken, sha256 } from "../../../runtime/ids.ts";
-import { LIMITS } from "../../../runtime/limits.ts";
+import { newToken, sha256 } from "../../../runtime/base/ids.ts";
+import { LIMITS } from "../../../runtime/base/limits.ts";
+import type { Core } from "../../../runtime/open.ts";
 import { PAGE_PROTOCOL } from "../../page-link.ts";
 import { HttpRefusal } from "../access.ts";
 

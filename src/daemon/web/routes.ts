@@ -2,8 +2,8 @@
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { dispatch } from "../../../runtime/api/dispatch.ts";
-import type { Core } from "../../../runtime/core.ts";
-import { messageOf } from "../../../runtime/errors.ts";
+import { messageOf } from "../../../runtime/base/errors.ts";
+import type { Core } from "../../../runtime/open.ts";
 import { packagePath } from "../../../sandbox/package-path.ts";
 import { assertLocal, authenticate, HttpRefusal } from "../access.ts";
 import { Logins } from "./logins.ts";

@@ -1,6 +1,6 @@
 import type { ComponentChildren as Children } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "../../../runtime/errors.ts";
+import { messageOf } from "../../../runtime/base/errors.ts";
 import { act, canAct } from "../actions.ts";
 import { Line } from "./text.tsx";
 

@@ -1,6 +1,6 @@
 import { Download, Pause, Play } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { LIMITS } from "../../../../runtime/limits.ts";
+import { LIMITS } from "../../../../runtime/base/limits.ts";
 import type { EventFilter } from "../../../../runtime/protocol/event-filter.ts";
 import type { EventView } from "../../../../runtime/protocol/shapes.ts";
 import { download } from "../../actions.ts";

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { messageOf } from "../../../../runtime/errors.ts";
+import { messageOf } from "../../../../runtime/base/errors.ts";
 import type { Result } from "../../../../runtime/protocol/methods.ts";
 import { counted, number } from "../../format.ts";
 import { client } from "../../live.ts";

@@ -1,6 +1,6 @@
 // The events that the audit view shows: a search of the stored log, joined to the live stream.
 import { useEffect, useState } from "preact/hooks";
-import { messageOf } from "../../../../runtime/errors.ts";
+import { messageOf } from "../../../../runtime/base/errors.ts";
 import { type EventFilter, matcherOf } from "../../../../runtime/protocol/event-filter.ts";
 import type { EventView } from "../../../../runtime/protocol/shapes.ts";
 import { client, onEvents } from "../../live.ts";

@@ -1,5 +1,5 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { LIMITS } from "../../../../runtime/limits.ts";
+import { LIMITS } from "../../../../runtime/base/limits.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import { act, canAct } from "../../actions.ts";
 import { counted, money } from "../../format.ts";

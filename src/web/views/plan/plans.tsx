@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { LIMITS } from "../../../../runtime/limits.ts";
+import { LIMITS } from "../../../../runtime/base/limits.ts";
 import type { PlanView } from "../../../../runtime/protocol/shapes.ts";
 import { clock, number } from "../../format.ts";
 import { client } from "../../live.ts";

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { messageOf } from "../../../../runtime/errors.ts";
+import { messageOf } from "../../../../runtime/base/errors.ts";
 import type { DecisionView, ToolView } from "../../../../runtime/protocol/shapes.ts";
 import { client } from "../../live.ts";
 import { Badge, Card, Empty, Loaded } from "../../parts/basics.tsx";

@@ -1,0 +1,74 @@
+import { SANDBOX_LIMITS } from "../../sandbox/limits.ts";
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** Every fixed bound, in one table. docs/limits.md is written from it, with these comments. */
+export const LIMITS = {
+  ...SANDBOX_LIMITS,
+  frame_bytes: 8 * MIB, // A larger request is refused; four times this ends the connection
+  input_bytes: 4 * MIB, // A job's input as JSON; more is refused
+  connections: 2048, // WebSockets; past this an agent gets only its first
+  connections_per_token: 512, // WebSockets and open requests to /mcp; more are refused
+  requests_per_connection: 4096, // Waiting at once; more are refused
+  requests_per_token: 8192, // Waiting at once; more are refused
+  long_reads_per_token: 4, // Reads of the log, and diffs, at once; more wait
+  held_bytes_per_token: 512 * MIB, // Open requests and unread answers; past this the connection that holds most is ended
+  batch_requests: 100, // In one JSON-RPC batch; more is refused
+  batch_answer_bytes: 32 * MIB, // Large answers past this become errors
+  small_answer_bytes: 64 * KIB, // An answer up to this size waits for no turn, and fits every batch
+  send_buffer_bytes: 1 * MIB, // With this much unread, a peer's requests and events wait
+  anonymous_sockets: 1024, // Sockets that no token answers for; past this the oldest is ended
+  pipelined_requests: 4, // Unanswered HTTP requests on one socket; more ends it
+  http_head_bytes: 16 * KIB, // A request's headers; more is refused
+  http_stall_ms: 30_000, // A request that takes longer to arrive, or an answer that is unread for longer, ends its socket
+  page_rows: 10_000, // The largest `limit` of a list
+  page_bytes: 6 * MIB, // A page ends here, with a cursor
+  name_chars: 200, // A name, label or key; more is refused
+  note_chars: 2000, // A reason, description, rule or pattern; more is refused
+  wait_ms: 86_400_000, // The longest wait or timeout that can be asked for
+  usd: 1_000_000_000, // The largest amount
+  open_jobs_per_session: 2000, // More are refused with `queue_full`
+  open_jobs: 20_000, // The same, except for a session that has none open
+  open_input_bytes_per_session: 128 * MIB, // The same, for their inputs together
+  open_plans_per_session: 10_000, // More are refused
+  document_bytes: 16 * MIB, // A YAML or JSON file; more is refused
+  document_aliases: 1000, // In one YAML file; more is refused
+  list_entries: 1000, // In a list of a profile, of hosts or of a command's arguments; more is refused
+  profiles: 1000, // Of one kind; more are refused
+  faults: 10, // Named in one refusal of a request or file; the rest are left out
+  given_path_chars: 4096, // A workspace's path, or one that a tool gives; more is refused
+  host_chars: 300, // A host in a grant; more is refused
+  grants: 100, // Hosts, or secrets, in one manifest; more is refused
+  secret_name_chars: 64, // More is refused
+  tool_name_chars: 128, // More is refused
+  tool_description_chars: 20_000, // More is refused
+  tool_memory_mb: 16_384, // The most that a manifest can ask for
+  hosts: 256, // The largest `max_hosts`
+  running_jobs: 900, // The largest `max_running_jobs`
+  refusal_events_per_attempt: 20, // Further uses of `ctx` without a grant are refused and not recorded
+  searched_events: 50_000, // One page of `audit.search` looks no further back
+  login_link_ms: 900_000, // An unused link to the page expires
+  login_ms: 604_800_000, // A browser's login expires
+  webhook_timeout_ms: 10_000, // A request that takes longer has failed
+  webhook_backoff_ms: 300_000, // The longest wait before it is sent again
+  webhook_notices: 20, // In one request; the rest follow
+  daemon_log_bytes: 10 * MIB, // A larger log is set aside by `toolward start`
+  mcp_server_name_chars: 40, // More is refused
+  mcp_discovery_ms: 20_000, // After the daemon's start, a list of tools waits this long for slow servers
+  nesting_depth: 4, // Calls within calls; more throws
+  mcp_result_bytes: 38_000, // A result for an MCP client, as JSON and without its images and sound; a longer one comes a page at a time
+  mcp_error_bytes: 9000, // The same, for a refusal or failure
+  mcp_http_sessions: 64, // For one token; past this the longest unused one is closed
+  mcp_http_tokens: 1000, // Tokens in use at /mcp; past this the longest unused one's MCP sessions are closed
+  glob_ways: 10_000, // Of a tool glob to match, where a `*` multiplies them by 20 and braces by their choices; more is refused
+  confirmations: 100, // Globs in `required_confirmations`; more is refused
+  rules: 100, // In a profile; more is refused
+  extends_depth: 16, // More is refused
+  tools: 5000, // Further ones are reported as broken, as is a server that offers more
+  bundle_bytes: 16 * MIB, // A larger tool is reported as broken
+  gate_time_ms: 200, // A session whose calls take longer to judge in one commit has the rest judged in the next
+  cached_rows: 10_000, // Of each kind, in memory; the longest unused makes way
+  cached_policies: 1000, // Compiled, in memory; the longest unused makes way
+  retry_backoff_ms: 30_000, // The longest wait before a retry
+} as const;

@@ -1,0 +1,96 @@
+import { join } from "node:path";
+import { LRUCache } from "lru-cache";
+import { Jail, type Launcher, NO_JAIL } from "../../sandbox/jail/jail.ts";
+import type { Strategy } from "../../sandbox/stage/stage.ts";
+import { isWithin } from "../../sandbox/workspace/paths.ts";
+import { messageOf } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
+import { LIMITS } from "../base/limits.ts";
+import type { ToolFacts } from "../policy/facts.ts";
+import { mayWrite, type Tool } from "../tools/tool.ts";
+import type { Config } from "./config.ts";
+
+/** An outside program, or what to do about its absence. */
+export type Program = { path: string; remedy?: undefined } | { path?: undefined; remedy: string };
+
+export interface Programs {
+  ripgrep: Program;
+  bubblewrap: Program;
+}
+
+const IN_PLACE = "the config says `stage: none`, so it would change the workspace itself";
+
+/** What this machine can confine, as found by trying. */
+export class Machine {
+  readonly programs: Programs;
+  /** The jail, or why there is none and what to do. */
+  readonly jail: Jail | string;
+  readonly #home: string;
+  readonly #config: Config;
+  readonly #facts = new WeakMap<Tool, ToolFacts>();
+  readonly #overlayProblems = new LRUCache<string, Promise<string | undefined>>({ max: LIMITS.list_entries });
+
+  private constructor(home: string, config: Config, programs: Programs, jail: Jail | string) {
+    this.#home = home;
+    this.#config = config;
+    this.programs = programs;
+    this.jail = jail;
+  }
+
+  static async probe(home: string, config: Config, programs: Programs): Promise<Machine> {
+    const { bubblewrap } = programs;
+    const jail =
+      bubblewrap.path === undefined
+        ? bubblewrap.remedy
+        : await Jail.open(bubblewrap.path, { home, ...config.jail }).catch(messageOf);
+    return new Machine(home, config, programs, jail);
+  }
+
+  get launcher(): Launcher {
+    return typeof this.jail === "string" ? NO_JAIL : this.jail;
+  }
+
+  /** A tool's facts, with what this machine cannot confine. */
+  factsOf(tool: Tool): ToolFacts {
+    let facts = this.#facts.get(tool);
+    if (!facts) {
+      const writes = mayWrite(tool.manifest);
+      const unjailed =
+        tool.manifest.grants.exec && typeof this.jail === "string"
+          ? `there is no jail. ${this.jail.replace(/\.$/, "")}`
+          : null;
+      const inPlace = writes && this.#config.stage === "none" ? IN_PLACE : null;
+      facts = {
+        ...tool.facts,
+        unsandboxed: tool.facts.unsandboxed ?? unjailed ?? inPlace,
+        uncheckpointed: tool.facts.uncheckpointed ?? (writes ? unjailed : null) ?? inPlace,
+      };
+      this.#facts.set(tool, facts);
+    }
+    return facts;
+  }
+
+  /** Why commands in this workspace cannot run on an overlay, if they cannot. */
+  async overlayProblem(workspace: string): Promise<string | undefined> {
+    if (typeof this.jail === "string") return "there is no jail";
+    if (isWithin(workspace, this.#home)) return "the Toolward home lies inside the workspace";
+    const problem =
+      this.#overlayProblems.get(workspace) ??
+      this.jail.overlayProblem(workspace, join(this.#home, "stages", newId("pln")));
+    this.#overlayProblems.set(workspace, problem);
+    // A probe also fails while the machine is short of processes or descriptors, so only a success is kept.
+    void problem
+      .then(Boolean, () => true)
+      .then((failed) => failed && this.#overlayProblems.delete(workspace));
+    return problem;
+  }
+
+  async strategyFor(workspace: string): Promise<Strategy> {
+    const { stage } = this.#config;
+    if (stage === "copy") return stage;
+    const problem = await this.overlayProblem(workspace);
+    if (problem && stage === "overlay")
+      throw new Error(`The config says \`stage: overlay\`, and none can be had: ${problem}.`);
+    return problem ? "copy" : "overlay";
+  }
+}

@@ -1,0 +1,61 @@
+import { z } from "zod";
+import { LIMITS } from "../base/limits.ts";
+import { name, section, usd } from "../base/validation.ts";
+
+export const serverName = name.regex(
+  new RegExp(`^[A-Za-z0-9][\\w-]{0,${LIMITS.mcp_server_name_chars - 1}}$`),
+  `expected up to ${LIMITS.mcp_server_name_chars} letters, digits, _ and -`,
+);
+
+/** People write ports and flags without quotes. */
+const text = z
+  .union([z.string(), z.number(), z.boolean()])
+  .transform(String)
+  .refine((value) => !value.includes("\0"), "contains a NUL character");
+
+const overrides = {
+  effect: z.enum(["read", "write", "external"]).optional(),
+  cost: usd.optional(),
+  category: name.optional(),
+  unsafe: z.boolean().optional(),
+  idempotent: z.boolean().optional(),
+  requires_approval: z.boolean().optional(),
+  timeout_ms: z.int().min(1).max(LIMITS.wait_ms).optional(),
+};
+
+export const serverSchema = z
+  .strictObject({
+    command: z.string().min(1).optional().describe("The program of a stdio server."),
+    args: z.array(text).default([]),
+    env: section(z.record(z.string().regex(/^[A-Za-z_]\w*$/), text)),
+    read_paths: z
+      .array(z.string().min(1))
+      .default([])
+      .describe("More that it may read, such as its own code."),
+    network: z
+      .boolean()
+      .default(false)
+      .describe("Gives it the machine's network, and makes its tools external."),
+    workspace: z
+      .enum(["none", "read", "write"])
+      .default("write")
+      .describe("What it may do with the plan's stage."),
+    jail: z.boolean().default(true).describe("false runs it unconfined, which `require_sandbox` refuses."),
+    url: z
+      .url({ protocol: /^https?$/ })
+      .optional()
+      .describe("The address of a Streamable HTTP server."),
+    headers: section(z.record(z.string(), text)),
+    trust_annotations: z.boolean().default(false).describe("Believes its readOnlyHint and idempotentHint."),
+    idle_s: z.number().positive().default(300).describe("How long it runs unused."),
+    defaults: section(z.strictObject(overrides)).describe("For all its tools."),
+    tools: section(z.record(name, z.strictObject(overrides))).describe(
+      "For single tools, by the server's own names.",
+    ),
+  })
+  .refine(
+    ({ command, url }) => (command === undefined) !== (url === undefined),
+    "needs either a command or a url",
+  );
+
+export type ServerConfig = z.output<typeof serverSchema>;

@@ -1,0 +1,81 @@
+// What a decision's event holds: enough to explain it, and to judge the call again by another profile.
+
+import { toUsd } from "../base/money.ts";
+import type { Core } from "../open.ts";
+import type { Counters, Factors } from "../policy/facts.ts";
+import type { Job } from "../store/tables/job.ts";
+import type { Ruling } from "./judge.ts";
+
+export interface DecisionRecord {
+  tool: string;
+  /** Binds the call's whole input to the chain. */
+  digest: string;
+  /** Set when the call was refused, and only the start of its input is stored. */
+  input_cut?: true;
+  step?: string;
+  /** Set when the job had been judged before: after a wait, an approval or a failed attempt. */
+  again?: true;
+  code?: string;
+  approval?: string;
+  rules?: string[];
+  reasons?: string[];
+  confidence?: number;
+  factors?: Factors;
+  /** The rest is there if the call got as far as the policy. */
+  tool_version?: string;
+
+  cost?: number;
+  attempt?: number;
+  /** In the order of `UNSET`. With names they would double the size of the log. */
+  counters?: unknown[];
+}
+
+/** The order is part of the stored format: add only at the end. */
+const UNSET: Counters = {
+  phase: "strategize",
+  elapsed_ms: 0,
+  steps: 0,
+  step_calls: 0,
+  step_retries: 0,
+  plan_micros: 0,
+  session_micros: 0,
+  day_micros: 0,
+  session_cap: null,
+  day_cap: null,
+  breaker_open: false,
+  tool_jobs: 0,
+  tool_successes: 0,
+  applied_plans: 0,
+  changed_files: 0,
+};
+const COUNTER_NAMES = Object.keys(UNSET) as (keyof Counters)[];
+
+export const fullCounters = (recorded: Partial<Counters>): Counters => ({ ...UNSET, ...recorded });
+
+export function countersIn(recorded: unknown[]): Counters {
+  return fullCounters(Object.fromEntries(recorded.map((value, index) => [COUNTER_NAMES[index], value])));
+}
+
+/** Inside a commit. `job` is as it was before the ruling. */
+export function recordOf({ store, machine }: Core, job: Job, ruling: Ruling): DecisionRecord {
+  const record: DecisionRecord = {
+    tool: job.tool,
+    digest: job.digest,
+    step: job.step_label ?? undefined,
+    again: store.jobs.open.get(job.id) ? true : undefined,
+    approval: job.approval ?? undefined,
+  };
+  if (ruling.verdict === "deny") record.code = ruling.code;
+  else {
+    record.confidence = ruling.confidence;
+    record.factors = ruling.factors;
+  }
+  if (!ruling.grounds) return record;
+
+  const { tool, counters } = ruling.grounds;
+  record.tool_version = store.snapshots.keep(machine.factsOf(tool), tool.version);
+  record.cost = toUsd(tool.facts.cost);
+  record.attempt = job.attempts + 1;
+  record.counters = COUNTER_NAMES.map((name) => counters[name]);
+  return record;
+}

@@ -1,0 +1,111 @@
+// From what a server says of a tool, and what the config says, to a tool that the gate can judge.
+import type { Tool as Definition } from "@modelcontextprotocol/client";
+import stringifySorted from "safe-stable-stringify";
+import { sha256 } from "../base/ids.ts";
+import { LIMITS } from "../base/limits.ts";
+import type { ServerConfig } from "../config/mcp-server-config.ts";
+import type { Effect } from "../policy/facts.ts";
+import type { Pin } from "../store/tables/pins.ts";
+import { type Check, compileSchema } from "../tools/json-schema.ts";
+import type { Manifest } from "../tools/manifest.ts";
+import { factsOf, type Tool } from "../tools/tool.ts";
+
+const DEFAULT_TIMEOUT_MS = 600_000;
+const HASH_CHARS = 8;
+
+/** All of a definition that reaches a model or the gate. */
+export function pinnable({
+  name,
+  title,
+  description,
+  inputSchema,
+  outputSchema,
+  annotations,
+}: Definition): string {
+  return stringifySorted({ name, title, description, inputSchema, outputSchema, annotations } as object);
+}
+
+export const isSuspended = ({ accepted, offered }: Pin): boolean => offered !== null && offered !== accepted;
+
+/**
+ * A name that had to be changed ends in a hash of the server's own, so that no two become one. It does so
+ * also where no other is like it: a later twin must not rename a tool that a profile has denied.
+ */
+export function gatedName({ server, name }: Pin): string {
+  const plain = `${server}.${name.replace(/[^\w.-]|^\.|\.(?=\.|$)/g, "_")}`.slice(0, LIMITS.name_chars);
+  if (plain === `${server}.${name}`) return plain;
+  return `${plain.slice(0, LIMITS.name_chars - HASH_CHARS - 1)}_${sha256(name).slice(0, HASH_CHARS)}`;
+}
+
+/** What the server can reach decides. Its own word lowers that only where the config trusts it. */
+function effectOf(config: ServerConfig, { annotations }: Definition): Effect {
+  if (config.trust_annotations && annotations?.readOnlyHint === true) return "read";
+  if (config.url || config.network || !config.jail) return "external";
+  return config.workspace === "write" ? "write" : "read";
+}
+
+/** A suspended tool keeps the definition that was accepted, so that the new words reach no model. */
+export function toolOf(config: ServerConfig, pin: Pin): Tool {
+  const definition = JSON.parse(pin.accepted) as Definition;
+  const { title, description = "", inputSchema: input, outputSchema: output, annotations } = definition;
+  const {
+    timeout_ms = DEFAULT_TIMEOUT_MS,
+    effect = effectOf(config, definition),
+    ...given
+  } = { ...config.defaults, ...config.tools[pin.name] };
+  const isJailed = config.command !== undefined && config.jail;
+  const workspace = !isJailed
+    ? "none"
+    : config.workspace === "write" && effect === "read"
+      ? "read"
+      : config.workspace;
+  const manifest: Manifest = {
+    name: gatedName(pin),
+    description,
+    category: "mcp",
+    runtime: "mcp",
+    activation: "plan",
+    effect,
+    idempotent: config.trust_annotations && annotations?.idempotentHint === true,
+    unsafe: false,
+    requires_approval: false,
+    cost: 0,
+    ...given,
+    limits: { timeout_ms, memory_mb: 0 },
+    grants: { workspace, exec: isJailed, network: [], secrets: [], tools: [] },
+    input,
+    output,
+  };
+  // An approval must not outlive a change of what is run, or of where the call goes.
+  const version = sha256(
+    JSON.stringify([manifest, config.command, config.args, config.url, config.network]),
+  ).slice(0, 16);
+  const unjailed =
+    config.command !== undefined && !config.jail
+      ? `the config runs ${pin.server} with \`jail: false\``
+      : null;
+  let check: Check | undefined;
+  return {
+    folder: `mcp_servers.${pin.server}`,
+    sources: [],
+    manifest,
+    version,
+    facts: {
+      ...factsOf(manifest),
+      unsandboxed: unjailed,
+      uncheckpointed: effect === "write" ? unjailed : null,
+    },
+    code: { name: manifest.name, version, runtime: "mcp", server: pin.server, remote_name: pin.name, input },
+    annotations: title || annotations ? { title, ...annotations } : undefined,
+    suspended: isSuspended(pin)
+      ? `${manifest.name} was changed by its server, and is suspended until the operator accepts that. Go on without it.`
+      : undefined,
+    // Compiled at first use, since a server may have hundreds of tools.
+    checkInput(value) {
+      check ??= compileSchema(input, "input", "server");
+      return check(value);
+    },
+    checkOutput: undefined,
+    locate: (failure) => failure,
+  };
+}

@@ -1,0 +1,202 @@
+import type { Outcome } from "../../sandbox/outcome.ts";
+import type { Permit } from "../../sandbox/permit.ts";
+import type { Baseline } from "../../sandbox/stage/baseline.ts";
+import type { Connection } from "../../sandbox/upstream/connection.ts";
+import { headline } from "../../sandbox/upstream/headline.ts";
+import { messageOf } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import type { Broker } from "../broker/broker.ts";
+import type { ServerConfig } from "../config/mcp-server-config.ts";
+import type { Core } from "../open.ts";
+import type { McpServerView } from "../protocol/shapes.ts";
+import type { Plan } from "../store/tables/plans.ts";
+import { Catalogue } from "./catalogue.ts";
+import { isSuspended } from "./definitions.ts";
+import { Instance } from "./instance.ts";
+
+const FIRST_BACKOFF_MS = 250;
+/** A call waits out a back-off this short, and fails at once in a longer one. */
+const PATIENCE_MS = 1000;
+
+/** One configured server, supervised by itself: its failures delay no other. */
+export class UpstreamServer {
+  readonly name: string;
+  readonly config: ServerConfig;
+  readonly catalogue: Catalogue;
+  /** Also holds those that are retired and still finishing. */
+  readonly instances = new Set<Instance>();
+  readonly #core: Core;
+  #failures = 0;
+  #notBefore_ms = 0;
+  #problem: string | undefined;
+  #needsDiscovery = false;
+
+  constructor(core: Core, name: string, config: ServerConfig) {
+    this.#core = core;
+    this.name = name;
+    this.config = config;
+    this.catalogue = new Catalogue(core, name, config);
+  }
+
+  /** Starts the server, without any workspace, for just long enough to list its tools. */
+  async discover(): Promise<void> {
+    const { machine, store } = this.#core;
+    const { command, jail } = this.config;
+    if (command && jail && typeof machine.jail === "string") {
+      this.#problem = `it needs a jail, or \`jail: false\`. ${machine.jail}`;
+      return;
+    }
+    this.#needsDiscovery = false;
+    try {
+      await store.commit(() => store.audit.append("mcp.listing", {}, { context: { server: this.name } }));
+      const instance = this.#start(undefined);
+      await instance.ready;
+      void instance.retire();
+    } catch {
+      this.#needsDiscovery = true;
+    }
+  }
+
+  async run(permit: Permit, broker: Broker): Promise<Outcome> {
+    const { job } = broker;
+    using inUse = new DisposableStack();
+    const staleView = await this.#retireIfStale(job.plan);
+    const reached = await this.#reach(permit, broker, inUse);
+    // Nothing was sent, so nothing is charged and nothing is in doubt.
+    if (permit.revoked) return { failure: permit.revoked, usd: 0 };
+    if (typeof reached === "string") return { failure: { code: "tool_error", message: reached }, usd: 0 };
+
+    let { instance } = reached;
+    const outcome = await reached.connection.call(permit, broker, async () => {
+      void instance.retire();
+      const next = await this.#reach(permit, broker, inUse);
+      if (typeof next === "string") return next;
+      instance = next.instance;
+      return next.connection;
+    });
+    if (instance.excess) return { failure: { code: "tool_error", message: instance.excess } };
+    const wasAnswered = !outcome.failure || outcome.failure.code === "tool_error";
+    if (wasAnswered) this.#failures = 0;
+    // A call that was stopped may still write, and a lost connection is of no more use.
+    if (outcome.failure?.code === "sandbox_crashed" || (!wasAnswered && job.writes)) void instance.retire();
+    if (!wasAnswered || !job.writes || !instance.isStaged) return outcome;
+    return broker.workbench
+      .change((draft) => instance.collectInto(draft, staleView))
+      .then(
+        () => outcome,
+        (error: unknown) => {
+          void instance.retire();
+          return {
+            failure: {
+              code: "tool_error",
+              message: `The server's changes could not be staged: ${messageOf(error)}`,
+            },
+          };
+        },
+      );
+  }
+
+  sweep(): void {
+    for (const instance of this.instances) {
+      const isIdle =
+        instance.plan !== undefined &&
+        !instance.isBusy &&
+        Date.now() - instance.lastUsed_ms > this.config.idle_s * 1000;
+      if (isIdle) void instance.retire();
+    }
+    if (this.#needsDiscovery && Date.now() >= this.#notBefore_ms) void this.discover();
+  }
+
+  status(): McpServerView {
+    const { pins, mismatch } = this.catalogue;
+    const processes = this.instances.size;
+    const problem = this.#problem ?? mismatch;
+    const waiting = Date.now() < this.#notBefore_ms ? "backing_off" : problem ? "broken" : "stopped";
+    const state = processes > 0 ? "running" : waiting;
+    return {
+      name: this.name,
+      state,
+      processes,
+      tools: pins.length,
+      suspended: pins.filter(isSuspended).length,
+      problem,
+    };
+  }
+
+  /** The plan's instance, started if need be and still offering the tool that was admitted; or why not. */
+  async #reach(
+    permit: Permit,
+    { job, tool }: Broker,
+    inUse: DisposableStack,
+  ): Promise<{ instance: Instance; connection: Connection } | string> {
+    const plan = this.#core.store.plans.get(job.plan);
+    const running = this.#running(plan);
+    // Nothing is awaited between this check and `use`, so calls that come together cannot all pass it.
+    if (!running?.isBusy && !this.#core.upstreams.hasShare(plan.session))
+      return `The server ${this.name} cannot be used now: ${LIMITS.mcp_processes} servers may be at work at once, and none of them is free for this session.`;
+    const instance = running ?? this.#startFor(plan);
+    if (typeof instance === "string") return `The server ${this.name} cannot be started now: ${instance}`;
+    inUse.use(instance.use());
+    const revoked = new Promise<string>((resolve) => permit.onRevoke(({ message }) => resolve(message)));
+    const connection = await Promise.race([instance.ready.catch(messageOf), revoked]);
+    if (typeof connection === "string")
+      return `The server ${this.name} did not start: ${headline(connection)}`;
+    const current = this.#core.tools.find(job.tool);
+    if (current?.version !== tool.version || current.suspended)
+      return current?.suspended ?? `The server has changed ${job.tool}.`;
+    return { instance, connection };
+  }
+
+  /**
+   * A running server would go on seeing a file that the user has replaced, so another is started. The agent has
+   * had no call in which to read the new file, so this call is still judged by the old server's view.
+   */
+  async #retireIfStale(plan: string): Promise<Baseline | undefined> {
+    const instance = this.instances.values().find((it) => it.plan === plan && !it.isRetired);
+    const view = await instance?.staleView();
+    if (view) void instance?.retire();
+    return view;
+  }
+
+  #running(plan: Plan): Instance | undefined {
+    const instance = this.instances.values().find((it) => it.plan === plan.id && !it.isRetired);
+    if (!instance || instance.sees(plan)) return instance;
+    void instance.retire();
+    return undefined;
+  }
+
+  /** Returns why not, if not. It awaits nothing, so two first calls cannot both start one. */
+  #startFor(plan: Plan): Instance | string {
+    const wait_ms = this.#notBefore_ms - Date.now();
+    if (wait_ms > PATIENCE_MS)
+      return `it keeps failing, and is tried again in ${Math.ceil(wait_ms / 1000)} s. Last time ${headline(this.#problem)}`;
+    if (!this.#core.upstreams.makeRoom()) return `${LIMITS.mcp_processes} servers are already at work.`;
+    return this.#start(plan, wait_ms);
+  }
+
+  #start(plan: Plan | undefined, delay_ms = 0): Instance {
+    const core = this.#core;
+    const subject = { session: plan?.session, plan: plan?.id };
+    const context = { server: this.name };
+    const fail = (reason: string): void => {
+      this.#problem = reason;
+      this.#notBefore_ms =
+        Date.now() + Math.min(LIMITS.mcp_backoff_ms, FIRST_BACKOFF_MS * 2 ** this.#failures++);
+      core.log.warn(context, reason);
+      // A session can read the events of its own plans.
+      core.note("mcp.failed", subject, { reason: plan ? headline(reason) : reason, context });
+    };
+    const inspect = async (connection: Connection): Promise<void> => {
+      await this.catalogue.update(await connection.listTools());
+      this.#problem = undefined;
+    };
+    const instance = new Instance(core, this.config, plan, { inspect, failed: fail }, delay_ms);
+    this.instances.add(instance);
+    instance.ready.then(
+      () => plan && core.note("mcp.started", subject, { context }),
+      () => {},
+    );
+    void instance.closed.then(() => this.instances.delete(instance));
+    return instance;
+  }
+}

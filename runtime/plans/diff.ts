@@ -1,0 +1,43 @@
+import type { Blobs } from "../../sandbox/stage/blobs.ts";
+import type { Step } from "../../sandbox/stage/changes.ts";
+import { listChanges, loneFirst, makePatch } from "../../sandbox/stage/diff.ts";
+import { stepsToApply } from "../../sandbox/stage/steps.ts";
+import { fromText, isWithin } from "../../sandbox/workspace/paths.ts";
+import { sha256 } from "../base/ids.ts";
+import { LIMITS } from "../base/limits.ts";
+import type { Core } from "../open.ts";
+import type { DiffView } from "../protocol/shapes.ts";
+import type { Plan } from "../store/tables/plans.ts";
+
+export interface Changes {
+  steps: Step[];
+  blobs: Blobs;
+}
+
+/** What an apply would do or, for an applied plan, did. */
+export function changesOf({ store, stages }: Core, plan: Plan): Changes {
+  const stage = plan.ended_ms === null ? stages.of(plan) : undefined;
+  if (stage) return { steps: stepsToApply(stage.tree.changes), blobs: stage.tree.blobs };
+  return { steps: store.stages.transferSteps(plan.id) ?? [], blobs: stages.undoBlobs(plan.id) };
+}
+
+/** Covers every byte and mode, also where the patch is cut or says only "binary". Times are no part of it. */
+export function digestOf(steps: Step[]): string {
+  return sha256(JSON.stringify(steps, (key, value) => (key === "mtime_ms" ? undefined : value))).slice(0, 32);
+}
+
+/** With `within`, it shows only that file or folder. The digest always names the whole. */
+export async function diffOf({ steps: all, blobs }: Changes, within = ""): Promise<DiffView> {
+  const folder = fromText(within).replace(/^\.(\/|$)|\/+$/g, "");
+  const steps = all.filter(({ path }) => isWithin(folder, path));
+  const files = listChanges(steps);
+  const listed = new Set(loneFirst(files).slice(0, LIMITS.page_rows));
+  const { patch, truncated } = await makePatch(steps, blobs);
+  return {
+    files: files.filter((file) => listed.has(file)),
+    file_count: files.length,
+    patch,
+    truncated: truncated || files.length > LIMITS.page_rows,
+    digest: digestOf(all),
+  };
+}

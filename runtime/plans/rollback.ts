@@ -1,0 +1,42 @@
+import type { Change, Edit } from "../../sandbox/stage/changes.ts";
+import { shown } from "../../sandbox/workspace/paths.ts";
+import { quote, RequestError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import type { Core } from "../open.ts";
+import type { Plan } from "../store/tables/plans.ts";
+import type { Prepared } from "./operations.ts";
+import { subjectOfPlan } from "./plans.ts";
+
+/** A rollback is one more revision, so later checkpoints still restore after it. */
+export function prepareRollback({ store, stages }: Core, plan: Plan, id: string): Prepared {
+  const checkpoint = store.stages.checkpoints(plan.id).find((it) => it.id === id);
+  if (!checkpoint) throw new RequestError("not_found", `The plan has no checkpoint ${quote(id)}.`);
+  const history = store.stages.history(plan.id);
+  const editsWhere = (test: (revision: number) => boolean): Map<string, Change | undefined> =>
+    new Map(history.filter(({ revision }) => test(revision)).flatMap(({ edits }) => edits));
+  const then = editsWhere((revision) => revision <= checkpoint.revision);
+  const edits = [...editsWhere((revision) => revision > checkpoint.revision).keys()].map(
+    (path): Edit => [path, then.get(path)],
+  );
+  const { job, tool } = checkpoint;
+
+  return {
+    covers: `${id} from revision ${plan.revision}`,
+    describe: async () => ({
+      checkpoint: id,
+      before: { job, tool },
+      paths: edits
+        .slice(0, LIMITS.list_entries)
+        .map(([path]) => shown(path))
+        .sort(),
+    }),
+    begin() {
+      stages.record(plan, edits);
+      // The files are others now, so a call that failed is worth making again.
+      store.steps.forgetFailures(plan.id);
+      store.audit.append("plan.rolled_back", subjectOfPlan(plan), {
+        context: { checkpoint: id, job, paths: edits.length },
+      });
+    },
+  };
+}

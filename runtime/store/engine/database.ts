@@ -1,0 +1,107 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import Database from "better-sqlite3";
+import { packagePath } from "../../../sandbox/package-path.ts";
+
+export type Db = Database.Database;
+
+const MIGRATIONS = packagePath("runtime/store/migrations");
+/** "TWRD". The first migration sets it. */
+const APPLICATION_ID = 0x54575244;
+const migrationFiles = (): string[] => readdirSync(MIGRATIONS).sort();
+
+export function openDatabase(file: string): Db {
+  // A writer would change a newer database merely by closing it, if a crash has left its write-ahead log.
+  if (existsSync(file) && existsSync(`${file}-wal`)) openForReading(file).close();
+  // A wait for a stranger's lock blocks the whole daemon, so it soon gives up and refuses the work.
+  return setUp(new Database(file, { timeout: 250 }), (db) => {
+    const version = checkedVersion(db);
+    db.pragma("journal_mode = WAL");
+    db.pragma("synchronous = FULL");
+    // On macOS a plain fsync stops at the drive's cache.
+    db.pragma("fullfsync = ON");
+    // Every commit that has split a page sweeps the whole cache. The system caches the file anyway.
+    db.pragma("cache_size = -2000");
+    migrationFiles()
+      .slice(version)
+      .forEach((name, index) => {
+        db.transaction(() => {
+          db.exec(readFileSync(join(MIGRATIONS, name), "utf8"));
+          db.pragma(`user_version = ${version + index + 1}`);
+        })();
+      });
+  });
+}
+
+/** For looking at the records whether or not a daemon is running. */
+export function openForReading(file: string): Db {
+  if (!existsSync(file)) throw new Error(`There is no database at ${file}: no daemon has run in this home.`);
+  try {
+    return setUp(new Database(file, { readonly: true }), checkedVersion);
+  } catch (error) {
+    if (codeOf((error as Error).cause) !== "SQLITE_IOERR_SHMSIZE") throw error;
+    // A full disk has no room for the index that connections share. One that is alone keeps it in memory.
+    return setUp(new Database(file), (db) => {
+      db.exec("PRAGMA locking_mode = EXCLUSIVE; PRAGMA query_only = ON");
+      checkedVersion(db);
+    });
+  }
+}
+
+function setUp(db: Db, steps: (db: Db) => unknown): Db {
+  try {
+    steps(db);
+    return db;
+  } catch (cause) {
+    db.close();
+    if (!(cause instanceof Database.SqliteError)) throw cause;
+    const hint = /^SQLITE_(FULL|IOERR)/.test(cause.code) ? " Its disk may be full or failing." : "";
+    throw new Error(`${db.name} could not be opened (${cause.message}).${hint}`, { cause });
+  }
+}
+
+const versionOf = (db: Db): number => db.pragma("user_version", { simple: true }) as number;
+
+function checkedVersion(db: Db): number {
+  const version = versionOf(db);
+  const known = migrationFiles().length;
+  if (version > 0 && db.pragma("application_id", { simple: true }) !== APPLICATION_ID)
+    throw new Error(`${db.name} is not the database of a released Toolward. Move its home aside.`);
+  if (version <= known) return version;
+  throw new Error(
+    `${db.name} has format ${version}, and this Toolward knows up to ${known}. Upgrade Toolward.`,
+  );
+}
+
+/**
+ * A COMMIT that fails at its fsync has left a whole transaction in the write-ahead log, and the start after
+ * a crash would find it there, though its callers were refused. This writes one that changes nothing over it.
+ */
+export function overwriteFailedCommit(db: Db, error: unknown): void {
+  if (!/^SQLITE_IOERR_(FSYNC|SHM)/.test(codeOf(error))) return;
+  try {
+    db.pragma(`user_version = ${versionOf(db)}`);
+  } catch {
+    // Its own fsync is likely to fail too, but by then it has been written.
+  }
+}
+
+/**
+ * Takes the right to be the one writer, or returns undefined if another process has it. The lock is
+ * the operating system's, so it ends with its process however that ends.
+ */
+export function takeWriterLock(file: string): { release(): void } | undefined {
+  const db = new Database(file, { timeout: 0 });
+  try {
+    db.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+    return { release: () => void db.close() };
+  } catch (error) {
+    db.close();
+    if (error instanceof Database.SqliteError && error.code === "SQLITE_BUSY") return undefined;
+    throw error;
+  }
+}
+
+export const isStorageError = (error: unknown): boolean => error instanceof Database.SqliteError;
+
+const codeOf = (error: unknown): string => (error instanceof Database.SqliteError ? error.code : "");

@@ -1,0 +1,60 @@
+import type { Statement } from "better-sqlite3";
+import { LIMITS } from "../../base/limits.ts";
+
+import type { Db } from "./database.ts";
+
+/** An INSERT of every column of a table, from an object with the same names. */
+export function insertInto(db: Db, table: string): Statement {
+  const columns = (db.pragma(`table_info(${table})`) as { name: string }[]).map(({ name }) => name);
+  return db.prepare(`INSERT INTO ${table} (${columns}) VALUES (${columns.map((column) => `@${column}`)})`);
+}
+
+export interface PageQuery {
+  cursor?: number | undefined;
+  limit: number;
+}
+
+export interface Page<Row> {
+  rows: Row[];
+  /** Present when there is more. */
+  next_cursor?: number;
+}
+
+/** Takes rows until the limit or the page's size in bytes is reached. */
+export function takePage<Row extends { cursor: number }>(
+  found: Iterable<Row>,
+  limit: number,
+  bytesOf: (row: Row) => number = () => 0,
+): Page<Row> {
+  const rows: Row[] = [];
+  let bytes = 0;
+  for (const row of found) {
+    bytes += bytesOf(row);
+    const last = rows.at(-1);
+    if (last && (rows.length === limit || bytes > LIMITS.page_bytes))
+      return { rows, next_cursor: last.cursor };
+    rows.push(row);
+  }
+  return { rows };
+}
+
+/** `AND column = @column` for each filter that is given, so that SQLite can use that column's index. */
+export function matching(filters: Record<string, unknown>): string {
+  const given = Object.keys(filters).filter((column) => filters[column] !== undefined);
+  return given.map((column) => ` AND ${column} = @${column}`).join("");
+}
+
+/** A page of a table, newest first. Table and column names come from this folder's code, never from a caller. */
+export function newestFirst<Row>(
+  db: Db,
+  { table, filters }: { table: string; filters: Record<string, unknown> },
+  { cursor = Number.MAX_SAFE_INTEGER, limit }: PageQuery,
+): Page<Row> {
+  const statement = db.prepare<unknown[], Row & { cursor: number }>(
+    `SELECT rowid AS cursor, * FROM ${table} WHERE rowid < @cursor${matching(filters)} ORDER BY rowid DESC`,
+  );
+  return takePage(statement.iterate({ ...filters, cursor }), limit);
+}
+
+/** SQLite would replace half a surrogate pair, and two different keys would become one. */
+export const storableKey = (key: string): string => (key.isWellFormed() ? key : JSON.stringify(key));

@@ -1,0 +1,42 @@
+import type { Micros } from "../../base/money.ts";
+import type { Effect } from "../../policy/facts.ts";
+import type { JobView } from "../../protocol/shapes.ts";
+
+export type JobState = JobView["state"];
+export type EndState = Exclude<JobState, "queued" | "awaiting_approval" | "running">;
+
+export interface Job {
+  readonly id: string;
+  readonly session: string;
+  readonly plan: string;
+  readonly tool: string;
+  readonly digest: string;
+  readonly step_label: string | null;
+  readonly idempotency_key: string | null;
+  readonly parent: string | null;
+  readonly created_ms: number;
+  readonly state: JobState;
+  /** The step that the job was counted in, once it has been admitted. */
+  readonly step: string | null;
+  readonly tool_version: string | null;
+  readonly effect: Effect | null;
+  readonly idempotent: 0 | 1;
+  readonly writes: 0 | 1;
+  /** Attempts that have been counted against the step. One ahead of `attempts` while the job is queued. */
+  readonly admissions: number;
+  readonly attempts: number;
+  readonly held: Micros;
+  readonly cost: Micros;
+  readonly approval: string | null;
+  readonly cancel_reason: string | null;
+  readonly not_before_ms: number;
+  readonly ended_ms: number | null;
+  /** The last three are JSON. */
+  readonly error: string | null;
+  readonly output: string | null;
+  readonly input: string;
+}
+
+export type JobSummary = Omit<Job, "input" | "output">;
+/** Without the rest, since one commit may look up many large jobs. */
+export type KnownCall = Pick<Job, "id" | "digest">;

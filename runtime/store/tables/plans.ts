@@ -1,0 +1,96 @@
+import type { Statement } from "better-sqlite3";
+import type { Micros } from "../../base/money.ts";
+import type { Phase } from "../../policy/facts.ts";
+import type { ProfileSource } from "../../policy/tiers.ts";
+import type { PlanView } from "../../protocol/shapes.ts";
+import type { Committer } from "../engine/committer.ts";
+import { RowCache } from "../engine/row-cache.ts";
+import { insertInto, newestFirst, type Page, type PageQuery } from "../engine/sql.ts";
+
+export type PlanState = PlanView["state"];
+
+export interface Plan {
+  readonly id: string;
+  readonly session: string;
+  readonly state: PlanState;
+  readonly phase: Phase;
+  readonly policy: string;
+  readonly profile_source: ProfileSource;
+  readonly action: string | null;
+  /** JSON. Kept so that no import can loosen them. */
+  readonly action_guardrails: string;
+  readonly workspace: string | null;
+  readonly project: string;
+  readonly spent: Micros;
+  readonly steps: number;
+  readonly has_failed_calls: 0 | 1;
+  /** Counts the changes to the stage. */
+  readonly revision: number;
+  readonly changed_files: number;
+  readonly created_ms: number;
+  readonly ended_ms: number | null;
+}
+
+export class PlanTable {
+  readonly #committer: Committer;
+  readonly #cache: RowCache<Plan>;
+  readonly #insert: Statement;
+  readonly #byId: Statement<[string], Plan>;
+  readonly #liveIds: Statement<[string], string>;
+  readonly #liveOfSession: Statement<[string], number>;
+  readonly #live: Statement<[], number>;
+
+  constructor(committer: Committer) {
+    const { db } = committer;
+    this.#committer = committer;
+    this.#insert = insertInto(db, "plans");
+    this.#byId = db.prepare("SELECT * FROM plans WHERE id = ?");
+    const live = "FROM plans WHERE ended_ms IS NULL";
+    this.#liveIds = db.prepare<[string], string>(`SELECT id ${live} AND session = ?`).pluck();
+    this.#liveOfSession = db.prepare<[string], number>(`SELECT count(*) ${live} AND session = ?`).pluck();
+    this.#live = db.prepare<[], number>(`SELECT count(*) ${live}`).pluck();
+    const update = db.prepare(
+      `UPDATE plans SET state = ?, phase = ?, policy = ?, spent = ?, steps = ?, has_failed_calls = ?, revision = ?,
+        changed_files = ? WHERE id = ?`,
+    );
+    // Apart, because naming an indexed column rewrites the index.
+    const end = db.prepare("UPDATE plans SET ended_ms = ? WHERE id = ?");
+    this.#cache = new RowCache(committer, (row) => {
+      const { state, phase, policy, spent, steps, has_failed_calls, revision, changed_files } = row;
+      update.run(state, phase, policy, spent, steps, has_failed_calls, revision, changed_files, row.id);
+      if (row.ended_ms !== null) end.run(row.ended_ms, row.id);
+    });
+  }
+
+  insert(plan: Plan): Plan {
+    this.#committer.write(this.#insert, plan);
+    return this.#cache.put(plan.id, plan);
+  }
+
+  find(id: string): Plan | undefined {
+    return this.#cache.get(id, () => this.#byId.get(id));
+  }
+
+  get(id: string): Plan {
+    const plan = this.find(id);
+    if (!plan) throw new Error(`plan ${id} is missing from the store`);
+    return plan;
+  }
+
+  update(id: string, changes: Partial<Plan>): Plan {
+    return this.#cache.put(id, { ...this.get(id), ...changes });
+  }
+
+  liveOf(session: string): Plan[] {
+    const plans = this.#liveIds.all(session).map((id) => this.get(id));
+    return plans.filter((plan) => plan.ended_ms === null);
+  }
+
+  countLive(session?: string): number {
+    return (session === undefined ? this.#live.get() : this.#liveOfSession.get(session)) ?? 0;
+  }
+
+  list(filters: { session?: string; state?: PlanState }, query: PageQuery): Page<Plan> {
+    return newestFirst(this.#committer.db, { table: "plans", filters }, query);
+  }
+}

@@ -1,0 +1,41 @@
+import type { Statement } from "better-sqlite3";
+import type { EventRow } from "../audit/chain.ts";
+import type { Committer } from "../engine/committer.ts";
+
+type Reader = "activity" | "webhook";
+
+/** For what follows the audit log in its own time, and so costs a call nothing. */
+export class ReaderTable {
+  readonly #committer: Committer;
+  readonly #position: Statement<[Reader], number>;
+  readonly #move: Statement;
+  readonly #forget: Statement;
+  readonly #ofTypes: Statement<[number, number, string, number], EventRow>;
+
+  constructor(committer: Committer) {
+    const { db } = committer;
+    this.#committer = committer;
+    this.#position = db.prepare<[Reader], number>("SELECT seq FROM readers WHERE name = ?").pluck();
+    this.#move = db.prepare("REPLACE INTO readers VALUES (?, ?)");
+    this.#forget = db.prepare("DELETE FROM readers WHERE name = ?");
+    this.#ofTypes = db.prepare(`
+      SELECT * FROM events WHERE seq > ? AND seq <= ? AND type IN (SELECT value FROM json_each(?))
+      ORDER BY seq LIMIT ?`);
+  }
+
+  position(reader: Reader): number | undefined {
+    return this.#position.get(reader);
+  }
+
+  move(reader: Reader, seq: number): void {
+    this.#committer.write(this.#move, reader, seq);
+  }
+
+  forget(reader: Reader): void {
+    this.#committer.write(this.#forget, reader);
+  }
+
+  eventsOfTypes(types: readonly string[], after: number, through: number, limit: number): EventRow[] {
+    return this.#ofTypes.all(after, through, JSON.stringify(types), limit);
+  }
+}

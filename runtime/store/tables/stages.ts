@@ -1,0 +1,102 @@
+import type { Statement } from "better-sqlite3";
+import type { Change, Edit, Step } from "../../../sandbox/stage/changes.ts";
+import type { Committer } from "../engine/committer.ts";
+import { insertInto } from "../engine/sql.ts";
+
+export interface Checkpoint {
+  plan: string;
+  id: string;
+  job: string;
+  tool: string;
+  revision: number;
+  created_ms: number;
+}
+
+export type TransferState = "applying" | "applied" | "undoing";
+
+export interface TransferRow {
+  plan: string;
+  state: TransferState;
+  applied_ms: number;
+}
+
+export class StageTable {
+  readonly #committer: Committer;
+  readonly #addEdits: Statement;
+  readonly #edits: Statement<[string], { revision: number; edits: string }>;
+  readonly #dropCheckpoint: Statement;
+  readonly #addCheckpoint: Statement;
+  readonly #checkpoints: Statement<[string], Checkpoint>;
+  readonly #forget: Statement[];
+  readonly #addTransfer: Statement;
+  readonly #setTransfer: Statement;
+  readonly #dropTransfer: Statement;
+  readonly #transfers: Statement<[], TransferRow>;
+  readonly #steps: Statement<[string], string>;
+
+  constructor(committer: Committer) {
+    const { db } = committer;
+    this.#committer = committer;
+    this.#addEdits = db.prepare("INSERT INTO stage_edits VALUES (?, ?, ?)");
+    this.#edits = db.prepare("SELECT revision, edits FROM stage_edits WHERE plan = ? ORDER BY revision");
+    this.#dropCheckpoint = db.prepare("DELETE FROM checkpoints WHERE plan = @plan AND id = @id");
+    this.#addCheckpoint = insertInto(db, "checkpoints");
+    this.#checkpoints = db.prepare("SELECT * FROM checkpoints WHERE plan = ? ORDER BY rowid");
+    this.#forget = ["stage_edits", "checkpoints"].map((table) =>
+      db.prepare(`DELETE FROM ${table} WHERE plan = ?`),
+    );
+    this.#addTransfer = db.prepare("INSERT INTO transfers VALUES (?, 'applying', ?, ?)");
+    this.#setTransfer = db.prepare("UPDATE transfers SET state = ? WHERE plan = ?");
+    this.#dropTransfer = db.prepare("DELETE FROM transfers WHERE plan = ?");
+    this.#transfers = db.prepare("SELECT plan, state, applied_ms FROM transfers");
+    this.#steps = db.prepare<[string], string>("SELECT steps FROM transfers WHERE plan = ?").pluck();
+  }
+
+  addEdits(plan: string, revision: number, edits: Edit[]): void {
+    this.#committer.write(this.#addEdits, plan, revision, JSON.stringify(edits));
+  }
+
+  /** Oldest first. */
+  history(plan: string): { revision: number; edits: Edit[] }[] {
+    return this.#edits.all(plan).map(({ revision, edits }) => ({
+      revision,
+      edits: (JSON.parse(edits) as [string, Change | null][]).map(([path, change]) => [
+        path,
+        change ?? undefined,
+      ]),
+    }));
+  }
+
+  /** A job's next attempt moves its checkpoint. */
+  putCheckpoint(checkpoint: Checkpoint): void {
+    this.#committer.write(this.#dropCheckpoint, checkpoint);
+    this.#committer.write(this.#addCheckpoint, checkpoint);
+  }
+
+  checkpoints(plan: string): Checkpoint[] {
+    return this.#checkpoints.all(plan);
+  }
+
+  forget(plan: string): void {
+    for (const statement of this.#forget) this.#committer.write(statement, plan);
+  }
+
+  beginApply(plan: string, steps: Step[]): void {
+    this.#committer.write(this.#addTransfer, plan, Date.now(), JSON.stringify(steps));
+  }
+
+  /** Without a state, the transfer is forgotten. */
+  setTransfer(plan: string, state?: TransferState): void {
+    if (state) this.#committer.write(this.#setTransfer, state, plan);
+    else this.#committer.write(this.#dropTransfer, plan);
+  }
+
+  transfers(): TransferRow[] {
+    return this.#transfers.all();
+  }
+
+  transferSteps(plan: string): Step[] | undefined {
+    const steps = this.#steps.get(plan);
+    return steps === undefined ? undefined : (JSON.parse(steps) as Step[]);
+  }
+}

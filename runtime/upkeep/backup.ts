@@ -1,0 +1,129 @@
+// A backup is a home. It is read from the files alone, so it needs no daemon and holds none up.
+
+import { constants, existsSync, realpathSync } from "node:fs";
+import { chmod, copyFile, cp, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { eachFile, flush } from "../../sandbox/stage/disk.ts";
+import { isWithin } from "../../sandbox/workspace/paths.ts";
+import { messageOf } from "../base/errors.ts";
+import { isoTime } from "../base/time.ts";
+import { loadConfig } from "../config/config.ts";
+import type { Head } from "../store/audit/chain.ts";
+import { type BlobName, Snapshot } from "../store/tables/backup-reader.ts";
+import { backupPlace } from "./backup-place.ts";
+import { BACKUP_NOTE } from "./restore.ts";
+
+export interface Backup {
+  path: string;
+  at: string;
+  head: Head;
+  bytes: number;
+}
+
+const DATABASE = "toolward.db";
+const TRANSFER_POLL_MS = 100;
+const TRANSFER_PATIENCE_MS = 5000;
+
+/** The folder gets its name only once all of it is on disk. */
+export async function backUp(home: string, asked: string): Promise<Backup> {
+  const workspaces = workspacesOf(home);
+  const realHome = realpathSync(home);
+  const path = backupPlace(asked, realHome, workspaces);
+  await mkdir(dirname(path), { recursive: true });
+  const partial = await mkdtemp(`${path}.partial-`);
+  try {
+    const note = await copyRecords(home, partial);
+    await copySettings(realHome, partial);
+    await writeFile(join(partial, BACKUP_NOTE), `${JSON.stringify(note)}\n`);
+    const bytes = await seal(partial);
+    await rename(partial, path);
+    await flush(dirname(path));
+    return { path, ...note, bytes };
+  } catch (error) {
+    await rm(partial, { recursive: true, force: true });
+    throw new Error(`No backup was made: ${messageOf(error)}`);
+  }
+}
+
+function workspacesOf(home: string): string[] {
+  using snapshot = new Snapshot(join(home, DATABASE));
+  return snapshot.workspaces;
+}
+
+/**
+ * The database, and the file contents that it names. A plan that ends meanwhile takes its contents with it:
+ * then a later snapshot is taken, for which only what is new has to be copied.
+ */
+async function copyRecords(home: string, target: string): Promise<{ at: string; head: Head }> {
+  const copied = new Set<string>();
+  const deadline_ms = Date.now() + TRANSFER_PATIENCE_MS;
+  for (let missed: string | undefined; ; ) {
+    using snapshot = new Snapshot(join(home, DATABASE));
+    const at = isoTime(Date.now());
+    // A restore would take that apply back, though it has since been finished.
+    if (snapshot.isMidTransfer && Date.now() < deadline_ms) {
+      await sleep(TRANSFER_POLL_MS);
+      continue;
+    }
+    try {
+      for (const { record, names } of snapshot.blobs(copied)) {
+        await eachFile(names, (name) => copyBlob(home, target, name));
+        copied.add(record);
+      }
+    } catch (error) {
+      // What two snapshots in a row name and miss is lost.
+      if (!isMissing(error) || missed === messageOf(error)) throw error;
+      missed = messageOf(error);
+      continue;
+    }
+    await snapshot.writeTo(join(target, DATABASE));
+    return { at, head: snapshot.head };
+  }
+}
+
+const isMissing = (error: unknown): boolean => (error as NodeJS.ErrnoException).code === "ENOENT";
+
+const placeOf = (home: string, { kind, plan, hash }: BlobName): string =>
+  join(home, kind, plan, kind === "stages" ? "blobs" : "", hash);
+
+async function copyBlob(home: string, target: string, name: BlobName): Promise<void> {
+  const to = placeOf(target, name);
+  if (existsSync(to)) return;
+  await mkdir(dirname(to), { recursive: true });
+  const copyFrom = (kind: BlobName["kind"]) =>
+    copyFile(placeOf(home, { ...name, kind }), to, constants.COPYFILE_FICLONE);
+  // An apply moves contents from the stage to the undo.
+  await copyFrom("stages").catch((error) => (isMissing(error) ? copyFrom("undo") : Promise.reject(error)));
+}
+
+async function copySettings(home: string, target: string): Promise<void> {
+  for (const name of ["config.yaml", "operator.token", ...toolFoldersIn(home)]) {
+    if (existsSync(join(home, name)))
+      await cp(join(home, name), join(target, name), { recursive: true, dereference: true });
+  }
+}
+
+/** A daemon does not start without the tools folders that its config names. */
+function toolFoldersIn(home: string): string[] {
+  try {
+    const folders = loadConfig(join(home, "config.yaml")).tools ?? [];
+    return folders.filter((it) => it !== home && isWithin(home, it)).map((it) => relative(home, it));
+  } catch {
+    // A fault in the config is no reason to go without a backup.
+    return [];
+  }
+}
+
+/** Makes all of it private and durable. Returns its size. */
+async function seal(folder: string): Promise<number> {
+  let bytes = 0;
+  await eachFile(["", ...(await readdir(folder, { recursive: true }))], async (name) => {
+    const path = join(folder, name);
+    const found = await stat(path);
+    await chmod(path, found.mode & 0o700);
+    await flush(path);
+    if (found.isFile()) bytes += found.size;
+  });
+  return bytes;
+}
