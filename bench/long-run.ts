@@ -1,6 +1,6 @@
 // A million jobs through one daemon: its memory meanwhile and after, and then its store against an empty one.
 import { setTimeout as sleep } from "node:timers/promises";
-import { SANDBOX_LIMITS } from "../sandbox/limits.ts";
+import { SANDBOX_LIMITS } from "../sandbox/base/limits.ts";
 import { ECHO_INPUT } from "./call.ts";
 import { type Daemon, scratchFolder, startDaemon } from "./daemon.ts";
 import {

@@ -70,7 +70,7 @@ function limitsTable(): string {
   );
   return `# Limits
 
-<!-- Written by \`npm run generate\` from runtime/base/limits.ts and sandbox/limits.ts. -->
+<!-- Written by \`npm run generate\` from runtime/base/limits.ts and sandbox/base/limits.ts. -->
 
 These are fixed. Those that can be set are in [the config](operations.md) and in [a tool's manifest](tools.md).
 Sessions, ended plans and jobs, labels, keys and events are rows on disk, and their number has no bound. A connection has one subscription.

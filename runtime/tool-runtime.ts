@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Activation, ActivationEvents } from "../sandbox/activation.ts";
-import { BusyMap } from "../sandbox/busy-map.ts";
-import type { HostStatus } from "../sandbox/host/pool.ts";
-import type { Failure, Outcome } from "../sandbox/outcome.ts";
-import { Permit } from "../sandbox/permit.ts";
-import { Sandbox } from "../sandbox/sandbox.ts";
+import { BusyMap } from "../sandbox/base/busy-map.ts";
+import type { Failure, Outcome } from "../sandbox/contract/outcome.ts";
+import { Permit } from "../sandbox/contract/permit.ts";
+import type { Activation, ActivationEvents } from "../sandbox/hosts/activation.ts";
+import type { HostStatus } from "../sandbox/hosts/pool.ts";
+import { Sandbox } from "../sandbox/hosts/sandbox.ts";
 import { messageOf } from "./base/errors.ts";
 import { Broker } from "./broker/broker.ts";
 import { GateTime } from "./gate/gate-time.ts";

@@ -14,4 +14,4 @@ export type {
   Tool,
   ToolDescription,
   Tools,
-} from "../sandbox/tool-api.ts";
+} from "../sandbox/contract/tool-api.ts";

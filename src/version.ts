@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { packagePath } from "../sandbox/package-path.ts";
+import { packagePath } from "../sandbox/base/package-path.ts";
 
 export const { version } = JSON.parse(readFileSync(packagePath("package.json"), "utf8")) as {
   version: string;

@@ -2,8 +2,8 @@
 import { globSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Permit } from "../sandbox/permit.ts";
-import { Sandbox } from "../sandbox/sandbox.ts";
+import { Permit } from "../sandbox/contract/permit.ts";
+import { Sandbox } from "../sandbox/hosts/sandbox.ts";
 import { ROOT } from "./support/system.ts";
 
 const SOURCES = globSync("{src,runtime,sandbox,tools}/**/*.{ts,js}", { cwd: ROOT }).map((path) => {
@@ -47,7 +47,7 @@ test("only the gate issues a permit, and only it holds the door to the executors
   const gate = ["runtime/tool-runtime.ts"];
   expect(pathsWhere(({ text }) => /import \{[^}]*(?<!type )\bPermit\b/.test(text))).toEqual(gate);
   expect(pathsWhere(({ text }) => text.includes("Permit.issue"))).toEqual(gate);
-  expect(pathsWhere(({ imports }) => imports.includes("sandbox/sandbox.ts"))).toEqual(gate);
+  expect(pathsWhere(({ imports }) => imports.includes("sandbox/hosts/sandbox.ts"))).toEqual(gate);
   const engines = pathsWhere(({ imports }) => imports.includes("isolated-vm") || imports.includes("piscina"));
   expect(new Set(engines.map((path) => dirname(path)))).toEqual(
     new Set(["sandbox/isolate", "sandbox/worker"]),

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { taskLimits } from "../sandbox/jail/tasks.ts";
+import { taskLimits } from "../sandbox/process/tasks.ts";
 import { startDaemon, until } from "./support/daemon.ts";
 import { scriptedServer } from "./support/mcp.ts";
 import { markedSleep, scratch } from "./support/system.ts";

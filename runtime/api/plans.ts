@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { FILE_CLOCK_TICK_MS } from "../../sandbox/stage/baseline.ts";
+import { FILE_CLOCK_TICK_MS } from "../../sandbox/files/changes/baseline.ts";
 import type { Core } from "../open.ts";
 import { createPlan, endPlan, releasePlan, subjectOfPlan } from "../plans/plans.ts";
 import type { PlanView } from "../protocol/shapes.ts";

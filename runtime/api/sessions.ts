@@ -1,6 +1,6 @@
 import { realpathSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { isWithin } from "../../sandbox/workspace/paths.ts";
+import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import { quote, RequestError } from "../base/errors.ts";
 import { newId, newToken, sha256 } from "../base/ids.ts";
 import { capToMicros } from "../base/money.ts";

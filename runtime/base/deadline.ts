@@ -1,4 +1,4 @@
-import { runWithin } from "../../sandbox/deadline.ts";
+import { runWithin } from "../../sandbox/base/deadline.ts";
 import { LIMITS } from "./limits.ts";
 
 /** Runs a user's check on an agent's input, and throws if it takes too long. */

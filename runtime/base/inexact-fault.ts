@@ -1,4 +1,4 @@
-import { firstInexactNumber } from "../../sandbox/inexact-numbers.ts";
+import { firstInexactNumber } from "../../sandbox/base/inexact-numbers.ts";
 import type { Fault } from "./errors.ts";
 import { LIMITS } from "./limits.ts";
 

@@ -1,4 +1,4 @@
-import { SANDBOX_LIMITS } from "../../sandbox/limits.ts";
+import { SANDBOX_LIMITS } from "../../sandbox/base/limits.ts";
 
 const KIB = 1024;
 const MIB = 1024 * KIB;

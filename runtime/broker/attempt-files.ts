@@ -1,13 +1,13 @@
 import pLimit from "p-limit";
-import type { Mount } from "../../sandbox/jail/mount.ts";
-import type { Edit } from "../../sandbox/stage/changes.ts";
-import { Draft } from "../../sandbox/stage/draft.ts";
-import type { OnExcess, Stage } from "../../sandbox/stage/stage.ts";
-import type { StagedTree } from "../../sandbox/stage/staged-tree.ts";
-import { Transfer } from "../../sandbox/stage/transfer.ts";
-import type { FileEntry } from "../../sandbox/tool-api.ts";
-import { FileError } from "../../sandbox/workspace/paths.ts";
-import { readFile, statFile } from "../../sandbox/workspace/read.ts";
+import type { Mount } from "../../sandbox/contract/mount.ts";
+import type { FileEntry } from "../../sandbox/contract/tool-api.ts";
+import { Transfer } from "../../sandbox/files/apply/transfer.ts";
+import type { Edit } from "../../sandbox/files/changes/changes.ts";
+import { Draft } from "../../sandbox/files/changes/draft.ts";
+import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
+import type { OnExcess, Stage } from "../../sandbox/files/stage.ts";
+import { FileError } from "../../sandbox/files/tree/paths.ts";
+import { readFile, statFile } from "../../sandbox/files/tree/read.ts";
 import { AgentReads, type ByteRange, readToEdit } from "./reads.ts";
 import { GrantError, type Scope } from "./service.ts";
 

@@ -1,5 +1,5 @@
-import type { AttemptServices, Clock, Progress } from "../../sandbox/outcome.ts";
-import type { Edit } from "../../sandbox/stage/changes.ts";
+import type { AttemptServices, Clock, Progress } from "../../sandbox/contract/outcome.ts";
+import type { Edit } from "../../sandbox/files/changes/changes.ts";
 import { LIMITS } from "../base/limits.ts";
 import { costToMicros } from "../base/money.ts";
 import { subjectOf } from "../jobs/transitions.ts";

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { z } from "zod";
-import { LimitError, runCommand } from "../../sandbox/jail/command.ts";
-import type { Mount } from "../../sandbox/jail/mount.ts";
-import { FileError, shown } from "../../sandbox/workspace/paths.ts";
-import { resolveExisting } from "../../sandbox/workspace/resolve.ts";
+import type { Mount } from "../../sandbox/contract/mount.ts";
+import { FileError, shown } from "../../sandbox/files/tree/paths.ts";
+import { resolveExisting } from "../../sandbox/files/tree/resolve.ts";
+import { LimitError, runCommand } from "../../sandbox/process/command.ts";
 import { LIMITS } from "../base/limits.ts";
 import { GrantError, type Scope, type Service, service } from "./service.ts";
 

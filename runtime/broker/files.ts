@@ -1,12 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { spawn } from "node:child_process";
 import { z } from "zod";
-import type { Jail } from "../../sandbox/jail/jail.ts";
-import { type Mount, mountArgs } from "../../sandbox/jail/mount.ts";
-import { makeFolder, move, remove, writeFile } from "../../sandbox/stage/file-operations.ts";
-import { listFiles } from "../../sandbox/workspace/list.ts";
-import { FileError } from "../../sandbox/workspace/paths.ts";
-import { type StartRipgrep, searchFiles } from "../../sandbox/workspace/search.ts";
+import { type Mount, mountArgs } from "../../sandbox/contract/mount.ts";
+import { makeFolder, move, remove, writeFile } from "../../sandbox/files/changes/file-operations.ts";
+import { listFiles } from "../../sandbox/files/tree/list.ts";
+import { FileError } from "../../sandbox/files/tree/paths.ts";
+import { type StartRipgrep, searchFiles } from "../../sandbox/files/tree/search.ts";
+import type { Jail } from "../../sandbox/process/jail.ts";
 import { LIMITS } from "../base/limits.ts";
 import { count, note } from "../base/validation.ts";
 import { type Scope, type Service, service } from "./service.ts";

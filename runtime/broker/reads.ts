@@ -1,9 +1,9 @@
-import type { Bases } from "../../sandbox/stage/bases.ts";
-import type { SeenCopies, SeenFile, SeenFiles } from "../../sandbox/stage/seen-files.ts";
-import type { StagedTree } from "../../sandbox/stage/staged-tree.ts";
-import type { TreePath } from "../../sandbox/workspace/paths.ts";
-import { readFile } from "../../sandbox/workspace/read.ts";
-import { type Resolved, resolvePath } from "../../sandbox/workspace/resolve.ts";
+import type { Bases } from "../../sandbox/files/changes/bases.ts";
+import type { SeenCopies, SeenFile, SeenFiles } from "../../sandbox/files/changes/seen-files.ts";
+import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
+import type { TreePath } from "../../sandbox/files/tree/paths.ts";
+import { readFile } from "../../sandbox/files/tree/read.ts";
+import { type Resolved, resolvePath } from "../../sandbox/files/tree/resolve.ts";
 import { LIMITS } from "../base/limits.ts";
 
 export interface ByteRange {

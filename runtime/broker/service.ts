@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import type { Clock, Progress } from "../../sandbox/outcome.ts";
+import type { Clock, Progress } from "../../sandbox/contract/outcome.ts";
 import { parseOrThrow } from "../base/validation.ts";
 import type { Core } from "../open.ts";
 import type { Job } from "../store/tables/job.ts";

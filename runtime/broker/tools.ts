@@ -1,8 +1,8 @@
 // `ctx.tools`: nested calls, each a job of its own.
 import { setMaxListeners } from "node:events";
 import { z } from "zod";
-import type { Clock } from "../../sandbox/outcome.ts";
-import type { ToolDescription } from "../../sandbox/tool-api.ts";
+import type { Clock } from "../../sandbox/contract/outcome.ts";
+import type { ToolDescription } from "../../sandbox/contract/tool-api.ts";
 import { LIMITS } from "../base/limits.ts";
 import { isTooDeep, name } from "../base/validation.ts";
 import { standingRefusal } from "../gate/judge.ts";

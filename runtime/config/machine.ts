@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
-import { Jail, type Launcher, NO_JAIL } from "../../sandbox/jail/jail.ts";
-import type { Strategy } from "../../sandbox/stage/stage.ts";
-import { isWithin } from "../../sandbox/workspace/paths.ts";
+import type { Strategy } from "../../sandbox/files/stage.ts";
+import { isWithin } from "../../sandbox/files/tree/paths.ts";
+import { Jail, type Launcher, NO_JAIL } from "../../sandbox/process/jail.ts";
 import { messageOf } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";

@@ -1,4 +1,4 @@
-import { keepLastEighth } from "../../sandbox/fair-slots.ts";
+import { keepLastEighth } from "../../sandbox/base/fair-slots.ts";
 import type { Core } from "../open.ts";
 
 import type { Job } from "../store/tables/job.ts";

@@ -1,7 +1,7 @@
 // What follows from how an attempt ended: the charge, then the job's end or its next attempt.
 
-import type { Failure, Outcome } from "../../sandbox/outcome.ts";
-import type { Edit } from "../../sandbox/stage/changes.ts";
+import type { Failure, Outcome } from "../../sandbox/contract/outcome.ts";
+import type { Edit } from "../../sandbox/files/changes/changes.ts";
 import { messageOf } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { costToMicros, formatMicros, type Micros, toUsd } from "../base/money.ts";

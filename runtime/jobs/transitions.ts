@@ -1,6 +1,6 @@
 // Each change of a job's state, with its events. All of these run inside a commit.
 
-import type { Failure } from "../../sandbox/outcome.ts";
+import type { Failure } from "../../sandbox/contract/outcome.ts";
 import { toUsd } from "../base/money.ts";
 import { requestApproval } from "../gate/approvals.ts";
 import { recordOf } from "../gate/decision-record.ts";

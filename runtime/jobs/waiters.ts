@@ -1,4 +1,4 @@
-import { BusyMap } from "../../sandbox/busy-map.ts";
+import { BusyMap } from "../../sandbox/base/busy-map.ts";
 import type { Job } from "../store/tables/job.ts";
 
 /** Lives as long as a caller's connection, so that a wait does not outlast the one who waits. */

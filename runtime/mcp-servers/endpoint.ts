@@ -2,12 +2,12 @@
 import { statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, delimiter, isAbsolute, join } from "node:path";
-import { cacheFolder } from "../../sandbox/cache-folder.js";
-import { NO_JAIL } from "../../sandbox/jail/jail.ts";
-import type { Mount } from "../../sandbox/jail/mount.ts";
-import { startOrExplain } from "../../sandbox/out-of-resources.ts";
-import type { Endpoint } from "../../sandbox/upstream/connection.ts";
-import { installForNpx } from "../../sandbox/upstream/npx.ts";
+import { cacheFolder } from "../../sandbox/base/cache-folder.js";
+import { startOrExplain } from "../../sandbox/base/out-of-resources.ts";
+import type { Mount } from "../../sandbox/contract/mount.ts";
+import type { Endpoint } from "../../sandbox/mcp-client/connection.ts";
+import { installForNpx } from "../../sandbox/mcp-client/npx.ts";
+import { NO_JAIL } from "../../sandbox/process/jail.ts";
 import { expandTilde } from "../config/config.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
 import type { Core } from "../open.ts";

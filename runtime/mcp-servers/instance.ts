@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Mount } from "../../sandbox/jail/mount.ts";
-import type { Baseline } from "../../sandbox/stage/baseline.ts";
-import type { Edit } from "../../sandbox/stage/changes.ts";
-import type { Draft } from "../../sandbox/stage/draft.ts";
-import type { Lease, OnExcess } from "../../sandbox/stage/stage.ts";
-import type { Connection } from "../../sandbox/upstream/connection.ts";
+import type { Mount } from "../../sandbox/contract/mount.ts";
+import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
+import type { Edit } from "../../sandbox/files/changes/changes.ts";
+import type { Draft } from "../../sandbox/files/changes/draft.ts";
+import type { Lease, OnExcess } from "../../sandbox/files/stage.ts";
+import type { Connection } from "../../sandbox/mcp-client/connection.ts";
 import { messageOf } from "../base/errors.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
 import type { Core } from "../open.ts";
@@ -112,7 +112,7 @@ export class Instance {
     const { signal } = this.#ending;
     if (delay_ms > 0) await sleep(delay_ms, undefined, { signal });
     const endpoint = await endpointOf(core, config, await this.#mount(config), signal);
-    const { Connection } = await import("../../sandbox/upstream/connection.ts");
+    const { Connection } = await import("../../sandbox/mcp-client/connection.ts");
     const toolsChanged = (): void => this.#inspectAgain(events);
     const lost = (cause: string): void => {
       void this.retire();

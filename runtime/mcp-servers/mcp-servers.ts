@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { firstToEvict, keepLastEighth } from "../../sandbox/fair-slots.ts";
-import type { Outcome } from "../../sandbox/outcome.ts";
-import type { Permit } from "../../sandbox/permit.ts";
+import { firstToEvict, keepLastEighth } from "../../sandbox/base/fair-slots.ts";
+import type { Outcome } from "../../sandbox/contract/outcome.ts";
+import type { Permit } from "../../sandbox/contract/permit.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Broker } from "../broker/broker.ts";
 import type { Core } from "../open.ts";

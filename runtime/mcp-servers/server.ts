@@ -1,8 +1,8 @@
-import type { Outcome } from "../../sandbox/outcome.ts";
-import type { Permit } from "../../sandbox/permit.ts";
-import type { Baseline } from "../../sandbox/stage/baseline.ts";
-import type { Connection } from "../../sandbox/upstream/connection.ts";
-import { headline } from "../../sandbox/upstream/headline.ts";
+import type { Outcome } from "../../sandbox/contract/outcome.ts";
+import type { Permit } from "../../sandbox/contract/permit.ts";
+import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
+import type { Connection } from "../../sandbox/mcp-client/connection.ts";
+import { headline } from "../../sandbox/mcp-client/headline.ts";
 import { messageOf } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Broker } from "../broker/broker.ts";

@@ -1,5 +1,5 @@
 // A plan's apply, and its undo.
-import { listed } from "../../sandbox/workspace/paths.ts";
+import { listed } from "../../sandbox/files/tree/paths.ts";
 import { RequestError } from "../base/errors.ts";
 import type { Core } from "../open.ts";
 import type { Plan } from "../store/tables/plans.ts";

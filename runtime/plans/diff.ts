@@ -1,8 +1,8 @@
-import type { Blobs } from "../../sandbox/stage/blobs.ts";
-import type { Step } from "../../sandbox/stage/changes.ts";
-import { listChanges, loneFirst, makePatch } from "../../sandbox/stage/diff.ts";
-import { stepsToApply } from "../../sandbox/stage/steps.ts";
-import { fromText, isWithin } from "../../sandbox/workspace/paths.ts";
+import type { Blobs } from "../../sandbox/files/changes/blobs.ts";
+import type { Step } from "../../sandbox/files/changes/changes.ts";
+import { listChanges, loneFirst, makePatch } from "../../sandbox/files/changes/diff.ts";
+import { stepsToApply } from "../../sandbox/files/changes/file-changes.ts";
+import { fromText, isWithin } from "../../sandbox/files/tree/paths.ts";
 import { sha256 } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Core } from "../open.ts";

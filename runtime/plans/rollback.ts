@@ -1,5 +1,5 @@
-import type { Change, Edit } from "../../sandbox/stage/changes.ts";
-import { shown } from "../../sandbox/workspace/paths.ts";
+import type { Change, Edit } from "../../sandbox/files/changes/changes.ts";
+import { shown } from "../../sandbox/files/tree/paths.ts";
 import { quote, RequestError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Core } from "../open.ts";

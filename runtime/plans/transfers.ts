@@ -1,8 +1,9 @@
 // The only code that changes the user's files. A transfer is recorded before it begins, so that a crash can be taken back.
-import type { Step } from "../../sandbox/stage/changes.ts";
-import { reversed } from "../../sandbox/stage/steps.ts";
-import { ConflictError, Transfer } from "../../sandbox/stage/transfer.ts";
-import { isWithin, listed } from "../../sandbox/workspace/paths.ts";
+
+import { ConflictError, Transfer } from "../../sandbox/files/apply/transfer.ts";
+import type { Step } from "../../sandbox/files/changes/changes.ts";
+import { reversed } from "../../sandbox/files/changes/file-changes.ts";
+import { isWithin, listed } from "../../sandbox/files/tree/paths.ts";
 import { messageOf, RequestError } from "../base/errors.ts";
 import type { Core } from "../open.ts";
 import type { Plan } from "../store/tables/plans.ts";

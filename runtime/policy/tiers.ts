@@ -1,4 +1,4 @@
-import { isWithin } from "../../sandbox/workspace/paths.ts";
+import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import type { Config } from "../config/config.ts";
 import { DEFAULT_PROFILE } from "./built-in-profiles.ts";
 

@@ -1,5 +1,5 @@
-import { pacer } from "../../sandbox/pacer.ts";
-import { listChanges } from "../../sandbox/stage/diff.ts";
+import { pacer } from "../../sandbox/base/pacer.ts";
+import { listChanges } from "../../sandbox/files/changes/diff.ts";
 import { isoTime } from "../base/time.ts";
 import type { Core } from "../open.ts";
 import { changesOf } from "../plans/diff.ts";

@@ -1,6 +1,6 @@
 // The tools in tools/. They are read as a user's are, but once, when Toolward is built.
 import { readFileSync } from "node:fs";
-import { packagePath } from "../../sandbox/package-path.ts";
+import { packagePath } from "../../sandbox/base/package-path.ts";
 import { lazyCheck } from "./json-schema.ts";
 import { type BundledTool, makeTool, type Tool } from "./tool.ts";
 

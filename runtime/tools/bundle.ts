@@ -1,8 +1,8 @@
 import { isBuiltin } from "node:module";
 import { dirname, resolve, sep } from "node:path";
 import type esbuild from "esbuild";
-import { HOOKS_GLOBAL } from "../../sandbox/messages.ts";
-import { isWithin } from "../../sandbox/workspace/paths.ts";
+import { HOOKS_GLOBAL } from "../../sandbox/contract/messages.ts";
+import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { LocalManifest } from "./manifest.ts";
 

@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
-import { packagePath } from "../../sandbox/package-path.ts";
+import { packagePath } from "../../sandbox/base/package-path.ts";
 import { withDeadline } from "../base/deadline.ts";
 import { messageOf, quote } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";

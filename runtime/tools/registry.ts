@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, join, sep } from "node:path";
 import type { FSWatcher } from "chokidar";
-import { isWithin } from "../../sandbox/workspace/paths.ts";
+import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import { messageOf } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { UserDocument } from "../config/document.ts";

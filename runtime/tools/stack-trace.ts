@@ -1,5 +1,5 @@
 import { SourceMap } from "node:module";
-import type { Failure } from "../../sandbox/outcome.ts";
+import type { Failure } from "../../sandbox/contract/outcome.ts";
 
 const FRAME = /^\s*at (?:async )?(?:(.*?) \()?(\S+?):(\d+):(\d+)\)?$/;
 

@@ -1,7 +1,7 @@
 import { pathToFileURL } from "node:url";
-import type { ToolCode } from "../../sandbox/messages.ts";
-import type { Failure } from "../../sandbox/outcome.ts";
-import type { UpstreamTool } from "../../sandbox/permit.ts";
+import type { ToolCode } from "../../sandbox/contract/messages.ts";
+import type { Failure } from "../../sandbox/contract/outcome.ts";
+import type { UpstreamTool } from "../../sandbox/contract/permit.ts";
 import { sha256 } from "../base/ids.ts";
 import { costToMicros } from "../base/money.ts";
 import type { ToolFacts } from "../policy/facts.ts";

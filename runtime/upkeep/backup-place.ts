@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { isWithin } from "../../sandbox/workspace/paths.ts";
+import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import { RequestError } from "../base/errors.ts";
 
 /** Follows the links in as much of an absolute path as exists. */

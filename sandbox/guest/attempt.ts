@@ -1,5 +1,5 @@
-import { SANDBOX_LIMITS } from "../limits.ts";
-import type { Context } from "../tool-api.ts";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
+import type { Context } from "../contract/tool-api.ts";
 import { AttemptContext } from "./context.ts";
 import { clip, describeError, type ErrorReport, formatLine } from "./describe.ts";
 import type { Outbox } from "./outbox.ts";

@@ -1,5 +1,5 @@
-import { lossyMark, wellFormed } from "../lossy-text.ts";
-import type { Context, ExecResult, Fetch, Files } from "../tool-api.ts";
+import { lossyMark, wellFormed } from "../base/lossy-text.ts";
+import type { Context, ExecResult, Fetch, Files } from "../contract/tool-api.ts";
 import type { Attempt } from "./attempt.ts";
 import { fromBase64, toBase64 } from "./base64.ts";
 

@@ -1,4 +1,4 @@
-import { SANDBOX_LIMITS } from "../limits.ts";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
 
 export interface ErrorReport {
   code: "tool_error" | "invalid_output" | "memory_limit";

@@ -1,5 +1,5 @@
-import type { Fetch, FetchInit } from "../fetch-api.ts";
-import { SANDBOX_LIMITS } from "../limits.ts";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
+import type { Fetch, FetchInit } from "../contract/fetch-api.ts";
 import type { Attempt } from "./attempt.ts";
 import { toBase64 } from "./base64.ts";
 import { type Reply, responseOf } from "./response.ts";

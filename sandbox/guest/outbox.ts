@@ -1,6 +1,6 @@
-import type { GuestReport } from "../guest-reports.ts";
-import { SANDBOX_LIMITS } from "../limits.ts";
-import type { GuestCommand } from "../messages.ts";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
+import type { GuestReport } from "../contract/guest-reports.ts";
+import type { GuestCommand } from "../contract/messages.ts";
 
 type Reply = Extract<GuestCommand, { type: "reply" }>;
 

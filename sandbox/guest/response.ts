@@ -1,5 +1,5 @@
-import type { FetchHeaders, FetchResponse } from "../fetch-api.ts";
-import { quoteInexactNumbers } from "../inexact-numbers.ts";
+import { quoteInexactNumbers } from "../base/inexact-numbers.ts";
+import type { FetchHeaders, FetchResponse } from "../contract/fetch-api.ts";
 import { fromBase64 } from "./base64.ts";
 
 /** The daemon's answer to a fetch. `body` is base64. */

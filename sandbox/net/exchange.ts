@@ -2,7 +2,7 @@
 import { isIP, type LookupFunction } from "node:net";
 import { promisify } from "node:util";
 import zlib from "node:zlib";
-import { SANDBOX_LIMITS } from "../limits.ts";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { FetchError } from "./errors.ts";
 
 export type Header = [name: string, value: string];

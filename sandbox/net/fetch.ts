@@ -1,6 +1,6 @@
 // The life of one fetch. Every hop is checked anew, and all that comes back is scrubbed.
 import { lookup } from "node:dns/promises";
-import { SANDBOX_LIMITS } from "../limits.ts";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { FetchError, Refusal } from "./errors.ts";
 import { type Answer, exchange, type Header, type Hop, responseTooLarge, valuesOf } from "./exchange.ts";
 import {

@@ -1,5 +1,5 @@
 // What is sent: first as the tool asked, then as each redirect changes it.
-import { SANDBOX_LIMITS } from "../limits.ts";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { FetchError } from "./errors.ts";
 import type { Header, Hop } from "./exchange.ts";
 import { hasPlaceholder } from "./keyring.ts";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
 import { describeFault } from "../../runtime/base/errors.ts";
 import { inexactFault } from "../../runtime/base/inexact-fault.ts";
-import { quoteInexactNumbers } from "../../sandbox/inexact-numbers.ts";
+import { quoteInexactNumbers } from "../../sandbox/base/inexact-numbers.ts";
 
 export function dollars(text: string): number {
   const [, amount] = /^\s*\$?(\d+(?:\.\d*)?|\.\d+)\s*$/.exec(text) ?? [];

@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { messageOf } from "../../runtime/base/errors.ts";
 import { type Config, configSchema, loadConfig } from "../../runtime/config/config.ts";
 import type { Machine, Program } from "../../runtime/config/machine.ts";
-import { runCommand } from "../../sandbox/jail/command.ts";
-import { hasRoom } from "../../sandbox/stage/disk.ts";
+import { hasRoom } from "../../sandbox/files/disk/disk.ts";
+import { runCommand } from "../../sandbox/process/command.ts";
 import { probeMachine } from "../daemon/programs.ts";
 import { Home } from "../home.ts";
 

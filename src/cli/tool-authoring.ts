@@ -6,7 +6,7 @@ import { RequestError } from "../../runtime/base/errors.ts";
 import { parseOrThrow } from "../../runtime/base/validation.ts";
 import { type Manifest, toolName } from "../../runtime/tools/manifest.ts";
 import { type BrokenTool, ToolRegistry, toolFoldersIn } from "../../runtime/tools/registry.ts";
-import { packagePath } from "../../sandbox/package-path.ts";
+import { packagePath } from "../../sandbox/base/package-path.ts";
 import { Home } from "../home.ts";
 
 const manifestFor = (

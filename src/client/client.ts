@@ -1,7 +1,7 @@
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { MethodName, Params, Result } from "../../runtime/protocol/methods.ts";
 import type { EventView, JobView } from "../../runtime/protocol/shapes.ts";
-import { BusyMap } from "../../sandbox/busy-map.ts";
+import { BusyMap } from "../../sandbox/base/busy-map.ts";
 import { ToolwardError } from "./errors.ts";
 import type { Dial, Link } from "./link.ts";
 import { isSafeToResend, takesKey } from "./resending.ts";

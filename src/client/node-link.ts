@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import { text as readText } from "node:stream/consumers";
 import WebSocket from "ws";
-import { corkedSender } from "../corked.ts";
+import { corkedSender } from "../../sandbox/base/corked.ts";
 import { ToolwardError } from "./errors.ts";
 import type { Link, LinkEvents } from "./link.ts";
 

@@ -4,7 +4,7 @@ import type { Caller } from "../../runtime/api/caller.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { Core } from "../../runtime/open.ts";
 import type { EventFilters } from "../../runtime/store/audit/audit-log.ts";
-import { corkedSender } from "../corked.ts";
+import { corkedSender } from "../../sandbox/base/corked.ts";
 import { RpcPeer } from "./json-rpc.ts";
 import { Line } from "./line.ts";
 import type { Holder, Share } from "./share.ts";

@@ -16,7 +16,7 @@ import { didYouMean } from "../../runtime/base/suggest.ts";
 import { isTooDeep } from "../../runtime/base/validation.ts";
 import type { Core } from "../../runtime/open.ts";
 import { METHODS } from "../../runtime/protocol/methods.ts";
-import { quoteInexactNumbers } from "../../sandbox/inexact-numbers.ts";
+import { quoteInexactNumbers } from "../../sandbox/base/inexact-numbers.ts";
 import type { Line } from "./line.ts";
 
 interface Peer extends Caller {

@@ -65,10 +65,14 @@ const forNode = /** @satisfies {esbuild.BuildOptions} */ ({
 /** @type {esbuild.BuildOptions[]} */
 const BUNDLES = [
   { ...forNode, entryPoints: { cli: "src/cli/main.ts" }, splitting: true },
-  { ...forNode, entryPoints: { host: "sandbox/host/main.ts" }, splitting: true },
+  { ...forNode, entryPoints: { host: "sandbox/host-process/main.ts" }, splitting: true },
   {
     ...forNode,
-    entryPoints: { client: "src/client/index.ts", tool: "src/tool.ts", worker: "sandbox/worker/thread.ts" },
+    entryPoints: {
+      client: "src/client/index.ts",
+      tool: "src/tool.ts",
+      worker: "sandbox/guest/worker-thread.ts",
+    },
   },
   metaSchema("draft7", Ajv),
   metaSchema("draft2020", Ajv2020),
@@ -76,11 +80,11 @@ const BUNDLES = [
   {
     ...common,
     entryPoints: {
-      "isolate-prelude": "sandbox/isolate/prelude.ts",
-      "isolate-text": "sandbox/isolate/web-text.ts",
-      "isolate-url": "sandbox/isolate/web-url.ts",
-      "isolate-clone": "sandbox/isolate/web-clone.ts",
-      "isolate-encodings": "sandbox/isolate/encodings.ts",
+      "isolate-prelude": "sandbox/guest/isolate/prelude.ts",
+      "isolate-text": "sandbox/guest/isolate/web-text.ts",
+      "isolate-url": "sandbox/guest/isolate/web-url.ts",
+      "isolate-clone": "sandbox/guest/isolate/web-clone.ts",
+      "isolate-encodings": "sandbox/guest/isolate/encodings.ts",
     },
     platform: "neutral",
     mainFields: ["module", "main"],

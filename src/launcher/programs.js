@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { cacheFolder } from "../../sandbox/cache-folder.js";
+import { cacheFolder } from "../../sandbox/base/cache-folder.js";
 
 /**
  * @typedef {object} Program

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // The files in this folder are plain JavaScript without dependencies: they run before anything is
 // installed or built, and under a Node that is too old for the rest.
-import { cacheFolder } from "../../sandbox/cache-folder.js";
+import { cacheFolder } from "../../sandbox/base/cache-folder.js";
 import { isCheckout, prepareCheckout } from "./checkout.js";
 import { closeInheritedDescriptors } from "./descriptors.js";
 import { underSupportedNode } from "./relaunch.js";

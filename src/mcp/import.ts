@@ -12,7 +12,7 @@ import { faultsOf } from "../../runtime/base/validation.ts";
 import { loadConfig } from "../../runtime/config/config.ts";
 import { readText } from "../../runtime/config/document.ts";
 import { serverSchema } from "../../runtime/config/mcp-server-config.ts";
-import { foldersAbove, isWithin } from "../../sandbox/workspace/paths.ts";
+import { foldersAbove, isWithin } from "../../sandbox/files/tree/paths.ts";
 
 export interface Imported {
   added: string[];

@@ -3,7 +3,7 @@ import { ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { describeFault } from "../../runtime/base/errors.ts";
 import { inexactFault } from "../../runtime/base/inexact-fault.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
-import { quoteInexactNumbers } from "../../sandbox/inexact-numbers.ts";
+import { quoteInexactNumbers } from "../../sandbox/base/inexact-numbers.ts";
 
 type Message = { id?: unknown; params?: { arguments?: unknown } } | null;
 

@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { cacheFolder } from "../../sandbox/cache-folder.js";
+import { cacheFolder } from "../../sandbox/base/cache-folder.js";
 
 export const CLIENT_PACKAGES = cacheFolder("test-clients/clients/node_modules");
 export const PROJECT_PACKAGES = cacheFolder("test-clients/project/node_modules");

@@ -3,14 +3,14 @@
 import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { LIMITS } from "../../runtime/base/limits.ts";
-import { SANDBOX_LIMITS } from "../../sandbox/limits.ts";
+import { SANDBOX_LIMITS } from "../../sandbox/base/limits.ts";
 import { LIMIT_TESTS } from "../limits/table.ts";
 
 export const LIFTED_LIMITS = Object.entries(LIMIT_TESTS)
   .filter(([, row]) => Array.isArray(row))
   .map(([limit, [file, title, lifted = 4 * LIMITS[limit]]]) => ({
     name: `lifted ${limit}`,
-    source: limit in SANDBOX_LIMITS ? "sandbox/limits.ts" : "runtime/base/limits.ts",
+    source: limit in SANDBOX_LIMITS ? "sandbox/base/limits.ts" : "runtime/base/limits.ts",
     limit,
     lifted,
     file: `test/${file}.test.ts`,

@@ -133,7 +133,7 @@ const BY_FILE = {
     ["ended plan cannot apply", "pausedApply", "if (plan.ended_ms !== null) throw", "if (false) throw"],
   ],
   "runtime/jobs/new-job.ts": [["key names one input", "key", "first.digest === digest", "true"]],
-  "sandbox/permit.ts": [["a permit is used once", "permit", "if (this.#used)", "if (false)"]],
+  "sandbox/contract/permit.ts": [["a permit is used once", "permit", "if (this.#used)", "if (false)"]],
   "runtime/broker/broker.ts": [["reported cost is held", "reported", "held <= this.job.held", "true"]],
   "runtime/broker/attempt-files.ts": [
     ["tool_error past the disk quota", "quota", "core.runtime.stop(", "void ("],

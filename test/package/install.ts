@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { cacheFolder } from "../../sandbox/cache-folder.js";
+import { cacheFolder } from "../../sandbox/base/cache-folder.js";
 
 export const ROOT = join(import.meta.dirname, "../..");
 const TIMEOUT_MS = 600_000;

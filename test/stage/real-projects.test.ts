@@ -2,9 +2,9 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Blobs } from "../../sandbox/stage/blobs.ts";
-import { OwnerAccess } from "../../sandbox/stage/owner-access.ts";
-import { Transfer } from "../../sandbox/stage/transfer.ts";
+import { Transfer } from "../../sandbox/files/apply/transfer.ts";
+import { Blobs } from "../../sandbox/files/changes/blobs.ts";
+import { OwnerAccess } from "../../sandbox/files/disk/owner-access.ts";
 import { scratch } from "../support/system.ts";
 import { describeTree, sh, startInWorkspace } from "../support/workspace.ts";
 

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { appendFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { SANDBOX_LIMITS } from "../../sandbox/limits.ts";
+import { SANDBOX_LIMITS } from "../../sandbox/base/limits.ts";
 import { scratch } from "./system.ts";
 
 export const failedCommits = (daemon) => daemon.output.split("a commit failed").length - 1;

@@ -3,7 +3,7 @@ import type * as MultiByte from "@exodus/bytes/multi-byte.js";
 import type * as SingleByte from "@exodus/bytes/single-byte.js";
 import type * as Utf16 from "@exodus/bytes/utf16.js";
 
-/** The isolate loads this at first use: see sandbox/isolate/encodings.ts. */
+/** The isolate loads this at first use: see sandbox/guest/isolate/encodings.ts. */
 declare const __toolwardEncodings: typeof MultiByte & typeof SingleByte & typeof Utf16;
 
 export interface Encoding {

@@ -1,5 +1,5 @@
 import type { Statement } from "better-sqlite3";
-import { pacer } from "../../../sandbox/pacer.ts";
+import { pacer } from "../../../sandbox/base/pacer.ts";
 import { isoTime } from "../../base/time.ts";
 import { Appender } from "../engine/appender.ts";
 import { BlockIndex, type Order, type Range } from "../engine/block-index.ts";

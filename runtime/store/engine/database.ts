@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { packagePath } from "../../../sandbox/package-path.ts";
+import { packagePath } from "../../../sandbox/base/package-path.ts";
 
 export type Db = Database.Database;
 

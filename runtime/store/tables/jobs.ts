@@ -1,5 +1,5 @@
 import type { Statement } from "better-sqlite3";
-import { pacer } from "../../../sandbox/pacer.ts";
+import { pacer } from "../../../sandbox/base/pacer.ts";
 import { Appender } from "../engine/appender.ts";
 import { BlockIndex, type Range } from "../engine/block-index.ts";
 import type { Committer } from "../engine/committer.ts";

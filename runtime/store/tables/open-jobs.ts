@@ -1,4 +1,4 @@
-import { BusyMap } from "../../../sandbox/busy-map.ts";
+import { BusyMap } from "../../../sandbox/base/busy-map.ts";
 import type { Micros } from "../../base/money.ts";
 import type { Job } from "./job.ts";
 

@@ -1,6 +1,6 @@
 import type { Statement } from "better-sqlite3";
-import type { Step } from "../../../sandbox/stage/changes.ts";
-import type { SeenFile } from "../../../sandbox/stage/seen-files.ts";
+import type { Step } from "../../../sandbox/files/changes/changes.ts";
+import type { SeenFile } from "../../../sandbox/files/changes/seen-files.ts";
 import { LIMITS } from "../../base/limits.ts";
 import type { Committer } from "../engine/committer.ts";
 import type { Plan } from "./plans.ts";

@@ -1,5 +1,5 @@
 import type { Statement } from "better-sqlite3";
-import type { Change, Edit, Step } from "../../../sandbox/stage/changes.ts";
+import type { Change, Edit, Step } from "../../../sandbox/files/changes/changes.ts";
 import type { Committer } from "../engine/committer.ts";
 import { insertInto } from "../engine/sql.ts";
 

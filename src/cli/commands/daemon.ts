@@ -4,7 +4,7 @@ import { flushCompileCache } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { LIMITS } from "../../../runtime/base/limits.ts";
-import { packagePath } from "../../../sandbox/package-path.ts";
+import { packagePath } from "../../../sandbox/base/package-path.ts";
 import { type Result, ToolwardError } from "../../client/index.ts";
 import { Home, isRunning } from "../../home.ts";
 import { portNumber, repeated } from "../arguments.ts";

@@ -4,7 +4,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { dispatch } from "../../../runtime/api/dispatch.ts";
 import { messageOf } from "../../../runtime/base/errors.ts";
 import type { Core } from "../../../runtime/open.ts";
-import { packagePath } from "../../../sandbox/package-path.ts";
+import { packagePath } from "../../../sandbox/base/package-path.ts";
 import { assertLocal, authenticate, HttpRefusal } from "../access.ts";
 import { Logins } from "./logins.ts";
 import { metricsOf } from "./metrics.ts";

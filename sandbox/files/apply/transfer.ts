@@ -1,0 +1,241 @@
+import { lstatSync } from "node:fs";
+import { chmod, lchown, unlink } from "node:fs/promises";
+import type { Blobs } from "../changes/blobs.ts";
+import { type Entry, isFolder, isLeaf, isSame, type Step } from "../changes/changes.ts";
+import { datedNow } from "../changes/file-changes.ts";
+import { create, type Move, type Opened, rewrite } from "../changes/rewrite.ts";
+import { eachFile, flush, hashFile } from "../disk/disk.ts";
+import { isLocked, OWNER_READ, type OwnerAccess } from "../disk/owner-access.ts";
+import { childOf, FileError, foldersAbove, listed, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
+import { DiskTree, nodeAt, type Tree } from "../tree/tree.ts";
+import type { OpenedFolders } from "./opened-folders.ts";
+import { stepsBack } from "./revert.ts";
+import { addFile, identityOf, putBack, removeFile, replaceFile, type SwapPaths } from "./swap.ts";
+
+export class ConflictError extends FileError {
+  constructor(paths: TreePath[]) {
+    super("ECONFLICT", listed(paths));
+  }
+}
+
+export interface TransferSettings {
+  root: string;
+  blobs: Blobs;
+  ownerAccess: OwnerAccess;
+  /** Names the temporary files, so that a recovery finds them again. */
+  tag: string;
+  /** Needed by a transfer that will be recovered after a crash. */
+  opened?: OpenedFolders;
+}
+
+/** Takes the user's files through a list of steps: all of them, or none. */
+export class Transfer {
+  readonly #root: string;
+  readonly #blobs: Blobs;
+  readonly #ownerAccess: OwnerAccess;
+  readonly #steps: Step[];
+  readonly #byPath: Map<TreePath, Step>;
+  readonly #opened: OpenedFolders | undefined;
+  readonly #temporaries = new Map<TreePath, TreePath>();
+  /** Each file and link as it was when it was last compared. */
+  readonly #identities = new Map<TreePath, string | undefined>();
+  /** The steps that `carryOut` may have made. After a crash that is not known, and each may have been. */
+  #begun: Set<TreePath> | undefined;
+
+  constructor(steps: Step[], { root, blobs, ownerAccess, tag, opened }: TransferSettings) {
+    this.#ownerAccess = ownerAccess;
+    this.#opened = opened;
+    this.#root = root;
+    this.#blobs = blobs;
+    this.#steps = steps;
+    this.#byPath = new Map(steps.map((step) => [step.path, step]));
+    // A file is prepared in the nearest folder that stays, so that one rename puts it in place.
+    const stays = (folder: TreePath): boolean => {
+      const step = this.#byPath.get(folder);
+      return !step || (isFolder(step.from) && isFolder(step.to));
+    };
+    steps.forEach(({ path }, index) => {
+      this.#temporaries.set(
+        path,
+        childOf(foldersAbove(path).findLast(stays) ?? "", `.toolward-${tag}-${index}`),
+      );
+    });
+  }
+
+  /**
+   * Throws a ConflictError if the user has changed anything that a step would overwrite or remove.
+   * It changes no mode, so what its owner may not read is left to the check that `carryOut` makes.
+   */
+  check(): Promise<void> {
+    return this.#check(undefined);
+  }
+
+  /** If this throws, or is cut off by a crash, call `revert`. */
+  async carryOut(): Promise<void> {
+    const begun = new Set<TreePath>();
+    this.#begun = begun;
+    const steps = datedNow(this.#steps);
+    await this.#rewrite(steps, {
+      // The slow copying comes first and the check after it, so that a conflict is seldom found half way.
+      choose: async (opened) => {
+        await this.#prepareAll(steps);
+        await this.#check(opened);
+        for (const { path, from, to } of steps) if (!isLeaf(from) && isFolder(from ?? to)) begun.add(path);
+        return steps;
+      },
+      swapped(path, isDone) {
+        if (!isDone) throw new ConflictError([path]);
+        begun.add(path);
+      },
+    });
+    await this.#opened?.forget();
+  }
+
+  /** Takes back whatever was done. Safe to repeat. Gives the paths that the user has changed since, which are left as they are. */
+  async revert(): Promise<TreePath[]> {
+    const tree = new DiskTree(this.#root);
+    await this.#opened?.close(tree);
+    const steps = this.#steps.filter(({ path }) => this.#begun?.has(path) ?? true);
+    let left: TreePath[] = [];
+    // Either end of a step may be the folder that has to be opened.
+    const reach = steps.map(({ path, from, to }) => ({ path, from: isFolder(to) ? to : from, to: null }));
+    await this.#rewrite(reach, {
+      choose: async (opened) => {
+        await this.#clearTemporaries(tree);
+        const holds = (path: TreePath, entry: Entry) => this.#holds(tree, path, entry, opened);
+        const found = await stepsBack(tree, steps, holds);
+        left = found.left;
+        await this.#prepareAll(found.back);
+        return found.back;
+      },
+      swapped: (path, isDone) => void (isDone || left.push(path)),
+    });
+    await this.#opened?.forget();
+    return left.sort();
+  }
+
+  async #check(opened: Opened | undefined): Promise<void> {
+    const tree = new DiskTree(this.#root);
+    const own = new Set(this.#temporaries.values());
+    const conflictsOf = async ({ path, from, to, raced }: Step): Promise<TreePath[]> => {
+      const hasFolder = this.#byPath.has(parentOf(path)) || isFolder(nodeAt(tree, parentOf(path)));
+      if (raced || !hasFolder || !(await this.#holds(tree, path, from, opened))) return [path];
+      if (!isFolder(from) || isFolder(to)) return [];
+      const inside = tree.names(path).map((name) => childOf(path, name));
+      return inside.filter((inner) => !this.#byPath.has(inner) && !own.has(inner));
+    };
+    const conflicts: TreePath[] = [];
+    await eachFile(this.#steps, async (step) => {
+      const found = await conflictsOf(step).catch((error: NodeJS.ErrnoException) => {
+        if (error.code === "ENOENT") return [step.path];
+        if (error.code === "EACCES" && !opened) return [];
+        throw error;
+      });
+      for (const path of found) conflicts.push(path);
+    });
+    if (conflicts.length > 0) throw new ConflictError(conflicts.sort());
+  }
+
+  /** Opens the locked folders around `reach`, has the steps chosen, and makes them. No temporary file is left. */
+  async #rewrite(
+    reach: Move[],
+    hooks: { choose(opened: Opened): Promise<Step[]>; swapped(path: TreePath, isDone: boolean): void },
+  ): Promise<void> {
+    const root = this.#root;
+    const folders = new Set<TreePath>();
+    await rewrite<Move>(root, reach, {
+      willOpen: async (opened) => this.#opened?.note(opened),
+      choose: async (opened) => {
+        const steps = await hooks.choose(opened);
+        for (const { path } of steps) folders.add(parentOf(path));
+        return steps;
+      },
+      remove: async ({ path }) =>
+        hooks.swapped(path, await removeFile(this.#pathsOf(path), this.#identities.get(path))),
+      place: async ({ path, from }, target) => {
+        const { incoming, ...paths } = this.#pathsOf(path);
+        const placing =
+          from && !isFolder(from)
+            ? replaceFile(incoming, paths, this.#identities.get(path))
+            : addFile(incoming, target);
+        hooks.swapped(path, await placing);
+      },
+      tidy: () => this.#clearTemporaries(new DiskTree(root)),
+    });
+    // One that is gone, or that its owner may not read, has nothing that can be flushed.
+    await eachFile(folders, (folder) =>
+      flush(onDisk(root, folder)).catch(unless("ENOENT", "ENOTDIR", "EACCES", "ELOOP")),
+    );
+  }
+
+  #pathsOf(path: TreePath): SwapPaths & { incoming: Buffer } {
+    const temporary = this.#temporaries.get(path) ?? path;
+    const at = (relative: TreePath): Buffer => onDisk(this.#root, relative);
+    return { target: at(path), incoming: at(temporary), aside: at(asideOf(temporary)) };
+  }
+
+  #prepareAll(steps: Step[]): Promise<void> {
+    const tree = new DiskTree(this.#root);
+    return eachFile(steps, async ({ path, to }) => {
+      const { incoming } = this.#pathsOf(path);
+      const node = this.#blobs.nodeOf(to);
+      if (node?.type === "symlink") await create(incoming, node);
+      if (node?.type !== "file") return;
+      // Only a file that can be opened can be synced.
+      await create(incoming, { ...node, mode: node.mode | OWNER_READ });
+      const old = nodeAt(tree, path);
+      const owner = old?.type === "file" && lstatSync(old.source, { throwIfNoEntry: false });
+      if (owner) await lchown(incoming, owner.uid, owner.gid).catch(unless("EPERM", "EINVAL"));
+      await flush(incoming);
+      if (isLocked(node)) await chmod(incoming, node.mode);
+    });
+  }
+
+  /** What was set aside and is neither end of its step is a save of the user's, caught in the middle of a swap. */
+  #clearTemporaries(tree: Tree): Promise<void> {
+    return eachFile(this.#steps, async ({ path, from, to }) => {
+      const temporary = this.#temporaries.get(path) ?? path;
+      const { incoming, ...paths } = this.#pathsOf(path);
+      const aside = asideOf(temporary);
+      const isThere = (at: TreePath): boolean => unlessLocked(() => nodeAt(tree, at)) !== undefined;
+      if (isThere(temporary)) await unlink(incoming);
+      if (!isThere(aside)) return;
+      const holds = (entry: Entry) => this.#holds(tree, aside, entry, new Map());
+      if ((await holds(from)) || (await holds(to))) await unlink(paths.aside);
+      else putBack(paths);
+    });
+  }
+
+  /** With `opened`, the true modes of the folders that were opened, a locked file is read too. */
+  async #holds(tree: Tree, path: TreePath, expected: Entry, opened: Opened | undefined): Promise<boolean> {
+    const node = nodeAt(tree, path) ?? null;
+    if (node?.type === "other") return false;
+    if (node?.type === "directory")
+      return isSame({ ...node, mode: opened?.get(path) ?? node.mode }, expected);
+    if (node === null) return expected === null;
+    this.#identities.set(path, identityOf(onDisk(this.#root, path)));
+    // Looked at again, since what is compared must not be older than the identity that stands for it.
+    const leaf = tree.node(path);
+    if (leaf?.type !== "file") return leaf?.type === "symlink" && isSame(leaf, expected);
+    if (expected?.type !== "file" || expected.size !== leaf.size || expected.mode !== leaf.mode) return false;
+    return (await hashFile(opened ? this.#ownerAccess.open(leaf.source) : leaf.source)) === expected.hash;
+  }
+}
+
+const asideOf = (temporary: TreePath): TreePath => `${temporary}-old`;
+
+/** A folder that is still locked was never opened, so no temporary file can be in it. */
+function unlessLocked<Result>(look: () => Result): Result | undefined {
+  try {
+    return look();
+  } catch (error) {
+    unless("EACCES")(error as NodeJS.ErrnoException);
+    return undefined;
+  }
+}
+
+const unless =
+  (...codes: string[]) =>
+  (error: NodeJS.ErrnoException): void => {
+    if (!codes.includes(error.code ?? "")) throw error;
+  };

@@ -1,0 +1,165 @@
+// Tells what the user has changed since some moment. A file's own change time says so for the file. It says
+// nothing of a file that was deleted, or whose folder was moved, so the folders are surveyed at that moment.
+import { lstatSync, readdirSync, type Stats } from "node:fs";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { pacer } from "../../base/pacer.ts";
+import { childOf, foldersAbove, nameOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
+import type { Tree } from "../tree/tree.ts";
+
+/** The kernel dates changes by a clock that may be this far behind the real time. */
+export const FILE_CLOCK_TICK_MS = 10;
+/** Large, and not where people work by hand. */
+const UNSURVEYED = new Set([".git", "node_modules"]);
+/** Reading a folder whose own size is larger would hold the daemon up. */
+const LARGEST_FOLDER_BYTES = 2 ** 19;
+
+interface Listing {
+  inode: number;
+  mode: number;
+  changed_ms: number;
+  names: Set<string>;
+  folders: string[];
+}
+
+/** By the folder's path on disk. Most folders are the same from one survey to the next. */
+const LISTINGS = new LRUCache<string, Listing>({
+  maxSize: 2 * SANDBOX_LIMITS.surveyed_names,
+  sizeCalculation: ({ names }) => names.size + 1,
+});
+
+export type Verdict = "same" | "changed" | "unsure";
+
+export class Baseline implements Disposable {
+  readonly #workspace: Tree;
+  readonly #since_ms: number;
+  /** The folders that the survey reached before anything changed them. */
+  readonly #listings = new Map<TreePath, Listing>();
+  #wasOvertaken = false;
+  #isSurveying = false;
+
+  constructor(workspace: Tree, since_ms = Date.now()) {
+    this.#workspace = workspace;
+    // `Date.now` drops the fraction of a millisecond, and file times keep it.
+    this.#since_ms = since_ms + 1;
+  }
+
+  /** Runs in the background, outermost folders first. Where it has not been, verdicts are more often `unsure`. */
+  survey(): this {
+    this.#isSurveying = true;
+    void this.#survey();
+    return this;
+  }
+
+  [Symbol.dispose](): void {
+    this.#isSurveying = false;
+  }
+
+  /** Whether a name has come, gone or been given to another file, in a folder of the survey. */
+  async hasOtherNames(): Promise<boolean> {
+    const pace = pacer();
+    for (const [folder, { changed_ms }] of this.#listings) {
+      if (this.#stat(folder)?.ctimeMs !== changed_ms) return true;
+      await pace();
+    }
+    return this.#wasOvertaken;
+  }
+
+  /** For a path at which there is something now. Of a folder only its mode and its identity count. */
+  ofPresent(path: TreePath): Verdict {
+    let verdict: Verdict = "same";
+    let hasParentChanged = this.#isNewer(this.#stat(""));
+    for (const part of [...foldersAbove(path), path]) {
+      const stats = this.#stat(part);
+      const hasChanged = this.#isNewer(stats);
+      if (!stats?.isDirectory()) return hasChanged ? "changed" : verdict;
+      const listing = this.#listings.get(part);
+      if (part === path && listing && listing.mode !== stats.mode) return "changed";
+      // A move changes the times of both the folder and its new parent. So does mere work in both.
+      if (hasChanged && hasParentChanged) {
+        if (listing ? listing.inode !== stats.ino : this.#existed(part) === false) return "changed";
+        if (!listing) verdict = "unsure";
+      }
+      hasParentChanged = hasChanged;
+    }
+    return verdict;
+  }
+
+  /** For a path at which there is nothing now. */
+  ofAbsent(path: TreePath): Verdict {
+    const existed = this.#existed(path);
+    if (existed !== undefined) return existed ? "changed" : "same";
+    const nearest = ["", ...foldersAbove(path)].map((folder) => this.#stat(folder)).findLast(Boolean);
+    return this.#isNewer(nearest) ? "unsure" : "same";
+  }
+
+  /** Undefined if the survey cannot say. */
+  #existed(path: TreePath): boolean | undefined {
+    if (path === "") return true;
+    const listing = this.#listings.get(parentOf(path));
+    if (listing) return listing.names.has(nameOf(path));
+    return this.#existed(parentOf(path)) === false ? false : undefined;
+  }
+
+  #isNewer(stats: Stats | undefined): boolean {
+    return stats !== undefined && stats.ctimeMs > this.#since_ms;
+  }
+
+  #stat(path: TreePath): Stats | undefined {
+    try {
+      return lstatSync(onDisk(this.#workspace.root, path), { throwIfNoEntry: false });
+    } catch {
+      // It lies in a locked folder, where the user can have changed nothing either.
+      return undefined;
+    }
+  }
+
+  async #survey(): Promise<void> {
+    await nextTurn();
+    const { surveyed_folders, surveyed_names } = SANDBOX_LIMITS;
+    const pace = pacer();
+    const folders: TreePath[] = [""];
+    let names = 0;
+    for (const folder of folders) {
+      if (!this.#isSurveying || names > surveyed_names) return;
+      const listing = this.#list(folder);
+      if (!listing) continue;
+      if (listing.changed_ms > this.#since_ms) this.#wasOvertaken = true;
+      else this.#listings.set(folder, listing);
+      names += listing.names.size;
+      const inner = listing.folders
+        .slice(0, surveyed_folders - folders.length)
+        .map((it) => childOf(folder, it));
+      folders.push(...inner.filter((path) => path !== this.#workspace.hidden));
+      await pace();
+    }
+  }
+
+  #list(folder: TreePath): Listing | undefined {
+    const before = this.#stat(folder);
+    if (!before?.isDirectory() || before.size > LARGEST_FOLDER_BYTES) return undefined;
+    const path = onDisk(this.#workspace.root, folder);
+    const key = path.toString("latin1");
+    const cached = LISTINGS.get(key);
+    if (cached?.inode === before.ino && cached.changed_ms === before.ctimeMs) return cached;
+    try {
+      const read_ms = Date.now();
+      const entries = readdirSync(path, { encoding: "buffer", withFileTypes: true });
+      const textOf = ({ name }: { name: Buffer }): string => name.toString("latin1");
+      const folders = entries.filter((entry) => entry.isDirectory()).map(textOf);
+      const listing = {
+        inode: before.ino,
+        mode: before.mode,
+        changed_ms: lstatSync(path).ctimeMs,
+        names: new Set(entries.map(textOf)),
+        folders: folders.filter((name) => !UNSURVEYED.has(name)),
+      };
+      // A second change within one tick would leave the folder's time as it is.
+      if (read_ms - listing.changed_ms > FILE_CLOCK_TICK_MS) LISTINGS.set(key, listing);
+      return listing;
+    } catch {
+      return undefined;
+    }
+  }
+}

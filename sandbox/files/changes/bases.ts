@@ -1,0 +1,106 @@
+// Which version of the user's file a job's write starts from. P6 rests on this: an apply needs the workspace
+// to hold that version still, and where it is not known, the change is marked for a person to judge.
+import type { TreePath } from "../tree/paths.ts";
+import type { Tree, TreeNode } from "../tree/tree.ts";
+import { Baseline } from "./baseline.ts";
+import { type Change, type Entry, isFolder, isSame, type StoredFile } from "./changes.ts";
+import { isSeenVersion, type SeenFile, type SeenFiles } from "./seen-files.ts";
+
+/** Who makes a change: a tool through `ctx.fs`, or a program that was shown the workspace as of `view`. */
+export type Writer = { kind: "tool" } | { kind: "program"; view: Baseline };
+
+export type Base = Omit<Change, "entry">;
+
+export interface Write {
+  path: TreePath;
+  entry: Entry;
+  writer: Writer;
+  /** The plan's earlier change of the path, if there is one. */
+  staged: Change | undefined;
+}
+
+/** How the job reaches the user's files. What it takes is copied into the stage. */
+export interface Originals {
+  look(path: TreePath): TreeNode | undefined;
+  take(node: TreeNode | undefined): Promise<Entry>;
+  /** Undefined if the copy is gone. */
+  takeSeen(file: StoredFile): Promise<Entry | undefined>;
+}
+
+/** What a plan knows of the workspace's past. */
+export interface PlanHistory {
+  seen: SeenFiles;
+  start: Baseline;
+}
+
+/** Leaves out the change time, which our own look into a locked file moves. */
+const contentStamp = (node: TreeNode | undefined): string | undefined =>
+  node?.type === "file" ? `${node.size} ${node.mtime_ms}` : node?.type;
+
+/** The bases of one job's writes. */
+export class Bases {
+  readonly #history: PlanHistory | undefined;
+  readonly #originals: Originals;
+  readonly #jobStart: Baseline;
+  /** What the job itself has read, with the stamp of each that was the user's file and not the stage's. */
+  readonly #read = new Map<TreePath, string | undefined>();
+
+  /** Writes that go straight to the workspace have no `history`. */
+  constructor(workspace: Tree, originals: Originals, history: PlanHistory | undefined) {
+    this.#history = history;
+    this.#originals = originals;
+    this.#jobStart = new Baseline(workspace);
+  }
+
+  /** A write that follows is an edit of what was read, and keeps what the user had put there. */
+  noteRead(path: TreePath, stamp: string | undefined): void {
+    this.#read.set(path, stamp);
+  }
+
+  async of(write: Write): Promise<Base> {
+    const { path, entry, writer, staged } = write;
+    const { base, raced, unread } = staged ?? (await this.#firstBase(write));
+    if (isSame(base, entry)) return { base };
+    if (unread !== "kept" || (staged && isSame(staged.entry, entry))) return { base, raced, unread };
+
+    const seen = this.#history?.seen.inPlan(path);
+    if (staged && seen !== undefined && isSeenVersion(seen, base, undefined)) return { base, raced };
+    if (writer.kind === "tool" && this.#read.has(path) && entry !== null) return { base, raced, unread };
+    // The write is blind to the user's change. Only a tool's is known to start from what the agent read.
+    if (writer.kind === "program" || seen === undefined || (seen === null && entry === null))
+      return { base, raced, unread: "at risk" };
+    if (seen === null) return { base: null, raced };
+    const seenBase = seen.file && (await this.#originals.takeSeen(seen.file));
+    return seenBase === undefined ? { base, raced: true } : { base: seenBase, raced };
+  }
+
+  /** The user's file as it is now, and what may have happened to it behind the agent's back. */
+  async #firstBase({ path, entry, writer }: Write): Promise<Base> {
+    const { look, take } = this.#originals;
+    const node = look(path);
+    const stamp = node?.type === "file" ? node.stamp : undefined;
+    const since = (baseline: Baseline | undefined) => baseline?.[node ? "ofPresent" : "ofAbsent"](path);
+    const sinceView = since(writer.kind === "program" ? writer.view : undefined);
+    const [sinceJob, sincePlan] = [since(this.#jobStart), since(this.#history?.start)];
+    const base = await take(node);
+
+    const readStamp = this.#read.get(path);
+    const hasMoved = contentStamp(look(path)) !== contentStamp(node) || (readStamp ?? stamp) !== stamp;
+    if (hasMoved || sinceView === "changed" || sinceJob === "changed") return { base, raced: true };
+    if (!this.#history || isFolder(base) || (base === null && isFolder(entry))) return { base };
+
+    const differsFrom = (seen: SeenFile | undefined): boolean =>
+      seen !== undefined && !isSeenVersion(seen, base, stamp);
+    const { seen } = this.#history;
+    const seenInPlan = seen.inPlan(path);
+    const mayBeNew =
+      sinceView === "unsure" ||
+      sincePlan === "changed" ||
+      // Where nothing is, "unsure" holds for every new file in a folder that the user has worked in.
+      (sincePlan === "unsure" && base !== null) ||
+      (writer.kind === "tool" && differsFrom(seen.inEarlierPlans(path)));
+    return (seenInPlan === undefined ? mayBeNew : differsFrom(seenInPlan))
+      ? { base, unread: "kept" }
+      : { base };
+  }
+}

@@ -1,0 +1,128 @@
+// A stage is data: for each path that a plan has touched, what was there and what is there now.
+import { nameOf, parentOf, type TreePath } from "../tree/paths.ts";
+
+/** What is at a path; null for nothing. A file's bytes are in the stage's blobs, under their hash. */
+export type Entry =
+  | { type: "file"; mode: number; size: number; mtime_ms: number; hash: string }
+  | { type: "directory"; mode: number }
+  | { type: "symlink"; target: string }
+  | null;
+
+export type StoredFile = Extract<Entry, { type: "file" }>;
+
+export interface Change {
+  /** The user's version that the plan started from. An apply needs the workspace to hold it still. */
+  base: Entry;
+  entry: Entry;
+  /** The plan started from some version other than `base`, and that version is gone. No apply can follow. */
+  raced?: true;
+  /** `base` has a change of the user's that the agent has not read. `entry` has kept it, or may have dropped it. */
+  unread?: "kept" | "at risk";
+}
+
+/** A change to a stage. Without a `Change`, the path shows the workspace again. */
+export type Edit = [path: TreePath, change: Change | undefined];
+
+/** One path's way from one state to another. */
+export interface Step {
+  path: TreePath;
+  from: Entry;
+  to: Entry;
+  raced?: true;
+  /** The step may drop a change of the user's that the agent has not read. */
+  changed_by_user?: true;
+}
+
+/** Times do not count: a file that was only touched has not changed. */
+export function isSame(a: Entry, b: Entry): boolean {
+  if (a?.type === "file" && b?.type === "file") return a.hash === b.hash && a.mode === b.mode;
+  if (a?.type === "directory" && b?.type === "directory") return a.mode === b.mode;
+  if (a?.type === "symlink" && b?.type === "symlink") return a.target === b.target;
+  return a === b;
+}
+
+export const isFolder = (entry: { type: string } | null | undefined): boolean => entry?.type === "directory";
+export const isLeaf = (entry: Entry): boolean => entry !== null && !isFolder(entry);
+
+/** The old and new contents that some edits name. */
+export function filesIn(edits: Edit[]): StoredFile[] {
+  return edits
+    .flatMap(([, change]) => [change?.base, change?.entry])
+    .filter((entry) => entry?.type === "file");
+}
+
+/** Case is ignored because some file systems ignore it. */
+export const isUnderGit = (path: TreePath): boolean => /(^|\/)\.git(\/|$)/i.test(path);
+
+/** A folder sorts before what it holds. */
+export const byPath = (a: { path: TreePath }, b: { path: TreePath }): number => (a.path < b.path ? -1 : 1);
+
+function isChangedFile(path: TreePath, change: Change | undefined): boolean {
+  if (!change || isUnderGit(path) || isSame(change.base, change.entry)) return false;
+  return isLeaf(change.base) || isLeaf(change.entry);
+}
+
+/** The changes of a stage, or those of one job on top of them. Every folder above a change is a change too. */
+export class ChangeSet {
+  readonly #below: ChangeSet | undefined;
+  readonly #own = new Map<TreePath, Change | undefined>();
+  readonly #names = new Map<TreePath, Set<string>>();
+  #changedFiles = 0;
+
+  constructor(below?: ChangeSet) {
+    this.#below = below;
+  }
+
+  /** What this set adds to the one below. */
+  get edits(): Edit[] {
+    return [...this.#own];
+  }
+
+  get size(): number {
+    return this.#own.size;
+  }
+
+  get isEmpty(): boolean {
+    return this.#own.size === 0 && (this.#below?.isEmpty ?? true);
+  }
+
+  get changedFiles(): number {
+    return this.#changedFiles + (this.#below?.changedFiles ?? 0);
+  }
+
+  get(path: TreePath): Change | undefined {
+    return this.#own.has(path) ? this.#own.get(path) : this.#below?.get(path);
+  }
+
+  set(path: TreePath, change: Change | undefined): void {
+    this.#changedFiles += +isChangedFile(path, change) - +isChangedFile(path, this.get(path));
+    if (change || this.#below?.get(path)) this.#own.set(path, change);
+    else this.#own.delete(path);
+    const folder = parentOf(path);
+    this.#names.set(folder, (this.#names.get(folder) ?? new Set()).add(nameOf(path)));
+  }
+
+  /** Every name in a folder that may have a change. */
+  namesIn(folder: TreePath): string[] {
+    return [...(this.#names.get(folder) ?? []), ...(this.#below?.namesIn(folder) ?? [])];
+  }
+
+  all(): Map<TreePath, Change> {
+    const all = this.#below?.all() ?? new Map<TreePath, Change>();
+    for (const [path, change] of this.#own) {
+      if (change) all.set(path, change);
+      else all.delete(path);
+    }
+    return all;
+  }
+
+  /** Everything that differs from the workspace, in order. */
+  steps(): Step[] {
+    const changed = [...this.all()].filter(([, { base, entry }]) => !isSame(base, entry));
+    return changed
+      .map(([path, { base, entry, raced, unread }]): Step => {
+        return { path, from: base, to: entry, raced, changed_by_user: unread === "at risk" || undefined };
+      })
+      .sort(byPath);
+  }
+}

@@ -1,0 +1,142 @@
+import { isUtf8 } from "node:buffer";
+import { readFile } from "node:fs/promises";
+import { type StructuredPatchHunk, structuredPatch } from "diff";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { pacer } from "../../base/pacer.ts";
+import { foldersAbove, parentOf, shown, type TreePath } from "../tree/paths.ts";
+import type { Blobs } from "./blobs.ts";
+import { byPath, type Entry, isFolder, isLeaf, type Step } from "./changes.ts";
+
+export interface FileChange {
+  /** A folder's ends in `/`. */
+  path: string;
+  change: "added" | "modified" | "deleted";
+  changed_by_user?: true;
+}
+
+/** When so many files have found no room in a patch, no more are tried. */
+const MOST_MISFITS = 20;
+
+/** Folders are listed only where no file speaks for them. */
+export function listChanges(steps: Step[]): FileChange[] {
+  const parents = new Set(steps.map(({ path }) => parentOf(path)));
+  return steps.flatMap(({ path, from, to, changed_by_user }): FileChange[] => {
+    const isFile = isLeaf(from) || isLeaf(to);
+    if (!isFile && parents.has(path) && !(from && to)) return [];
+    const [was, is] = isFile ? [isLeaf(from), isLeaf(to)] : [from, to];
+    return [
+      {
+        path: isFile ? shown(path) : `${shown(path)}/`,
+        change: was ? (is ? "modified" : "deleted") : "added",
+        changed_by_user,
+      },
+    ];
+  });
+}
+
+/**
+ * What the user has changed too comes first, and then what has the fewest changes around it: an edit to the
+ * source, before an installed package.
+ */
+export function loneFirst<Item extends { path: string; changed_by_user?: true }>(items: Item[]): Item[] {
+  const wayTo = (path: string): string[] => [...foldersAbove(path), path];
+  const branches = new Map<string, number>();
+  for (const path of new Set(items.flatMap((item) => wayTo(item.path))))
+    branches.set(parentOf(path), (branches.get(parentOf(path)) ?? 0) + 1);
+  const crowdOf = (path: string): number =>
+    foldersAbove(path).reduce((crowd, folder) => crowd * (branches.get(folder) ?? 1), 1);
+  return items
+    .map((item) => ({ item, crowd: item.changed_by_user ? 0 : crowdOf(item.path) }))
+    .sort((a, b) => a.crowd - b.crowd)
+    .map(({ item }) => item);
+}
+
+/** A patch in git's format. Past the size limit, whole files are left out. */
+export async function makePatch(steps: Step[], blobs: Blobs): Promise<{ patch: string; truncated: boolean }> {
+  const pace = pacer();
+  const kept: { path: TreePath; text: string }[] = [];
+  let room: number = SANDBOX_LIMITS.patch_bytes;
+  let misfits = 0;
+  for (const step of loneFirst(steps)) {
+    const text = await patchOf(step, blobs);
+    if (text.length <= room) {
+      kept.push({ path: step.path, text });
+      room -= text.length;
+    } else if (++misfits === MOST_MISFITS) break;
+    await pace();
+  }
+  const texts = kept.sort(byPath).map(({ text }) => text);
+  return { patch: texts.join(""), truncated: misfits > 0 };
+}
+
+async function patchOf(step: Step, blobs: Blobs): Promise<string> {
+  const [from = null, to = null] = [step.from, step.to].map((entry) => (isFolder(entry) ? null : entry));
+  const section = (before: Entry, after: Entry) => sectionOf(step.path, before, after, blobs);
+  // Git shows a change of type as a removal and an addition.
+  if (from && to && from.type !== to.type) return (await section(from, null)) + (await section(null, to));
+  return from || to ? section(from, to) : "";
+}
+
+function gitMode(entry: NonNullable<Entry>): string {
+  return entry.type === "symlink" ? "120000" : (0o100000 | entry.mode).toString(8);
+}
+
+/** Git's quoting, which also keeps a name from passing for more lines of the patch. */
+function gitName(side: "a" | "b", path: TreePath): string {
+  if (isUtf8(Buffer.from(path, "latin1")) && !/["\\\p{Cc}]/u.test(shown(path)))
+    return `${side}/${shown(path)}`;
+  const octal = (byte: string): string => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`;
+  return `"${side}/${path.replace(/[^ !#-[\]-~]/g, octal)}"`;
+}
+
+async function sectionOf(path: TreePath, before: Entry, after: Entry, blobs: Blobs): Promise<string> {
+  const lines = [`diff --git ${gitName("a", path)} ${gitName("b", path)}`];
+  if (before && after) {
+    if (gitMode(before) !== gitMode(after))
+      lines.push(`old mode ${gitMode(before)}`, `new mode ${gitMode(after)}`);
+  } else if (before) lines.push(`deleted file mode ${gitMode(before)}`);
+  else if (after) lines.push(`new file mode ${gitMode(after)}`);
+
+  if (!(before?.type === "file" && after?.type === "file" && before.hash === after.hash)) {
+    const [oldName, newName] = [
+      before ? gitName("a", path) : "/dev/null",
+      after ? gitName("b", path) : "/dev/null",
+    ];
+    const [oldText, newText] = await Promise.all([textOf(before, blobs), textOf(after, blobs)]);
+    if (oldText === undefined || newText === undefined)
+      lines.push(`Binary files ${oldName} and ${newName} differ`);
+    else if (oldText !== newText) {
+      const ended = (name: string): string => (name.includes(" ") ? `${name}\t` : name);
+      lines.push(
+        `--- ${ended(oldName)}`,
+        `+++ ${ended(newName)}`,
+        hunksOf(oldText, newText).map(formatHunk).join("\n"),
+      );
+    }
+  }
+  return `${lines.join("\n")}\n`;
+}
+
+/** Undefined for what is binary, or too large to show. */
+async function textOf(entry: Entry, blobs: Blobs): Promise<string | undefined> {
+  if (entry?.type !== "file") return entry?.type === "symlink" ? shown(entry.target) : "";
+  if (entry.size > SANDBOX_LIMITS.diff_file_bytes) return undefined;
+  const bytes = await readFile(blobs.pathOf(entry.hash));
+  return isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : undefined;
+}
+
+function hunksOf(before: string, after: string): StructuredPatchHunk[] {
+  const options = { context: 3, timeout: SANDBOX_LIMITS.diff_file_ms };
+  const found = before && after ? structuredPatch("", "", before, after, "", "", options) : undefined;
+  if (found) return found.hunks;
+  const [removed = [], added = []] = [before, after].map((text) => text.match(/[^\n]*\n|[^\n]+/g) ?? []);
+  const marked = (mark: string) => (line: string) =>
+    line.endsWith("\n") ? mark + line.slice(0, -1) : `${mark}${line}\n\\ No newline at end of file`;
+  const lines = [...removed.map(marked("-")), ...added.map(marked("+"))];
+  return [{ oldStart: 1, oldLines: removed.length, newStart: 1, newLines: added.length, lines }];
+}
+
+function formatHunk({ oldStart, oldLines, newStart, newLines, lines }: StructuredPatchHunk): string {
+  const range = (start: number, length: number): string => `${length === 0 ? start - 1 : start},${length}`;
+  return `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@\n${lines.join("\n")}`;
+}

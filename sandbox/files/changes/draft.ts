@@ -1,0 +1,204 @@
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { pacer } from "../../base/pacer.ts";
+import { eachFile } from "../disk/disk.ts";
+import type { DiskQuota } from "../disk/disk-quota.ts";
+import type { OwnerAccess } from "../disk/owner-access.ts";
+import { foldCase } from "../tree/letter-case.ts";
+import {
+  childOf,
+  FileError,
+  foldersAbove,
+  isWithin,
+  nameOf,
+  parentOf,
+  shown,
+  type TreePath,
+} from "../tree/paths.ts";
+import { type FileNode, nodeAt, type TreeNode, walkTree } from "../tree/tree.ts";
+import { Bases, type Originals, type PlanHistory, type Writer } from "./bases.ts";
+import {
+  type Change,
+  ChangeSet,
+  type Edit,
+  type Entry,
+  filesIn,
+  isFolder,
+  isSame,
+  type StoredFile,
+} from "./changes.ts";
+import type { SeenCopies } from "./seen-files.ts";
+import { StagedTree } from "./staged-tree.ts";
+
+/** Node can read the mask only by setting it, so it is read once, before any other thread makes files. */
+const UMASK = process.umask();
+export const NEW_FILE_MODE = 0o666 & ~UMASK;
+export const NEW_FOLDER: Entry = { type: "directory", mode: 0o777 & ~UMASK };
+
+/** What should be at a path: a node to copy in, an entry whose bytes are already kept, or nothing. */
+export type Wish = [path: TreePath, wanted: TreeNode | Entry];
+
+/** The parts of its plan's stage that a draft works with. */
+export interface DraftGround {
+  readonly tree: StagedTree;
+  readonly quota: DiskQuota;
+  readonly seenCopies: SeenCopies;
+  readonly ownerAccess: OwnerAccess;
+}
+
+/**
+ * One job's changes. They join the stage in the commit that records the job's success, so a job that
+ * fails, is cancelled or is cut off by a crash leaves nothing to roll back.
+ */
+export class Draft {
+  readonly tree: StagedTree;
+  /** The same tree, also inside folders that the user has locked. It is never shown to a tool. */
+  readonly wholeTree: StagedTree;
+  readonly bases: Bases;
+  readonly #stage: DraftGround;
+  readonly #hashes = new Set<string>();
+  #bytes = 0;
+
+  constructor(stage: DraftGround, history?: PlanHistory) {
+    const { workspace, changes, blobs } = stage.tree;
+    this.#stage = stage;
+    this.tree = new StagedTree(workspace, new ChangeSet(changes), blobs);
+    this.wholeTree = new StagedTree(stage.ownerAccess.into(workspace), this.tree.changes, blobs);
+    const originals: Originals = {
+      look: (path) => nodeAt(this.wholeTree.workspace, path),
+      take: (node) => this.#keep(node ?? null, stage.ownerAccess),
+      takeSeen: (file) => this.#keepSeen(file),
+    };
+    this.bases = new Bases(workspace, originals, history);
+  }
+
+  /** Whether it has added a blob that these edits do not name. */
+  hasBlobsBeyond(edits: Edit[]): boolean {
+    return !this.#hashes.isSubsetOf(new Set(filesIn(edits).map(({ hash }) => hash)));
+  }
+
+  async keepBytes(bytes: Buffer): Promise<string> {
+    this.#count(bytes.length);
+    const hash = await this.tree.blobs.putBytes(bytes);
+    this.#hashes.add(hash);
+    return hash;
+  }
+
+  /** Makes all of the changes, or none. What a replaced folder held goes with it, and missing folders are made. */
+  async put(wishes: Wish[], writer: Writer = { kind: "tool" }): Promise<void> {
+    const { changes } = this.tree;
+    const wanted = await this.#complete(wishes);
+    if (changes.size + wanted.size > SANDBOX_LIMITS.paths_per_job) {
+      throw new FileError("EDQUOT", `one job may change ${SANDBOX_LIMITS.paths_per_job} paths`);
+    }
+    if (this.tree.ignoresCase) this.#assertDistinct(wanted);
+    const made = new Map<TreePath, Change>();
+    await eachFile(wanted, async ([path, want]) => {
+      try {
+        const entry = await this.#keep(want, writer.kind === "tool" ? this.#stage.ownerAccess : undefined);
+        made.set(path, {
+          ...(await this.bases.of({ path, entry, writer, staged: changes.get(path) })),
+          entry,
+        });
+      } catch (error) {
+        throw explained(error as NodeJS.ErrnoException, path);
+      }
+    });
+    for (const [path, change] of made) {
+      // A path that is as it was shows the user's file again; a folder stays, since it holds its changes.
+      changes.set(path, isSame(change.base, change.entry) && !isFolder(change.entry) ? undefined : change);
+    }
+  }
+
+  async #complete(wishes: Wish[]): Promise<Map<TreePath, TreeNode | Entry>> {
+    const tree = this.wholeTree;
+    const pace = pacer();
+    const wanted = new Map(
+      wishes.filter(([path]) => tree.hidden === undefined || !isWithin(tree.hidden, path)),
+    );
+    const gone = new Set<TreePath>();
+    for (const [path, want] of [...wanted]) {
+      if (path.length > SANDBOX_LIMITS.path_bytes || nameOf(path).length > SANDBOX_LIMITS.file_name_bytes) {
+        throw new FileError("ENAMETOOLONG", `the path "${shown(path).slice(0, 100)}…" is too long`);
+      }
+      // A removal needs no folder: one that the user has removed meanwhile must not come back for it.
+      const isRemoval = want === null || want.type === "other";
+      if (isRemoval && !nodeAt(tree, path)) {
+        wanted.delete(path);
+        continue;
+      }
+      for (const folder of foldersAbove(path)) {
+        if (wanted.has(folder) || isFolder(tree.changes.get(folder)?.entry)) continue;
+        const existing = nodeAt(tree, folder);
+        wanted.set(folder, existing?.type === "directory" ? existing : NEW_FOLDER);
+      }
+      if (!isFolder(want) && !gone.has(path) && isFolder(nodeAt(tree, path))) {
+        for (const [inner] of walkTree(tree, path)) {
+          wanted.set(inner, null);
+          gone.add(inner);
+          await pace();
+        }
+      }
+      await pace();
+    }
+    return wanted;
+  }
+
+  /** A command may run on a file system that tells apart two names which the workspace's does not. */
+  #assertDistinct(wanted: Map<TreePath, TreeNode | Entry>): void {
+    const tree = this.wholeTree;
+    const willExist = (path: TreePath): boolean => (wanted.get(path) ?? { type: "other" }).type !== "other";
+    for (const [folder, paths] of Map.groupBy(wanted.keys().filter(willExist), parentOf)) {
+      const present = isFolder(nodeAt(tree, folder)) ? tree.names(folder) : [];
+      const untouched = present.map((name) => childOf(folder, name)).filter((path) => !wanted.has(path));
+      const taken = new Map(untouched.map((path) => [foldCase(path), path]));
+      for (const path of paths) {
+        const twin = taken.get(foldCase(path));
+        if (twin !== undefined) {
+          const names = `"${shown(twin)}" and "${shown(path)}"`;
+          throw new FileError(
+            "EEXIST",
+            `${names} are one name here: the workspace's file system ignores case`,
+          );
+        }
+        taken.set(foldCase(path), path);
+      }
+    }
+  }
+
+  /** Sockets, pipes and devices are not staged. */
+  async #keep(wanted: TreeNode | Entry, access: OwnerAccess | undefined): Promise<Entry> {
+    if (wanted?.type === "other") return null;
+    if (wanted?.type !== "file" || "hash" in wanted) return wanted;
+    return this.#copy(wanted, access);
+  }
+
+  async #keepSeen(file: StoredFile): Promise<Entry | undefined> {
+    const source = this.#stage.seenCopies.sourceOf(file);
+    const kept = await this.#copy({ ...file, source }).catch(() => undefined);
+    return kept?.hash === file.hash ? kept : undefined;
+  }
+
+  async #copy(node: Omit<FileNode, "stamp">, access?: OwnerAccess): Promise<StoredFile> {
+    const { mode, mtime_ms, source, size } = node;
+    this.#count(size);
+    const blob = await this.tree.blobs.putFile(source, size, access);
+    this.#hashes.add(blob.hash);
+    return { type: "file", mode, mtime_ms, ...blob };
+  }
+
+  #count(bytes: number): void {
+    const refusal = this.#stage.quota.refusalOf(this.#bytes + bytes);
+    if (refusal) throw refusal;
+    this.#bytes += bytes;
+  }
+}
+
+/** The system's own message would name the daemon's paths, and not the file. */
+function explained(error: NodeJS.ErrnoException, path: TreePath): Error {
+  if (error instanceof FileError) return error;
+  const name = JSON.stringify(shown(path));
+  if (error.code === "ENOENT")
+    return new FileError("EAGAIN", `${name} was removed while it was being staged`);
+  if (error.code !== "EACCES") return error;
+  return new FileError("EACCES", `${name} cannot be read, so a change of it could not be undone`);
+}

@@ -1,0 +1,86 @@
+// Keeps one plan from filling the disk that all plans and the audit log share.
+import { setTimeout as sleep } from "node:timers/promises";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { FileError } from "../tree/paths.ts";
+import { spareBytes } from "./disk.ts";
+
+const MIB = 2 ** 20;
+const WATCH_MS = 50;
+/** So little is never blamed for a full disk. */
+const BLAMELESS_BYTES = 4 * MIB;
+/** Time enough for a plan that is to blame to be ended and cleared away. */
+const FULL_DISK_PATIENCE_MS = 3000;
+
+const excess = (message: string): FileError => new FileError("EDQUOT", message);
+
+export interface QuotaTerms {
+  /** A folder on the disk that holds the stages. */
+  disk: string;
+  max_stage_mb: number;
+}
+
+export class DiskQuota {
+  readonly #terms: QuotaTerms;
+  readonly #stagedBytes: () => number;
+
+  constructor(terms: QuotaTerms, stagedBytes: () => number) {
+    this.#terms = terms;
+    this.#stagedBytes = stagedBytes;
+  }
+
+  /** Why a job may not hold this much beside what its plan has staged, if it may not. */
+  refusalOf(job_bytes: number): FileError | undefined {
+    const { disk, max_stage_mb } = this.#terms;
+    const plan_bytes = this.#stagedBytes() + job_bytes;
+    if (job_bytes > SANDBOX_LIMITS.bytes_per_job)
+      return excess(`one job may stage ${SANDBOX_LIMITS.bytes_per_job} bytes`);
+    if (plan_bytes > max_stage_mb * MIB)
+      return excess(
+        `a plan may stage ${max_stage_mb} MB, old versions included (max_stage_mb in the config)`,
+      );
+    // A plan leaves free as much as it has taken, so the largest is always the first to be refused.
+    if (plan_bytes > Math.max(BLAMELESS_BYTES, spareBytes(disk)))
+      return excess(
+        `the disk is nearly full, and the plan would hold ${Math.ceil(plan_bytes / MIB)} MB of it`,
+      );
+    return undefined;
+  }
+
+  /** Watches a running program until the result is disposed of. `measure` gives the bytes that it has written. */
+  watch(measure: () => Promise<number>, onExcess: (why: FileError) => void): Disposable {
+    const ending = new AbortController();
+    this.#untilExcess(measure, ending.signal).then(
+      (why) => ending.signal.aborted || onExcess(why),
+      () => {},
+    );
+    return { [Symbol.dispose]: () => ending.abort() };
+  }
+
+  /** Measuring walks the program's files, so it is done only when the disk has lost enough to matter. */
+  async #untilExcess(measure: () => Promise<number>, signal: AbortSignal): Promise<FileError> {
+    const { disk } = this.#terms;
+    const refusalOf = (bytes: number) => (bytes > BLAMELESS_BYTES ? this.refusalOf(bytes) : undefined);
+    let spare = spareBytes(disk);
+    let [measured, lostSinceMeasured, lostInAll] = [0, 0, 0];
+    let lastHadRoom_ms = performance.now();
+    for (;;) {
+      await sleep(WATCH_MS, undefined, { signal });
+      const spareBefore = spare;
+      spare = spareBytes(disk);
+      const lost = Math.max(0, spareBefore - spare);
+      lostSinceMeasured += lost;
+      lostInAll += lost;
+      if (lostSinceMeasured > 0 && refusalOf(measured + lostSinceMeasured)) {
+        // A process cannot always be started, and the next round tries again.
+        measured = await measure().catch(() => measured);
+        lostSinceMeasured = 0;
+        const refusal = refusalOf(measured);
+        if (refusal) return refusal;
+      }
+      // A deleted file that is still open takes room and is not measured. So if the disk stays full, all that may be writing end.
+      if (spare > -SANDBOX_LIMITS.disk_reserve_bytes / 2) lastHadRoom_ms = performance.now();
+      else if (lostInAll > BLAMELESS_BYTES && performance.now() - lastHadRoom_ms > FULL_DISK_PATIENCE_MS)
+        return excess("the disk is nearly full");
+    }
+  }
+}

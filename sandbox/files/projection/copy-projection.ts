@@ -1,0 +1,124 @@
+import { accessSync, chmodSync, constants, mkdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { pacer } from "../../base/pacer.ts";
+import type { Mount } from "../../contract/mount.ts";
+import type { Wish } from "../changes/draft.ts";
+import { create, rewrite } from "../changes/rewrite.ts";
+import type { StagedTree } from "../changes/staged-tree.ts";
+import { diskUsage } from "../disk/disk.ts";
+import { isLocked } from "../disk/owner-access.ts";
+import { FileError, foldersAbove, type TreePath } from "../tree/paths.ts";
+import { DiskTree, type Tree, type TreeNode, walkTree } from "../tree/tree.ts";
+import { differences, type Projection, pathsOf, ScratchTree, type Snapshot, stampOf } from "./projection.ts";
+
+const BLOCK_BYTES = 4096;
+
+async function snapshot(tree: Tree): Promise<Snapshot> {
+  const nodes: Snapshot = new Map();
+  const pace = pacer();
+  for (const [path, node] of walkTree(tree)) {
+    if (nodes.set(path, node).size > SANDBOX_LIMITS.copy_paths) {
+      throw new FileError("EDQUOT", `a workspace that is copied may have ${SANDBOX_LIMITS.copy_paths} paths`);
+    }
+    await pace();
+  }
+  return nodes;
+}
+
+/** Leaves out what the user may not read, such as a container's data. */
+function readable(tree: Tree): Tree {
+  function unlessDenied<Result>(look: () => Result): Result | undefined {
+    try {
+      return look();
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EACCES") throw error;
+      return undefined;
+    }
+  }
+  return {
+    root: tree.root,
+    hidden: tree.hidden,
+    ignoresCase: tree.ignoresCase,
+    node: (path) =>
+      unlessDenied(() => {
+        const node = tree.node(path);
+        if (node?.type === "file") accessSync(node.source, constants.R_OK);
+        return node;
+      }),
+    names: (folder) => unlessDenied(() => tree.names(folder)) ?? [],
+  };
+}
+
+/** A whole copy of the staged tree, cloned where the file system can. It works anywhere, and grows with the workspace. */
+export class CopyProjection implements Projection {
+  readonly #copy: ScratchTree;
+  /** The staged tree and its copy, as they were when they last agreed. */
+  #source: Snapshot = new Map();
+  #copied: Snapshot = new Map();
+  #collected: Snapshot = new Map();
+
+  constructor(folder: string) {
+    mkdirSync(folder, { recursive: true });
+    this.#copy = new ScratchTree(folder);
+  }
+
+  async mount(tree: StagedTree, writable: boolean): Promise<Mount> {
+    const { root } = this.#copy;
+    const source = await snapshot(readable(tree));
+    for (const [path, node] of source) if (node.type === "other") source.delete(path);
+    const found = await this.#look();
+    const isCurrent = (path: TreePath): boolean => {
+      const [wanted, there] = [source.get(path), found.get(path)];
+      const isAsLeft =
+        stampOf(wanted) === stampOf(this.#source.get(path)) &&
+        stampOf(there) === stampOf(this.#copied.get(path));
+      // Looking opens what was locked, so that must be laid again.
+      return isAsLeft && !isLocked(wanted);
+    };
+    const moves = pathsOf(source, found)
+      .filter((path) => !isCurrent(path))
+      .map((path) => ({ path, from: found.get(path), to: source.get(path) }));
+    await rewrite(root, moves, {
+      place: async ({ from, to }, target) => {
+        if (from) await rm(target, { force: true });
+        if (to) await create(target, to);
+      },
+    });
+    const copy = new DiskTree(root);
+    for (const { path, to } of moves) {
+      // What lies in a locked folder cannot be looked at, and counts as changed.
+      const node = to && !foldersAbove(path).some((above) => isLocked(source.get(above))) && copy.node(path);
+      if (node) found.set(path, node);
+      else found.delete(path);
+    }
+    [this.#source, this.#copied, this.#collected] = [source, found, found];
+    return { at: tree.root, folder: root, writable };
+  }
+
+  async collect(): Promise<Wish[]> {
+    const before = this.#collected;
+    this.#collected = await this.#look();
+    return differences(before, this.#collected);
+  }
+
+  async isBehind(tree: StagedTree): Promise<boolean> {
+    const changed = differences(this.#source, await snapshot(readable(tree)));
+    const isOwn = (path: TreePath): boolean => tree.changes.get(path) !== undefined;
+    return changed.some(([path, node]) => node?.type !== "other" && !isOwn(path));
+  }
+
+  async writtenBytes(): Promise<number> {
+    const blocksOf = (node: TreeNode): number =>
+      node.type === "file" ? Math.ceil(node.size / BLOCK_BYTES) : 1;
+    const copiedBlocks = this.#copied.values().reduce((sum, node) => sum + blocksOf(node), 0);
+    return Math.max(0, (await diskUsage(this.#copy.root)) - copiedBlocks * BLOCK_BYTES);
+  }
+
+  async unmount(): Promise<void> {}
+
+  #look(): Promise<Snapshot> {
+    chmodSync(this.#copy.root, 0o755);
+    return snapshot(this.#copy);
+  }
+}

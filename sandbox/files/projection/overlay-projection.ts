@@ -1,0 +1,148 @@
+import { execFile } from "node:child_process";
+import { chmodSync, closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { link, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { pacer } from "../../base/pacer.ts";
+import type { Mount } from "../../contract/mount.ts";
+import { type Change, isFolder } from "../changes/changes.ts";
+import type { Wish } from "../changes/draft.ts";
+import { create, rewrite } from "../changes/rewrite.ts";
+import type { StagedTree } from "../changes/staged-tree.ts";
+import { diskUsage, removeFolder } from "../disk/disk.ts";
+import { childOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
+import { nodeAt, type TreeNode, walkTree } from "../tree/tree.ts";
+import { differences, type Projection, ScratchTree, type Snapshot } from "./projection.ts";
+
+/** In an overlay, a 0:0 character device hides what is beneath it. */
+const WHITEOUT: TreeNode = { type: "other" };
+/** Well under the limit of ext4. */
+const LINKS_PER_WHITEOUT = 30_000;
+
+/**
+ * The workspace with a layer on top that holds the stage's changes. Each command writes to an empty
+ * folder above both, which is therefore exactly what it changed. Nothing here grows with the workspace.
+ */
+export class OverlayProjection implements Projection {
+  readonly #folder: string;
+  readonly #layer: string;
+  readonly #run: string;
+  #laid = new Map<TreePath, Change>();
+  #collected: Snapshot = new Map();
+  #whiteouts = 0;
+  #whiteoutFile: Promise<string> | undefined;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+    this.#layer = join(folder, "layer");
+    this.#run = join(folder, "run");
+    mkdirSync(this.#layer, { recursive: true });
+  }
+
+  async mount(tree: StagedTree, writable: boolean): Promise<Mount> {
+    await this.#updateLayer(tree);
+    this.#collected = new Map();
+    const layers = [tree.root, this.#layer];
+    const root = tree.node("");
+    const mode = (root?.type === "directory" ? root.mode : 0) | 0o700;
+    if (!writable) {
+      chmodSync(this.#layer, mode);
+      return { at: tree.root, layers };
+    }
+    const [upper, work] = [join(this.#run, "upper"), join(this.#run, "work")];
+    for (const folder of [upper, work]) mkdirSync(folder, { recursive: true });
+    chmodSync(upper, mode);
+    return { at: tree.root, layers, writes: { upper, work } };
+  }
+
+  async collect(tree: StagedTree): Promise<Wish[]> {
+    const upper = new ScratchTree(join(this.#run, "upper"));
+    chmodSync(upper.root, 0o700);
+    const pace = pacer();
+    const found: Snapshot = new Map();
+    const hidden: Wish[] = [];
+    const replaced = new Set<TreePath>();
+    for (const [path, node] of walkTree(upper)) {
+      found.set(path, node);
+      // A folder that was removed and made again hides all that the old one held, at any depth.
+      if (
+        isFolder(node) &&
+        isFolder(nodeAt(tree, path)) &&
+        (replaced.has(parentOf(path)) || (await isOpaque(onDisk(upper.root, path))))
+      ) {
+        replaced.add(path);
+        const kept = new Set(upper.names(path));
+        for (const name of tree.names(path)) if (!kept.has(name)) hidden.push([childOf(path, name), null]);
+      }
+      await pace();
+    }
+    const changed = differences(this.#collected, found);
+    this.#collected = found;
+    // A whiteout is a device, and devices are not staged, so it stands for a removal.
+    return [...changed, ...hidden];
+  }
+
+  /** What is written into a file shows through an overlay at once. */
+  async isBehind(): Promise<boolean> {
+    return false;
+  }
+
+  writtenBytes(): Promise<number> {
+    return diskUsage(this.#run);
+  }
+
+  async unmount(): Promise<void> {
+    // The kernel makes this folder with no permissions at all.
+    const kernelWork = join(this.#run, "work/work");
+    if (existsSync(kernelWork)) chmodSync(kernelWork, 0o700);
+    await removeFolder(this.#run);
+  }
+
+  async #updateLayer({ changes, blobs }: StagedTree): Promise<void> {
+    const all = changes.all();
+    // The whiteout of a removed folder covers what it held.
+    const wanted = new Map(
+      all.entries().filter(([path]) => parentOf(path) === "" || isFolder(all.get(parentOf(path))?.entry)),
+    );
+    const nodeOf = (change: Change | undefined): TreeNode | undefined =>
+      change && (blobs.nodeOf(change.entry) ?? WHITEOUT);
+    const paths = [...new Set([...wanted.keys(), ...this.#laid.keys()])].filter(
+      (path) => wanted.get(path) !== this.#laid.get(path),
+    );
+    const moves = paths.map((path) => ({
+      path,
+      from: nodeOf(this.#laid.get(path)),
+      to: nodeOf(wanted.get(path)),
+    }));
+    await rewrite(this.#layer, moves, {
+      place: async ({ from, to }, target) => {
+        if (from) await rm(target, { force: true });
+        if (to === WHITEOUT) await link(await this.#whiteout(), target);
+        else if (to) await create(target, to);
+      },
+    });
+    this.#laid = wanted;
+  }
+
+  /** Node cannot make a device, so one is made by `mknod` and the rest are links to it. */
+  #whiteout(): Promise<string> {
+    if (!this.#whiteoutFile || ++this.#whiteouts % LINKS_PER_WHITEOUT === 0) {
+      const file = join(this.#folder, `whiteout-${this.#whiteouts}`);
+      this.#whiteoutFile = promisify(execFile)("mknod", [file, "c", "0", "0"], {
+        env: { PATH: `${process.env.PATH}:/usr/bin:/bin` },
+      }).then(() => file);
+    }
+    return this.#whiteoutFile;
+  }
+}
+
+async function isOpaque(folder: Buffer): Promise<boolean> {
+  const { getAttributeSync } = await import("@napi-rs/xattr");
+  // By descriptor, since the library takes only names that are UTF-8.
+  const descriptor = openSync(folder, "r");
+  try {
+    return getAttributeSync(`/proc/self/fd/${descriptor}/.`, "user.overlay.opaque")?.toString() === "y";
+  } finally {
+    closeSync(descriptor);
+  }
+}

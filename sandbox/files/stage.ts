@@ -1,0 +1,145 @@
+import { join } from "node:path";
+import { FairSlots } from "../base/fair-slots.ts";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
+import type { Mount } from "../contract/mount.ts";
+import { Baseline } from "./changes/baseline.ts";
+import { Blobs } from "./changes/blobs.ts";
+import { ChangeSet, type Edit, filesIn } from "./changes/changes.ts";
+import type { Draft } from "./changes/draft.ts";
+import { SeenCopies } from "./changes/seen-files.ts";
+import { StagedTree } from "./changes/staged-tree.ts";
+import { removeFolder } from "./disk/disk.ts";
+import { DiskQuota, type QuotaTerms } from "./disk/disk-quota.ts";
+import type { OwnerAccess } from "./disk/owner-access.ts";
+import { CopyProjection } from "./projection/copy-projection.ts";
+import { OverlayProjection } from "./projection/overlay-projection.ts";
+import type { Projection } from "./projection/projection.ts";
+import type { FileError } from "./tree/paths.ts";
+import type { Tree } from "./tree/tree.ts";
+
+const PROJECTIONS = { overlay: OverlayProjection, copy: CopyProjection };
+export type Strategy = keyof typeof PROJECTIONS;
+
+export interface StageSettings extends QuotaTerms {
+  folder: string;
+  ownerAccess: OwnerAccess;
+  strategy(): Promise<Strategy>;
+}
+
+export interface Lease extends AsyncDisposable {
+  mount: Mount;
+  /** The workspace as it was when it was laid out. */
+  view: Baseline;
+  /** Whether the user has since changed files that the program would go on seeing as they were. */
+  isStale(): Promise<boolean>;
+  /** Takes in what the program has changed since the last time. An earlier `view` doubts more of it. */
+  collectInto(draft: Draft, view?: Baseline): Promise<void>;
+}
+
+/** Told when a program that may write has passed its plan's quota. It must end the program. */
+export type OnExcess = (why: FileError) => void;
+
+/** One plan's version of a workspace. It takes no room on disk until the plan uses its files. */
+export class Stage {
+  readonly tree: StagedTree;
+  readonly quota: DiskQuota;
+  readonly seenCopies: SeenCopies;
+  readonly ownerAccess: OwnerAccess;
+  readonly #settings: StageSettings;
+  readonly #idle: { projection: Projection; folder: string }[] = [];
+  readonly #commands = new FairSlots(SANDBOX_LIMITS.commands_per_plan);
+  /** The blobs that any revision names. */
+  readonly #hashes = new Set<string>();
+  #bytes = 0;
+  #projectionsMade = 0;
+
+  constructor(workspace: Tree, settings: StageSettings) {
+    this.tree = new StagedTree(workspace, new ChangeSet(), new Blobs(join(settings.folder, "blobs")));
+    this.quota = new DiskQuota(settings, () => this.#bytes);
+    this.seenCopies = new SeenCopies(join(settings.folder, "seen"));
+    this.ownerAccess = settings.ownerAccess;
+    this.#settings = settings;
+  }
+
+  /** What is here can be removed whenever no daemon runs. */
+  static projectionsIn(folder: string): string {
+    return join(folder, "projections");
+  }
+
+  /** Returns the edits that take these back. */
+  edit(edits: Edit[]): Edit[] {
+    const { changes } = this.tree;
+    const undo = edits.map(([path]): Edit => [path, changes.get(path)]);
+    for (const [path, change] of edits) changes.set(path, change);
+    for (const { hash, size } of filesIn(edits)) {
+      if (!this.#hashes.has(hash)) this.#bytes += size;
+      this.#hashes.add(hash);
+    }
+    return undo.reverse();
+  }
+
+  /** Removes the contents that no revision names, nor the `coming` one. No job may be writing meanwhile. */
+  removeUnusedBlobs(coming: Edit[] = []): Promise<void> {
+    const needed = new Set(filesIn(coming).map(({ hash }) => hash));
+    return this.tree.blobs.removeAllBut((hash) => this.#hashes.has(hash) || needed.has(hash));
+  }
+
+  /** Lays the tree out for one command. With `writes` it may write, and what it changes joins that draft. */
+  async project<Result>(
+    {
+      tree,
+      signal,
+      writes,
+    }: { tree: StagedTree; signal: AbortSignal; writes?: { draft: Draft; onExcess: OnExcess } },
+    run: (mount: Mount) => Promise<Result>,
+  ): Promise<Result> {
+    using _slot = await this.#commands.acquire("plan", signal);
+    await using lease = await this.lease(tree, writes?.onExcess);
+    const result = await run(lease.mount);
+    if (writes) await lease.collectInto(writes.draft);
+    return result;
+  }
+
+  /** Lays the tree out as it is now, for as long as a program runs. Without `onExcess` it is read-only. */
+  async lease(tree: StagedTree, onExcess?: OnExcess): Promise<Lease> {
+    const { projection, folder } = this.#idle.pop() ?? (await this.#newProjection());
+    const view = new Baseline(tree.workspace).survey();
+    const mount = await projection.mount(tree, onExcess !== undefined).catch(async (error: unknown) => {
+      await removeFolder(folder);
+      throw error;
+    });
+    let isSound = true;
+    let hasExceeded = false;
+    const watching =
+      onExcess &&
+      this.quota.watch(
+        () => projection.writtenBytes(),
+        (why) => {
+          hasExceeded = true;
+          onExcess(why);
+        },
+      );
+    return {
+      mount,
+      view,
+      isStale: async () => (await view.hasOtherNames()) || projection.isBehind(tree),
+      async collectInto(draft, since = view) {
+        isSound = false;
+        await draft.put(await projection.collect(draft.wholeTree), { kind: "program", view: since });
+        isSound = true;
+      },
+      [Symbol.asyncDispose]: async () => {
+        view[Symbol.dispose]();
+        watching?.[Symbol.dispose]();
+        if (!isSound || hasExceeded) return removeFolder(folder);
+        await projection.unmount();
+        this.#idle.push({ projection, folder });
+      },
+    };
+  }
+
+  async #newProjection(): Promise<{ projection: Projection; folder: string }> {
+    const folder = join(Stage.projectionsIn(this.#settings.folder), `${++this.#projectionsMade}`);
+    return { projection: new PROJECTIONS[await this.#settings.strategy()](folder), folder };
+  }
+}

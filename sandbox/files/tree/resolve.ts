@@ -1,0 +1,80 @@
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { foldCase } from "./letter-case.ts";
+import { childOf, FileError, fromText, isWithin, parentOf, type TreePath } from "./paths.ts";
+import type { Tree, TreeNode } from "./tree.ts";
+
+export interface Resolved {
+  path: TreePath;
+  /** Undefined when nothing is there yet. */
+  node: TreeNode | undefined;
+}
+
+/**
+ * Turns a tool's path into one that is free of links and dots, a name at a time as the kernel would.
+ * It never looks outside the workspace: a step that would leave it is an error.
+ */
+export function resolvePath(tree: Tree, given: string, lastLink: "follow" | "keep" = "follow"): Resolved {
+  const quoted = JSON.stringify(given);
+  const outside = (): FileError => new FileError("EACCES", `${quoted} is outside the workspace`);
+  if (given.includes("\0")) throw new FileError("EINVAL", `${quoted} contains a NUL character`);
+
+  let path: TreePath = "";
+  let node = tree.node(path);
+  let hops = 0;
+  const pending: string[] = [];
+  const enter = (target: string): void => {
+    const names = target.split("/");
+    if (target.startsWith("/")) {
+      for (const rootName of fromText(tree.root).split("/").filter(Boolean)) {
+        while (names[0] === "" || names[0] === ".") names.shift();
+        if (names.shift() !== rootName) throw outside();
+      }
+      path = "";
+    }
+    node = tree.node(path);
+    pending.push(...names.reverse());
+  };
+
+  if (!node) throw new FileError("ENOENT", "the workspace no longer exists");
+  enter(fromText(given));
+  for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
+    if (node && node.type !== "directory")
+      throw new FileError("ENOTDIR", `part of ${quoted} is not a folder`);
+    if (name === "" || name === ".") continue;
+    if (name === "..") {
+      if (path === "") throw outside();
+      if (!node) throw new FileError("ENOENT", `${quoted} does not exist`);
+      path = parentOf(path);
+      node = tree.node(path);
+      continue;
+    }
+    const child = childOf(path, node ? spellingIn(tree, path, name) : name);
+    if (tree.hidden !== undefined && isWithin(tree.hidden, child)) throw outside();
+    const found: TreeNode | undefined = node && tree.node(child);
+    if (found?.type === "symlink" && (pending.length > 0 || lastLink === "follow")) {
+      if (++hops > SANDBOX_LIMITS.symlink_hops) throw new FileError("ELOOP", `${quoted} is a loop of links`);
+      enter(found.target);
+    } else {
+      path = child;
+      node = found;
+    }
+  }
+  return { path, node };
+}
+
+/** Where case is ignored, a name means the one in the folder that differs from it only by case. */
+function spellingIn(tree: Tree, folder: TreePath, name: string): string {
+  if (tree.node(childOf(folder, name)) || !tree.ignoresCase) return name;
+  const folded = foldCase(name);
+  return tree.names(folder).find((other) => foldCase(other) === folded) ?? name;
+}
+
+export function resolveExisting(
+  tree: Tree,
+  given: string,
+  lastLink?: "follow" | "keep",
+): Resolved & { node: TreeNode } {
+  const { path, node } = resolvePath(tree, given, lastLink);
+  if (!node) throw new FileError("ENOENT", `${JSON.stringify(given)} does not exist`);
+  return { path, node };
+}

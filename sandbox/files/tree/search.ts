@@ -1,0 +1,144 @@
+import type { ChildProcessByStdio } from "node:child_process";
+import { once } from "node:events";
+import type { Readable } from "node:stream";
+import picomatch from "picomatch";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { lossyMark } from "../../base/lossy-text.ts";
+import { pacer } from "../../base/pacer.ts";
+import type { SearchResult } from "../../contract/tool-api.ts";
+import { ignoredBelow, inheritedIgnoreFiles } from "./list.ts";
+import { FileError, fromText, isWithin, shown, type TreePath } from "./paths.ts";
+import { resolveExisting } from "./resolve.ts";
+import { timed } from "./timed-match.ts";
+import type { Tree } from "./tree.ts";
+
+export interface SearchQuery {
+  pattern: string;
+  path: string;
+  glob?: string;
+  literal: boolean;
+  ignore_case: boolean;
+  include_ignored: boolean;
+  offset: number;
+  limit: number;
+}
+
+/** Starts ripgrep with these arguments, in the root of the tree. */
+export type StartRipgrep = (args: string[]) => ChildProcessByStdio<null, Readable, Readable>;
+
+type Match = [path: string, line: number, text: string];
+
+const ERROR_CHARS = 2000;
+const FEW_MATCHES = 5000;
+/** With `--null` a match is `./PATH NUL LINE:TEXT`. A path may hold line breaks; a notice about a binary file is skipped. */
+const MATCH = /(?<=^|\n)\.\/((?:(?!\n\.\/)[^\0])*)\0(\d+):([^\n]*)\n/g;
+
+function ripgrepArgs(tree: Tree, path: TreePath, query: SearchQuery): string[] {
+  const escapeGlob = (text: string): string => text.replace(/[^\w/\u0080-\uffff]/g, "\\$&");
+  return [
+    // The result depends on the workspace alone.
+    ...[
+      "--no-config",
+      "--no-require-git",
+      "--no-ignore-global",
+      "--no-ignore-dot",
+      "--no-ignore-exclude",
+      "--no-ignore-parent",
+      "--hidden",
+    ],
+    ...["--null", "--line-number", "--with-filename", "--no-heading", "--no-messages", "--crlf"],
+    ...[`--max-columns=${SANDBOX_LIMITS.search_line_chars}`, "--max-columns-preview"],
+    ...(query.literal ? ["--fixed-strings"] : []),
+    ...(query.ignore_case ? ["--ignore-case"] : []),
+    ...(query.include_ignored ? ["--no-ignore"] : ["--glob=!.git"]),
+    ...(tree.hidden === undefined ? [] : [`--glob=!/${escapeGlob(shown(tree.hidden))}`]),
+    `--regexp=${query.pattern}`,
+    path === "" ? "./" : `./${shown(path)}`,
+  ];
+}
+
+export async function searchFiles(
+  tree: Tree,
+  query: SearchQuery,
+  start: StartRipgrep,
+): Promise<SearchResult> {
+  const { path: top, node } = resolveExisting(tree, query.path);
+  if (node.type === "other")
+    throw new FileError("EINVAL", `${JSON.stringify(query.path)} is not a file or folder`);
+  // Left to itself ripgrep would also obey a `.gitignore` above the workspace. It can be handed the
+  // root's; those of other folders above `top` it would misplace, so they are applied to its results.
+  const inherited =
+    node.type === "directory" && !query.include_ignored ? inheritedIgnoreFiles(tree, top) : [];
+  const isRootOnly = inherited[0]?.folder === "";
+  const isIgnored = inherited.length > 0 && !isRootOnly ? ignoredBelow(tree, top, inherited) : () => false;
+  // Applied here, because a glob given to ripgrep would override `.gitignore`.
+  const fitsGlob = query.glob ? globMatcher(query.glob) : () => true;
+  const isWanted = (path: TreePath): boolean =>
+    (tree.hidden === undefined || !isWithin(tree.hidden, path)) && fitsGlob(shown(path)) && !isIgnored(path);
+
+  const args = [...(isRootOnly ? ["--ignore-file=.gitignore"] : []), ...ripgrepArgs(tree, top, query)];
+  const matches: SearchResult["matches"] = [];
+  const pace = pacer();
+  let skipped = 0;
+  let file = { path: "", isWanted: false };
+  for await (const [path, line, text] of matchesInOrder(start, args)) {
+    if (file.path !== path) {
+      file = { path, isWanted: isWanted(fromText(path)) };
+      await pace();
+    }
+    if (!file.isWanted) continue;
+    if (matches.length === query.limit) return { matches, next_offset: query.offset + query.limit };
+    if (skipped++ >= query.offset) matches.push({ path, line, text, ...lossyMark(path, text) });
+  }
+  return { matches };
+}
+
+/** The order is fixed, so that a result can be paged. ripgrep sorts on one core, so few matches are sorted here. */
+async function* matchesInOrder(start: StartRipgrep, args: string[]): AsyncGenerator<Match> {
+  const found: { path: string; match: Match }[] = [];
+  for await (const match of run(start, [`--max-count=${FEW_MATCHES + 1}`, ...args])) {
+    // As ripgrep does it: by bytes, and a name at a time.
+    if (found.push({ path: fromText(match[0]).replaceAll("/", "\0"), match }) > FEW_MATCHES) break;
+  }
+  if (found.length > FEW_MATCHES) yield* run(start, ["--sort=path", ...args]);
+  else yield* found.sort((a, b) => +(a.path > b.path) - +(a.path < b.path)).map(({ match }) => match);
+}
+
+async function* run(start: StartRipgrep, args: string[]): AsyncGenerator<Match> {
+  const child = start(args);
+  const ended = once(child, "close");
+  ended.catch(() => {});
+  let errors = "";
+  child.stderr.on("data", (chunk: Buffer) => {
+    errors = (errors + chunk).slice(0, ERROR_CHARS);
+  });
+  try {
+    yield* matchesIn(child.stdout);
+    const [status] = await ended;
+    // Status 1 is "no match"; 2 without a message is a file that could not be read.
+    if (status === null || (status > 1 && errors !== "")) {
+      throw new FileError("EINVAL", errors.replace(/^rg: /, "").trim() || "the search was stopped");
+    }
+  } finally {
+    child.kill("SIGKILL");
+  }
+}
+
+function globMatcher(glob: string): (path: string) => boolean {
+  const fits = picomatch(glob, { dot: true, basename: !glob.includes("/") });
+  return timed((path) => fits(path), `the glob ${JSON.stringify(glob)}`);
+}
+
+async function* matchesIn(output: Readable): AsyncGenerator<Match> {
+  let rest = "";
+  for await (const chunk of output.setEncoding("utf8")) {
+    rest += chunk;
+    let consumed = 0;
+    for (const found of rest.matchAll(MATCH)) {
+      consumed = found.index + found[0].length;
+      const [, path = "", line, text = ""] = found;
+      yield [path, Number(line), text.replace(/\r$/, "")];
+    }
+    rest = rest.slice(consumed);
+  }
+}

@@ -1,0 +1,51 @@
+// The first script in every isolate. The bridge stays in this closure, out of the tool's reach.
+
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { HOOKS_GLOBAL } from "../../contract/messages.ts";
+import type { Tool } from "../../contract/tool-api.ts";
+import { describeError } from "../describe.ts";
+import { createKernel } from "../kernel.ts";
+import type { Bridge, Doors } from "./bridge.ts";
+import { installTimers } from "./timers.ts";
+import { installWebBasics } from "./web-basics.ts";
+
+const { unheard_messages, unheard_message_bytes } = SANDBOX_LIMITS;
+
+/** An isolate that gets far ahead of its host waits for it, so a flood slows only its sender. */
+function pacedPost({ post, postAndWait }: Bridge): (batch: string) => void {
+  let posts = 0;
+  let chars = 0;
+  return (batch) => {
+    chars += typeof batch === "string" ? batch.length : unheard_message_bytes;
+    if (++posts < unheard_messages && chars < unheard_message_bytes) return post(batch);
+    posts = 0;
+    chars = 0;
+    postAndWait(batch);
+  };
+}
+
+export function boot(bridge: Bridge): (door: keyof Doors, value: never) => unknown {
+  const { promise: failure, reject: fail } = Promise.withResolvers<never>();
+  let evaluateBundle: () => Promise<void>;
+  const kernel = createKernel(async () => {
+    await evaluateBundle();
+    return Reflect.get(globalThis, HOOKS_GLOBAL) as Tool;
+  }, pacedPost(bridge));
+  installWebBasics(bridge, kernel.log);
+  const doors: Doors = {
+    load(bundle) {
+      evaluateBundle = bundle;
+      return failure;
+    },
+    deliver: kernel.deliver,
+    fireTimer: installTimers(bridge, (error) => kernel.log("Uncaught:", describeError(error).message)),
+  };
+  return (door, value) => {
+    try {
+      return doors[door](value);
+    } catch (error) {
+      // A string, since isolated-vm would run an object's getters while it copies it.
+      return fail(`${describeError(error).message}`);
+    }
+  };
+}

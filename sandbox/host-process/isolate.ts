@@ -1,0 +1,181 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
+import ivm from "isolated-vm";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
+import { packagePath } from "../base/package-path.ts";
+import type { Executor, Guest, GuestEvents, ToolCode } from "../contract/messages.ts";
+import type { Bridge, Doors } from "../guest/isolate/bridge.ts";
+import { Turn } from "./isolate-wake-limiter.ts";
+
+const built = (name: string): string => readFileSync(packagePath(`dist/isolate-${name}.js`), "utf8");
+const LIBRARIES = new Map(["text", "url", "clone", "encodings"].map((name) => [name, built(name)]));
+const BRIDGE_NAMES = [
+  "post",
+  "postAndWait",
+  "startTimer",
+  "stopTimer",
+  "librarySource",
+  "atob",
+  "btoa",
+  "randomBytes",
+  "randomUUID",
+] as const satisfies (keyof Bridge)[];
+
+/** Evaluates to a function of the bridge that returns the isolate's one entry point. */
+const PRELUDE = `(function (${BRIDGE_NAMES}) { "use strict"; ${built("prelude")}
+  return exported.boot({ ${BRIDGE_NAMES} });
+})`;
+
+const MAX_TIMER_MS = 2 ** 31 - 1;
+/** Lets a short first job end before the next spare is made. */
+const SPARE_DELAY_MS = 2;
+
+let preludeCache: ivm.ExternalCopy<ArrayBuffer> | undefined;
+/** Booted ahead of need. No tool has been in it. */
+let spare: IsolateGuest | undefined;
+
+export function prepareSpare(memory_mb: number): void {
+  if (spare?.memory_mb === memory_mb) return;
+  spare?.close();
+  spare = new IsolateGuest(memory_mb);
+}
+
+export const openIsolate: Executor = (tool, events) => {
+  const guest = spare?.memory_mb === tool.memory_mb ? spare : new IsolateGuest(tool.memory_mb);
+  if (guest === spare) spare = undefined;
+  guest.load(tool, events);
+  return guest;
+};
+
+class IsolateGuest implements Guest {
+  readonly memory_mb: number;
+  readonly #isolate: ivm.Isolate;
+  readonly #context: ivm.Context;
+  readonly #entry: ivm.Reference;
+  readonly #timers = new Map<number, NodeJS.Timeout>();
+  #events: GuestEvents | undefined;
+  readonly #turn = new Turn(() => this.#deliverWaiting());
+  /** Batches that wait for the tool to be loaded, or for the isolate's turn. */
+  #waiting: string[] = [];
+  #isLoaded = false;
+  #closed = false;
+
+  constructor(memory_mb: number) {
+    this.memory_mb = memory_mb;
+    this.#isolate = new ivm.Isolate({
+      memoryLimit: memory_mb,
+      // V8 has given up on this thread for good, and only the end of the process frees its memory.
+      onCatastrophicError: (message) => {
+        this.#events?.crashed("memory_limit", message);
+        setTimeout(() => process.kill(process.pid, "SIGKILL"), SANDBOX_LIMITS.abort_grace_ms);
+      },
+      // As in a browser, a promise that nobody awaits fails no one else.
+      onUnhandledRejection: () => {},
+    });
+    this.#context = this.#isolate.createContextSync();
+    const cache = preludeCache ? { cachedData: preludeCache } : { produceCachedData: true };
+    const prelude = this.#isolate.compileScriptSync(PRELUDE, { filename: "toolward:prelude", ...cache });
+    preludeCache ??= (prelude as ivm.CachedDataResult).cachedData;
+    const boot = prelude.runSync(this.#context, { reference: true, release: true });
+    const bridge = this.#bridge();
+    const callbacks = BRIDGE_NAMES.map(
+      (name) => new ivm.Callback(bridge[name], name === "post" ? { ignored: true } : {}),
+    );
+    this.#entry = boot.applySync(undefined, callbacks, { result: { reference: true } });
+  }
+
+  load(tool: ToolCode, events: GuestEvents): void {
+    this.#events = events;
+    // The bundle is one function expression: evaluating it runs none of the tool's code.
+    this.#context
+      .eval(tool.code, { filename: tool.url, reference: true })
+      .then((bundle) => {
+        if (this.#closed) return;
+        events.opened();
+        // This never resolves. It rejects if the isolate fails or is gone, so no other entry needs a promise.
+        this.#entry
+          .apply(undefined, ["load", bundle.derefInto({ release: true })], { result: { promise: true } })
+          .catch(this.#onError);
+        this.#isLoaded = true;
+        this.#turn.ask();
+        setTimeout(prepareSpare, SPARE_DELAY_MS, tool.memory_mb);
+      })
+      .catch(this.#onError);
+  }
+
+  deliver(batch: string): void {
+    if (this.#waiting.push(batch) === 1 && this.#isLoaded) this.#turn.ask();
+  }
+
+  busyMs(): number {
+    try {
+      return Number(this.#isolate.wallTime) / 1e6;
+    } catch {
+      // Its memory limit has disposed of it, on another thread.
+      return 0;
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const timer of this.#timers.values()) clearTimeout(timer);
+    if (!this.#isolate.isDisposed) this.#isolate.dispose();
+  }
+
+  /** Each call but `post` blocks the isolate until it is served, so a flood slows only its sender. */
+  #bridge(): Bridge {
+    const unlessRefused = (convert: (text: string) => string) => (text: string) => {
+      try {
+        return convert(text);
+      } catch {
+        return undefined;
+      }
+    };
+    return {
+      post: (batch) => this.#hear(batch),
+      postAndWait: (batch) => this.#hear(batch),
+      startTimer: (id, delay_ms) => {
+        if (this.#closed) return;
+        this.#turn.end();
+        const fire = (): void => {
+          this.#timers.delete(id);
+          this.#enter("fireTimer", id);
+        };
+        this.#timers.set(id, setTimeout(fire, Math.max(0, Math.min(delay_ms, MAX_TIMER_MS))));
+      },
+      stopTimer: (id) => {
+        clearTimeout(this.#timers.get(id));
+        this.#timers.delete(id);
+      },
+      librarySource: (name) => LIBRARIES.get(name) ?? "",
+      atob: unlessRefused(atob),
+      btoa: unlessRefused(btoa),
+      randomBytes: (count) => randomBytes(Math.min(count, 65_536)).toString("latin1"),
+      randomUUID: () => randomUUID(),
+    };
+  }
+
+  #hear(batch: string): void {
+    this.#events?.posted(batch);
+    this.#turn.end();
+  }
+
+  #deliverWaiting(): void {
+    for (const batch of this.#waiting.splice(0)) this.#enter("deliver", batch);
+  }
+
+  #enter(door: keyof Doors, value: string | number): void {
+    try {
+      this.#entry.applyIgnored(undefined, [door, value]);
+    } catch (error) {
+      this.#onError(error);
+    }
+  }
+
+  readonly #onError = (error: unknown): void => {
+    if (this.#closed) return;
+    const message = error instanceof Error ? error.message : String(error);
+    // Short of `close`, only its memory limit disposes of an isolate.
+    this.#events?.crashed(this.#isolate.isDisposed ? "memory_limit" : "sandbox_crashed", message);
+  };
+}

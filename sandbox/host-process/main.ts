@@ -1,0 +1,82 @@
+// A host process: holds guests for the daemon, and dies with it.
+import { batcher } from "../base/batcher.ts";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
+import {
+  BUSY_TIME,
+  type Executor,
+  type Guest,
+  type GuestEvents,
+  type HostCommand,
+  type HostReport,
+  type ToolCode,
+} from "../contract/messages.ts";
+import { openIsolate, prepareSpare } from "./isolate.ts";
+
+const guests = new Map<number, Guest>();
+/** Each guest's busy time when its count was last restarted. */
+const countedMs = new WeakMap<Guest, number>();
+const report = batcher<HostReport>(setImmediate, (reports) => process.send?.(reports, () => {}));
+let openWorker: Executor | undefined;
+
+function close(id: number): boolean {
+  guests.get(id)?.close();
+  return guests.delete(id);
+}
+
+function eventsOf(guest: number): GuestEvents {
+  const crashed: GuestEvents["crashed"] = (code, message, stack) => {
+    if (close(guest)) report({ type: "crashed", guest, code, message, stack });
+  };
+  return {
+    crashed,
+    opened: () => report({ type: "opened", guest }),
+    posted(batch) {
+      if (typeof batch === "string" && batch.length <= SANDBOX_LIMITS.guest_message_bytes) {
+        report({ type: "posted", guest, batch });
+      } else crashed("sandbox_crashed", "it sent an oversized message");
+    },
+  };
+}
+
+async function executorFor({ runtime }: ToolCode): Promise<Executor> {
+  if (runtime === "isolate") return openIsolate;
+  // Most hosts never run a worker tool, and start sooner without piscina.
+  openWorker ??= (await import("./worker.ts")).openWorker;
+  return openWorker;
+}
+
+function deliver(id: number, batch: string): void {
+  const guest = guests.get(id);
+  if (!guest) return;
+  if (batch !== BUSY_TIME.reset && batch !== BUSY_TIME.report) {
+    guest.deliver(batch);
+    return;
+  }
+  const busy_ms = guest.busyMs();
+  const ms = busy_ms - (countedMs.get(guest) ?? 0);
+  countedMs.set(guest, busy_ms);
+  if (batch === BUSY_TIME.report && ms > 0)
+    report({ type: "posted", guest: id, batch: JSON.stringify([{ type: "busy", ms }]) });
+}
+
+async function obey(commands: HostCommand[]): Promise<void> {
+  for (const command of commands) {
+    if (command.type === "deliver") deliver(command.guest, command.batch);
+    else if (command.type === "close") close(command.guest);
+    else guests.set(command.guest, (await executorFor(command.tool))(command.tool, eventsOf(command.guest)));
+  }
+}
+
+prepareSpare(SANDBOX_LIMITS.default_memory_mb);
+
+let obeyed = Promise.resolve();
+process.on("message", (commands: HostCommand[]) => {
+  obeyed = obeyed.then(() => obey(commands));
+});
+
+// An orderly exit would wait for an isolate that is stuck in a loop. The group holds what workers spawned.
+const die = (): void => void process.kill(-process.pid, "SIGKILL");
+process.on("disconnect", die);
+if (!process.connected) die();
+// A service manager signals every process at once, but the daemon still needs its hosts to drain.
+process.on("SIGTERM", () => {});

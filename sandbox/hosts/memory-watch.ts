@@ -1,0 +1,79 @@
+import { SANDBOX_LIMITS } from "../base/limits.ts";
+import type { Host, Tenant } from "./host.ts";
+import { residentMb } from "./rss.ts";
+
+const BUSY_POLL_MS = 25;
+const IDLE_POLL_MS = 1000;
+/** A heap at its limit takes more than that from the system: young generation, code, fragmentation. */
+const HEAP_TO_RSS = 1.5;
+
+const allowanceMb = (tenants: Iterable<Tenant>): number =>
+  [...tenants].reduce((sum, { tool }) => sum + tool.memory_mb * HEAP_TO_RSS, 0);
+
+/**
+ * Bounds a host's memory from outside, since the limits inside are soft and miss WebAssembly.
+ * A host may not pass what all its guests are allowed together; nor may it grow, since it was last
+ * seen idle, by more than is allowed to those that have worked since.
+ */
+export class MemoryWatch {
+  rss_mb = 0;
+  readonly #host: Host;
+  readonly #onExcess: (used_mb: number) => void;
+  readonly #worked = new Set<Tenant>();
+  #idleRssMb = Number.POSITIVE_INFINITY;
+  /** Freed memory goes back to the system late, so the largest allowance so far stands. */
+  #ceilingMb = 0;
+  #timer: NodeJS.Timeout;
+  #isPolling = false;
+  #isSlow = false;
+  #stopped = false;
+
+  constructor(host: Host, onExcess: (used_mb: number) => void) {
+    this.#host = host;
+    this.#onExcess = onExcess;
+    this.#timer = this.#pollIn(BUSY_POLL_MS);
+  }
+
+  noteWork(tenant: Tenant): void {
+    this.#worked.add(tenant);
+    if (!this.#isSlow || this.#isPolling) return;
+    clearTimeout(this.#timer);
+    this.#timer = this.#pollIn(BUSY_POLL_MS);
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    clearTimeout(this.#timer);
+  }
+
+  #pollIn(delay_ms: number): NodeJS.Timeout {
+    this.#isSlow = delay_ms === IDLE_POLL_MS;
+    return setTimeout(() => void this.#poll(), delay_ms).unref();
+  }
+
+  async #poll(): Promise<void> {
+    this.#isPolling = true;
+    const { pid } = this.#host;
+    this.rss_mb = (pid && (await residentMb(pid))) ?? this.rss_mb;
+    this.#isPolling = false;
+    if (this.#stopped) return;
+
+    const { host_overhead_mb } = SANDBOX_LIMITS;
+    const tenants = [...this.#host.tenants.values()];
+    const workedMb = allowanceMb(this.#worked);
+    this.#ceilingMb = Math.max(this.#ceilingMb, allowanceMb(tenants));
+    if (this.rss_mb > host_overhead_mb + Math.min(this.#ceilingMb, this.#idleRssMb + workedMb)) {
+      this.#onExcess(this.rss_mb);
+      return;
+    }
+    const busy = tenants.filter((tenant) => tenant.isBusy);
+    this.#timer = this.#pollIn(busy.length > 0 || this.#worked.size > 0 ? BUSY_POLL_MS : IDLE_POLL_MS);
+    if (busy.length === 0) {
+      this.#idleRssMb = this.rss_mb;
+      this.#worked.clear();
+    } else {
+      // A host that is never idle must not remember every guest it ever had.
+      for (const tenant of this.#worked.difference(new Set(tenants))) this.#worked.delete(tenant);
+    }
+  }
+}

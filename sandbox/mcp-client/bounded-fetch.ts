@@ -1,0 +1,34 @@
+import { SANDBOX_LIMITS } from "../base/limits.ts";
+import { exactBody, exactEvents } from "./exact-result.ts";
+
+/** Where the last event of a stream ends in this chunk, or -1. */
+function endOfEvent(chunk: Uint8Array): number {
+  const bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
+  return Math.max(bytes.lastIndexOf("\n\n"), bytes.lastIndexOf("\n\r\n"));
+}
+
+/** The library gathers a body, or an event of a stream, however long it is, and rounds the numbers in it. */
+export async function boundedFetch(url: string | URL, init?: RequestInit): Promise<Response> {
+  const response = await fetch(url, init);
+  if (!response.body) return response;
+  const { mcp_message_bytes } = SANDBOX_LIMITS;
+  const isStream =
+    response.ok && response.headers.get("content-type")?.toLowerCase().startsWith("text/event-stream");
+  let bytes = 0;
+  const bound = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, controller) {
+      const end = isStream ? endOfEvent(chunk) : -1;
+      bytes = end < 0 ? bytes + chunk.length : chunk.length - end;
+      if (bytes > mcp_message_bytes)
+        throw new Error(`it sent a message of more than ${mcp_message_bytes} bytes`);
+      controller.enqueue(chunk);
+    },
+  });
+  const body = response.body
+    .pipeThrough(bound)
+    .pipeThrough(new TextDecoderStream())
+    .pipeThrough(isStream ? exactEvents() : exactBody())
+    // Node's TextEncoderStream goes through a text one character at a time.
+    .pipeThrough(new TransformStream({ transform: (text, out) => out.enqueue(Buffer.from(text)) }));
+  return new Response(body, response);
+}

@@ -1,0 +1,207 @@
+import type { ChildProcess } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type CallToolResult,
+  Client,
+  ProtocolError,
+  SdkHttpError,
+  StreamableHTTPClientTransport,
+  type Tool,
+} from "@modelcontextprotocol/client";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
+import type { AttemptServices, Outcome } from "../contract/outcome.ts";
+import type { Permit, UpstreamTool } from "../contract/permit.ts";
+import { Run } from "../contract/run.ts";
+import { clip, formatLine } from "../guest/describe.ts";
+import { boundedFetch } from "./bounded-fetch.ts";
+import { headline } from "./headline.ts";
+import { PipeTransport, STOPPED } from "./pipe-transport.ts";
+
+export type Endpoint =
+  { start(): ChildProcess; memory_mb: number } | { url: URL; headers: Record<string, string> };
+
+export interface ConnectionEvents {
+  toolsChanged(): void;
+  /** Not said after `close`. */
+  lost(cause: string): void;
+}
+
+/** One call, which keeps its clock if it has to move to another connection. */
+interface Call {
+  tool: UpstreamTool;
+  input_json: string;
+  run: Run;
+  services: AttemptServices;
+  signal: AbortSignal;
+}
+
+/** Gives a connection with a new session, or says why there is none. */
+type Renew = () => Promise<Connection | string>;
+
+/** The daemon keeps the clock, so the library's own is set beyond reach. */
+const NO_TIMEOUT_MS = 2 ** 31 - 1;
+const GOODBYE_MS = 1000;
+
+/** Whether `fetch` failed before it had a connection, so that no byte of the request has left. */
+function neverConnected(error: unknown): boolean {
+  const { cause } = Object(error) as Error;
+  // A name with several addresses gives an error for each.
+  return (cause instanceof AggregateError ? cause.errors : [cause]).every((each) => {
+    const { syscall, code } = Object(each) as NodeJS.ErrnoException;
+    return syscall === "connect" || syscall === "getaddrinfo" || code === "UND_ERR_CONNECT_TIMEOUT";
+  });
+}
+
+function explain(error: unknown): string {
+  const { message, cause } = error as Error;
+  return clip(cause instanceof Error ? `${message}: ${cause.message}` : message);
+}
+
+/** One conversation with one MCP server. It is offered no roots, sampling or elicitation. */
+export class Connection {
+  readonly #client: Client;
+  readonly #transport: PipeTransport | StreamableHTTPClientTransport;
+  /** A server's log lines name no call, so the newest one takes them. */
+  #newest: Run | undefined;
+  #isClosing = false;
+
+  private constructor(endpoint: Endpoint, version: string, mode: "legacy" | "auto") {
+    this.#client = new Client({ name: "toolward", version }, { versionNegotiation: { mode } });
+    this.#transport =
+      "url" in endpoint
+        ? // A redirect would carry the headers, and the call, to a host that the config never named.
+          new StreamableHTTPClientTransport(endpoint.url, {
+            requestInit: { headers: endpoint.headers, redirect: "error" },
+            fetch: boundedFetch,
+          })
+        : new PipeTransport(endpoint.start(), endpoint.memory_mb);
+  }
+
+  /** The 2025 handshake goes first, because many servers of that time end or fall silent at a probe for the newer one. */
+  static async open(
+    endpoint: Endpoint,
+    version: string,
+    events: ConnectionEvents,
+    signal: AbortSignal,
+  ): Promise<Connection> {
+    const legacy = new Connection(endpoint, version, "legacy");
+    return legacy.#connect(events, signal).catch((error: Error) => {
+      const wasTurnedDown = error.cause instanceof ProtocolError || /protocol version/i.test(error.message);
+      if (!wasTurnedDown) throw error;
+      return new Connection(endpoint, version, "auto").#connect(events, signal);
+    });
+  }
+
+  async listTools(): Promise<Tool[]> {
+    if (!this.#client.getServerCapabilities()?.tools) return [];
+    return (
+      await this.#client.listTools(undefined, {
+        timeout: SANDBOX_LIMITS.mcp_start_timeout_ms,
+        cacheMode: "bypass",
+      })
+    ).tools;
+  }
+
+  /** The one way to call a server's tool. */
+  call(permit: Permit, services: AttemptServices, renew: Renew): Promise<Outcome> {
+    const { tool, input_json } = permit.redeem();
+    if (tool.runtime !== "mcp") throw new Error(`${tool.name} is no tool of a server`);
+    const run = new Run(permit, services);
+    const stopping = new AbortController();
+    run.startClock();
+    permit.onRevoke((reason) => {
+      run.fail(reason);
+      stopping.abort(reason.message);
+    });
+    void this.#send({ tool, input_json, run, services, signal: stopping.signal }, renew);
+    return run.outcome;
+  }
+
+  async close(): Promise<void> {
+    this.#isClosing = true;
+    if (this.#transport instanceof StreamableHTTPClientTransport) {
+      await Promise.race([
+        this.#transport.terminateSession().catch(() => {}),
+        sleep(GOODBYE_MS, undefined, { ref: false }),
+      ]);
+    }
+    await this.#transport.close();
+  }
+
+  async #send(call: Call, renew?: Renew): Promise<void> {
+    const { tool, run, signal } = call;
+    this.#newest = run;
+    try {
+      const result = await this.#request(call);
+      if (result.isError) run.fail({ code: "tool_error", message: textOf(result) });
+      else run.succeed(result, undefined);
+    } catch (error) {
+      if (error instanceof ProtocolError) run.fail({ code: "tool_error", message: explain(error) });
+      else if (this.#hasExpired(error) && !signal.aborted) await Connection.#resend(call, renew);
+      else {
+        const message = `The server ${tool.server} was lost: ${headline(this.#ending ?? explain(error))}`;
+        const wasNotSent = neverConnected(error);
+        run.fail({ code: "sandbox_crashed", message, wasNotSent }, wasNotSent ? 0 : undefined);
+      }
+    } finally {
+      if (this.#newest === run) this.#newest = undefined;
+    }
+  }
+
+  #request({ tool, input_json, services, signal }: Call): Promise<CallToolResult> {
+    const name = tool.remote_name;
+    return this.#client.callTool(
+      { name, arguments: JSON.parse(input_json) },
+      {
+        signal,
+        timeout: NO_TIMEOUT_MS,
+        onprogress: ({ progress: done, total, message }) =>
+          services.progress({ done, total, message: message && clip(message) }),
+        // Without its output schema: the library would run the server's patterns on this thread, with no deadline.
+        toolDefinition: { name, inputSchema: tool.input as Tool["inputSchema"] },
+      },
+    );
+  }
+
+  /** By the specification, a 404 to a request in a session says that the session is gone, and the request was not taken. */
+  #hasExpired(error: unknown): boolean {
+    const isInSession = this.#transport instanceof StreamableHTTPClientTransport && this.#transport.sessionId;
+    return Boolean(isInSession) && error instanceof SdkHttpError && error.status === 404;
+  }
+
+  /** The call has not run, so it is sent once more; and if it cannot be, nothing is charged. */
+  static async #resend(call: Call, renew: Renew | undefined): Promise<void> {
+    const refusal = `The server ${call.tool.server} keeps ending its sessions. The call did not run.`;
+    const next = (await renew?.().catch(explain)) ?? refusal;
+    if (typeof next === "string") call.run.fail({ code: "tool_error", message: next }, 0);
+    else await next.#send(call);
+  }
+
+  get #ending(): string | undefined {
+    return this.#transport instanceof PipeTransport ? this.#transport.ending : undefined;
+  }
+
+  async #connect(events: ConnectionEvents, signal: AbortSignal): Promise<Connection> {
+    const client = this.#client;
+    client.setNotificationHandler("notifications/tools/list_changed", events.toolsChanged);
+    client.setNotificationHandler("notifications/message", ({ params }) =>
+      this.#newest?.hear({ type: "log", message: formatLine([params.data]) }),
+    );
+    try {
+      await client.connect(this.#transport, { timeout: SANDBOX_LIMITS.mcp_start_timeout_ms, signal });
+    } catch (cause) {
+      const ending = this.#ending;
+      await this.close();
+      throw new Error(ending && ending !== STOPPED ? ending : explain(cause), { cause });
+    }
+    client.onclose = () => void (this.#isClosing || events.lost(this.#ending ?? "the connection closed"));
+    return this;
+  }
+}
+
+function textOf({ content }: CallToolResult): string {
+  return (
+    clip(content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n")) ||
+    "The tool reported an error."
+  );
+}

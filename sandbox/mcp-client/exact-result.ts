@@ -1,0 +1,62 @@
+// A server's call has taken effect by the time its result comes, so a number in that result cannot be refused.
+import { createParser } from "eventsource-parser";
+import { firstInexactNumber, quoteInexactNumbers } from "../base/inexact-numbers.ts";
+import { clip } from "../guest/describe.ts";
+
+type Message = { result?: { content?: unknown; structuredContent?: unknown } } | null;
+
+/** A server's message. If it is a tool's result, its inexact numbers become strings, and it says so. */
+export function withExactResult(json: string): string {
+  const quotedJson = quoteInexactNumbers(json);
+  if (quotedJson === json) return json;
+  try {
+    const message: Message = JSON.parse(quotedJson);
+    const { content = [], structuredContent } = message?.result ?? {};
+    const isCallResult = structuredContent !== undefined || message?.result?.content !== undefined;
+    // The bounds in a tool's schema must stay numbers.
+    if (!message?.result || !isCallResult || !Array.isArray(content)) return json;
+    const found = firstInexactNumber(JSON.parse(json).result, message.result);
+    if (!found) return json;
+
+    const note = clip(
+      `Numbers too large to pass on exactly are given as strings of the same digits, as at ${found.path.join(".")}.`,
+    );
+    message.result.content = [...content, { type: "text", text: `[Toolward: ${note}]` }];
+    // With this key the result fits the output schema that clients are given, where that wants a number.
+    if (typeof structuredContent === "object" && structuredContent && !Array.isArray(structuredContent))
+      message.result.structuredContent = { toolward: { note }, ...structuredContent };
+    return JSON.stringify(message);
+  } catch {
+    // The SDK deals with what is not JSON.
+    return json;
+  }
+}
+
+/** `withExactResult` for each event of a stream. */
+export function exactEvents(): TransformStream<string, string> {
+  let parser: ReturnType<typeof createParser>;
+  return new TransformStream({
+    start(controller) {
+      parser = createParser({
+        onRetry: (delay_ms) => controller.enqueue(`retry: ${delay_ms}\n`),
+        onEvent({ id, event, data }) {
+          if (id !== undefined) controller.enqueue(`id: ${id}\n`);
+          if (event !== undefined) controller.enqueue(`event: ${event}\n`);
+          controller.enqueue(`data: ${withExactResult(data).replaceAll("\n", "\ndata: ")}\n\n`);
+        },
+      });
+    },
+    transform: (text) => parser.feed(text),
+  });
+}
+
+/** `withExactResult` for a body that is one message. */
+export function exactBody(): TransformStream<string, string> {
+  let body = "";
+  return new TransformStream({
+    transform(text) {
+      body += text;
+    },
+    flush: (controller) => controller.enqueue(withExactResult(body)),
+  });
+}

@@ -1,0 +1,123 @@
+import type { ChildProcess } from "node:child_process";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import {
+  deserializeMessage,
+  type JSONRPCMessage,
+  serializeMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
+import { ProcessTree } from "../process/process-tree.ts";
+import { withExactResult } from "./exact-result.ts";
+
+const LAST_WORDS_CHARS = 1000;
+const WATCH_MS = 250;
+const GRACE_MS = 1000;
+export const STOPPED = "it was stopped";
+
+/** MCP over the pipes of a process that Toolward started itself, in a jail or a group of its own. */
+export class PipeTransport implements Transport {
+  onmessage?: (message: JSONRPCMessage) => void;
+  onclose?: () => void;
+  onerror?: (error: Error) => void;
+  /** Why the process ended, once it has. Its last words follow the first line. */
+  ending: string | undefined;
+  readonly #child: ChildProcess;
+  readonly #tree: ProcessTree;
+  readonly #closed: Promise<void>;
+  #reading: Promise<void> | undefined;
+  #isStopping = false;
+  #wasKilled = false;
+  #lastWords = "";
+
+  constructor(child: ChildProcess, memory_mb: number) {
+    this.#child = child;
+    this.#tree = new ProcessTree(child);
+    child.stdin?.on("error", () => {});
+    child.stderr?.on("data", (chunk: Buffer) => {
+      this.#lastWords = (this.#lastWords + chunk).slice(-LAST_WORDS_CHARS);
+    });
+    const watch = setInterval(() => {
+      const excess = this.#tree.excess(memory_mb);
+      if (this.ending) this.#kill(this.ending);
+      else if (excess) this.#kill(`it ${excess.why}`);
+    }, WATCH_MS);
+    this.#closed = new Promise((resolve) => {
+      child.on("error", (error) => this.#kill(error.message));
+      child.on("exit", () => this.#kill());
+      child.on("close", async (code, signal) => {
+        clearInterval(watch);
+        await this.#reading;
+        if (this.#isStopping) this.ending ??= STOPPED;
+        this.ending ??= `it ended (${signal ?? `exit code ${code}`}).\n${this.#lastWords}`.trim();
+        resolve();
+        this.onclose?.();
+      });
+    });
+  }
+
+  async start(): Promise<void> {
+    this.#reading = this.#read().catch(() => {});
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    if (this.ending) throw new Error(this.ending);
+    const { stdin } = this.#child;
+    if (stdin && stdin.writableLength > SANDBOX_LIMITS.mcp_unread_bytes)
+      return this.#kill("it does not read its input");
+    stdin?.write(serializeMessage(message));
+  }
+
+  /** As the specification asks, the end of its input comes first, so that it can save what it has. */
+  close(): Promise<void> {
+    this.#isStopping = true;
+    this.#child.stdin?.end();
+    const grace = setTimeout(() => this.#kill(STOPPED), GRACE_MS);
+    return this.#closed.finally(() => clearTimeout(grace));
+  }
+
+  async #read(): Promise<void> {
+    const { mcp_message_bytes } = SANDBOX_LIMITS;
+    let unfinished = "";
+    let unfinished_bytes = 0;
+    let busy_ms = 0;
+    for await (const chunk of this.#child.stdout?.setEncoding("utf8") ?? []) {
+      const lines = (chunk as string).split("\n");
+      const rest = lines.pop() ?? "";
+      if (lines.length > 0) {
+        lines[0] = unfinished + lines[0];
+        unfinished = "";
+        unfinished_bytes = 0;
+      }
+      unfinished += rest;
+      unfinished_bytes += Buffer.byteLength(rest);
+      for (const line of lines) {
+        if (this.#wasKilled) return;
+        const started_ms = performance.now();
+        this.#hear(line);
+        busy_ms += performance.now() - started_ms;
+        if (busy_ms < SANDBOX_LIMITS.work_slice_ms) continue;
+        busy_ms = 0;
+        await nextTurn();
+      }
+      if (unfinished_bytes > mcp_message_bytes)
+        return this.#kill(`it sent a message of more than ${mcp_message_bytes} bytes`);
+    }
+  }
+
+  #hear(line: string): void {
+    try {
+      this.onmessage?.(deserializeMessage(withExactResult(line)));
+    } catch {
+      // Many servers print a banner among their messages.
+    }
+  }
+
+  #kill(cause?: string): void {
+    const { exitCode, signalCode } = this.#child;
+    if (exitCode === null && signalCode === null) this.ending ??= cause;
+    else if (cause) return;
+    if (cause) this.#wasKilled = true;
+    this.#tree.kill();
+  }
+}

@@ -1,0 +1,100 @@
+// What a jailed program can see of the machine.
+import { existsSync, globSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
+import { isWithin } from "../files/tree/paths.ts";
+
+export interface JailSettings {
+  /** The Toolward home, which is hidden wherever it lies. */
+  home: string;
+  read_paths: string[];
+  env: Record<string, string>;
+}
+
+const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store"];
+/** What toolchains need of /etc. The rest of it holds keys and passwords. */
+const ETC = `/etc/{alternatives,ld.so.cache,passwd,group,hosts,localtime,os-release,mime.types,fonts,java*,maven,perl,php,python3*,ssl/certs,ssl/openssl.cnf,pki/ca-trust,pki/tls/certs,ca-certificates}`;
+const JAIL_HOME = "/tmp/home";
+
+/** The Node that runs the daemon, which may be the only one there is. */
+function nodeFolders(): string[] {
+  const bin = dirname(realpathSync(process.execPath));
+  return [bin, join(bin, "../lib"), join(bin, "../include")].filter((folder) => !isWithin(folder, homedir()));
+}
+
+export class Layout {
+  readonly env: Record<string, string>;
+  /** bubblewrap's arguments for all but the workspace. */
+  readonly args: string[];
+  readonly #readable: string[];
+
+  constructor({ home, read_paths, env }: JailSettings) {
+    const system = SYSTEM.filter(existsSync);
+    const links = system.filter((path) => lstatSync(path).isSymbolicLink());
+    const toolchains = [...nodeFolders(), ...read_paths].filter(
+      (path) => existsSync(path) && !isWithin(home, realpathSync(path)),
+    );
+    const bind = (path: string): string[] => ["--ro-bind", path, path];
+    const tmpfs = (path: string): string[] => [
+      "--size",
+      `${SANDBOX_LIMITS.command_tmp_bytes}`,
+      "--tmpfs",
+      path,
+    ];
+    this.#readable = [...system, ...toolchains];
+    this.args = [
+      ...[
+        "--unshare-all",
+        "--die-with-parent",
+        "--new-session",
+        "--cap-drop",
+        "ALL",
+        "--hostname",
+        "toolward",
+      ],
+      // Read-only, because the kernel lets root write its settings there even without capabilities.
+      ...["--proc", "/proc", "--remount-ro", "/proc"],
+      ...[
+        "--dev",
+        "/dev",
+        ...tmpfs("/dev/shm"),
+        "--remount-ro",
+        "/dev",
+        ...tmpfs("/tmp"),
+        "--dir",
+        JAIL_HOME,
+      ],
+      ...system.flatMap((path) =>
+        links.includes(path) ? ["--symlink", readlinkSync(path), path] : bind(path),
+      ),
+      ...globSync(ETC).filter(existsSync).flatMap(bind),
+      ...(system.some((path) => isWithin(path, homedir())) ? tmpfs(homedir()) : []),
+      ...toolchains.flatMap(bind),
+      ...this.#readable.flatMap((path) => hide(home, realpathSync(path), path)),
+    ];
+    const path = [
+      dirname(process.execPath),
+      ...(process.env.PATH ?? "").split(delimiter),
+      "/usr/local/bin",
+      "/usr/bin",
+      "/bin",
+    ];
+    this.env = {
+      PATH: [...new Set(path)]
+        .filter((folder) => this.#readable.some((readable) => isWithin(readable, folder)))
+        .join(delimiter),
+      HOME: JAIL_HOME,
+      LANG: "C.UTF-8",
+      TERM: "dumb",
+      ...env,
+    };
+  }
+}
+
+/** Covers `secret` with an empty folder, if it lies in the folder `source` that is mounted `at` some path. */
+export function hide(secret: string, source: string, at: string): string[] {
+  if (!isWithin(source, secret)) return [];
+  const seenAt = join(at, secret.slice(source.length));
+  return ["--tmpfs", seenAt, "--remount-ro", seenAt];
+}

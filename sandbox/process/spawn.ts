@@ -1,0 +1,64 @@
+import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
+import { closeSync } from "node:fs";
+import { Socket } from "node:net";
+import { notStarted } from "../base/out-of-resources.ts";
+import { takePipes } from "./pipes.ts";
+
+export interface ShellOptions extends Pick<SpawnOptions, "cwd" | "env"> {
+  /** All of the program's input. Without it, the caller writes to the child's `stdin`. */
+  stdin: string | undefined;
+  /** How many sockets the child gets, from descriptor 3 on. */
+  channels: number;
+}
+
+/**
+ * Shell text that runs "$@" with its input in a pipe that `cat` fills. A named pipe will not do for input that
+ * ends: opening it as /dev/stdin would wait for a new writer. `cat` is in the background, so that input
+ * which nobody reads does not hold the command up.
+ */
+export const RUN_WITH_PIPED_INPUT =
+  'exec 5<&0; { PATH=/usr/bin:/bin:$PATH cat <&5 2>/dev/null & } | (exec "$@" 5<&-); exit $?';
+
+/**
+ * Runs a shell script as the leader of a process group. Its output goes to real pipes, which `close` does not
+ * wait for. Empty input is /dev/null; other given input comes by a socket, for `RUN_WITH_PIPED_INPUT`.
+ */
+export function spawnShell(
+  script: string,
+  args: string[],
+  { stdin, channels, ...options }: ShellOptions,
+): ChildProcess {
+  // Other systems can open a socket as /dev/stdout.
+  const pipes = process.platform === "linux" ? takePipes(stdin === undefined ? 3 : 2) : [];
+  const [output, errors, input] = pipes;
+  using _childEnds = closing([input?.read, output?.write, errors?.write]);
+  using ownEnds = closing([input?.write, output?.read, errors?.read]);
+  const child = spawn("/bin/sh", ["-c", script, "sh", ...args], {
+    ...options,
+    stdio: [
+      stdin === "" ? "ignore" : (input?.read ?? "pipe"),
+      output?.write ?? "pipe",
+      errors?.write ?? "pipe",
+      ...Array<"pipe">(channels).fill("pipe"),
+    ],
+    detached: true,
+  });
+  if (child.pid === undefined) {
+    // Node gives the cause only later, in an event that would end the daemon if nobody listened.
+    child.on("error", () => {});
+    throw notStarted();
+  }
+  ownEnds.move();
+  if (input) child.stdin = new Socket({ fd: input.write, readable: false });
+  if (output) child.stdout = new Socket({ fd: output.read, writable: false });
+  if (errors) child.stderr = new Socket({ fd: errors.read, writable: false });
+  child.on("exit", () => child.stdin?.destroy());
+  if (stdin) child.stdin?.on("error", () => {}).end(stdin);
+  return child;
+}
+
+function closing(descriptors: (number | undefined)[]): DisposableStack {
+  const stack = new DisposableStack();
+  for (const fd of descriptors) if (fd !== undefined) stack.adopt(fd, closeSync);
+  return stack;
+}

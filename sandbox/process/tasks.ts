@@ -1,0 +1,50 @@
+// Linux calls each process and each thread a task, and limits how many one user has.
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
+
+export interface TaskLimits {
+  /** A jail that has more tasks is ended. */
+  per_jail: number;
+  /** The kernel refuses a jail more tasks. It is above `per_jail`, so that a jail at the cap is seen and ended. */
+  jail_cap: number;
+  /** Once the user has this many tasks, the jail that has the most is ended. */
+  user_nearly_full: number;
+  /** Once the user has this many tasks, the kernel refuses every jail more. The rest are for the daemon and its hosts. */
+  user_cap: number;
+}
+
+const CAP_MARGIN = 16;
+
+/** Shares of what the daemon's user may have: its `ulimit -u`, or the machine's process ids if those are fewer. */
+export function taskLimits(): TaskLimits {
+  const [, ulimit = Infinity] =
+    /^Max processes +(\d+)/m.exec(readFileSync("/proc/self/limits", "latin1")) ?? [];
+  const allowed = Math.min(Number(ulimit), Number(readFileSync("/proc/sys/kernel/pid_max", "latin1")));
+  const per_jail = Math.min(SANDBOX_LIMITS.command_tasks, Math.floor(allowed / 4));
+  const user_cap = Math.floor((allowed * 7) / 8);
+  return {
+    per_jail,
+    jail_cap: Math.min(per_jail + CAP_MARGIN, user_cap),
+    user_nearly_full: Math.floor((allowed * 3) / 4),
+    user_cap,
+  };
+}
+
+/** Shell text that lowers the limit on tasks for good. bash names the limit -u, and dash -p. */
+export const limitTasks = (count: number): string =>
+  `ulimit -u ${count} 2>/dev/null || ulimit -p ${count} || exit`;
+
+/** The tasks that this /proc lists; with `uid`, only that user's. */
+export function countTasks(proc: string, uid?: number): number {
+  let count = 0;
+  for (const pid of readdirSync(proc).filter((name) => /^\d+$/.test(name))) {
+    try {
+      // A process's `task` folder has two links, and one more for each thread.
+      const folder = statSync(`${proc}/${pid}/task`);
+      if (uid === undefined || folder.uid === uid) count += folder.nlink - 2;
+    } catch {
+      // The process has ended, or is another user's and hidden.
+    }
+  }
+  return count;
+}
