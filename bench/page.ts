@@ -1,7 +1,7 @@
 // The supervisor's page in Chromium: over a long log, and under a flood of events.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Browser, Page } from "playwright-core";
-import { pageLink } from "../src/page-link.ts";
+import { pageLink } from "../src/text/page-link.ts";
 import { launchChromium } from "../test/support/browser.ts";
 import { ECHO_INPUT } from "./call.ts";
 import { type Daemon, startDaemon } from "./daemon.ts";

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify, styleText } from "node:util";
 import { type Client, connect, type Job, type Params } from "toolward/client";
-import { visibleLine } from "../../src/visible.ts";
+import { visibleLine } from "../../src/text/visible.ts";
 
 const LAUNCHER = join(import.meta.dirname, "../../src/launcher/toolward.js");
 const LINE_CHARS = 150;

@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
 import type { Result } from "../client/index.ts";
-import { visibleLine, visibleText } from "../visible.ts";
+import { visibleLine, visibleText } from "../text/visible.ts";
 
 export type Diff = Result<"plan.diff">;
 

@@ -1,7 +1,7 @@
 // All that the CLI prints goes through here, so that text from agents and tools stays text.
 import widthOf from "fast-string-width";
 import { formatUsd } from "../../runtime/base/money.ts";
-import { visibleLine, visibleText } from "../visible.ts";
+import { visibleLine, visibleText } from "../text/visible.ts";
 
 type Cell = string | number | boolean | null | undefined;
 

@@ -15,12 +15,12 @@ import { openDatabase, takeWriterLock } from "../../runtime/store/engine/databas
 import { builtInTools } from "../../runtime/tools/built-in.ts";
 import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
 import type { Home } from "../home.ts";
-import { pageLink } from "../page-link.ts";
+import { startWebhook } from "../notify/webhook.ts";
+import { createListener } from "../server/server.ts";
+import { pageLink } from "../text/page-link.ts";
 import { version } from "../version.ts";
 import { shrinkWhenQuiet } from "./idle-memory.ts";
 import { probeMachine } from "./programs.ts";
-import { createListener } from "./server.ts";
-import { startWebhook } from "./webhook.ts";
 
 export interface DaemonOptions {
   port?: number;

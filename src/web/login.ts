@@ -1,7 +1,7 @@
 // The browser's token is in localStorage, which belongs to this port alone. A cookie would go to every port.
 import { ToolwardError } from "../client/errors.ts";
 import type { Dial } from "../client/link.ts";
-import { PAGE_PROTOCOL } from "../page-link.ts";
+import { PAGE_PROTOCOL } from "../text/page-link.ts";
 
 const KEY = "toolward.login";
 

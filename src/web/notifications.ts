@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import { NOTICE_TYPES } from "../../runtime/protocol/notice-types.ts";
-import { noticeOf } from "../notices.ts";
+import { noticeOf } from "../text/notices.ts";
 import { toast } from "./actions.ts";
 import { onEvents } from "./live.ts";
 

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { RequestError } from "../../../runtime/base/errors.ts";
 import type { Approval, Client, Params } from "../../client/index.ts";
-import { visibleLine } from "../../visible.ts";
+import { visibleLine } from "../../text/visible.ts";
 import { paged } from "../arguments.ts";
 import { type Diff, renderDiff } from "../diff.ts";
 import { block, money, moreHint, when } from "../output.ts";

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { Command } from "commander";
 import { type AuditEvent, connect } from "../../client/index.ts";
 import { Home } from "../../home.ts";
-import { visibleLine } from "../../visible.ts";
+import { visibleLine } from "../../text/visible.ts";
 import { headHash, wholeNumber } from "../arguments.ts";
 import { EXIT } from "../exit.ts";
 import { counted, money, print, remark, when } from "../output.ts";

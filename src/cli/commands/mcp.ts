@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { Result } from "../../client/index.ts";
 import { Home } from "../../home.ts";
-import { visibleLine } from "../../visible.ts";
+import { visibleLine } from "../../text/visible.ts";
 import { dollars, wholeNumber } from "../arguments.ts";
 import { block, table } from "../output.ts";
 import { ask, type JsonFlag, present, query } from "../query.ts";
@@ -30,7 +30,7 @@ async function serve({
     );
   }
   const [{ serveOverStdio }, { DEFAULT_WAIT_MS }] = await Promise.all([
-    import("../../mcp/stdio.ts"),
+    import("../mcp-stdio.ts"),
     import("../../mcp/agent.ts"),
     ensureDaemon(),
   ]);

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { visibleLine } from "../../visible.ts";
+import { visibleLine } from "../../text/visible.ts";
 import { coloured, renderDiff } from "../diff.ts";
 import { printJson, remark, table, when } from "../output.ts";
 import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";

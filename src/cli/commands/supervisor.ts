@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import type { Command } from "commander";
 import { Home } from "../../home.ts";
-import { pageLink } from "../../page-link.ts";
-import { reportMarkdown } from "../../report-markdown.ts";
+import { pageLink } from "../../text/page-link.ts";
+import { reportMarkdown } from "../../text/report-markdown.ts";
 import { pastTime } from "../arguments.ts";
 import { print, remark } from "../output.ts";
 import { ask, asOperator, type JsonFlag, query } from "../query.ts";

@@ -1,6 +1,6 @@
 // Words from agents, tools and files. They are only ever text, with whatever could hide in them spelt out.
 import { useMemo, useState } from "preact/hooks";
-import { visibleLine, visibleText } from "../../visible.ts";
+import { visibleLine, visibleText } from "../../text/visible.ts";
 import { number } from "../format.ts";
 
 const FIRST_CHARS = 20_000;

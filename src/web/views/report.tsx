@@ -1,7 +1,7 @@
 import { Download } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { ReportView as Report } from "../../../runtime/protocol/supervision.ts";
-import { reportMarkdown, WARNINGS } from "../../report-markdown.ts";
+import { reportMarkdown, WARNINGS } from "../../text/report-markdown.ts";
 import { download } from "../actions.ts";
 import { clock, counted, hoursAgo, money, number } from "../format.ts";
 import { client } from "../live.ts";

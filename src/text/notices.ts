@@ -1,6 +1,6 @@
 // What is worth telling someone who is away, and in what words: for the webhook and for the browser.
-import { NOTICE_TITLES } from "../runtime/protocol/notice-types.ts";
-import type { EventView } from "../runtime/protocol/shapes.ts";
+import { NOTICE_TITLES } from "../../runtime/protocol/notice-types.ts";
+import type { EventView } from "../../runtime/protocol/shapes.ts";
 import { visibleLine } from "./visible.ts";
 
 const BODY_CHARS = 500;

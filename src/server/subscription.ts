@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { AuditLog, EventFilters, LoggedEvent } from "../../runtime/store/audit/audit-log.ts";
 import { eventJson } from "../../runtime/store/audit/chain.ts";
-import type { Line } from "./line.ts";
+import type { Line } from "./request-queue.ts";
 
 /** How far a subscriber that has fallen behind reads on in one go. */
 const STRIDE_SEQS = 5000;

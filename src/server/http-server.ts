@@ -2,7 +2,7 @@
 import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { LIMITS } from "../../runtime/base/limits.ts";
-import type { Holder, Share } from "./share.ts";
+import type { Holder, Share } from "./token-quota.ts";
 
 const STALL_CHECK_MS = 2000;
 

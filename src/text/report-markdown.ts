@@ -1,6 +1,6 @@
 // The report as Markdown, for the CLI and for the page's download.
-import { formatUsd } from "../runtime/base/money.ts";
-import type { ReportView } from "../runtime/protocol/supervision.ts";
+import { formatUsd } from "../../runtime/base/money.ts";
+import type { ReportView } from "../../runtime/protocol/supervision.ts";
 import { visibleLine } from "./visible.ts";
 
 export const WARNINGS: Record<string, string> = {

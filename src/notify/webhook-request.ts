@@ -5,7 +5,7 @@ import { messageOf } from "../../runtime/base/errors.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { WebhookConfig } from "../../runtime/config/webhook-config.ts";
 import type { EventView } from "../../runtime/protocol/shapes.ts";
-import { noticeOf } from "../notices.ts";
+import { noticeOf } from "../text/notices.ts";
 
 export interface Message {
   /** The same in every attempt, so that a receiver can drop a repeat. */

@@ -4,7 +4,7 @@ import { RequestError } from "../../runtime/base/errors.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { Core } from "../../runtime/open.ts";
 import type { MethodName, Result } from "../../runtime/protocol/methods.ts";
-import type { Backlog, Share } from "./share.ts";
+import type { Backlog, Share } from "./token-quota.ts";
 
 /** Each of these works, and gathers its answer, over many turns of the event loop. */
 const LONG_READS = new Set<MethodName>([

@@ -4,7 +4,7 @@ import type { IncomingMessage } from "node:http";
 import { newToken, sha256 } from "../../../runtime/base/ids.ts";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import type { Core } from "../../../runtime/open.ts";
-import { PAGE_PROTOCOL } from "../../page-link.ts";
+import { PAGE_PROTOCOL } from "../../text/page-link.ts";
 import { HttpRefusal } from "../access.ts";
 
 const RECHECK_MS = 500;

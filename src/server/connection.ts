@@ -6,10 +6,10 @@ import type { Core } from "../../runtime/open.ts";
 import type { EventFilters } from "../../runtime/store/audit/audit-log.ts";
 import { corkedSender } from "../../sandbox/base/corked.ts";
 import { RpcPeer } from "./json-rpc.ts";
-import { Line } from "./line.ts";
-import type { Holder, Share } from "./share.ts";
+import { Waits } from "./pending-waits.ts";
+import { Line } from "./request-queue.ts";
 import { type Outlet, Subscription } from "./subscription.ts";
-import { Waits } from "./waits.ts";
+import type { Holder, Share } from "./token-quota.ts";
 
 /** One WebSocket. A peer that does not read is not served either, so what waits for it stays bounded. */
 export class Connection implements Caller, Outlet, Holder {

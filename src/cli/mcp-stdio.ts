@@ -3,12 +3,12 @@ import { once } from "node:events";
 import { Readable } from "node:stream";
 import { STDIO_DEFAULT_MAX_BUFFER_SIZE } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
-import { remark } from "../cli/output.ts";
-import { asOperator } from "../cli/query.ts";
 import { connect, type Params } from "../client/index.ts";
-import { Agent, type AgentOptions } from "./agent.ts";
-import { refusalOfInexactArguments } from "./inexact-arguments.ts";
-import { serverFor } from "./server.ts";
+import { Agent, type AgentOptions } from "../mcp/agent.ts";
+import { refusalOfInexactArguments } from "../mcp/inexact-arguments.ts";
+import { serverFor } from "../mcp/server.ts";
+import { remark } from "./output.ts";
+import { asOperator } from "./query.ts";
 
 /** With a token it serves that session; without, it makes one. Either way the agent's calls carry only a session's token. */
 export async function serveOverStdio(

@@ -17,7 +17,7 @@ import { isTooDeep } from "../../runtime/base/validation.ts";
 import type { Core } from "../../runtime/open.ts";
 import { METHODS } from "../../runtime/protocol/methods.ts";
 import { quoteInexactNumbers } from "../../sandbox/base/inexact-numbers.ts";
-import type { Line } from "./line.ts";
+import type { Line } from "./request-queue.ts";
 
 interface Peer extends Caller {
   readonly line: Line;

@@ -11,13 +11,13 @@ import { LRUCache } from "lru-cache";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { isTooDeep } from "../../runtime/base/validation.ts";
 import type { Core } from "../../runtime/open.ts";
-import { Line } from "../daemon/line.ts";
-import type { Share } from "../daemon/share.ts";
-import { Waits } from "../daemon/waits.ts";
-import { Agent, DEFAULT_WAIT_MS } from "./agent.ts";
-import type { Api } from "./api.ts";
-import { refusalOfInexactArguments } from "./inexact-arguments.ts";
-import { serverFor } from "./server.ts";
+import { Agent, DEFAULT_WAIT_MS } from "../mcp/agent.ts";
+import type { Api } from "../mcp/api.ts";
+import { refusalOfInexactArguments } from "../mcp/inexact-arguments.ts";
+import { serverFor } from "../mcp/server.ts";
+import { Waits } from "./pending-waits.ts";
+import { Line } from "./request-queue.ts";
+import type { Share } from "./token-quota.ts";
 
 interface Desk {
   serve(request: IncomingMessage, response: ServerResponse): Promise<void>;

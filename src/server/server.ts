@@ -8,11 +8,11 @@ import { messageOf } from "../../runtime/base/errors.ts";
 import { sha256 } from "../../runtime/base/ids.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { Core } from "../../runtime/open.ts";
-import type { McpEndpoint } from "../mcp/http.ts";
 import { assertLocal, authenticate, HttpRefusal } from "./access.ts";
 import { Connection } from "./connection.ts";
 import { HttpServer } from "./http-server.ts";
-import { Share } from "./share.ts";
+import type { McpEndpoint } from "./mcp-endpoint.ts";
+import { Share } from "./token-quota.ts";
 import { WebRoutes } from "./web/routes.ts";
 
 const DEFAULT_PORT = 7433;
@@ -68,7 +68,7 @@ export function createListener(core: Core, operatorToken: string): Listener {
       assertRoomFor(session, LIMITS.connections_per_token);
       server.charge(shareOf(session), request, response);
       // Loaded at first use, since the SDK is large.
-      mcp ??= import("../mcp/http.ts").then(({ McpEndpoint }) => new McpEndpoint(core, shareOf));
+      mcp ??= import("./mcp-endpoint.ts").then(({ McpEndpoint }) => new McpEndpoint(core, shareOf));
       await (await mcp).serve(session, request, response);
     } catch (error) {
       if (!response.headersSent)
