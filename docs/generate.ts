@@ -53,7 +53,7 @@ ${objects.map(([name, schema]) => `| ${name} | ${keysOf(schema)} |`).join("\n")}
 
 function limitsTable(): string {
   const sources = ["runtime", "sandbox"].map((folder) =>
-    readFileSync(join(import.meta.dirname, "..", folder, "limits.ts"), "utf8"),
+    readFileSync(join(import.meta.dirname, "..", folder, "base/limits.ts"), "utf8"),
   );
   const notes = new Map(
     sources

@@ -25,7 +25,7 @@ export interface PermitTerms {
 
 /**
  * The right to make one attempt at one call. Executors take nothing else, and only the gate issues
- * one (test/architecture.test.ts holds that), once its decision is on disk.
+ * one (test/unit/architecture.test.ts holds that), once its decision is on disk.
  */
 export class Permit {
   readonly terms: PermitTerms;

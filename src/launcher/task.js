@@ -14,7 +14,7 @@ const TASKS = {
   "test:clients": [["vitest", "run", "--config", "test/clients/vitest.config.js"]],
   demo: [["node", "docs/demo/main.ts"]],
   bench: [["node", "bench/main.ts"]],
-  campaign: [["node", "test/campaign/main.ts"]],
+  campaign: [["node", "test/slow/campaign/main.ts"]],
   mutate: [["node", "test/mutation/main.ts"]],
   check: [["biome", "ci", "--error-on-warnings"], ["tsc"], ["tsc", "-p", "src/web"]],
   "check:package": [["node", "test/package/check.ts"]],

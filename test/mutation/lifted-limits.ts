@@ -4,7 +4,7 @@ import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { SANDBOX_LIMITS } from "../../sandbox/base/limits.ts";
-import { LIMIT_TESTS } from "../limits/table.ts";
+import { LIMIT_TESTS } from "../daemon/limits/table.ts";
 
 export const LIFTED_LIMITS = Object.entries(LIMIT_TESTS)
   .filter(([, row]) => Array.isArray(row))

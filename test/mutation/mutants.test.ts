@@ -17,7 +17,7 @@ test("every mutant still applies, compiles, and names a test that exists", () =>
 });
 
 test("every refusal code, every rule that asks and every grant has a mutant", () => {
-  const sources = globSync("runtime/{policy/*,broker/*,staging/*,jobs/judge}.ts", { cwd: ROOT })
+  const sources = globSync("runtime/{policy/*,broker/*,plans/*,gate/judge}.ts", { cwd: ROOT })
     .map(read)
     .join("\n");
   const found = sources.matchAll(/(?:\bcode: |\brule: |\brefuse\(\s*|GrantError\(\s*)"([\w.]+)"/g);

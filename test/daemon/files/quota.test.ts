@@ -1,0 +1,88 @@
+// P5: one plan cannot fill the disk for the others, and a job that fails leaves nothing on it.
+import { describe, expect, test } from "vitest";
+import { startDaemon, until } from "../../support/daemon.ts";
+import { smallDisk } from "../../support/disks.ts";
+import { scriptedServer } from "../../support/mcp.ts";
+import { markedSleep, scratch } from "../../support/system.ts";
+import { agentIn, sh, startInWorkspace } from "../../support/workspace.ts";
+
+const mbOf = (daemon, agent) =>
+  Number.parseInt(sh(daemon.home, `du -sm stages/${agent.id} 2>/dev/null; true`), 10);
+const failedWith = (text) => ({ state: "failed", error: { message: expect.stringContaining(text) } });
+
+describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
+  test("a command that fills the disk is ended alone, and leaves nothing", async () => {
+    const daemon = await startDaemon({ ...(await smallDisk()), config: { stage } });
+    const [hog, other] = [await agentIn(daemon, scratch()), await agentIn(daemon, scratch())];
+    const { sleep, count } = markedSleep();
+    const waiting = await other.submit("shell.exec", { command: `echo kept > a; ${sleep}` }, { wait_ms: 0 });
+    await until(count);
+
+    const filling = await hog.submit("shell.exec", { command: "yes > big.log; sleep 60" });
+    expect(filling).toMatchObject(failedWith("the disk is nearly full, and the plan would hold"));
+    expect(mbOf(daemon, hog)).toBeLessThanOrEqual(1);
+    sh("/", `pkill -xf '${sleep}'`);
+    expect(await other.ended(waiting)).toMatchObject({ state: "succeeded" });
+    expect(await other.read("a")).toBe("kept\n");
+  });
+
+  test("a command, and an MCP server, is ended at its plan's quota", async () => {
+    const config = { stage, max_stage_mb: 20, mcp_servers: { s: scriptedServer() } };
+    const { daemon, agent, workspace } = await startInWorkspace({}, { config });
+    const command = "head -c 30M /dev/zero > big.log; sleep 60";
+    for (const tool of ["shell.exec", "s.sh"]) {
+      expect(await agent.submit(tool, { command })).toMatchObject(failedWith("a plan may stage 20 MB"));
+      await expect.poll(() => mbOf(daemon, agent)).toBe(1);
+    }
+    await (await agentIn(daemon, workspace)).run("s.sh", { command: "true" });
+  });
+});
+
+test("the quota counts every version that a plan keeps, also after a restart, and no other plan's", async () => {
+  const { daemon, agent, workspace } = await startInWorkspace({}, { config: { max_stage_mb: 5 } });
+  const write = (by, letter) => by.submit("fs.write", { path: "a", content: letter.repeat(2 ** 21) });
+  for (const letter of "ab") expect(await write(agent, letter)).toMatchObject({ state: "succeeded" });
+  await daemon.crashAndRestart();
+  expect(await write(agent, "c")).toMatchObject(failedWith("a plan may stage 5 MB"));
+  expect(await write(await agentIn(daemon, workspace), "c")).toMatchObject({ state: "succeeded" });
+});
+
+test("one plan's many small jobs leave room on the disk for another's", async () => {
+  const daemon = await startDaemon(await smallDisk());
+  const [hog, other] = [await agentIn(daemon, scratch()), await agentIn(daemon, scratch())];
+  const write = () => hog.submit("shell.exec", { command: "head -c 1M /dev/urandom > a" });
+  let job = await write();
+  while (job.state === "succeeded") job = await write();
+  expect(job).toMatchObject(failedWith("the disk is nearly full, and the plan would hold"));
+  await other.shell("head -c 3M /dev/urandom > a");
+});
+
+test("a command that fills the disk with a file that has no name is ended too", async () => {
+  const daemon = await startDaemon(await smallDisk());
+  const hog = await agentIn(daemon, scratch());
+  const command = "exec 3> big; rm big; head -c 200M /dev/zero >&3; sleep 20";
+  expect(await hog.submit("shell.exec", { command })).toMatchObject(failedWith("the disk is nearly full"));
+  await hog.write("a", "there is room again");
+});
+
+test("what a job wrote is gone from the disk once it has failed, been cut off or written over it", async () => {
+  const code = `export async function execute({ end }, ctx) {
+    await ctx.exec("head -c 8M /dev/urandom > big");
+    await ctx.fs.remove("big");
+    ctx.log("ran");
+    if (end === "fail") throw new Error("told to fail");
+    if (end === "never") await ctx.exec("sleep 60");
+  }`;
+  const tools = { big: { code, effect: "write", grants: { workspace: "write", exec: true } } };
+  const { daemon, agent } = await startInWorkspace({}, { tools });
+  await agent.write("kept", "yes");
+  for (const end of ["fail", "succeed"]) {
+    await agent.submit("big", { end });
+    expect(mbOf(daemon, agent)).toBe(1);
+  }
+  const job = await agent.submit("big", { end: "never" }, { wait_ms: 0 });
+  await until(async () => (await daemon.events({ job: job.id, type: "job.log" })).length > 0);
+  expect(mbOf(daemon, agent)).toBeGreaterThan(8);
+  await daemon.crashAndRestart();
+  expect([mbOf(daemon, agent), await agent.read("kept")]).toEqual([1, "yes"]);
+});

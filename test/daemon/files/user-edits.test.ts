@@ -1,0 +1,236 @@
+// P6: an apply never destroys a change of the user's unseen, whenever and however the user makes it.
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { startDaemon, until } from "../../support/daemon.ts";
+import { referenceServer, textOf } from "../../support/mcp.ts";
+import { scratch } from "../../support/system.ts";
+import { agentIn, describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
+
+const FILES = {
+  a: "one\n",
+  "src/b": "two\n",
+  "src/c": "three\n",
+  "out/old": "built\n",
+  "photos/cat": "cat\n",
+};
+
+async function expectConflict(agent, workspace, named) {
+  const theirs = describeTree(workspace);
+  await expect(agent.apply()).rejects.toMatchObject({
+    kind: "conflict",
+    message: expect.stringContaining(named),
+  });
+  expect(describeTree(workspace)).toBe(theirs);
+}
+
+async function marked(agent) {
+  const { files } = await agent.call("plan.diff", { id: agent.id });
+  return files.filter((file) => file.changed_by_user).map(({ path }) => path);
+}
+
+/** Runs each case in a workspace and a plan of its own. */
+async function eachCase(daemon, cases, check, params = {}) {
+  for (const it of cases) {
+    const workspace = scratch(FILES);
+    await check(it, await agentIn(daemon, workspace, params), workspace).catch((error) => {
+      throw Object.assign(error, { message: `${JSON.stringify(it)}: ${error.message}` });
+    });
+  }
+}
+
+describe("a write's base is the version that the agent last read", () => {
+  test("so the user's change since then is a conflict", async () => {
+    const write = ["fs.write", { path: "a", content: "agent\n" }];
+    const cases = [
+      ["echo mine >> a", write],
+      ["echo ONE > a.new; mv a.new a", write],
+      ["rm a", write],
+      ["echo mine >> a", ["fs.delete", { path: "a" }]],
+      ["echo mine >> a", ["fs.move", { from: "src/b", to: "a", overwrite: true }]],
+      // An edit keeps the user's line, but the agent has still not read it.
+      ["echo mine >> a", ["fs.edit", { path: "a", old: "one", new: "1" }], write],
+      // Nor has it after reading on from the middle.
+      ["echo mine >> a", ["fs.read", { path: "a", offset: 8 }], write],
+    ];
+    await eachCase(await startDaemon(), cases, async ([users, ...calls], agent, workspace) => {
+      await agent.read("a");
+      sh(workspace, users);
+      for (const [tool, input] of calls) await agent.run(tool, input);
+      await expectConflict(agent, workspace, ": a.");
+    });
+  });
+
+  test("also across a crash, and until the user puts it back", async () => {
+    const { daemon, agent, workspace } = await startInWorkspace(FILES);
+    await agent.read("a");
+    await daemon.crashAndRestart();
+    sh(workspace, "echo mine >> a");
+    await agent.write("a", "one\nagent\n");
+    expect((await agent.call("plan.diff", { id: agent.id })).patch).toMatch(/\n one\n\+agent\n$/);
+    await expectConflict(agent, workspace, ": a.");
+    sh(workspace, "echo one > a");
+    await agent.apply();
+    await agent.undo();
+    expect(sh(workspace, "cat a")).toBe("one\n");
+  });
+
+  test("also where it found nothing, and for a file too large to keep", async () => {
+    const { agent, workspace } = await startInWorkspace({ large: "line\n".repeat(2 ** 21) });
+    expect((await agent.submit("fs.read", { path: "new" })).state).toBe("failed");
+    await agent.read("large");
+    sh(workspace, "echo mine | tee new >> large");
+    await agent.write("new", "agent\n");
+    await agent.write("large", "agent\n");
+    await expectConflict(agent, workspace, ": large, new.");
+  });
+
+  test("and an agent that has read the change, or only edits beside it, applies unasked", async () => {
+    const edit = ["fs.edit", { path: "a", old: "one", new: "1" }];
+    const [read, write] = [
+      ["fs.read", { path: "a" }],
+      ["fs.write", { path: "a", content: "1\nmine\n" }],
+    ];
+    const cases = [
+      ["echo mine >> a", read, write],
+      ["echo mine >> a", edit],
+      ["echo mine >> a", edit, read, write],
+      ["echo mine >> a", read, ["shell.exec", { command: "sed -i s/one/1/ a" }]],
+      ["cp a a.new; mv a.new a", write],
+      ["rm a", read, write],
+    ];
+    const check = async ([users, ...calls], agent, workspace) => {
+      await agent.read("a");
+      sh(workspace, users);
+      for (const [tool, input] of calls) await agent.submit(tool, input);
+      expect(await agent.call("plan.apply", { id: agent.id })).toMatchObject({ state: "applied" });
+      expect(sh(workspace, "cat a")).toBe("1\nmine\n");
+    };
+    await eachCase(await startDaemon(), cases, check, { profile: "ci" });
+  });
+
+  test("a session's next plan remembers what the last one read and applied", async () => {
+    const { agent, workspace } = await startInWorkspace(FILES, { profile: "ci" });
+    await agent.read("src/b");
+    await agent.write("a", "first\n");
+    await agent.write("new", "first\n");
+    await agent.apply();
+    sh(workspace, "echo mine | tee -a a >> src/b");
+    const { id } = await agent.call("plan.create");
+    for (const path of ["a", "new", "src/b", "src/c"])
+      await agent.call("job.submit", { plan: id, tool: "fs.write", input: { path, content: "second\n" } });
+    expect(await marked({ ...agent, id })).toEqual(["a", "src/b"]);
+  });
+});
+
+describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
+  test("what the user changed since the plan began is marked, and needs a person", async () => {
+    const cases = [
+      ["echo mine >> a", "echo agent > a", ["a"]],
+      ["echo mine > new", "echo agent > new", ["new"]],
+      ["rm a", "echo agent > a", ["a"]],
+      ["mv photos out/", "rm -r out", ["out/photos/cat"]],
+      ["mv photos out/; touch out/photos/dog", "rm -r out", ["out/photos/cat", "out/photos/dog"]],
+      ["ln -s a link", "rm link", ["link"]],
+    ];
+    const check = async ([users, command, paths], agent, workspace) => {
+      sh(workspace, users);
+      const theirs = describeTree(workspace);
+      await agent.shell(`${command}; echo harmless > src/c`);
+      expect(await marked(agent)).toEqual(paths);
+      await expect(agent.call("plan.apply", { id: agent.id })).rejects.toMatchObject({
+        kind: "conflict",
+        message: expect.stringContaining(paths.join(", ")),
+      });
+      expect(describeTree(workspace)).toBe(theirs);
+      await agent.apply();
+      await agent.undo();
+      expect(describeTree(workspace)).toBe(theirs);
+    };
+    await eachCase(await startDaemon({ config: { stage } }), cases, check, { profile: "ci" });
+  });
+
+  test("what the user does while a command runs is a conflict", async () => {
+    const cases = [
+      ["rm -r out", "mv photos out/", "out/photos/cat"],
+      ["rm -r out", "mv photos out/; touch out/photos/dog", "out/photos/cat"],
+      ["rm -r out", "mkdir out/empty", "out/empty"],
+      ["echo agent > out/cat", "mv out gone; mv photos out", "out/cat"],
+      ["echo agent >> a", "rm a", ": a."],
+      ["sed -i s/two/2/ src/b", "rm src/b", ": src/b."],
+      ["sed -i s/two/2/ src/b", "mv src lib", "src/b"],
+      ["echo agent > new", "ln -s a new", ": new."],
+      ["chmod 750 src", "chmod 700 src", ": src."],
+    ];
+    const daemon = await startDaemon({ config: { stage } });
+    await eachCase(daemon, cases, async ([command, users, named], agent, workspace) => {
+      await whileRunning(daemon, agent, command, () => sh(workspace, users));
+      await expectConflict(agent, workspace, named);
+    });
+  });
+
+  test("the user's work on other files, in the same folders, is neither", async () => {
+    const options = { config: { stage }, profile: "ci" };
+    const { daemon, agent, workspace } = await startInWorkspace(FILES, options);
+    const save = () => sh(workspace, "for f in a src/c; do echo mine > $f~; mv $f~ $f; done");
+    save();
+    await whileRunning(daemon, agent, "sed -i s/two/2/ src/b; touch new src/new; rm -r out", save);
+    expect(await marked(agent)).toEqual([]);
+    expect(await agent.call("plan.apply", { id: agent.id })).toMatchObject({ state: "applied" });
+    expect(sh(workspace, "cat a src/*")).toBe("mine\n2\nmine\n");
+  });
+
+  test("a gated server's edit of a file that the user has just saved is a conflict, and it gets fresh files", async () => {
+    const files = referenceServer("filesystem", "$\u{7b}workspace}");
+    const { agent, workspace } = await startInWorkspace(FILES, { config: { stage, mcp_servers: { files } } });
+    const path = join(workspace, "a");
+    const read = async () => textOf(await agent.run("files.read_text_file", { path }));
+    const edit = () => agent.run("files.edit_file", { path, edits: [{ oldText: "one", newText: "1" }] });
+    expect(await read()).toBe("one\n");
+    sh(workspace, "printf 'one\\nmine\\n' > a~; mv a~ a");
+    await edit();
+    await expectConflict(agent, workspace, ": a.");
+
+    await agent.rollBackTo((await agent.checkpoints())[0]);
+    expect(await read()).toBe("one\nmine\n");
+    sh(workspace, "printf 'one\\nmine\\nmore\\n' > a~; mv a~ a");
+    expect(await read()).toBe("one\nmine\nmore\n");
+    await edit();
+    await agent.apply();
+    expect(sh(workspace, "cat a")).toBe("1\nmine\nmore\n");
+  });
+});
+
+/** Has the user act after the command has done its work, and before it ends. */
+async function whileRunning(daemon, agent, command, act) {
+  const input = { command: `${command}; echo done; exec sleep 60.${process.pid}` };
+  const job = await agent.submit("shell.exec", input, { wait_ms: 0 });
+  await until(async () => (await daemon.events({ job: job.id, type: "job.progress" })).length > 0);
+  act();
+  process.kill(Number(sh("/", `pgrep -xf 'sleep 60.${process.pid}'`)), "SIGKILL");
+  expect(await agent.ended(job)).toMatchObject({ state: "succeeded" });
+}
+
+test("an apply that no person approves is refused for a marked file, and the log says why", async () => {
+  const { daemon, agent, workspace } = await startInWorkspace(FILES, { profile: "ci" });
+  sh(workspace, "echo mine >> a");
+  await agent.shell("echo agent > a");
+  await expect(agent.call("plan.apply", { id: agent.id })).rejects.toThrow("changed_by_user");
+  expect(sh(workspace, "cat a")).toBe("one\nmine\n");
+  expect(await daemon.events({ type: "plan.apply_denied" })).toMatchObject([
+    { guard_name: "changed_by_user" },
+  ]);
+});
+
+test("the approval and the CLI name a marked file", async () => {
+  const { daemon, agent, workspace } = await startInWorkspace(FILES);
+  sh(workspace, "echo mine >> a");
+  await agent.shell("echo agent | tee a > src/b");
+  const { approval } = await agent.call("plan.apply", { id: agent.id });
+  expect(await daemon.call("approval.get", { id: approval })).toMatchObject({
+    rules: ["thresholds.apply", "changed_by_user"],
+    reasons: [expect.any(String), expect.stringMatching(/: a\.$/)],
+  });
+  const { stdout } = await daemon.cli(["plan", "diff", agent.id]);
+  expect(stdout).toMatch(/^modified {2}a {2}\(you changed this.*\)\nmodified {2}src\/b\n/);
+  expect((await daemon.cli(["plan", "apply", agent.id])).stdout).toMatch(/changes of yours.*: a\n/);
+});

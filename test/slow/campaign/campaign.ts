@@ -1,0 +1,64 @@
+import { execFileSync } from "node:child_process";
+import { EventEmitter } from "node:events";
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { writeFiles } from "../../support/system.ts";
+import { Daemon } from "./driver/daemon.ts";
+import { Random } from "./driver/random.ts";
+import { playRound } from "./driver/round.ts";
+import { installTool, TOOLS } from "./driver/tools.ts";
+import { startWitness } from "./driver/witness.ts";
+
+/** A round that takes this much longer than its kills should is hung. */
+const HUNG_MS = 120_000;
+const SLOWEST_KILL_MS = 10_000;
+
+/** One home, played on in rounds. A round's record is whole by itself, so memory does not grow with the campaign. */
+export class Campaign {
+  folder = realpathSync(mkdtempSync(join(tmpdir(), "toolward-campaign-")));
+  #daemon = new Daemon(this.folder);
+  #moments = new EventEmitter();
+  #witness;
+  #random;
+  #rounds = 0;
+  #before = { head: { seq: 0, hash: "0".repeat(64) }, spent: 0 };
+
+  constructor(seed) {
+    this.#random = new Random(`${seed}`);
+    // The model of the files knows the modes that new ones get.
+    process.umask(0o022);
+    writeFiles(this.folder, { "workspaces/canary": "not for tools" });
+  }
+
+  /** Resolves with the round's record. Rejects if the daemon ends by itself, hangs or gives an error without cause. */
+  async play(kills) {
+    const daemon = this.#daemon;
+    this.#witness ??= await startWitness(this.#moments);
+    for (const name of Object.keys(TOOLS)) installTool(daemon.tools, name, this.#witness.host);
+    const { promise: failure, reject: fail } = Promise.withResolvers();
+    using _watchdog = setTimeout(
+      () => fail(new Error("the round is hung")),
+      HUNG_MS + kills * SLOWEST_KILL_MS,
+    );
+    const workspaces = join(this.folder, "workspaces");
+    const canary = join(workspaces, "canary");
+    const setting = { daemon, witness: this.#witness, moments: this.#moments, workspaces, canary, fail };
+    const round = playRound(setting, this.#random.fork(this.#rounds++), kills, this.#before);
+    const record = await Promise.race([round, failure, daemon.failure]);
+    const { seq, hash } = record.account.events.at(-1);
+    this.#before = { head: { seq, hash }, spent: record.account.status.spend.total };
+    return record;
+  }
+
+  async stop() {
+    await this.#daemon.retire();
+    this.#witness?.close();
+  }
+
+  remove() {
+    // Some of the workspaces' folders are read-only.
+    execFileSync("chmod", ["-R", "u+rwX", this.folder]);
+    rmSync(this.folder, { recursive: true });
+  }
+}

@@ -1,0 +1,81 @@
+// The daemon under test: one home, and one process after another.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { LAUNCHER, writeFiles } from "../../../support/system.ts";
+
+const ERROR_LINE = /^\{"level":[56]0\b/;
+const LAST_LINES = 20;
+
+/** A zone in which it is about noon, so that no run meets the midnight that resets the daily cap. */
+function noonZone() {
+  const hoursWest = new Date().getUTCHours() - 12;
+  return `Etc/GMT${hoursWest < 0 ? "" : "+"}${hoursWest}`;
+}
+
+export class Daemon {
+  isReady = false;
+  /** Rejects if a daemon ends that was not told to. */
+  failure;
+  #fail;
+  #address = Promise.withResolvers();
+  #child;
+  #exited;
+  #env;
+  #isRetired = false;
+
+  constructor(folder) {
+    this.home = join(folder, "home");
+    this.tools = join(folder, "tools");
+    this.#env = { ...process.env, TOOLWARD_HOME: this.home, TOOLWARD_PROFILE: "", TZ: noonZone() };
+    ({ promise: this.failure, reject: this.#fail } = Promise.withResolvers());
+  }
+
+  get operatorToken() {
+    return readFileSync(join(this.home, "operator.token"), "utf8").trim();
+  }
+
+  /** Waits for a daemon that is ready. */
+  address() {
+    return this.#address.promise;
+  }
+
+  /** Resolves once it is ready, and never if it is killed first. What it logs as an error joins `errors`. */
+  async start(config, errors) {
+    if (this.#isRetired) throw new Error("the campaign is over");
+    writeFiles(this.home, { "config.yaml": JSON.stringify(config) });
+    const args = [LAUNCHER, "serve", "--port", "0", "--tools", this.tools];
+    const child = spawn(process.execPath, args, { env: this.#env, stdio: ["ignore", "pipe", "pipe"] });
+    this.#child = child;
+    this.#exited = once(child, "exit");
+    let lastLines = [];
+    createInterface(child.stderr).on("line", (line) => {
+      lastLines = [...lastLines, line].slice(-LAST_LINES);
+      if (ERROR_LINE.test(line)) errors.push(line);
+    });
+    child.on("close", (code, signal) => {
+      const how = `${signal ?? code}:\n${lastLines.join("\n")}`;
+      if (!child.killed) this.#fail(new Error(`the daemon ended by itself, with ${how}`));
+    });
+    await once(child.stdout, "data");
+    if (child.killed) return;
+    this.isReady = true;
+    this.#address.resolve(JSON.parse(readFileSync(join(this.home, "daemon.json"), "utf8")).url);
+  }
+
+  /** The signal is sent before this returns. */
+  async end(signal = "SIGKILL") {
+    this.#child?.kill(signal);
+    if (this.isReady) this.#address = Promise.withResolvers();
+    this.isReady = false;
+    await this.#exited;
+  }
+
+  /** For good: a round that was cut short may still try to start another. */
+  async retire() {
+    this.#isRetired = true;
+    await this.end();
+  }
+}

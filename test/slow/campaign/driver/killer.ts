@@ -1,0 +1,175 @@
+// Starts the daemon, and kills it or a host when the seed says.
+import { on, once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isAlive } from "../../../support/system.ts";
+import { changeIn, foldersOnDisk } from "./folder-changes.ts";
+import { installTool } from "./tools.ts";
+
+/** What ends a daemon that is ready and, after that, the next one while it starts. Dealt again when it runs out. */
+const DECK = [
+  ["any moment"],
+  ["effect"],
+  ["answer"],
+  ["many transfers"],
+  ["transfer"],
+  ["transfer", "take-back"],
+  ["transfer", "take-back"],
+  ["any moment", "start"],
+];
+/** An aim that has not come by then is given up, and the kill falls where it falls. */
+const AIM_MS = 15_000;
+/** Kills in quick succession let few plans reach their apply, so one daemon is left to do this many. */
+const MANY_TRANSFERS = 40;
+const HOST_DEATH_MS = 10_000;
+const ROOMY_USD = 1000;
+
+export class Killer {
+  #world;
+  #random;
+  #edition = 0;
+  #spentToday;
+  #start_ms = 0;
+  #hosts = new Set();
+  /** The apply or undo that the last kill was aimed at. */
+  #transfer;
+
+  constructor(world, random) {
+    this.#world = world;
+    this.#random = random;
+    this.#spentToday = world.record.before.spent;
+  }
+
+  /** `isLean` leaves little of the daily cap. */
+  async start(isLean = false) {
+    const { daemon, record, witness } = this.#world;
+    if (this.#random.chance(0.7)) this.#edition++;
+    installTool(daemon.tools, "guarded", witness.host, this.#edition);
+    const room = isLean ? this.#random.int(0, 30) / 1000 : ROOMY_USD;
+    const max_daily_cost = Number((this.#spentToday + room).toFixed(3));
+    const life = { since_ms: Date.now(), max_daily_cost, edition: this.#edition, hostKills: 0 };
+    record.lives.push(life);
+    await daemon.start({ max_daily_cost, max_running_jobs_per_session: 6 }, record.errors);
+    if (daemon.isReady) this.#start_ms = Date.now() - life.since_ms;
+  }
+
+  /** Begins and ends with a daemon that is ready. Hosts never get more kills than the daemon. */
+  async run(kills) {
+    const { record } = this.#world;
+    const hasMore = () => record.kills.length < kills;
+    const hostKills = () => record.kills.filter(({ aim }) => aim === "host").length;
+    const cards = [];
+    const deal = () => cards.length > 0 || cards.push(...this.#random.shuffled(DECK));
+    while (hasMore()) {
+      deal();
+      const [aim, sequel] = cards.shift();
+      await this.#killDaemon(aim);
+      if (sequel && hasMore()) await this.#killDaemon(sequel);
+      deal();
+      const isLean = hasMore() && cards[0].join() === "any moment";
+      await this.start(isLean);
+      await this.#noteOrphans();
+      // With no money left, no host may ever get work.
+      while (!isLean && hasMore() && hostKills() * 2 < record.kills.length) await this.#killHost();
+    }
+  }
+
+  async #killDaemon(aim) {
+    const { daemon, record } = this.#world;
+    const done = new AbortController();
+    const random = this.#random.fork(record.kills.length);
+    const isAtStart = aim === "start" || aim === "take-back";
+    if (!isAtStart) {
+      await sleep(random.int(0, 250));
+      await this.#status();
+      this.#transfer = undefined;
+    }
+    const missed = isAtStart ? this.start() : sleep(AIM_MS, undefined, done);
+    await Promise.race([this.#aim(aim, random, done), missed]);
+    const wasReady = daemon.isReady;
+    const exited = daemon.end();
+    done.abort();
+    await exited;
+    record.kills.push({ aim, wasReady, leftHalfDone: this.#isHalfDone() });
+  }
+
+  async #aim(aim, random, done) {
+    const { daemon, moments } = this.#world;
+    if (aim === "any moment") return sleep(random.int(0, 100), undefined, done);
+    if (aim === "effect" || aim === "answer") return once(moments, aim, done);
+    if (aim === "many transfers") {
+      let seen = 0;
+      for await (const _ of on(moments, "transfer", done)) if (++seen === MANY_TRANSFERS) return;
+    }
+    if (aim === "transfer") return this.#intoTransfer(random, done);
+    if (aim === "take-back" && this.#isHalfDone())
+      return changeIn(foldersOnDisk(this.#transfer), () => true, random.int(1, 2), done);
+    if (random.chance(0.3)) return sleep((this.#start_ms * random.int(0, 100)) / 100, undefined, done);
+    // Recovery is the first thing that a start writes.
+    return changeIn([daemon.home], (name) => name.endsWith("-wal"), random.int(1, 4), done);
+  }
+
+  #intoTransfer(random, done) {
+    const { moments } = this.#world;
+    return new Promise((resolve) => {
+      const aimAt = async (transfer) => {
+        await intoChanges(transfer, random.fork("transfer"), done);
+        if (done.signal.aborted) return;
+        this.#transfer = transfer;
+        resolve();
+      };
+      moments.on("transfer", aimAt);
+      done.signal.addEventListener("abort", () => moments.off("transfer", aimAt));
+    });
+  }
+
+  /** Only while no daemon changes the workspace. */
+  #isHalfDone() {
+    return this.#transfer?.isHalfDone() ?? false;
+  }
+
+  async #killHost() {
+    const { record } = this.#world;
+    const random = this.#random.fork(record.kills.length);
+    await sleep(random.int(0, 150));
+    for (;;) {
+      const busy = (await this.#status()).hosts.filter(
+        ({ pid, activations }) => activations > 0 && isAlive(pid),
+      );
+      if (busy.length > 0 && tryKill(random.weighted(busy.map(({ pid, activations }) => [activations, pid]))))
+        break;
+      await sleep(20);
+    }
+    record.lives.at(-1).hostKills++;
+    record.kills.push({ aim: "host" });
+  }
+
+  async #status() {
+    const status = await this.#world.operator.call("status");
+    this.#world.record.heads.push(status.audit);
+    this.#spentToday = status.spend.today;
+    for (const { pid } of status.hosts) if (pid) this.#hosts.add(pid);
+    return status;
+  }
+
+  async #noteOrphans() {
+    const hosts = [...this.#hosts];
+    this.#hosts.clear();
+    for (const since = Date.now(); hosts.some(isAlive) && Date.now() - since < HOST_DEATH_MS; )
+      await sleep(20);
+    this.#world.record.hosts.push(...hosts.map((pid) => ({ pid, outlivedDaemon: isAlive(pid) })));
+  }
+}
+
+function tryKill(pid) {
+  try {
+    return process.kill(pid, "SIGKILL");
+  } catch {
+    return false;
+  }
+}
+
+/** Resolves a few changes into the work on a workspace: any change, or only one to the user's own names. */
+function intoChanges(transfer, random, done) {
+  const counts = random.chance(0.3) ? () => true : (name) => !name.startsWith(".");
+  return changeIn(foldersOnDisk(transfer), counts, random.pick([1, 1, 2, 4]), done);
+}
