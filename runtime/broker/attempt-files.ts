@@ -8,8 +8,8 @@ import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
 import type { OnExcess, Stage } from "../../sandbox/files/stage.ts";
 import { FileError } from "../../sandbox/files/tree/paths.ts";
 import { readFile, statFile } from "../../sandbox/files/tree/read.ts";
+import { GrantError, type Scope } from "./ctx-method.ts";
 import { AgentReads, type ByteRange, readToEdit } from "./reads.ts";
-import { GrantError, type Scope } from "./service.ts";
 
 /** One attempt's hold on its plan's files: what it sees, and what it has changed so far. */
 export class Workbench {

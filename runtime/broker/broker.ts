@@ -7,10 +7,10 @@ import type { Core } from "../open.ts";
 import type { Job } from "../store/tables/job.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Workbench } from "./attempt-files.ts";
+import { GrantError, type Scope } from "./ctx-method.ts";
 import { EXEC_CALLS } from "./exec.ts";
 import { FETCH_CALLS } from "./fetch.ts";
 import { FILE_CALLS } from "./files.ts";
-import { GrantError, type Scope } from "./service.ts";
 import { TOOL_CALLS } from "./tools.ts";
 
 const SERVICES = new Map(Object.entries({ ...FILE_CALLS, ...EXEC_CALLS, ...FETCH_CALLS, ...TOOL_CALLS }));

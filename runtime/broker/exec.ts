@@ -5,7 +5,7 @@ import { FileError, shown } from "../../sandbox/files/tree/paths.ts";
 import { resolveExisting } from "../../sandbox/files/tree/resolve.ts";
 import { LimitError, runCommand } from "../../sandbox/process/command.ts";
 import { LIMITS } from "../base/limits.ts";
-import { GrantError, type Scope, type Service, service } from "./service.ts";
+import { GrantError, type Scope, type Service, service } from "./ctx-method.ts";
 
 /** Agents write for bash. */
 const SHELL = existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";

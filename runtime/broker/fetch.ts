@@ -6,7 +6,7 @@ import { Keyring } from "../../sandbox/net/keyring.ts";
 import { LIMITS } from "../base/limits.ts";
 import { count, name } from "../base/validation.ts";
 import { CONFIGURED_HOSTS } from "../protocol/network-grants.ts";
-import { GrantError, type Scope, type Service, service } from "./service.ts";
+import { GrantError, type Scope, type Service, service } from "./ctx-method.ts";
 
 const HOSTS_NAMED = 10;
 

@@ -9,7 +9,7 @@ import { type StartRipgrep, searchFiles } from "../../sandbox/files/tree/search.
 import type { Jail } from "../../sandbox/process/jail.ts";
 import { LIMITS } from "../base/limits.ts";
 import { count, note } from "../base/validation.ts";
-import { type Scope, type Service, service } from "./service.ts";
+import { type Scope, type Service, service } from "./ctx-method.ts";
 
 const path = z.string().max(LIMITS.given_path_chars);
 const flag = z.boolean().default(false);

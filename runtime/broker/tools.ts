@@ -10,7 +10,7 @@ import { cancelJob } from "../jobs/cancel.ts";
 import { firstMatch } from "../policy/globs.ts";
 import type { Job } from "../store/tables/job.ts";
 import { mayWrite } from "../tools/tool.ts";
-import { GrantError, type Scope, type Service, service } from "./service.ts";
+import { GrantError, type Scope, type Service, service } from "./ctx-method.ts";
 
 /** The job and those that led to it. */
 function lineOf({ core, job }: Scope): Job[] {

@@ -9,7 +9,7 @@ import { messageOf } from "../base/errors.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
 import type { Core } from "../open.ts";
 import type { Plan } from "../store/tables/plans.ts";
-import { endpointOf } from "./endpoint.ts";
+import { endpointOf } from "./connector.ts";
 
 export interface InstanceEvents {
   /** Reads the server's tools. No call is made before this has resolved once. */

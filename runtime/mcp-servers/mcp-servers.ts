@@ -6,8 +6,8 @@ import { LIMITS } from "../base/limits.ts";
 import type { Broker } from "../broker/broker.ts";
 import type { Core } from "../open.ts";
 import type { McpServerView } from "../protocol/shapes.ts";
+import { UpstreamServer } from "./gated-server.ts";
 import type { Instance } from "./instance.ts";
-import { UpstreamServer } from "./server.ts";
 
 const SWEEP_MS = 250;
 

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { WebhookConfig } from "../../runtime/config/webhook-config.ts";
 import type { Core } from "../../runtime/open.ts";
-import { NOTICE_TYPES } from "../../runtime/protocol/notice-types.ts";
+import { NOTICE_TYPES } from "../../runtime/protocol/events.ts";
 import { eventJson } from "../../runtime/store/audit/chain.ts";
 import { type Message, messageAbout, post } from "./webhook-request.ts";
 

@@ -1,5 +1,5 @@
 // What is worth telling someone who is away, and in what words: for the webhook and for the browser.
-import { NOTICE_TITLES } from "../../runtime/protocol/notice-types.ts";
+import { NOTICE_TITLES } from "../../runtime/protocol/events.ts";
 import type { EventView } from "../../runtime/protocol/shapes.ts";
 import { visibleLine } from "./visible.ts";
 

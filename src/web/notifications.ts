@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import { NOTICE_TYPES } from "../../runtime/protocol/notice-types.ts";
+import { NOTICE_TYPES } from "../../runtime/protocol/events.ts";
 import { noticeOf } from "../text/notices.ts";
 import { toast } from "./actions.ts";
 import { onEvents } from "./live.ts";

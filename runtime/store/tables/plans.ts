@@ -1,7 +1,7 @@
 import type { Statement } from "better-sqlite3";
 import type { Micros } from "../../base/money.ts";
+import type { ProfileSource } from "../../config/tiers.ts";
 import type { Phase } from "../../policy/facts.ts";
-import type { ProfileSource } from "../../policy/tiers.ts";
 import type { PlanView } from "../../protocol/shapes.ts";
 import type { Committer } from "../engine/committer.ts";
 import { RowCache } from "../engine/row-cache.ts";

@@ -1,6 +1,6 @@
 import { isWithin } from "../../sandbox/files/tree/paths.ts";
-import type { Config } from "../config/config.ts";
-import { DEFAULT_PROFILE } from "./built-in-profiles.ts";
+import { DEFAULT_PROFILE } from "../policy/built-in-profiles.ts";
+import type { Config } from "./config.ts";
 
 export type ProfileSource = "plan" | "action" | "project" | "global";
 
