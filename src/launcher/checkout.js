@@ -15,12 +15,9 @@ export function checkoutEnv() {
   return { ...process.env, PATH: folders.join(delimiter) };
 }
 
-export async function prepareCheckout() {
-  installIfStale();
+export function isBuildStale() {
   const builtMs = modifiedMs(BUILD_STAMP);
-  if (modifiedMs("package-lock.json") > builtMs || SOURCES.some((folder) => hasChanged(folder, builtMs))) {
-    await (await import("./build.js")).build();
-  }
+  return modifiedMs("package-lock.json") > builtMs || SOURCES.some((folder) => hasChanged(folder, builtMs));
 }
 
 /**

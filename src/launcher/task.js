@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { checkoutEnv, installIfStale, prepareCheckout, root } from "./checkout.js";
+import { checkoutEnv, installIfStale, isBuildStale, root } from "./checkout.js";
 import { underSupportedNode } from "./relaunch.js";
 import { emitTypes } from "./types.js";
 
@@ -42,7 +42,8 @@ if (name === "build") {
   await underSupportedNode(async () => {
     const commands = TASKS[name];
     if (!commands) throw new Error(`there is no task "${name}"`);
-    await prepareCheckout();
+    installIfStale();
+    if (isBuildStale()) await (await import("./build.js")).build();
     for (const command of commands) await run(command === commands.at(-1) ? [...command, ...extra] : command);
   });
 }

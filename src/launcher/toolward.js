@@ -2,7 +2,7 @@
 // The files in this folder are plain JavaScript without dependencies: they run before anything is
 // installed or built, and under a Node that is too old for the rest.
 import { cacheFolder } from "../../sandbox/base/cache-folder.js";
-import { isCheckout, prepareCheckout } from "./checkout.js";
+import { installIfStale, isBuildStale, isCheckout } from "./checkout.js";
 import { closeInheritedDescriptors } from "./descriptors.js";
 import { underSupportedNode } from "./relaunch.js";
 
@@ -10,7 +10,10 @@ import { underSupportedNode } from "./relaunch.js";
 if (["serve", "doctor"].includes(process.argv[2] ?? "")) closeInheritedDescriptors();
 
 await underSupportedNode(async () => {
-  if (isCheckout) await prepareCheckout();
+  if (isCheckout) {
+    installIfStale();
+    if (isBuildStale()) await (await import("./build.js")).build();
+  }
   const { enableCompileCache } = await import("node:module");
   // Not Node's default, the temporary folder, where another user could plant code.
   enableCompileCache(cacheFolder("compiled"));

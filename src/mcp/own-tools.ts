@@ -2,19 +2,27 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { count, name, parseOrThrow } from "../../runtime/base/validation.ts";
-import type { Agent } from "./agent.ts";
-import type { Asking } from "./jobs.ts";
+import type { PlanView } from "../../runtime/protocol/shapes.ts";
+import type { Api } from "./api.ts";
+import type { Asking, Jobs } from "./jobs.ts";
 import { fits, pageOf, shortened } from "./pages.ts";
 import { pending, refused, said } from "./results.ts";
 
+/** What these tools use of the agent that calls them. */
+interface CallingAgent {
+  api: Api;
+  jobs: Jobs;
+  plan(): Promise<PlanView>;
+}
+
 interface OwnTool {
   definition: Omit<Tool, "name">;
-  run(agent: Agent, input: unknown, asking: Asking): Promise<CallToolResult>;
+  run(agent: CallingAgent, input: unknown, asking: Asking): Promise<CallToolResult>;
 }
 
 function own<Shape extends z.ZodRawShape>(
   about: { description: string; readOnly: boolean; input: Shape },
-  run: (agent: Agent, input: z.output<z.ZodObject<Shape>>, asking: Asking) => Promise<CallToolResult>,
+  run: (agent: CallingAgent, input: z.output<z.ZodObject<Shape>>, asking: Asking) => Promise<CallToolResult>,
 ): OwnTool {
   const schema = z.strictObject(about.input);
   const { $schema: _, ...inputSchema } = z.toJSONSchema(schema, { io: "input" });
@@ -30,7 +38,11 @@ function own<Shape extends z.ZodRawShape>(
 
 const RECENT_CHECKPOINTS = 50;
 
-async function outcomeOf({ api }: Agent, id: string, { deadline_ms }: Asking): Promise<CallToolResult> {
+async function outcomeOf(
+  { api }: CallingAgent,
+  id: string,
+  { deadline_ms }: Asking,
+): Promise<CallToolResult> {
   const { state, kind, reason, plan } = await api.call("approval.get", {
     id,
     wait_ms: Math.max(1, deadline_ms - Date.now()),
