@@ -3,20 +3,24 @@
 import { chmodSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { resolve } from "node:path";
-import { pino } from "pino";
+import { type Logger, pino } from "pino";
+import { dispatch } from "../../runtime/api/dispatch.ts";
 import { newLink } from "../../runtime/api/login-links.ts";
 import { messageOf } from "../../runtime/base/errors.ts";
-import { newToken } from "../../runtime/base/ids.ts";
+import { newToken, sha256 } from "../../runtime/base/ids.ts";
 import { type Config, loadConfig } from "../../runtime/config/config.ts";
 import { Core } from "../../runtime/open.ts";
 import { resolveProfile } from "../../runtime/policy/inheritance.ts";
 import { catchUpWhenQuiet } from "../../runtime/reports/activity.ts";
 import { openDatabase, takeWriterLock } from "../../runtime/store/engine/database.ts";
+import type { ProfileTable } from "../../runtime/store/tables/documents.ts";
 import { builtInTools } from "../../runtime/tools/built-in.ts";
 import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
 import type { Home } from "../home.ts";
 import { startWebhook } from "../notify/webhook.ts";
+import { authenticator } from "../server/access.ts";
 import { createListener } from "../server/server.ts";
+import { Logins } from "../server/web/logins.ts";
 import { pageLink } from "../text/page-link.ts";
 import { version } from "../version.ts";
 import { shrinkWhenQuiet } from "./idle-memory.ts";
@@ -57,17 +61,24 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   for (const problem of [machine.jail, machine.programs.ripgrep.remedy])
     if (typeof problem === "string") log.warn(problem);
   const core = new Core({ version, home: homePath, config, db, tools, machine, log });
-  const server = createListener(core, home.operatorToken());
+  const { store } = core;
+  const operatorHash = sha256(home.operatorToken());
+  const server = createListener(
+    { dispatch: (caller, method, params) => dispatch(core, caller, method, params), audit: store.audit, log },
+    authenticator(store.sessions, operatorHash),
+    new Logins(store, operatorHash),
+  );
+  core.signals.on("revoked", server.disconnect);
   // In reverse: jobs drain while their agents can still hear of it.
   cleanup.defer(() => server.close());
   cleanup.defer(() => core.stop());
   const url = await server.bind(options.port ?? config.port);
-  cleanup.use(await startWebhook(core, pageLink(url)));
+  cleanup.use(await startWebhook(store, log, config.webhook, pageLink(url)));
   cleanup.use(catchUpWhenQuiet(core));
   cleanup.use(shrinkWhenQuiet((err) => log.debug({ err }, "could not give memory back")));
 
-  await loadTools(core);
-  warnOfMissingProfiles(core);
+  await loadTools(tools, log, (...event) => core.note(...event));
+  warnOfMissingProfiles(config, store.profiles, log);
   await core.start();
   server.open();
   writeWhole(home.file("daemon.json"), JSON.stringify({ pid: process.pid, url }));
@@ -113,22 +124,22 @@ function toolFolders(config: Config, options: DaemonOptions): string[] {
   });
 }
 
-async function loadTools(core: Core): Promise<void> {
+async function loadTools(tools: ToolRegistry, log: Logger, note: Core["note"]): Promise<void> {
   const broken = ({ name, message }: BrokenTool): void => {
-    core.log.warn({ tool: name }, message);
-    core.note("tool.broken", {}, { reason: message, context: { tool: name } });
+    log.warn({ tool: name }, message);
+    note("tool.broken", {}, { reason: message, context: { tool: name } });
   };
-  await core.tools.start({
+  await tools.start({
     broken,
     loaded: ({ manifest, version }) =>
-      core.note("tool.loaded", {}, { context: { tool: manifest.name, tool_version: version } }),
-    removed: (tool) => core.note("tool.removed", {}, { context: { tool } }),
-    error: (err) => core.log.warn({ err }, "could not watch the tools"),
+      note("tool.loaded", {}, { context: { tool: manifest.name, tool_version: version } }),
+    removed: (tool) => note("tool.removed", {}, { context: { tool } }),
+    error: (err) => log.warn({ err }, "could not watch the tools"),
   });
 }
 
 /** Only a warning, since a profile can be added only while the daemon runs. A plan that needs it is refused. */
-function warnOfMissingProfiles({ config, store, log }: Core): void {
+function warnOfMissingProfiles(config: Config, profiles: ProfileTable, log: Logger): void {
   const tiers = [
     { profile: config.default_profile },
     ...Object.values(config.projects),
@@ -136,7 +147,7 @@ function warnOfMissingProfiles({ config, store, log }: Core): void {
   ];
   for (const { profile } of tiers) {
     try {
-      if (profile) resolveProfile(profile, store.profiles.definitions);
+      if (profile) resolveProfile(profile, profiles.definitions);
     } catch (error) {
       log.warn(`config: ${messageOf(error)}`);
     }

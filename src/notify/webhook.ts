@@ -1,11 +1,12 @@
 // Follows the audit log from disk, at its own pace: no job waits for it, and a restart loses no notice.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { WebhookConfig } from "../../runtime/config/webhook-config.ts";
-import type { Core } from "../../runtime/open.ts";
 import { NOTICE_TYPES } from "../../runtime/protocol/events.ts";
 import { eventJson } from "../../runtime/store/audit/chain.ts";
+import type { Store } from "../../runtime/store/store.ts";
 import { type Message, messageAbout, post } from "./webhook-request.ts";
 
 /** Slack takes one message a second. */
@@ -13,9 +14,12 @@ const PACE_MS = 1000;
 const WINDOW_EVENTS = 10_000;
 
 /** Call it before the daemon recovers its jobs, so that it tells of those too. */
-export async function startWebhook(core: Core, page: string): Promise<Disposable> {
-  const { store, config, log } = core;
-  const { webhook } = config;
+export async function startWebhook(
+  store: Store,
+  log: Logger,
+  webhook: WebhookConfig | null | undefined,
+  page: string,
+): Promise<Disposable> {
   const stored = store.readers.position("webhook");
   // A webhook that is new, or back after a time without one, is not sent the past.
   const start = Math.min(stored ?? Infinity, store.audit.head.seq);
@@ -24,15 +28,21 @@ export async function startWebhook(core: Core, page: string): Promise<Disposable
 
   const stop = new AbortController();
   if (webhook) {
-    follow(core, webhook, page, start, stop.signal).catch((err) => {
+    follow(store, log, webhook, page, start, stop.signal).catch((err) => {
       if (!stop.signal.aborted) log.error({ err }, "the webhook has stopped");
     });
   }
   return { [Symbol.dispose]: () => stop.abort() };
 }
 
-async function follow(core: Core, webhook: WebhookConfig, page: string, start: number, signal: AbortSignal) {
-  const { store } = core;
+async function follow(
+  store: Store,
+  log: Logger,
+  webhook: WebhookConfig,
+  page: string,
+  start: number,
+  signal: AbortSignal,
+) {
   for (let after = start; ; ) {
     const through = Math.min(store.audit.head.seq, after + WINDOW_EVENTS);
     const rows = store.readers.eventsOfTypes(NOTICE_TYPES, after, through, LIMITS.webhook_notices);
@@ -40,7 +50,7 @@ async function follow(core: Core, webhook: WebhookConfig, page: string, start: n
     after = last?.seq ?? through;
     if (last) {
       const events = rows.map((row) => JSON.parse(eventJson(row)));
-      const problem = await deliver(core, webhook, messageAbout(events, page), signal);
+      const problem = await deliver(log, webhook, messageAbout(events, page), signal);
       await store.commitEventually(() => {
         store.readers.move("webhook", last.seq);
         if (!problem) return;
@@ -53,7 +63,7 @@ async function follow(core: Core, webhook: WebhookConfig, page: string, start: n
 }
 
 /** Resolves with the last problem, if every attempt had one. */
-async function deliver({ log }: Core, webhook: WebhookConfig, message: Message, signal: AbortSignal) {
+async function deliver(log: Logger, webhook: WebhookConfig, message: Message, signal: AbortSignal) {
   for (let attempt = 1; ; attempt++) {
     const problem = await post(webhook, message, signal);
     if (problem) signal.throwIfAborted();

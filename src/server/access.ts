@@ -1,7 +1,7 @@
 // Who may connect at all.
 import type { IncomingMessage } from "node:http";
 import { sha256 } from "../../runtime/base/ids.ts";
-import type { Core } from "../../runtime/open.ts";
+import type { SessionTable } from "../../runtime/store/tables/sessions.ts";
 
 export class HttpRefusal extends Error {
   readonly status: number;
@@ -25,19 +25,19 @@ export function assertLocal({ headers, socket }: IncomingMessage): void {
   }
 }
 
-/** The session whose token the request bears, or undefined for the operator's. */
-export function authenticate(
-  { store }: Core,
-  operatorHash: string,
-  request: IncomingMessage,
-): string | undefined {
-  const [, token] = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "") ?? [];
-  if (!token) throw new HttpRefusal(401, "Send the header Authorization: Bearer TOKEN.");
-  // Hashes are compared, so the time that it takes says nothing of the token.
-  const hash = sha256(token);
-  if (hash === operatorHash) return undefined;
-  const session = store.sessions.findByToken(hash);
-  if (session?.state !== "active")
-    throw new HttpRefusal(401, session ? "This session is revoked." : "This token is not known.");
-  return session.id;
+/** Returns the session whose token a request bears, or undefined for the operator's. Throws for any other. */
+export type Authenticate = (request: IncomingMessage) => string | undefined;
+
+export function authenticator(sessions: SessionTable, operatorHash: string): Authenticate {
+  return (request) => {
+    const [, token] = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "") ?? [];
+    if (!token) throw new HttpRefusal(401, "Send the header Authorization: Bearer TOKEN.");
+    // Hashes are compared, so that the time of the comparison reveals nothing about the token.
+    const hash = sha256(token);
+    if (hash === operatorHash) return undefined;
+    const session = sessions.findByToken(hash);
+    if (session?.state !== "active")
+      throw new HttpRefusal(401, session ? "This session is revoked." : "This token is not known.");
+    return session.id;
+  };
 }

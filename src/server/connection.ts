@@ -1,15 +1,22 @@
 import type { Duplex } from "node:stream";
+import type { Logger } from "pino";
 import type { WebSocket } from "ws";
 import type { Caller } from "../../runtime/api/caller.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
-import type { Core } from "../../runtime/open.ts";
-import type { EventFilters } from "../../runtime/store/audit/audit-log.ts";
+import type { AuditLog, EventFilters } from "../../runtime/store/audit/audit-log.ts";
 import { corkedSender } from "../../sandbox/base/corked.ts";
+import type { Dispatch } from "./dispatch.ts";
 import { RpcPeer } from "./json-rpc.ts";
 import { Waits } from "./pending-waits.ts";
 import { Line } from "./request-queue.ts";
 import { type Outlet, Subscription } from "./subscription.ts";
 import type { Holder, Share } from "./token-quota.ts";
+
+export interface RpcServices {
+  dispatch: Dispatch;
+  audit: AuditLog;
+  log: Logger;
+}
 
 /** One WebSocket. A peer that does not read is not served either, so what waits for it stays bounded. */
 export class Connection implements Caller, Outlet, Holder {
@@ -18,7 +25,8 @@ export class Connection implements Caller, Outlet, Holder {
   readonly line: Line;
   /** True while the peer has much still to read. */
   isCongested = false;
-  readonly #core: Core;
+  readonly #audit: AuditLog;
+  readonly #log: Logger;
   readonly #share: Share;
   readonly #socket: WebSocket;
   readonly #write: (text: string) => void;
@@ -28,19 +36,26 @@ export class Connection implements Caller, Outlet, Holder {
   #requestBytes = 0;
   #control: { ping?: Buffer } | undefined;
 
-  constructor(core: Core, session: string | undefined, share: Share, socket: WebSocket, stream: Duplex) {
-    this.#core = core;
+  constructor(
+    { dispatch, audit, log }: RpcServices,
+    session: string | undefined,
+    share: Share,
+    socket: WebSocket,
+    stream: Duplex,
+  ) {
+    this.#audit = audit;
+    this.#log = log;
     this.session = session;
     this.#share = share;
     this.#socket = socket;
     this.#write = corkedSender(socket, stream);
-    this.line = new Line(share, this);
-    this.#peer = new RpcPeer(core, this);
+    this.line = new Line(share, dispatch, this);
+    this.#peer = new RpcPeer(log, this);
     share.holders.add(this);
     socket.on("message", (frame: Buffer) => void this.#serve(frame));
     socket.on("ping", (data) => this.#onControlFrame(data));
     socket.on("pong", () => this.#onControlFrame());
-    socket.on("error", (err) => core.log.debug({ err }, "a connection broke"));
+    socket.on("error", (err) => log.debug({ err }, "a connection broke"));
     socket.on("close", () => {
       share.holders.delete(this);
       this.#subscription?.stop();
@@ -79,7 +94,7 @@ export class Connection implements Caller, Outlet, Holder {
 
   subscribe(filters: EventFilters, after: number): void {
     this.#subscription?.stop();
-    this.#subscription = new Subscription(this.#core.store.audit, this, filters, after);
+    this.#subscription = new Subscription(this.#audit, this, filters, after);
   }
 
   pause(): void {
@@ -105,7 +120,7 @@ export class Connection implements Caller, Outlet, Holder {
       const answer = await this.line.run(() => this.#peer.answer(frame));
       if (answer !== undefined) this.send(answer);
     } catch (err) {
-      this.#core.log.debug({ err }, "a frame was not answered");
+      this.#log.debug({ err }, "a frame was not answered");
     }
     this.#requestBytes -= frame.length;
   }

@@ -1,7 +1,7 @@
 // JSON-RPC 2.0: from a frame to its answer.
 import { isUtf8 } from "node:buffer";
+import type { Logger } from "pino";
 import type { Caller } from "../../runtime/api/caller.ts";
-import { isMethod } from "../../runtime/api/dispatch.ts";
 import {
   describeFault,
   type ErrorKind,
@@ -14,8 +14,7 @@ import { inexactFault } from "../../runtime/base/inexact-fault.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { didYouMean } from "../../runtime/base/suggest.ts";
 import { isTooDeep } from "../../runtime/base/validation.ts";
-import type { Core } from "../../runtime/open.ts";
-import { METHODS } from "../../runtime/protocol/methods.ts";
+import { METHODS, type MethodName } from "../../runtime/protocol/methods.ts";
 import { quoteInexactNumbers } from "../../sandbox/base/inexact-numbers.ts";
 import type { Line } from "./request-queue.ts";
 
@@ -57,14 +56,15 @@ function failure(id: Id, kind: keyof typeof CODES, message: string, faults?: Fau
 }
 
 const isId = (id: unknown): id is Id => id === null || typeof id === "string" || typeof id === "number";
+const isMethod = (name: string): name is MethodName => Object.hasOwn(METHODS, name);
 
 /** Answers the requests of one connection. */
 export class RpcPeer {
-  readonly #core: Core;
+  readonly #log: Logger;
   readonly #caller: Peer;
 
-  constructor(core: Core, caller: Peer) {
-    this.#core = core;
+  constructor(log: Logger, caller: Peer) {
+    this.#log = log;
     this.#caller = caller;
   }
 
@@ -147,11 +147,11 @@ export class RpcPeer {
     }
     const { line } = this.#caller;
     try {
-      const result = await line.dispatch(this.#core, this.#caller, method, params);
+      const result = await line.dispatch(this.#caller, method, params);
       return JSON.stringify({ jsonrpc: "2.0", id, result });
     } catch (error) {
       if (error instanceof RequestError) return failure(id, error.kind, error.message, error.faults);
-      this.#core.log.error({ err: error, method }, "a request failed");
+      this.#log.error({ err: error, method }, "a request failed");
       return failure(id, "internal_error", `The daemon could not do this: ${messageOf(error)}`);
     } finally {
       line.leave();

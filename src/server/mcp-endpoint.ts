@@ -10,11 +10,11 @@ import {
 import { LRUCache } from "lru-cache";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { isTooDeep } from "../../runtime/base/validation.ts";
-import type { Core } from "../../runtime/open.ts";
 import { Agent, DEFAULT_WAIT_MS } from "../mcp/agent.ts";
 import type { Api } from "../mcp/api.ts";
 import { refusalOfInexactArguments } from "../mcp/inexact-arguments.ts";
 import { serverFor } from "../mcp/server.ts";
+import type { Dispatch } from "./dispatch.ts";
 import { Waits } from "./pending-waits.ts";
 import { Line } from "./request-queue.ts";
 import type { Share } from "./token-quota.ts";
@@ -36,8 +36,8 @@ function parseIfJson(body: string): unknown {
 }
 
 /** All that is kept for one session's token. */
-async function openDesk(core: Core, session: string, share: Share): Promise<Desk> {
-  const line = new Line(share);
+async function openDesk(dispatch: Dispatch, session: string, share: Share): Promise<Desk> {
+  const line = new Line(share, dispatch);
   const caller = { session, patience: new Waits(), turn: () => line.turn(), subscribe() {} };
   const api: Api = {
     async call(method, params) {
@@ -45,7 +45,7 @@ async function openDesk(core: Core, session: string, share: Share): Promise<Desk
         throw new Error(`The input is nested more than ${LIMITS.json_depth} levels deep.`);
       return line.run(async () => {
         try {
-          return await line.dispatch(core, caller, method, params);
+          return await line.dispatch(caller, method, params);
         } finally {
           line.leave();
         }
@@ -105,7 +105,7 @@ async function openDesk(core: Core, session: string, share: Share): Promise<Desk
 }
 
 export class McpEndpoint {
-  readonly #core: Core;
+  readonly #dispatch: Dispatch;
   readonly #shareOf: (session: string) => Share;
   readonly #desks = new LRUCache<string, Promise<Desk>>({
     max: LIMITS.mcp_http_tokens,
@@ -116,14 +116,17 @@ export class McpEndpoint {
       ),
   });
 
-  constructor(core: Core, shareOf: (session: string) => Share) {
-    this.#core = core;
+  constructor(dispatch: Dispatch, shareOf: (session: string) => Share) {
+    this.#dispatch = dispatch;
     this.#shareOf = shareOf;
-    core.signals.on("revoked", (session) => this.#desks.delete(session));
+  }
+
+  disconnect(session: string): void {
+    this.#desks.delete(session);
   }
 
   async serve(session: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const opening = this.#desks.get(session) ?? openDesk(this.#core, session, this.#shareOf(session));
+    const opening = this.#desks.get(session) ?? openDesk(this.#dispatch, session, this.#shareOf(session));
     this.#desks.set(session, opening);
     const desk = await opening.catch((error: unknown) => {
       this.#desks.delete(session);

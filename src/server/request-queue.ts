@@ -1,9 +1,8 @@
 import type { Caller } from "../../runtime/api/caller.ts";
-import { dispatch } from "../../runtime/api/dispatch.ts";
 import { RequestError } from "../../runtime/base/errors.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
-import type { Core } from "../../runtime/open.ts";
 import type { MethodName, Result } from "../../runtime/protocol/methods.ts";
+import type { Dispatch } from "./dispatch.ts";
 import type { Backlog, Share } from "./token-quota.ts";
 
 /** Each of these works, and gathers its answer, over many turns of the event loop. */
@@ -35,13 +34,15 @@ const closed = (): RequestError => new RequestError("conflict", "The connection 
 /** One caller's work, in order. It starts while the token has time and the caller reads its answers. */
 export class Line implements Backlog {
   readonly #share: Share;
+  readonly #dispatch: Dispatch;
   readonly #source: Source | undefined;
   readonly #waiting: Waiting[] = [];
   #requests = 0;
   #isClosed = false;
 
-  constructor(share: Share, source?: Source) {
+  constructor(share: Share, dispatch: Dispatch, source?: Source) {
     this.#share = share;
+    this.#dispatch = dispatch;
     this.#source = source;
   }
 
@@ -77,7 +78,6 @@ export class Line implements Backlog {
 
   /** Carries out a request, if there is a place for it. `leave` gives the place back. */
   dispatch<Name extends MethodName>(
-    core: Core,
     caller: Caller,
     method: Name,
     params: unknown,
@@ -88,8 +88,8 @@ export class Line implements Backlog {
       const most = `${LIMITS.requests_per_connection} requests waiting, and a token ${LIMITS.requests_per_token}`;
       throw new RequestError("limit_exceeded", `A connection may have ${most}.`);
     }
-    if (!LONG_READS.has(method)) return dispatch(core, caller, method, params);
-    return this.longRead(() => dispatch(core, caller, method, params));
+    if (!LONG_READS.has(method)) return this.#dispatch(caller, method, params);
+    return this.longRead(() => this.#dispatch(caller, method, params));
   }
 
   /** Follows every `dispatch`, however it ended. */

@@ -5,14 +5,13 @@ import type { Duplex } from "node:stream";
 import { LRUCache } from "lru-cache";
 import { WebSocketServer } from "ws";
 import { messageOf } from "../../runtime/base/errors.ts";
-import { sha256 } from "../../runtime/base/ids.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
-import type { Core } from "../../runtime/open.ts";
-import { assertLocal, authenticate, HttpRefusal } from "./access.ts";
-import { Connection } from "./connection.ts";
+import { type Authenticate, assertLocal, HttpRefusal } from "./access.ts";
+import { Connection, type RpcServices } from "./connection.ts";
 import { HttpServer } from "./http-server.ts";
 import type { McpEndpoint } from "./mcp-endpoint.ts";
 import { Share } from "./token-quota.ts";
+import type { Logins } from "./web/logins.ts";
 import { WebRoutes } from "./web/routes.ts";
 
 const DEFAULT_PORT = 7433;
@@ -23,11 +22,12 @@ export interface Listener {
   bind(port: number | undefined): Promise<string>;
   /** Until this is called, connections are told to come back. */
   open(): void;
+  /** Closes the WebSockets and MCP streams of a session that has been revoked. */
+  disconnect(session: string): void;
   close(): Promise<void>;
 }
 
-export function createListener(core: Core, operatorToken: string): Listener {
-  const operatorHash = sha256(operatorToken);
+export function createListener(rpc: RpcServices, authenticate: Authenticate, logins: Logins): Listener {
   const connections = new Set<Connection>();
   const shares = new LRUCache<string, Share>({ max: LIMITS.cached_rows, memoMethod: () => new Share() });
   const shareOf = (session: string | undefined): Share => shares.memo(session ?? "operator");
@@ -39,13 +39,13 @@ export function createListener(core: Core, operatorToken: string): Listener {
     maxPayload: LIMITS.frame_bytes * 4,
   });
   let isOpen = false;
-  const web = new WebRoutes(core, operatorHash, () => isOpen);
+  const web = new WebRoutes(rpc.dispatch, authenticate, logins, () => isOpen);
 
   function admit(request: IncomingMessage): string | undefined {
     assertLocal(request);
     if (request.url?.split("?")[0] !== "/rpc") throw new HttpRefusal(404, "The WebSocket is at /rpc.");
     if (!isOpen) throw new HttpRefusal(503, "The daemon is starting or stopping.");
-    const session = web.logins.admits(request) ? undefined : authenticate(core, operatorHash, request);
+    const session = logins.admits(request) ? undefined : authenticate(request);
     // Agents cannot crowd out the operator, nor an agent that has no connection.
     const isCrowded = session !== undefined && connections.size >= LIMITS.connections;
     assertRoomFor(session, isCrowded ? 1 : LIMITS.connections_per_token);
@@ -62,13 +62,13 @@ export function createListener(core: Core, operatorToken: string): Listener {
     try {
       assertLocal(request);
       if (!isOpen) throw new HttpRefusal(503, "The daemon is starting or stopping.");
-      const session = authenticate(core, operatorHash, request);
+      const session = authenticate(request);
       if (session === undefined)
         throw new HttpRefusal(403, "/mcp takes a session's token: toolward session create");
       assertRoomFor(session, LIMITS.connections_per_token);
       server.charge(shareOf(session), request, response);
       // Loaded at first use, since the SDK is large.
-      mcp ??= import("./mcp-endpoint.ts").then(({ McpEndpoint }) => new McpEndpoint(core, shareOf));
+      mcp ??= import("./mcp-endpoint.ts").then(({ McpEndpoint }) => new McpEndpoint(rpc.dispatch, shareOf));
       await (await mcp).serve(session, request, response);
     } catch (error) {
       if (!response.headersSent)
@@ -97,17 +97,13 @@ export function createListener(core: Core, operatorToken: string): Listener {
       const session = admit(request);
       sockets.handleUpgrade(request, stream, head, (socket) => {
         server.vouchFor(stream);
-        const connection = new Connection(core, session, shareOf(session), socket, stream);
+        const connection = new Connection(rpc, session, shareOf(session), socket, stream);
         connections.add(connection);
         socket.on("close", () => connections.delete(connection));
       });
     } catch (error) {
       refuseUpgrade(stream, error instanceof HttpRefusal ? error.status : 500, messageOf(error));
     }
-  });
-  core.signals.on("revoked", (session) => {
-    for (const connection of connections)
-      if (connection.session === session) connection.close(1008, "This session is revoked.");
   });
 
   return {
@@ -117,6 +113,11 @@ export function createListener(core: Core, operatorToken: string): Listener {
     },
     open() {
       isOpen = true;
+    },
+    disconnect(session) {
+      for (const connection of connections)
+        if (connection.session === session) connection.close(1008, "This session is revoked.");
+      mcp?.then((endpoint) => endpoint.disconnect(session)).catch(() => {});
     },
     async close() {
       isOpen = false;

@@ -3,17 +3,17 @@
 import type { IncomingMessage } from "node:http";
 import { newToken, sha256 } from "../../../runtime/base/ids.ts";
 import { LIMITS } from "../../../runtime/base/limits.ts";
-import type { Core } from "../../../runtime/open.ts";
+import type { Store } from "../../../runtime/store/store.ts";
 import { PAGE_PROTOCOL } from "../../text/page-link.ts";
 import { HttpRefusal } from "../access.ts";
 
 const RECHECK_MS = 500;
 
 export class Logins {
-  readonly #store: Core["store"];
+  readonly #store: Store;
   readonly #operatorHash: string;
 
-  constructor({ store }: Core, operatorHash: string) {
+  constructor(store: Store, operatorHash: string) {
     this.#store = store;
     this.#operatorHash = operatorHash;
   }

@@ -1,12 +1,11 @@
 // What the daemon serves over plain HTTP: the page, its login, health and metrics.
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { dispatch } from "../../../runtime/api/dispatch.ts";
 import { messageOf } from "../../../runtime/base/errors.ts";
-import type { Core } from "../../../runtime/open.ts";
 import { packagePath } from "../../../sandbox/base/package-path.ts";
-import { assertLocal, authenticate, HttpRefusal } from "../access.ts";
-import { Logins } from "./logins.ts";
+import { type Authenticate, assertLocal, HttpRefusal } from "../access.ts";
+import type { Dispatch } from "../dispatch.ts";
+import type { Logins } from "./logins.ts";
 import { metricsOf } from "./metrics.ts";
 
 interface Reply {
@@ -38,12 +37,10 @@ const file = (name: string, type: string): Route => ({
 const bearerOf = ({ headers }: IncomingMessage): string => headers.authorization?.split(" ").at(-1) ?? "";
 
 export class WebRoutes {
-  readonly logins: Logins;
   readonly #routes: Map<string, Route>;
   readonly #isOpen: () => boolean;
 
-  constructor(core: Core, operatorHash: string, isOpen: () => boolean) {
-    const logins = new Logins(core, operatorHash);
+  constructor(dispatch: Dispatch, authenticate: Authenticate, logins: Logins, isOpen: () => boolean) {
     const login: Route = {
       POST: async (request) => ({ body: await logins.redeem(bearerOf(request)) }),
       // A browser is not told why a WebSocket was refused, so the page asks here.
@@ -55,14 +52,13 @@ export class WebRoutes {
     };
     const metrics: Route = {
       async GET(request) {
-        if (authenticate(core, operatorHash, request) !== undefined)
+        if (authenticate(request) !== undefined)
           throw new HttpRefusal(403, "Only the operator's token may read the metrics.");
         const operator = { session: undefined, patience: new Set<never>(), subscribe() {} };
-        const body = metricsOf(await dispatch(core, operator, "status", {}));
+        const body = metricsOf(await dispatch(operator, "status", {}));
         return { type: "text/plain; version=0.0.4", body };
       },
     };
-    this.logins = logins;
     this.#isOpen = isOpen;
     this.#routes = new Map([
       ["/", file("index.html", "text/html")],
