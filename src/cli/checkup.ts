@@ -8,7 +8,7 @@ import { runCommand } from "../../sandbox/process/command.ts";
 import { probeMachine } from "../daemon/programs.ts";
 import { Home } from "../home.ts";
 
-export interface Check {
+export interface DoctorCheck {
   name: string;
   result: "ok" | "warn" | "fail";
   detail: string;
@@ -18,12 +18,13 @@ const check = (
   name: string,
   problem: string | undefined | false,
   fine: string,
-  severity: Check["result"] = "fail",
-): Check => (problem ? { name, result: severity, detail: problem } : { name, result: "ok", detail: fine });
+  severity: DoctorCheck["result"] = "fail",
+): DoctorCheck =>
+  problem ? { name, result: severity, detail: problem } : { name, result: "ok", detail: fine };
 
-const found = (name: string, { path, remedy }: Program): Check => check(name, remedy, path ?? "");
+const found = (name: string, { path, remedy }: Program): DoctorCheck => check(name, remedy, path ?? "");
 
-export async function checkMachine(workspace: string): Promise<Check[]> {
+export async function checkMachine(workspace: string): Promise<DoctorCheck[]> {
   const home = new Home();
   mkdirSync(home.path, { recursive: true, mode: 0o700 });
   const homePath = realpathSync(home.path);
@@ -62,7 +63,7 @@ export async function checkMachine(workspace: string): Promise<Check[]> {
 }
 
 /** Looks from inside a real jail. */
-async function tryJail({ launcher }: Machine, home: string): Promise<Check[]> {
+async function tryJail({ launcher }: Machine, home: string): Promise<DoctorCheck[]> {
   const inJail = async (script: string): Promise<string> => {
     const limits = {
       timeout_ms: 10_000,

@@ -1,11 +1,9 @@
 import { styleText } from "node:util";
-import type { Result } from "../client/index.ts";
+import type { DiffView } from "../../runtime/protocol/shapes.ts";
 import { visibleLine, visibleText } from "../text/visible.ts";
 
-export type Diff = Result<"plan.diff">;
-
 /** The list of files, then the patch. */
-export function renderDiff({ files, file_count, patch, truncated }: Diff): string {
+export function renderDiff({ files, file_count, patch, truncated }: DiffView): string {
   if (file_count === 0) return "No changes.";
   const list = files
     .map(({ path, change, changed_by_user }) => {

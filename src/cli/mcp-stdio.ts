@@ -34,7 +34,7 @@ export async function serveOverStdio(
   agent.close();
   await served.close();
   process.stdin.destroy();
-  if (made) await dismissIfIdle(made.id, agent.planId).catch(() => {});
+  if (made) await revokeIfIdle(made.id, agent.planId).catch(() => {});
 }
 
 /** The lines of standard input, without those that are refused and answered here. */
@@ -55,7 +55,7 @@ async function* acceptedLines(): AsyncGenerator<string> {
 }
 
 /** Staged work and open jobs outlive the connection. A session with neither would only pile up. */
-function dismissIfIdle(session: string, plan: string): Promise<void> {
+function revokeIfIdle(session: string, plan: string): Promise<void> {
   return asOperator(async (operator) => {
     const { file_count } = await operator.call("plan.diff", { id: plan });
     const { ended_at } = await operator.call("plan.get", { id: plan });

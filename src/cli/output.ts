@@ -48,8 +48,6 @@ export function details(fields: Record<string, Cell>): string {
 export const block = (heading: string, text: string): string =>
   `${visibleLine(heading)}\n${text}`.replaceAll("\n", "\n  ");
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
 export const money = (usd: number | null): string => (usd === null ? "none" : formatUsd(usd));
 
 /** In local time. */
@@ -58,7 +56,7 @@ export const when = (iso: string): string => {
   return new Date(+date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");
 };
 
-export const clip = (text: string, chars: number): string =>
+export const ellipsized = (text: string, chars: number): string =>
   text.length > chars ? `${text.slice(0, chars - 1).replace(/\p{Cs}$/u, "")}…` : text;
 
 export const moreHint = (cursor: number | undefined): string =>

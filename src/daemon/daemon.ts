@@ -40,7 +40,7 @@ export interface Daemon {
 
 export async function startDaemon(home: Home, options: DaemonOptions): Promise<Daemon> {
   await using cleanup = new AsyncDisposableStack();
-  cleanup.defer(claim(home).release);
+  cleanup.defer(lockHome(home).release);
   const log = pino(
     { base: undefined, level: process.env.TOOLWARD_LOG ?? "info" },
     pino.destination(2).on("error", () => {}),
@@ -81,7 +81,7 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   warnOfMissingProfiles(config, store.profiles, log);
   await core.start();
   server.open();
-  writeWhole(home.file("daemon.json"), JSON.stringify({ pid: process.pid, url }));
+  writeAtomically(home.file("daemon.json"), JSON.stringify({ pid: process.pid, url }));
 
   const running = cleanup.move();
   const link = async (): Promise<string> => pageLink(url, (await newLink(core)).code);
@@ -89,7 +89,7 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
 }
 
 /** Makes the home private and this process its one writer. */
-function claim(home: Home): { release(): void } {
+function lockHome(home: Home): { release(): void } {
   mkdirSync(home.path, { recursive: true, mode: 0o700 });
   chmodSync(home.path, 0o700);
   const lock = takeWriterLock(home.file("daemon.lock"));
@@ -102,7 +102,7 @@ function claim(home: Home): { release(): void } {
   const forgetAddress = (): void => rmSync(home.file("daemon.json"), { force: true });
   forgetAddress();
   if (!existsSync(home.file("operator.token")) || home.operatorToken() === "")
-    writeWhole(home.file("operator.token"), `${newToken()}\n`);
+    writeAtomically(home.file("operator.token"), `${newToken()}\n`);
   return {
     release() {
       forgetAddress();
@@ -112,7 +112,7 @@ function claim(home: Home): { release(): void } {
 }
 
 /** A reader sees all of the file or none of it. */
-function writeWhole(file: string, text: string): void {
+function writeAtomically(file: string, text: string): void {
   writeFileSync(`${file}.new`, text, { mode: 0o600, flush: true });
   renameSync(`${file}.new`, file);
 }

@@ -2,17 +2,21 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 
 const CHECK_MS = 10_000;
 const QUIET_UTILIZATION = 0.05;
-const WORTH_BYTES = 32 * 2 ** 20;
+const MIN_GROWTH_BYTES = 32 * 2 ** 20;
 
 /** Under load V8 grows its young generation past 100 MB, and an idle process keeps all of it. This gives it back. */
 export function shrinkWhenQuiet(onError: (error: unknown) => void): Disposable {
-  let lean_bytes = process.memoryUsage().heapTotal;
+  let baseline_bytes = process.memoryUsage().heapTotal;
   let lastCheck = performance.eventLoopUtilization();
 
   async function check(): Promise<void> {
     const { utilization } = performance.eventLoopUtilization(lastCheck);
     lastCheck = performance.eventLoopUtilization();
-    if (utilization > QUIET_UTILIZATION || process.memoryUsage().heapTotal < lean_bytes + WORTH_BYTES) return;
+    if (
+      utilization > QUIET_UTILIZATION ||
+      process.memoryUsage().heapTotal < baseline_bytes + MIN_GROWTH_BYTES
+    )
+      return;
     // A session within the process: it opens no port.
     const session = new (await import("node:inspector/promises")).Session();
     session.connect();
@@ -20,7 +24,7 @@ export function shrinkWhenQuiet(onError: (error: unknown) => void): Disposable {
     // V8 answers from inside the collection's task, which must end before the session does.
     await nextTurn();
     session.disconnect();
-    lean_bytes = process.memoryUsage().heapTotal;
+    baseline_bytes = process.memoryUsage().heapTotal;
   }
   return setInterval(() => check().catch(onError), CHECK_MS).unref();
 }

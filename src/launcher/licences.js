@@ -10,12 +10,12 @@ export function licencesOf(sources) {
   const folders = sources.flatMap(
     (file) => /^(?!\(disabled\)).*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? [],
   );
-  const notices = [...new Set(folders)].map((folder) => noticeOf(resolve(root, folder)));
+  const notices = [...new Set(folders)].map((folder) => licenceOf(resolve(root, folder)));
   return [...new Set(notices)].sort().join(`\n\n${"-".repeat(80)}\n\n`);
 }
 
 /** @param {string} folder */
-function noticeOf(folder) {
+function licenceOf(folder) {
   const read = (/** @type {string} */ file) => readFileSync(join(folder, file), "utf8").trim();
   const { name, version, license } = JSON.parse(read("package.json"));
   const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));

@@ -5,7 +5,7 @@ import { delimiter, join } from "node:path";
 import { cacheFolder } from "../../sandbox/base/cache-folder.js";
 
 /**
- * @typedef {object} Program
+ * @typedef {object} ProgramSpec
  * @property {string} title
  * @property {string} command
  * @property {string} condaSpec
@@ -13,7 +13,7 @@ import { cacheFolder } from "../../sandbox/base/cache-folder.js";
  * @property {string} remedy
  */
 
-/** @type {Program} */
+/** @type {ProgramSpec} */
 export const NODE = {
   title: "Node 24",
   command: "node",
@@ -22,7 +22,7 @@ export const NODE = {
   remedy: "install it from https://nodejs.org",
 };
 
-/** @type {Program} */
+/** @type {ProgramSpec} */
 export const RIPGREP = {
   title: "ripgrep",
   command: "rg",
@@ -31,7 +31,7 @@ export const RIPGREP = {
   remedy: "install your system's ripgrep package",
 };
 
-/** @type {Program} */
+/** @type {ProgramSpec} */
 export const BUBBLEWRAP = {
   title: "bubblewrap 0.11",
   command: "bwrap",
@@ -45,7 +45,7 @@ const cache = cacheFolder();
 
 /**
  * The program's path: from the cache, from PATH, or freshly installed. Throws a one-line remedy.
- * @param {Program} program
+ * @param {ProgramSpec} program
  */
 export function requireProgram(program) {
   const cached = join(cache, program.command, "bin", program.command);
@@ -64,7 +64,7 @@ function onPath(command) {
 
 /**
  * @param {string} path
- * @param {Program} program
+ * @param {ProgramSpec} program
  */
 function isNewEnough(path, { oldest }) {
   const version = /(\d+)\.(\d+)/.exec(spawnSync(path, ["--version"], { encoding: "utf8" }).stdout ?? "");
@@ -72,7 +72,7 @@ function isNewEnough(path, { oldest }) {
   return (Number(version[1]) - oldest[0] || Number(version[2]) - oldest[1]) >= 0;
 }
 
-/** @param {Program} program */
+/** @param {ProgramSpec} program */
 function install({ title, command, condaSpec, remedy }) {
   const [conda] = ["micromamba", "mamba", "conda"].flatMap(onPath);
   if (!conda) {

@@ -3,11 +3,11 @@ import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { messageOf } from "../../runtime/base/errors.ts";
 import type { PlanView, ToolView } from "../../runtime/protocol/shapes.ts";
 import { Aliases } from "./aliases.ts";
-import type { Api } from "./api.ts";
-import { type Asking, Jobs } from "./jobs.ts";
+import type { SessionApi } from "./api.ts";
+import { AgentJobs, type McpRequest } from "./jobs.ts";
 import { definitionOf, isWrapped, outputSchemaOf } from "./listing.ts";
 import { OWN_TOOLS } from "./own-tools.ts";
-import { refused } from "./results.ts";
+import { errorResult } from "./results.ts";
 
 export interface AgentOptions {
   /** How long a call waits before it is answered as pending. */
@@ -23,9 +23,9 @@ const WATCH_MS = 3_600_000;
 
 /** One session, as MCP clients see it. It outlives their connections. */
 export class Agent extends EventEmitter<{ toolsChanged: [] }> {
-  readonly api: Api;
+  readonly api: SessionApi;
   readonly options: AgentOptions;
-  readonly jobs: Jobs;
+  readonly jobs: AgentJobs;
   readonly #aliases = new Aliases([...OWN_TOOLS.keys()]);
   #planId = "";
   #renewing: Promise<PlanView> | undefined;
@@ -35,16 +35,16 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   #watched: string | undefined;
   #isClosed = false;
 
-  private constructor(api: Api, options: AgentOptions) {
+  private constructor(api: SessionApi, options: AgentOptions) {
     super();
     this.setMaxListeners(0);
     this.api = api;
     this.options = options;
-    this.jobs = new Jobs(api, (tool) => this.#seen.get(tool));
+    this.jobs = new AgentJobs(api, (tool) => this.#seen.get(tool));
   }
 
   /** Goes on in the session's latest plan, if that is still open. */
-  static async open(api: Api, options: AgentOptions): Promise<Agent> {
+  static async open(api: SessionApi, options: AgentOptions): Promise<Agent> {
     const agent = new Agent(api, options);
     const [latest] = (await api.call("plan.list", { limit: 1 })).plans;
     const plan = latest && latest.ended_at === null ? latest : await api.call("plan.create", {});
@@ -84,12 +84,12 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   async call(
     alias: string,
     args: Record<string, unknown>,
-    asking: Asking,
+    request: McpRequest,
   ): Promise<{ result: CallToolResult; schema?: Tool["outputSchema"] }> {
     try {
       const tools = await this.#load();
       const own = OWN_TOOLS.get(alias);
-      if (own) return { result: await own.run(this, args, asking) };
+      if (own) return { result: await own.run(this, args, request) };
       // A name that is not known goes to the gate as well, which records it and suggests the nearest.
       const name = this.#aliases.toolFor(alias) ?? alias;
       const tool = tools.get(name);
@@ -98,14 +98,14 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
       if (job.error?.code === "plan_closed" && (await this.plan()).ended_at === null)
         job = await this.jobs.submit(this.#planId, name, input);
       if (job.error?.code === "plan_closed")
-        return { result: refused("The operator has cancelled this work. Stop, and say what was done.") };
+        return { result: errorResult("The operator has cancelled this work. Stop, and say what was done.") };
       if (job.error?.code === "unknown_tool")
         job.error.message = job.error.message.replace(/(?<=Did you mean ").*(?=")/, (meant) =>
           this.#aliases.of(meant),
         );
-      return { result: await this.jobs.follow(job, asking), schema: tool && outputSchemaOf(tool) };
+      return { result: await this.jobs.follow(job, request), schema: tool && outputSchemaOf(tool) };
     } catch (error) {
-      return { result: refused(messageOf(error)) };
+      return { result: errorResult(messageOf(error)) };
     }
   }
 

@@ -22,7 +22,7 @@ export interface Imported {
 type Entry = Record<string, unknown>;
 
 /** Keys that only steer the client that the file was written for. */
-const CLIENTS_OWN = [
+const CLIENT_ONLY_KEYS = [
   "type",
   "transport",
   "transportType",
@@ -92,7 +92,7 @@ function convert(given: Entry): Entry | string {
   } = Object(JSON.parse(spelt)) as Entry;
   const words = [command, args].flat().map(String);
   const [variable] = /\$\{(?!\w+\})[^}]*\}/.exec(spelt) ?? [];
-  const [unknown] = Object.keys(rest).filter((key) => !CLIENTS_OWN.includes(key));
+  const [unknown] = Object.keys(rest).filter((key) => !CLIENT_ONLY_KEYS.includes(key));
   if (rest.disabled === true || rest.enabled === false) return "it is disabled";
   if (words.includes("mcp") && words.some((word) => /^toolward(\.js|@.*)?$/.test(basename(word))))
     return "it is Toolward itself";

@@ -4,21 +4,21 @@ import stringifySorted from "safe-stable-stringify";
 import { sha256 } from "../../runtime/base/ids.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { JobView, ToolView } from "../../runtime/protocol/shapes.ts";
-import type { Api } from "./api.ts";
+import type { SessionApi } from "./api.ts";
 import { judgeResend } from "./resend.ts";
-import { pending, resultOf, withNote } from "./results.ts";
+import { pendingResult, resultOf, withNote } from "./results.ts";
 
 /**
  * How a client left a request. A lost connection decides nothing. In the stateless revision a client
  * cancels by hanging up, which looks the same, so that stops a running job and leaves a parked one.
  */
-export type Leaving = "cancelled" | "gone" | "hung_up";
+export type AbortKind = "cancelled" | "gone" | "hung_up";
 
 /** One MCP request. */
-export interface Asking {
+export interface McpRequest {
   /** When the client must have an answer. */
   deadline_ms: number;
-  gaveUp(): Leaving | undefined;
+  abortKind(): AbortKind | undefined;
   /** Given if the client asked for progress. */
   progress: ((report: { progress: number; total?: number; message?: string }) => Promise<void>) | undefined;
   /** Given if the client asked for logs. */
@@ -26,8 +26,8 @@ export interface Asking {
 }
 
 /** How soon a cancel, or progress, is passed on. */
-const STRIDE_MS = 100;
-const PARKED_STRIDE_MS = 250;
+const POLL_MS = 100;
+const PARKED_POLL_MS = 250;
 
 const OUTDATED =
   "This answers the same call that you sent earlier. It was not run again, and may not have seen your later changes. If you need a new run, send it once more when you have this result.";
@@ -41,14 +41,14 @@ export interface SubmittedJob extends JobView {
 const keyOf = (tool: string, input: unknown): string => sha256(`${tool}\n${stringifySorted(input)}`);
 
 /** An agent's jobs, for as long as it has not been told how they ended. */
-export class Jobs {
-  readonly #api: Api;
+export class AgentJobs {
+  readonly #api: SessionApi;
   readonly #toolOf: (name: string) => ToolView | undefined;
   /** Jobs that parked or outlasted a request, by their call. To send that call again may be to ask for this job. */
-  readonly #owed = new LRUCache<string, string>({ max: LIMITS.open_jobs_per_session });
+  readonly #undelivered = new LRUCache<string, string>({ max: LIMITS.open_jobs_per_session });
   readonly #waiting = new Map<string, number>();
 
-  constructor(api: Api, toolOf: (name: string) => ToolView | undefined) {
+  constructor(api: SessionApi, toolOf: (name: string) => ToolView | undefined) {
     this.#api = api;
     this.#toolOf = toolOf;
   }
@@ -59,7 +59,7 @@ export class Jobs {
       const { jobs } = await this.#api.call("job.list", { plan, state, limit: LIMITS.open_jobs_per_session });
       for (const { id } of jobs.filter(({ parent }) => !parent)) {
         const { tool, input } = await this.#api.call("job.get", { id });
-        this.#owe(keyOf(tool, input), id);
+        this.#markUndelivered(keyOf(tool, input), id);
       }
     }
   }
@@ -67,34 +67,34 @@ export class Jobs {
   /** Submits a call, or finds the job that is still owed for it. */
   async submit(plan: string, tool: string, input: unknown): Promise<SubmittedJob> {
     const key = keyOf(tool, input);
-    const owed = this.#owed.get(key);
-    const earlier = owed && (await this.#api.call("job.get", { id: owed }));
+    const undelivered = this.#undelivered.get(key);
+    const earlier = undelivered && (await this.#api.call("job.get", { id: undelivered }));
     if (earlier) {
-      const unread = new Set(this.#owed.values());
+      const unread = new Set(this.#undelivered.values());
       const verdict = await judgeResend(earlier, { api: this.#api, toolOf: this.#toolOf, unread });
       if (verdict !== "run_again") return { ...earlier, isOutdated: verdict === "join_outdated" };
-      if (this.#owed.peek(key) === earlier.id) this.#owed.delete(key);
+      if (this.#undelivered.peek(key) === earlier.id) this.#undelivered.delete(key);
     }
-    const job = await this.#api.call("job.submit", { plan, tool, input, wait_ms: STRIDE_MS });
+    const job = await this.#api.call("job.submit", { plan, tool, input, wait_ms: POLL_MS });
     if (job.state !== "awaiting_approval") return { ...job, input };
     // The same call may have parked while this one was on its way. A person should be asked once.
-    const twin = this.#owed.get(key);
-    if (!twin) this.#owed.set(key, job.id);
+    const duplicate = this.#undelivered.get(key);
+    if (!duplicate) this.#undelivered.set(key, job.id);
     else await this.#api.call("job.cancel", { id: job.id });
-    return twin ? this.#api.call("job.get", { id: twin }) : { ...job, input };
+    return duplicate ? this.#api.call("job.get", { id: duplicate }) : { ...job, input };
   }
 
   /** Waits for as long as the request may. */
-  async follow(first: SubmittedJob, asking: Asking): Promise<CallToolResult> {
+  async follow(first: SubmittedJob, request: McpRequest): Promise<CallToolResult> {
     const { id, tool } = first;
-    const reporter = (asking.progress ?? asking.log) && this.#reporter(id, asking);
+    const reporter = (request.progress ?? request.log) && this.#reporter(id, request);
     let job = first;
     this.#waiting.set(id, (this.#waiting.get(id) ?? 0) + 1);
     try {
-      while (!job.ended_at && Date.now() < asking.deadline_ms && !asking.gaveUp()) {
+      while (!job.ended_at && Date.now() < request.deadline_ms && !request.abortKind()) {
         await reporter?.();
-        const stride_ms = job.state === "running" ? STRIDE_MS : PARKED_STRIDE_MS;
-        job = await this.#api.call("job.get", { id, wait_ms: stride_ms, brief: true });
+        const poll_ms = job.state === "running" ? POLL_MS : PARKED_POLL_MS;
+        job = await this.#api.call("job.get", { id, wait_ms: poll_ms, brief: true });
       }
     } finally {
       const others = (this.#waiting.get(id) ?? 1) - 1;
@@ -102,18 +102,18 @@ export class Jobs {
       else this.#waiting.delete(id);
     }
 
-    const gaveUp = asking.gaveUp();
-    const stops = gaveUp === "cancelled" || (gaveUp === "hung_up" && job.approval === undefined);
+    const abortKind = request.abortKind();
+    const stops = abortKind === "cancelled" || (abortKind === "hung_up" && job.approval === undefined);
     if (stops && !job.ended_at && !this.#waiting.has(id)) job = await this.#api.call("job.cancel", { id });
     // A client that has gone will send the call again, and must get this job's result and no second run.
-    if (!job.ended_at || (gaveUp && job.attempts > 0 && job.state !== "cancelled"))
-      this.#owe(keyOf(tool, first.input), id);
-    else if (this.#owed.size > 0 && this.#owed.peek(keyOf(tool, first.input)) === id)
-      this.#owed.delete(keyOf(tool, first.input));
+    if (!job.ended_at || (abortKind && job.attempts > 0 && job.state !== "cancelled"))
+      this.#markUndelivered(keyOf(tool, first.input), id);
+    else if (this.#undelivered.size > 0 && this.#undelivered.peek(keyOf(tool, first.input)) === id)
+      this.#undelivered.delete(keyOf(tool, first.input));
     if (job.ended_at) await reporter?.();
     const result = job.ended_at
       ? resultOf({ ...job, input: first.input }, this.#toolOf(tool)?.runtime === "mcp")
-      : pending(
+      : pendingResult(
           id,
           job.state === "awaiting_approval" ? "waits for a person's approval" : `is still ${job.state}`,
         );
@@ -124,16 +124,16 @@ export class Jobs {
     const job = await this.#api.call("job.get", { id });
     return job.ended_at
       ? resultOf(job, this.#toolOf(job.tool)?.runtime === "mcp", offset)
-      : pending(id, "has not ended");
+      : pendingResult(id, "has not ended");
   }
 
   /** Of two jobs for one call, the newer is the one that a resend joins. Job ids rise with time. */
-  #owe(key: string, id: string): void {
-    if (id >= (this.#owed.peek(key) ?? id)) this.#owed.set(key, id);
+  #markUndelivered(key: string, id: string): void {
+    if (id >= (this.#undelivered.peek(key) ?? id)) this.#undelivered.set(key, id);
   }
 
   /** Each call passes on the progress and logs that are new. MCP wants progress that only grows. */
-  #reporter(job: string, { progress, log }: Asking): () => Promise<void> {
+  #reporter(job: string, { progress, log }: McpRequest): () => Promise<void> {
     let after = 0;
     let last = -1;
     return async () => {

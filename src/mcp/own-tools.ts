@@ -3,26 +3,30 @@ import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { count, name, parseOrThrow } from "../../runtime/base/validation.ts";
 import type { PlanView } from "../../runtime/protocol/shapes.ts";
-import type { Api } from "./api.ts";
-import type { Asking, Jobs } from "./jobs.ts";
+import type { SessionApi } from "./api.ts";
+import type { AgentJobs, McpRequest } from "./jobs.ts";
 import { fits, pageOf, shortened } from "./pages.ts";
-import { pending, refused, said } from "./results.ts";
+import { errorResult, pendingResult, textResult } from "./results.ts";
 
 /** What these tools use of the agent that calls them. */
 interface CallingAgent {
-  api: Api;
-  jobs: Jobs;
+  api: SessionApi;
+  jobs: AgentJobs;
   plan(): Promise<PlanView>;
 }
 
 interface OwnTool {
   definition: Omit<Tool, "name">;
-  run(agent: CallingAgent, input: unknown, asking: Asking): Promise<CallToolResult>;
+  run(agent: CallingAgent, input: unknown, request: McpRequest): Promise<CallToolResult>;
 }
 
 function own<Shape extends z.ZodRawShape>(
   about: { description: string; readOnly: boolean; input: Shape },
-  run: (agent: CallingAgent, input: z.output<z.ZodObject<Shape>>, asking: Asking) => Promise<CallToolResult>,
+  run: (
+    agent: CallingAgent,
+    input: z.output<z.ZodObject<Shape>>,
+    request: McpRequest,
+  ) => Promise<CallToolResult>,
 ): OwnTool {
   const schema = z.strictObject(about.input);
   const { $schema: _, ...inputSchema } = z.toJSONSchema(schema, { io: "input" });
@@ -32,7 +36,7 @@ function own<Shape extends z.ZodRawShape>(
       inputSchema: inputSchema as Tool["inputSchema"],
       annotations: { readOnlyHint: about.readOnly, openWorldHint: false },
     },
-    run: (agent, input, asking) => run(agent, parseOrThrow(schema, input), asking),
+    run: (agent, input, request) => run(agent, parseOrThrow(schema, input), request),
   };
 }
 
@@ -41,23 +45,26 @@ const RECENT_CHECKPOINTS = 50;
 async function outcomeOf(
   { api }: CallingAgent,
   id: string,
-  { deadline_ms }: Asking,
+  { deadline_ms }: McpRequest,
 ): Promise<CallToolResult> {
   const { state, kind, reason, plan } = await api.call("approval.get", {
     id,
     wait_ms: Math.max(1, deadline_ms - Date.now()),
   });
-  if (state === "pending") return pending(id, "waits for a person's approval");
+  if (state === "pending") return pendingResult(id, "waits for a person's approval");
   const isApplied = kind === "apply" && (await api.call("plan.get", { id: plan })).state === "applied";
-  if (isApplied) return said(APPLIED);
-  if (state !== "approved") return refused(`The ${kind} was ${state}${reason ? `: ${reason}` : "."}`);
+  if (isApplied) return textResult(APPLIED);
+  if (state !== "approved") return errorResult(`The ${kind} was ${state}${reason ? `: ${reason}` : "."}`);
   const { approvals } = await api.call("approval.list", { plan });
   const again = approvals.find((approval) => approval.kind === kind);
   if (again)
-    return pending(again.id, "waits for approval again, because the files changed after it was asked for");
+    return pendingResult(
+      again.id,
+      "waits for approval again, because the files changed after it was asked for",
+    );
   return kind === "rollback"
-    ? said(ROLLED_BACK)
-    : refused("The apply was approved, but failed and changed nothing. Ask again.");
+    ? textResult(ROLLED_BACK)
+    : errorResult("The apply was approved, but failed and changed nothing. Ask again.");
 }
 
 const APPLIED = "The changes are applied to the user's files. Further work goes into a new plan.";
@@ -93,8 +100,8 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
           },
         };
         const text = JSON.stringify(status);
-        const whole = { ...said(text), structuredContent: status };
-        return fits(whole) ? whole : shortened(text, said);
+        const whole = { ...textResult(text), structuredContent: status };
+        return fits(whole) ? whole : shortened(text, textResult);
       },
     ),
 
@@ -112,8 +119,11 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
         const { id } = await agent.plan();
         const { files, patch, truncated, digest } = await agent.api.call("plan.diff", { id, path });
         if (expected !== undefined && expected !== digest)
-          return refused("The staged files have changed since the first page. Call toolward_diff afresh.");
-        if (files.length === 0) return said(path ? `Nothing is staged in ${path}.` : "Nothing is staged.");
+          return errorResult(
+            "The staged files have changed since the first page. Call toolward_diff afresh.",
+          );
+        if (files.length === 0)
+          return textResult(path ? `Nothing is staged in ${path}.` : "Nothing is staged.");
         const text = [
           ...files.map(({ change, path }) => `${change} ${path}`),
           "",
@@ -122,7 +132,7 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
         ].join("\n");
         return pageOf(text, offset, {
           callAt: (at) => ({ tool: "toolward_diff", input: { path, offset: at, digest } }),
-          show: said,
+          show: textResult,
         });
       },
     ),
@@ -134,21 +144,21 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
         readOnly: false,
         input: { checkpoint: name.optional() },
       },
-      async (agent, { checkpoint }, asking) => {
+      async (agent, { checkpoint }, request) => {
         const { id } = await agent.plan();
         if (checkpoint === undefined) {
           const { checkpoints } = await agent.api.call("plan.checkpoints", { id });
           const lines = checkpoints
             .slice(-RECENT_CHECKPOINTS)
             .map((it) => `${it.id}: before ${it.tool}, ${it.created_at}`);
-          return said(
+          return textResult(
             lines.length > 0
               ? `Checkpoints, oldest first:\n${lines.join("\n")}`
               : "There are no checkpoints: nothing was written.",
           );
         }
         const { approval } = await agent.api.call("plan.rollback", { id, checkpoint });
-        return approval ? outcomeOf(agent, approval, asking) : said(ROLLED_BACK);
+        return approval ? outcomeOf(agent, approval, request) : textResult(ROLLED_BACK);
       },
     ),
 
@@ -159,12 +169,13 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
         readOnly: false,
         input: {},
       },
-      async (agent, _, asking) => {
+      async (agent, _, request) => {
         const { id, state } = await agent.plan();
         const isEmpty = state === "open" && (await agent.api.call("plan.diff", { id })).file_count === 0;
-        if (isEmpty) return said("Nothing is staged: any earlier changes have been applied or discarded.");
+        if (isEmpty)
+          return textResult("Nothing is staged: any earlier changes have been applied or discarded.");
         const { approval } = await agent.api.call("plan.apply", { id });
-        return approval ? outcomeOf(agent, approval, asking) : said(APPLIED);
+        return approval ? outcomeOf(agent, approval, request) : textResult(APPLIED);
       },
     ),
 
@@ -174,13 +185,13 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
         readOnly: true,
         input: { id: name },
       },
-      async (agent, { id }, asking) =>
+      async (agent, { id }, request) =>
         // Giving up on a wait is not giving up on the job.
         id.startsWith("apr_")
-          ? outcomeOf(agent, id, asking)
+          ? outcomeOf(agent, id, request)
           : agent.jobs.follow(await agent.api.call("job.get", { id }), {
-              ...asking,
-              gaveUp: () => asking.gaveUp() && "gone",
+              ...request,
+              abortKind: () => request.abortKind() && "gone",
             }),
     ),
 

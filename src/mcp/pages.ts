@@ -42,17 +42,17 @@ interface Paging {
   /** The call that gives the page at this offset. */
   callAt(offset: number): NextCall;
   /** The call that reads on after the last page, where the text is itself a part of something longer. */
-  sequel?: NextCall;
+  continuation?: NextCall;
   /** Makes the result that shows a page. */
   show(page: string, next: NextCall | undefined): CallToolResult;
 }
 
 /** The longest page from `offset` that fits. Its last line names the call that reads on, if there is more. */
-export function pageOf(text: string, offset: number, { callAt, sequel, show }: Paging): CallToolResult {
+export function pageOf(text: string, offset: number, { callAt, continuation, show }: Paging): CallToolResult {
   if (offset > text.length)
     throw new Error(`The offset ${offset} is past the end: the text has ${text.length} characters.`);
   function upTo(end: number): CallToolResult {
-    const next = end < text.length ? callAt(end) : sequel;
+    const next = end < text.length ? callAt(end) : continuation;
     const page = text.slice(offset, end).toWellFormed();
     if (!next) return show(page, next);
     const place = end < text.length ? `${offset} to ${end} of ${text.length} characters` : "not the end";

@@ -2,13 +2,13 @@
 // for a new run on files that it has changed since.
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { JobView, ToolView } from "../../runtime/protocol/shapes.ts";
-import type { Api } from "./api.ts";
+import type { SessionApi } from "./api.ts";
 
 /** `join_outdated`: the earlier job answers, and the agent is told that its result may be out of date. */
 export type ResendVerdict = "join" | "join_outdated" | "run_again";
 
 export interface ResendContext {
-  api: Api;
+  api: SessionApi;
   toolOf(name: string): ToolView | undefined;
   /** The jobs whose results the agent has not been given. */
   unread: Set<string>;

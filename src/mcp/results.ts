@@ -5,73 +5,74 @@ import type { JobView } from "../../runtime/protocol/shapes.ts";
 import { isObject, outputText, resultText, textIn } from "./long-text.ts";
 import { fits, type NextCall, pageOf, shortened } from "./pages.ts";
 
-export const said = (text: string): CallToolResult => ({ content: [{ type: "text", text }] });
-export const refused = (text: string): CallToolResult =>
-  shortened(text, (shown) => ({ ...said(shown), isError: true }));
+export const textResult = (text: string): CallToolResult => ({ content: [{ type: "text", text }] });
+export const errorResult = (text: string): CallToolResult =>
+  shortened(text, (shown) => ({ ...textResult(shown), isError: true }));
 
 /** Toolward's own word in place of a tool's result. */
 const notice = (text: string, fields: object): CallToolResult => ({
-  ...said(text),
+  ...textResult(text),
   structuredContent: { toolward: { ...fields, text } },
 });
 
-export function pending(id: string, waitsFor: string): CallToolResult {
+export function pendingResult(id: string, waitsFor: string): CallToolResult {
   const text = `This is pending: it ${waitsFor}. Call toolward_wait with {"id": "${id}"} for its result, or do other work first.`;
   return notice(text, { state: "pending", id });
 }
 
 /** Adds a sentence of Toolward's to a result. The limits on a result leave room for it. */
 export function withNote(result: CallToolResult, note: string): CallToolResult {
-  const noted = { ...result, content: [...said(`[${note}]\n`).content, ...result.content] };
+  const noted = { ...result, content: [...textResult(`[${note}]\n`).content, ...result.content] };
   const fields = result.structuredContent;
   if (!isObject(fields)) return noted;
   const toolward = isObject(fields.toolward) ? fields.toolward : {};
   return { ...noted, structuredContent: { ...fields, toolward: { note, ...toolward } } };
 }
 
-function wholeResult({ output, error, state }: JobView, isUpstream: boolean): CallToolResult {
-  if (error) return { ...said(`${state} (${error.code}): ${error.message}`), isError: true };
-  if (typeof output === "string") return said(output);
-  if (!isUpstream)
+function wholeResult({ output, error, state }: JobView, isFromMcpServer: boolean): CallToolResult {
+  if (error) return { ...textResult(`${state} (${error.code}): ${error.message}`), isError: true };
+  if (typeof output === "string") return textResult(output);
+  if (!isFromMcpServer)
     return {
-      ...said(JSON.stringify(output ?? null)),
+      ...textResult(JSON.stringify(output ?? null)),
       structuredContent: isObject(output) ? output : undefined,
     };
   // A prune leaves a job without its output.
   const given = { content: [], ...(output as Partial<CallToolResult>) };
   if (given.structuredContent === undefined || given.content.length > 0) return given;
-  return { ...given, ...said(JSON.stringify(given.structuredContent)) };
+  return { ...given, ...textResult(JSON.stringify(given.structuredContent)) };
 }
 
 /**
  * `fs.read` stops at its own limit, and gives `next_offset`. A model that saw it on the first page would
  * skip the other pages, so it becomes the call that the last page names.
  */
-function pagedOutput({ tool, input, output }: JobView): { text: string; sequel?: NextCall } {
+function pagedOutput({ tool, input, output }: JobView): { text: string; continuation?: NextCall } {
   if (tool !== "fs.read" || !isObject(input) || !isObject(output) || output.next_offset === undefined)
     return { text: outputText(output) };
   const { next_offset: offset, ...shown } = output;
   return {
     text: outputText(shown),
-    sequel: { tool: "fs_read", input: { ...input, line: undefined, offset } },
+    continuation: { tool: "fs_read", input: { ...input, line: undefined, offset } },
   };
 }
 
 /** For a job that has ended, with its input. Its output is stored with it, so a long one can be read a page at a time. */
-export function resultOf(job: JobView, isUpstream: boolean, offset = 0): CallToolResult {
-  const whole = wholeResult(job, isUpstream);
+export function resultOf(job: JobView, isFromMcpServer: boolean, offset = 0): CallToolResult {
+  const whole = wholeResult(job, isFromMcpServer);
   const { words = [], media = [] } = Object.groupBy(whole.content, (block) =>
     textIn(block) === undefined ? "media" : "words",
   );
   if (offset === 0 && fits({ ...whole, content: words })) return whole;
 
-  const { text, sequel } = isUpstream || job.error ? { text: resultText(whole) } : pagedOutput(job);
+  const { text, continuation } =
+    isFromMcpServer || job.error ? { text: resultText(whole) } : pagedOutput(job);
   const paged = pageOf(text, offset, {
     callAt: (at) => ({ tool: "toolward_result", input: { job: job.id, offset: at } }),
-    sequel,
+    continuation,
     show: (page, next) =>
       job.error
-        ? { ...said(page), isError: true }
+        ? { ...textResult(page), isError: true }
         : notice(page, { state: "paged", job: job.id, characters: text.length, next }),
   });
   return offset === 0 ? { ...paged, content: [...paged.content, ...media] } : paged;

@@ -1,7 +1,7 @@
 import { SdkError, Server } from "@modelcontextprotocol/server";
 import { version } from "../version.ts";
 import type { Agent } from "./agent.ts";
-import type { Asking, Leaving } from "./jobs.ts";
+import type { AbortKind, McpRequest } from "./jobs.ts";
 
 const INSTRUCTIONS = `These tools run through Toolward, which checks each call against the user's policy and budget.
 File changes are staged: the user's files do not have them until toolward_apply is approved, and toolward_rollback undoes a mistake.
@@ -11,13 +11,13 @@ A long result comes in pages: the last line of each names the call that gives th
 type Lifetime = "connection" | "request";
 
 /** The SDK's reason is its own error when the connection has closed, and otherwise what the client said. */
-function wayOfLeaving(reason: unknown, lasts: Lifetime): Leaving {
+function abortKindOf(reason: unknown, lifetime: Lifetime): AbortKind {
   if (!(reason instanceof SdkError)) return "cancelled";
-  return lasts === "request" ? "hung_up" : "gone";
+  return lifetime === "request" ? "hung_up" : "gone";
 }
 
 /** The SDK makes one of these for each connection or, in the stateless revision over HTTP, for each request. */
-export function serverFor(agent: Agent, lasts: Lifetime): Server {
+export function serverFor(agent: Agent, lifetime: Lifetime): Server {
   const server = new Server(
     { name: "toolward", version },
     { capabilities: { tools: { listChanged: true }, logging: {} }, instructions: INSTRUCTIONS },
@@ -31,9 +31,9 @@ export function serverFor(agent: Agent, lasts: Lifetime): Server {
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
     const { signal, _meta, notify } = mcpReq;
     const progressToken = _meta?.progressToken;
-    const asking: Asking = {
+    const request: McpRequest = {
       deadline_ms: Date.now() + agent.options.wait_ms,
-      gaveUp: () => (signal.aborted ? wayOfLeaving(signal.reason, lasts) : undefined),
+      abortKind: () => (signal.aborted ? abortKindOf(signal.reason, lifetime) : undefined),
       log:
         level === "debug" || level === "info"
           ? (data) =>
@@ -47,10 +47,10 @@ export function serverFor(agent: Agent, lasts: Lifetime): Server {
                 () => {},
               ),
     };
-    const { result, schema } = await agent.call(params.name, params.arguments ?? {}, asking);
+    const { result, schema } = await agent.call(params.name, params.arguments ?? {}, request);
     return server.projectCallToolResult(result, schema);
   });
-  if (lasts === "connection") {
+  if (lifetime === "connection") {
     const tell = (): void => void server.sendToolListChanged().catch(() => {});
     agent.on("toolsChanged", tell);
     server.onclose = () => void agent.off("toolsChanged", tell);

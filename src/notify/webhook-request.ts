@@ -7,7 +7,7 @@ import type { WebhookConfig } from "../../runtime/config/webhook-config.ts";
 import type { EventView } from "../../runtime/protocol/shapes.ts";
 import { noticeOf } from "../text/notices.ts";
 
-export interface Message {
+export interface WebhookMessage {
   /** The same in every attempt, so that a receiver can drop a repeat. */
   id: string;
   body: string;
@@ -17,7 +17,7 @@ export interface Message {
 const slackEscaped = (text: string): string =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
-export function messageAbout(events: EventView[], page: string): Message {
+export function messageAbout(events: EventView[], page: string): WebhookMessage {
   const lines = events.map((event) => {
     const { title, body } = noticeOf(event);
     return `*${title}* in ${event.plan}. ${slackEscaped(body)}`;
@@ -37,7 +37,7 @@ function signature(secret: string, signed: string): string {
 /** Resolves with what went wrong, if anything did. That never names the URL, which may itself be a secret. */
 export async function post(
   { url, secret }: WebhookConfig,
-  { id, body }: Message,
+  { id, body }: WebhookMessage,
   stopped: AbortSignal,
 ): Promise<string | undefined> {
   const timestamp = `${Math.floor(Date.now() / 1000)}`;

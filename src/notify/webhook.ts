@@ -7,7 +7,7 @@ import type { WebhookConfig } from "../../runtime/config/webhook-config.ts";
 import { NOTICE_TYPES } from "../../runtime/protocol/events.ts";
 import { eventJson } from "../../runtime/store/audit/chain.ts";
 import type { Store } from "../../runtime/store/store.ts";
-import { type Message, messageAbout, post } from "./webhook-request.ts";
+import { messageAbout, post, type WebhookMessage } from "./webhook-request.ts";
 
 /** Slack takes one message a second. */
 const PACE_MS = 1000;
@@ -63,7 +63,7 @@ async function follow(
 }
 
 /** Resolves with the last problem, if every attempt had one. */
-async function deliver(log: Logger, webhook: WebhookConfig, message: Message, signal: AbortSignal) {
+async function deliver(log: Logger, webhook: WebhookConfig, message: WebhookMessage, signal: AbortSignal) {
   for (let attempt = 1; ; attempt++) {
     const problem = await post(webhook, message, signal);
     if (problem) signal.throwIfAborted();

@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { sha256 } from "../../runtime/base/ids.ts";
 import type { SessionTable } from "../../runtime/store/tables/sessions.ts";
 
-export class HttpRefusal extends Error {
+export class HttpError extends Error {
   readonly status: number;
 
   constructor(status: number, message: string) {
@@ -19,9 +19,9 @@ export class HttpRefusal extends Error {
 export function assertLocal({ headers, socket }: IncomingMessage): void {
   const hosts = ["127.0.0.1", "localhost"].map((name) => `${name}:${socket.localPort}`);
   if (!hosts.includes(headers.host?.toLowerCase() ?? ""))
-    throw new HttpRefusal(403, `The Host header must be ${hosts.join(" or ")}.`);
+    throw new HttpError(403, `The Host header must be ${hosts.join(" or ")}.`);
   if (headers.origin !== undefined && !hosts.some((host) => headers.origin === `http://${host}`)) {
-    throw new HttpRefusal(403, "Pages from other origins may not connect.");
+    throw new HttpError(403, "Pages from other origins may not connect.");
   }
 }
 
@@ -31,13 +31,13 @@ export type Authenticate = (request: IncomingMessage) => string | undefined;
 export function authenticator(sessions: SessionTable, operatorHash: string): Authenticate {
   return (request) => {
     const [, token] = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "") ?? [];
-    if (!token) throw new HttpRefusal(401, "Send the header Authorization: Bearer TOKEN.");
+    if (!token) throw new HttpError(401, "Send the header Authorization: Bearer TOKEN.");
     // Hashes are compared, so that the time of the comparison reveals nothing about the token.
     const hash = sha256(token);
     if (hash === operatorHash) return undefined;
     const session = sessions.findByToken(hash);
     if (session?.state !== "active")
-      throw new HttpRefusal(401, session ? "This session is revoked." : "This token is not known.");
+      throw new HttpError(401, session ? "This session is revoked." : "This token is not known.");
     return session.id;
   };
 }

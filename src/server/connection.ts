@@ -5,12 +5,13 @@ import type { Caller } from "../../runtime/api/caller.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { AuditLog, EventFilters } from "../../runtime/store/audit/audit-log.ts";
 import { corkedSender } from "../../sandbox/base/corked.ts";
+import { newCaller } from "./caller.ts";
 import type { Dispatch } from "./dispatch.ts";
-import { RpcPeer } from "./json-rpc.ts";
-import { Waits } from "./pending-waits.ts";
-import { Line } from "./request-queue.ts";
-import { type Outlet, Subscription } from "./subscription.ts";
-import type { Holder, Share } from "./token-quota.ts";
+import { RpcResponder } from "./json-rpc.ts";
+import { PendingWaits } from "./pending-waits.ts";
+import { RequestQueue } from "./request-queue.ts";
+import { type Subscriber, Subscription } from "./subscription.ts";
+import type { BufferHolder, TokenQuota } from "./token-quota.ts";
 
 export interface RpcServices {
   dispatch: Dispatch;
@@ -19,18 +20,18 @@ export interface RpcServices {
 }
 
 /** One WebSocket. A peer that does not read is not served either, so what waits for it stays bounded. */
-export class Connection implements Caller, Outlet, Holder {
-  readonly session: string | undefined;
-  readonly patience = new Waits();
-  readonly line: Line;
+export class RpcConnection implements Subscriber, BufferHolder {
+  readonly caller: Caller;
+  readonly queue: RequestQueue;
   /** True while the peer has much still to read. */
   isCongested = false;
   readonly #audit: AuditLog;
   readonly #log: Logger;
-  readonly #share: Share;
+  readonly #quota: TokenQuota;
   readonly #socket: WebSocket;
   readonly #write: (text: string) => void;
-  readonly #peer: RpcPeer;
+  readonly #waits = new PendingWaits();
+  readonly #responder: RpcResponder;
   #subscription: Subscription | undefined;
   #unfinishedFrameBytes = 0;
   #requestBytes = 0;
@@ -39,36 +40,39 @@ export class Connection implements Caller, Outlet, Holder {
   constructor(
     { dispatch, audit, log }: RpcServices,
     session: string | undefined,
-    share: Share,
+    quota: TokenQuota,
     socket: WebSocket,
     stream: Duplex,
   ) {
     this.#audit = audit;
     this.#log = log;
-    this.session = session;
-    this.#share = share;
+    this.#quota = quota;
     this.#socket = socket;
     this.#write = corkedSender(socket, stream);
-    this.line = new Line(share, dispatch, this);
-    this.#peer = new RpcPeer(log, this);
-    share.holders.add(this);
+    this.queue = new RequestQueue(quota, dispatch, this);
+    this.caller = newCaller(session, this.#waits, {
+      nextSlice: () => this.queue.nextSlice(),
+      subscribe: (filters, after) => this.#subscribe(filters, after),
+    });
+    this.#responder = new RpcResponder(log, this);
+    quota.holders.add(this);
     socket.on("message", (frame: Buffer) => void this.#serve(frame));
     socket.on("ping", (data) => this.#onControlFrame(data));
     socket.on("pong", () => this.#onControlFrame());
     socket.on("error", (err) => log.debug({ err }, "a connection broke"));
     socket.on("close", () => {
-      share.holders.delete(this);
+      quota.holders.delete(this);
       this.#subscription?.stop();
-      this.line.close();
-      this.patience.end();
+      this.queue.close();
+      this.#waits.end();
     });
     stream.on("data", (chunk: Buffer) => {
       this.#unfinishedFrameBytes += chunk.length;
-      this.#stayWithinShare();
+      this.#stayWithinQuota();
     });
     stream.on("drain", () => {
       this.isCongested = false;
-      if (!this.line.isEmpty) share.attend(this.line);
+      if (!this.queue.isEmpty) quota.schedule(this.queue);
     });
   }
 
@@ -79,22 +83,13 @@ export class Connection implements Caller, Outlet, Holder {
   /** Counts bytes that are kept for the peer or, with a negative number, no longer are. */
   hold(bytes: number): void {
     this.#requestBytes += bytes;
-    this.#stayWithinShare();
+    this.#stayWithinQuota();
   }
 
   send(text: string): void {
     if (this.#socket.readyState !== this.#socket.OPEN) return;
     this.#write(text);
     this.#noteUnread();
-  }
-
-  turn(): Promise<void> {
-    return this.line.turn();
-  }
-
-  subscribe(filters: EventFilters, after: number): void {
-    this.#subscription?.stop();
-    this.#subscription = new Subscription(this.#audit, this, filters, after);
   }
 
   pause(): void {
@@ -113,11 +108,16 @@ export class Connection implements Caller, Outlet, Holder {
     this.#socket.terminate();
   }
 
+  #subscribe(filters: EventFilters, after: number): void {
+    this.#subscription?.stop();
+    this.#subscription = new Subscription(this.#audit, this, filters, after);
+  }
+
   async #serve(frame: Buffer): Promise<void> {
     this.#unfinishedFrameBytes = 0;
     this.#requestBytes += frame.length;
     try {
-      const answer = await this.line.run(() => this.#peer.answer(frame));
+      const answer = await this.queue.run(() => this.#responder.answer(frame));
       if (answer !== undefined) this.send(answer);
     } catch (err) {
       this.#log.debug({ err }, "a frame was not answered");
@@ -136,16 +136,16 @@ export class Connection implements Caller, Outlet, Holder {
       this.#control = undefined;
       this.#noteUnread();
     };
-    this.turn().then(answer, () => {});
+    this.queue.nextSlice().then(answer, () => {});
   }
 
   #noteUnread(): void {
     if (this.#socket.bufferedAmount <= LIMITS.send_buffer_bytes) return;
     this.isCongested = true;
-    this.#share.trim();
+    this.#quota.enforceByteLimit();
   }
 
-  #stayWithinShare(): void {
-    if (this.heldBytes > LIMITS.send_buffer_bytes) this.#share.trim();
+  #stayWithinQuota(): void {
+    if (this.heldBytes > LIMITS.send_buffer_bytes) this.#quota.enforceByteLimit();
   }
 }

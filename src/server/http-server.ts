@@ -2,7 +2,7 @@
 import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { LIMITS } from "../../runtime/base/limits.ts";
-import type { Holder, Share } from "./token-quota.ts";
+import type { BufferHolder, TokenQuota } from "./token-quota.ts";
 
 const STALL_CHECK_MS = 2000;
 
@@ -34,15 +34,15 @@ export class HttpServer {
   }
 
   /** From here on, a token answers for the socket. */
-  vouchFor(socket: Duplex): void {
+  markAuthenticated(socket: Duplex): void {
     this.#anonymous.delete(socket);
   }
 
   /** The same, for as long as this request lasts. Its body counts as held from the start. */
-  charge(share: Share, request: IncomingMessage, response: ServerResponse): void {
+  countAgainst(quota: TokenQuota, request: IncomingMessage, response: ServerResponse): void {
     const { socket, headers } = request;
     const declared = Number(headers["content-length"] ?? (headers["transfer-encoding"] ? Infinity : 0));
-    const holder: Holder = {
+    const holder: BufferHolder = {
       get heldBytes() {
         const body = Math.min(declared, LIMITS.frame_bytes, request.complete ? socket.bytesRead : Infinity);
         return body + response.writableLength;
@@ -51,15 +51,15 @@ export class HttpServer {
     };
     const release = (): void => {
       socket.off("close", release);
-      share.holders.delete(holder);
+      quota.holders.delete(holder);
       if (!socket.destroyed) this.#addAnonymous(socket);
     };
     // A response that waits behind another is not told when its socket closes.
     socket.on("close", release);
     response.on("close", release);
-    this.vouchFor(socket);
-    share.holders.add(holder);
-    share.trim();
+    this.markAuthenticated(socket);
+    quota.holders.add(holder);
+    quota.enforceByteLimit();
   }
 
   #addAnonymous(socket: Duplex): void {

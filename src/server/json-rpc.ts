@@ -16,10 +16,11 @@ import { didYouMean } from "../../runtime/base/suggest.ts";
 import { isTooDeep } from "../../runtime/base/validation.ts";
 import { METHODS, type MethodName } from "../../runtime/protocol/methods.ts";
 import { quoteInexactNumbers } from "../../sandbox/base/inexact-numbers.ts";
-import type { Line } from "./request-queue.ts";
+import type { RequestQueue } from "./request-queue.ts";
 
-interface Peer extends Caller {
-  readonly line: Line;
+interface Peer {
+  readonly caller: Caller;
+  readonly queue: RequestQueue;
   hold(bytes: number): void;
 }
 
@@ -59,13 +60,13 @@ const isId = (id: unknown): id is Id => id === null || typeof id === "string" ||
 const isMethod = (name: string): name is MethodName => Object.hasOwn(METHODS, name);
 
 /** Answers the requests of one connection. */
-export class RpcPeer {
+export class RpcResponder {
   readonly #log: Logger;
-  readonly #caller: Peer;
+  readonly #peer: Peer;
 
-  constructor(log: Logger, caller: Peer) {
+  constructor(log: Logger, peer: Peer) {
     this.#log = log;
-    this.#caller = caller;
+    this.#peer = peer;
   }
 
   /** Resolves with the text to send, or with nothing for a notification. */
@@ -92,10 +93,10 @@ export class RpcPeer {
   }
 
   async #answerBatch(requests: { id?: Id }[], quoted?: Quoted[]): Promise<string | undefined> {
-    const caller = this.#caller;
+    const peer = this.#peer;
     let bytes = 0;
     const answerIfRoom = async (request: { id?: Id }, index: number): Promise<string | undefined> => {
-      const answer = await caller.line
+      const answer = await peer.queue
         .run(() => this.#answerOne(request, quoted?.[index]))
         .catch(() => undefined);
       if (answer === undefined) return undefined;
@@ -104,11 +105,11 @@ export class RpcPeer {
         return failure(request.id ?? null, "limit_exceeded", message);
       }
       bytes += answer.length;
-      caller.hold(answer.length);
+      peer.hold(answer.length);
       return answer;
     };
     const answers = (await Promise.all(requests.map(answerIfRoom))).filter(Boolean);
-    caller.hold(-bytes);
+    peer.hold(-bytes);
     return answers.length > 0 ? `[${answers.join()}]` : undefined;
   }
 
@@ -145,16 +146,16 @@ export class RpcPeer {
         `There is no method ${quote(method)}.${didYouMean(method, Object.keys(METHODS))}`,
       );
     }
-    const { line } = this.#caller;
+    const { caller, queue } = this.#peer;
     try {
-      const result = await line.dispatch(this.#caller, method, params);
+      const result = await queue.dispatch(caller, method, params);
       return JSON.stringify({ jsonrpc: "2.0", id, result });
     } catch (error) {
       if (error instanceof RequestError) return failure(id, error.kind, error.message, error.faults);
       this.#log.error({ err: error, method }, "a request failed");
       return failure(id, "internal_error", `The daemon could not do this: ${messageOf(error)}`);
     } finally {
-      line.leave();
+      queue.release();
     }
   }
 }

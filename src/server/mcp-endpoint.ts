@@ -11,15 +11,16 @@ import { LRUCache } from "lru-cache";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { isTooDeep } from "../../runtime/base/validation.ts";
 import { Agent, DEFAULT_WAIT_MS } from "../mcp/agent.ts";
-import type { Api } from "../mcp/api.ts";
+import type { SessionApi } from "../mcp/api.ts";
 import { refusalOfInexactArguments } from "../mcp/inexact-arguments.ts";
 import { serverFor } from "../mcp/server.ts";
+import { newCaller } from "./caller.ts";
 import type { Dispatch } from "./dispatch.ts";
-import { Waits } from "./pending-waits.ts";
-import { Line } from "./request-queue.ts";
-import type { Share } from "./token-quota.ts";
+import { PendingWaits } from "./pending-waits.ts";
+import { RequestQueue } from "./request-queue.ts";
+import type { TokenQuota } from "./token-quota.ts";
 
-interface Desk {
+interface McpSession {
   serve(request: IncomingMessage, response: ServerResponse): Promise<void>;
   close(): void;
 }
@@ -36,18 +37,19 @@ function parseIfJson(body: string): unknown {
 }
 
 /** All that is kept for one session's token. */
-async function openDesk(dispatch: Dispatch, session: string, share: Share): Promise<Desk> {
-  const line = new Line(share, dispatch);
-  const caller = { session, patience: new Waits(), turn: () => line.turn(), subscribe() {} };
-  const api: Api = {
+async function openMcpSession(dispatch: Dispatch, session: string, quota: TokenQuota): Promise<McpSession> {
+  const queue = new RequestQueue(quota, dispatch);
+  const waits = new PendingWaits();
+  const caller = newCaller(session, waits, { nextSlice: () => queue.nextSlice() });
+  const api: SessionApi = {
     async call(method, params) {
       if (isTooDeep(params, LIMITS.json_depth + 1))
         throw new Error(`The input is nested more than ${LIMITS.json_depth} levels deep.`);
-      return line.run(async () => {
+      return queue.run(async () => {
         try {
-          return await line.dispatch(caller, method, params);
+          return await queue.dispatch(caller, method, params);
         } finally {
-          line.leave();
+          queue.release();
         }
       });
     },
@@ -56,25 +58,25 @@ async function openDesk(dispatch: Dispatch, session: string, share: Share): Prom
   const stateless = createMcpHandler(() => serverFor(agent, "request"), { legacy: "reject", ...BODY });
   agent.on("toolsChanged", () => stateless.notify.toolsChanged());
   // The 2025 revisions need a conversation of their own for cancellation and list changes.
-  const conversations = new LRUCache<string, Transport>({
+  const legacyTransports = new LRUCache<string, Transport>({
     max: LIMITS.mcp_http_sessions,
     dispose: (transport) => void transport.close(),
   });
 
-  async function converse(request: Request, parsedBody: unknown): Promise<Response> {
+  async function serveLegacy(request: Request, parsedBody: unknown): Promise<Response> {
     const id = request.headers.get("mcp-session-id");
     if (id !== null) {
       const error = { code: -32001, message: "Session not found" };
       return (
-        conversations.get(id)?.handleRequest(request, { parsedBody }) ??
+        legacyTransports.get(id)?.handleRequest(request, { parsedBody }) ??
         Response.json({ jsonrpc: "2.0", id: null, error }, { status: 404 })
       );
     }
     const transport: Transport = new Transport({
       ...BODY,
       sessionIdGenerator: randomUUID,
-      onsessioninitialized: (newId) => void conversations.set(newId, transport),
-      onsessionclosed: (oldId) => void conversations.delete(oldId),
+      onsessioninitialized: (newId) => void legacyTransports.set(newId, transport),
+      onsessionclosed: (oldId) => void legacyTransports.delete(oldId),
     });
     await serverFor(agent, "connection").connect(transport);
     const response = await transport.handleRequest(request, { parsedBody });
@@ -89,49 +91,50 @@ async function openDesk(dispatch: Dispatch, session: string, share: Share): Prom
     if (refusal) return Response.json(refusal);
     const parsedBody = parseIfJson(body);
     return (await isLegacyRequest(request, parsedBody, BODY))
-      ? converse(request, parsedBody)
+      ? serveLegacy(request, parsedBody)
       : stateless.fetch(request, { parsedBody });
   }
   return {
     serve: toNodeHandler({ fetch }, BODY),
     close() {
       agent.close();
-      conversations.clear();
+      legacyTransports.clear();
       void stateless.close();
-      line.close();
-      caller.patience.end();
+      queue.close();
+      waits.end();
     },
   };
 }
 
 export class McpEndpoint {
   readonly #dispatch: Dispatch;
-  readonly #shareOf: (session: string) => Share;
-  readonly #desks = new LRUCache<string, Promise<Desk>>({
+  readonly #quotaOf: (session: string) => TokenQuota;
+  readonly #sessions = new LRUCache<string, Promise<McpSession>>({
     max: LIMITS.mcp_http_tokens,
-    dispose: (desk) =>
-      void desk.then(
+    dispose: (opening) =>
+      void opening.then(
         (opened) => opened.close(),
         () => {},
       ),
   });
 
-  constructor(dispatch: Dispatch, shareOf: (session: string) => Share) {
+  constructor(dispatch: Dispatch, quotaOf: (session: string) => TokenQuota) {
     this.#dispatch = dispatch;
-    this.#shareOf = shareOf;
+    this.#quotaOf = quotaOf;
   }
 
   disconnect(session: string): void {
-    this.#desks.delete(session);
+    this.#sessions.delete(session);
   }
 
   async serve(session: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const opening = this.#desks.get(session) ?? openDesk(this.#dispatch, session, this.#shareOf(session));
-    this.#desks.set(session, opening);
-    const desk = await opening.catch((error: unknown) => {
-      this.#desks.delete(session);
+    const opening =
+      this.#sessions.get(session) ?? openMcpSession(this.#dispatch, session, this.#quotaOf(session));
+    this.#sessions.set(session, opening);
+    const opened = await opening.catch((error: unknown) => {
+      this.#sessions.delete(session);
       throw error;
     });
-    await desk.serve(request, response);
+    await opened.serve(request, response);
   }
 }

@@ -1,8 +1,7 @@
-import type { Patience } from "../../runtime/jobs/waiters.ts";
 import { BusySet } from "../../sandbox/base/busy-map.ts";
 
 /** What one caller waits for. Once the caller has gone, every wait ends, also one that begins later. */
-export class Waits extends BusySet<() => void> implements Patience {
+export class PendingWaits extends BusySet<() => void> {
   #hasEnded = false;
 
   override add(giveUp: () => void): void {

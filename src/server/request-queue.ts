@@ -3,7 +3,7 @@ import { RequestError } from "../../runtime/base/errors.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { MethodName, Result } from "../../runtime/protocol/methods.ts";
 import type { Dispatch } from "./dispatch.ts";
-import type { Backlog, Share } from "./token-quota.ts";
+import type { Backlog, TokenQuota } from "./token-quota.ts";
 
 /** Each of these works, and gathers its answer, over many turns of the event loop. */
 const LONG_READS = new Set<MethodName>([
@@ -23,7 +23,7 @@ interface Source {
   resume(): void;
 }
 
-interface Waiting {
+interface QueuedWork {
   isLongRead: boolean;
   start(): void;
   reject(error: Error): void;
@@ -32,16 +32,16 @@ interface Waiting {
 const closed = (): RequestError => new RequestError("conflict", "The connection has closed.");
 
 /** One caller's work, in order. It starts while the token has time and the caller reads its answers. */
-export class Line implements Backlog {
-  readonly #share: Share;
+export class RequestQueue implements Backlog {
+  readonly #quota: TokenQuota;
   readonly #dispatch: Dispatch;
   readonly #source: Source | undefined;
-  readonly #waiting: Waiting[] = [];
+  readonly #waiting: QueuedWork[] = [];
   #requests = 0;
   #isClosed = false;
 
-  constructor(share: Share, dispatch: Dispatch, source?: Source) {
-    this.#share = share;
+  constructor(quota: TokenQuota, dispatch: Dispatch, source?: Source) {
+    this.#quota = quota;
     this.#dispatch = dispatch;
     this.#source = source;
   }
@@ -51,27 +51,27 @@ export class Line implements Backlog {
   }
 
   run<Value>(work: () => Promise<Value>): Promise<Value> {
-    const share = this.#share;
-    if (this.isEmpty && share.hasTime && !this.#source?.isCongested && !this.#isClosed)
-      return share.timed(work);
-    return this.#enqueue(() => share.timed(work), false);
+    const quota = this.#quota;
+    if (this.isEmpty && quota.hasTime && !this.#source?.isCongested && !this.#isClosed)
+      return quota.timed(work);
+    return this.#enqueue(() => quota.timed(work), false);
   }
 
   /** Resolves when there is time and room for one large answer. Rejects if the caller has gone. */
-  turn(): Promise<void> {
-    return this.#enqueue(async () => this.#share.endSlice(), false);
+  nextSlice(): Promise<void> {
+    return this.#enqueue(async () => this.#quota.endSlice(), false);
   }
 
   longRead<Value>(read: () => Value | Promise<Value>): Promise<Value> {
-    const share = this.#share;
+    const quota = this.#quota;
     return this.#enqueue(async () => {
-      share.endSlice();
-      share.longReads++;
+      quota.endSlice();
+      quota.longReads++;
       try {
         return await read();
       } finally {
-        share.longReads--;
-        share.attend(this);
+        quota.longReads--;
+        quota.schedule(this);
       }
     }, true);
   }
@@ -83,8 +83,8 @@ export class Line implements Backlog {
     params: unknown,
   ): Result<Name> | Promise<Result<Name>> {
     this.#requests++;
-    this.#share.requests++;
-    if (this.#requests > LIMITS.requests_per_connection || this.#share.requests > LIMITS.requests_per_token) {
+    this.#quota.requests++;
+    if (this.#requests > LIMITS.requests_per_connection || this.#quota.requests > LIMITS.requests_per_token) {
       const most = `${LIMITS.requests_per_connection} requests waiting, and a token ${LIMITS.requests_per_token}`;
       throw new RequestError("limit_exceeded", `A connection may have ${most}.`);
     }
@@ -93,15 +93,15 @@ export class Line implements Backlog {
   }
 
   /** Follows every `dispatch`, however it ended. */
-  leave(): void {
+  release(): void {
     this.#requests--;
-    this.#share.requests--;
+    this.#quota.requests--;
   }
 
   startNext(): boolean {
     const [next] = this.#waiting;
     if (!next || this.#source?.isCongested) return false;
-    if (next.isLongRead && this.#share.longReads >= LIMITS.long_reads_per_token) return false;
+    if (next.isLongRead && this.#quota.longReads >= LIMITS.long_reads_per_token) return false;
     this.#waiting.shift();
     next.start();
     if (this.isEmpty) this.#source?.resume();
@@ -113,7 +113,7 @@ export class Line implements Backlog {
     this.#isClosed = true;
     const error = closed();
     for (const { reject } of this.#waiting.splice(0)) reject(error);
-    this.#share.attend(this);
+    this.#quota.schedule(this);
   }
 
   #enqueue<Value>(work: () => Promise<Value>, isLongRead: boolean): Promise<Value> {
@@ -121,7 +121,7 @@ export class Line implements Backlog {
     return new Promise((resolve, reject) => {
       if (this.#waiting.push({ isLongRead, start: () => resolve(work()), reject }) > 1) return;
       this.#source?.pause();
-      this.#share.attend(this);
+      this.#quota.schedule(this);
     });
   }
 }

@@ -6,11 +6,11 @@ import { LRUCache } from "lru-cache";
 import { WebSocketServer } from "ws";
 import { messageOf } from "../../runtime/base/errors.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
-import { type Authenticate, assertLocal, HttpRefusal } from "./access.ts";
-import { Connection, type RpcServices } from "./connection.ts";
+import { type Authenticate, assertLocal, HttpError } from "./access.ts";
+import { RpcConnection, type RpcServices } from "./connection.ts";
 import { HttpServer } from "./http-server.ts";
 import type { McpEndpoint } from "./mcp-endpoint.ts";
-import { Share } from "./token-quota.ts";
+import { TokenQuota } from "./token-quota.ts";
 import type { Logins } from "./web/logins.ts";
 import { WebRoutes } from "./web/routes.ts";
 
@@ -28,9 +28,12 @@ export interface Listener {
 }
 
 export function createListener(rpc: RpcServices, authenticate: Authenticate, logins: Logins): Listener {
-  const connections = new Set<Connection>();
-  const shares = new LRUCache<string, Share>({ max: LIMITS.cached_rows, memoMethod: () => new Share() });
-  const shareOf = (session: string | undefined): Share => shares.memo(session ?? "operator");
+  const connections = new Set<RpcConnection>();
+  const quotas = new LRUCache<string, TokenQuota>({
+    max: LIMITS.cached_rows,
+    memoMethod: () => new TokenQuota(),
+  });
+  const quotaOf = (session: string | undefined): TokenQuota => quotas.memo(session ?? "operator");
   // A frame somewhat over the limit is read, so that it can be answered. A far larger one ends the connection.
   const sockets = new WebSocketServer({
     noServer: true,
@@ -43,8 +46,8 @@ export function createListener(rpc: RpcServices, authenticate: Authenticate, log
 
   function admit(request: IncomingMessage): string | undefined {
     assertLocal(request);
-    if (request.url?.split("?")[0] !== "/rpc") throw new HttpRefusal(404, "The WebSocket is at /rpc.");
-    if (!isOpen) throw new HttpRefusal(503, "The daemon is starting or stopping.");
+    if (request.url?.split("?")[0] !== "/rpc") throw new HttpError(404, "The WebSocket is at /rpc.");
+    if (!isOpen) throw new HttpError(503, "The daemon is starting or stopping.");
     const session = logins.admits(request) ? undefined : authenticate(request);
     // Agents cannot crowd out the operator, nor an agent that has no connection.
     const isCrowded = session !== undefined && connections.size >= LIMITS.connections;
@@ -53,26 +56,26 @@ export function createListener(rpc: RpcServices, authenticate: Authenticate, log
   }
 
   function assertRoomFor(session: string | undefined, most: number): void {
-    if (shareOf(session).holders.size >= most)
-      throw new HttpRefusal(429, "Too many connections are open. Close some.");
+    if (quotaOf(session).holders.size >= most)
+      throw new HttpError(429, "Too many connections are open. Close some.");
   }
 
   let mcp: Promise<McpEndpoint> | undefined;
   async function serveMcp(request: IncomingMessage, response: ServerResponse): Promise<void> {
     try {
       assertLocal(request);
-      if (!isOpen) throw new HttpRefusal(503, "The daemon is starting or stopping.");
+      if (!isOpen) throw new HttpError(503, "The daemon is starting or stopping.");
       const session = authenticate(request);
       if (session === undefined)
-        throw new HttpRefusal(403, "/mcp takes a session's token: toolward session create");
+        throw new HttpError(403, "/mcp takes a session's token: toolward session create");
       assertRoomFor(session, LIMITS.connections_per_token);
-      server.charge(shareOf(session), request, response);
+      server.countAgainst(quotaOf(session), request, response);
       // Loaded at first use, since the SDK is large.
-      mcp ??= import("./mcp-endpoint.ts").then(({ McpEndpoint }) => new McpEndpoint(rpc.dispatch, shareOf));
+      mcp ??= import("./mcp-endpoint.ts").then(({ McpEndpoint }) => new McpEndpoint(rpc.dispatch, quotaOf));
       await (await mcp).serve(session, request, response);
     } catch (error) {
       if (!response.headersSent)
-        response.writeHead(error instanceof HttpRefusal ? error.status : 500, {
+        response.writeHead(error instanceof HttpError ? error.status : 500, {
           "content-type": "text/plain",
         });
       response.end(`${messageOf(error)}\n`);
@@ -82,11 +85,11 @@ export function createListener(rpc: RpcServices, authenticate: Authenticate, log
   const server = new HttpServer((request, response) => {
     if (web.serve(request, response)) return;
     if (request.url?.split("?")[0] === "/mcp") return void serveMcp(request, response);
-    let refusal = new HttpRefusal(426, "This is a WebSocket endpoint.");
+    let refusal = new HttpError(426, "This is a WebSocket endpoint.");
     try {
       admit(request);
     } catch (error) {
-      if (error instanceof HttpRefusal) refusal = error;
+      if (error instanceof HttpError) refusal = error;
     }
     response.writeHead(refusal.status, { "content-type": "text/plain" }).end(`${refusal.message}\n`);
   });
@@ -96,13 +99,13 @@ export function createListener(rpc: RpcServices, authenticate: Authenticate, log
     try {
       const session = admit(request);
       sockets.handleUpgrade(request, stream, head, (socket) => {
-        server.vouchFor(stream);
-        const connection = new Connection(rpc, session, shareOf(session), socket, stream);
+        server.markAuthenticated(stream);
+        const connection = new RpcConnection(rpc, session, quotaOf(session), socket, stream);
         connections.add(connection);
         socket.on("close", () => connections.delete(connection));
       });
     } catch (error) {
-      refuseUpgrade(stream, error instanceof HttpRefusal ? error.status : 500, messageOf(error));
+      refuseUpgrade(stream, error instanceof HttpError ? error.status : 500, messageOf(error));
     }
   });
 
@@ -116,7 +119,7 @@ export function createListener(rpc: RpcServices, authenticate: Authenticate, log
     },
     disconnect(session) {
       for (const connection of connections)
-        if (connection.session === session) connection.close(1008, "This session is revoked.");
+        if (connection.caller.session === session) connection.close(1008, "This session is revoked.");
       mcp?.then((endpoint) => endpoint.disconnect(session)).catch(() => {});
     },
     async close() {

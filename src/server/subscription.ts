@@ -1,15 +1,15 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { AuditLog, EventFilters, LoggedEvent } from "../../runtime/store/audit/audit-log.ts";
 import { eventJson } from "../../runtime/store/audit/chain.ts";
-import type { Line } from "./request-queue.ts";
+import type { RequestQueue } from "./request-queue.ts";
 
 /** How far a subscriber that has fallen behind reads on in one go. */
-const STRIDE_SEQS = 5000;
+const CATCH_UP_EVENTS = 5000;
 
-export interface Outlet {
+export interface Subscriber {
   send(text: string): void;
   readonly isCongested: boolean;
-  readonly line: Line;
+  readonly queue: RequestQueue;
   terminate(): void;
 }
 
@@ -19,16 +19,16 @@ export interface Outlet {
  */
 export class Subscription {
   readonly #log: AuditLog;
-  readonly #outlet: Outlet;
+  readonly #subscriber: Subscriber;
   readonly #filters: EventFilters;
   readonly #unlisten: () => void;
   #position: number;
   #isLive = false;
   #isStopped = false;
 
-  constructor(log: AuditLog, outlet: Outlet, filters: EventFilters, after: number) {
+  constructor(log: AuditLog, subscriber: Subscriber, filters: EventFilters, after: number) {
     this.#log = log;
-    this.#outlet = outlet;
+    this.#subscriber = subscriber;
     this.#filters = filters;
     this.#position = after;
     this.#unlisten = log.listen((events) => this.#onCommit(events));
@@ -44,7 +44,7 @@ export class Subscription {
     if (!this.#isLive) return;
     const { session, plan } = this.#filters;
     for (const { row, json } of events) {
-      if (this.#outlet.isCongested) {
+      if (this.#subscriber.isCongested) {
         this.#fallBehind();
         return;
       }
@@ -57,23 +57,23 @@ export class Subscription {
   #fallBehind(): void {
     this.#isLive = false;
     // A subscriber must never sit on a stream that has silently stopped.
-    this.#catchUp().catch(() => this.#outlet.terminate());
+    this.#catchUp().catch(() => this.#subscriber.terminate());
   }
 
   async #catchUp(): Promise<void> {
     // The answer to `events.subscribe` goes first.
     await nextTurn();
     while (!this.#isStopped && this.#position < this.#log.head.seq)
-      await this.#outlet.line.longRead(() => this.#readOn());
+      await this.#subscriber.queue.longRead(() => this.#sendStored());
     this.#isLive = true;
   }
 
-  async #readOn(): Promise<void> {
+  async #sendStored(): Promise<void> {
     const after = this.#position;
-    const through = Math.min(this.#log.head.seq, after + STRIDE_SEQS);
+    const through = Math.min(this.#log.head.seq, after + CATCH_UP_EVENTS);
     if (this.#isStopped) return;
     for await (const row of this.#log.scan(this.#filters, { after, through })) {
-      if (this.#isStopped || this.#outlet.isCongested) return;
+      if (this.#isStopped || this.#subscriber.isCongested) return;
       this.#position = row.seq;
       this.#send(eventJson(row));
     }
@@ -81,6 +81,6 @@ export class Subscription {
   }
 
   #send(eventJson: string): void {
-    this.#outlet.send(`{"jsonrpc":"2.0","method":"event","params":${eventJson}}`);
+    this.#subscriber.send(`{"jsonrpc":"2.0","method":"event","params":${eventJson}}`);
   }
 }

@@ -2,7 +2,7 @@ import { performance } from "node:perf_hooks";
 import { LIMITS } from "../../runtime/base/limits.ts";
 
 /** A WebSocket, or a request to /mcp. */
-export interface Holder {
+export interface BufferHolder {
   /** Its requests, whole or not, and the answers that it has not read. */
   readonly heldBytes: number;
   terminate(): void;
@@ -17,15 +17,15 @@ export interface Backlog {
 const currentTurn = (): number => performance.nodeTiming.uvMetricsInfo.loopCount;
 
 /** One token's share of the daemon's time and memory. More connections buy no more of either. */
-export class Share {
+export class TokenQuota {
   /** Those that have not been answered. */
   requests = 0;
   /** Those that are under way. */
   longReads = 0;
-  readonly holders = new Set<Holder>();
+  readonly holders = new Set<BufferHolder>();
   #spent_ms = 0;
   #sliceTurn = currentTurn();
-  #isTurnDue = false;
+  #isSliceScheduled = false;
   /** The one that has waited longest comes first. */
   readonly #backlogs = new Set<Backlog>();
 
@@ -38,7 +38,7 @@ export class Share {
     return true;
   }
 
-  timed<Result>(work: () => Result): Result {
+  timed<Value>(work: () => Value): Value {
     const start_ms = performance.now();
     try {
       return work();
@@ -53,15 +53,15 @@ export class Share {
   }
 
   /** Called whenever something in the backlog may have become ready to start. */
-  attend(backlog: Backlog): void {
+  schedule(backlog: Backlog): void {
     this.#backlogs.add(backlog);
-    if (this.#isTurnDue) return;
-    this.#isTurnDue = true;
-    setImmediate(() => this.#turn());
+    if (this.#isSliceScheduled) return;
+    this.#isSliceScheduled = true;
+    setImmediate(() => this.#runSlice());
   }
 
   /** Ends the connections that hold most, until the rest fit. */
-  trim(): void {
+  enforceByteLimit(): void {
     let bytes = 0;
     for (const holder of [...this.holders].sort((a, b) => a.heldBytes - b.heldBytes)) {
       bytes += holder.heldBytes;
@@ -76,14 +76,14 @@ export class Share {
     this.#sliceTurn = currentTurn();
   }
 
-  #turn(): void {
-    this.#isTurnDue = false;
+  #runSlice(): void {
+    this.#isSliceScheduled = false;
     this.#beginSlice();
     for (const backlog of this.#backlogs) {
       while (this.hasTime && backlog.startNext());
       if (backlog.isEmpty || !this.hasTime) this.#backlogs.delete(backlog);
       if (this.hasTime) continue;
-      this.attend(backlog);
+      this.schedule(backlog);
       return;
     }
   }

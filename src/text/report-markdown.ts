@@ -1,6 +1,7 @@
 // The report as Markdown, for the CLI and for the page's download.
 import { formatUsd } from "../../runtime/base/money.ts";
 import type { ReportView } from "../../runtime/protocol/supervision.ts";
+import { counted } from "./counted.ts";
 import { visibleLine } from "./visible.ts";
 
 export const WARNINGS: Record<string, string> = {
@@ -16,7 +17,6 @@ function code(text: string): string {
   return `${fence}${pad}${visibleLine(text)}${pad}${fence}`;
 }
 
-const some = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const more = (listed: unknown[], all: number, indent = ""): string[] =>
   all > listed.length ? [`${indent}- and ${all - listed.length} more`] : [];
 const section = (title: string, lines: string[], ifEmpty: string): string =>
@@ -25,7 +25,7 @@ const planName = (plan: { id: string; session: string; session_name: string | nu
   `${code(plan.id)} of ${code(plan.session_name ?? plan.session)}`;
 
 function outcomes({ jobs, failed, denied, spent }: Omit<ReportView["tools"][number], "tool">): string {
-  const parts = [some(jobs, "job"), failed && `${failed} failed`, denied && `${denied} refused`];
+  const parts = [counted(jobs, "job"), failed && `${failed} failed`, denied && `${denied} refused`];
   return [...parts, spent && formatUsd(spent)].filter(Boolean).join(", ");
 }
 
@@ -38,7 +38,7 @@ function waitingLines({ waiting }: ReportView): string[] {
     ...waiting.unknown_jobs.map(call("Unknown outcome of")),
     ...more(waiting.unknown_jobs, waiting.unknown_job_count),
     ...waiting.unapplied_plans.map(
-      (plan) => `- Not applied: ${some(plan.changed_files, "file")} in ${planName(plan)}`,
+      (plan) => `- Not applied: ${counted(plan.changed_files, "file")} in ${planName(plan)}`,
     ),
     ...waiting.stopped_sessions.map(({ id, name }) => `- Stopped by the breaker: ${code(name ?? id)}`),
   ];
@@ -60,14 +60,14 @@ export function reportMarkdown(report: ReportView): string {
   const tools = report.tools.map((row) => `- ${code(row.tool)}: ${outcomes(row)}`);
   const refused = report.refusals.map(
     ({ rule, count, tool, tools }) =>
-      `- ${code(rule)}: ${some(count, "call")} of ${tools > 1 ? `${tools} tools` : code(tool)}`,
+      `- ${code(rule)}: ${counted(count, "call")} of ${tools > 1 ? `${tools} tools` : code(tool)}`,
   );
   const warned = report.warnings.map(
     ({ type, rule, plan }) => `- ${WARNINGS[type]}: ${code(rule)} in ${code(plan)}`,
   );
   return [
     `# Toolward report, ${local(report.since)} to ${local(report.until)}`,
-    `${some(total, "job")} in ${some(report.plan_count, "plan")}${total ? `: ${states.join(", ")}` : ""}. Spent: ${formatUsd(report.spent)}.`,
+    `${counted(total, "job")} in ${counted(report.plan_count, "plan")}${total ? `: ${states.join(", ")}` : ""}. Spent: ${formatUsd(report.spent)}.`,
     section("Waiting for you", waitingLines(report), "Nothing."),
     section("Done", [...done, ...more(plans, report.plan_count)], "Nothing."),
     section("Changed", changed, "No files."),

@@ -18,18 +18,18 @@ import { act, toast } from "./actions.ts";
 import { client, connection } from "./live.ts";
 import { signOut } from "./login.ts";
 import { isNotifying, toggleNotifications } from "./notifications.ts";
-import { Action, Failure, Loaded } from "./parts/basics.tsx";
+import { Action, ErrorBanner, Loaded } from "./parts/basics.tsx";
 import { Line } from "./parts/text.tsx";
 import { ofType, type Query, useQuery } from "./query.ts";
-import { AuditView } from "./views/audit/audit.tsx";
-import { InboxView } from "./views/inbox/inbox.tsx";
-import { Overview } from "./views/overview/overview.tsx";
-import { PlanView } from "./views/plan/plan.tsx";
-import { PlansView } from "./views/plan/plans.tsx";
-import { PolicyView } from "./views/policy/policy.tsx";
-import { ReportView } from "./views/report.tsx";
+import { AuditScreen } from "./views/audit/audit.tsx";
+import { InboxScreen } from "./views/inbox/inbox.tsx";
+import { OverviewScreen } from "./views/overview/overview.tsx";
+import { PlanScreen } from "./views/plan/plan.tsx";
+import { PlansScreen } from "./views/plan/plans.tsx";
+import { PolicyScreen } from "./views/policy/policy.tsx";
+import { ReportScreen } from "./views/report.tsx";
 
-const PLACES = [
+const SCREENS = [
   { path: "inbox", title: "Inbox", Icon: Inbox },
   { path: "overview", title: "Overview", Icon: Gauge },
   { path: "plans", title: "Plans", Icon: ListChecks },
@@ -61,16 +61,17 @@ export function App() {
   );
 }
 
-function View({ place, status }: { place: string; status: Query<StatusView> }) {
+function Screen({ screen, status }: { screen: string; status: Query<StatusView> }) {
   const [, id, tab] = route.value;
   const [error, retry] = useErrorBoundary();
-  if (error) return <Failure error={messageOf(error)} retry={retry} />;
-  if (place === "overview") return <Loaded query={status}>{(value) => <Overview status={value} />}</Loaded>;
-  if (place === "plans") return id ? <PlanView key={id} id={id} tab={tab} /> : <PlansView />;
-  if (place === "report") return <ReportView />;
-  if (place === "audit") return <AuditView head={status.value?.audit} />;
-  if (place === "policy") return <PolicyView tab={id} />;
-  return <InboxView />;
+  if (error) return <ErrorBanner error={messageOf(error)} retry={retry} />;
+  if (screen === "overview")
+    return <Loaded query={status}>{(value) => <OverviewScreen status={value} />}</Loaded>;
+  if (screen === "plans") return id ? <PlanScreen key={id} id={id} tab={tab} /> : <PlansScreen />;
+  if (screen === "report") return <ReportScreen />;
+  if (screen === "audit") return <AuditScreen head={status.value?.audit} />;
+  if (screen === "policy") return <PolicyScreen tab={id} />;
+  return <InboxScreen />;
 }
 
 function Shell() {
@@ -79,7 +80,8 @@ function Shell() {
     on: ofType(/^job\.(unknown|resolved)$/),
   });
   const waiting = (status.value?.approvals.pending ?? 0) + (unknown.value?.total ?? 0);
-  const { path: place = "inbox", title = "Inbox" } = PLACES.find(({ path }) => path === route.value[0]) ?? {};
+  const { path: screen = "inbox", title = "Inbox" } =
+    SCREENS.find(({ path }) => path === route.value[0]) ?? {};
   const isOnline = connection.value.state === "online";
   useEffect(() => {
     document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${title} · Toolward`;
@@ -93,8 +95,8 @@ function Shell() {
           Toolward
         </a>
         <nav aria-label="Views">
-          {PLACES.map(({ path, title, Icon }) => (
-            <a key={path} href={`#/${path}`} aria-current={path === place ? "page" : undefined}>
+          {SCREENS.map(({ path, title, Icon }) => (
+            <a key={path} href={`#/${path}`} aria-current={path === screen ? "page" : undefined}>
               <Icon size={16} />
               {title}
               {path === "inbox" && waiting > 0 && <span class="count">{waiting}</span>}
@@ -137,7 +139,7 @@ function Shell() {
             <Action run={() => client.call("plan.restore", { id: plan })}>Try again</Action>
           </p>
         ))}
-        <View key={place} place={place} status={status} />
+        <Screen key={screen} screen={screen} status={status} />
       </main>
       <Toast />
     </div>

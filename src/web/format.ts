@@ -2,7 +2,7 @@ export { formatUsd as money } from "../../runtime/base/money.ts";
 
 export const number = (count: number): string => count.toLocaleString("en");
 
-export const counted = (count: number, noun: string): string =>
+export const formatCount = (count: number, noun: string): string =>
   `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const words = (name: string): string => name.replaceAll("_", " ");
@@ -11,7 +11,7 @@ const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycl
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 
 export const dayOf = (time: number): string => DAY.format(time);
-export const minuteOf = (time: number): string => new Date(time).toTimeString().slice(0, 5);
+export const timeOfDay = (time: number): string => new Date(time).toTimeString().slice(0, 5);
 
 /** The time of day, after the date if that is not today's. */
 export function clock(iso: string): string {

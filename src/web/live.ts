@@ -6,13 +6,13 @@ import { Client } from "../client/client.ts";
 import { ToolwardError } from "../client/errors.ts";
 import { dial, redeemLink } from "./login.ts";
 
-type Connection = { state: "connecting" | "online" | "offline" } | { state: "ended"; why: string };
+type ConnectionState = { state: "connecting" | "online" | "offline" } | { state: "ended"; why: string };
 
 /** Events reach the views in batches, so that a flood costs a few renders a second. */
 const BATCH_MS = 200;
 const RETRY_MS = 1000;
 
-export const connection = signal<Connection>({ state: "connecting" });
+export const connection = signal<ConnectionState>({ state: "connecting" });
 
 /** Set before any view is shown. */
 export let client: Client;
@@ -43,7 +43,7 @@ function receive(event: EventView): void {
   else timer ??= setTimeout(flush, BATCH_MS);
 }
 
-export async function connect(): Promise<void> {
+export async function connectPage(): Promise<void> {
   try {
     await redeemLink();
     client = await Client.open(dial, {
@@ -57,6 +57,6 @@ export async function connect(): Promise<void> {
   } catch (error) {
     if (error instanceof ToolwardError && error.kind === "unauthorized")
       connection.value = { state: "ended", why: error.message };
-    else setTimeout(connect, RETRY_MS);
+    else setTimeout(connectPage, RETRY_MS);
   }
 }

@@ -5,7 +5,7 @@ import "./styles/parts.css";
 import "./styles/views.css";
 import { render } from "preact";
 import { App } from "./app.tsx";
-import { connect } from "./live.ts";
+import { connectPage } from "./live.ts";
 import { linkCode } from "./login.ts";
 import { notifyWhileAway } from "./notifications.ts";
 
@@ -13,4 +13,4 @@ import { notifyWhileAway } from "./notifications.ts";
 addEventListener("hashchange", () => linkCode() && location.reload());
 render(<App />, document.body);
 notifyWhileAway();
-void connect();
+void connectPage();

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import { RequestError } from "../../../runtime/base/errors.ts";
+import type { DiffView } from "../../../runtime/protocol/shapes.ts";
 import type { Approval, Client, Params } from "../../client/index.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { paged } from "../arguments.ts";
-import { type Diff, renderDiff } from "../diff.ts";
+import { renderDiff } from "../diff.ts";
 import { block, money, moreHint, when } from "../output.ts";
 import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
 
@@ -18,7 +19,7 @@ interface DecideFlags extends JsonFlag {
 function renderApproval({ id, tool, cost, plan, kind, created_at, reasons, input }: Approval): string {
   const indented = [
     ...reasons.map((reason) => `why: ${visibleLine(reason)}`),
-    kind === "apply" ? renderDiff(input as Diff) : `input: ${JSON.stringify(input, null, 2)}`,
+    kind === "apply" ? renderDiff(input as DiffView) : `input: ${JSON.stringify(input, null, 2)}`,
   ];
   return block(`${id}  ${tool}  ${money(cost)}  ${plan}  ${when(created_at)}`, indented.join("\n"));
 }

@@ -2,10 +2,11 @@ import { once } from "node:events";
 import type { Command } from "commander";
 import { type AuditEvent, connect } from "../../client/index.ts";
 import { Home } from "../../home.ts";
+import { counted } from "../../text/counted.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { headHash, wholeNumber } from "../arguments.ts";
 import { EXIT } from "../exit.ts";
-import { counted, money, print, remark, when } from "../output.ts";
+import { money, print, remark, when } from "../output.ts";
 import { ask, type JsonFlag, present, query } from "../query.ts";
 
 interface EventFlags extends JsonFlag {

@@ -7,9 +7,10 @@ import { LIMITS } from "../../../runtime/base/limits.ts";
 import { packagePath } from "../../../sandbox/base/package-path.ts";
 import { type Result, ToolwardError } from "../../client/index.ts";
 import { Home, isRunning } from "../../home.ts";
+import { counted } from "../../text/counted.ts";
 import { portNumber, repeated } from "../arguments.ts";
 import { fail } from "../exit.ts";
-import { counted, details, money, print, remark } from "../output.ts";
+import { details, money, print, remark } from "../output.ts";
 import { ask, asOperator, type JsonFlag, query } from "../query.ts";
 
 interface ServeFlags {

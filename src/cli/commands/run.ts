@@ -39,8 +39,8 @@ async function run(client: Client, tool: string, flags: RunFlags): Promise<void>
     workspace: resolve(flags.workspace),
   });
   // Revoking the session cancels the job, and closes the plan.
-  const dismiss = (): Promise<unknown> => client.call("session.revoke", { id: session.id });
-  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => void dismiss().catch(() => {}));
+  const revoke = (): Promise<unknown> => client.call("session.revoke", { id: session.id });
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => void revoke().catch(() => {}));
 
   let isLeftOpen = false;
   try {
@@ -53,7 +53,7 @@ async function run(client: Client, tool: string, flags: RunFlags): Promise<void>
     if (files.length > 0) remark(`Its changes are staged. Next: toolward plan diff|apply|discard ${plan.id}`);
     if (!isLeftOpen) await client.call("plan.close", { id: plan.id });
   } finally {
-    if (!isLeftOpen) await dismiss();
+    if (!isLeftOpen) await revoke();
   }
 }
 
@@ -62,10 +62,10 @@ async function follow(client: Client, submitted: Job, { wait }: RunFlags): Promi
   let job = submitted;
   let said: string | undefined;
   while (!job.ended_at) {
-    const obstacle = await obstacleOf(client, job);
-    if (obstacle && obstacle !== said) remark(obstacle);
-    if (obstacle && !wait) break;
-    said = obstacle;
+    const waitReason = await waitReasonOf(client, job);
+    if (waitReason && waitReason !== said) remark(waitReason);
+    if (waitReason && !wait) break;
+    said = waitReason;
     const { input: _, ...latest } = await client.call("job.get", { id: job.id, wait_ms: LOOK_AGAIN_MS });
     job = latest;
   }
@@ -73,7 +73,7 @@ async function follow(client: Client, submitted: Job, { wait }: RunFlags): Promi
 }
 
 /** The plan is this call's own, so an approval in it is for the call or for one that the call has made. */
-async function obstacleOf(client: Client, { state, plan }: Job): Promise<string | undefined> {
+async function waitReasonOf(client: Client, { state, plan }: Job): Promise<string | undefined> {
   const [approval] = (await client.call("approval.list", { plan, limit: 1 })).approvals;
   if (approval) return `${approval.reasons.join("\n")}\nTo let it run: toolward approve ${approval.id}`;
   const isPaused = state === "queued" && (await client.call("status")).paused;

@@ -2,10 +2,10 @@ import type { Command } from "commander";
 import { didYouMean } from "../../../runtime/base/suggest.ts";
 import type { Result } from "../../client/index.ts";
 import { EXIT } from "../exit.ts";
-import { block, type Cells, clip, details, money, print, table } from "../output.ts";
+import { block, type Cells, details, ellipsized, money, print, table } from "../output.ts";
 import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
 
-type Tool = Result<"tool.list">["tools"][number];
+type ListedTool = Result<"tool.list">["tools"][number];
 
 const authoring = () => import("../tool-authoring.ts");
 
@@ -13,13 +13,13 @@ const renderBroken = ({ name, message }: Result<"tool.list">["broken"][number]):
   block(`${name} is broken:`, message);
 
 function renderList({ tools, broken }: Result<"tool.list">): string {
-  const cells: Cells<Tool> = {
+  const cells: Cells<ListedTool> = {
     name: (it) => it.name,
     effect: (it) => (it.unsafe ? `${it.effect}, unsafe` : it.effect),
     runtime: (it) => it.runtime,
     cost: (it) => money(it.cost),
     ...(tools[0]?.allowed === undefined ? {} : { allowed: (it) => it.refusal?.code ?? true }),
-    description: (it) => clip(it.description.trim(), 70),
+    description: (it) => ellipsized(it.description.trim(), 70),
   };
   return [table(tools, cells, "No tools."), ...broken.map(renderBroken)].join("\n\n");
 }
@@ -34,7 +34,7 @@ function renderTool({
   allowed: _,
   refusal: __,
   ...plain
-}: Tool): string {
+}: ListedTool): string {
   const summary = details({ ...plain, cost: money(cost), ...limits, grants: JSON.stringify(grants) });
   const schemas = Object.entries({ input, output }).filter(([, schema]) => schema);
   return [

@@ -2,8 +2,8 @@ import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import type { Result } from "../../client/index.ts";
 import { Home } from "../../home.ts";
+import { counted } from "../../text/counted.ts";
 import { pastTime } from "../arguments.ts";
-import { counted } from "../output.ts";
 import { ask, type JsonFlag, present, query } from "../query.ts";
 
 const DEFAULT_AGE = "30d";

@@ -5,7 +5,7 @@ import { newToken, sha256 } from "../../../runtime/base/ids.ts";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import type { Store } from "../../../runtime/store/store.ts";
 import { PAGE_PROTOCOL } from "../../text/page-link.ts";
-import { HttpRefusal } from "../access.ts";
+import { HttpError } from "../access.ts";
 
 const RECHECK_MS = 500;
 
@@ -24,7 +24,7 @@ export class Logins {
     const token = newToken();
     await store.commit(() => {
       if (!store.logins.isValid("link", sha256(code)))
-        throw new HttpRefusal(401, "This link has been used, or has expired.");
+        throw new HttpError(401, "This link has been used, or has expired.");
       store.logins.remove(sha256(code));
       store.logins.add("browser", this.#hash(token), Date.now() + LIMITS.login_ms);
       store.audit.append("ui.signed_in", {});
@@ -33,7 +33,7 @@ export class Logins {
   }
 
   assertValid(token: string): void {
-    if (!this.#isValid(token)) throw new HttpRefusal(401, "This browser's login has ended.");
+    if (!this.#isValid(token)) throw new HttpError(401, "This browser's login has ended.");
   }
 
   async end(token: string): Promise<void> {

@@ -3,8 +3,10 @@ import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { messageOf } from "../../../runtime/base/errors.ts";
 import { packagePath } from "../../../sandbox/base/package-path.ts";
-import { type Authenticate, assertLocal, HttpRefusal } from "../access.ts";
+import { type Authenticate, assertLocal, HttpError } from "../access.ts";
+import { newCaller } from "../caller.ts";
 import type { Dispatch } from "../dispatch.ts";
+import { PendingWaits } from "../pending-waits.ts";
 import type { Logins } from "./logins.ts";
 import { metricsOf } from "./metrics.ts";
 
@@ -53,8 +55,8 @@ export class WebRoutes {
     const metrics: Route = {
       async GET(request) {
         if (authenticate(request) !== undefined)
-          throw new HttpRefusal(403, "Only the operator's token may read the metrics.");
-        const operator = { session: undefined, patience: new Set<never>(), subscribe() {} };
+          throw new HttpError(403, "Only the operator's token may read the metrics.");
+        const operator = newCaller(undefined, new PendingWaits());
         const body = metricsOf(await dispatch(operator, "status", {}));
         return { type: "text/plain; version=0.0.4", body };
       },
@@ -85,12 +87,12 @@ export class WebRoutes {
   async #answer(route: Route, request: IncomingMessage): Promise<Reply> {
     try {
       assertLocal(request);
-      if (!this.#isOpen()) throw new HttpRefusal(503, "The daemon is starting or stopping.");
+      if (!this.#isOpen()) throw new HttpError(503, "The daemon is starting or stopping.");
       const handle = route[request.method === "HEAD" ? "GET" : (request.method ?? "")];
-      if (!handle) throw new HttpRefusal(405, `Use ${Object.keys(route).join(" or ")}.`);
+      if (!handle) throw new HttpError(405, `Use ${Object.keys(route).join(" or ")}.`);
       return await handle(request);
     } catch (error) {
-      return { status: error instanceof HttpRefusal ? error.status : 500, body: `${messageOf(error)}\n` };
+      return { status: error instanceof HttpError ? error.status : 500, body: `${messageOf(error)}\n` };
     }
   }
 }

@@ -58,7 +58,7 @@ export function Card({ title, aside, children }: { title: Children; aside?: Chil
 
 export const Empty = ({ children }: { children: Children }) => <p class="empty">{children}</p>;
 
-export function Failure({ error, retry }: { error: string; retry(): void }) {
+export function ErrorBanner({ error, retry }: { error: string; retry(): void }) {
   return (
     <p class="banner bad" role="alert">
       <Line text={error} />
@@ -79,7 +79,7 @@ export function Loaded<Value>({
   const { value, error, retry } = query;
   return (
     <>
-      {error && <Failure error={error} retry={retry} />}
+      {error && <ErrorBanner error={error} retry={retry} />}
       {value !== undefined && children(value)}
       {value === undefined && !error && (
         <p class="empty loading" role="status">

@@ -1,6 +1,6 @@
 import { useMemo, useState } from "preact/hooks";
 import type { DiffView } from "../../../runtime/protocol/shapes.ts";
-import { counted, number } from "../format.ts";
+import { formatCount, number } from "../format.ts";
 import { type PatchLine, parsePatch } from "../patch.ts";
 import { Badge, Empty, More } from "./basics.tsx";
 import { Fold } from "./fold.tsx";
@@ -32,7 +32,8 @@ export function Diff({ diff }: { diff: DiffView }) {
     <div class="diff">
       {diff.truncated && (
         <p class="banner warn">
-          This is not all of it: {counted(diff.file_count, "path")} change, and the rest is too large to show.
+          This is not all of it: {formatCount(diff.file_count, "path")} change, and the rest is too large to
+          show.
         </p>
       )}
       {files[0]?.changed_by_user && (

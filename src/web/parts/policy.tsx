@@ -5,7 +5,7 @@ import { words } from "../format.ts";
 import { Facts } from "./basics.tsx";
 import { Code, Line } from "./text.tsx";
 
-export function Grounds({ rules, reasons, confidence, factors }: Omit<DecisionView, "decision">) {
+export function DecisionReasons({ rules, reasons, confidence, factors }: Omit<DecisionView, "decision">) {
   const parts = Object.entries(factors ?? {}).map(([name, value]) => `${words(name)} ${value.toFixed(2)}`);
   return (
     <div class="grounds">
@@ -36,7 +36,7 @@ export function Settings({ title, of }: { title: string; of: object }) {
   );
 }
 
-export function Profile({
+export function ProfileSettings({
   profile,
   guardrails,
 }: {

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { ReportView as Report } from "../../../runtime/protocol/supervision.ts";
 import { reportMarkdown, WARNINGS } from "../../text/report-markdown.ts";
 import { download } from "../actions.ts";
-import { clock, counted, hoursAgo, money, number } from "../format.ts";
+import { clock, formatCount, hoursAgo, money, number } from "../format.ts";
 import { client } from "../live.ts";
 import { Badge, Card, Empty, Facts, Heading, Loaded, PlanLink, SpanChoice } from "../parts/basics.tsx";
 import { Refusals } from "../parts/refusals.tsx";
@@ -20,7 +20,7 @@ const WORK_CELLS = {
   Spent: ({ spent }: Work) => money(spent),
 };
 
-export function ReportView() {
+export function ReportScreen() {
   const [hours, setHours] = useState(12);
   const query = useQuery(() => client.call("activity.report", { since: hoursAgo(hours) }), [hours], {
     on: () => true,
@@ -123,12 +123,12 @@ function Waiting({
   stopped_sessions,
 }: Report["waiting"]) {
   const items = [
-    ...(approval_count > 0 ? [[`${counted(approval_count, "approval")} to decide`, "inbox"]] : []),
+    ...(approval_count > 0 ? [[`${formatCount(approval_count, "approval")} to decide`, "inbox"]] : []),
     ...(unknown_job_count > 0
-      ? [[`${counted(unknown_job_count, "unknown outcome")} to check`, "inbox"]]
+      ? [[`${formatCount(unknown_job_count, "unknown outcome")} to check`, "inbox"]]
       : []),
     ...unapplied_plans.map(({ id, session_name, changed_files }) => [
-      `${counted(changed_files, "changed file")} of ${session_name ?? id} to review`,
+      `${formatCount(changed_files, "changed file")} of ${session_name ?? id} to review`,
       `plans/${id}/changes`,
     ]),
     ...stopped_sessions.map(({ id, name }) => [`${name ?? id} is stopped by its breaker`, "overview"]),

@@ -6,12 +6,12 @@ import type { EventView } from "../../../../runtime/protocol/shapes.ts";
 import { download } from "../../actions.ts";
 import { clock, money } from "../../format.ts";
 import { client } from "../../live.ts";
-import { Action, Badge, Empty, Failure, Heading, More, PlanLink } from "../../parts/basics.tsx";
+import { Action, Badge, Empty, ErrorBanner, Heading, More, PlanLink } from "../../parts/basics.tsx";
 import { Fold } from "../../parts/fold.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Json, Line } from "../../parts/text.tsx";
 import { ofType, useQuery } from "../../query.ts";
-import { Chain, type Head } from "./chain.tsx";
+import { type AuditHead, Chain } from "./chain.tsx";
 import { exported, PAGE_EVENTS, useStream } from "./stream.ts";
 
 const TYPES =
@@ -21,7 +21,7 @@ const TYPES =
 const RESULTS = ["allowed", "denied", "asked", "approved", "queued", "warning"];
 const SUMMARY_CHARS = 200;
 
-export function AuditView({ head }: { head: Head | undefined }) {
+export function AuditScreen({ head }: { head: AuditHead | undefined }) {
   const [filter, setFilter] = useState<EventFilter>({});
   const [before, setBefore] = useState<number | undefined>(undefined);
   const [tries, setTries] = useState(0);
@@ -75,7 +75,7 @@ export function AuditView({ head }: { head: Head | undefined }) {
           )}
           {choice("session", sessions.value?.sessions.map(({ id, name }) => [id, name ?? id]) ?? [])}
         </search>
-        {error && <Failure error={error} retry={() => setTries(tries + 1)} />}
+        {error && <ErrorBanner error={error} retry={() => setTries(tries + 1)} />}
         {/* An event that is being read must not be pushed off the page. */}
         <ol class="events" onClickCapture={hold}>
           {events.map((event) => (

@@ -1,21 +1,23 @@
 import { useState } from "preact/hooks";
 import { messageOf } from "../../../../runtime/base/errors.ts";
 import type { Result } from "../../../../runtime/protocol/methods.ts";
-import { counted, number } from "../../format.ts";
+import { formatCount, number } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Facts } from "../../parts/basics.tsx";
 
-export type Head = Result<"status">["audit"];
+export type AuditHead = Result<"status">["audit"];
 
 /** Checking reads the whole log, so it is done only when asked for. */
-export function Chain({ head }: { head: Head | undefined }) {
+export function Chain({ head }: { head: AuditHead | undefined }) {
   const [verdict, setVerdict] = useState({ tone: "", text: "Not checked yet" });
   const CHECKING = "Checking…";
   async function verify(): Promise<void> {
     setVerdict({ tone: "", text: CHECKING });
     try {
       const { problem, events } = await client.call("audit.verify", { head: head?.hash });
-      const text = problem ? `Broken: ${problem.message}` : `Intact: ${counted(events, "event")} verified`;
+      const text = problem
+        ? `Broken: ${problem.message}`
+        : `Intact: ${formatCount(events, "event")} verified`;
       setVerdict({ tone: problem ? "bad" : "good", text });
     } catch (error) {
       setVerdict({ tone: "warn", text: messageOf(error) });

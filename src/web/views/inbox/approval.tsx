@@ -2,7 +2,7 @@ import type { ApprovalView, DiffView } from "../../../../runtime/protocol/shapes
 import { clock, money } from "../../format.ts";
 import { Facts, PlanLink } from "../../parts/basics.tsx";
 import { Diff } from "../../parts/diff.tsx";
-import { Grounds } from "../../parts/policy.tsx";
+import { DecisionReasons } from "../../parts/policy.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Code, Json } from "../../parts/text.tsx";
 
@@ -10,7 +10,7 @@ export interface Rollback {
   before: { job: string; tool: string };
 }
 
-export function Approval({ approval }: { approval: ApprovalView }) {
+export function ApprovalDetail({ approval }: { approval: ApprovalView }) {
   const { kind, tool, input, cost, session, plan, created_at, expires_at } = approval;
   return (
     <div class="stack padded">
@@ -28,7 +28,7 @@ export function Approval({ approval }: { approval: ApprovalView }) {
       />
       <div>
         <h3>Why it asks</h3>
-        <Grounds {...approval} />
+        <DecisionReasons {...approval} />
       </div>
       <div>
         <h3>{kind === "apply" ? "What it would change" : "Exact input"}</h3>

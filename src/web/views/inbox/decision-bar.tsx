@@ -2,10 +2,10 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { LIMITS } from "../../../../runtime/base/limits.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import { act, canAct } from "../../actions.ts";
-import { counted, money } from "../../format.ts";
+import { formatCount, money } from "../../format.ts";
 import { client } from "../../live.ts";
 import { useKeys } from "./keys.ts";
-import type { Watch } from "./watch.ts";
+import type { ShownApprovals } from "./watch.ts";
 
 /** The list moves by itself, and a press that was meant for one approval must not land on the next. */
 const SETTLE_MS = 350;
@@ -13,10 +13,10 @@ const SETTLE_MS = 350;
 interface DecisionBarProps {
   approvals: ApprovalView[];
   isBatch: boolean;
-  watch: Watch;
+  shown: ShownApprovals;
 }
 
-export function DecisionBar({ approvals, isBatch, watch }: DecisionBarProps) {
+export function DecisionBar({ approvals, isBatch, shown }: DecisionBarProps) {
   const ids = approvals.map(({ id }) => id);
   const subject = ids.join();
   const [settled, setSettled] = useState("");
@@ -27,24 +27,24 @@ export function DecisionBar({ approvals, isBatch, watch }: DecisionBarProps) {
     return () => clearTimeout(timer);
   }, [subject]);
   useLayoutEffect(() => {
-    if (!watch.hasLost) watch.set(ids);
+    if (!shown.isAnyGone) shown.set(ids);
   }, [subject]);
-  const isReady = settled === subject && !watch.hasLost && canAct();
+  const isReady = settled === subject && !shown.isAnyGone && canAct();
 
   function goOn(): void {
-    if (!watch.hasLost) return;
-    watch.set(ids);
+    if (!shown.isAnyGone) return;
+    shown.set(ids);
     setReason("");
   }
 
   async function decide(decision: "approve" | "deny"): Promise<void> {
     if (!isReady) return;
-    const what = isBatch ? counted(ids.length, "call") : approvals[0]?.tool;
+    const what = isBatch ? formatCount(ids.length, "call") : approvals[0]?.tool;
     const params = { ids, decision, reason: reason.trim() || undefined };
     const done = `${decision === "approve" ? "Approved" : "Denied"} ${what}.`;
-    watch.set([]);
+    shown.set([]);
     if (await act(() => client.call("approval.decide_many", params), done)) setReason("");
-    else watch.set(ids);
+    else shown.set(ids);
   }
   useKeys({
     a: () => decide("approve"),
@@ -57,7 +57,7 @@ export function DecisionBar({ approvals, isBatch, watch }: DecisionBarProps) {
   const count = isBatch ? ` ${ids.length} selected` : "";
   return (
     <div class="decision-bar">
-      {watch.hasLost && (
+      {shown.isAnyGone && (
         <p class="banner warn" role="alert">
           What you were reading, or had selected, no longer waits. Look again before you decide.
           <button type="button" onClick={goOn}>

@@ -1,36 +1,36 @@
 import { CircleCheck } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ApprovalView, DiffView } from "../../../../runtime/protocol/shapes.ts";
-import { clock, counted, money } from "../../format.ts";
+import { clock, formatCount, money } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Heading, Loaded } from "../../parts/basics.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Code } from "../../parts/text.tsx";
 import { ofType, useQuery } from "../../query.ts";
-import { Approval, type Rollback } from "./approval.tsx";
+import { ApprovalDetail, type Rollback } from "./approval.tsx";
 import { DecisionBar } from "./decision-bar.tsx";
 import { useKeys } from "./keys.ts";
 import { UnknownJobs } from "./unknown-jobs.tsx";
-import { useWatch, type Watch } from "./watch.ts";
+import { type ShownApprovals, useShownApprovals } from "./watch.ts";
 
 const LISTED = 200;
 const PREVIEW_CHARS = 120;
 
-export function InboxView() {
+export function InboxScreen() {
   const approvals = useQuery(() => client.call("approval.list", { limit: LISTED }), [], {
     on: ofType(/^approval\./),
   });
   const unknown = useQuery(() => client.call("unknown_job.list", { limit: 20 }), [], {
     on: ofType(/^job\.(unknown|resolved)$/),
   });
-  const watch = useWatch(approvals.value?.approvals ?? []);
+  const shown = useShownApprovals(approvals.value?.approvals ?? []);
   return (
     <>
       <Heading title="Inbox" note="Calls that wait for your decision, oldest first." />
       <Loaded query={approvals}>
         {({ approvals: pending, next_cursor }) =>
           pending.length > 0 ? (
-            <Queue pending={pending} isCut={next_cursor !== undefined} watch={watch} />
+            <Queue pending={pending} isCut={next_cursor !== undefined} shown={shown} />
           ) : (
             <div class="card all-clear">
               <CircleCheck size={28} />
@@ -49,12 +49,20 @@ export function InboxView() {
 }
 
 function previewOf({ kind, input }: ApprovalView): string {
-  if (kind === "apply") return `Apply changes to ${counted((input as DiffView).file_count, "file")}`;
+  if (kind === "apply") return `Apply changes to ${formatCount((input as DiffView).file_count, "file")}`;
   if (kind === "rollback") return `Roll back to before ${(input as Rollback).before.tool}`;
   return JSON.stringify(input).slice(0, PREVIEW_CHARS);
 }
 
-function Queue({ pending, isCut, watch }: { pending: ApprovalView[]; isCut: boolean; watch: Watch }) {
+function Queue({
+  pending,
+  isCut,
+  shown,
+}: {
+  pending: ApprovalView[];
+  isCut: boolean;
+  shown: ShownApprovals;
+}) {
   const [chosen, choose] = useState({ id: "", index: 0 });
   const [ticks, setTicks] = useState<string[]>([]);
   const list = useRef<HTMLUListElement>(null);
@@ -109,11 +117,11 @@ function Queue({ pending, isCut, watch }: { pending: ApprovalView[]; isCut: bool
         </p>
       </section>
       <section class="card detail" aria-label="The approval">
-        <Approval key={current.id} approval={current} />
+        <ApprovalDetail key={current.id} approval={current} />
         <DecisionBar
           approvals={ticked.length > 0 ? ticked : [current]}
           isBatch={ticked.length > 0}
-          watch={watch}
+          shown={shown}
         />
       </section>
     </div>

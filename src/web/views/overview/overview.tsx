@@ -1,18 +1,18 @@
 import { Pause, Play } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { StatusView } from "../../../../runtime/protocol/shapes.ts";
-import { counted, duration, hoursAgo, money, number } from "../../format.ts";
+import { duration, formatCount, hoursAgo, money, number } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Action, Card, Facts, Heading, Loaded, SpanChoice, Spend } from "../../parts/basics.tsx";
 import { Refusals } from "../../parts/refusals.tsx";
 import { useQuery } from "../../query.ts";
-import { PlanTable } from "../plan/plans.tsx";
+import { PlanList } from "../plan/plans.tsx";
 import { Health } from "./health.tsx";
 import { RunningJobs } from "./running-jobs.tsx";
 import { Sessions } from "./sessions.tsx";
 import { SpendChart } from "./spend-chart.tsx";
 
-export function Overview({ status }: { status: StatusView }) {
+export function OverviewScreen({ status }: { status: StatusView }) {
   const { spend, jobs, paused } = status;
   const [hours, setHours] = useState(12);
   const activity = useQuery(() => client.call("activity.get", { since: hoursAgo(hours) }), [hours], {
@@ -44,7 +44,7 @@ export function Overview({ status }: { status: StatusView }) {
           ),
           "Open plans": (
             <>
-              {number(status.plans.open)} <small>{counted(status.sessions.active, "session")}</small>
+              {number(status.plans.open)} <small>{formatCount(status.sessions.active, "session")}</small>
             </>
           ),
         }}
@@ -65,7 +65,7 @@ export function Overview({ status }: { status: StatusView }) {
         <Health status={status} />
       </div>
       <Card title="Latest plans" aside={<a href="#/plans">All plans</a>}>
-        <PlanTable step={5} />
+        <PlanList step={5} />
       </Card>
     </>
   );

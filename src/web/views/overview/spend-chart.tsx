@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import Plot from "uplot";
 import type { ActivityView } from "../../../../runtime/protocol/supervision.ts";
-import { counted, dayOf, minuteOf, money } from "../../format.ts";
+import { dayOf, formatCount, money, timeOfDay } from "../../format.ts";
 
 const HEIGHT = 190;
 const DAY_S = 86_400;
@@ -29,7 +29,7 @@ function optionsFor(box: HTMLElement, onHover: (index: number | undefined) => vo
         space: 70,
         grid: { show: false },
         values: (_, ticks, __, ___, step_s) =>
-          ticks.map((s) => (step_s < DAY_S ? minuteOf : dayOf)(s * 1000)),
+          ticks.map((s) => (step_s < DAY_S ? timeOfDay : dayOf)(s * 1000)),
       },
       {
         ...axis,
@@ -80,7 +80,7 @@ export function SpendChart({ series }: Pick<ActivityView, "series">) {
       <div ref={box} role="img" aria-label="A bar chart of spend over the period" />
       {point && (
         <small class="chip">
-          From {dayOf(at)} {minuteOf(at)}: {money(point.spent)}, {counted(point.jobs, "job")}
+          From {dayOf(at)} {timeOfDay(at)}: {money(point.spent)}, {formatCount(point.jobs, "job")}
         </small>
       )}
     </div>

@@ -4,7 +4,7 @@ import type { DecisionView, EventView } from "../../../../runtime/protocol/shape
 import { clock, words } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Action, Loaded, More, toneOf } from "../../parts/basics.tsx";
-import { Grounds } from "../../parts/policy.tsx";
+import { DecisionReasons } from "../../parts/policy.tsx";
 import { Block, Json, Line, Text } from "../../parts/text.tsx";
 import { useQuery } from "../../query.ts";
 
@@ -37,7 +37,7 @@ export function JobDetail({ id }: { id: string }) {
             <h3>Decisions, attempts and logs of {id}</h3>
             <ol class="history">
               {events.map((event) => (
-                <Moment key={event.seq} event={event} />
+                <HistoryEntry key={event.seq} event={event} />
               ))}
             </ol>
             <More
@@ -53,7 +53,7 @@ export function JobDetail({ id }: { id: string }) {
   );
 }
 
-function Moment({ event: { at, type, guard_name, result, reason, context } }: { event: EventView }) {
+function HistoryEntry({ event: { at, type, guard_name, result, reason, context } }: { event: EventView }) {
   const { attempt, verdict, ...recorded } = context as Partial<DecisionView> & {
     attempt?: number;
     verdict?: string;
@@ -67,7 +67,7 @@ function Moment({ event: { at, type, guard_name, result, reason, context } }: { 
         <b>{words(name).replace(".", " ")}</b> {isAttempt && <small>attempt {attempt}</small>}
         {verdict && <Line text={words(verdict)} />}
         {guard_name ? (
-          <Grounds rules={[guard_name]} reasons={[reason ?? `It was ${result} by`]} {...recorded} />
+          <DecisionReasons rules={[guard_name]} reasons={[reason ?? `It was ${result} by`]} {...recorded} />
         ) : (
           <p class={name === "log" ? "log" : ""}>
             <Text text={reason ?? ""} />

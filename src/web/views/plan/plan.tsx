@@ -1,17 +1,17 @@
 import type { DiffView, PlanView as Plan } from "../../../../runtime/protocol/shapes.ts";
-import { clock, counted, number } from "../../format.ts";
+import { clock, formatCount, number } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Action, Badge, Facts, Heading, Loaded, Spend, Tabs } from "../../parts/basics.tsx";
 import { Confirm } from "../../parts/confirm.tsx";
 import { Diff } from "../../parts/diff.tsx";
-import { Profile } from "../../parts/policy.tsx";
+import { ProfileSettings } from "../../parts/policy.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Code, Line } from "../../parts/text.tsx";
 import { useQuery } from "../../query.ts";
 import { Checkpoints } from "./checkpoints.tsx";
 import { Timeline } from "./timeline.tsx";
 
-export function PlanView({ id, tab = "timeline" }: { id: string; tab?: string }) {
+export function PlanScreen({ id, tab = "timeline" }: { id: string; tab?: string }) {
   const query = useQuery(() => client.call("plan.get", { id }), [], { on: ({ plan }) => plan === id });
   return <Loaded query={query}>{(plan) => <LoadedPlan plan={plan} tab={tab} />}</Loaded>;
 }
@@ -64,7 +64,9 @@ function LoadedPlan({ plan, tab }: { plan: Plan; tab: string }) {
       {tab === "profile" && (
         <div class="card padded stack">
           <p class="muted">The profile as it was when the plan was opened. Later changes do not reach it.</p>
-          <Loaded query={profile}>{(value) => <Profile profile={value} guardrails={guardrails} />}</Loaded>
+          <Loaded query={profile}>
+            {(value) => <ProfileSettings profile={value} guardrails={guardrails} />}
+          </Loaded>
         </div>
       )}
     </>
@@ -81,7 +83,7 @@ function Controls({ plan: { id, state, ended_at }, diff }: { plan: Plan; diff: D
         done="The plan is undone."
         run={() => client.call("plan.undo", { id })}
       >
-        <p>Its changes to {counted(diff.file_count, "file")} are taken out of the workspace again.</p>
+        <p>Its changes to {formatCount(diff.file_count, "file")} are taken out of the workspace again.</p>
       </Confirm>
     );
   }
@@ -104,7 +106,7 @@ function Controls({ plan: { id, state, ended_at }, diff }: { plan: Plan; diff: D
         <Confirm
           verb="Apply"
           kind="primary"
-          title={`Apply changes to ${counted(diff.file_count, "file")}?`}
+          title={`Apply changes to ${formatCount(diff.file_count, "file")}?`}
           done="The changes are in the workspace."
           run={() => client.call("plan.apply", { id, digest: diff.digest })}
         >

@@ -19,7 +19,7 @@ const STATES: PlanView["state"][] = [
   "cancelled",
 ];
 
-export function PlansView() {
+export function PlansScreen() {
   const [state, setState] = useState<PlanView["state"] | undefined>(undefined);
   return (
     <>
@@ -35,13 +35,13 @@ export function PlansView() {
         </select>
       </Heading>
       <div class="card">
-        <PlanTable step={50} state={state} />
+        <PlanList step={50} state={state} />
       </div>
     </>
   );
 }
 
-export function PlanTable({ step, state }: { step: number; state?: PlanView["state"] }) {
+export function PlanList({ step, state }: { step: number; state?: PlanView["state"] }) {
   const [limit, setLimit] = useState(step);
   const query = useQuery(() => client.call("plan.list", { limit, state }), [limit, state], {
     on: ({ plan }) => plan !== undefined,

@@ -3,7 +3,7 @@ import { messageOf } from "../../../../runtime/base/errors.ts";
 import type { DecisionView, ToolView } from "../../../../runtime/protocol/shapes.ts";
 import { client } from "../../live.ts";
 import { Badge, Card, Empty, Loaded } from "../../parts/basics.tsx";
-import { Grounds } from "../../parts/policy.tsx";
+import { DecisionReasons } from "../../parts/policy.tsx";
 import { Line } from "../../parts/text.tsx";
 import { ofType, useQuery } from "../../query.ts";
 
@@ -77,7 +77,7 @@ export function Explain({ tools }: { tools: ToolView[] }) {
           >
             <div class="padded" role="status">
               {answer === undefined && <p class="muted">Asking runs nothing and records nothing.</p>}
-              {typeof answer === "object" && <Grounds {...answer} />}
+              {typeof answer === "object" && <DecisionReasons {...answer} />}
               {typeof answer === "string" && (
                 <p class="banner bad">
                   <Line text={answer} />

@@ -4,14 +4,14 @@ import { duration, money } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Badge, Card, Empty, Facts, Heading, Loaded, Tabs } from "../../parts/basics.tsx";
 import { Fold } from "../../parts/fold.tsx";
-import { Profile, Settings } from "../../parts/policy.tsx";
+import { ProfileSettings, Settings } from "../../parts/policy.tsx";
 import { Code, Json, Line } from "../../parts/text.tsx";
 import { ofType, useQuery } from "../../query.ts";
 import { Explain } from "./explain.tsx";
 
 const TABS = { tools: "Tools", profiles: "Profiles", explain: "Explain a call" };
 
-export function PolicyView({ tab = "tools" }: { tab?: string }) {
+export function PolicyScreen({ tab = "tools" }: { tab?: string }) {
   const query = useQuery(() => client.call("tool.list"), [], {
     on: ofType(/^tool\.(loaded|removed|broken|accepted)/),
   });
@@ -77,14 +77,22 @@ function Tools({ tools }: { tools: ToolView[] }) {
       {found.length === 0 && <Empty>No tool matches.</Empty>}
       {found.map((tool) => (
         <Fold key={tool.name} kind="named" summary={summaryOf(tool)}>
-          {() => <Tool {...tool} />}
+          {() => <ToolDetail {...tool} />}
         </Fold>
       ))}
     </div>
   );
 }
 
-function Tool({ description, runtime, category, idempotent, requires_approval, limits, ...tool }: ToolView) {
+function ToolDetail({
+  description,
+  runtime,
+  category,
+  idempotent,
+  requires_approval,
+  limits,
+  ...tool
+}: ToolView) {
   return (
     <div class="stack">
       <Line text={description} />
@@ -128,7 +136,7 @@ function Profiles() {
               );
               return (
                 <Fold key={profile.name} kind="named" summary={summary}>
-                  {() => <Profile profile={profile} />}
+                  {() => <ProfileSettings profile={profile} />}
                 </Fold>
               );
             })
