@@ -5,7 +5,7 @@ import { act, canAct } from "../../actions.ts";
 import { formatCount, money } from "../../format.ts";
 import { client } from "../../live.ts";
 import { useKeys } from "./keys.ts";
-import type { ShownApprovals } from "./watch.ts";
+import type { ShownApprovals } from "./shown-approvals.ts";
 
 /** The list moves by itself, and a press that was meant for one approval must not land on the next. */
 const SETTLE_MS = 350;

@@ -10,8 +10,8 @@ import { ofType, useQuery } from "../../query.ts";
 import { ApprovalDetail, type Rollback } from "./approval.tsx";
 import { DecisionBar } from "./decision-bar.tsx";
 import { useKeys } from "./keys.ts";
+import { type ShownApprovals, useShownApprovals } from "./shown-approvals.ts";
 import { UnknownJobs } from "./unknown-jobs.tsx";
-import { type ShownApprovals, useShownApprovals } from "./watch.ts";
 
 const LISTED = 200;
 const PREVIEW_CHARS = 120;
