@@ -22,7 +22,7 @@ export class Home {
     return join(this.path, name);
   }
 
-  /** Where the daemon listens, if its process is alive. A killed daemon leaves its file behind. */
+  /** The running daemon's address. The pid is checked, because a killed daemon leaves its file behind. */
   daemon(): DaemonAddress | undefined {
     try {
       const address = JSON.parse(readFileSync(this.file("daemon.json"), "utf8")) as DaemonAddress;

@@ -25,7 +25,7 @@ export function portNumber(text: string): number {
   return Number(text);
 }
 
-/** A hash that was pasted badly must not raise the alarm of a broken chain. */
+/** Checks the hash's form, so that a badly pasted one is not reported as a broken audit chain. */
 export function headHash(text: string): string {
   const hash = text.trim().toLowerCase();
   if (!/^[0-9a-f]{64}$/.test(hash))
@@ -33,7 +33,7 @@ export function headHash(text: string): string {
   return hash;
 }
 
-/** JSON itself, `@FILE`, or `-` for standard input. */
+/** Reads JSON from the argument itself, from `@FILE`, or from standard input for `-`. */
 export function jsonInput(text: string): unknown {
   try {
     const source = text === "-" ? 0 : text.startsWith("@") ? text.slice(1) : undefined;
@@ -63,7 +63,7 @@ export function paged(command: Command): Command {
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
-/** A span back from now, or a date with or without a time, which is local unless it names a zone. */
+/** Parses a span back from now, such as `12h`, or a date and optional time, local unless it names a zone. */
 export function pastTime(text: string): string {
   const [, amount, unit = ""] = /^(\d+(?:\.\d+)?)([smhdw])$/.exec(text) ?? [];
   const [, day = "", time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d.*))?$/.exec(text) ?? [];

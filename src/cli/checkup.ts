@@ -1,4 +1,4 @@
-// `toolward doctor`, which needs no daemon.
+// The checks of `toolward doctor`, which needs no daemon.
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { messageOf } from "../../runtime/base/errors.ts";
 import { type Config, configSchema, loadConfig } from "../../runtime/config/config.ts";
@@ -62,7 +62,7 @@ export async function checkMachine(workspace: string): Promise<DoctorCheck[]> {
   ];
 }
 
-/** Looks from inside a real jail. */
+/** Runs commands in a real jail, to see what they can reach. */
 async function tryJail({ launcher }: Machine, home: string): Promise<DoctorCheck[]> {
   const inJail = async (script: string): Promise<string> => {
     const limits = {

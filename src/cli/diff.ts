@@ -17,7 +17,9 @@ export function renderDiff({ files, file_count, patch, truncated }: DiffView): s
   return `${list}\n\n${patch.replace(/\n$/, "")}${cut}`;
 }
 
-/** Makes the text safe first, so that the only escape sequences in the result are these colours. */
+/**
+ * Colours a diff. It escapes the text first, so that the colours are the only terminal escapes in the result.
+ */
 export function coloured(text: string): string {
   const styleOf = (line: string) => {
     if (/^(diff --git|--- ["a/]|\+\+\+ ["b/])/.test(line)) return "bold";

@@ -1,8 +1,8 @@
 import { ToolwardError } from "../client/index.ts";
 
 /**
- * Sends what a user's file holds under one key of the params. The daemon judges it, and its faults are
- * put back at their lines.
+ * Reads a user's YAML or JSON file, and has `send` submit its content as the param `key`. Faults that the
+ * daemon finds are reported with their lines in the file.
  */
 export async function withDocument(
   file: string,

@@ -1,4 +1,4 @@
-// `toolward mcp`. Standard output is the protocol's, so nothing else may be printed there.
+// `toolward mcp`. Standard output carries the protocol, so nothing else may be printed there.
 import { once } from "node:events";
 import { Readable } from "node:stream";
 import { STDIO_DEFAULT_MAX_BUFFER_SIZE } from "@modelcontextprotocol/server";
@@ -10,7 +10,10 @@ import { serverFor } from "../mcp/server.ts";
 import { remark } from "./output.ts";
 import { asOperator } from "./query.ts";
 
-/** With a token it serves that session; without, it makes one. Either way the agent's calls carry only a session's token. */
+/**
+ * Serves the token's session, or creates a session. Either way the agent's calls never carry the operator's
+ * token.
+ */
 export async function serveOverStdio(
   session: Params<"session.create"> | { token: string },
   options: AgentOptions,
@@ -37,7 +40,7 @@ export async function serveOverStdio(
   if (made) await revokeIfIdle(made.id, agent.planId).catch(() => {});
 }
 
-/** The lines of standard input, without those that are refused and answered here. */
+/** Yields the lines of standard input. A message with an inexact number is answered here and left out. */
 async function* acceptedLines(): AsyncGenerator<string> {
   let unfinished = "";
   for await (const chunk of process.stdin.setEncoding("utf8")) {
@@ -49,12 +52,12 @@ async function* acceptedLines(): AsyncGenerator<string> {
       if (refusal) process.stdout.write(`${JSON.stringify(refusal)}\n`);
       else yield `${line}\n`;
     }
-    // The SDK closes the connection when it is given a line beyond its limit.
+    // An overlong line is passed on unfinished, so that the SDK closes the connection.
     if (unfinished.length > STDIO_DEFAULT_MAX_BUFFER_SIZE) return yield unfinished;
   }
 }
 
-/** Staged work and open jobs outlive the connection. A session with neither would only pile up. */
+/** Revokes the session unless it has staged changes or open jobs, so that unused sessions do not pile up. */
 function revokeIfIdle(session: string, plan: string): Promise<void> {
   return asOperator(async (operator) => {
     const { file_count } = await operator.call("plan.diff", { id: plan });

@@ -1,4 +1,5 @@
-// All that the CLI prints goes through here, so that text from agents and tools stays text.
+// The CLI's output. Everything is escaped here, so that text from agents and tools cannot control the
+// terminal.
 import widthOf from "fast-string-width";
 import { formatUsd } from "../../runtime/base/money.ts";
 import { visibleLine, visibleText } from "../text/visible.ts";
@@ -10,7 +11,7 @@ export type Cells<Row> = Record<string, (row: Row) => Cell>;
 
 export const print = (text: string): void => console.log(visibleText(text));
 
-/** For what is said along the way, which must not mix with a script's output. */
+/** Prints to standard error, so that a remark does not mix with output that a script reads. */
 export const remark = (text: string): void => console.error(visibleText(text));
 
 export const printJson = (value: unknown): void => print(JSON.stringify(value, null, 2));
@@ -44,13 +45,13 @@ export function details(fields: Record<string, Cell>): string {
   return columns(Object.entries(fields).filter(([, value]) => value !== undefined));
 }
 
-/** A heading with text under it. The indent keeps a line of the text from passing for anything else. */
+/** A heading with text under it. The text is indented, so that none of its lines can pass for a heading. */
 export const block = (heading: string, text: string): string =>
   `${visibleLine(heading)}\n${text}`.replaceAll("\n", "\n  ");
 
 export const money = (usd: number | null): string => (usd === null ? "none" : formatUsd(usd));
 
-/** In local time. */
+/** Formats a timestamp in local time. */
 export const when = (iso: string): string => {
   const date = new Date(iso);
   return new Date(+date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");

@@ -6,7 +6,7 @@ export interface JsonFlag {
   json?: boolean;
 }
 
-/** A command that prints a result: for people or, with `--json`, the method's result alone. */
+/** Adds a command that prints its result as text or, with `--json`, as the method returned it. */
 export function query(parent: Command, usage: string, description: string): Command {
   return parent.command(usage).description(description).option("--json", "print the result as JSON");
 }

@@ -33,7 +33,7 @@ export function execute({ text = "" }: { text?: string }, ctx: Context): { words
 }
 `;
 
-/** Returns what to tell the user. */
+/** Writes a sample tool, and returns the message for the user. */
 export function createTool(name: string, toolsFolder: string): string {
   parseOrThrow(z.object({ name: toolName }), { name });
   const folder = resolve(toolsFolder, name);
@@ -45,7 +45,7 @@ export function createTool(name: string, toolsFolder: string): string {
   toolward run ${name} --input '{"text": "hello there"}'`;
 }
 
-/** Takes tools folders, the folders of single tools, or files in those. */
+/** Loads tools without running them. A path is a folder of tools, one tool's folder, or a file in that. */
 export async function checkTools(paths: string[]): Promise<{ tools: Manifest[]; broken: BrokenTool[] }> {
   const roots = paths.map((path) => {
     const root = existsSync(path) && realpathSync(statSync(path).isDirectory() ? path : dirname(path));

@@ -7,9 +7,9 @@ import type { Dial, Link } from "./link.ts";
 import { isSafeToResend, takesKey } from "./resending.ts";
 
 export interface ClientOptions {
-  /** How long to keep trying after the connection is lost. Default: a minute. 0: not at all. */
+  /** How long to keep reconnecting after the connection is lost. Default: a minute. 0: not at all. */
   reconnect_ms?: number;
-  /** Told when the connection is lost, when it is back, and when the client has ended for good. */
+  /** Called when the connection is lost, when it is back, and when the client has closed for good. */
   onState?: (state: "offline" | "online" | "closed", error?: ToolwardError) => void;
 }
 
@@ -35,13 +35,15 @@ interface Incoming {
 const DEFAULT_RECONNECT_MS = 60_000;
 const LONGEST_PAUSE_MS = 1000;
 
-/** JSON would send NaN as null, which for a cap means none. */
+/** Refuses NaN and Infinity. JSON would send them as null, which for a spending cap means no cap. */
 function finite(key: string, value: unknown): unknown {
   if (typeof value !== "number" || Number.isFinite(value)) return value;
   throw new ToolwardError("invalid_params", `${key}: expected a finite number, got ${value}`);
 }
 
-/** A connection to the daemon that outlives restarts. Nothing that it resends can happen twice. */
+/**
+ * A connection to the daemon that survives its restarts. It resends only requests that are safe to repeat.
+ */
 export class Client {
   readonly #dial: Dial;
   readonly #options: ClientOptions;
@@ -72,7 +74,7 @@ export class Client {
       const id = ++this.#lastId;
       let params = given ?? {};
       if (takesKey(method) && params.idempotency_key === undefined) {
-        // Keys that lead with the time all go to the end of the daemon's index, whichever client makes them.
+        // The key starts with the time, so that the daemon appends to its index of keys, which is fastest.
         params = { ...params, idempotency_key: `${Date.now()}${this.#keyStem}${id}` };
       }
       const frame = JSON.stringify(
@@ -101,7 +103,10 @@ export class Client {
     return job;
   }
 
-  /** Calls `onEvent` for each event after `after`, once and in order, across reconnections. One to a client. */
+  /**
+   * Calls `onEvent` for each event after `after`, once and in order, across reconnections. A client can have
+   * one subscription.
+   */
   async subscribe(
     { after = 0, plan }: Params<"events.subscribe">,
     onEvent: (event: EventView) => void,

@@ -1,4 +1,6 @@
-/** A request that failed. A refused or failed job is not one: it is a result, with its own `error`. */
+/**
+ * A request that failed. A refused or failed job does not throw this: it is a result with its own `error`.
+ */
 export class ToolwardError extends Error {
   override readonly name = "ToolwardError";
   /**

@@ -17,7 +17,7 @@ export type { Client };
 export { ToolwardError };
 
 export interface ConnectOptions extends ClientOptions {
-  /** A session's token. Only a caller that leaves this key out altogether connects as the operator. */
+  /** A session's token. To connect as the operator, leave this key out altogether. */
   token?: string;
   /** Default: the address in the home's `daemon.json`, read again at each reconnection. */
   url?: string;

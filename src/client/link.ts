@@ -1,4 +1,4 @@
-/** An open connection, whatever carries it. */
+/** An open WebSocket, in Node or in a browser. */
 export interface Link {
   send(text: string): void;
   close(): void;
@@ -9,5 +9,5 @@ export interface LinkEvents {
   closed(): void;
 }
 
-/** Rejects with a ToolwardError of kind `unreachable` or `unauthorized`. */
+/** Opens a link. Rejects with a ToolwardError of kind `unreachable` or `unauthorized`. */
 export type Dial = (events: LinkEvents) => Promise<Link>;

@@ -1,9 +1,9 @@
 import type { MethodName } from "../../runtime/protocol/methods.ts";
 
-/** These are given an idempotency key if they have none, which makes them safe to send twice. */
+/** The client gives these methods an idempotency key if they have none, which makes them safe to resend. */
 const KEYED: ReadonlySet<MethodName> = new Set(["job.submit", "cost.record"]);
 
-/** Reads, and changes that end in the same state however often they are made. */
+/** Methods that only read, or that leave the same state however often they are called. */
 const REPEATABLE =
   /^status$|\.(get|list|search|wait|show|export|report|explain|replay|verify|subscribe|diff|checkpoints|close|discard|cancel|revoke)$/;
 

@@ -1,4 +1,4 @@
-// Starts the daemon's parts in order, and stops them in reverse.
+// Wires the runtime to the server and the webhook. Starts the parts in order, and stops them in reverse.
 
 import { chmodSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { realpath } from "node:fs/promises";
@@ -33,7 +33,7 @@ export interface DaemonOptions {
 
 export interface Daemon {
   url: string;
-  /** A one-time link to the page. */
+  /** Makes a one-time login link to the supervisor's page. */
   link(): Promise<string>;
   stop(): Promise<void>;
 }
@@ -47,10 +47,11 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   );
   const config = loadConfig(home.file("config.yaml"));
   config.default_profile ??= process.env.TOOLWARD_PROFILE || undefined;
-  // Asynchronous, so that libuv starts its pool now: it aborts the process if it later finds no thread to be had.
+  // The asynchronous call makes libuv start its thread pool now. Later the system may have no threads left,
+  // and libuv would then abort the process.
   const homePath = await realpath(home.path);
 
-  // The jail is tried by another process, while this one goes on.
+  // The probe tests the jail in a child process, so the database and the tools are opened meanwhile.
   const probing = probeMachine(homePath, config);
   const db = cleanup.adopt(openDatabase(home.file("toolward.db")), (opened) => void opened.close());
   const tools = cleanup.adopt(
@@ -69,7 +70,7 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
     new Logins(store, operatorHash),
   );
   core.signals.on("revoked", server.disconnect);
-  // In reverse: jobs drain while their agents can still hear of it.
+  // Cleanup runs in reverse: the runtime stops first, so that agents are still connected as their jobs end.
   cleanup.defer(() => server.close());
   cleanup.defer(() => core.stop());
   const url = await server.bind(options.port ?? config.port);
@@ -88,7 +89,7 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   return { url, link, stop: () => running.disposeAsync() };
 }
 
-/** Makes the home private and this process its one writer. */
+/** Makes the home private, and takes the lock that allows one daemon in it. */
 function lockHome(home: Home): { release(): void } {
   mkdirSync(home.path, { recursive: true, mode: 0o700 });
   chmodSync(home.path, 0o700);
@@ -111,7 +112,7 @@ function lockHome(home: Home): { release(): void } {
   };
 }
 
-/** A reader sees all of the file or none of it. */
+/** Writes by a rename, so that no reader sees half of the file. */
 function writeAtomically(file: string, text: string): void {
   writeFileSync(`${file}.new`, text, { mode: 0o600, flush: true });
   renameSync(`${file}.new`, file);
@@ -138,7 +139,10 @@ async function loadTools(tools: ToolRegistry, log: Logger, note: Core["note"]): 
   });
 }
 
-/** Only a warning, since a profile can be added only while the daemon runs. A plan that needs it is refused. */
+/**
+ * A missing profile must not stop the start, because profiles are added through a running daemon. Until it is
+ * added, a plan that needs it is refused.
+ */
 function warnOfMissingProfiles(config: Config, profiles: ProfileTable, log: Logger): void {
   const tiers = [
     { profile: config.default_profile },

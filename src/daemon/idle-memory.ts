@@ -4,7 +4,10 @@ const CHECK_MS = 10_000;
 const QUIET_UTILIZATION = 0.05;
 const MIN_GROWTH_BYTES = 32 * 2 ** 20;
 
-/** Under load V8 grows its young generation past 100 MB, and an idle process keeps all of it. This gives it back. */
+/**
+ * Collects garbage once the daemon is idle. Under load V8 grows its young generation past 100 MB, and would
+ * otherwise keep all of it.
+ */
 export function shrinkWhenQuiet(onError: (error: unknown) => void): Disposable {
   let baseline_bytes = process.memoryUsage().heapTotal;
   let lastCheck = performance.eventLoopUtilization();
@@ -17,11 +20,11 @@ export function shrinkWhenQuiet(onError: (error: unknown) => void): Disposable {
       process.memoryUsage().heapTotal < baseline_bytes + MIN_GROWTH_BYTES
     )
       return;
-    // A session within the process: it opens no port.
+    // An in-process inspector session opens no port.
     const session = new (await import("node:inspector/promises")).Session();
     session.connect();
     await session.post("HeapProfiler.collectGarbage");
-    // V8 answers from inside the collection's task, which must end before the session does.
+    // V8 answers while its collection task is still running, and that task must end before the disconnect.
     await nextTurn();
     session.disconnect();
     baseline_bytes = process.memoryUsage().heapTotal;

@@ -11,7 +11,7 @@ function find(program: typeof RIPGREP): Program {
   }
 }
 
-/** Gets the outside programs, if they are missing, and tries what they can do here. */
+/** Finds or installs ripgrep and bubblewrap, and tests what the jail can do on this machine. */
 export function probeMachine(home: string, config: Config): Promise<Machine> {
   const bubblewrap =
     process.platform === "linux"

@@ -22,8 +22,8 @@ const common = /** @satisfies {esbuild.BuildOptions} */ ({
 });
 
 /**
- * An `import` of one of Node's modules loads all that it could lead to, such as a whole HTTP client
- * for `node:http`. A `require` loads what is used.
+ * Turns imports of Node's own modules into `require`. An `import` also loads a module's lazy parts, such as a
+ * whole HTTP client for `node:http`, which slows the start.
  * @type {esbuild.Plugin}
  */
 const requireBuiltins = {
@@ -41,8 +41,8 @@ const requireBuiltins = {
 };
 
 /**
- * Libraries are bundled, since hundreds of small files load slowly. What cannot be is a dependency.
- * Bundled, an `import()` of a CommonJS library gives only its `default`.
+ * Libraries are bundled, since hundreds of small files load slowly. Only those that cannot be are listed as
+ * dependencies. In a bundle, `import()` of a CommonJS library gives only its `default`.
  */
 const forNode = /** @satisfies {esbuild.BuildOptions} */ ({
   ...common,
@@ -50,14 +50,14 @@ const forNode = /** @satisfies {esbuild.BuildOptions} */ ({
   format: "esm",
   mainFields: ["module", "main"],
   plugins: [requireBuiltins],
-  // Node keeps the source in memory. Names are left alone, for the sake of stack traces.
+  // Minified, because Node keeps the source in memory. Names are kept for readable stack traces.
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: "none",
   lineLimit: 200,
   // zod is a dependency only for the client's types.
   external: Object.keys(dependencies).filter((name) => name !== "zod"),
-  // ws would look for native helpers, which are not installed.
+  // Stops ws from looking for its optional native modules, which are not installed.
   define: { "process.env.WS_NO_BUFFER_UTIL": "true", "process.env.WS_NO_UTF_8_VALIDATE": "true" },
   banner: { js: "const require = process.getBuiltinModule;" },
 });
@@ -76,7 +76,7 @@ const BUNDLES = [
   },
   metaSchema("draft7", Ajv),
   metaSchema("draft2020", Ajv2020),
-  // These run inside isolates, which cannot import.
+  // These bundles run inside isolates, which cannot import.
   {
     ...common,
     entryPoints: {
@@ -118,7 +118,8 @@ export async function build() {
 }
 
 /**
- * The check of a JSON Schema against its draft, which Ajv would take a tenth of a second to compile.
+ * Precompiles the validator that checks a JSON Schema against its draft. Ajv would otherwise take a tenth of
+ * a second to compile it at run time.
  * @param {string} draft
  * @param {typeof Ajv} Dialect
  */
@@ -148,7 +149,7 @@ async function bundleTools() {
 }
 
 /**
- * Several commands may build at once, and none may read half a file.
+ * Writes by a rename, because several commands may build at once and none may read half a file.
  * @param {string} file
  * @param {string | Uint8Array} content
  */

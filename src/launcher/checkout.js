@@ -9,7 +9,7 @@ export const isCheckout = existsSync(join(root, "src/cli"));
 export const BUILD_STAMP = "dist/.built";
 const SOURCES = ["src", "runtime", "sandbox", "tools"];
 
-/** The environment in which `node` is this Node and the packages' commands are at hand. */
+/** An environment whose PATH begins with this Node and the commands of the installed packages. */
 export function checkoutEnv() {
   const folders = [dirname(process.execPath), join(root, "node_modules/.bin"), process.env.PATH];
   return { ...process.env, PATH: folders.join(delimiter) };
@@ -21,7 +21,8 @@ export function isBuildStale() {
 }
 
 /**
- * Every command pays for this walk, and Node's own recursive one takes twice as long.
+ * Whether anything in the folder is newer than `sinceMs`. Every command runs this, and Node's own recursive
+ * listing would take twice as long.
  * @param {string} folder
  * @param {number} sinceMs
  * @returns {boolean}

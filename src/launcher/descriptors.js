@@ -24,7 +24,7 @@ function isPassedOn(fd) {
     const [, flags = ""] = /^flags:\s*(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${fd}`, "latin1")) ?? [];
     return (Number.parseInt(flags, 8) & CLOSE_ON_EXEC) === 0;
   } catch (error) {
-    // The descriptor that listed the folder is in the list, and is closed by now.
+    // The list includes the descriptor that was used to read it, which is closed by now.
     if (/** @type {NodeJS.ErrnoException} */ (error).code === "ENOENT") return false;
     throw error;
   }

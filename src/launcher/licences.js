@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { root } from "./checkout.js";
 
 /**
- * The notices that must go with bundled libraries.
+ * The licence texts that must ship with the bundled libraries.
  * @param {string[]} sources the files that were bundled
  */
 export function licencesOf(sources) {

@@ -44,7 +44,8 @@ const INSTALL_TIMEOUT_MS = 600_000;
 const cache = cacheFolder();
 
 /**
- * The program's path: from the cache, from PATH, or freshly installed. Throws a one-line remedy.
+ * Returns the program's path: from the cache, from PATH, or newly installed. If that fails, the error says in
+ * one line what the user can do.
  * @param {ProgramSpec} program
  */
 export function requireProgram(program) {
@@ -80,7 +81,7 @@ function install({ title, command, condaSpec, remedy }) {
   }
   console.error(`toolward: getting ${title} from conda-forge, once, into ${cache}`);
   mkdirSync(cache, { recursive: true });
-  // A conda prefix cannot be moved, so it is made under its own name and published by a link.
+  // A conda prefix cannot be moved, so it is made under a unique name and then linked into place.
   const prefix = join(cache, `${command}-${Date.now()}-${process.pid}`);
   const args = ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", condaSpec];
   const { status, stderr } = spawnSync(conda, args, { encoding: "utf8", timeout: INSTALL_TIMEOUT_MS });
@@ -94,7 +95,7 @@ function install({ title, command, condaSpec, remedy }) {
     symlinkSync(prefix, link);
   } catch (error) {
     rmSync(prefix, { recursive: true, force: true });
-    // Another launch may have got it meanwhile.
+    // Another process may have installed the program meanwhile.
     if (holdsProgram(link)) return;
     throw new Error(`could not get ${title} (${/** @type {Error} */ (error).message}): ${remedy}.`);
   }

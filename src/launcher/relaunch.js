@@ -40,7 +40,9 @@ function relaunch(node) {
   child.on("exit", (code, signal) => process.exit(signal ? 128 + constants.signals[signal] : (code ?? 1)));
 }
 
-/** A launcher that is killed outright cannot pass the signal on, but its channel closes. */
+/**
+ * Ends this process when its launcher dies. A killed launcher passes on no signal, but its channel closes.
+ */
 function endWithLauncher() {
   delete process.env[RELAUNCHED];
   process.once("disconnect", () => process.kill(process.pid, "SIGTERM"));

@@ -1,4 +1,4 @@
-// What the npm scripts run, so that each works on a fresh machine.
+// Runs the npm scripts, after installing and building, so that each works on a fresh machine.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync } from "node:fs";

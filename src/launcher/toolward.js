@@ -6,7 +6,8 @@ import { installIfStale, isBuildStale, isCheckout } from "./checkout.js";
 import { closeInheritedDescriptors } from "./descriptors.js";
 import { underSupportedNode } from "./relaunch.js";
 
-// These two start jails. Another command may be given a descriptor on purpose, as in `--input @<(...)`.
+// These two commands start jails, which must inherit no open file. Other commands may be given a descriptor
+// on purpose, as in `--input @<(...)`.
 if (["serve", "doctor"].includes(process.argv[2] ?? "")) closeInheritedDescriptors();
 
 await underSupportedNode(async () => {
@@ -15,7 +16,7 @@ await underSupportedNode(async () => {
     if (isBuildStale()) await (await import("./build.js")).build();
   }
   const { enableCompileCache } = await import("node:module");
-  // Not Node's default, the temporary folder, where another user could plant code.
+  // Node's default for this cache is the temporary folder, where another user could plant code.
   enableCompileCache(cacheFolder("compiled"));
   await import(new URL("../../dist/cli.js", import.meta.url).href);
 });

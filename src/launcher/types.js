@@ -9,7 +9,7 @@ const ENTRIES = ["src/client/index.d.ts", "src/tool.d.ts"].map((file) => join(FO
 /** Writes the declarations of `toolward/client` and `toolward/tool`. */
 export function emitTypes() {
   tsc("-p", "tsconfig.types.json");
-  // It declares all that their code imports, and their declarations lead to only a part of that.
+  // tsc emits a declaration for every imported file. Keep only those that the two entry points refer to.
   const listing = tsc("--ignoreConfig", "--listFilesOnly", "--module", "nodenext", ...ENTRIES);
   const needed = new Set(listing.split("\n").map((file) => resolve(root, file)));
   for (const name of readdirSync(FOLDER, { recursive: true, encoding: "utf8" })) {

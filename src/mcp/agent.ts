@@ -16,12 +16,12 @@ export interface AgentOptions {
   code_mode: boolean;
 }
 
-/** Under the minute after which most clients give up. */
+/** Most MCP clients give up on a call after a minute, so it is answered as pending before that. */
 export const DEFAULT_WAIT_MS = 45_000;
 const CODE_MODE_TOOLS = ["code.run", "tools.search"];
 const WATCH_MS = 3_600_000;
 
-/** One session, as MCP clients see it. It outlives their connections. */
+/** One Toolward session as MCP clients see it: its tools, current plan and jobs. It outlives connections. */
 export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   readonly api: SessionApi;
   readonly options: AgentOptions;
@@ -30,7 +30,9 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   #planId = "";
   #renewing: Promise<PlanView> | undefined;
   #tools: Promise<Map<string, ToolView>> | undefined;
-  /** Also those that have gone, whose jobs may still be asked for. */
+  /**
+   * Every tool that was ever listed. A removed tool stays, since the results of its jobs may be asked for.
+   */
   readonly #seen = new Map<string, ToolView>();
   #watched: string | undefined;
   #isClosed = false;
@@ -43,7 +45,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
     this.jobs = new AgentJobs(api, (tool) => this.#seen.get(tool));
   }
 
-  /** Goes on in the session's latest plan, if that is still open. */
+  /** Continues the session's latest plan if that is still open, and otherwise creates one. */
   static async open(api: SessionApi, options: AgentOptions): Promise<Agent> {
     const agent = new Agent(api, options);
     const [latest] = (await api.call("plan.list", { limit: 1 })).plans;
@@ -57,7 +59,10 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
     return this.#planId;
   }
 
-  /** A plan that has ended is followed by a new one, unless the operator cancelled it: that means stop. */
+  /**
+   * The current plan. One that has ended is replaced by a new one, unless the operator cancelled it to stop
+   * the agent.
+   */
   async plan(): Promise<PlanView> {
     const id = this.#planId;
     const plan = await this.api.call("plan.get", { id });
@@ -80,7 +85,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
     ];
   }
 
-  /** Whatever goes wrong is a result, so that the model can act on it. */
+  /** Calls a tool. Every failure is returned as an error result, so that the model can act on it. */
   async call(
     alias: string,
     args: Record<string, unknown>,
@@ -90,7 +95,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
       const tools = await this.#load();
       const own = OWN_TOOLS.get(alias);
       if (own) return { result: await own.run(this, args, request) };
-      // A name that is not known goes to the gate as well, which records it and suggests the nearest.
+      // An unknown name is submitted too, so that the gate records the call and suggests the nearest name.
       const name = this.#aliases.toolFor(alias) ?? alias;
       const tool = tools.get(name);
       const input = tool && isWrapped(tool) ? args.input : args;
@@ -113,7 +118,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
     this.#isClosed = true;
   }
 
-  /** The new plan is held to what the old one was. */
+  /** Opens the next plan, with the same action and guardrails as the one that ended. */
   async #renew({ action, guardrails }: PlanView): Promise<PlanView> {
     const plan = await this.api.call("plan.create", { guardrails, action: action ?? undefined });
     this.#planId = plan.id;
@@ -131,7 +136,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
 
   async #fetchTools(): Promise<Map<string, ToolView>> {
     const { tools, revision } = await this.api.call("tool.list", { plan: this.#planId });
-    // In a fixed order, so that every connection gives a name that two tools want to the same one.
+    // Aliases are assigned in sorted order, so that a clash is resolved the same way on every connection.
     for (const { name } of tools.toSorted((a, b) => (a.name < b.name ? -1 : 1))) this.#aliases.of(name);
     for (const tool of tools) this.#seen.set(tool.name, tool);
     if (this.#watched !== revision) void this.#watch(revision);
@@ -140,7 +145,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
 
   async #watch(revision: string): Promise<void> {
     this.#watched = revision;
-    // Without the daemon there is nothing to tell. The next request will fail by itself.
+    // A failed wait just ends the watch. If the daemon is gone, the next request will report that.
     const next = () => this.api.call("tool.wait", { revision, wait_ms: WATCH_MS }).catch(() => undefined);
     let latest = await next();
     while (latest?.revision === revision && !this.#isClosed) latest = await next();

@@ -3,7 +3,7 @@ import { sha256 } from "../../runtime/base/ids.ts";
 const ALIAS_CHARS = 64;
 const HASH_CHARS = 8;
 
-/** Names that every model's API takes. Once given, an alias never comes to mean another tool. */
+/** Maps tool names to aliases that every model's API accepts. An alias is never reused for another tool. */
 export class Aliases {
   readonly #byTool = new Map<string, string>();
   readonly #byAlias = new Map<string, string>();

@@ -21,7 +21,7 @@ export interface Imported {
 
 type Entry = Record<string, unknown>;
 
-/** Keys that only steer the client that the file was written for. */
+/** Keys that matter only to the client that the file was written for, and are ignored. */
 const CLIENT_ONLY_KEYS = [
   "type",
   "transport",
@@ -60,7 +60,10 @@ function readServers(file: string): Record<string, Entry> {
 
 const PROJECT_FILES = ["package.json", "pyproject.toml"];
 
-/** The jail hides a server's own code too. For each script that it names, this is its packages, project or folder. */
+/**
+ * The folders that a server needs to read its own code, which the jail would hide. For each script in its
+ * command, that is the script's node_modules, else its project, else its folder.
+ */
 function codeFolders(words: string[]): string[] | undefined {
   const scripts = words.filter(
     (word) => isAbsolute(word) && /\.([cm]?[jt]s|py)$/.test(word) && existsSync(word),
@@ -74,7 +77,7 @@ function codeFolders(words: string[]): string[] | undefined {
   return folders.length > 0 ? folders : undefined;
 }
 
-/** Returns the server in Toolward's form, or why it is left out. */
+/** Returns the server's entry in Toolward's format, or the reason why it is skipped. */
 function convert(given: Entry): Entry | string {
   const spelt = JSON.stringify(given)
     .replace(/\$\{env:(\w+)\}/g, "$${$1}")
@@ -107,7 +110,7 @@ function convert(given: Entry): Entry | string {
   return faultsOf(serverSchema, server).map(describeFault).join("; ") || server;
 }
 
-/** Keeps the config's comments, and never replaces a server that it has. */
+/** Adds the file's servers to the config. Keeps the config's comments, and never replaces a server. */
 export function importServers(file: string, configFile: string): Imported {
   const servers = readServers(file);
   loadConfig(configFile);

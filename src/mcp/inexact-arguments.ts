@@ -1,4 +1,5 @@
-// The SDK parses each message itself, and would round a large number before any handler could see it.
+// Checks a message's raw text for numbers that JavaScript would round. The SDK parses messages itself, so a
+// handler would only ever see the rounded value.
 import { ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { describeFault } from "../../runtime/base/errors.ts";
 import { inexactFault } from "../../runtime/base/inexact-fault.ts";
@@ -7,7 +8,7 @@ import { quoteInexactNumbers } from "../../sandbox/base/inexact-numbers.ts";
 
 type Message = { id?: unknown; params?: { arguments?: unknown } } | null;
 
-/** The answer that refuses a message, or a whole batch, whose arguments hold an inexact number. */
+/** The error answer for a message or batch whose arguments hold an inexact number. Undefined if none does. */
 export function refusalOfInexactArguments(json: string): object | undefined {
   const quotedJson = quoteInexactNumbers(json);
   if (quotedJson === json) return undefined;
@@ -15,7 +16,7 @@ export function refusalOfInexactArguments(json: string): object | undefined {
   try {
     parsed = JSON.parse(json);
   } catch {
-    // The SDK answers what is not JSON.
+    // Invalid JSON is left for the SDK to answer.
     return undefined;
   }
   const messages = [parsed].flat();
@@ -29,6 +30,6 @@ export function refusalOfInexactArguments(json: string): object | undefined {
     message: `Nothing was run. ${describeFault(fault)}`,
   };
   const answerTo = (message: Message): object => ({ jsonrpc: "2.0", id: message?.id ?? null, error });
-  // Each answer repeats the error, so a batch gets only so many.
+  // Each answer repeats the error, so their number is limited.
   return Array.isArray(parsed) ? parsed.slice(0, LIMITS.batch_requests).map(answerTo) : answerTo(parsed);
 }

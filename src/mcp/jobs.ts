@@ -9,12 +9,15 @@ import { judgeResend } from "./resend.ts";
 import { pendingResult, resultOf, withNote } from "./results.ts";
 
 /**
- * How a client left a request. A lost connection decides nothing. In the stateless revision a client
- * cancels by hanging up, which looks the same, so that stops a running job and leaves a parked one.
+ * How a client abandoned a request.
+ * - `cancelled`: it sent a cancellation, which stops the job.
+ * - `gone`: its connection was lost, which leaves the job alone.
+ * - `hung_up`: it closed a stateless request, which could mean either. That stops the job, unless a person
+ *   has been asked to approve it.
  */
 export type AbortKind = "cancelled" | "gone" | "hung_up";
 
-/** One MCP request. */
+/** The MCP request that is waiting for a job. */
 export interface McpRequest {
   /** When the client must have an answer. */
   deadline_ms: number;
@@ -25,26 +28,29 @@ export interface McpRequest {
   log: ((line: string) => Promise<void>) | undefined;
 }
 
-/** How soon a cancel, or progress, is passed on. */
+/** How often a waiting request looks for a cancellation or for new progress. */
 const POLL_MS = 100;
 const PARKED_POLL_MS = 250;
 
 const OUTDATED =
   "This answers the same call that you sent earlier. It was not run again, and may not have seen your later changes. If you need a new run, send it once more when you have this result.";
 
-/** A job with its input. */
+/** A job's view, with its input filled in. */
 export interface SubmittedJob extends JobView {
-  /** It was found for a resend, and its result may be out of date. */
+  /** True if a resent call was joined to this earlier job, whose result may be out of date. */
   isOutdated?: boolean;
 }
 
 const keyOf = (tool: string, input: unknown): string => sha256(`${tool}\n${stringifySorted(input)}`);
 
-/** An agent's jobs, for as long as it has not been told how they ended. */
+/** Submits an agent's jobs and waits for them. Remembers each until the agent has been given its result. */
 export class AgentJobs {
   readonly #api: SessionApi;
   readonly #toolOf: (name: string) => ToolView | undefined;
-  /** Jobs that parked or outlasted a request, by their call. To send that call again may be to ask for this job. */
+  /**
+   * The jobs whose results the agent has not received, by a hash of tool and input. An agent that sends the
+   * same call again may be asking for that result.
+   */
   readonly #undelivered = new LRUCache<string, string>({ max: LIMITS.open_jobs_per_session });
   readonly #waiting = new Map<string, number>();
 
@@ -53,7 +59,7 @@ export class AgentJobs {
     this.#toolOf = toolOf;
   }
 
-  /** Picks up the open jobs of an earlier connection. */
+  /** Takes over the jobs that an earlier connection left open in the plan. */
   async adopt(plan: string): Promise<void> {
     for (const state of ["awaiting_approval", "queued", "running"] as const) {
       const { jobs } = await this.#api.call("job.list", { plan, state, limit: LIMITS.open_jobs_per_session });
@@ -64,7 +70,7 @@ export class AgentJobs {
     }
   }
 
-  /** Submits a call, or finds the job that is still owed for it. */
+  /** Submits a call or, if it repeats one whose result is undelivered, may return that job: see resend.ts. */
   async submit(plan: string, tool: string, input: unknown): Promise<SubmittedJob> {
     const key = keyOf(tool, input);
     const undelivered = this.#undelivered.get(key);
@@ -77,14 +83,16 @@ export class AgentJobs {
     }
     const job = await this.#api.call("job.submit", { plan, tool, input, wait_ms: POLL_MS });
     if (job.state !== "awaiting_approval") return { ...job, input };
-    // The same call may have parked while this one was on its way. A person should be asked once.
+    // An identical call may have asked for approval meanwhile. Keep only one, so that a person is asked once.
     const duplicate = this.#undelivered.get(key);
     if (!duplicate) this.#undelivered.set(key, job.id);
     else await this.#api.call("job.cancel", { id: job.id });
     return duplicate ? this.#api.call("job.get", { id: duplicate }) : { ...job, input };
   }
 
-  /** Waits for as long as the request may. */
+  /**
+   * Waits for the job until the request's deadline. Returns its result, or a result that says it is pending.
+   */
   async follow(first: SubmittedJob, request: McpRequest): Promise<CallToolResult> {
     const { id, tool } = first;
     const reporter = (request.progress ?? request.log) && this.#reporter(id, request);
@@ -105,7 +113,8 @@ export class AgentJobs {
     const abortKind = request.abortKind();
     const stops = abortKind === "cancelled" || (abortKind === "hung_up" && job.approval === undefined);
     if (stops && !job.ended_at && !this.#waiting.has(id)) job = await this.#api.call("job.cancel", { id });
-    // A client that has gone will send the call again, and must get this job's result and no second run.
+    // A client that disconnected will resend the call, and must then get this job's result without a second
+    // run.
     if (!job.ended_at || (abortKind && job.attempts > 0 && job.state !== "cancelled"))
       this.#markUndelivered(keyOf(tool, first.input), id);
     else if (this.#undelivered.size > 0 && this.#undelivered.peek(keyOf(tool, first.input)) === id)
@@ -127,12 +136,12 @@ export class AgentJobs {
       : pendingResult(id, "has not ended");
   }
 
-  /** Of two jobs for one call, the newer is the one that a resend joins. Job ids rise with time. */
+  /** Of two jobs for the same call, a resend joins the newer. Job ids sort by time. */
   #markUndelivered(key: string, id: string): void {
     if (id >= (this.#undelivered.peek(key) ?? id)) this.#undelivered.set(key, id);
   }
 
-  /** Each call passes on the progress and logs that are new. MCP wants progress that only grows. */
+  /** Returns a function that forwards the job's new logs and progress. MCP requires progress to increase. */
   #reporter(job: string, { progress, log }: McpRequest): () => Promise<void> {
     let after = 0;
     let last = -1;

@@ -1,15 +1,15 @@
-// A gated tool, as an MCP client is told of it.
+// Describes a Toolward tool in MCP's format.
 import type { Tool } from "@modelcontextprotocol/server";
 import { formatUsd } from "../../runtime/base/money.ts";
 import type { ToolView } from "../../runtime/protocol/shapes.ts";
 
-/** MCP's arguments are always an object, so any other input is given as its `input`. */
+/** MCP arguments are always an object, so any other kind of input is wrapped as `{ input }`. */
 export const isWrapped = ({ input }: ToolView): boolean =>
   input.type !== undefined && input.type !== "object";
 
 /**
- * Clients check every result against the output schema, also one that says "pending". So the schema
- * admits that too; one with references is not offered, since they would no longer resolve.
+ * Clients check every result against the output schema, so it is widened to admit Toolward's own results,
+ * such as "pending". A schema with `$ref` is left out, since its references would no longer resolve.
  */
 export function outputSchemaOf({ output }: ToolView): Tool["outputSchema"] {
   if (output?.type !== "object" || JSON.stringify(output).includes('"$ref"')) return undefined;
@@ -34,7 +34,7 @@ export function definitionOf(tool: ToolView, alias: string): Tool {
     description: cost > 0 ? `${description} (Costs up to ${formatUsd(cost)}.)` : description,
     inputSchema: inputSchema as Tool["inputSchema"],
     outputSchema: outputSchemaOf(tool),
-    // The hints are the gate's view of the tool, and not its server's.
+    // The hints follow what the gate enforces, and not what a tool's own MCP server claims.
     annotations: {
       title: annotations.title as string | undefined,
       readOnlyHint,

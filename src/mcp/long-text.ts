@@ -1,4 +1,4 @@
-// A result that is too long for one answer, as the text that its pages are cut from.
+// Turns a result that is too long for one answer into plain text, which pages.ts then cuts into pages.
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { LIMITS } from "../../runtime/base/limits.ts";
@@ -7,9 +7,12 @@ import { lastLines } from "./pages.ts";
 type Fields = Record<string, unknown>;
 type Block = CallToolResult["content"][number];
 
-/** A longer string is shown as it is, and not as JSON: a page is escaped once more on its way to the model. */
+/** A longer string is shown raw and not as JSON, because a page is escaped again on its way to the model. */
 const SHORT_STRING_CHARS = 1000;
-/** A result holds a page twice, so the ends of two streams take up to half of a command's first page. */
+/**
+ * How much of the end of stdout, and of stderr, is shown first. A result holds its page twice, so the two
+ * ends take up to half of the first page.
+ */
 const STREAM_END_BYTES = LIMITS.mcp_result_bytes / 8;
 
 export const isObject = (value: unknown): value is Fields =>
@@ -17,7 +20,7 @@ export const isObject = (value: unknown): value is Fields =>
 
 const section = (title: string, text: string): string => (text === "" ? "" : `\n[${title}]\n${text}`);
 
-/** How a command ended comes first, and its earlier output follows, so that no line is given twice. */
+/** A command's result as text: its exit status, the ends of its streams, and then their earlier parts. */
 function commandText(fields: Fields, streams: Record<string, string>): string {
   const parts = Object.entries(streams).map(([name, text]) => {
     const end = lastLines(text, STREAM_END_BYTES);
@@ -30,7 +33,7 @@ function commandText(fields: Fields, streams: Record<string, string>): string {
   ].join("");
 }
 
-/** A tool's output. An object is a line of JSON, followed by each of its long strings under its name. */
+/** A tool's output as text. An object becomes a line of JSON, followed by each long string under its name. */
 export function outputText(output: unknown): string {
   if (!isObject(output)) return typeof output === "string" ? output : JSON.stringify(output ?? null);
   const { stdout, stderr, ...others } = output;
@@ -43,14 +46,16 @@ export function outputText(output: unknown): string {
   return [JSON.stringify(Object.fromEntries(short)), ...sections].join("");
 }
 
-/** Images, sound and other bytes are not text in a model's context. */
+/** A content block's text. Undefined for images, sound and other binary content. */
 export function textIn(block: Block): string | undefined {
   if (block.type === "text") return block.text;
   if (block.type === "resource_link") return JSON.stringify(block);
   return block.type === "resource" && "text" in block.resource ? block.resource.text : undefined;
 }
 
-/** Servers mostly give one value twice: as text or JSON, and as the structured content or its only field. */
+/**
+ * Whether the text merely repeats the structured content, or its only field, as it does with most servers.
+ */
 function repeats(structured: unknown, text: string): boolean {
   const fields = isObject(structured) ? Object.values(structured) : [];
   const values = fields.length === 1 ? [structured, fields[0]] : [structured];
@@ -63,7 +68,7 @@ function repeats(structured: unknown, text: string): boolean {
   }
 }
 
-/** An MCP result: its text, and then its structured content unless that says the same. */
+/** An MCP result as text: its text blocks, and then its structured content unless that says the same. */
 export function resultText({ content, structuredContent }: CallToolResult): string {
   const text = content.flatMap((block) => textIn(block) ?? []).join("\n");
   if (structuredContent === undefined || repeats(structuredContent, text)) return text;

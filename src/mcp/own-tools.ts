@@ -1,4 +1,4 @@
-// The few tools by which an agent sees to its own plan.
+// The `toolward_*` tools, with which an agent inspects, rolls back and applies its own plan.
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { count, name, parseOrThrow } from "../../runtime/base/validation.ts";
@@ -186,7 +186,7 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
         input: { id: name },
       },
       async (agent, { id }, request) =>
-        // Giving up on a wait is not giving up on the job.
+        // Cancelling `toolward_wait` must not cancel the job, so any abort counts as a lost connection.
         id.startsWith("apr_")
           ? outcomeOf(agent, id, request)
           : agent.jobs.follow(await agent.api.call("job.get", { id }), {

@@ -1,4 +1,4 @@
-// Cuts text to what every client passes on to its model. docs/mcp-clients.md has each client's own cut.
+// Cuts text into pages that no MCP client truncates. The manual's page on MCP clients lists their limits.
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { LIMITS } from "../../runtime/base/limits.ts";
 
@@ -10,11 +10,11 @@ export interface NextCall {
 
 export const jsonBytes = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
-/** The whole result counts, as JSON, because a script in Codex prints both of its parts in that form. */
+/** Measures the whole result as JSON, because a script in Codex prints its text and structured parts so. */
 export const fits = (result: CallToolResult): boolean =>
   jsonBytes(result) <= (result.isError ? LIMITS.mcp_error_bytes : LIMITS.mcp_result_bytes);
 
-/** The largest length up to `most` that passes, found by halving. */
+/** The largest length up to `most` that passes, found by binary search. */
 function longest(most: number, passes: (length: number) => boolean): number {
   let [low, high] = [0, most];
   while (low < high) {
@@ -41,13 +41,13 @@ export function lastLines(text: string, bytes: number): string {
 interface Paging {
   /** The call that gives the page at this offset. */
   callAt(offset: number): NextCall;
-  /** The call that reads on after the last page, where the text is itself a part of something longer. */
+  /** The call to name after the last page, if the text is itself a part of something longer. */
   continuation?: NextCall;
   /** Makes the result that shows a page. */
   show(page: string, next: NextCall | undefined): CallToolResult;
 }
 
-/** The longest page from `offset` that fits. Its last line names the call that reads on, if there is more. */
+/** The longest page from `offset` that fits. If there is more, its last line names the call for the next. */
 export function pageOf(text: string, offset: number, { callAt, continuation, show }: Paging): CallToolResult {
   if (offset > text.length)
     throw new Error(`The offset ${offset} is past the end: the text has ${text.length} characters.`);
@@ -62,14 +62,16 @@ export function pageOf(text: string, offset: number, { callAt, continuation, sho
   const rest = text.length - offset;
   if (rest <= LIMITS.mcp_result_bytes && fits(upTo(text.length))) return upTo(text.length);
   const fitting = longest(Math.min(rest, LIMITS.mcp_result_bytes), (it) => fits(upTo(offset + it)));
-  // A page has at least one whole character, so that following the pages ends.
+  // A page has at least one whole character, so that paging always advances.
   const length = Math.max(fitting, Math.min(rest, 2));
   const wholeLines = text.slice(offset, offset + length).lastIndexOf("\n") + 1;
   const end = offset + (wholeLines > length / 2 ? wholeLines : length);
   return upTo(splitsCharacter(text, end) ? end - 1 : end);
 }
 
-/** For a text that is not stored, and so cannot be paged: leaves out its middle if it does not fit. */
+/**
+ * Cuts the middle out of a text that does not fit. This is for text that is not stored, and so has no pages.
+ */
 export function shortened(text: string, show: (text: string) => CallToolResult): CallToolResult {
   if (fits(show(text))) return show(text);
   function keeping(length: number): CallToolResult {

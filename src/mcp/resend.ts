@@ -1,10 +1,10 @@
-// An agent sends a call again before it was given that call's result. It may be asking for the result, or
-// for a new run on files that it has changed since.
+// Decides what to do when an agent repeats a call whose result it has not received. It may want that result,
+// or a new run on files that it has changed since.
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { JobView, ToolView } from "../../runtime/protocol/shapes.ts";
 import type { SessionApi } from "./api.ts";
 
-/** `join_outdated`: the earlier job answers, and the agent is told that its result may be out of date. */
+/** `join` answers with the earlier job. `join_outdated` also warns that its result may be out of date. */
 export type ResendVerdict = "join" | "join_outdated" | "run_again";
 
 export interface ResendContext {
@@ -14,7 +14,7 @@ export interface ResendContext {
   unread: Set<string>;
 }
 
-/** Whether the plan's files have changed under a job. */
+/** Whether the plan's files have changed since a job saw them. */
 type Change = "none" | "possible" | "certain";
 
 const callsTools = ({ grants }: ToolView): boolean => (grants.tools as string[]).length > 0;
@@ -25,14 +25,15 @@ const writesFiles = (tool: ToolView | undefined): boolean =>
 
 export async function judgeResend(job: JobView, context: ResendContext): Promise<ResendVerdict> {
   const tool = context.toolOf(job.tool);
-  // A parked job has yet to see the files, and a refusal must reach the agent before a person is asked again.
+  // A job that awaits approval has not seen the files yet. A refusal or an unknown outcome must reach the
+  // agent before the call is tried again.
   if (!tool || ["awaiting_approval", "denied", "unknown"].includes(job.state)) return "join";
   const plan = await context.api.call("plan.get", { id: job.plan });
   const hasPlanEnded = plan.ended_at !== null;
   if (hasPlanEnded && job.attempts === 0) return "run_again";
 
   const rollbacks = await rollbacksSince(job, context);
-  // Job ids rise with time, so this finds a rollback to before the job.
+  // Job ids sort by time, so this finds a rollback to a checkpoint before the job.
   const wasUndone =
     rollbacks.some((before) => before <= job.id) || (hasPlanEnded && plan.state !== "applied");
   if (wasUndone && job.state === "succeeded" && tool.effect === "write") return "run_again";
@@ -60,7 +61,7 @@ async function changeByOtherJobs(job: JobView, tool: ToolView, context: ResendCo
   const { api, toolOf, unread } = context;
   const approval = job.approval ? await api.call("approval.get", { id: job.approval }) : undefined;
   const letThroughAt = approval?.decided_at ?? job.created_at;
-  // Writing jobs run one at a time, in order. Any other job may have run beside one.
+  // Writing jobs run one at a time, so they saw every earlier write. Any other job may have overlapped one.
   const sawFilesAt = tool.effect === "write" ? job.ended_at : letThroughAt;
   const wasSentLater = ({ id, created_at }: JobView): boolean => id > job.id && created_at >= letThroughAt;
   const endedLater = ({ ended_at }: JobView): boolean =>
@@ -74,17 +75,21 @@ async function changeByOtherJobs(job: JobView, tool: ToolView, context: ResendCo
       writesFiles(toolOf(other.tool)) &&
       (wasSentLater(other) || endedLater(other)),
   );
-  // Two pending commands that were sent again in turn would otherwise start each other for ever.
+  // An undelivered command is no certain change. Otherwise two commands that are resent alternately would
+  // restart each other for ever.
   const isPendingProgram = ({ id, parent, tool }: JobView): boolean =>
     parent ? unread.has(parent) : unread.has(id) && isCommand(toolOf(tool));
-  // Calls that waited for a person side by side are no answer to each other, and must not ask again.
+  // Calls that awaited approval together do not outdate each other, or the person would be asked again.
   if (writes.some((other) => !isPendingProgram(other) && (!approval || wasSentLater(other))))
     return "certain";
   const isListCut = jobs.length === LIMITS.list_entries && jobs.every(({ id }) => id !== job.id);
   return writes.length > 0 || isListCut ? "possible" : "none";
 }
 
-/** Reads, commands, and scripts that kept to the stage. An edit or an external call is never made twice. */
+/**
+ * Whether a job is safe to run again: a read, a command, or a script that touched only staged files. An edit
+ * or an external call never is.
+ */
 async function isRepeatable(job: JobView, tool: ToolView, { api, toolOf }: ResendContext): Promise<boolean> {
   if (tool.effect === "external" || (tool.effect === "write" && !isCommand(tool))) return false;
   if (!callsTools(tool)) return true;

@@ -1,5 +1,5 @@
-// What a model is told of a job. Some clients show it only `content`, and others only `structuredContent`
-// where a result has that, so each of the two says everything.
+// Turns a job into an MCP result. Some clients show the model only `content`, and others only
+// `structuredContent`, so each of the two must be complete.
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import type { JobView } from "../../runtime/protocol/shapes.ts";
 import { isObject, outputText, resultText, textIn } from "./long-text.ts";
@@ -9,7 +9,7 @@ export const textResult = (text: string): CallToolResult => ({ content: [{ type:
 export const errorResult = (text: string): CallToolResult =>
   shortened(text, (shown) => ({ ...textResult(shown), isError: true }));
 
-/** Toolward's own word in place of a tool's result. */
+/** A result that comes from Toolward and not from the tool, such as "pending" or one page of many. */
 const notice = (text: string, fields: object): CallToolResult => ({
   ...textResult(text),
   structuredContent: { toolward: { ...fields, text } },
@@ -20,7 +20,7 @@ export function pendingResult(id: string, waitsFor: string): CallToolResult {
   return notice(text, { state: "pending", id });
 }
 
-/** Adds a sentence of Toolward's to a result. The limits on a result leave room for it. */
+/** Puts a note from Toolward before a result. The size limits on results leave room for it. */
 export function withNote(result: CallToolResult, note: string): CallToolResult {
   const noted = { ...result, content: [...textResult(`[${note}]\n`).content, ...result.content] };
   const fields = result.structuredContent;
@@ -37,7 +37,7 @@ function wholeResult({ output, error, state }: JobView, isFromMcpServer: boolean
       ...textResult(JSON.stringify(output ?? null)),
       structuredContent: isObject(output) ? output : undefined,
     };
-  // A prune leaves a job without its output.
+  // A pruned job has no output.
   const given = { content: [], ...(output as Partial<CallToolResult>) };
   if (given.structuredContent === undefined || given.content.length > 0) return given;
   return { ...given, ...textResult(JSON.stringify(given.structuredContent)) };
@@ -57,7 +57,10 @@ function pagedOutput({ tool, input, output }: JobView): { text: string; continua
   };
 }
 
-/** For a job that has ended, with its input. Its output is stored with it, so a long one can be read a page at a time. */
+/**
+ * The result of a job that has ended, or the page at `offset` if it is too long. `job` must include its
+ * input.
+ */
 export function resultOf(job: JobView, isFromMcpServer: boolean, offset = 0): CallToolResult {
   const whole = wholeResult(job, isFromMcpServer);
   const { words = [], media = [] } = Object.groupBy(whole.content, (block) =>

@@ -10,13 +10,13 @@ A long result comes in pages: the last line of each names the call that gives th
 
 type Lifetime = "connection" | "request";
 
-/** The SDK's reason is its own error when the connection has closed, and otherwise what the client said. */
+/** The SDK aborts with its own error when the connection closes, and with the client's reason on a cancel. */
 function abortKindOf(reason: unknown, lifetime: Lifetime): AbortKind {
   if (!(reason instanceof SdkError)) return "cancelled";
   return lifetime === "request" ? "hung_up" : "gone";
 }
 
-/** The SDK makes one of these for each connection or, in the stateless revision over HTTP, for each request. */
+/** Makes the MCP server for one connection or, in the stateless revision over HTTP, for one request. */
 export function serverFor(agent: Agent, lifetime: Lifetime): Server {
   const server = new Server(
     { name: "toolward", version },

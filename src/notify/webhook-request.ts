@@ -1,4 +1,4 @@
-// One request of the webhook. Slack reads its `text`; the signature follows Standard Webhooks.
+// Builds and sends one webhook request. Slack shows its `text`, and the signature follows Standard Webhooks.
 
 import { createHmac } from "node:crypto";
 import { messageOf } from "../../runtime/base/errors.ts";
@@ -13,7 +13,7 @@ export interface WebhookMessage {
   body: string;
 }
 
-/** Keeps a tool's words from becoming a mention or a disguised link. */
+/** Escapes text from a tool, so that Slack cannot take it for a mention or a disguised link. */
 const slackEscaped = (text: string): string =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
@@ -34,7 +34,9 @@ function signature(secret: string, signed: string): string {
   return `v1,${createHmac("sha256", key).update(signed).digest("base64")}`;
 }
 
-/** Resolves with what went wrong, if anything did. That never names the URL, which may itself be a secret. */
+/**
+ * Resolves with the problem, or undefined on success. A problem never names the URL, which may be a secret.
+ */
 export async function post(
   { url, secret }: WebhookConfig,
   { id, body }: WebhookMessage,

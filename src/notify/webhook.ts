@@ -1,4 +1,5 @@
-// Follows the audit log from disk, at its own pace: no job waits for it, and a restart loses no notice.
+// Sends notices to the user's webhook. They are read from the stored audit log, so no job waits for the
+// webhook, and a restart loses no notice.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
@@ -9,11 +10,11 @@ import { eventJson } from "../../runtime/store/audit/chain.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { messageAbout, post, type WebhookMessage } from "./webhook-request.ts";
 
-/** Slack takes one message a second. */
+/** Slack accepts one message a second. */
 const PACE_MS = 1000;
 const WINDOW_EVENTS = 10_000;
 
-/** Call it before the daemon recovers its jobs, so that it tells of those too. */
+/** Call this before the daemon recovers its jobs, so that the events of recovery are sent too. */
 export async function startWebhook(
   store: Store,
   log: Logger,
@@ -21,7 +22,7 @@ export async function startWebhook(
   page: string,
 ): Promise<Disposable> {
   const stored = store.readers.position("webhook");
-  // A webhook that is new, or back after a time without one, is not sent the past.
+  // A newly configured webhook starts at the end of the log, and is not sent older events.
   const start = Math.min(stored ?? Infinity, store.audit.head.seq);
   if (webhook && stored !== start) await store.commit(() => store.readers.move("webhook", start));
   if (!webhook && stored !== undefined) await store.commit(() => store.readers.forget("webhook"));
@@ -62,7 +63,7 @@ async function follow(
   }
 }
 
-/** Resolves with the last problem, if every attempt had one. */
+/** Posts the message, with retries. Resolves with the last problem if every attempt failed. */
 async function deliver(log: Logger, webhook: WebhookConfig, message: WebhookMessage, signal: AbortSignal) {
   for (let attempt = 1; ; attempt++) {
     const problem = await post(webhook, message, signal);

@@ -1,4 +1,4 @@
-// Who may connect at all.
+// Decides whether an HTTP request or a WebSocket handshake is let in, and whose it is.
 import type { IncomingMessage } from "node:http";
 import { sha256 } from "../../runtime/base/ids.ts";
 import type { SessionTable } from "../../runtime/store/tables/sessions.ts";
@@ -13,8 +13,8 @@ export class HttpError extends Error {
 }
 
 /**
- * A web page can make a browser connect to loopback. The Origin check stops other sites' pages, and the
- * Host check stops one whose name has been pointed at loopback.
+ * Any web page can make a browser connect to loopback. The Origin check stops other sites' pages, and the
+ * Host check stops a site whose DNS name has been pointed at loopback.
  */
 export function assertLocal({ headers, socket }: IncomingMessage): void {
   const hosts = ["127.0.0.1", "localhost"].map((name) => `${name}:${socket.localPort}`);

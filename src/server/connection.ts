@@ -19,11 +19,14 @@ export interface RpcServices {
   log: Logger;
 }
 
-/** One WebSocket. A peer that does not read is not served either, so what waits for it stays bounded. */
+/**
+ * One client's WebSocket. While the client does not read its answers, its further requests are not started,
+ * which bounds the memory that it can take.
+ */
 export class RpcConnection implements Subscriber, BufferHolder {
   readonly caller: Caller;
   readonly queue: RequestQueue;
-  /** True while the peer has much still to read. */
+  /** True while the client has more unread output than the send buffer allows. */
   isCongested = false;
   readonly #audit: AuditLog;
   readonly #log: Logger;
@@ -80,7 +83,7 @@ export class RpcConnection implements Subscriber, BufferHolder {
     return this.#unfinishedFrameBytes + this.#requestBytes + this.#socket.bufferedAmount;
   }
 
-  /** Counts bytes that are kept for the peer or, with a negative number, no longer are. */
+  /** Adds to the bytes that are held in memory for this client. A negative number releases them. */
   hold(bytes: number): void {
     this.#requestBytes += bytes;
     this.#stayWithinQuota();
@@ -125,7 +128,10 @@ export class RpcConnection implements Subscriber, BufferHolder {
     this.#requestBytes -= frame.length;
   }
 
-  /** Control frames wait for a turn like other work. Of pings that come together, only the last needs a pong. */
+  /**
+   * Pings and pongs are queued like requests, so that a flood of them cannot starve other clients. Of several
+   * waiting pings, only the last needs a pong.
+   */
   #onControlFrame(ping?: Buffer): void {
     const isWaiting = this.#control !== undefined;
     this.#control ??= {};

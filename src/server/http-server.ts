@@ -1,4 +1,4 @@
-// An HTTP server on which no client, however slow or hasty, takes more than its part.
+// An HTTP server that bounds the sockets, time and memory of clients that flood or stall.
 import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { LIMITS } from "../../runtime/base/limits.ts";
@@ -13,7 +13,10 @@ export class HttpServer {
     requestTimeout: LIMITS.http_stall_ms,
     connectionsCheckingInterval: STALL_CHECK_MS,
   });
-  /** Oldest first. These make way for new ones, since to refuse the new would shut everyone out. */
+  /**
+   * Sockets that have shown no token, oldest first. At the limit the oldest is closed, because refusing new
+   * ones would let idle sockets lock everyone out.
+   */
   readonly #anonymous = new Set<Duplex>();
   readonly #unanswered = new WeakMap<Duplex, number>();
 
@@ -27,18 +30,18 @@ export class HttpServer {
       if (this.#count(socket, 1) > LIMITS.pipelined_requests) socket.destroy();
       if (socket.destroyed) return;
       response.on("close", () => this.#count(socket, -1));
-      // A stream that is merely quiet may stay.
+      // Only a response with unsent data counts as stalled. An idle event stream stays open.
       response.setTimeout(LIMITS.http_stall_ms, () => response.writableLength > 0 && socket.destroy());
       serve(request, response);
     });
   }
 
-  /** From here on, a token answers for the socket. */
+  /** Exempts the socket from the limit on anonymous sockets, since its token's limits now apply. */
   markAuthenticated(socket: Duplex): void {
     this.#anonymous.delete(socket);
   }
 
-  /** The same, for as long as this request lasts. Its body counts as held from the start. */
+  /** Counts a request against a token's quota until it ends. Its declared body counts before it arrives. */
   countAgainst(quota: TokenQuota, request: IncomingMessage, response: ServerResponse): void {
     const { socket, headers } = request;
     const declared = Number(headers["content-length"] ?? (headers["transfer-encoding"] ? Infinity : 0));
@@ -54,7 +57,7 @@ export class HttpServer {
       quota.holders.delete(holder);
       if (!socket.destroyed) this.#addAnonymous(socket);
     };
-    // A response that waits behind another is not told when its socket closes.
+    // A pipelined response that waits behind another gets no `close` event when its socket closes.
     socket.on("close", release);
     response.on("close", release);
     this.markAuthenticated(socket);

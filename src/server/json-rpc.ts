@@ -1,4 +1,4 @@
-// JSON-RPC 2.0: from a frame to its answer.
+// JSON-RPC 2.0: parses a frame, runs its requests and builds the answer.
 import { isUtf8 } from "node:buffer";
 import type { Logger } from "pino";
 import type { Caller } from "../../runtime/api/caller.ts";
@@ -26,7 +26,10 @@ interface Peer {
 
 type Id = string | number | null;
 
-/** A request as it reads with its inexact numbers made strings. It is given only for a frame that has some. */
+/**
+ * A second parse of a request, in which numbers that JavaScript would round are strings. Comparing the two
+ * finds those numbers. It is made only for a frame that has some.
+ */
 type Quoted = { params?: unknown };
 
 const CODES = {
@@ -42,7 +45,7 @@ const CODES = {
   storage_unavailable: -32005,
 } satisfies Record<ErrorKind, number> & Record<string, number>;
 
-/** The id of a frame that is too large to parse, if it comes before the params. */
+/** Finds the id of a frame that is too large to parse, provided that the id comes before the params. */
 function leadingId(frame: Buffer): Id {
   const [, id] = /^\s*\{[^{[]*?"id"\s*:\s*(0|[1-9]\d*|"[\w-]*")\s*,/.exec(`${frame.subarray(0, 200)}`) ?? [];
   return JSON.parse(id ?? "null") as Id;

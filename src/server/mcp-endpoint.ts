@@ -1,4 +1,4 @@
-// Streamable HTTP at /mcp. The caller has checked Host, Origin and the token.
+// MCP over Streamable HTTP, at /mcp. server.ts has already checked Host, Origin and the token.
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { toNodeHandler } from "@modelcontextprotocol/node";
@@ -27,7 +27,7 @@ interface McpSession {
 
 const BODY = { maxRequestBodySize: LIMITS.frame_bytes };
 
-/** Given no parsed body, the SDK reads the request itself and says what is wrong with it. */
+/** Returns undefined for bad JSON. The SDK then reads the request itself, and answers with its own error. */
 function parseIfJson(body: string): unknown {
   try {
     return JSON.parse(body);
@@ -36,7 +36,7 @@ function parseIfJson(body: string): unknown {
   }
 }
 
-/** All that is kept for one session's token. */
+/** Sets up the agent, request queue and transports that all /mcp requests with one session's token share. */
 async function openMcpSession(dispatch: Dispatch, session: string, quota: TokenQuota): Promise<McpSession> {
   const queue = new RequestQueue(quota, dispatch);
   const waits = new PendingWaits();
@@ -57,7 +57,7 @@ async function openMcpSession(dispatch: Dispatch, session: string, quota: TokenQ
   const agent = await Agent.open(api, { wait_ms: DEFAULT_WAIT_MS, code_mode: false });
   const stateless = createMcpHandler(() => serverFor(agent, "request"), { legacy: "reject", ...BODY });
   agent.on("toolsChanged", () => stateless.notify.toolsChanged());
-  // The 2025 revisions need a conversation of their own for cancellation and list changes.
+  // The 2025 revisions of MCP need a lasting transport for each client, for cancellation and list changes.
   const legacyTransports = new LRUCache<string, Transport>({
     max: LIMITS.mcp_http_sessions,
     dispose: (transport) => void transport.close(),
@@ -85,7 +85,7 @@ async function openMcpSession(dispatch: Dispatch, session: string, quota: TokenQ
   }
 
   async function fetch(request: Request): Promise<Response> {
-    // `toNodeHandler` has bounded the body.
+    // `toNodeHandler` has already limited the size of the body.
     const body = await request.clone().text();
     const refusal = refusalOfInexactArguments(body);
     if (refusal) return Response.json(refusal);

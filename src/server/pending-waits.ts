@@ -1,6 +1,9 @@
 import { BusySet } from "../../sandbox/base/busy-map.ts";
 
-/** What one caller waits for. Once the caller has gone, every wait ends, also one that begins later. */
+/**
+ * One client's waiting requests, each as the function that ends its wait. Once the client has disconnected,
+ * all of them end, and so does any that begins later.
+ */
 export class PendingWaits extends BusySet<() => void> {
   #hasEnded = false;
 

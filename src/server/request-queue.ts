@@ -5,7 +5,9 @@ import type { MethodName, Result } from "../../runtime/protocol/methods.ts";
 import type { Dispatch } from "./dispatch.ts";
 import type { Backlog, TokenQuota } from "./token-quota.ts";
 
-/** Each of these works, and gathers its answer, over many turns of the event loop. */
+/**
+ * Methods that gather a large answer over many turns of the event loop. A token may run only a few at once.
+ */
 const LONG_READS = new Set<MethodName>([
   "job.list",
   "events.list",
@@ -16,7 +18,7 @@ const LONG_READS = new Set<MethodName>([
   "policy.replay",
 ]);
 
-/** Where a line's requests come from. It is not read while any of them wait to start. */
+/** The socket that a queue's requests come from. It is paused while any of them wait to start. */
 interface Source {
   readonly isCongested: boolean;
   pause(): void;
@@ -31,7 +33,10 @@ interface QueuedWork {
 
 const closed = (): RequestError => new RequestError("conflict", "The connection has closed.");
 
-/** One caller's work, in order. It starts while the token has time and the caller reads its answers. */
+/**
+ * One client's work, in order of arrival. Work starts only while the token's time slice lasts and the client
+ * is reading its answers.
+ */
 export class RequestQueue implements Backlog {
   readonly #quota: TokenQuota;
   readonly #dispatch: Dispatch;
@@ -57,7 +62,10 @@ export class RequestQueue implements Backlog {
     return this.#enqueue(() => quota.timed(work), false);
   }
 
-  /** Resolves when there is time and room for one large answer. Rejects if the caller has gone. */
+  /**
+   * Waits for the token's next time slice, and uses all of it. A handler awaits this before it builds a large
+   * answer. Rejects if the client has disconnected.
+   */
   nextSlice(): Promise<void> {
     return this.#enqueue(async () => this.#quota.endSlice(), false);
   }
@@ -76,7 +84,9 @@ export class RequestQueue implements Backlog {
     }, true);
   }
 
-  /** Carries out a request, if there is a place for it. `leave` gives the place back. */
+  /**
+   * Runs a request, unless the connection or its token has too many unanswered. Call `release` afterwards.
+   */
   dispatch<Name extends MethodName>(
     caller: Caller,
     method: Name,
@@ -92,7 +102,7 @@ export class RequestQueue implements Backlog {
     return this.longRead(() => this.#dispatch(caller, method, params));
   }
 
-  /** Follows every `dispatch`, however it ended. */
+  /** Stops counting a request as unanswered. Call it after every `dispatch`, also one that threw. */
   release(): void {
     this.#requests--;
     this.#quota.requests--;
@@ -108,7 +118,7 @@ export class RequestQueue implements Backlog {
     return true;
   }
 
-  /** What has not started never will. */
+  /** Rejects the work that has not started, and any that comes later. */
   close(): void {
     this.#isClosed = true;
     const error = closed();

@@ -20,7 +20,7 @@ const CLOSE_GRACE_MS = 500;
 export interface Listener {
   /** Resolves with the WebSocket's address. */
   bind(port: number | undefined): Promise<string>;
-  /** Until this is called, connections are told to come back. */
+  /** Starts serving. Until then every request is answered with 503. */
   open(): void;
   /** Closes the WebSockets and MCP streams of a session that has been revoked. */
   disconnect(session: string): void;
@@ -34,7 +34,8 @@ export function createListener(rpc: RpcServices, authenticate: Authenticate, log
     memoMethod: () => new TokenQuota(),
   });
   const quotaOf = (session: string | undefined): TokenQuota => quotas.memo(session ?? "operator");
-  // A frame somewhat over the limit is read, so that it can be answered. A far larger one ends the connection.
+  // A frame somewhat over the limit is still read, so that it can be answered with an error. A far larger one
+  // closes the connection.
   const sockets = new WebSocketServer({
     noServer: true,
     clientTracking: false,
@@ -49,7 +50,7 @@ export function createListener(rpc: RpcServices, authenticate: Authenticate, log
     if (request.url?.split("?")[0] !== "/rpc") throw new HttpError(404, "The WebSocket is at /rpc.");
     if (!isOpen) throw new HttpError(503, "The daemon is starting or stopping.");
     const session = logins.admits(request) ? undefined : authenticate(request);
-    // Agents cannot crowd out the operator, nor an agent that has no connection.
+    // At the overall limit, the operator and a session without a connection can still connect.
     const isCrowded = session !== undefined && connections.size >= LIMITS.connections;
     assertRoomFor(session, isCrowded ? 1 : LIMITS.connections_per_token);
     return session;
@@ -70,7 +71,7 @@ export function createListener(rpc: RpcServices, authenticate: Authenticate, log
         throw new HttpError(403, "/mcp takes a session's token: toolward session create");
       assertRoomFor(session, LIMITS.connections_per_token);
       server.countAgainst(quotaOf(session), request, response);
-      // Loaded at first use, since the SDK is large.
+      // The MCP SDK is large, so it is loaded at first use.
       mcp ??= import("./mcp-endpoint.ts").then(({ McpEndpoint }) => new McpEndpoint(rpc.dispatch, quotaOf));
       await (await mcp).serve(session, request, response);
     } catch (error) {
@@ -136,7 +137,7 @@ export function createListener(rpc: RpcServices, authenticate: Authenticate, log
   };
 }
 
-/** A port that was asked for must be had. The usual one may be another home's, and then any will do. */
+/** Fails if a port that the user chose is taken. If the default port is taken, picks any free one. */
 async function bind(http: Server, port: number | undefined): Promise<void> {
   try {
     await once(http.listen(port ?? DEFAULT_PORT, "127.0.0.1"), "listening");

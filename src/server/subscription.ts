@@ -3,7 +3,7 @@ import type { AuditLog, EventFilters, LoggedEvent } from "../../runtime/store/au
 import { eventJson } from "../../runtime/store/audit/chain.ts";
 import type { RequestQueue } from "./request-queue.ts";
 
-/** How far a subscriber that has fallen behind reads on in one go. */
+/** How many events of the log a lagging subscriber scans before other work may run. */
 const CATCH_UP_EVENTS = 5000;
 
 export interface Subscriber {
@@ -14,8 +14,8 @@ export interface Subscriber {
 }
 
 /**
- * Sends each event once and in order. All that it keeps is a position in the log: a subscriber that
- * keeps up is fed from each commit, and one that falls behind is fed from disk when it has read on.
+ * Sends a client each audit event once and in order. It buffers nothing, and keeps only a position in the
+ * log: a client that keeps up gets events as they are committed, and one that lags gets them from disk.
  */
 export class Subscription {
   readonly #log: AuditLog;
@@ -56,12 +56,13 @@ export class Subscription {
 
   #fallBehind(): void {
     this.#isLive = false;
-    // A subscriber must never sit on a stream that has silently stopped.
+    // If catching up fails, disconnect: the client would otherwise wait on a stream that has silently
+    // stopped.
     this.#catchUp().catch(() => this.#subscriber.terminate());
   }
 
   async #catchUp(): Promise<void> {
-    // The answer to `events.subscribe` goes first.
+    // Lets the answer to `events.subscribe` go out before the first event.
     await nextTurn();
     while (!this.#isStopped && this.#position < this.#log.head.seq)
       await this.#subscriber.queue.longRead(() => this.#sendStored());

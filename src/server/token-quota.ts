@@ -1,43 +1,48 @@
 import { performance } from "node:perf_hooks";
 import { LIMITS } from "../../runtime/base/limits.ts";
 
-/** A WebSocket, or a request to /mcp. */
+/** A WebSocket or a request to /mcp, whose buffers count against its token's quota. */
 export interface BufferHolder {
-  /** Its requests, whole or not, and the answers that it has not read. */
+  /** The size of its requests, including partly received ones, and of the answers that it has not read. */
   readonly heldBytes: number;
   terminate(): void;
 }
 
+/** Queued work that waits for the token's next time slice. */
 export interface Backlog {
   readonly isEmpty: boolean;
-  /** False if there is nothing that can start now. */
+  /** Starts the next piece of work. Returns false if none can start now. */
   startNext(): boolean;
 }
 
 const currentTurn = (): number => performance.nodeTiming.uvMetricsInfo.loopCount;
 
-/** One token's share of the daemon's time and memory. More connections buy no more of either. */
+/**
+ * Limits the event-loop time and the memory that one token takes, over all of its connections. Time is given
+ * in slices: once a token has used one up, its work waits until other tokens' work has run.
+ */
 export class TokenQuota {
-  /** Those that have not been answered. */
+  /** How many of the token's requests are unanswered. */
   requests = 0;
-  /** Those that are under way. */
+  /** How many of the token's long reads are running. */
   longReads = 0;
   readonly holders = new Set<BufferHolder>();
   #spent_ms = 0;
   #sliceTurn = currentTurn();
   #isSliceScheduled = false;
-  /** The one that has waited longest comes first. */
+  /** The backlog that has waited longest comes first. */
   readonly #backlogs = new Set<Backlog>();
 
-  /** False once a slice of work has been done, until other tokens have had a turn. */
+  /** False from when the time slice is used up until the next turn of the event loop. */
   get hasTime(): boolean {
     if (this.#spent_ms < LIMITS.work_slice_ms) return true;
-    // Small requests fill a slice only over many turns, and need not stop for it.
+    // A slice that filled up over several turns has blocked nobody, so a new one begins at once.
     if (this.#sliceTurn === currentTurn()) return false;
     this.#beginSlice();
     return true;
   }
 
+  /** Runs `work`, and counts its synchronous part against the time slice. */
   timed<Value>(work: () => Value): Value {
     const start_ms = performance.now();
     try {
@@ -47,12 +52,17 @@ export class TokenQuota {
     }
   }
 
-  /** For work whose time cannot be taken, because it goes on by itself. */
+  /**
+   * Uses up the time slice. Long reads and large answers run asynchronously, where `timed` cannot measure
+   * them, so each costs a whole slice.
+   */
   endSlice(): void {
     this.#spent_ms = Infinity;
   }
 
-  /** Called whenever something in the backlog may have become ready to start. */
+  /**
+   * Gives the backlog a place in the next slice. Call it whenever its work may have become ready to start.
+   */
   schedule(backlog: Backlog): void {
     this.#backlogs.add(backlog);
     if (this.#isSliceScheduled) return;
@@ -60,7 +70,7 @@ export class TokenQuota {
     setImmediate(() => this.#runSlice());
   }
 
-  /** Ends the connections that hold most, until the rest fit. */
+  /** Closes the connections that hold the most bytes, until the rest fit the token's limit. */
   enforceByteLimit(): void {
     let bytes = 0;
     for (const holder of [...this.holders].sort((a, b) => a.heldBytes - b.heldBytes)) {

@@ -1,4 +1,4 @@
-// What is worth telling someone who is away, and in what words: for the webhook and for the browser.
+// The wording of notices, shared by the webhook and the browser's notifications.
 import { NOTICE_TITLES } from "../../runtime/protocol/events.ts";
 import type { EventView } from "../../runtime/protocol/shapes.ts";
 import { visibleLine } from "./visible.ts";

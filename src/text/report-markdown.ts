@@ -10,7 +10,7 @@ export const WARNINGS: Record<string, string> = {
   "cost.overrun": "A tool cost more than it declared",
 };
 
-/** A code span, so that an agent's name for something can be no link, image or heading. */
+/** Wraps text in a code span, so that a name chosen by an agent cannot become a link, image or heading. */
 function code(text: string): string {
   const longest = Math.max(0, ...(text.match(/`+/g) ?? []).map((run) => run.length));
   const [fence, pad] = ["`".repeat(longest + 1), longest > 0 ? " " : ""];

@@ -1,4 +1,4 @@
-// What a person does, and the word that they get back.
+// Runs what the user does on the page, and shows its outcome in a toast.
 import { signal } from "@preact/signals";
 import { messageOf } from "../../runtime/base/errors.ts";
 import { connection } from "./live.ts";
@@ -8,10 +8,10 @@ const SUCCESS_MS = 4000;
 export const toast = signal<{ text: string; isError: boolean } | undefined>(undefined);
 const running = signal(0);
 
-/** A decision is never queued for later: by then it might be about something else. */
+/** Actions are disabled while offline or busy. A queued one might later apply to something else. */
 export const canAct = (): boolean => connection.value.state === "online" && running.value === 0;
 
-/** Resolves with whether it worked. A failure stays on show until it is dismissed. */
+/** Runs an action, and resolves with whether it worked. A failure is shown until it is dismissed. */
 export async function act(work: () => Promise<unknown>, done?: string): Promise<boolean> {
   if (!canAct()) return false;
   running.value++;

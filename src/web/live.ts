@@ -22,7 +22,7 @@ let batch: EventView[] = [];
 let flushed_ms = 0;
 let timer: ReturnType<typeof setTimeout> | undefined;
 
-/** Hears every event once, in order. Returns the way to stop. */
+/** Calls `listener` with every event, once and in order. Returns a function that unsubscribes. */
 export function onEvents(listener: (events: EventView[]) => void): () => void {
   listeners.add(listener);
   return () => listeners.delete(listener);
@@ -32,13 +32,13 @@ function flush(): void {
   const events = batch;
   clearTimeout(timer);
   [batch, timer, flushed_ms] = [[], undefined, performance.now()];
-  // Each in a task of its own, so that one that throws costs the others nothing.
+  // Each listener gets its own microtask, so that one that throws does not stop the others.
   for (const listener of listeners) queueMicrotask(() => listener(events));
 }
 
 function receive(event: EventView): void {
   batch.push(event);
-  // A hidden tab's timers may run only once a minute, so an event that is overdue does not wait for one.
+  // A hidden tab's timers may run only once a minute, so an overdue batch is flushed without one.
   if (performance.now() - flushed_ms > BATCH_MS) flush();
   else timer ??= setTimeout(flush, BATCH_MS);
 }

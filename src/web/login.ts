@@ -1,4 +1,4 @@
-// The browser's token is in localStorage, which belongs to this port alone. A cookie would go to every port.
+// The login token is kept in localStorage, which only this port can read. A cookie would go to every port.
 import { ToolwardError } from "../client/errors.ts";
 import type { Dial } from "../client/link.ts";
 import { PAGE_PROTOCOL } from "../text/page-link.ts";
@@ -14,14 +14,16 @@ async function askLogin(method: string, token: string): Promise<string> {
   return text;
 }
 
-/** Trades the link's code for a token. A used link is no matter to a browser that is logged in. */
+/**
+ * Exchanges the link's code for a token. A link that was already used is ignored if the browser is logged in.
+ */
 export async function redeemLink(): Promise<void> {
   const code = linkCode();
   if (!code) return;
   try {
     localStorage.setItem(KEY, await askLogin("POST", code));
   } catch (error) {
-    // A daemon that could not be reached is asked again, so the code stays.
+    // Throwing leaves the code in the address, so it is tried again if the daemon was unreachable.
     if ((error as ToolwardError).kind !== "unauthorized" || !localStorage.getItem(KEY)) throw error;
   }
   history.replaceState(null, "", "/");
@@ -36,7 +38,7 @@ export async function signOut(): Promise<void> {
 export const dial: Dial = async (events) => {
   const token = localStorage.getItem(KEY);
   if (!token) throw new ToolwardError("unauthorized", "This browser is not logged in.");
-  // Also spares the browser failed WebSockets, after which it makes each new one wait longer.
+  // Checking over HTTP first also avoids failed WebSockets, after which a browser delays each new one.
   await askLogin("GET", token);
   return new Promise((resolve, reject) => {
     const socket = new WebSocket(`ws://${location.host}/rpc`, [PAGE_PROTOCOL, token]);

@@ -25,7 +25,7 @@ export function notifyWhileAway(): void {
       const event = events.findLast((it) => it.type === type);
       if (!event) continue;
       const { title, body } = noticeOf(event);
-      // By the tag, one of a kind replaces the last, in all tabs.
+      // The tag makes a notification replace the last one of its type, across all tabs.
       const options = { body, tag: type, renotify: true, icon: "/icon.svg" };
       new Notification(title, options).onclick = () => {
         focus();

@@ -1,4 +1,4 @@
-// A patch in git's format, taken apart by file.
+// Parses a patch in git's format into files and lines.
 
 export interface PatchLine {
   kind: "added" | "removed" | "same" | "note";
@@ -14,7 +14,7 @@ export interface PatchFile {
 
 const HEADER = "diff --git ";
 
-/** The header names the path twice. In quotes, its odd bytes are in octal. */
+/** The path in a `diff --git` header, which names it twice. A quoted path has its unusual bytes in octal. */
 function pathIn(header: string): string {
   const name = header.slice(HEADER.length, (HEADER.length + header.length - 1) / 2);
   if (!name.startsWith('"')) return name.slice(2);
@@ -34,7 +34,7 @@ export function parsePatch(patch: string): PatchFile[] {
     const text = line.slice(1);
     if (line.startsWith(HEADER)) {
       isInHunk = false;
-      // A change of type has two sections.
+      // A path that changes type, such as from a file to a link, has two sections.
       if (files.at(-1)?.path !== pathIn(line)) files.push({ path: pathIn(line), lines: [] });
     } else if (hunk) {
       [before, after, isInHunk] = [Number(hunk[1]), Number(hunk[2]), true];

@@ -12,13 +12,13 @@ export interface Query<Value> {
 interface Freshness {
   /** The events that could change the answer. */
   on?: (event: EventView) => boolean;
-  /** For what changes with no event. */
+  /** Also reloads at this interval, for values that change without an event. */
   every_ms?: number;
   /** The least time between two loads. */
   gap_ms?: number;
 }
 
-/** After a load, a query rests this many times as long as the load took. */
+/** After a load, a query pauses this many times as long as the load took, so that slow queries run rarely. */
 const REST_FACTOR = 5;
 
 export const ofType =
@@ -47,14 +47,14 @@ export function useQuery<Value>(
           (error) => ({ error: messageOf(error) }),
         );
         if (!isStopped) setQuery((last) => ({ ...last, ...news, retry: refresh }));
-        // A load that waited out a restart was not slow.
+        // The pause is capped, because a load that waited through a daemon restart only seems slow.
         const rest_ms = gap_ms + Math.min(2000, REST_FACTOR * (performance.now() - start_ms));
         await new Promise((resolve) => setTimeout(resolve, rest_ms));
       }
       isBusy = false;
     }
     const stopHearing = onEvents((events) => on && events.some(on) && refresh());
-    // This also makes the first load.
+    // A signal calls a new subscriber at once, which makes the first load.
     const stopWatching = connection.subscribe(({ state }) => state === "online" && void refresh());
     const timer = every_ms && setInterval(refresh, every_ms);
     return () => {

@@ -47,7 +47,7 @@ export function addAuditCommands(program: Command): void {
       (follow ? followEvents : listEvents)({ json, ...params }),
     );
 
-  // These two read the database itself: they work when the daemon is down, and take nothing on its word.
+  // `verify` and `export` read the database directly: they work without the daemon, and need not trust it.
   const audit = program.command("audit").description("the hash-chained record");
   query(audit, "verify", "check that no event was changed, removed or moved")
     .option("--head <hash>", "a head saved earlier, which the log must still hold", headHash)
@@ -118,7 +118,7 @@ async function exportLog({ after }: { after?: number }): Promise<void> {
     if (reached && reached < anchor.seq) throw prunedError(anchor.seq);
     reached = rows.at(-1)?.seq;
     if (rows.length === 0) break;
-    // A file or pipe gets the exact characters that were hashed.
+    // A terminal gets hidden characters escaped. A file or pipe gets the exact characters that were hashed.
     const lines = rows.map((row) => (process.stdout.isTTY ? visibleLine(eventJson(row)) : eventJson(row)));
     if (!process.stdout.write(`${lines.join("\n")}\n`)) await once(process.stdout, "drain");
   }

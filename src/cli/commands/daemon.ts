@@ -51,24 +51,25 @@ export function addDaemonCommands(program: Command): void {
 }
 
 async function serve({ port, tools = [], link = process.stdout.isTTY }: ServeFlags): Promise<void> {
-  // Heard from the first moment, and for good: a second signal must not cut the drain short.
+  // The handlers are set before the start and never removed, so that a second signal cannot kill the daemon
+  // while its jobs finish.
   const stopRequested = new Promise((resolve) => {
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, resolve);
   });
-  // Whoever started the daemon may stop reading it, and it must go on.
+  // The daemon must keep running if whoever started it closes its output.
   for (const stream of [process.stdout, process.stderr])
     stream.removeAllListeners("error").on("error", () => {});
   const home = new Home();
   const { startDaemon } = await import("../../daemon/daemon.ts");
   const daemon = await startDaemon(home, { port, tools }).catch((error: unknown) => {
     fail(error);
-    // A part that had already started would keep this process alive, and deaf to signals.
+    // A part that has already started would keep this process alive, with its stop signals ignored.
     process.exit();
   });
   print(`Toolward is listening on ${daemon.url} (home: ${home.path})`);
-  // Not by default into a log, where others might read it.
+  // By default the login link is printed only to a terminal, since others might read a log.
   if (link) print(`Supervise it at ${await daemon.link()} (works once; for another: toolward ui)`);
-  // Node would write it only at an orderly exit, and the start after a crash should be quick too.
+  // Node writes the compile cache only at a clean exit, and a start after a crash should be quick too.
   flushCompileCache();
   await stopRequested;
   await daemon.stop();
@@ -90,7 +91,7 @@ async function start({ port, tools = [] }: ServeFlags): Promise<void> {
     ...(port === undefined ? [] : ["--port", `${port}`]),
     ...tools.flatMap((folder) => ["--tools", folder]),
   ];
-  // With flags, a running daemon is not the one that was asked for, and `serve` will say so.
+  // A running daemon may have other flags. So with flags, `serve` is run anyway and reports the conflict.
   if (flags.length === 0 && (await runningPid()))
     return print(`Toolward is already running on ${home.daemon()?.url}`);
   const pid = await launch(home, flags);
@@ -98,7 +99,7 @@ async function start({ port, tools = [] }: ServeFlags): Promise<void> {
   for (const warning of warningsOf(await asOperator((client) => client.call("status")))) remark(warning);
 }
 
-/** Several clients may start at once. One daemon wins the home, and the others wait for it. */
+/** Starts a daemon if none runs. If several clients do so at once, one daemon wins and all wait for it. */
 export async function ensureDaemon(): Promise<void> {
   for (let tries = 1; !(await runningPid()); tries++) {
     await launch(new Home(), []).catch((error: Error) => {

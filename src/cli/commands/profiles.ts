@@ -20,7 +20,7 @@ const SAFETY_COLUMNS: Cells<Result<"safety_profile.show">> = {
   description: (it) => it.description,
 };
 
-/** Each setting under the name by which a decision cites it. */
+/** Flattens a profile into its settings, each under the dotted name by which a decision cites it. */
 function settings(value: unknown, path = ""): [string, string][] {
   if (typeof value !== "object" || value === null || Array.isArray(value)) {
     return [[path, typeof value === "string" ? value : JSON.stringify(value)]];
@@ -28,7 +28,9 @@ function settings(value: unknown, path = ""): [string, string][] {
   return Object.entries(value).flatMap(([key, inner]) => settings(inner, path ? `${path}.${key}` : key));
 }
 
-/** Takes what `automation-profile show --json` prints back to a definition. Anything else is left as it is. */
+/**
+ * Converts the output of `automation-profile show --json` back into a definition. Anything else is unchanged.
+ */
 async function definitionOf(document: unknown): Promise<unknown> {
   const { built_in, safety_profile: named, ...shown } = Object(document);
   if (built_in === undefined) return document;
@@ -40,7 +42,7 @@ async function definitionOf(document: unknown): Promise<unknown> {
     ...safety
   } = await asOperator((client) => client.call("safety_profile.show", { name: named }));
   if (isDeepStrictEqual(shown.safety, safety)) return { ...definition, safety: name };
-  // To choose one of the two would drop a limit without a word.
+  // The inline limits differ from the named safety profile's. Picking either would silently drop a limit.
   const message = `is not that of the safety profile "${name}". Change that one, or set safety_profile to null.`;
   throw new ToolwardError("invalid_params", message, [{ path: ["profile", "safety"], message }]);
 }

@@ -14,7 +14,7 @@ interface RunFlags extends JsonFlag {
   wait: boolean;
 }
 
-/** Long enough to sit out a restart of the daemon. */
+/** Long enough to outlast a restart of the daemon. */
 const RECONNECT_MS = 30_000;
 const LOOK_AGAIN_MS = 1000;
 
@@ -57,7 +57,7 @@ async function run(client: Client, tool: string, flags: RunFlags): Promise<void>
   }
 }
 
-/** Waits for the job's end, and says so each time that it comes to wait for a person. */
+/** Waits for the job to end, and tells the user whenever it needs an approval or a resume. */
 async function follow(client: Client, submitted: Job, { wait }: RunFlags): Promise<Job> {
   let job = submitted;
   let said: string | undefined;
@@ -72,7 +72,10 @@ async function follow(client: Client, submitted: Job, { wait }: RunFlags): Promi
   return job;
 }
 
-/** The plan is this call's own, so an approval in it is for the call or for one that the call has made. */
+/**
+ * Why the job is waiting for a person, if it is. The plan holds only this call, so any approval in it is for
+ * the call or for one nested in it.
+ */
 async function waitReasonOf(client: Client, { state, plan }: Job): Promise<string | undefined> {
   const [approval] = (await client.call("approval.list", { plan, limit: 1 })).approvals;
   if (approval) return `${approval.reasons.join("\n")}\nTo let it run: toolward approve ${approval.id}`;

@@ -12,7 +12,7 @@ const COLUMNS: Cells<Result<"secret.set">> = {
   hosts: (it) => it.hosts.join(", "),
 };
 
-/** With no output stream, readline edits the line and shows none of it. */
+/** Reads a line without echo: with no output stream, readline shows nothing that is typed. */
 function promptHidden(prompt: string): Promise<string> {
   const lines = createInterface({ input: process.stdin, terminal: true, historySize: 0 });
   process.stderr.write(prompt);
@@ -33,7 +33,7 @@ export function addSecretCommands(program: Command): void {
       "where it may be sent: host, host:port or *.domain (repeatable)",
       repeated,
     )
-    // Commander's own errors would repeat a value that was given by mistake.
+    // Commander's own errors would print a secret that was given as an argument by mistake.
     .allowExcessArguments()
     .allowUnknownOption()
     .action(async (name: string, flags: JsonFlag & { host: string[] }, command: Command) => {

@@ -11,7 +11,7 @@ export function addStageCommands(plan: Command): void {
     .action(async (id: string, path: string | undefined, { json, patch }: JsonFlag & { patch?: boolean }) => {
       const diff = await asOperator((client) => client.call("plan.diff", { id, path }));
       if (json) printJson(diff);
-      // A file or pipe gets the exact characters.
+      // A file or pipe gets the patch unescaped, so that `git apply` accepts it.
       else if (patch && !process.stdout.isTTY) process.stdout.write(diff.patch);
       else console.log(coloured(patch ? diff.patch : renderDiff(diff)));
       if (!json && patch && diff.truncated) remark("The patch is cut short: the rest is too large to show.");
@@ -61,7 +61,7 @@ export function addStageCommands(plan: Command): void {
 async function apply(id: string, digest: string | undefined, flags: JsonFlag): Promise<void> {
   const { plan, files } = await asOperator(async (client) => ({
     plan: await client.call("plan.apply", { id, digest }),
-    // One who gives a digest has read the diff, and its marks.
+    // A user who gives a digest has read the diff, and has seen which files it marks as changed by them.
     files: digest || flags.json ? [] : (await client.call("plan.diff", { id })).files,
   }));
   const marked = files.filter((file) => file.changed_by_user).map(({ path }) => visibleLine(path));

@@ -11,7 +11,7 @@ const VERIFY_FIRST = "A head that you saved among those events could no longer b
 const SAVE_ANEW = "A head that you saved among those events can no longer be checked. Save this one:";
 
 function timeAgo(text: string): string {
-  // Six minutes taken for six months would remove nearly everything, for good.
+  // A user who means six months by `6m` would remove nearly everything, for good.
   if (/^[\d.]+m$/.test(text))
     throw new InvalidArgumentError(
       "An m could mean minutes or months: give hours, days or weeks, such as 1h or 180d.",

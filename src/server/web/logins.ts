@@ -1,4 +1,5 @@
-// A browser's login. It is no cookie, since a browser sends those to every port of a host.
+// Logins to the supervisor's page. They use a token and no cookie, because a browser sends a cookie to every
+// port of a host.
 
 import type { IncomingMessage } from "node:http";
 import { newToken, sha256 } from "../../../runtime/base/ids.ts";
@@ -18,7 +19,7 @@ export class Logins {
     this.#operatorHash = operatorHash;
   }
 
-  /** Uses up a link's code, and resolves with the browser's own token. */
+  /** Exchanges a login link's one-time code for a token that the browser keeps. */
   async redeem(code: string): Promise<string> {
     const store = this.#store;
     const token = newToken();
@@ -45,7 +46,10 @@ export class Logins {
     });
   }
 
-  /** Whether this WebSocket is a page's. One that is lasts only as long as its login. */
+  /**
+   * Returns whether a WebSocket handshake comes from the page, and throws if its login is invalid. The socket
+   * is closed when the login ends.
+   */
   admits({ headers, socket }: IncomingMessage): boolean {
     const [protocol, token = ""] = headers["sec-websocket-protocol"]?.split(/\s*,\s*/) ?? [];
     if (protocol !== PAGE_PROTOCOL) return false;
@@ -61,7 +65,7 @@ export class Logins {
     return this.#store.logins.isValid("browser", this.#hash(token));
   }
 
-  /** A new operator token ends every login that the old one gave. */
+  /** The hash includes the operator's token, so that replacing that token ends every login. */
   #hash(token: string): string {
     return sha256(this.#operatorHash + token);
   }

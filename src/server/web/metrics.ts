@@ -1,4 +1,4 @@
-// `status` in Prometheus's text format.
+// Renders the result of `status` in Prometheus's text format.
 import type { StatusView } from "../../../runtime/protocol/shapes.ts";
 
 type Samples = number | [labels: string, value: number][];

@@ -45,7 +45,7 @@ export class WebRoutes {
   constructor(dispatch: Dispatch, authenticate: Authenticate, logins: Logins, isOpen: () => boolean) {
     const login: Route = {
       POST: async (request) => ({ body: await logins.redeem(bearerOf(request)) }),
-      // A browser is not told why a WebSocket was refused, so the page asks here.
+      // A browser hides why a WebSocket was refused, so the page checks its login here.
       GET(request) {
         logins.assertValid(bearerOf(request));
         return { body: "ok\n" };
@@ -73,7 +73,7 @@ export class WebRoutes {
     ]);
   }
 
-  /** False if the path is none of these, and the response is untouched. */
+  /** Answers a request for one of these routes. For any other path, returns false and sends nothing. */
   serve(request: IncomingMessage, response: ServerResponse): boolean {
     const route = this.#routes.get(request.url?.split("?")[0] ?? "");
     if (!route) return false;

@@ -5,7 +5,7 @@ import { act, canAct } from "../actions.ts";
 import { Line } from "./text.tsx";
 
 interface ConfirmProps {
-  /** On the button that opens the dialog, and on the one that confirms. */
+  /** The label of the button that opens the dialog, and of the one that confirms. */
   verb: string;
   title: string;
   kind?: string;
@@ -14,7 +14,10 @@ interface ConfirmProps {
   children: Children;
 }
 
-/** A button that asks first. What it shows, and what it will do, stay as they were when it was pressed. */
+/**
+ * A button that asks for confirmation. The dialog's content and action are fixed when it opens, so that a
+ * live update cannot change what is confirmed.
+ */
 export function Confirm(props: ConfirmProps) {
   const [asked, setAsked] = useState<ConfirmProps | undefined>(undefined);
   return (
@@ -37,7 +40,7 @@ function Dialog({ verb, title, kind, done, run, children, onClose }: ConfirmProp
   async function submit(event: SubmitEvent): Promise<void> {
     event.preventDefault();
     const form = new FormData(event.target as HTMLFormElement);
-    // The page behind a dialog is out of reach, so a failure is shown here.
+    // The dialog covers the page's toast, so a failure is shown in the dialog.
     const work = () =>
       run(form).catch((error) => {
         setProblem(messageOf(error));

@@ -13,7 +13,7 @@ const SIGNS = { added: "+", removed: "−", same: "", note: "" };
 
 export function Diff({ diff }: { diff: DiffView }) {
   const [limit, setLimit] = useState(FILES_AT_ONCE);
-  // Every section of the patch is shown, also one whose path the list spells otherwise.
+  // Every section of the patch is shown, even if its path is spelt differently in the list of files.
   const files = useMemo(() => {
     const listed = new Map(diff.files.map((file) => [file.path, file]));
     const sections = parsePatch(diff.patch);
@@ -24,7 +24,7 @@ export function Diff({ diff }: { diff: DiffView }) {
       ...listed.get(file.path),
       ...file,
     }));
-    // What could cost the user their own work comes first, where it is open.
+    // Files that the user has changed too come first, since only the first few start unfolded.
     return all.toSorted((a, b) => +!a.changed_by_user - +!b.changed_by_user);
   }, [diff.digest]);
   if (diff.file_count === 0) return <Empty>No files are changed.</Empty>;

@@ -6,7 +6,7 @@ interface FoldProps {
   kind: string;
   summary: Children;
   startsOpen?: boolean;
-  /** Called only while it is open, so that a closed row loads and draws nothing. */
+  /** Called only while the fold is open, so that a closed one loads and draws nothing. */
   children(): Children;
 }
 

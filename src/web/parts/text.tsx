@@ -1,4 +1,4 @@
-// Words from agents, tools and files. They are only ever text, with whatever could hide in them spelt out.
+// Shows text from agents, tools and files: never as markup, and with hidden characters escaped.
 import { useMemo, useState } from "preact/hooks";
 import { visibleLine, visibleText } from "../../text/visible.ts";
 import { number } from "../format.ts";
@@ -6,7 +6,7 @@ import { number } from "../format.ts";
 const FIRST_CHARS = 20_000;
 const MOST_MARKS = 1000;
 
-/** The mark tells a hidden character from text that merely spells its escape. */
+/** Highlights each escaped character, to tell it from text that merely looks like an escape. */
 function marked(text: string, spell: (text: string) => string) {
   const spelt = spell(text);
   if (spelt === text) return text;
@@ -40,7 +40,7 @@ export function Block({ text }: { text: string }) {
   );
 }
 
-/** The exact JSON and, since a file or a script is hard to read in one, each field of many lines as text. */
+/** Shows a value as JSON, and its multi-line strings again as text, since code is hard to read in JSON. */
 export function Json({ value }: { value: unknown }) {
   const json = useMemo(() => JSON.stringify(value, null, 2) ?? "null", [value]);
   const texts = Object.entries(typeof value === "object" ? (value ?? {}) : {})

@@ -7,7 +7,7 @@ import { Facts } from "../../parts/basics.tsx";
 
 export type AuditHead = Result<"status">["audit"];
 
-/** Checking reads the whole log, so it is done only when asked for. */
+/** Shows the audit chain's head. Verifying reads the whole log, so it is done only on request. */
 export function Chain({ head }: { head: AuditHead | undefined }) {
   const [verdict, setVerdict] = useState({ tone: "", text: "Not checked yet" });
   const CHECKING = "Checking…";

@@ -5,7 +5,7 @@ import { type EventFilter, matcherOf } from "../../../../runtime/protocol/event-
 import type { EventView } from "../../../../runtime/protocol/shapes.ts";
 import { client, onEvents } from "../../live.ts";
 
-/** All that is ever kept, however long the page is open. */
+/** The most events that are kept in memory, however long the page is open. */
 export const PAGE_EVENTS = 100;
 const REST_PER_ROW_MS = 10;
 const EXPORTED_AT_ONCE = 5000;
@@ -26,13 +26,13 @@ async function* search(filter: EventFilter, before: number | undefined, limit: n
   } while (cursor !== undefined);
 }
 
-/** With `before`, the events that came before that one; without it, the latest, as they come. */
+/** The matching events before the one numbered `before`. Without it, the latest, updated live. */
 export function useStream(filter: EventFilter, before: number | undefined, tries: number): Stream {
   const [stream, setStream] = useState<Stream>({ events: [], isSearching: true });
   useEffect(() => {
     let now: Stream = { events: [], isSearching: true };
     let isStopped = false;
-    // The search and the stream overlap, and an event's number says where it belongs.
+    // The search and the live stream overlap, so events are merged by their sequence numbers.
     function add(more: EventView[], change?: Partial<Stream>): void {
       const bySeq = new Map([...now.events, ...more].map((event) => [event.seq, event]));
       const events = [...bySeq.values()].sort((a, b) => b.seq - a.seq).slice(0, PAGE_EVENTS);
@@ -50,7 +50,7 @@ export function useStream(filter: EventFilter, before: number | undefined, tries
     const matches = matcherOf(filter);
     let heard: EventView[] = [];
     let resting: ReturnType<typeof setTimeout> | undefined;
-    // The more rows a redraw made, the longer the rest after it, so that a flood leaves time for the keyboard.
+    // The pause after a redraw grows with its rows, so that the page stays responsive under a flood.
     function show(): void {
       resting = heard.length > 0 && !isStopped ? setTimeout(show, heard.length * REST_PER_ROW_MS) : undefined;
       if (resting) add(heard.splice(0));
@@ -72,7 +72,10 @@ export function useStream(filter: EventFilter, before: number | undefined, tries
   return stream;
 }
 
-/** One event to a line, oldest first. The browser may keep blobs on disk, so a long log need not fit in memory. */
+/**
+ * The matching events as JSON lines, oldest first. A browser may keep blobs on disk, so a long log need not
+ * fit in memory.
+ */
 export async function exported(filter: EventFilter): Promise<Blob[]> {
   const parts: Blob[] = [];
   for await (const events of search(filter, undefined, EXPORTED_AT_ONCE))

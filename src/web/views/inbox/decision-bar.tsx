@@ -7,7 +7,10 @@ import { client } from "../../live.ts";
 import { useKeys } from "./keys.ts";
 import type { ShownApprovals } from "./shown-approvals.ts";
 
-/** The list moves by itself, and a press that was meant for one approval must not land on the next. */
+/**
+ * The buttons are disabled this long after the shown approval changes, so that a press meant for one approval
+ * cannot decide the next.
+ */
 const SETTLE_MS = 350;
 
 interface DecisionBarProps {

@@ -1,6 +1,8 @@
 import { useLayoutEffect } from "preact/hooks";
 
-/** Single keys, except while typing, under a dialog, or with a modifier. A key held down counts once. */
+/**
+ * Binds single-key shortcuts. They are off while typing, in a dialog or with a modifier, and do not repeat.
+ */
 export function useKeys(keys: Record<string, () => unknown>): void {
   useLayoutEffect(() => {
     function onKey(event: KeyboardEvent): void {

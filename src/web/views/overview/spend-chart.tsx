@@ -8,7 +8,7 @@ const DAY_S = 86_400;
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 
 function optionsFor(box: HTMLElement, onHover: (index: number | undefined) => void): Plot.Options {
-  // A canvas knows no CSS, so it asks for each colour as it draws.
+  // A canvas cannot use CSS variables, so each colour is looked up as it is drawn.
   const colour = (name: string) => () => getComputedStyle(box).getPropertyValue(name);
   const axis = {
     stroke: colour("--muted"),
