@@ -2,7 +2,7 @@ import { registerHooks } from "node:module";
 import type { MessagePort } from "node:worker_threads";
 import { HOOKS_GLOBAL, type ToolCode } from "../contract/messages.ts";
 import type { Tool } from "../contract/tool-api.ts";
-import { createKernel } from "./kernel.ts";
+import { createKernel } from "./dispatcher.ts";
 
 export interface ThreadTask {
   tool: ToolCode;

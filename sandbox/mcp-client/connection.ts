@@ -14,7 +14,7 @@ import type { Permit, UpstreamTool } from "../contract/permit.ts";
 import { Run } from "../contract/run.ts";
 import { clip, formatLine } from "../guest/describe.ts";
 import { boundedFetch } from "./bounded-fetch.ts";
-import { headline } from "./headline.ts";
+import { headline } from "./first-line.ts";
 import { PipeTransport, STOPPED } from "./pipe-transport.ts";
 
 export type Endpoint =

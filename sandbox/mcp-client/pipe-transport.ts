@@ -7,7 +7,7 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
-import { ProcessTree } from "../process/process-tree.ts";
+import { ProcessTree } from "../process/resource-limits.ts";
 import { withExactResult } from "./exact-result.ts";
 
 const LAST_WORDS_CHARS = 1000;

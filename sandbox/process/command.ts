@@ -7,9 +7,9 @@ import { FairSlots, halfOfTheRest } from "../base/fair-slots.ts";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { OUT_OF_RESOURCES, startOrExplain } from "../base/out-of-resources.ts";
 import type { ExecResult } from "../contract/tool-api.ts";
-import type { Launcher, Program } from "./jail.ts";
+import type { Launcher, Program } from "./bubblewrap/jail.ts";
 import { Output } from "./output.ts";
-import { type Excess, ProcessTree } from "./process-tree.ts";
+import { type Excess, ProcessTree } from "./resource-limits.ts";
 
 export interface Command extends Program {
   stdin: string;

@@ -1,5 +1,5 @@
 import type { Context } from "toolward/tool";
-import { type Page, type Result, resultOf } from "./result.ts";
+import { type Page, type Result, resultOf } from "../shared/http-result.ts";
 
 interface Input extends Page {
   url: string;

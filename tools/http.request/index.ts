@@ -1,5 +1,5 @@
 import type { Context, FetchInit } from "toolward/tool";
-import { type Result, resultOf } from "../http.get/result.ts";
+import { type Result, resultOf } from "../shared/http-result.ts";
 
 interface Input extends Pick<FetchInit, "method" | "redirect"> {
   url: string;

@@ -4,7 +4,7 @@ import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { HOOKS_GLOBAL } from "../../contract/messages.ts";
 import type { Tool } from "../../contract/tool-api.ts";
 import { describeError } from "../describe.ts";
-import { createKernel } from "../kernel.ts";
+import { createKernel } from "../dispatcher.ts";
 import type { Bridge, Doors } from "./bridge.ts";
 import { installTimers } from "./timers.ts";
 import { installWebBasics } from "./web-basics.ts";

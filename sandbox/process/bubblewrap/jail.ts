@@ -3,12 +3,12 @@ import { accessSync, constants, existsSync, mkdirSync, realpathSync } from "node
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { promisify } from "node:util";
-import { type Mount, mountArgs } from "../contract/mount.ts";
-import { removeFolder } from "../files/disk/disk.ts";
-import { isWithin } from "../files/tree/paths.ts";
+import { type Mount, mountArgs } from "../../contract/mount.ts";
+import { removeFolder } from "../../files/disk/disk.ts";
+import { isWithin } from "../../files/tree/paths.ts";
+import { RUN_WITH_PIPED_INPUT, spawnShell } from "../spawn.ts";
+import { limitTasks, taskLimits } from "../tasks.ts";
 import { hide, type JailSettings, Layout } from "./layout.ts";
-import { RUN_WITH_PIPED_INPUT, spawnShell } from "./spawn.ts";
-import { limitTasks, taskLimits } from "./tasks.ts";
 
 export interface Program {
   argv: string[];

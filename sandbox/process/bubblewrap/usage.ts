@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, readlinkSync, statfsSync } from "node:fs";
-import { countTasks } from "./tasks.ts";
+import { countTasks } from "../tasks.ts";
 
 const TEMPORARY_FOLDERS = ["tmp", "dev/shm"];
 

@@ -2,8 +2,8 @@
 import { existsSync, globSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
-import { SANDBOX_LIMITS } from "../base/limits.ts";
-import { isWithin } from "../files/tree/paths.ts";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { isWithin } from "../../files/tree/paths.ts";
 
 export interface JailSettings {
   /** The Toolward home, which is hidden wherever it lies. */

@@ -1,7 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
+import { jailTasks, jailUsage } from "./bubblewrap/usage.ts";
 import { countTasks, taskLimits } from "./tasks.ts";
-import { jailTasks, jailUsage } from "./usage.ts";
 
 /** A limit that a program has passed. `why` completes a sentence about the program. */
 export interface Excess {
