@@ -6,7 +6,7 @@ import { makeFolder, move, remove, writeFile } from "../../sandbox/files/changes
 import { listFiles } from "../../sandbox/files/tree/list.ts";
 import { FileError } from "../../sandbox/files/tree/paths.ts";
 import { type StartRipgrep, searchFiles } from "../../sandbox/files/tree/search.ts";
-import type { Jail } from "../../sandbox/process/jail.ts";
+import type { Jail } from "../../sandbox/process/bubblewrap/jail.ts";
 import { LIMITS } from "../base/limits.ts";
 import { count, note } from "../base/validation.ts";
 import { type Scope, type Service, service } from "./ctx-method.ts";

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { LRUCache } from "lru-cache";
 import type { Strategy } from "../../sandbox/files/stage.ts";
 import { isWithin } from "../../sandbox/files/tree/paths.ts";
-import { Jail, type Launcher, NO_JAIL } from "../../sandbox/process/jail.ts";
+import { Jail, type Launcher, NO_JAIL } from "../../sandbox/process/bubblewrap/jail.ts";
 import { messageOf } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";

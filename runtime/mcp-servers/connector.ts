@@ -7,7 +7,7 @@ import { startOrExplain } from "../../sandbox/base/out-of-resources.ts";
 import type { Mount } from "../../sandbox/contract/mount.ts";
 import type { Endpoint } from "../../sandbox/mcp-client/connection.ts";
 import { installForNpx } from "../../sandbox/mcp-client/npx.ts";
-import { NO_JAIL } from "../../sandbox/process/jail.ts";
+import { NO_JAIL } from "../../sandbox/process/bubblewrap/jail.ts";
 import { expandTilde } from "../config/config.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
 import type { Core } from "../open.ts";

@@ -2,7 +2,7 @@ import type { Outcome } from "../../sandbox/contract/outcome.ts";
 import type { Permit } from "../../sandbox/contract/permit.ts";
 import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import type { Connection } from "../../sandbox/mcp-client/connection.ts";
-import { headline } from "../../sandbox/mcp-client/headline.ts";
+import { headline } from "../../sandbox/mcp-client/first-line.ts";
 import { messageOf } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Broker } from "../broker/broker.ts";
