@@ -1,5 +1,7 @@
 // A host process: holds guests for the daemon, and dies with it.
+
 import { batcher } from "../base/batcher.ts";
+import { killProcessGroup } from "../base/kill.ts";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import {
   BUSY_TIME,
@@ -75,7 +77,7 @@ process.on("message", (commands: HostCommand[]) => {
 });
 
 // An orderly exit would wait for an isolate that is stuck in a loop. The group holds what workers spawned.
-const die = (): void => void process.kill(-process.pid, "SIGKILL");
+const die = (): void => killProcessGroup(process.pid);
 process.on("disconnect", die);
 if (!process.connected) die();
 // A service manager signals every process at once, but the daemon still needs its hosts to drain.

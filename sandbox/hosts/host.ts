@@ -2,6 +2,7 @@ import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { finished } from "node:stream/promises";
 import { afterMicrotasks, batcher } from "../base/batcher.ts";
+import { killProcessGroup } from "../base/kill.ts";
 import { isOutOfResources, OUT_OF_RESOURCES } from "../base/out-of-resources.ts";
 import { packagePath } from "../base/package-path.ts";
 import type { CrashCode, HostCommand, HostReport, ToolCode } from "../contract/messages.ts";
@@ -83,7 +84,7 @@ export class Host {
     this.isAlive = false;
     this.#memory.stop();
     for (const tenant of [...this.tenants.values()]) tenant.crashed(code, message);
-    if (this.#child.exitCode === null && this.#child.signalCode === null) this.#killGroup();
+    if (this.#child.exitCode === null && this.#child.signalCode === null) killProcessGroup(this.pid);
   }
 
   async #watchForExit(): Promise<void> {
@@ -99,21 +100,13 @@ export class Host {
       (error: NodeJS.ErrnoException) =>
         isOutOfResources(error) ? `it could not be started: ${OUT_OF_RESOURCES}` : `${error}`,
     );
-    this.#killGroup();
+    killProcessGroup(this.pid);
     if (stderr)
       await finished(stderr, { signal: AbortSignal.timeout(LAST_WORDS_MS) }).catch(() => stderr.destroy());
     this.kill(
       ranOutOfMemory && cause === "SIGABRT" ? "memory_limit" : "sandbox_crashed",
       `its host ended (${cause})`,
     );
-  }
-
-  #killGroup(): void {
-    try {
-      if (this.pid) process.kill(-this.pid, "SIGKILL");
-    } catch {
-      // Nothing of it is left.
-    }
   }
 
   #route(report: HostReport): void {

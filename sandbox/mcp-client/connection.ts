@@ -1,4 +1,3 @@
-import type { ChildProcess } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   type CallToolResult,
@@ -13,12 +12,13 @@ import type { AttemptServices, Outcome } from "../contract/outcome.ts";
 import type { Permit, UpstreamTool } from "../contract/permit.ts";
 import { Run } from "../contract/run.ts";
 import { clip, formatLine } from "../guest/describe.ts";
+import type { ProcessHandle } from "../process/launcher.ts";
 import { boundedFetch } from "./bounded-fetch.ts";
 import { headline } from "./first-line.ts";
 import { PipeTransport, STOPPED } from "./pipe-transport.ts";
 
 export type Endpoint =
-  { start(): ChildProcess; memory_mb: number } | { url: URL; headers: Record<string, string> };
+  { start(): ProcessHandle; memory_mb: number } | { url: URL; headers: Record<string, string> };
 
 export interface ConnectionEvents {
   toolsChanged(): void;

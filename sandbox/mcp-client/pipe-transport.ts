@@ -1,4 +1,3 @@
-import type { ChildProcess } from "node:child_process";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import {
   deserializeMessage,
@@ -7,7 +6,8 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
-import { ProcessTree } from "../process/resource-limits.ts";
+import type { ProcessHandle } from "../process/launcher.ts";
+import { ResourceLimits } from "../process/resource-limits.ts";
 import { withExactResult } from "./exact-result.ts";
 
 const LAST_WORDS_CHARS = 1000;
@@ -22,37 +22,31 @@ export class PipeTransport implements Transport {
   onerror?: (error: Error) => void;
   /** Why the process ended, once it has. Its last words follow the first line. */
   ending: string | undefined;
-  readonly #child: ChildProcess;
-  readonly #tree: ProcessTree;
+  readonly #server: ProcessHandle;
   readonly #closed: Promise<void>;
   #reading: Promise<void> | undefined;
   #isStopping = false;
   #wasKilled = false;
   #lastWords = "";
 
-  constructor(child: ChildProcess, memory_mb: number) {
-    this.#child = child;
-    this.#tree = new ProcessTree(child);
-    child.stdin?.on("error", () => {});
-    child.stderr?.on("data", (chunk: Buffer) => {
+  constructor(server: ProcessHandle, memory_mb: number) {
+    this.#server = server;
+    const limits = new ResourceLimits(server, memory_mb);
+    server.stdin?.on("error", () => {});
+    server.stderr?.on("data", (chunk: Buffer) => {
       this.#lastWords = (this.#lastWords + chunk).slice(-LAST_WORDS_CHARS);
     });
     const watch = setInterval(() => {
-      const excess = this.#tree.excess(memory_mb);
+      const exceeded = limits.exceeded();
       if (this.ending) this.#kill(this.ending);
-      else if (excess) this.#kill(`it ${excess.why}`);
+      else if (exceeded) this.#kill(`it ${exceeded.why}`);
     }, WATCH_MS);
-    this.#closed = new Promise((resolve) => {
-      child.on("error", (error) => this.#kill(error.message));
-      child.on("exit", () => this.#kill());
-      child.on("close", async (code, signal) => {
-        clearInterval(watch);
-        await this.#reading;
-        if (this.#isStopping) this.ending ??= STOPPED;
-        this.ending ??= `it ended (${signal ?? `exit code ${code}`}).\n${this.#lastWords}`.trim();
-        resolve();
-        this.onclose?.();
-      });
+    this.#closed = server.ended.then(async ({ code, signal }) => {
+      clearInterval(watch);
+      await this.#reading;
+      if (this.#isStopping) this.ending ??= STOPPED;
+      this.ending ??= `it ended (${signal ?? `exit code ${code}`}).\n${this.#lastWords}`.trim();
+      this.onclose?.();
     });
   }
 
@@ -62,7 +56,7 @@ export class PipeTransport implements Transport {
 
   async send(message: JSONRPCMessage): Promise<void> {
     if (this.ending) throw new Error(this.ending);
-    const { stdin } = this.#child;
+    const { stdin } = this.#server;
     if (stdin && stdin.writableLength > SANDBOX_LIMITS.mcp_unread_bytes)
       return this.#kill("it does not read its input");
     stdin?.write(serializeMessage(message));
@@ -71,7 +65,7 @@ export class PipeTransport implements Transport {
   /** As the specification asks, the end of its input comes first, so that it can save what it has. */
   close(): Promise<void> {
     this.#isStopping = true;
-    this.#child.stdin?.end();
+    this.#server.stdin?.end();
     const grace = setTimeout(() => this.#kill(STOPPED), GRACE_MS);
     return this.#closed.finally(() => clearTimeout(grace));
   }
@@ -81,7 +75,7 @@ export class PipeTransport implements Transport {
     let unfinished = "";
     let unfinished_bytes = 0;
     let busy_ms = 0;
-    for await (const chunk of this.#child.stdout?.setEncoding("utf8") ?? []) {
+    for await (const chunk of this.#server.stdout?.setEncoding("utf8") ?? []) {
       const lines = (chunk as string).split("\n");
       const rest = lines.pop() ?? "";
       if (lines.length > 0) {
@@ -113,11 +107,10 @@ export class PipeTransport implements Transport {
     }
   }
 
-  #kill(cause?: string): void {
-    const { exitCode, signalCode } = this.#child;
-    if (exitCode === null && signalCode === null) this.ending ??= cause;
-    else if (cause) return;
-    if (cause) this.#wasKilled = true;
-    this.#tree.kill();
+  #kill(cause: string): void {
+    if (!this.#server.isRunning) return;
+    this.ending ??= cause;
+    this.#wasKilled = true;
+    this.#server.kill();
   }
 }

@@ -1,17 +1,15 @@
-import type { ChildProcess } from "node:child_process";
-import { once } from "node:events";
 import { constants } from "node:os";
 import type { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { FairSlots, halfOfTheRest } from "../base/fair-slots.ts";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
-import { OUT_OF_RESOURCES, startOrExplain } from "../base/out-of-resources.ts";
+import { OUT_OF_RESOURCES } from "../base/out-of-resources.ts";
 import type { ExecResult } from "../contract/tool-api.ts";
-import type { Launcher, Program } from "./bubblewrap/jail.ts";
+import type { Launcher, LaunchSpec } from "./launcher.ts";
 import { Output } from "./output.ts";
-import { type Excess, ProcessTree } from "./resource-limits.ts";
+import { type ExceededLimit, ResourceLimits } from "./resource-limits.ts";
 
-export interface Command extends Program {
+export interface Command extends LaunchSpec {
   stdin: string;
   /** Also counts the wait for a slot. */
   timeout_ms?: number | undefined;
@@ -24,16 +22,15 @@ export interface Command extends Program {
 
 /** The command passed a limit and was ended. */
 export class LimitError extends Error {
-  readonly code: Excess["code"];
+  readonly code: ExceededLimit["code"];
 
-  constructor(code: Excess["code"], message: string) {
+  constructor(code: ExceededLimit["code"], message: string) {
     super(message);
     this.code = code;
   }
 }
 
 const WATCH_MS = 50;
-const LAST_OUTPUT_MS = 1000;
 const LAST_WORDS_CHARS = 2000;
 /** The longest delay that a timer takes. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -44,32 +41,32 @@ export async function runCommand(launcher: Launcher, command: Command): Promise<
   const asked_ms = performance.now();
   using _slot = await waitForSlot(command);
   command.signal.throwIfAborted();
-  const child = startOrExplain(() => launcher.start(command));
-  const [stdout, stderr] = [capture(child.stdout, command), capture(child.stderr, command)];
+  const program = launcher.start(command);
+  const [stdout, stderr] = [capture(program.stdout, command), capture(program.stderr, command)];
 
-  const tree = new ProcessTree(child);
+  const limits = new ResourceLimits(program, command.memory_mb);
   let stopped: unknown;
   const stop = (reason: unknown): void => {
     stopped ??= reason;
-    tree.kill();
+    program.kill();
   };
   const onAbort = (): void => stop(command.signal.reason);
   command.signal.addEventListener("abort", onAbort);
   const watch = setInterval(() => {
     if (stopped) return stop(stopped);
-    const excess = excessOf(command, tree, performance.now() - asked_ms);
-    if (!excess) return;
+    const exceeded = exceededTime(command, performance.now() - asked_ms) ?? limits.exceeded();
+    if (!exceeded) return;
     const lastWords = `${stdout}${stderr}`.slice(-LAST_WORDS_CHARS);
-    stop(new LimitError(excess.code, `The command ${excess.why}. Its output ended:\n${lastWords}`));
+    stop(new LimitError(exceeded.code, `The command ${exceeded.why}. Its output ended:\n${lastWords}`));
   }, WATCH_MS);
 
   try {
-    const [code, signal] = await ended(child, launcher.isJail ? undefined : tree);
+    const [{ code, signal, jailFailed }] = await Promise.all([program.ended, program.outputClosed()]);
     if (stopped) throw stopped;
-    if (launcher.isJail && !tree.hasReportedExit) throw jailFailure(`${stderr}`.trim() || signal);
+    if (jailFailed) throw jailFailure(`${stderr}`.trim() || `${signal}`);
     const truncated = stdout.isTruncated || stderr.isTruncated || undefined;
     return {
-      exit_code: code ?? 128 + constants.signals[signal],
+      exit_code: code ?? 128 + constants.signals[signal as NodeJS.Signals],
       stdout: `${stdout}`,
       stderr: `${stderr}`,
       truncated,
@@ -106,37 +103,13 @@ function capture(stream: Readable | null, { onOutput }: Command): Output {
   return output;
 }
 
-/**
- * Waits for the program's end and the last of its output. What it left in the background ends with it: in a
- * jail the kernel sees to that, and otherwise `group` is killed.
- */
-async function ended(child: ChildProcess, group?: ProcessTree): Promise<[number | null, NodeJS.Signals]> {
-  const pipes = [child.stdout, child.stderr];
-  let giveUp: NodeJS.Timeout | undefined;
-  if (group) {
-    child.on("exit", () => {
-      group.kill();
-      // A process that has left the group may keep the pipes open for ever.
-      giveUp = setTimeout(() => {
-        for (const pipe of [...pipes, ...child.stdio]) pipe?.destroy();
-      }, LAST_OUTPUT_MS);
-    });
-  }
-  const [status] = await Promise.all([
-    once(child, "close"),
-    ...pipes.map((pipe) => pipe && once(pipe, "close")),
-  ]);
-  clearTimeout(giveUp);
-  return status as [number | null, NodeJS.Signals];
-}
-
 function jailFailure(said: string): Error {
   const isOutOfResources = /Resource temporarily unavailable|Too many open files/.test(said);
   return new Error(`The jail failed: ${said}${isOutOfResources ? `: ${OUT_OF_RESOURCES}.` : ""}`);
 }
 
-function excessOf(command: Command, tree: ProcessTree, elapsed_ms: number): Excess | undefined {
-  const { timeout_ms = Infinity, memory_mb } = command;
-  if (elapsed_ms > timeout_ms) return { code: "timeout", why: `did not finish within ${timeout_ms} ms` };
-  return tree.excess(memory_mb);
+function exceededTime({ timeout_ms = Infinity }: Command, elapsed_ms: number): ExceededLimit | undefined {
+  return elapsed_ms > timeout_ms
+    ? { code: "timeout", why: `did not finish within ${timeout_ms} ms` }
+    : undefined;
 }

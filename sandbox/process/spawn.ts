@@ -2,6 +2,7 @@ import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process"
 import { closeSync } from "node:fs";
 import { Socket } from "node:net";
 import { notStarted } from "../base/out-of-resources.ts";
+import type { HelperProcess } from "./launcher.ts";
 import { takePipes } from "./pipes.ts";
 
 export interface ShellOptions extends Pick<SpawnOptions, "cwd" | "env"> {
@@ -55,6 +56,15 @@ export function spawnShell(
   child.on("exit", () => child.stdin?.destroy());
   if (stdin) child.stdin?.on("error", () => {}).end(stdin);
   return child;
+}
+
+/** Starts one of Toolward's own programs, with no input and an empty environment. */
+export function spawnHelper(
+  path: string,
+  args: string[],
+  options: Pick<SpawnOptions, "cwd" | "signal">,
+): HelperProcess {
+  return spawn(path, args, { ...options, env: {}, stdio: ["ignore", "pipe", "pipe"] });
 }
 
 function closing(descriptors: (number | undefined)[]): DisposableStack {

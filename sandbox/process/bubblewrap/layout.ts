@@ -1,16 +1,12 @@
 // What a jailed program can see of the machine.
+
 import { existsSync, globSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import type { Mount } from "../../contract/mount.ts";
 import { isWithin } from "../../files/tree/paths.ts";
-
-export interface JailSettings {
-  /** The Toolward home, which is hidden wherever it lies. */
-  home: string;
-  read_paths: string[];
-  env: Record<string, string>;
-}
+import type { JailSettings } from "../launcher.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store"];
 /** What toolchains need of /etc. The rest of it holds keys and passwords. */
@@ -97,4 +93,11 @@ export function hide(secret: string, source: string, at: string): string[] {
   if (!isWithin(source, secret)) return [];
   const seenAt = join(at, secret.slice(source.length));
   return ["--tmpfs", seenAt, "--remount-ro", seenAt];
+}
+
+export function mountArgs(mount: Mount): string[] {
+  if ("folder" in mount) return [mount.writable ? "--bind" : "--ro-bind", mount.folder, mount.at];
+  const { at, layers, writes } = mount;
+  const sources = layers.flatMap((layer) => ["--overlay-src", layer]);
+  return [...sources, ...(writes ? ["--overlay", writes.upper, writes.work, at] : ["--ro-overlay", at])];
 }

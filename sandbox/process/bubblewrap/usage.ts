@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync, readlinkSync, statfsSync } from "node:fs";
+import type { ResourceUsage } from "../launcher.ts";
 import { countTasks } from "../tasks.ts";
 
 const TEMPORARY_FOLDERS = ["tmp", "dev/shm"];
@@ -22,9 +23,7 @@ export function jailTasks(firstPid: number): number {
   }
 }
 
-export function jailUsage(
-  firstPid: number,
-): { processes: number; tasks: number; memory_mb: number } | undefined {
+export function jailUsage(firstPid: number): ResourceUsage | undefined {
   try {
     const root = rootOf(firstPid);
     const pids = readdirSync(`${root}/proc`).filter((name) => /^\d+$/.test(name));
