@@ -61,7 +61,7 @@ export const EXEC_CALLS: Record<string, Service> = {
       runCommand(core.machine.launcher, {
         ...options,
         argv: typeof command === "string" ? [SHELL, "-c", command] : command,
-        mount,
+        confinement: { mount },
         cwd: shown(folder?.path ?? ""),
         memory_mb: core.config.jail.memory_mb,
         session: job.session,

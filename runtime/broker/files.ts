@@ -1,12 +1,10 @@
 import { isUtf8 } from "node:buffer";
-import { spawn } from "node:child_process";
 import { z } from "zod";
-import { type Mount, mountArgs } from "../../sandbox/contract/mount.ts";
+import type { Mount } from "../../sandbox/contract/mount.ts";
 import { makeFolder, move, remove, writeFile } from "../../sandbox/files/changes/file-operations.ts";
 import { listFiles } from "../../sandbox/files/tree/list.ts";
 import { FileError } from "../../sandbox/files/tree/paths.ts";
 import { type StartRipgrep, searchFiles } from "../../sandbox/files/tree/search.ts";
-import type { Jail } from "../../sandbox/process/bubblewrap/jail.ts";
 import { LIMITS } from "../base/limits.ts";
 import { count, note } from "../base/validation.ts";
 import { type Scope, type Service, service } from "./ctx-method.ts";
@@ -23,25 +21,11 @@ const page = {
 /** ripgrep reads the disk, so staged changes are laid out for it. It is Toolward's own, and is not confined. */
 function startRipgrep({ core, signal }: Scope, mount: Mount): StartRipgrep {
   const {
-    jail,
+    launcher,
     programs: { ripgrep },
   } = core.machine;
   if (ripgrep.path === undefined) throw new Error(ripgrep.remedy);
-  return (args) => {
-    const options = { env: {}, signal, stdio: ["ignore", "pipe", "pipe"] as ["ignore", "pipe", "pipe"] };
-    if ("folder" in mount) return spawn(ripgrep.path, args, { ...options, cwd: mount.folder });
-    const view = [
-      "--unshare-user",
-      "--die-with-parent",
-      "--ro-bind",
-      "/",
-      "/",
-      ...mountArgs(mount),
-      "--chdir",
-      mount.at,
-    ];
-    return spawn((jail as Jail).bubblewrap, [...view, ripgrep.path, ...args], options);
-  };
+  return (args) => launcher.startHelper({ path: ripgrep.path, args, mount, signal });
 }
 
 export const FILE_CALLS: Record<string, Service> = {

@@ -2,7 +2,9 @@ import { join } from "node:path";
 import { LRUCache } from "lru-cache";
 import type { Strategy } from "../../sandbox/files/stage.ts";
 import { isWithin } from "../../sandbox/files/tree/paths.ts";
-import { Jail, type Launcher, NO_JAIL } from "../../sandbox/process/bubblewrap/jail.ts";
+import { BubblewrapJail } from "../../sandbox/process/bubblewrap/jail.ts";
+import type { Jail, Launcher } from "../../sandbox/process/launcher.ts";
+import { NO_JAIL } from "../../sandbox/process/no-jail.ts";
 import { messageOf } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -42,7 +44,7 @@ export class Machine {
     const jail =
       bubblewrap.path === undefined
         ? bubblewrap.remedy
-        : await Jail.open(bubblewrap.path, { home, ...config.jail }).catch(messageOf);
+        : await BubblewrapJail.open(bubblewrap.path, { home, ...config.jail }).catch(messageOf);
     return new Machine(home, config, programs, jail);
   }
 

@@ -1,13 +1,11 @@
 // How a configured server is reached or started.
 import { statSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { basename, delimiter, isAbsolute, join } from "node:path";
 import { cacheFolder } from "../../sandbox/base/cache-folder.js";
-import { startOrExplain } from "../../sandbox/base/out-of-resources.ts";
 import type { Mount } from "../../sandbox/contract/mount.ts";
 import type { Endpoint } from "../../sandbox/mcp-client/connection.ts";
 import { installForNpx } from "../../sandbox/mcp-client/npx.ts";
-import { NO_JAIL } from "../../sandbox/process/bubblewrap/jail.ts";
+import { NO_JAIL } from "../../sandbox/process/no-jail.ts";
 import { expandTilde } from "../config/config.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
 import type { Core } from "../open.ts";
@@ -48,10 +46,7 @@ export async function endpointOf(
   signal: AbortSignal,
 ): Promise<Endpoint> {
   const launcher = server.jail ? machine.launcher : NO_JAIL;
-  // Without a jail, nothing can put the stage at the workspace's own path.
-  const workspace =
-    (!launcher.isJail && mount && "folder" in mount ? mount.folder : mount?.at) ??
-    (launcher.isJail ? "/tmp" : tmpdir());
+  const workspace = launcher.workspacePath(mount);
   const expandAll = (values: Record<string, string>): Record<string, string> =>
     Object.fromEntries(Object.entries(values).map(([key, value]) => [key, expand(value, workspace)]));
   if (server.url) return { url: new URL(expand(server.url, workspace)), headers: expandAll(server.headers) };
@@ -62,12 +57,13 @@ export async function endpointOf(
     basename(command) === "npx" ? await installForNpx(args, cacheFolder("npx"), signal) : undefined;
   // The daemon's own Node is known to be there, and new enough.
   const argv = installed?.argv ?? [command === "node" ? process.execPath : locate(command), ...args];
-  const extra = {
+  const confinement = {
+    mount,
     network: server.network,
     read_paths: [...server.read_paths, installed?.folder ?? argv[0] ?? ""],
     // Servers check that the folders they are given exist, also while they are only asked for their tools.
     empty_paths: args.filter((arg) => isAbsolute(arg) && statOf(arg)?.isDirectory()),
   };
-  const program = { argv, mount, cwd: ".", env: expandAll(server.env), extra };
-  return { start: () => startOrExplain(() => launcher.start(program)), memory_mb: config.jail.memory_mb };
+  const program = { argv, cwd: ".", env: expandAll(server.env), confinement };
+  return { start: () => launcher.start(program), memory_mb: config.jail.memory_mb };
 }

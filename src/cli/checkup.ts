@@ -74,7 +74,7 @@ async function tryJail({ launcher }: Machine, home: string): Promise<DoctorCheck
     const argv = ["/bin/sh", "-c", script, home];
     const { stdout } = await runCommand(launcher, {
       argv,
-      mount: undefined,
+      confinement: {},
       cwd: ".",
       env: {},
       stdin: "",
