@@ -1,7 +1,9 @@
 import { SANDBOX_LIMITS } from "../base/limits.ts";
+import { clip, formatLine } from "../base/log-line.ts";
 import type { Context } from "../contract/tool-api.ts";
+import type { AttemptChannel } from "./attempt-channel.ts";
 import { AttemptContext } from "./context.ts";
-import { clip, describeError, type ErrorReport, formatLine } from "./describe.ts";
+import { describeError, type ErrorReport } from "./describe.ts";
 import type { Outbox } from "./outbox.ts";
 import { Slots } from "./slots.ts";
 
@@ -9,7 +11,7 @@ import { Slots } from "./slots.ts";
 const PROMPT_COST_REPORTS = 100;
 
 /** One attempt at a job, as the guest sees it. */
-export class Attempt {
+export class Attempt implements AttemptChannel {
   readonly ctx: Context;
   readonly #run: number;
   readonly #outbox: Outbox;

@@ -1,6 +1,6 @@
 import { lossyMark, wellFormed } from "../base/lossy-text.ts";
 import type { Context, ExecResult, Fetch, Files } from "../contract/tool-api.ts";
-import type { Attempt } from "./attempt.ts";
+import type { AttemptChannel } from "./attempt-channel.ts";
 import { fromBase64, toBase64 } from "./base64.ts";
 
 import { createFetch } from "./fetch.ts";
@@ -8,10 +8,10 @@ import { createFetch } from "./fetch.ts";
 /** A tool's `ctx`. Its functions are bound, so a tool may take them apart: `execute(input, { log })`. */
 export class AttemptContext implements Context {
   readonly job: Context["job"];
-  readonly #attempt: Attempt;
+  readonly #attempt: AttemptChannel;
   #fetch: Fetch | undefined;
 
-  constructor(job: Context["job"], attempt: Attempt) {
+  constructor(job: Context["job"], attempt: AttemptChannel) {
     this.job = job;
     this.#attempt = attempt;
   }

@@ -1,4 +1,4 @@
-import { SANDBOX_LIMITS } from "../base/limits.ts";
+import { clip, valueToText } from "../base/log-line.ts";
 
 export interface ErrorReport {
   code: "tool_error" | "invalid_output" | "memory_limit";
@@ -6,24 +6,6 @@ export interface ErrorReport {
   stack?: string;
   retryable?: boolean;
   fatal?: boolean;
-}
-
-export function clip(text: string): string {
-  const { log_line_chars } = SANDBOX_LIMITS;
-  return text.length > log_line_chars ? `${text.slice(0, log_line_chars)}…` : text;
-}
-
-function show(value: unknown): string {
-  try {
-    const isData = typeof value === "object" && !(value instanceof Error);
-    return isData ? JSON.stringify(value) : String(value);
-  } catch {
-    return "[unprintable]";
-  }
-}
-
-export function formatLine(parts: unknown[]): string {
-  return clip(parts.map(show).join(" "));
 }
 
 /** Anything can be thrown, also a string or null. */
@@ -34,7 +16,7 @@ export function describeError(thrown: unknown): ErrorReport {
   const frames = typeof stack === "string" ? stack.split("\n").filter((line) => /^\s+at /.test(line)) : [];
   return {
     code: isRefusedBuffer ? "memory_limit" : "tool_error",
-    message: clip(typeof message === "string" && message !== "" ? message : show(thrown)),
+    message: clip(typeof message === "string" && message !== "" ? message : valueToText(thrown)),
     stack: clip(frames.join("\n")),
     retryable: retryable === true,
   };

@@ -1,10 +1,12 @@
 // Runs beside the tool, in an isolate or a worker thread, and turns commands into calls of its hooks.
 // It is a convenience and no defence: the daemon checks everything that comes out of here.
+
 import { BusyMap } from "../base/busy-map.ts";
+import { formatLine } from "../base/log-line.ts";
 import type { GuestCommand } from "../contract/messages.ts";
 import type { Tool } from "../contract/tool-api.ts";
 import { Attempt } from "./attempt.ts";
-import { describeError, formatLine } from "./describe.ts";
+import { describeError } from "./describe.ts";
 import { Outbox } from "./outbox.ts";
 
 export interface Kernel {

@@ -1,6 +1,6 @@
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import type { Fetch, FetchInit } from "../contract/fetch-api.ts";
-import type { Attempt } from "./attempt.ts";
+import type { AttemptChannel } from "./attempt-channel.ts";
 import { toBase64 } from "./base64.ts";
 import { type Reply, responseOf } from "./response.ts";
 import { Slots } from "./slots.ts";
@@ -33,7 +33,7 @@ function encodeRequest(url: unknown, { method, redirect, headers, body }: FetchI
 }
 
 /** One attempt's `ctx.fetch`. The daemon makes the requests. */
-export function createFetch(attempt: Attempt): Fetch {
+export function createFetch(attempt: AttemptChannel): Fetch {
   let lastId = 0;
   // Requests wait their turn here, where one that is aborted meanwhile can still be left unsent.
   const slots = new Slots(SANDBOX_LIMITS.fetches_in_flight);

@@ -1,5 +1,5 @@
 import { SANDBOX_LIMITS } from "../base/limits.ts";
-import type { Host, Tenant } from "./host.ts";
+import type { ToolCode } from "../contract/messages.ts";
 import { residentMb } from "./rss.ts";
 
 const BUSY_POLL_MS = 25;
@@ -7,7 +7,17 @@ const IDLE_POLL_MS = 1000;
 /** A heap at its limit takes more than that from the system: young generation, code, fragmentation. */
 const HEAP_TO_RSS = 1.5;
 
-const allowanceMb = (tenants: Iterable<Tenant>): number =>
+interface WatchedGuest {
+  readonly tool: ToolCode;
+  readonly isBusy: boolean;
+}
+
+interface WatchedHost {
+  readonly pid: number | undefined;
+  readonly tenants: ReadonlyMap<number, WatchedGuest>;
+}
+
+const allowanceMb = (tenants: Iterable<WatchedGuest>): number =>
   [...tenants].reduce((sum, { tool }) => sum + tool.memory_mb * HEAP_TO_RSS, 0);
 
 /**
@@ -17,9 +27,9 @@ const allowanceMb = (tenants: Iterable<Tenant>): number =>
  */
 export class MemoryWatch {
   rss_mb = 0;
-  readonly #host: Host;
+  readonly #host: WatchedHost;
   readonly #onExcess: (used_mb: number) => void;
-  readonly #worked = new Set<Tenant>();
+  readonly #worked = new Set<WatchedGuest>();
   #idleRssMb = Number.POSITIVE_INFINITY;
   /** Freed memory goes back to the system late, so the largest allowance so far stands. */
   #ceilingMb = 0;
@@ -28,13 +38,13 @@ export class MemoryWatch {
   #isSlow = false;
   #stopped = false;
 
-  constructor(host: Host, onExcess: (used_mb: number) => void) {
+  constructor(host: WatchedHost, onExcess: (used_mb: number) => void) {
     this.#host = host;
     this.#onExcess = onExcess;
     this.#timer = this.#pollIn(BUSY_POLL_MS);
   }
 
-  noteWork(tenant: Tenant): void {
+  noteWork(tenant: WatchedGuest): void {
     this.#worked.add(tenant);
     if (!this.#isSlow || this.#isPolling) return;
     clearTimeout(this.#timer);

@@ -8,10 +8,10 @@ import {
   type Tool,
 } from "@modelcontextprotocol/client";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
+import { clip, formatLine } from "../base/log-line.ts";
 import type { AttemptServices, Outcome } from "../contract/outcome.ts";
 import type { Permit, UpstreamTool } from "../contract/permit.ts";
 import { Run } from "../contract/run.ts";
-import { clip, formatLine } from "../guest/describe.ts";
 import type { ProcessHandle } from "../process/launcher.ts";
 import { boundedFetch } from "./bounded-fetch.ts";
 import { headline } from "./first-line.ts";

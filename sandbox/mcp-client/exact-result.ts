@@ -1,7 +1,7 @@
 // A server's call has taken effect by the time its result comes, so a number in that result cannot be refused.
 import { createParser } from "eventsource-parser";
 import { firstInexactNumber, quoteInexactNumbers } from "../base/inexact-numbers.ts";
-import { clip } from "../guest/describe.ts";
+import { clip } from "../base/log-line.ts";
 
 type Message = { result?: { content?: unknown; structuredContent?: unknown } } | null;
 
