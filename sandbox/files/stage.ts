@@ -5,7 +5,7 @@ import type { Mount } from "../contract/mount.ts";
 import { Baseline } from "./changes/baseline.ts";
 import { Blobs } from "./changes/blobs.ts";
 import { ChangeSet, type Edit, filesIn } from "./changes/changes.ts";
-import type { Draft } from "./changes/draft.ts";
+import type { Draft, DraftGround } from "./changes/draft.ts";
 import { SeenCopies } from "./changes/seen-files.ts";
 import { StagedTree } from "./changes/staged-tree.ts";
 import { removeFolder } from "./disk/disk.ts";
@@ -40,7 +40,7 @@ export interface Lease extends AsyncDisposable {
 export type OnExcess = (why: FileError) => void;
 
 /** One plan's version of a workspace. It takes no room on disk until the plan uses its files. */
-export class Stage {
+export class Stage implements DraftGround {
   readonly tree: StagedTree;
   readonly quota: DiskQuota;
   readonly seenCopies: SeenCopies;

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import ivm from "isolated-vm";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { packagePath } from "../base/package-path.ts";
+import { MAX_TIMER_MS } from "../base/timers.ts";
 import type { Executor, Guest, GuestEvents, ToolCode } from "../contract/messages.ts";
 import type { Bridge, Doors } from "../guest/isolate/bridge.ts";
 import { Turn } from "./isolate-wake-limiter.ts";
@@ -26,7 +27,6 @@ const PRELUDE = `(function (${BRIDGE_NAMES}) { "use strict"; ${built("prelude")}
   return exported.boot({ ${BRIDGE_NAMES} });
 })`;
 
-const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Lets a short first job end before the next spare is made. */
 const SPARE_DELAY_MS = 2;
 

@@ -9,6 +9,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { clip, formatLine } from "../base/log-line.ts";
+import { MAX_TIMER_MS } from "../base/timers.ts";
 import type { AttemptServices, Outcome } from "../contract/outcome.ts";
 import type { Permit, UpstreamTool } from "../contract/permit.ts";
 import { Run } from "../contract/run.ts";
@@ -38,8 +39,6 @@ interface Call {
 /** Gives a connection with a new session, or says why there is none. */
 type Renew = () => Promise<Connection | string>;
 
-/** The daemon keeps the clock, so the library's own is set beyond reach. */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
 const GOODBYE_MS = 1000;
 
 /** Whether `fetch` failed before it had a connection, so that no byte of the request has left. */
@@ -154,7 +153,8 @@ export class Connection {
       { name, arguments: JSON.parse(input_json) },
       {
         signal,
-        timeout: NO_TIMEOUT_MS,
+        // The attempt has its own time limit, so the SDK's must never be reached.
+        timeout: MAX_TIMER_MS,
         onprogress: ({ progress: done, total, message }) =>
           services.progress({ done, total, message: message && clip(message) }),
         // Without its output schema: the library would run the server's patterns on this thread, with no deadline.

@@ -1,12 +1,7 @@
-/** A request that failed. `code` is one of docs/network.md, or the system's, such as `ECONNREFUSED`. */
-export class FetchError extends Error {
-  readonly code: string;
+import { CodedError } from "../base/coded-error.ts";
 
-  constructor(code: string, message: string) {
-    super(message);
-    this.code = code;
-  }
-}
+/** A request that failed. `code` is one of docs/network.md, or the system's, such as `ECONNREFUSED`. */
+export class FetchError extends CodedError {}
 
 /** A request that the rules forbid. `rule` names the setting that decided. */
 export class Refusal extends Error {

@@ -1,9 +1,11 @@
 import { constants } from "node:os";
 import type { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
+import { CodedError } from "../base/coded-error.ts";
 import { FairSlots, halfOfTheRest } from "../base/fair-slots.ts";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { OUT_OF_RESOURCES } from "../base/out-of-resources.ts";
+import { MAX_TIMER_MS } from "../base/timers.ts";
 import type { ExecResult } from "../contract/tool-api.ts";
 import type { Launcher, LaunchSpec } from "./launcher.ts";
 import { Output } from "./output.ts";
@@ -21,19 +23,10 @@ export interface Command extends LaunchSpec {
 }
 
 /** The command passed a limit and was ended. */
-export class LimitError extends Error {
-  readonly code: ExceededLimit["code"];
-
-  constructor(code: ExceededLimit["code"], message: string) {
-    super(message);
-    this.code = code;
-  }
-}
+export class LimitError extends CodedError<ExceededLimit["code"]> {}
 
 const WATCH_MS = 50;
 const LAST_WORDS_CHARS = 2000;
-/** The longest delay that a timer takes. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const slots = new FairSlots(SANDBOX_LIMITS.commands, halfOfTheRest);
 
 /** Runs a command within its limits. When this settles, nothing that it started is still running. */
@@ -84,7 +77,7 @@ async function waitForSlot({ session, signal, timeout_ms = Infinity }: Command):
       const message = `The command did not start within ${timeout_ms} ms: this session's share of the commands that run at once was in use.`;
       timeout.abort(new LimitError("timeout", message));
     },
-    Math.min(timeout_ms, LONGEST_TIMER_MS),
+    Math.min(timeout_ms, MAX_TIMER_MS),
   );
   try {
     return await slots.acquire(session, AbortSignal.any([signal, timeout.signal]));

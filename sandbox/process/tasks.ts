@@ -34,10 +34,12 @@ export function taskLimits(): TaskLimits {
 export const limitTasks = (count: number): string =>
   `ulimit -u ${count} 2>/dev/null || ulimit -p ${count} || exit`;
 
+export const processIds = (proc: string): string[] => readdirSync(proc).filter((name) => /^\d+$/.test(name));
+
 /** The tasks that this /proc lists; with `uid`, only that user's. */
 export function countTasks(proc: string, uid?: number): number {
   let count = 0;
-  for (const pid of readdirSync(proc).filter((name) => /^\d+$/.test(name))) {
+  for (const pid of processIds(proc)) {
     try {
       // A process's `task` folder has two links, and one more for each thread.
       const folder = statSync(`${proc}/${pid}/task`);

@@ -1,4 +1,5 @@
 import type { Context } from "toolward/tool";
+import { looksBinary } from "../shared/binary.ts";
 import {
   type Encoding,
   encodingNamed,
@@ -21,8 +22,6 @@ type Output = { path: string; size: number } & (
 );
 
 const PAGE_BYTES = 256 * 1024;
-/** Git's test: a NUL near the start. */
-const SNIFF_BYTES = 8000;
 /** No encoding has a longer character. */
 const CHARACTER_BYTES = 4;
 const NEWLINE = 10;
@@ -37,7 +36,7 @@ export async function execute(input: Input, { fs }: Context): Promise<Output> {
   let offset = input.offset ?? 0;
   let page = await pageAt(offset);
   if (isUtf8 && offset === 0 && markedUtf16(page)) throw notTextError(path, page, encoding);
-  if (!isUtf16 && page.subarray(0, SNIFF_BYTES).includes(0)) return { path, size, binary: true };
+  if (!isUtf16 && looksBinary(page)) return { path, size, binary: true };
   if (isUtf16 ? offset % 2 === 1 : isUtf8 && offset > 0 && (page[0] ?? 0) >> 6 === 0b10)
     throw new Error(
       `The offset ${offset} is inside a character of ${encoding.name}. Give a \`next_offset\`, or a \`line\`.`,

@@ -1,4 +1,5 @@
 import type { FetchResponse } from "toolward/tool";
+import { looksBinary } from "./binary.ts";
 
 export interface Page {
   offset?: number;
@@ -11,8 +12,6 @@ export type Result = { status: number; url: string; headers: Record<string, stri
 );
 
 const PAGE_CHARS = 100_000;
-/** Git's test: a NUL near the start. */
-const SNIFF_BYTES = 8000;
 
 function decode(bytes: Uint8Array, contentType: string | null): string {
   const [, charset = "utf-8"] = /charset="?([\w-]+)/i.exec(contentType ?? "") ?? [];
@@ -31,7 +30,7 @@ export async function resultOf(
   const { status, url, headers } = response;
   const bytes = await response.bytes();
   const head = { status, url, headers: Object.fromEntries(headers), size: bytes.length };
-  if (bytes.subarray(0, SNIFF_BYTES).includes(0)) return { ...head, binary: true };
+  if (looksBinary(bytes)) return { ...head, binary: true };
   const text = decode(bytes, headers.get("content-type"));
   // A page does not end inside a surrogate pair.
   const end = offset + limit + ((text.codePointAt(offset + limit - 1) ?? 0) > 0xffff ? 1 : 0);

@@ -5,7 +5,7 @@ import { type Entry, isFolder, isLeaf, isSame, type Step } from "../changes/chan
 import { datedNow } from "../changes/file-changes.ts";
 import { create, type Move, type Opened, rewrite } from "../changes/rewrite.ts";
 import { eachFile, flush, hashFile } from "../disk/disk.ts";
-import { isLocked, OWNER_READ, type OwnerAccess } from "../disk/owner-access.ts";
+import { isLocked, OWNER_READ, type OwnerAccess, unlessDenied } from "../disk/owner-access.ts";
 import { childOf, FileError, foldersAbove, listed, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import { DiskTree, nodeAt, type Tree } from "../tree/tree.ts";
 import type { OpenedFolders } from "./opened-folders.ts";
@@ -197,7 +197,8 @@ export class Transfer {
       const temporary = this.#temporaries.get(path) ?? path;
       const { incoming, ...paths } = this.#pathsOf(path);
       const aside = asideOf(temporary);
-      const isThere = (at: TreePath): boolean => unlessLocked(() => nodeAt(tree, at)) !== undefined;
+      // A folder that is still locked was never written in, so it holds no temporary file.
+      const isThere = (at: TreePath): boolean => unlessDenied(() => nodeAt(tree, at)) !== undefined;
       if (isThere(temporary)) await unlink(incoming);
       if (!isThere(aside)) return;
       const holds = (entry: Entry) => this.#holds(tree, aside, entry, new Map());
@@ -223,16 +224,6 @@ export class Transfer {
 }
 
 const asideOf = (temporary: TreePath): TreePath => `${temporary}-old`;
-
-/** A folder that is still locked was never opened, so no temporary file can be in it. */
-function unlessLocked<Result>(look: () => Result): Result | undefined {
-  try {
-    return look();
-  } catch (error) {
-    unless("EACCES")(error as NodeJS.ErrnoException);
-    return undefined;
-  }
-}
 
 const unless =
   (...codes: string[]) =>

@@ -21,6 +21,16 @@ export function isLocked(node: { type: string; mode?: number } | null | undefine
   return node?.mode !== undefined && (node.mode & needed) !== needed;
 }
 
+/** The result of `look`, or undefined if it fails for lack of permission. */
+export function unlessDenied<Result>(look: () => Result): Result | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EACCES") throw error;
+    return undefined;
+  }
+}
+
 /** `path` is absolute, with one character for each of its bytes. */
 type Unlocking = [path: string, lockedMode: number, unlockedMode: number];
 

@@ -7,7 +7,7 @@ import type { Wish } from "../changes/draft.ts";
 import { create, rewrite } from "../changes/rewrite.ts";
 import type { StagedTree } from "../changes/staged-tree.ts";
 import { diskUsage } from "../disk/disk.ts";
-import { isLocked } from "../disk/owner-access.ts";
+import { isLocked, unlessDenied } from "../disk/owner-access.ts";
 import { FileError, foldersAbove, type TreePath } from "../tree/paths.ts";
 import { DiskTree, type Tree, type TreeNode, walkTree } from "../tree/tree.ts";
 import { differences, type Projection, pathsOf, ScratchTree, type Snapshot, stampOf } from "./projection.ts";
@@ -28,14 +28,6 @@ async function snapshot(tree: Tree): Promise<Snapshot> {
 
 /** Leaves out what the user may not read, such as a container's data. */
 function readable(tree: Tree): Tree {
-  function unlessDenied<Result>(look: () => Result): Result | undefined {
-    try {
-      return look();
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EACCES") throw error;
-      return undefined;
-    }
-  }
   return {
     root: tree.root,
     hidden: tree.hidden,

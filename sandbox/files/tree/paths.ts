@@ -1,4 +1,5 @@
 import { sep } from "node:path";
+import { CodedError } from "../../base/coded-error.ts";
 
 /**
  * A path inside a workspace, with `/` between names and "" for the root. Each character is one byte
@@ -39,11 +40,4 @@ export function listed(paths: TreePath[]): string {
 }
 
 /** An error for tools: it has a code as Node's do, and names no path outside the workspace. */
-export class FileError extends Error {
-  readonly code: string;
-
-  constructor(code: string, message: string) {
-    super(message);
-    this.code = code;
-  }
-}
+export class FileError extends CodedError {}

@@ -1,6 +1,6 @@
-import { readdirSync, readFileSync, readlinkSync, statfsSync } from "node:fs";
+import { readFileSync, readlinkSync, statfsSync } from "node:fs";
 import type { ResourceUsage } from "../launcher.ts";
-import { countTasks } from "../tasks.ts";
+import { countTasks, processIds } from "../tasks.ts";
 
 const TEMPORARY_FOLDERS = ["tmp", "dev/shm"];
 
@@ -26,7 +26,7 @@ export function jailTasks(firstPid: number): number {
 export function jailUsage(firstPid: number): ResourceUsage | undefined {
   try {
     const root = rootOf(firstPid);
-    const pids = readdirSync(`${root}/proc`).filter((name) => /^\d+$/.test(name));
+    const pids = processIds(`${root}/proc`);
     // Files in the temporary folders are memory too.
     const files = TEMPORARY_FOLDERS.map((folder) => statfsSync(`${root}/${folder}`)).map(
       (it) => (it.blocks - it.bfree) * it.bsize,
