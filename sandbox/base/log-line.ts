@@ -1,6 +1,6 @@
 import { SANDBOX_LIMITS } from "./limits.ts";
 
-export function clip(text: string): string {
+export function truncateLine(text: string): string {
   const { log_line_chars } = SANDBOX_LIMITS;
   return text.length > log_line_chars ? `${text.slice(0, log_line_chars)}…` : text;
 }
@@ -15,5 +15,5 @@ export function valueToText(value: unknown): string {
 }
 
 export function formatLine(parts: unknown[]): string {
-  return clip(parts.map(valueToText).join(" "));
+  return truncateLine(parts.map(valueToText).join(" "));
 }

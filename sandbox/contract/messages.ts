@@ -56,7 +56,7 @@ export interface GuestEvents {
   crashed(code: CrashCode, message: string, stack?: string): void;
 }
 
-export type Executor = (tool: ToolCode, events: GuestEvents) => Guest;
+export type OpenGuest = (tool: ToolCode, events: GuestEvents) => Guest;
 
 /** The global through which a bundle hands its exports to its executor. */
 export const HOOKS_GLOBAL = "__toolwardHooks";

@@ -104,7 +104,7 @@ export class Run implements Clock {
     this.#resolve(outcome);
   }
 
-  hear(report: Extract<GuestReport, { type: "log" | "progress" | "cost" }>): void {
+  handleReport(report: Extract<GuestReport, { type: "log" | "progress" | "cost" }>): void {
     if (report.type === "cost") {
       this.#usd = report.usd;
       this.#services.cost(report.usd);

@@ -5,11 +5,11 @@ import type { Mount } from "../contract/mount.ts";
 import { Baseline } from "./changes/baseline.ts";
 import { Blobs } from "./changes/blobs.ts";
 import { ChangeSet, type Edit, filesIn } from "./changes/changes.ts";
-import type { Draft, DraftGround } from "./changes/draft.ts";
+import type { Draft, StageParts } from "./changes/draft.ts";
 import { SeenCopies } from "./changes/seen-files.ts";
 import { StagedTree } from "./changes/staged-tree.ts";
 import { removeFolder } from "./disk/disk.ts";
-import { DiskQuota, type QuotaTerms } from "./disk/disk-quota.ts";
+import { DiskQuota, type QuotaSettings } from "./disk/disk-quota.ts";
 import type { OwnerAccess } from "./disk/owner-access.ts";
 import { CopyProjection } from "./projection/copy-projection.ts";
 import { OverlayProjection } from "./projection/overlay-projection.ts";
@@ -20,13 +20,13 @@ import type { Tree } from "./tree/tree.ts";
 const PROJECTIONS = { overlay: OverlayProjection, copy: CopyProjection };
 export type Strategy = keyof typeof PROJECTIONS;
 
-export interface StageSettings extends QuotaTerms {
+export interface StageSettings extends QuotaSettings {
   folder: string;
   ownerAccess: OwnerAccess;
   strategy(): Promise<Strategy>;
 }
 
-export interface Lease extends AsyncDisposable {
+export interface ProjectionLease extends AsyncDisposable {
   mount: Mount;
   /** The workspace as it was when it was laid out. */
   view: Baseline;
@@ -40,7 +40,7 @@ export interface Lease extends AsyncDisposable {
 export type OnExcess = (why: FileError) => void;
 
 /** One plan's version of a workspace. It takes no room on disk until the plan uses its files. */
-export class Stage implements DraftGround {
+export class Stage implements StageParts {
   readonly tree: StagedTree;
   readonly quota: DiskQuota;
   readonly seenCopies: SeenCopies;
@@ -101,14 +101,14 @@ export class Stage implements DraftGround {
   }
 
   /** Lays the tree out as it is now, for as long as a program runs. Without `onExcess` it is read-only. */
-  async lease(tree: StagedTree, onExcess?: OnExcess): Promise<Lease> {
+  async lease(tree: StagedTree, onExcess?: OnExcess): Promise<ProjectionLease> {
     const { projection, folder } = this.#idle.pop() ?? (await this.#newProjection());
     const view = new Baseline(tree.workspace).survey();
     const mount = await projection.mount(tree, onExcess !== undefined).catch(async (error: unknown) => {
       await removeFolder(folder);
       throw error;
     });
-    let isSound = true;
+    let isReusable = true;
     let hasExceeded = false;
     const watching =
       onExcess &&
@@ -124,14 +124,14 @@ export class Stage implements DraftGround {
       view,
       isStale: async () => (await view.hasOtherNames()) || projection.isBehind(tree),
       async collectInto(draft, since = view) {
-        isSound = false;
+        isReusable = false;
         await draft.put(await projection.collect(draft.wholeTree), { kind: "program", view: since });
-        isSound = true;
+        isReusable = true;
       },
       [Symbol.asyncDispose]: async () => {
         view[Symbol.dispose]();
         watching?.[Symbol.dispose]();
-        if (!isSound || hasExceeded) return removeFolder(folder);
+        if (!isReusable || hasExceeded) return removeFolder(folder);
         await projection.unmount();
         this.#idle.push({ projection, folder });
       },

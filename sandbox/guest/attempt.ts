@@ -1,5 +1,5 @@
 import { SANDBOX_LIMITS } from "../base/limits.ts";
-import { clip, formatLine } from "../base/log-line.ts";
+import { formatLine, truncateLine } from "../base/log-line.ts";
 import type { Context } from "../contract/tool-api.ts";
 import type { AttemptChannel } from "./attempt-channel.ts";
 import { AttemptContext } from "./context.ts";
@@ -17,7 +17,7 @@ export class Attempt implements AttemptChannel {
   readonly #outbox: Outbox;
   #controller: AbortController | undefined;
   #abortReason: Error | undefined;
-  #over = false;
+  #hasEnded = false;
   #usd: number | undefined;
   #costReports = 0;
   #logLines = 0;
@@ -37,7 +37,7 @@ export class Attempt implements AttemptChannel {
   }
 
   abort(reason: string): void {
-    this.#over = true;
+    this.#hasEnded = true;
     this.#abortReason = Object.assign(new Error(reason), { name: "AbortError" });
     this.#controller?.abort(this.#abortReason);
   }
@@ -51,14 +51,14 @@ export class Attempt implements AttemptChannel {
   }
 
   log(parts: unknown[]): void {
-    if (this.#over || this.#logLines++ > SANDBOX_LIMITS.log_lines_per_attempt) return;
+    if (this.#hasEnded || this.#logLines++ > SANDBOX_LIMITS.log_lines_per_attempt) return;
     this.#outbox.sendNow({ type: "log", run: this.#run, message: formatLine(parts) });
   }
 
   progress(done: unknown, total: unknown, message: unknown): void {
     const isFirstFinish = done === total && this.#lastProgressMs !== Number.POSITIVE_INFINITY;
     const isDue = Date.now() - this.#lastProgressMs >= SANDBOX_LIMITS.progress_interval_ms;
-    if (this.#over || !(isDue || isFirstFinish)) return;
+    if (this.#hasEnded || !(isDue || isFirstFinish)) return;
     this.#lastProgressMs = done === total ? Number.POSITIVE_INFINITY : Date.now();
     const label = typeof done === "number" ? message : done;
     this.#outbox.sendNow({
@@ -74,7 +74,7 @@ export class Attempt implements AttemptChannel {
     if (!Number.isFinite(usd) || usd < 0) {
       throw new RangeError(`ctx.cost takes US dollars, zero or more, and got ${formatLine([usd])}`);
     }
-    if (this.#over) return;
+    if (this.#hasEnded) return;
     this.#usd = Math.min((this.#usd ?? 0) + usd, Number.MAX_VALUE);
     if (this.#costReports++ < PROMPT_COST_REPORTS) {
       this.#outbox.sendNow({ type: "cost", run: this.#run, usd: this.#usd });
@@ -86,7 +86,7 @@ export class Attempt implements AttemptChannel {
     this.#calls ??= new Slots(SANDBOX_LIMITS.ctx_calls_in_flight);
     return await this.#calls.run(async () => {
       this.throwIfAborted();
-      if (this.#over) throw new Error(`ctx.${method} was called after its job had ended`);
+      if (this.#hasEnded) throw new Error(`ctx.${method} was called after its job had ended`);
       return (await this.#outbox.call(this.#run, method, params)) as Result;
     });
   }
@@ -99,17 +99,17 @@ export class Attempt implements AttemptChannel {
         throw new Error(`it is larger than the limit of ${SANDBOX_LIMITS.output_bytes} bytes`);
       }
     } catch (error) {
-      const message = clip(`The output cannot be sent as JSON: ${describeError(error).message}`);
+      const message = truncateLine(`The output cannot be sent as JSON: ${describeError(error).message}`);
       this.fail({ code: "invalid_output", message });
       return;
     }
-    this.#over = true;
+    this.#hasEnded = true;
     const usd = this.#usd === undefined ? "" : `"usd":${this.#usd},`;
     this.#outbox.sendSoon(`{"type":"done","run":${this.#run},${usd}"output":${json}}`);
   }
 
   fail(error: ErrorReport): void {
-    this.#over = true;
+    this.#hasEnded = true;
     this.#outbox.sendSoon(JSON.stringify({ type: "failed", run: this.#run, usd: this.#usd, ...error }));
   }
 }

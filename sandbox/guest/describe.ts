@@ -1,4 +1,4 @@
-import { clip, valueToText } from "../base/log-line.ts";
+import { truncateLine, valueToText } from "../base/log-line.ts";
 
 export interface ErrorReport {
   code: "tool_error" | "invalid_output" | "memory_limit";
@@ -16,8 +16,8 @@ export function describeError(thrown: unknown): ErrorReport {
   const frames = typeof stack === "string" ? stack.split("\n").filter((line) => /^\s+at /.test(line)) : [];
   return {
     code: isRefusedBuffer ? "memory_limit" : "tool_error",
-    message: clip(typeof message === "string" && message !== "" ? message : valueToText(thrown)),
-    stack: clip(frames.join("\n")),
+    message: truncateLine(typeof message === "string" && message !== "" ? message : valueToText(thrown)),
+    stack: truncateLine(frames.join("\n")),
     retryable: retryable === true,
   };
 }

@@ -9,13 +9,13 @@ import { Attempt } from "./attempt.ts";
 import { describeError } from "./describe.ts";
 import { Outbox } from "./outbox.ts";
 
-export interface Kernel {
+export interface Dispatcher {
   deliver(batch: string): void;
   /** Where `console` writes. */
   log(...parts: unknown[]): void;
 }
 
-export function createKernel(load: () => Promise<Tool>, post: (batch: string) => void): Kernel {
+export function createDispatcher(load: () => Promise<Tool>, post: (batch: string) => void): Dispatcher {
   const outbox = new Outbox(post);
   const attempts = new BusyMap<number, Attempt>();
   let activating: { by: Attempt; done: Promise<Tool> } | undefined;

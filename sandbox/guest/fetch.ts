@@ -2,11 +2,18 @@ import { SANDBOX_LIMITS } from "../base/limits.ts";
 import type { Fetch, FetchInit } from "../contract/fetch-api.ts";
 import type { AttemptChannel } from "./attempt-channel.ts";
 import { toBase64 } from "./base64.ts";
-import { type Reply, responseOf } from "./response.ts";
+import { type FetchReply, responseOf } from "./response.ts";
 import { Slots } from "./slots.ts";
 
 /** Failures that may well pass. */
-const PASSING = ["fetch_timeout", "ECONNREFUSED", "ECONNRESET", "ETIMEDOUT", "EAI_AGAIN", "UND_ERR_SOCKET"];
+const TRANSIENT_CODES = [
+  "fetch_timeout",
+  "ECONNREFUSED",
+  "ECONNRESET",
+  "ETIMEDOUT",
+  "EAI_AGAIN",
+  "UND_ERR_SOCKET",
+];
 
 function encodeBody(body: NonNullable<FetchInit["body"]>): { data: string; encoding: string; type?: string } {
   if (typeof body === "string") return { data: body, encoding: "utf8", type: "text/plain;charset=UTF-8" };
@@ -38,12 +45,12 @@ export function createFetch(attempt: AttemptChannel): Fetch {
   // Requests wait their turn here, where one that is aborted meanwhile can still be left unsent.
   const slots = new Slots(SANDBOX_LIMITS.fetches_in_flight);
 
-  async function send(id: number, request: object, signal: FetchInit["signal"]): Promise<Reply> {
+  async function send(id: number, request: object, signal: FetchInit["signal"]): Promise<FetchReply> {
     try {
       signal?.throwIfAborted();
       return await attempt.call("fetch", { id, ...request });
     } catch (error) {
-      if (error instanceof Error && PASSING.includes(Reflect.get(error, "code")))
+      if (error instanceof Error && TRANSIENT_CODES.includes(Reflect.get(error, "code")))
         Object.assign(error, { retryable: true });
       throw error;
     }

@@ -3,12 +3,12 @@ import type { FetchHeaders, FetchResponse } from "../contract/fetch-api.ts";
 import { fromBase64 } from "./base64.ts";
 
 /** The daemon's answer to a fetch. `body` is base64. */
-export interface Reply extends Pick<FetchResponse, "status" | "statusText" | "url" | "redirected"> {
+export interface FetchReply extends Pick<FetchResponse, "status" | "statusText" | "url" | "redirected"> {
   headers: [name: string, value: string][];
   body: string;
 }
 
-function headersOf(pairs: Reply["headers"]): FetchHeaders {
+function headersOf(pairs: FetchReply["headers"]): FetchHeaders {
   const all = (name: string): string[] => pairs.filter(([key]) => key === name).map(([, value]) => value);
   const names = [...new Set(pairs.map(([name]) => name))].sort();
   const joined = new Map(names.map((name) => [name, all(name).join(", ")]));
@@ -28,7 +28,7 @@ function headersOf(pairs: Reply["headers"]): FetchHeaders {
 
 /** `onUnreadable` tells the daemon that a server took the request, and that what it answered is no JSON. */
 export function responseOf(
-  { headers, body, ...head }: Reply,
+  { headers, body, ...head }: FetchReply,
   onUnreadable: () => Promise<unknown>,
 ): FetchResponse {
   const ok = head.status >= 200 && head.status < 300;

@@ -2,7 +2,7 @@ import { registerHooks } from "node:module";
 import type { MessagePort } from "node:worker_threads";
 import { HOOKS_GLOBAL, type ToolCode } from "../contract/messages.ts";
 import type { Tool } from "../contract/tool-api.ts";
-import { createKernel } from "./dispatcher.ts";
+import { createDispatcher } from "./dispatcher.ts";
 
 export interface ThreadTask {
   tool: ToolCode;
@@ -22,11 +22,11 @@ export default function serve({ tool, port }: ThreadTask): Promise<never> {
     await import(tool.url);
     return Reflect.get(globalThis, HOOKS_GLOBAL) as Tool;
   };
-  const kernel = createKernel(load, (batch) => port.postMessage(batch));
-  const { log } = kernel;
+  const dispatcher = createDispatcher(load, (batch) => port.postMessage(batch));
+  const { log } = dispatcher;
   Object.assign(console, { log, info: log, warn: log, error: log, debug: log });
   process.on("unhandledRejection", (reason) => log("Unhandled rejection:", reason));
   port.postMessage("opened");
-  port.on("message", kernel.deliver);
+  port.on("message", dispatcher.deliver);
   return new Promise(() => {});
 }

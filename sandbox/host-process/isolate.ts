@@ -4,9 +4,9 @@ import ivm from "isolated-vm";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { packagePath } from "../base/package-path.ts";
 import { MAX_TIMER_MS } from "../base/timers.ts";
-import type { Executor, Guest, GuestEvents, ToolCode } from "../contract/messages.ts";
-import type { Bridge, Doors } from "../guest/isolate/bridge.ts";
-import { Turn } from "./isolate-wake-limiter.ts";
+import type { Guest, GuestEvents, OpenGuest, ToolCode } from "../contract/messages.ts";
+import type { Bridge, IsolateEntryPoints } from "../guest/isolate/bridge.ts";
+import { IsolateWakeLimiter } from "./isolate-wake-limiter.ts";
 
 const built = (name: string): string => readFileSync(packagePath(`dist/isolate-${name}.js`), "utf8");
 const LIBRARIES = new Map(["text", "url", "clone", "encodings"].map((name) => [name, built(name)]));
@@ -40,7 +40,7 @@ export function prepareSpare(memory_mb: number): void {
   spare = new IsolateGuest(memory_mb);
 }
 
-export const openIsolate: Executor = (tool, events) => {
+export const openIsolate: OpenGuest = (tool, events) => {
   const guest = spare?.memory_mb === tool.memory_mb ? spare : new IsolateGuest(tool.memory_mb);
   if (guest === spare) spare = undefined;
   guest.load(tool, events);
@@ -54,7 +54,7 @@ class IsolateGuest implements Guest {
   readonly #entry: ivm.Reference;
   readonly #timers = new Map<number, NodeJS.Timeout>();
   #events: GuestEvents | undefined;
-  readonly #turn = new Turn(() => this.#deliverWaiting());
+  readonly #wakeLimiter = new IsolateWakeLimiter(() => this.#deliverWaiting());
   /** Batches that wait for the tool to be loaded, or for the isolate's turn. */
   #waiting: string[] = [];
   #isLoaded = false;
@@ -97,14 +97,14 @@ class IsolateGuest implements Guest {
           .apply(undefined, ["load", bundle.derefInto({ release: true })], { result: { promise: true } })
           .catch(this.#onError);
         this.#isLoaded = true;
-        this.#turn.ask();
+        this.#wakeLimiter.request();
         setTimeout(prepareSpare, SPARE_DELAY_MS, tool.memory_mb);
       })
       .catch(this.#onError);
   }
 
   deliver(batch: string): void {
-    if (this.#waiting.push(batch) === 1 && this.#isLoaded) this.#turn.ask();
+    if (this.#waiting.push(batch) === 1 && this.#isLoaded) this.#wakeLimiter.request();
   }
 
   busyMs(): number {
@@ -132,11 +132,11 @@ class IsolateGuest implements Guest {
       }
     };
     return {
-      post: (batch) => this.#hear(batch),
-      postAndWait: (batch) => this.#hear(batch),
+      post: (batch) => this.#onPosted(batch),
+      postAndWait: (batch) => this.#onPosted(batch),
       startTimer: (id, delay_ms) => {
         if (this.#closed) return;
-        this.#turn.end();
+        this.#wakeLimiter.release();
         const fire = (): void => {
           this.#timers.delete(id);
           this.#enter("fireTimer", id);
@@ -155,18 +155,18 @@ class IsolateGuest implements Guest {
     };
   }
 
-  #hear(batch: string): void {
+  #onPosted(batch: string): void {
     this.#events?.posted(batch);
-    this.#turn.end();
+    this.#wakeLimiter.release();
   }
 
   #deliverWaiting(): void {
     for (const batch of this.#waiting.splice(0)) this.#enter("deliver", batch);
   }
 
-  #enter(door: keyof Doors, value: string | number): void {
+  #enter(entryPoint: keyof IsolateEntryPoints, value: string | number): void {
     try {
-      this.#entry.applyIgnored(undefined, [door, value]);
+      this.#entry.applyIgnored(undefined, [entryPoint, value]);
     } catch (error) {
       this.#onError(error);
     }

@@ -5,11 +5,11 @@ import { killProcessGroup } from "../base/kill.ts";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import {
   BUSY_TIME,
-  type Executor,
   type Guest,
   type GuestEvents,
   type HostCommand,
   type HostReport,
+  type OpenGuest,
   type ToolCode,
 } from "../contract/messages.ts";
 import { openIsolate, prepareSpare } from "./isolate.ts";
@@ -18,7 +18,7 @@ const guests = new Map<number, Guest>();
 /** Each guest's busy time when its count was last restarted. */
 const countedMs = new WeakMap<Guest, number>();
 const report = batcher<HostReport>(setImmediate, (reports) => process.send?.(reports, () => {}));
-let openWorker: Executor | undefined;
+let openWorker: OpenGuest | undefined;
 
 function close(id: number): boolean {
   guests.get(id)?.close();
@@ -40,7 +40,7 @@ function eventsOf(guest: number): GuestEvents {
   };
 }
 
-async function executorFor({ runtime }: ToolCode): Promise<Executor> {
+async function openerFor({ runtime }: ToolCode): Promise<OpenGuest> {
   if (runtime === "isolate") return openIsolate;
   // Most hosts never run a worker tool, and start sooner without piscina.
   openWorker ??= (await import("./worker.ts")).openWorker;
@@ -61,24 +61,24 @@ function deliver(id: number, batch: string): void {
     report({ type: "posted", guest: id, batch: JSON.stringify([{ type: "busy", ms }]) });
 }
 
-async function obey(commands: HostCommand[]): Promise<void> {
+async function handleCommands(commands: HostCommand[]): Promise<void> {
   for (const command of commands) {
     if (command.type === "deliver") deliver(command.guest, command.batch);
     else if (command.type === "close") close(command.guest);
-    else guests.set(command.guest, (await executorFor(command.tool))(command.tool, eventsOf(command.guest)));
+    else guests.set(command.guest, (await openerFor(command.tool))(command.tool, eventsOf(command.guest)));
   }
 }
 
 prepareSpare(SANDBOX_LIMITS.default_memory_mb);
 
-let obeyed = Promise.resolve();
+let commandsHandled = Promise.resolve();
 process.on("message", (commands: HostCommand[]) => {
-  obeyed = obeyed.then(() => obey(commands));
+  commandsHandled = commandsHandled.then(() => handleCommands(commands));
 });
 
 // An orderly exit would wait for an isolate that is stuck in a loop. The group holds what workers spawned.
-const die = (): void => killProcessGroup(process.pid);
-process.on("disconnect", die);
-if (!process.connected) die();
+const killSelf = (): void => killProcessGroup(process.pid);
+process.on("disconnect", killSelf);
+if (!process.connected) killSelf();
 // A service manager signals every process at once, but the daemon still needs its hosts to drain.
 process.on("SIGTERM", () => {});

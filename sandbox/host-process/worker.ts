@@ -1,14 +1,14 @@
 import { MessageChannel } from "node:worker_threads";
 import { Piscina } from "piscina";
 import { packagePath } from "../base/package-path.ts";
-import type { Executor } from "../contract/messages.ts";
+import type { OpenGuest } from "../contract/messages.ts";
 import type { ThreadTask } from "../guest/worker-thread.ts";
 
 /**
  * An activation is one task on a pool of one thread, because module state belongs to one plan and
  * piscina would otherwise hand a used thread to the next task.
  */
-export const openWorker: Executor = (tool, events) => {
+export const openWorker: OpenGuest = (tool, events) => {
   const pool = new Piscina<ThreadTask, never>({
     filename: packagePath("dist/worker.js"),
     minThreads: 0,

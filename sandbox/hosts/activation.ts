@@ -7,7 +7,7 @@ import type { AttemptServices, Failure, Outcome } from "../contract/outcome.ts";
 import type { Permit } from "../contract/permit.ts";
 import { Run } from "../contract/run.ts";
 import { BusyMeter } from "./busy-meter.ts";
-import type { Host, Tenant } from "./host.ts";
+import type { GuestHandle, Host } from "./host.ts";
 
 export interface ActivationEvents {
   /** The tool's `deactivate` hook is about to run; it waits for this promise. */
@@ -19,12 +19,12 @@ export interface ActivationEvents {
 
 /** An attempt that was stopped and that the guest has yet to let go of. */
 interface Abandoned {
-  heard: boolean;
+  isAcknowledged: boolean;
   grace: NodeJS.Timeout;
 }
 
 /** One tool, loaded for one plan in one host. */
-export class Activation implements Tenant {
+export class Activation implements GuestHandle {
   readonly session: string;
   readonly plan: string;
   readonly tool: ToolCode;
@@ -41,9 +41,9 @@ export class Activation implements Tenant {
   #lastRun = 0;
   #state: "opening" | "open" | "deactivating" | "closed" = "opening";
   #deadline: NodeJS.Timeout;
-  #retirement: string | undefined;
+  #retireReason: string | undefined;
   #hookLines = 0;
-  #verdict: PromiseWithResolvers<void> | undefined;
+  #abortsSettled: PromiseWithResolvers<void> | undefined;
   #onClosed!: () => void;
 
   constructor(permit: Permit, host: Host, events: ActivationEvents) {
@@ -67,12 +67,12 @@ export class Activation implements Tenant {
   }
 
   get isRetired(): boolean {
-    return this.#retirement !== undefined;
+    return this.#retireReason !== undefined;
   }
 
   /** Pending while a stopped attempt may still be blocking the guest. New work waits for it. */
   get doubt(): Promise<void> | undefined {
-    return this.#verdict?.promise;
+    return this.#abortsSettled?.promise;
   }
 
   run(permit: Permit, services: AttemptServices): Promise<Outcome> {
@@ -91,8 +91,8 @@ export class Activation implements Tenant {
 
   /** Takes no more work, lets the running attempts finish, then deactivates. */
   retire(reason: string): Promise<void> {
-    this.#retirement ??= reason;
-    this.#onQuieter();
+    this.#retireReason ??= reason;
+    this.#advance();
     return this.closed;
   }
 
@@ -102,15 +102,15 @@ export class Activation implements Tenant {
     clearTimeout(this.#deadline);
     for (const run of this.#runs.values()) run.startClock();
     for (const { grace } of this.#abandoned.values()) grace.refresh();
-    this.#onQuieter();
+    this.#advance();
   }
 
   posted(batch: string): void {
     const reports = parseReports(batch);
     if (!reports) this.crashed("sandbox_crashed", "it sent a malformed message");
-    for (const report of reports ?? []) this.#hear(report);
+    for (const report of reports ?? []) this.#handleReport(report);
     this.lastUsedMs = Date.now();
-    this.#onQuieter();
+    this.#advance();
   }
 
   crashed(code: CrashCode, cause: string, stack?: string): void {
@@ -121,7 +121,7 @@ export class Activation implements Tenant {
     this.#close({ code, message, stack });
   }
 
-  #hear(report: GuestReport): void {
+  #handleReport(report: GuestReport): void {
     if (report.type === "deactivated") {
       if (this.#state === "deactivating") this.#close();
     } else if (report.type === "busy") this.#meter?.charge(report.ms);
@@ -131,10 +131,10 @@ export class Activation implements Tenant {
       if (mayLog && report.type === "log") this.#events.log(report.message);
     } else if (report.type === "abort_heard") {
       const abandoned = this.#abandoned.get(report.run);
-      if (abandoned) abandoned.heard = true;
+      if (abandoned) abandoned.isAcknowledged = true;
     } else if (report.type === "done" || report.type === "failed") this.#finish(report);
     else if (report.type === "call") void this.#serve(report);
-    else this.#runs.get(report.run)?.hear(report);
+    else this.#runs.get(report.run)?.handleReport(report);
   }
 
   #finish(report: Extract<GuestReport, { type: "done" | "failed" }>): void {
@@ -148,7 +148,7 @@ export class Activation implements Tenant {
       return;
     }
     const { code, message, stack, retryable, usd, fatal } = report;
-    if (fatal) this.#retirement ??= "it could not be activated";
+    if (fatal) this.#retireReason ??= "it could not be activated";
     run?.fail({ code, message, stack, retryable }, usd);
   }
 
@@ -166,17 +166,17 @@ export class Activation implements Tenant {
     this.#meter?.update(this.#runs.values());
     run.fail(reason);
     this.#command({ type: "abort", run: id, reason: reason.message });
-    this.#verdict ??= Promise.withResolvers();
-    const grace = setTimeout(() => this.#evict(id), SANDBOX_LIMITS.abort_grace_ms);
-    this.#abandoned.set(id, { heard: false, grace });
+    this.#abortsSettled ??= Promise.withResolvers();
+    const grace = setTimeout(() => this.#onGraceExpired(id), SANDBOX_LIMITS.abort_grace_ms);
+    this.#abandoned.set(id, { isAcknowledged: false, grace });
   }
 
   /** The tool did not stop. Only the end of its guest is sure to stop it. */
-  #evict(id: number): void {
-    const isResponsive = this.#abandoned.get(id)?.heard;
+  #onGraceExpired(id: number): void {
+    const isResponsive = this.#abandoned.get(id)?.isAcknowledged;
     // The silence may be a slow start or an older job's work, and each of those has its own clock.
-    const isExcused = this.#runs.keys().some((other) => other < id || this.#state === "opening");
-    if (!isResponsive && isExcused) {
+    const mayBeOtherWork = this.#runs.keys().some((other) => other < id || this.#state === "opening");
+    if (!isResponsive && mayBeOtherWork) {
       this.#abandoned.get(id)?.grace.refresh();
       return;
     }
@@ -184,7 +184,7 @@ export class Activation implements Tenant {
     if (isResponsive) void this.retire("a stopped job went on running");
     else {
       const message = "Another job of this tool blocked the sandbox that they shared, which had to be ended.";
-      this.#retirement ??= "a stopped job blocked it";
+      this.#retireReason ??= "a stopped job blocked it";
       this.#close({ code: "sandbox_crashed", message, retryable: true });
     }
   }
@@ -194,12 +194,13 @@ export class Activation implements Tenant {
     this.#meter.update(this.#runs.values());
   };
 
-  #onQuieter(): void {
+  #advance(): void {
     if (this.#abandoned.size === 0 || this.isRetired) {
-      this.#verdict?.resolve();
-      this.#verdict = undefined;
+      this.#abortsSettled?.resolve();
+      this.#abortsSettled = undefined;
     }
-    if (this.#retirement && !this.isBusy && this.#state === "open") void this.#deactivate(this.#retirement);
+    if (this.#retireReason && !this.isBusy && this.#state === "open")
+      void this.#deactivate(this.#retireReason);
   }
 
   async #deactivate(reason: string): Promise<void> {
@@ -215,7 +216,7 @@ export class Activation implements Tenant {
   #close(failure?: Failure): void {
     if (this.#state === "closed") return;
     this.#state = "closed";
-    this.#retirement ??= failure?.message ?? "closed";
+    this.#retireReason ??= failure?.message ?? "closed";
     clearTimeout(this.#deadline);
     for (const { grace } of this.#abandoned.values()) clearTimeout(grace);
     if (failure) for (const run of this.#runs.values()) run.fail(failure);
@@ -223,8 +224,8 @@ export class Activation implements Tenant {
     this.#meter?.update([]);
     this.#abandoned.clear();
     this.#host.close(this.#guest);
-    this.#onQuieter();
-    this.#events.ended(this.#retirement);
+    this.#advance();
+    this.#events.ended(this.#retireReason);
     this.#onClosed();
   }
 

@@ -8,10 +8,10 @@ import { packagePath } from "../base/package-path.ts";
 import type { CrashCode, HostCommand, HostReport, ToolCode } from "../contract/messages.ts";
 import { MemoryWatch } from "./memory-watch.ts";
 
-const LAST_WORDS_MS = 200;
+const STDERR_DRAIN_MS = 200;
 
 /** The daemon's side of a guest. */
-export interface Tenant {
+export interface GuestHandle {
   readonly session: string;
   readonly tool: ToolCode;
   readonly isBusy: boolean;
@@ -22,7 +22,7 @@ export interface Tenant {
 
 /** The daemon's handle on one host process. */
 export class Host {
-  readonly tenants = new Map<number, Tenant>();
+  readonly guests = new Map<number, GuestHandle>();
   readonly exited: Promise<void>;
   isAlive = true;
   emptySinceMs = Date.now();
@@ -58,24 +58,24 @@ export class Host {
     return this.#memory.rss_mb;
   }
 
-  open(tenant: Tenant): number {
-    const guest = ++this.#lastGuest;
-    this.tenants.set(guest, tenant);
-    this.#send({ type: "open", guest, tool: tenant.tool });
-    return guest;
+  open(guest: GuestHandle): number {
+    const id = ++this.#lastGuest;
+    this.guests.set(id, guest);
+    this.#send({ type: "open", guest: id, tool: guest.tool });
+    return id;
   }
 
-  deliver(guest: number, batch: string): void {
-    const tenant = this.tenants.get(guest);
-    if (!tenant) return;
-    this.#memory.noteWork(tenant);
-    this.#send({ type: "deliver", guest, batch });
+  deliver(id: number, batch: string): void {
+    const guest = this.guests.get(id);
+    if (!guest) return;
+    this.#memory.noteWork(guest);
+    this.#send({ type: "deliver", guest: id, batch });
   }
 
-  close(guest: number): void {
-    if (!this.tenants.delete(guest)) return;
+  close(id: number): void {
+    if (!this.guests.delete(id)) return;
     this.emptySinceMs = Date.now();
-    this.#send({ type: "close", guest });
+    this.#send({ type: "close", guest: id });
   }
 
   /** Tells the tenants first and kills second, so that they hear the true cause. */
@@ -83,7 +83,7 @@ export class Host {
     if (!this.isAlive) return;
     this.isAlive = false;
     this.#memory.stop();
-    for (const tenant of [...this.tenants.values()]) tenant.crashed(code, message);
+    for (const guest of [...this.guests.values()]) guest.crashed(code, message);
     if (this.#child.exitCode === null && this.#child.signalCode === null) killProcessGroup(this.pid);
   }
 
@@ -102,7 +102,7 @@ export class Host {
     );
     killProcessGroup(this.pid);
     if (stderr)
-      await finished(stderr, { signal: AbortSignal.timeout(LAST_WORDS_MS) }).catch(() => stderr.destroy());
+      await finished(stderr, { signal: AbortSignal.timeout(STDERR_DRAIN_MS) }).catch(() => stderr.destroy());
     this.kill(
       ranOutOfMemory && cause === "SIGABRT" ? "memory_limit" : "sandbox_crashed",
       `its host ended (${cause})`,
@@ -110,9 +110,9 @@ export class Host {
   }
 
   #route(report: HostReport): void {
-    const tenant = this.tenants.get(report.guest);
-    if (report.type === "posted") tenant?.posted(report.batch);
-    else if (report.type === "opened") tenant?.opened();
-    else tenant?.crashed(report.code, report.message, report.stack);
+    const guest = this.guests.get(report.guest);
+    if (report.type === "posted") guest?.posted(report.batch);
+    else if (report.type === "opened") guest?.opened();
+    else guest?.crashed(report.code, report.message, report.stack);
   }
 }

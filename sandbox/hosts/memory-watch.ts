@@ -14,11 +14,11 @@ interface WatchedGuest {
 
 interface WatchedHost {
   readonly pid: number | undefined;
-  readonly tenants: ReadonlyMap<number, WatchedGuest>;
+  readonly guests: ReadonlyMap<number, WatchedGuest>;
 }
 
-const allowanceMb = (tenants: Iterable<WatchedGuest>): number =>
-  [...tenants].reduce((sum, { tool }) => sum + tool.memory_mb * HEAP_TO_RSS, 0);
+const allowanceMb = (guests: Iterable<WatchedGuest>): number =>
+  [...guests].reduce((sum, { tool }) => sum + tool.memory_mb * HEAP_TO_RSS, 0);
 
 /**
  * Bounds a host's memory from outside, since the limits inside are soft and miss WebAssembly.
@@ -44,8 +44,8 @@ export class MemoryWatch {
     this.#timer = this.#pollIn(BUSY_POLL_MS);
   }
 
-  noteWork(tenant: WatchedGuest): void {
-    this.#worked.add(tenant);
+  noteWork(guest: WatchedGuest): void {
+    this.#worked.add(guest);
     if (!this.#isSlow || this.#isPolling) return;
     clearTimeout(this.#timer);
     this.#timer = this.#pollIn(BUSY_POLL_MS);
@@ -69,21 +69,21 @@ export class MemoryWatch {
     if (this.#stopped) return;
 
     const { host_overhead_mb } = SANDBOX_LIMITS;
-    const tenants = [...this.#host.tenants.values()];
+    const guests = [...this.#host.guests.values()];
     const workedMb = allowanceMb(this.#worked);
-    this.#ceilingMb = Math.max(this.#ceilingMb, allowanceMb(tenants));
+    this.#ceilingMb = Math.max(this.#ceilingMb, allowanceMb(guests));
     if (this.rss_mb > host_overhead_mb + Math.min(this.#ceilingMb, this.#idleRssMb + workedMb)) {
       this.#onExcess(this.rss_mb);
       return;
     }
-    const busy = tenants.filter((tenant) => tenant.isBusy);
+    const busy = guests.filter((guest) => guest.isBusy);
     this.#timer = this.#pollIn(busy.length > 0 || this.#worked.size > 0 ? BUSY_POLL_MS : IDLE_POLL_MS);
     if (busy.length === 0) {
       this.#idleRssMb = this.rss_mb;
       this.#worked.clear();
     } else {
       // A host that is never idle must not remember every guest it ever had.
-      for (const tenant of this.#worked.difference(new Set(tenants))) this.#worked.delete(tenant);
+      for (const guest of this.#worked.difference(new Set(guests))) this.#worked.delete(guest);
     }
   }
 }

@@ -8,8 +8,8 @@ export interface HostStatus {
   rss_mb: number;
 }
 
-const sessionsOf = (host: Host): Set<string> => new Set(host.tenants.values().map(({ session }) => session));
-const isEmpty = (host: Host): boolean => host.tenants.size === 0;
+const sessionsOf = (host: Host): Set<string> => new Set(host.guests.values().map(({ session }) => session));
+const isEmpty = (host: Host): boolean => host.guests.size === 0;
 
 /** Gives each session a host to itself while there are enough, and keeps an empty one warm. */
 export class HostPool {
@@ -22,13 +22,11 @@ export class HostPool {
 
   hostFor(session: string): Host {
     this.#hosts = this.#hosts.filter((host) => host.isAlive);
-    const own = this.#hosts.find((host) =>
-      host.tenants.values().some((tenant) => tenant.session === session),
-    );
+    const own = this.#hosts.find((host) => host.guests.values().some((guest) => guest.session === session));
     if (own) return own;
     const inUse = this.#hosts.filter((host) => !isEmpty(host));
     if (inUse.length >= this.#maxHosts) {
-      return inUse.reduce((least, host) => (host.tenants.size < least.tenants.size ? host : least));
+      return inUse.reduce((least, host) => (host.guests.size < least.guests.size ? host : least));
     }
     const host = this.#hosts.find(isEmpty) ?? this.#spawn();
     const hasSpare = this.#hosts.some((other) => other !== host && isEmpty(other));
@@ -50,7 +48,7 @@ export class HostPool {
       .map((host) => ({
         pid: host.pid ?? null,
         sessions: sessionsOf(host).size,
-        activations: host.tenants.size,
+        activations: host.guests.size,
         rss_mb: host.rss_mb,
       }));
   }

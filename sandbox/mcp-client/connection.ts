@@ -8,20 +8,20 @@ import {
   type Tool,
 } from "@modelcontextprotocol/client";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
-import { clip, formatLine } from "../base/log-line.ts";
+import { formatLine, truncateLine } from "../base/log-line.ts";
 import { MAX_TIMER_MS } from "../base/timers.ts";
 import type { AttemptServices, Outcome } from "../contract/outcome.ts";
 import type { Permit, UpstreamTool } from "../contract/permit.ts";
 import { Run } from "../contract/run.ts";
 import type { ProcessHandle } from "../process/launcher.ts";
 import { boundedFetch } from "./bounded-fetch.ts";
-import { headline } from "./first-line.ts";
+import { firstLine } from "./first-line.ts";
 import { PipeTransport, STOPPED } from "./pipe-transport.ts";
 
 export type Endpoint =
   { start(): ProcessHandle; memory_mb: number } | { url: URL; headers: Record<string, string> };
 
-export interface ConnectionEvents {
+export interface McpConnectionEvents {
   toolsChanged(): void;
   /** Not said after `close`. */
   lost(cause: string): void;
@@ -37,9 +37,9 @@ interface Call {
 }
 
 /** Gives a connection with a new session, or says why there is none. */
-type Renew = () => Promise<Connection | string>;
+type Renew = () => Promise<McpConnection | string>;
 
-const GOODBYE_MS = 1000;
+const END_SESSION_MS = 1000;
 
 /** Whether `fetch` failed before it had a connection, so that no byte of the request has left. */
 function neverConnected(error: unknown): boolean {
@@ -53,11 +53,11 @@ function neverConnected(error: unknown): boolean {
 
 function explain(error: unknown): string {
   const { message, cause } = error as Error;
-  return clip(cause instanceof Error ? `${message}: ${cause.message}` : message);
+  return truncateLine(cause instanceof Error ? `${message}: ${cause.message}` : message);
 }
 
 /** One conversation with one MCP server. It is offered no roots, sampling or elicitation. */
-export class Connection {
+export class McpConnection {
   readonly #client: Client;
   readonly #transport: PipeTransport | StreamableHTTPClientTransport;
   /** A server's log lines name no call, so the newest one takes them. */
@@ -80,14 +80,14 @@ export class Connection {
   static async open(
     endpoint: Endpoint,
     version: string,
-    events: ConnectionEvents,
+    events: McpConnectionEvents,
     signal: AbortSignal,
-  ): Promise<Connection> {
-    const legacy = new Connection(endpoint, version, "legacy");
+  ): Promise<McpConnection> {
+    const legacy = new McpConnection(endpoint, version, "legacy");
     return legacy.#connect(events, signal).catch((error: Error) => {
       const wasTurnedDown = error.cause instanceof ProtocolError || /protocol version/i.test(error.message);
       if (!wasTurnedDown) throw error;
-      return new Connection(endpoint, version, "auto").#connect(events, signal);
+      return new McpConnection(endpoint, version, "auto").#connect(events, signal);
     });
   }
 
@@ -121,7 +121,7 @@ export class Connection {
     if (this.#transport instanceof StreamableHTTPClientTransport) {
       await Promise.race([
         this.#transport.terminateSession().catch(() => {}),
-        sleep(GOODBYE_MS, undefined, { ref: false }),
+        sleep(END_SESSION_MS, undefined, { ref: false }),
       ]);
     }
     await this.#transport.close();
@@ -136,9 +136,9 @@ export class Connection {
       else run.succeed(result, undefined);
     } catch (error) {
       if (error instanceof ProtocolError) run.fail({ code: "tool_error", message: explain(error) });
-      else if (this.#hasExpired(error) && !signal.aborted) await Connection.#resend(call, renew);
+      else if (this.#hasExpired(error) && !signal.aborted) await McpConnection.#resend(call, renew);
       else {
-        const message = `The server ${tool.server} was lost: ${headline(this.#ending ?? explain(error))}`;
+        const message = `The server ${tool.server} was lost: ${firstLine(this.#endReason ?? explain(error))}`;
         const wasNotSent = neverConnected(error);
         run.fail({ code: "sandbox_crashed", message, wasNotSent }, wasNotSent ? 0 : undefined);
       }
@@ -156,7 +156,7 @@ export class Connection {
         // The attempt has its own time limit, so the SDK's must never be reached.
         timeout: MAX_TIMER_MS,
         onprogress: ({ progress: done, total, message }) =>
-          services.progress({ done, total, message: message && clip(message) }),
+          services.progress({ done, total, message: message && truncateLine(message) }),
         // Without its output schema: the library would run the server's patterns on this thread, with no deadline.
         toolDefinition: { name, inputSchema: tool.input as Tool["inputSchema"] },
       },
@@ -177,31 +177,31 @@ export class Connection {
     else await next.#send(call);
   }
 
-  get #ending(): string | undefined {
-    return this.#transport instanceof PipeTransport ? this.#transport.ending : undefined;
+  get #endReason(): string | undefined {
+    return this.#transport instanceof PipeTransport ? this.#transport.endReason : undefined;
   }
 
-  async #connect(events: ConnectionEvents, signal: AbortSignal): Promise<Connection> {
+  async #connect(events: McpConnectionEvents, signal: AbortSignal): Promise<McpConnection> {
     const client = this.#client;
     client.setNotificationHandler("notifications/tools/list_changed", events.toolsChanged);
     client.setNotificationHandler("notifications/message", ({ params }) =>
-      this.#newest?.hear({ type: "log", message: formatLine([params.data]) }),
+      this.#newest?.handleReport({ type: "log", message: formatLine([params.data]) }),
     );
     try {
       await client.connect(this.#transport, { timeout: SANDBOX_LIMITS.mcp_start_timeout_ms, signal });
     } catch (cause) {
-      const ending = this.#ending;
+      const endReason = this.#endReason;
       await this.close();
-      throw new Error(ending && ending !== STOPPED ? ending : explain(cause), { cause });
+      throw new Error(endReason && endReason !== STOPPED ? endReason : explain(cause), { cause });
     }
-    client.onclose = () => void (this.#isClosing || events.lost(this.#ending ?? "the connection closed"));
+    client.onclose = () => void (this.#isClosing || events.lost(this.#endReason ?? "the connection closed"));
     return this;
   }
 }
 
 function textOf({ content }: CallToolResult): string {
   return (
-    clip(content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n")) ||
+    truncateLine(content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n")) ||
     "The tool reported an error."
   );
 }

@@ -1,7 +1,7 @@
 // A server's call has taken effect by the time its result comes, so a number in that result cannot be refused.
 import { createParser } from "eventsource-parser";
 import { firstInexactNumber, quoteInexactNumbers } from "../base/inexact-numbers.ts";
-import { clip } from "../base/log-line.ts";
+import { truncateLine } from "../base/log-line.ts";
 
 type Message = { result?: { content?: unknown; structuredContent?: unknown } } | null;
 
@@ -18,7 +18,7 @@ export function withExactResult(json: string): string {
     const found = firstInexactNumber(JSON.parse(json).result, message.result);
     if (!found) return json;
 
-    const note = clip(
+    const note = truncateLine(
       `Numbers too large to pass on exactly are given as strings of the same digits, as at ${found.path.join(".")}.`,
     );
     message.result.content = [...content, { type: "text", text: `[Toolward: ${note}]` }];

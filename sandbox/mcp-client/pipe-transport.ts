@@ -10,7 +10,7 @@ import type { ProcessHandle } from "../process/launcher.ts";
 import { ResourceLimits } from "../process/resource-limits.ts";
 import { withExactResult } from "./exact-result.ts";
 
-const LAST_WORDS_CHARS = 1000;
+const STDERR_TAIL_CHARS = 1000;
 const WATCH_MS = 250;
 const GRACE_MS = 1000;
 export const STOPPED = "it was stopped";
@@ -21,31 +21,31 @@ export class PipeTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   /** Why the process ended, once it has. Its last words follow the first line. */
-  ending: string | undefined;
+  endReason: string | undefined;
   readonly #server: ProcessHandle;
   readonly #closed: Promise<void>;
   #reading: Promise<void> | undefined;
   #isStopping = false;
   #wasKilled = false;
-  #lastWords = "";
+  #stderrTail = "";
 
   constructor(server: ProcessHandle, memory_mb: number) {
     this.#server = server;
     const limits = new ResourceLimits(server, memory_mb);
     server.stdin?.on("error", () => {});
     server.stderr?.on("data", (chunk: Buffer) => {
-      this.#lastWords = (this.#lastWords + chunk).slice(-LAST_WORDS_CHARS);
+      this.#stderrTail = (this.#stderrTail + chunk).slice(-STDERR_TAIL_CHARS);
     });
     const watch = setInterval(() => {
       const exceeded = limits.exceeded();
-      if (this.ending) this.#kill(this.ending);
+      if (this.endReason) this.#kill(this.endReason);
       else if (exceeded) this.#kill(`it ${exceeded.why}`);
     }, WATCH_MS);
     this.#closed = server.ended.then(async ({ code, signal }) => {
       clearInterval(watch);
       await this.#reading;
-      if (this.#isStopping) this.ending ??= STOPPED;
-      this.ending ??= `it ended (${signal ?? `exit code ${code}`}).\n${this.#lastWords}`.trim();
+      if (this.#isStopping) this.endReason ??= STOPPED;
+      this.endReason ??= `it ended (${signal ?? `exit code ${code}`}).\n${this.#stderrTail}`.trim();
       this.onclose?.();
     });
   }
@@ -55,7 +55,7 @@ export class PipeTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    if (this.ending) throw new Error(this.ending);
+    if (this.endReason) throw new Error(this.endReason);
     const { stdin } = this.#server;
     if (stdin && stdin.writableLength > SANDBOX_LIMITS.mcp_unread_bytes)
       return this.#kill("it does not read its input");
@@ -88,7 +88,7 @@ export class PipeTransport implements Transport {
       for (const line of lines) {
         if (this.#wasKilled) return;
         const started_ms = performance.now();
-        this.#hear(line);
+        this.#onLine(line);
         busy_ms += performance.now() - started_ms;
         if (busy_ms < SANDBOX_LIMITS.work_slice_ms) continue;
         busy_ms = 0;
@@ -99,7 +99,7 @@ export class PipeTransport implements Transport {
     }
   }
 
-  #hear(line: string): void {
+  #onLine(line: string): void {
     try {
       this.onmessage?.(deserializeMessage(withExactResult(line)));
     } catch {
@@ -109,7 +109,7 @@ export class PipeTransport implements Transport {
 
   #kill(cause: string): void {
     if (!this.#server.isRunning) return;
-    this.ending ??= cause;
+    this.endReason ??= cause;
     this.#wasKilled = true;
     this.#server.kill();
   }

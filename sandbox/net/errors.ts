@@ -4,7 +4,7 @@ import { CodedError } from "../base/coded-error.ts";
 export class FetchError extends CodedError {}
 
 /** A request that the rules forbid. `rule` names the setting that decided. */
-export class Refusal extends Error {
+export class FetchRefusal extends Error {
   readonly rule: string;
 
   constructor(rule: string, message: string) {

@@ -14,7 +14,7 @@ export interface Hop {
   body: Buffer | undefined;
 }
 
-export interface Answer {
+export interface HopResponse {
   status: number;
   statusText: string;
   headers: Header[];
@@ -49,9 +49,9 @@ export async function exchange(
   { url, method, headers, body }: Hop,
   addresses: string[],
   signal: AbortSignal,
-  wantsBody: (head: Omit<Answer, "body">) => boolean,
+  wantsBody: (head: Omit<HopResponse, "body">) => boolean,
   onConnected?: () => void,
-): Promise<Answer> {
+): Promise<HopResponse> {
   // Loaded at first use, to keep it out of the daemon's start.
   const { Client } = (await import("undici")).default;
   signal.throwIfAborted();

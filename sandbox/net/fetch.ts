@@ -1,8 +1,8 @@
 // The life of one fetch. Every hop is checked anew, and all that comes back is scrubbed.
 import { lookup } from "node:dns/promises";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
-import { FetchError, Refusal } from "./errors.ts";
-import { type Answer, exchange, type Header, type Hop, responseTooLarge, valuesOf } from "./exchange.ts";
+import { FetchError, FetchRefusal } from "./errors.ts";
+import { exchange, type Header, type Hop, type HopResponse, responseTooLarge, valuesOf } from "./exchange.ts";
 import {
   covers,
   fixedAddresses,
@@ -15,7 +15,7 @@ import {
 import type { Keyring } from "./keyring.ts";
 import { type FetchRequest, firstHop, isReadMethod, parseUrl, redirected } from "./request.ts";
 
-export interface FetchTerms {
+export interface FetchSettings {
   hosts: HostRule[];
   /** Ends a refusal of a host: what is granted, and how to grant more. */
   remedy: string;
@@ -29,7 +29,7 @@ export interface FetchTerms {
   onConnected?(): void;
 }
 
-export interface Fetched extends Answer {
+export interface FetchedResponse extends HopResponse {
   url: string;
   redirected: boolean;
 }
@@ -42,7 +42,7 @@ export async function systemResolver(name: string): Promise<string[]> {
   return (await lookup(name, { all: true })).map(({ address }) => address);
 }
 
-export async function guardedFetch(request: FetchRequest, terms: FetchTerms): Promise<Fetched> {
+export async function guardedFetch(request: FetchRequest, terms: FetchSettings): Promise<FetchedResponse> {
   const { keyring, timeout_ms } = terms;
   const ending = new AbortController();
   const signal = AbortSignal.any([terms.signal, ending.signal]);
@@ -63,9 +63,9 @@ export async function guardedFetch(request: FetchRequest, terms: FetchTerms): Pr
   }
 }
 
-async function follow(request: FetchRequest, terms: FetchTerms): Promise<Fetched> {
+async function follow(request: FetchRequest, terms: FetchSettings): Promise<FetchedResponse> {
   const { keyring, signal } = terms;
-  const locationOf = ({ status, headers }: Omit<Answer, "body">): string | undefined =>
+  const locationOf = ({ status, headers }: Omit<HopResponse, "body">): string | undefined =>
     request.redirect !== "manual" && REDIRECTS.includes(status)
       ? valuesOf(headers, "location")[0]
       : undefined;
@@ -78,7 +78,7 @@ async function follow(request: FetchRequest, terms: FetchTerms): Promise<Fetched
     keyring.visit(url);
     const headers = hop.headers.map(([name, value]): Header => [name, keyring.fill(value, url)]);
     const addresses = await permittedAddresses(targetOf(url), terms);
-    const answer = await exchange(
+    const response = await exchange(
       { ...hop, headers },
       addresses,
       signal,
@@ -86,14 +86,14 @@ async function follow(request: FetchRequest, terms: FetchTerms): Promise<Fetched
       terms.onConnected,
     );
 
-    const location = locationOf(answer);
-    if (!location) return { ...answer, url: url.href, redirected: redirects > 0 };
+    const location = locationOf(response);
+    if (!location) return { ...response, url: url.href, redirected: redirects > 0 };
     if (request.redirect === "error")
       throw new FetchError("redirected", `${url.origin} answered with a redirect, and redirect is "error"`);
     // Headers arrive byte by byte, and a raw location is UTF-8.
     const next = parseUrl(Buffer.from(location, "latin1").toString(), url);
     keyring.assertNotCarried(location, next);
-    hop = redirected(hop, answer.status, next);
+    hop = redirected(hop, response.status, next);
   }
   throw new FetchError(
     "too_many_redirects",
@@ -101,30 +101,30 @@ async function follow(request: FetchRequest, terms: FetchTerms): Promise<Fetched
   );
 }
 
-function assertGranted({ url, method, headers }: Hop, terms: FetchTerms, isRedirect: boolean): void {
+function assertGranted({ url, method, headers }: Hop, terms: FetchSettings, isRedirect: boolean): void {
   const target = targetOf(url);
   if (!covers(terms.hosts, target)) {
     const what = `${isRedirect ? "the redirect to " : ""}${showTarget(target)}`;
-    throw new Refusal("grants.network", `${what} is not granted (grants.network). ${terms.remedy}`);
+    throw new FetchRefusal("grants.network", `${what} is not granted (grants.network). ${terms.remedy}`);
   }
   const overrides = headers.filter(([name]) => METHOD_OVERRIDE.test(name)).map(([, value]) => value);
   const change = [method, ...overrides].find((it) => !isReadMethod(it));
   if (change !== undefined && !terms.mayChange)
-    throw new Refusal("effect", `${change} needs effect: external; other tools may only GET and HEAD`);
+    throw new FetchRefusal("effect", `${change} needs effect: external; other tools may only GET and HEAD`);
 }
 
 /** The one lookup of a hop. The connection goes to what it returns. */
-async function permittedAddresses({ host, port }: Target, terms: FetchTerms): Promise<string[]> {
+async function permittedAddresses({ host, port }: Target, terms: FetchSettings): Promise<string[]> {
   const found = fixedAddresses(host) ?? (await terms.resolve(host));
   const permitted = found.filter((address) => mayConnect(terms.hosts, address, port));
   if (permitted.length > 0) return permitted;
-  throw new Refusal(
+  throw new FetchRefusal(
     "grants.network",
     `${host} leads to ${found.join(", ")}, and an address that is not public needs a grant of its own (grants.network). ${terms.remedy}`,
   );
 }
 
-function scrubbed(fetched: Fetched, keyring: Keyring): Fetched {
+function scrubbed(fetched: FetchedResponse, keyring: Keyring): FetchedResponse {
   const body = keyring.scrubBytes(fetched.body);
   if (body.length > SANDBOX_LIMITS.fetch_response_bytes) throw responseTooLarge();
   return {
@@ -138,7 +138,7 @@ function scrubbed(fetched: Fetched, keyring: Keyring): Fetched {
 
 /** Always a new error, since the old one's stack, cause and fields may hold what the server said. */
 function scrubbedError(error: unknown, keyring: Keyring): Error {
-  if (error instanceof Refusal) return new Refusal(error.rule, keyring.scrub(error.message));
+  if (error instanceof FetchRefusal) return new FetchRefusal(error.rule, keyring.scrub(error.message));
   if (error instanceof FetchError) return new FetchError(error.code, keyring.scrub(error.message));
   const { code, message } = Object(error instanceof AggregateError ? error.errors[0] : error);
   return new FetchError(

@@ -1,4 +1,4 @@
-import { FetchError, Refusal } from "./errors.ts";
+import { FetchError, FetchRefusal } from "./errors.ts";
 import { covers, coversHost, isLoopbackHost, parseHostRules, showTarget, targetOf } from "./hosts.ts";
 import { markOf, type NamedValue, scrub, scrubBytes } from "./scrub.ts";
 
@@ -27,13 +27,13 @@ export class Keyring {
   fill(text: string, url: URL): string {
     return text.replace(PLACEHOLDER, (_, name: string) => {
       if (!this.#granted.includes(name) && !this.#granted.includes(ANY_SECRET))
-        throw new Refusal("grants.secrets", `the secret ${name} is not granted (grants.secrets)`);
+        throw new FetchRefusal("grants.secrets", `the secret ${name} is not granted (grants.secrets)`);
       const secret = this.#secrets.find((it) => it.name === name);
       if (!secret) {
         const remedy = `the operator can add it with \`toolward secret set ${name} --host HOST\``;
         throw new FetchError("unknown_secret", `there is no secret ${name}; ${remedy}`);
       }
-      assertMayTravel(secret, url);
+      assertMaySend(secret, url);
       return secret.value;
     });
   }
@@ -56,7 +56,7 @@ export class Keyring {
       const parts = [...url.pathname.split("/"), url.search];
       if (parts.reduce((sum, part) => sum + countIn(part), 0) < echoed)
         throw new FetchError("bad_response", `the redirect's URL would expose the secret ${secret.name}`);
-      assertMayTravel(secret, url);
+      assertMaySend(secret, url);
     }
   }
 
@@ -69,12 +69,12 @@ export class Keyring {
   }
 }
 
-function assertMayTravel({ name, hosts }: Secret, url: URL): void {
+function assertMaySend({ name, hosts }: Secret, url: URL): void {
   const target = targetOf(url);
   if (!covers(parseHostRules(hosts), target)) {
     const message = `the secret ${name} is for ${hosts.join(", ")}, and not for ${showTarget(target)}`;
-    throw new Refusal("secret.hosts", message);
+    throw new FetchRefusal("secret.hosts", message);
   }
   if (url.protocol !== "https:" && !isLoopbackHost(target.host))
-    throw new Refusal("secret.https", `the secret ${name} is sent over https only, except to loopback`);
+    throw new FetchRefusal("secret.https", `the secret ${name} is sent over https only, except to loopback`);
 }

@@ -12,7 +12,7 @@ export interface FetchRequest extends Omit<Hop, "url"> {
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 /** As on the web these are dropped. `host` would reach another site behind a granted address. */
-const DAEMONS_OWN =
+const RESERVED_HEADERS =
   /^(host|connection|keep-alive|upgrade|expect|te|trailer|content-length|(transfer|accept)-encoding|proxy-.*)$/;
 const DEFAULT_HEADERS: Header[] = [
   ["accept", "*/*"],
@@ -55,7 +55,7 @@ export function firstHop({ url, body, ...request }: FetchRequest): Hop {
         throw invalid(`the header ${name} holds a line break, or another character that a header cannot`);
       return [name.toLowerCase(), value.trim()];
     })
-    .filter(([name]) => !DAEMONS_OWN.test(name));
+    .filter(([name]) => !RESERVED_HEADERS.test(name));
   const defaults = DEFAULT_HEADERS.filter(([name]) => !own.some(([given]) => given === name));
   return { url: parseUrl(url), method, headers: [...own, ...defaults], body };
 }

@@ -8,7 +8,7 @@ import { OUT_OF_RESOURCES } from "../base/out-of-resources.ts";
 import { MAX_TIMER_MS } from "../base/timers.ts";
 import type { ExecResult } from "../contract/tool-api.ts";
 import type { Launcher, LaunchSpec } from "./launcher.ts";
-import { Output } from "./output.ts";
+import { CapturedOutput } from "./output.ts";
 import { type ExceededLimit, ResourceLimits } from "./resource-limits.ts";
 
 export interface Command extends LaunchSpec {
@@ -26,7 +26,7 @@ export interface Command extends LaunchSpec {
 export class LimitError extends CodedError<ExceededLimit["code"]> {}
 
 const WATCH_MS = 50;
-const LAST_WORDS_CHARS = 2000;
+const OUTPUT_TAIL_CHARS = 2000;
 const slots = new FairSlots(SANDBOX_LIMITS.commands, halfOfTheRest);
 
 /** Runs a command within its limits. When this settles, nothing that it started is still running. */
@@ -49,8 +49,8 @@ export async function runCommand(launcher: Launcher, command: Command): Promise<
     if (stopped) return stop(stopped);
     const exceeded = exceededTime(command, performance.now() - asked_ms) ?? limits.exceeded();
     if (!exceeded) return;
-    const lastWords = `${stdout}${stderr}`.slice(-LAST_WORDS_CHARS);
-    stop(new LimitError(exceeded.code, `The command ${exceeded.why}. Its output ended:\n${lastWords}`));
+    const outputTail = `${stdout}${stderr}`.slice(-OUTPUT_TAIL_CHARS);
+    stop(new LimitError(exceeded.code, `The command ${exceeded.why}. Its output ended:\n${outputTail}`));
   }, WATCH_MS);
 
   try {
@@ -86,8 +86,8 @@ async function waitForSlot({ session, signal, timeout_ms = Infinity }: Command):
   }
 }
 
-function capture(stream: Readable | null, { onOutput }: Command): Output {
-  const output = new Output();
+function capture(stream: Readable | null, { onOutput }: Command): CapturedOutput {
+  const output = new CapturedOutput();
   const decoder = new StringDecoder();
   stream?.on("data", (chunk: Buffer) => {
     output.add(chunk);
@@ -96,9 +96,9 @@ function capture(stream: Readable | null, { onOutput }: Command): Output {
   return output;
 }
 
-function jailFailure(said: string): Error {
-  const isOutOfResources = /Resource temporarily unavailable|Too many open files/.test(said);
-  return new Error(`The jail failed: ${said}${isOutOfResources ? `: ${OUT_OF_RESOURCES}.` : ""}`);
+function jailFailure(stderr: string): Error {
+  const isOutOfResources = /Resource temporarily unavailable|Too many open files/.test(stderr);
+  return new Error(`The jail failed: ${stderr}${isOutOfResources ? `: ${OUT_OF_RESOURCES}.` : ""}`);
 }
 
 function exceededTime({ timeout_ms = Infinity }: Command, elapsed_ms: number): ExceededLimit | undefined {

@@ -3,7 +3,7 @@ import { SANDBOX_LIMITS } from "../base/limits.ts";
 const HALF = SANDBOX_LIMITS.command_output_bytes / 2;
 
 /** The start and the end of what a program writes: where it says what it is doing, and how that went. */
-export class Output {
+export class CapturedOutput {
   readonly #head: Buffer[] = [];
   readonly #tail: Buffer[] = [];
   #tailBytes = 0;

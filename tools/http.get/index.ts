@@ -1,11 +1,11 @@
 import type { Context } from "toolward/tool";
-import { type Page, type Result, resultOf } from "../shared/http-result.ts";
+import { type BodyRange, type HttpResult, httpResultOf } from "../shared/http-result.ts";
 
-interface Input extends Page {
+interface Input extends BodyRange {
   url: string;
   headers?: Record<string, string>;
 }
 
-export async function execute({ url, headers, ...page }: Input, { fetch }: Context): Promise<Result> {
-  return resultOf(await fetch(url, { headers }), page);
+export async function execute({ url, headers, ...page }: Input, { fetch }: Context): Promise<HttpResult> {
+  return httpResultOf(await fetch(url, { headers }), page);
 }

@@ -1,5 +1,5 @@
 import type { Context, FetchInit } from "toolward/tool";
-import { type Result, resultOf } from "../shared/http-result.ts";
+import { type HttpResult, httpResultOf } from "../shared/http-result.ts";
 
 interface Input extends Pick<FetchInit, "method" | "redirect"> {
   url: string;
@@ -9,14 +9,14 @@ interface Input extends Pick<FetchInit, "method" | "redirect"> {
   limit?: number;
 }
 
-export async function execute({ url, json, limit, ...init }: Input, { fetch }: Context): Promise<Result> {
+export async function execute({ url, json, limit, ...init }: Input, { fetch }: Context): Promise<HttpResult> {
   if (json !== undefined) {
     if (init.body !== undefined) throw new Error("Give body or json, and not both.");
     init.body = JSON.stringify(json);
     if (!Object.keys(init.headers ?? {}).some((name) => name.toLowerCase() === "content-type"))
       init.headers = { ...init.headers, "content-type": "application/json" };
   }
-  const result = await resultOf(await fetch(url, init), { limit });
+  const result = await httpResultOf(await fetch(url, init), { limit });
   if (!("next_offset" in result)) return result;
   // To read on would be to send the request again.
   const { next_offset, ...rest } = result;

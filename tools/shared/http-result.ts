@@ -1,12 +1,12 @@
 import type { FetchResponse } from "toolward/tool";
 import { looksBinary } from "./binary.ts";
 
-export interface Page {
+export interface BodyRange {
   offset?: number;
   limit?: number;
 }
 
-export type Result = { status: number; url: string; headers: Record<string, string>; size: number } & (
+export type HttpResult = { status: number; url: string; headers: Record<string, string>; size: number } & (
   | { binary: true }
   | { body: string; next_offset?: number; truncated?: true; lossy?: true }
 );
@@ -23,10 +23,10 @@ function decode(bytes: Uint8Array, contentType: string | null): string {
 }
 
 /** A response as a model reads it. An error status is a result like any other. */
-export async function resultOf(
+export async function httpResultOf(
   response: FetchResponse,
-  { offset = 0, limit = PAGE_CHARS }: Page,
-): Promise<Result> {
+  { offset = 0, limit = PAGE_CHARS }: BodyRange,
+): Promise<HttpResult> {
   const { status, url, headers } = response;
   const bytes = await response.bytes();
   const head = { status, url, headers: Object.fromEntries(headers), size: bytes.length };

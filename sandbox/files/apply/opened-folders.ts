@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { type Opened, OWNER_ALL, setPermissions } from "../changes/rewrite.ts";
+import { type FolderModes, OWNER_ALL, setPermissions } from "../changes/rewrite.ts";
 import { flush } from "../disk/disk.ts";
 import { onDisk, type TreePath } from "../tree/paths.ts";
 import { nodeAt, type Tree } from "../tree/tree.ts";
@@ -14,7 +14,7 @@ export class OpenedFolders {
     this.#file = file;
   }
 
-  async note(folders: Opened): Promise<void> {
+  async note(folders: FolderModes): Promise<void> {
     await mkdir(dirname(this.#file), { recursive: true });
     await writeFile(`${this.#file}.new`, JSON.stringify([...folders]), { flush: true });
     await rename(`${this.#file}.new`, this.#file);

@@ -1,6 +1,6 @@
 // Works out, from what is on disk, how to take back steps that may have been made in part.
 
-import { type Entry, isFolder, type Step } from "../changes/changes.ts";
+import { type Entry, type FileChange, isFolder } from "../changes/changes.ts";
 import { OWNER_ALL } from "../changes/rewrite.ts";
 import { eachFile } from "../disk/disk.ts";
 import { childOf, parentOf, type TreePath } from "../tree/paths.ts";
@@ -11,16 +11,16 @@ const UNFINISHED_FOLDER: Entry = { type: "directory", mode: OWNER_ALL };
 type Holds = (path: TreePath, entry: Entry) => Promise<boolean>;
 
 /** `left` are the paths that are at neither end of their step, or that cannot go back for what the user did around them. */
-export async function stepsBack(
+export async function changesToRevert(
   tree: Tree,
-  steps: Step[],
+  changes: FileChange[],
   holds: Holds,
-): Promise<{ back: Step[]; left: TreePath[] }> {
-  const back = new Map<TreePath, Step>();
+): Promise<{ back: FileChange[]; left: TreePath[] }> {
+  const back = new Map<TreePath, FileChange>();
   const left: TreePath[] = [];
-  await eachFile(steps, async (step) => {
-    const { path, from } = step;
-    const found = await halfWayOf(tree, step, holds);
+  await eachFile(changes, async (change) => {
+    const { path, from } = change;
+    const found = await progressOf(tree, change, holds);
     if (found !== undefined) back.set(path, { path, from: found, to: from });
     else if (!(await holds(path, from))) left.push(path);
   });
@@ -29,7 +29,7 @@ export async function stepsBack(
   const paths = [...back.keys()].sort();
   // A folder in which the user has since put something stays.
   for (const path of paths.toReversed()) {
-    const { from, to } = back.get(path) as Step;
+    const { from, to } = back.get(path) as FileChange;
     if (isFolder(from) && !isFolder(to) && tree.names(path).some((name) => !back.has(childOf(path, name))))
       leave(path);
   }
@@ -42,7 +42,11 @@ export async function stepsBack(
 }
 
 /** What a step has left at its path, if it has been made, wholly or in part. */
-async function halfWayOf(tree: Tree, { path, from, to }: Step, holds: Holds): Promise<Entry | undefined> {
+async function progressOf(
+  tree: Tree,
+  { path, from, to }: FileChange,
+  holds: Holds,
+): Promise<Entry | undefined> {
   if (await holds(path, to)) return to;
   // Between a file and a folder there is a moment with neither, and a folder gets its mode last.
   if (isFolder(from) !== isFolder(to) && from && (await holds(path, null))) return null;

@@ -1,15 +1,15 @@
 import { lstatSync } from "node:fs";
 import { chmod, lchown, unlink } from "node:fs/promises";
 import type { Blobs } from "../changes/blobs.ts";
-import { type Entry, isFolder, isLeaf, isSame, type Step } from "../changes/changes.ts";
-import { datedNow } from "../changes/file-changes.ts";
-import { create, type Move, type Opened, rewrite } from "../changes/rewrite.ts";
+import { type Entry, type FileChange, isFolder, isLeaf, isSame } from "../changes/changes.ts";
+import { withFreshTimes } from "../changes/file-changes.ts";
+import { create, type FolderModes, type PathTransition, rewrite } from "../changes/rewrite.ts";
 import { eachFile, flush, hashFile } from "../disk/disk.ts";
 import { isLocked, OWNER_READ, type OwnerAccess, unlessDenied } from "../disk/owner-access.ts";
 import { childOf, FileError, foldersAbove, listed, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import { DiskTree, nodeAt, type Tree } from "../tree/tree.ts";
 import type { OpenedFolders } from "./opened-folders.ts";
-import { stepsBack } from "./revert.ts";
+import { changesToRevert } from "./revert.ts";
 import { addFile, identityOf, putBack, removeFile, replaceFile, type SwapPaths } from "./swap.ts";
 
 export class ConflictError extends FileError {
@@ -33,8 +33,8 @@ export class Transfer {
   readonly #root: string;
   readonly #blobs: Blobs;
   readonly #ownerAccess: OwnerAccess;
-  readonly #steps: Step[];
-  readonly #byPath: Map<TreePath, Step>;
+  readonly #changes: FileChange[];
+  readonly #byPath: Map<TreePath, FileChange>;
   readonly #opened: OpenedFolders | undefined;
   readonly #temporaries = new Map<TreePath, TreePath>();
   /** Each file and link as it was when it was last compared. */
@@ -42,19 +42,19 @@ export class Transfer {
   /** The steps that `carryOut` may have made. After a crash that is not known, and each may have been. */
   #begun: Set<TreePath> | undefined;
 
-  constructor(steps: Step[], { root, blobs, ownerAccess, tag, opened }: TransferSettings) {
+  constructor(changes: FileChange[], { root, blobs, ownerAccess, tag, opened }: TransferSettings) {
     this.#ownerAccess = ownerAccess;
     this.#opened = opened;
     this.#root = root;
     this.#blobs = blobs;
-    this.#steps = steps;
-    this.#byPath = new Map(steps.map((step) => [step.path, step]));
+    this.#changes = changes;
+    this.#byPath = new Map(changes.map((change) => [change.path, change]));
     // A file is prepared in the nearest folder that stays, so that one rename puts it in place.
     const stays = (folder: TreePath): boolean => {
-      const step = this.#byPath.get(folder);
-      return !step || (isFolder(step.from) && isFolder(step.to));
+      const change = this.#byPath.get(folder);
+      return !change || (isFolder(change.from) && isFolder(change.to));
     };
-    steps.forEach(({ path }, index) => {
+    changes.forEach(({ path }, index) => {
       this.#temporaries.set(
         path,
         childOf(foldersAbove(path).findLast(stays) ?? "", `.toolward-${tag}-${index}`),
@@ -74,14 +74,14 @@ export class Transfer {
   async carryOut(): Promise<void> {
     const begun = new Set<TreePath>();
     this.#begun = begun;
-    const steps = datedNow(this.#steps);
-    await this.#rewrite(steps, {
+    const changes = withFreshTimes(this.#changes);
+    await this.#rewrite(changes, {
       // The slow copying comes first and the check after it, so that a conflict is seldom found half way.
       choose: async (opened) => {
-        await this.#prepareAll(steps);
+        await this.#prepareAll(changes);
         await this.#check(opened);
-        for (const { path, from, to } of steps) if (!isLeaf(from) && isFolder(from ?? to)) begun.add(path);
-        return steps;
+        for (const { path, from, to } of changes) if (!isLeaf(from) && isFolder(from ?? to)) begun.add(path);
+        return changes;
       },
       swapped(path, isDone) {
         if (!isDone) throw new ConflictError([path]);
@@ -95,15 +95,19 @@ export class Transfer {
   async revert(): Promise<TreePath[]> {
     const tree = new DiskTree(this.#root);
     await this.#opened?.close(tree);
-    const steps = this.#steps.filter(({ path }) => this.#begun?.has(path) ?? true);
+    const changes = this.#changes.filter(({ path }) => this.#begun?.has(path) ?? true);
     let left: TreePath[] = [];
     // Either end of a step may be the folder that has to be opened.
-    const reach = steps.map(({ path, from, to }) => ({ path, from: isFolder(to) ? to : from, to: null }));
-    await this.#rewrite(reach, {
+    const affected = changes.map(({ path, from, to }) => ({
+      path,
+      from: isFolder(to) ? to : from,
+      to: null,
+    }));
+    await this.#rewrite(affected, {
       choose: async (opened) => {
         await this.#clearTemporaries(tree);
         const holds = (path: TreePath, entry: Entry) => this.#holds(tree, path, entry, opened);
-        const found = await stepsBack(tree, steps, holds);
+        const found = await changesToRevert(tree, changes, holds);
         left = found.left;
         await this.#prepareAll(found.back);
         return found.back;
@@ -114,10 +118,10 @@ export class Transfer {
     return left.sort();
   }
 
-  async #check(opened: Opened | undefined): Promise<void> {
+  async #check(opened: FolderModes | undefined): Promise<void> {
     const tree = new DiskTree(this.#root);
     const own = new Set(this.#temporaries.values());
-    const conflictsOf = async ({ path, from, to, raced }: Step): Promise<TreePath[]> => {
+    const conflictsOf = async ({ path, from, to, raced }: FileChange): Promise<TreePath[]> => {
       const hasFolder = this.#byPath.has(parentOf(path)) || isFolder(nodeAt(tree, parentOf(path)));
       if (raced || !hasFolder || !(await this.#holds(tree, path, from, opened))) return [path];
       if (!isFolder(from) || isFolder(to)) return [];
@@ -125,9 +129,9 @@ export class Transfer {
       return inside.filter((inner) => !this.#byPath.has(inner) && !own.has(inner));
     };
     const conflicts: TreePath[] = [];
-    await eachFile(this.#steps, async (step) => {
-      const found = await conflictsOf(step).catch((error: NodeJS.ErrnoException) => {
-        if (error.code === "ENOENT") return [step.path];
+    await eachFile(this.#changes, async (change) => {
+      const found = await conflictsOf(change).catch((error: NodeJS.ErrnoException) => {
+        if (error.code === "ENOENT") return [change.path];
         if (error.code === "EACCES" && !opened) return [];
         throw error;
       });
@@ -138,17 +142,20 @@ export class Transfer {
 
   /** Opens the locked folders around `reach`, has the steps chosen, and makes them. No temporary file is left. */
   async #rewrite(
-    reach: Move[],
-    hooks: { choose(opened: Opened): Promise<Step[]>; swapped(path: TreePath, isDone: boolean): void },
+    affected: PathTransition[],
+    hooks: {
+      choose(opened: FolderModes): Promise<FileChange[]>;
+      swapped(path: TreePath, isDone: boolean): void;
+    },
   ): Promise<void> {
     const root = this.#root;
     const folders = new Set<TreePath>();
-    await rewrite<Move>(root, reach, {
+    await rewrite<PathTransition>(root, affected, {
       willOpen: async (opened) => this.#opened?.note(opened),
       choose: async (opened) => {
-        const steps = await hooks.choose(opened);
-        for (const { path } of steps) folders.add(parentOf(path));
-        return steps;
+        const changes = await hooks.choose(opened);
+        for (const { path } of changes) folders.add(parentOf(path));
+        return changes;
       },
       remove: async ({ path }) =>
         hooks.swapped(path, await removeFile(this.#pathsOf(path), this.#identities.get(path))),
@@ -174,9 +181,9 @@ export class Transfer {
     return { target: at(path), incoming: at(temporary), aside: at(asideOf(temporary)) };
   }
 
-  #prepareAll(steps: Step[]): Promise<void> {
+  #prepareAll(changes: FileChange[]): Promise<void> {
     const tree = new DiskTree(this.#root);
-    return eachFile(steps, async ({ path, to }) => {
+    return eachFile(changes, async ({ path, to }) => {
       const { incoming } = this.#pathsOf(path);
       const node = this.#blobs.nodeOf(to);
       if (node?.type === "symlink") await create(incoming, node);
@@ -193,7 +200,7 @@ export class Transfer {
 
   /** What was set aside and is neither end of its step is a save of the user's, caught in the middle of a swap. */
   #clearTemporaries(tree: Tree): Promise<void> {
-    return eachFile(this.#steps, async ({ path, from, to }) => {
+    return eachFile(this.#changes, async ({ path, from, to }) => {
       const temporary = this.#temporaries.get(path) ?? path;
       const { incoming, ...paths } = this.#pathsOf(path);
       const aside = asideOf(temporary);
@@ -208,7 +215,12 @@ export class Transfer {
   }
 
   /** With `opened`, the true modes of the folders that were opened, a locked file is read too. */
-  async #holds(tree: Tree, path: TreePath, expected: Entry, opened: Opened | undefined): Promise<boolean> {
+  async #holds(
+    tree: Tree,
+    path: TreePath,
+    expected: Entry,
+    opened: FolderModes | undefined,
+  ): Promise<boolean> {
     const node = nodeAt(tree, path) ?? null;
     if (node?.type === "other") return false;
     if (node?.type === "directory")

@@ -15,7 +15,7 @@ const UNSURVEYED = new Set([".git", "node_modules"]);
 /** Reading a folder whose own size is larger would hold the daemon up. */
 const LARGEST_FOLDER_BYTES = 2 ** 19;
 
-interface Listing {
+interface FolderListing {
   inode: number;
   mode: number;
   changed_ms: number;
@@ -24,19 +24,19 @@ interface Listing {
 }
 
 /** By the folder's path on disk. Most folders are the same from one survey to the next. */
-const LISTINGS = new LRUCache<string, Listing>({
+const LISTINGS = new LRUCache<string, FolderListing>({
   maxSize: 2 * SANDBOX_LIMITS.surveyed_names,
   sizeCalculation: ({ names }) => names.size + 1,
 });
 
-export type Verdict = "same" | "changed" | "unsure";
+export type ChangeStatus = "same" | "changed" | "unsure";
 
 export class Baseline implements Disposable {
   readonly #workspace: Tree;
   readonly #since_ms: number;
   /** The folders that the survey reached before anything changed them. */
-  readonly #listings = new Map<TreePath, Listing>();
-  #wasOvertaken = false;
+  readonly #listings = new Map<TreePath, FolderListing>();
+  #changedBeforeListed = false;
   #isSurveying = false;
 
   constructor(workspace: Tree, since_ms = Date.now()) {
@@ -63,31 +63,31 @@ export class Baseline implements Disposable {
       if (this.#stat(folder)?.ctimeMs !== changed_ms) return true;
       await pace();
     }
-    return this.#wasOvertaken;
+    return this.#changedBeforeListed;
   }
 
   /** For a path at which there is something now. Of a folder only its mode and its identity count. */
-  ofPresent(path: TreePath): Verdict {
-    let verdict: Verdict = "same";
+  ofPresent(path: TreePath): ChangeStatus {
+    let status: ChangeStatus = "same";
     let hasParentChanged = this.#isNewer(this.#stat(""));
     for (const part of [...foldersAbove(path), path]) {
       const stats = this.#stat(part);
       const hasChanged = this.#isNewer(stats);
-      if (!stats?.isDirectory()) return hasChanged ? "changed" : verdict;
+      if (!stats?.isDirectory()) return hasChanged ? "changed" : status;
       const listing = this.#listings.get(part);
       if (part === path && listing && listing.mode !== stats.mode) return "changed";
       // A move changes the times of both the folder and its new parent. So does mere work in both.
       if (hasChanged && hasParentChanged) {
         if (listing ? listing.inode !== stats.ino : this.#existed(part) === false) return "changed";
-        if (!listing) verdict = "unsure";
+        if (!listing) status = "unsure";
       }
       hasParentChanged = hasChanged;
     }
-    return verdict;
+    return status;
   }
 
   /** For a path at which there is nothing now. */
-  ofAbsent(path: TreePath): Verdict {
+  ofAbsent(path: TreePath): ChangeStatus {
     const existed = this.#existed(path);
     if (existed !== undefined) return existed ? "changed" : "same";
     const nearest = ["", ...foldersAbove(path)].map((folder) => this.#stat(folder)).findLast(Boolean);
@@ -125,7 +125,7 @@ export class Baseline implements Disposable {
       if (!this.#isSurveying || names > surveyed_names) return;
       const listing = this.#list(folder);
       if (!listing) continue;
-      if (listing.changed_ms > this.#since_ms) this.#wasOvertaken = true;
+      if (listing.changed_ms > this.#since_ms) this.#changedBeforeListed = true;
       else this.#listings.set(folder, listing);
       names += listing.names.size;
       const inner = listing.folders
@@ -136,7 +136,7 @@ export class Baseline implements Disposable {
     }
   }
 
-  #list(folder: TreePath): Listing | undefined {
+  #list(folder: TreePath): FolderListing | undefined {
     const before = this.#stat(folder);
     if (!before?.isDirectory() || before.size > LARGEST_FOLDER_BYTES) return undefined;
     const path = onDisk(this.#workspace.root, folder);

@@ -3,24 +3,24 @@
 import type { TreePath } from "../tree/paths.ts";
 import type { Tree, TreeNode } from "../tree/tree.ts";
 import { Baseline } from "./baseline.ts";
-import { type Change, type Entry, isFolder, isSame, type StoredFile } from "./changes.ts";
+import { type Entry, isFolder, isSame, type StagedChange, type StoredFile } from "./changes.ts";
 import { isSeenVersion, type SeenFile, type SeenFiles } from "./seen-files.ts";
 
 /** Who makes a change: a tool through `ctx.fs`, or a program that was shown the workspace as of `view`. */
 export type Writer = { kind: "tool" } | { kind: "program"; view: Baseline };
 
-export type Base = Omit<Change, "entry">;
+export type BaseVersion = Omit<StagedChange, "entry">;
 
-export interface Write {
+export interface PendingWrite {
   path: TreePath;
   entry: Entry;
   writer: Writer;
   /** The plan's earlier change of the path, if there is one. */
-  staged: Change | undefined;
+  staged: StagedChange | undefined;
 }
 
 /** How the job reaches the user's files. What it takes is copied into the stage. */
-export interface Originals {
+export interface UserFiles {
   look(path: TreePath): TreeNode | undefined;
   take(node: TreeNode | undefined): Promise<Entry>;
   /** Undefined if the copy is gone. */
@@ -38,17 +38,17 @@ const contentStamp = (node: TreeNode | undefined): string | undefined =>
   node?.type === "file" ? `${node.size} ${node.mtime_ms}` : node?.type;
 
 /** The bases of one job's writes. */
-export class Bases {
+export class BaseVersions {
   readonly #history: PlanHistory | undefined;
-  readonly #originals: Originals;
+  readonly #userFiles: UserFiles;
   readonly #jobStart: Baseline;
   /** What the job itself has read, with the stamp of each that was the user's file and not the stage's. */
   readonly #read = new Map<TreePath, string | undefined>();
 
   /** Writes that go straight to the workspace have no `history`. */
-  constructor(workspace: Tree, originals: Originals, history: PlanHistory | undefined) {
+  constructor(workspace: Tree, userFiles: UserFiles, history: PlanHistory | undefined) {
     this.#history = history;
-    this.#originals = originals;
+    this.#userFiles = userFiles;
     this.#jobStart = new Baseline(workspace);
   }
 
@@ -57,7 +57,7 @@ export class Bases {
     this.#read.set(path, stamp);
   }
 
-  async of(write: Write): Promise<Base> {
+  async of(write: PendingWrite): Promise<BaseVersion> {
     const { path, entry, writer, staged } = write;
     const { base, raced, unread } = staged ?? (await this.#firstBase(write));
     if (isSame(base, entry)) return { base };
@@ -70,13 +70,13 @@ export class Bases {
     if (writer.kind === "program" || seen === undefined || (seen === null && entry === null))
       return { base, raced, unread: "at risk" };
     if (seen === null) return { base: null, raced };
-    const seenBase = seen.file && (await this.#originals.takeSeen(seen.file));
+    const seenBase = seen.file && (await this.#userFiles.takeSeen(seen.file));
     return seenBase === undefined ? { base, raced: true } : { base: seenBase, raced };
   }
 
   /** The user's file as it is now, and what may have happened to it behind the agent's back. */
-  async #firstBase({ path, entry, writer }: Write): Promise<Base> {
-    const { look, take } = this.#originals;
+  async #firstBase({ path, entry, writer }: PendingWrite): Promise<BaseVersion> {
+    const { look, take } = this.#userFiles;
     const node = look(path);
     const stamp = node?.type === "file" ? node.stamp : undefined;
     const since = (baseline: Baseline | undefined) => baseline?.[node ? "ofPresent" : "ofAbsent"](path);

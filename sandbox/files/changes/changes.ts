@@ -10,7 +10,7 @@ export type Entry =
 
 export type StoredFile = Extract<Entry, { type: "file" }>;
 
-export interface Change {
+export interface StagedChange {
   /** The user's version that the plan started from. An apply needs the workspace to hold it still. */
   base: Entry;
   entry: Entry;
@@ -21,10 +21,10 @@ export interface Change {
 }
 
 /** A change to a stage. Without a `Change`, the path shows the workspace again. */
-export type Edit = [path: TreePath, change: Change | undefined];
+export type Edit = [path: TreePath, change: StagedChange | undefined];
 
 /** One path's way from one state to another. */
-export interface Step {
+export interface FileChange {
   path: TreePath;
   from: Entry;
   to: Entry;
@@ -57,7 +57,7 @@ export const isUnderGit = (path: TreePath): boolean => /(^|\/)\.git(\/|$)/i.test
 /** A folder sorts before what it holds. */
 export const byPath = (a: { path: TreePath }, b: { path: TreePath }): number => (a.path < b.path ? -1 : 1);
 
-function isChangedFile(path: TreePath, change: Change | undefined): boolean {
+function isChangedFile(path: TreePath, change: StagedChange | undefined): boolean {
   if (!change || isUnderGit(path) || isSame(change.base, change.entry)) return false;
   return isLeaf(change.base) || isLeaf(change.entry);
 }
@@ -65,7 +65,7 @@ function isChangedFile(path: TreePath, change: Change | undefined): boolean {
 /** The changes of a stage, or those of one job on top of them. Every folder above a change is a change too. */
 export class ChangeSet {
   readonly #below: ChangeSet | undefined;
-  readonly #own = new Map<TreePath, Change | undefined>();
+  readonly #own = new Map<TreePath, StagedChange | undefined>();
   readonly #names = new Map<TreePath, Set<string>>();
   #changedFiles = 0;
 
@@ -90,11 +90,11 @@ export class ChangeSet {
     return this.#changedFiles + (this.#below?.changedFiles ?? 0);
   }
 
-  get(path: TreePath): Change | undefined {
+  get(path: TreePath): StagedChange | undefined {
     return this.#own.has(path) ? this.#own.get(path) : this.#below?.get(path);
   }
 
-  set(path: TreePath, change: Change | undefined): void {
+  set(path: TreePath, change: StagedChange | undefined): void {
     this.#changedFiles += +isChangedFile(path, change) - +isChangedFile(path, this.get(path));
     if (change || this.#below?.get(path)) this.#own.set(path, change);
     else this.#own.delete(path);
@@ -107,8 +107,8 @@ export class ChangeSet {
     return [...(this.#names.get(folder) ?? []), ...(this.#below?.namesIn(folder) ?? [])];
   }
 
-  all(): Map<TreePath, Change> {
-    const all = this.#below?.all() ?? new Map<TreePath, Change>();
+  all(): Map<TreePath, StagedChange> {
+    const all = this.#below?.all() ?? new Map<TreePath, StagedChange>();
     for (const [path, change] of this.#own) {
       if (change) all.set(path, change);
       else all.delete(path);
@@ -117,10 +117,10 @@ export class ChangeSet {
   }
 
   /** Everything that differs from the workspace, in order. */
-  steps(): Step[] {
+  fileChanges(): FileChange[] {
     const changed = [...this.all()].filter(([, { base, entry }]) => !isSame(base, entry));
     return changed
-      .map(([path, { base, entry, raced, unread }]): Step => {
+      .map(([path, { base, entry, raced, unread }]): FileChange => {
         return { path, from: base, to: entry, raced, changed_by_user: unread === "at risk" || undefined };
       })
       .sort(byPath);

@@ -5,9 +5,9 @@ import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { pacer } from "../../base/pacer.ts";
 import { foldersAbove, parentOf, shown, type TreePath } from "../tree/paths.ts";
 import type { Blobs } from "./blobs.ts";
-import { byPath, type Entry, isFolder, isLeaf, type Step } from "./changes.ts";
+import { byPath, type Entry, type FileChange, isFolder, isLeaf } from "./changes.ts";
 
-export interface FileChange {
+export interface ListedChange {
   /** A folder's ends in `/`. */
   path: string;
   change: "added" | "modified" | "deleted";
@@ -15,12 +15,12 @@ export interface FileChange {
 }
 
 /** When so many files have found no room in a patch, no more are tried. */
-const MOST_MISFITS = 20;
+const MAX_OMITTED_FILES = 20;
 
 /** Folders are listed only where no file speaks for them. */
-export function listChanges(steps: Step[]): FileChange[] {
-  const parents = new Set(steps.map(({ path }) => parentOf(path)));
-  return steps.flatMap(({ path, from, to, changed_by_user }): FileChange[] => {
+export function listChanges(changes: FileChange[]): ListedChange[] {
+  const parents = new Set(changes.map(({ path }) => parentOf(path)));
+  return changes.flatMap(({ path, from, to, changed_by_user }): ListedChange[] => {
     const isFile = isLeaf(from) || isLeaf(to);
     if (!isFile && parents.has(path) && !(from && to)) return [];
     const [was, is] = isFile ? [isLeaf(from), isLeaf(to)] : [from, to];
@@ -38,40 +38,43 @@ export function listChanges(steps: Step[]): FileChange[] {
  * What the user has changed too comes first, and then what has the fewest changes around it: an edit to the
  * source, before an installed package.
  */
-export function loneFirst<Item extends { path: string; changed_by_user?: true }>(items: Item[]): Item[] {
-  const wayTo = (path: string): string[] => [...foldersAbove(path), path];
+export function inReviewOrder<Item extends { path: string; changed_by_user?: true }>(items: Item[]): Item[] {
+  const withFolders = (path: string): string[] => [...foldersAbove(path), path];
   const branches = new Map<string, number>();
-  for (const path of new Set(items.flatMap((item) => wayTo(item.path))))
+  for (const path of new Set(items.flatMap((item) => withFolders(item.path))))
     branches.set(parentOf(path), (branches.get(parentOf(path)) ?? 0) + 1);
-  const crowdOf = (path: string): number =>
-    foldersAbove(path).reduce((crowd, folder) => crowd * (branches.get(folder) ?? 1), 1);
+  const neighboursOf = (path: string): number =>
+    foldersAbove(path).reduce((neighbours, folder) => neighbours * (branches.get(folder) ?? 1), 1);
   return items
-    .map((item) => ({ item, crowd: item.changed_by_user ? 0 : crowdOf(item.path) }))
-    .sort((a, b) => a.crowd - b.crowd)
+    .map((item) => ({ item, neighbours: item.changed_by_user ? 0 : neighboursOf(item.path) }))
+    .sort((a, b) => a.neighbours - b.neighbours)
     .map(({ item }) => item);
 }
 
 /** A patch in git's format. Past the size limit, whole files are left out. */
-export async function makePatch(steps: Step[], blobs: Blobs): Promise<{ patch: string; truncated: boolean }> {
+export async function makePatch(
+  changes: FileChange[],
+  blobs: Blobs,
+): Promise<{ patch: string; truncated: boolean }> {
   const pace = pacer();
   const kept: { path: TreePath; text: string }[] = [];
   let room: number = SANDBOX_LIMITS.patch_bytes;
-  let misfits = 0;
-  for (const step of loneFirst(steps)) {
-    const text = await patchOf(step, blobs);
+  let omitted = 0;
+  for (const change of inReviewOrder(changes)) {
+    const text = await patchOf(change, blobs);
     if (text.length <= room) {
-      kept.push({ path: step.path, text });
+      kept.push({ path: change.path, text });
       room -= text.length;
-    } else if (++misfits === MOST_MISFITS) break;
+    } else if (++omitted === MAX_OMITTED_FILES) break;
     await pace();
   }
   const texts = kept.sort(byPath).map(({ text }) => text);
-  return { patch: texts.join(""), truncated: misfits > 0 };
+  return { patch: texts.join(""), truncated: omitted > 0 };
 }
 
-async function patchOf(step: Step, blobs: Blobs): Promise<string> {
-  const [from = null, to = null] = [step.from, step.to].map((entry) => (isFolder(entry) ? null : entry));
-  const section = (before: Entry, after: Entry) => sectionOf(step.path, before, after, blobs);
+async function patchOf(change: FileChange, blobs: Blobs): Promise<string> {
+  const [from = null, to = null] = [change.from, change.to].map((entry) => (isFolder(entry) ? null : entry));
+  const section = (before: Entry, after: Entry) => sectionOf(change.path, before, after, blobs);
   // Git shows a change of type as a removal and an addition.
   if (from && to && from.type !== to.type) return (await section(from, null)) + (await section(null, to));
   return from || to ? section(from, to) : "";

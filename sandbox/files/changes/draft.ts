@@ -15,15 +15,15 @@ import {
   type TreePath,
 } from "../tree/paths.ts";
 import { type FileNode, nodeAt, type TreeNode, walkTree } from "../tree/tree.ts";
-import { Bases, type Originals, type PlanHistory, type Writer } from "./bases.ts";
+import { BaseVersions, type PlanHistory, type UserFiles, type Writer } from "./bases.ts";
 import {
-  type Change,
   ChangeSet,
   type Edit,
   type Entry,
   filesIn,
   isFolder,
   isSame,
+  type StagedChange,
   type StoredFile,
 } from "./changes.ts";
 import type { SeenCopies } from "./seen-files.ts";
@@ -35,10 +35,10 @@ export const NEW_FILE_MODE = 0o666 & ~UMASK;
 export const NEW_FOLDER: Entry = { type: "directory", mode: 0o777 & ~UMASK };
 
 /** What should be at a path: a node to copy in, an entry whose bytes are already kept, or nothing. */
-export type Wish = [path: TreePath, wanted: TreeNode | Entry];
+export type DesiredEntry = [path: TreePath, wanted: TreeNode | Entry];
 
 /** The parts of its plan's stage that a draft works with. */
-export interface DraftGround {
+export interface StageParts {
   readonly tree: StagedTree;
   readonly quota: DiskQuota;
   readonly seenCopies: SeenCopies;
@@ -53,22 +53,22 @@ export class Draft {
   readonly tree: StagedTree;
   /** The same tree, also inside folders that the user has locked. It is never shown to a tool. */
   readonly wholeTree: StagedTree;
-  readonly bases: Bases;
-  readonly #stage: DraftGround;
+  readonly bases: BaseVersions;
+  readonly #stage: StageParts;
   readonly #hashes = new Set<string>();
   #bytes = 0;
 
-  constructor(stage: DraftGround, history?: PlanHistory) {
+  constructor(stage: StageParts, history?: PlanHistory) {
     const { workspace, changes, blobs } = stage.tree;
     this.#stage = stage;
     this.tree = new StagedTree(workspace, new ChangeSet(changes), blobs);
     this.wholeTree = new StagedTree(stage.ownerAccess.into(workspace), this.tree.changes, blobs);
-    const originals: Originals = {
+    const userFiles: UserFiles = {
       look: (path) => nodeAt(this.wholeTree.workspace, path),
       take: (node) => this.#keep(node ?? null, stage.ownerAccess),
       takeSeen: (file) => this.#keepSeen(file),
     };
-    this.bases = new Bases(workspace, originals, history);
+    this.bases = new BaseVersions(workspace, userFiles, history);
   }
 
   /** Whether it has added a blob that these edits do not name. */
@@ -84,14 +84,14 @@ export class Draft {
   }
 
   /** Makes all of the changes, or none. What a replaced folder held goes with it, and missing folders are made. */
-  async put(wishes: Wish[], writer: Writer = { kind: "tool" }): Promise<void> {
+  async put(desired: DesiredEntry[], writer: Writer = { kind: "tool" }): Promise<void> {
     const { changes } = this.tree;
-    const wanted = await this.#complete(wishes);
+    const wanted = await this.#complete(desired);
     if (changes.size + wanted.size > SANDBOX_LIMITS.paths_per_job) {
       throw new FileError("EDQUOT", `one job may change ${SANDBOX_LIMITS.paths_per_job} paths`);
     }
     if (this.tree.ignoresCase) this.#assertDistinct(wanted);
-    const made = new Map<TreePath, Change>();
+    const made = new Map<TreePath, StagedChange>();
     await eachFile(wanted, async ([path, want]) => {
       try {
         const entry = await this.#keep(want, writer.kind === "tool" ? this.#stage.ownerAccess : undefined);
@@ -109,11 +109,11 @@ export class Draft {
     }
   }
 
-  async #complete(wishes: Wish[]): Promise<Map<TreePath, TreeNode | Entry>> {
+  async #complete(desired: DesiredEntry[]): Promise<Map<TreePath, TreeNode | Entry>> {
     const tree = this.wholeTree;
     const pace = pacer();
     const wanted = new Map(
-      wishes.filter(([path]) => tree.hidden === undefined || !isWithin(tree.hidden, path)),
+      desired.filter(([path]) => tree.hidden === undefined || !isWithin(tree.hidden, path)),
     );
     const gone = new Set<TreePath>();
     for (const [path, want] of [...wanted]) {
@@ -152,9 +152,9 @@ export class Draft {
       const untouched = present.map((name) => childOf(folder, name)).filter((path) => !wanted.has(path));
       const taken = new Map(untouched.map((path) => [foldCase(path), path]));
       for (const path of paths) {
-        const twin = taken.get(foldCase(path));
-        if (twin !== undefined) {
-          const names = `"${shown(twin)}" and "${shown(path)}"`;
+        const clash = taken.get(foldCase(path));
+        if (clash !== undefined) {
+          const names = `"${shown(clash)}" and "${shown(path)}"`;
           throw new FileError(
             "EEXIST",
             `${names} are one name here: the workspace's file system ignores case`,

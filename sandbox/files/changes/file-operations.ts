@@ -6,7 +6,7 @@ import { childOf, FileError, fromText, isWithin, nameOf, parentOf, type TreePath
 import { type Resolved, resolveExisting, resolvePath } from "../tree/resolve.ts";
 import { type Tree, walkTree } from "../tree/tree.ts";
 import { isFolder } from "./changes.ts";
-import { type Draft, NEW_FILE_MODE, NEW_FOLDER, type Wish } from "./draft.ts";
+import { type DesiredEntry, type Draft, NEW_FILE_MODE, NEW_FOLDER } from "./draft.ts";
 
 const refuse = (code: string, given: string, why: string): FileError =>
   new FileError(code, `${JSON.stringify(given)} ${why}`);
@@ -61,13 +61,13 @@ export async function move(
   if (isWithin(from.path, to.path)) throw refuse("EINVAL", givenFrom, "cannot be moved onto or into itself");
   if (isFolder(to.node)) throw refuse("EISDIR", givenTo, "is a folder; give the whole new path");
   if (to.node && !overwrite) throw refuse("EEXIST", givenTo, "exists; set overwrite to replace it");
-  const moved: Wish[] = [
+  const moved: DesiredEntry[] = [
     [from.path, from.node],
     ...(isFolder(from.node) ? walkTree(draft.wholeTree, from.path) : []),
   ];
   await draft.put([
     [from.path, null],
-    ...moved.map(([path, node]): Wish => [to.path + path.slice(from.path.length), node]),
+    ...moved.map(([path, node]): DesiredEntry => [to.path + path.slice(from.path.length), node]),
   ]);
 }
 

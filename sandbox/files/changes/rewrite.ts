@@ -7,12 +7,12 @@ import { foldersAbove, onDisk, type TreePath } from "../tree/paths.ts";
 import type { TreeNode } from "../tree/tree.ts";
 import { byPath, isFolder } from "./changes.ts";
 
-type Kind = { type: string; mode?: number } | null | undefined;
+type NodeKind = { type: string; mode?: number } | null | undefined;
 
-export interface Move {
+export interface PathTransition {
   path: TreePath;
-  from: Kind;
-  to: Kind;
+  from: NodeKind;
+  to: NodeKind;
 }
 
 /** The mode of a new folder until it is filled, and what a read-only one is given meanwhile. */
@@ -30,65 +30,65 @@ export async function create(target: PathLike, node: TreeNode): Promise<void> {
 }
 
 /** Folders, with their true modes. */
-export type Opened = ReadonlyMap<TreePath, number>;
+export type FolderModes = ReadonlyMap<TreePath, number>;
 
-export interface Placer<Item> {
+export interface RewriteHooks<Item> {
   /** Runs before read-only folders are opened. It gets those, and any that were opened before. */
-  willOpen?(folders: Opened): Promise<void>;
+  willOpen?(folders: FolderModes): Promise<void>;
   /**
    * Runs before anything is changed, save that read-only folders have been opened. It gets their true modes,
    * and gives the moves to make, whose paths must be among those of the given moves.
    */
-  choose?(opened: Opened): Promise<Item[]>;
+  choose?(opened: FolderModes): Promise<Item[]>;
   /** Takes away what is not a folder. By default it is unlinked. */
-  remove?(move: Item, target: Buffer): Promise<unknown>;
+  remove?(transition: Item, target: Buffer): Promise<unknown>;
   /** Puts what is not a folder at its path. If the same kind of thing was there, it still is. */
-  place(move: Item, target: Buffer): Promise<unknown>;
+  place(transition: Item, target: Buffer): Promise<unknown>;
   /** Runs last, also after a failure, while the folders are still open. */
   tidy?(): Promise<void>;
 }
 
 /** `moves` must cover all that a removed folder holds. No link is followed. */
-export async function rewrite<Item extends Move>(
+export async function rewrite<Item extends PathTransition>(
   root: string,
-  moves: Item[],
-  placer: Placer<Item>,
+  transitions: Item[],
+  hooks: RewriteHooks<Item>,
 ): Promise<void> {
   const pace = pacer();
-  let ordered = moves.toSorted(byPath);
+  let ordered = transitions.toSorted(byPath);
   const modes = new Map<TreePath, number>();
   try {
     // A folder that cannot be searched hides those inside it, which are then found by the next pass.
     for (;;) {
       const locked = lockedFolders(root, ordered, modes);
       if (locked.size === 0) break;
-      await placer.willOpen?.(new Map([...modes, ...locked]));
+      await hooks.willOpen?.(new Map([...modes, ...locked]));
       for (const [folder, mode] of locked) {
         setPermissions(onDisk(root, folder), mode | OWNER_ALL);
         modes.set(folder, mode);
       }
     }
-    if (placer.choose) ordered = (await placer.choose(modes)).toSorted(byPath);
-    for (const move of ordered.toReversed()) {
-      const { path, from, to } = move;
+    if (hooks.choose) ordered = (await hooks.choose(modes)).toSorted(byPath);
+    for (const transition of ordered.toReversed()) {
+      const { path, from, to } = transition;
       if (from && (!to || isFolder(from) !== isFolder(to))) {
         const target = onDisk(root, path);
         if (isFolder(from)) rmdirSync(target);
-        else if (placer.remove) await placer.remove(move, target);
+        else if (hooks.remove) await hooks.remove(transition, target);
         else unlinkSync(target);
         modes.delete(path);
       }
       await pace();
     }
-    for (const { path, from, to } of ordered.filter((move) => isFolder(move.to))) {
+    for (const { path, from, to } of ordered.filter((transition) => isFolder(transition.to))) {
       if (!isFolder(from)) mkdirSync(onDisk(root, path), OWNER_ALL);
       modes.set(path, to?.mode ?? OWNER_ALL);
       await pace();
     }
     const leaves = ordered.filter(({ to }) => to && !isFolder(to));
-    await eachFile(leaves, (move) => placer.place(move, onDisk(root, move.path)));
+    await eachFile(leaves, (transition) => hooks.place(transition, onDisk(root, transition.path)));
   } finally {
-    await placer.tidy?.();
+    await hooks.tidy?.();
     for (const path of [...modes.keys()].sort().reverse())
       setPermissions(onDisk(root, path), modes.get(path) ?? OWNER_ALL);
   }
@@ -103,10 +103,10 @@ export function setPermissions(folder: Buffer, permissions: number): void {
 }
 
 /** The read-only folders that are in the way and have not been opened, as far as they can be seen. */
-function lockedFolders(root: string, moves: Move[], opened: Opened): Opened {
+function lockedFolders(root: string, transitions: PathTransition[], opened: FolderModes): FolderModes {
   const searchable = new Set<TreePath>();
   const locked = new Map<TreePath, number>();
-  for (const { path, from } of moves) {
+  for (const { path, from } of transitions) {
     for (const folder of [...foldersAbove(path), ...(isFolder(from) ? [path] : [])]) {
       if (searchable.has(folder)) continue;
       const stats = lstatSync(onDisk(root, folder), { throwIfNoEntry: false });

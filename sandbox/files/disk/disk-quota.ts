@@ -7,30 +7,30 @@ import { spareBytes } from "./disk.ts";
 const MIB = 2 ** 20;
 const WATCH_MS = 50;
 /** So little is never blamed for a full disk. */
-const BLAMELESS_BYTES = 4 * MIB;
+const NEGLIGIBLE_BYTES = 4 * MIB;
 /** Time enough for a plan that is to blame to be ended and cleared away. */
-const FULL_DISK_PATIENCE_MS = 3000;
+const FULL_DISK_GRACE_MS = 3000;
 
 const excess = (message: string): FileError => new FileError("EDQUOT", message);
 
-export interface QuotaTerms {
+export interface QuotaSettings {
   /** A folder on the disk that holds the stages. */
   disk: string;
   max_stage_mb: number;
 }
 
 export class DiskQuota {
-  readonly #terms: QuotaTerms;
+  readonly #settings: QuotaSettings;
   readonly #stagedBytes: () => number;
 
-  constructor(terms: QuotaTerms, stagedBytes: () => number) {
-    this.#terms = terms;
+  constructor(settings: QuotaSettings, stagedBytes: () => number) {
+    this.#settings = settings;
     this.#stagedBytes = stagedBytes;
   }
 
   /** Why a job may not hold this much beside what its plan has staged, if it may not. */
   refusalOf(job_bytes: number): FileError | undefined {
-    const { disk, max_stage_mb } = this.#terms;
+    const { disk, max_stage_mb } = this.#settings;
     const plan_bytes = this.#stagedBytes() + job_bytes;
     if (job_bytes > SANDBOX_LIMITS.bytes_per_job)
       return excess(`one job may stage ${SANDBOX_LIMITS.bytes_per_job} bytes`);
@@ -39,7 +39,7 @@ export class DiskQuota {
         `a plan may stage ${max_stage_mb} MB, old versions included (max_stage_mb in the config)`,
       );
     // A plan leaves free as much as it has taken, so the largest is always the first to be refused.
-    if (plan_bytes > Math.max(BLAMELESS_BYTES, spareBytes(disk)))
+    if (plan_bytes > Math.max(NEGLIGIBLE_BYTES, spareBytes(disk)))
       return excess(
         `the disk is nearly full, and the plan would hold ${Math.ceil(plan_bytes / MIB)} MB of it`,
       );
@@ -58,8 +58,8 @@ export class DiskQuota {
 
   /** Measuring walks the program's files, so it is done only when the disk has lost enough to matter. */
   async #untilExcess(measure: () => Promise<number>, signal: AbortSignal): Promise<FileError> {
-    const { disk } = this.#terms;
-    const refusalOf = (bytes: number) => (bytes > BLAMELESS_BYTES ? this.refusalOf(bytes) : undefined);
+    const { disk } = this.#settings;
+    const refusalOf = (bytes: number) => (bytes > NEGLIGIBLE_BYTES ? this.refusalOf(bytes) : undefined);
     let spare = spareBytes(disk);
     let [measured, lostSinceMeasured, lostInAll] = [0, 0, 0];
     let lastHadRoom_ms = performance.now();
@@ -79,7 +79,7 @@ export class DiskQuota {
       }
       // A deleted file that is still open takes room and is not measured. So if the disk stays full, all that may be writing end.
       if (spare > -SANDBOX_LIMITS.disk_reserve_bytes / 2) lastHadRoom_ms = performance.now();
-      else if (lostInAll > BLAMELESS_BYTES && performance.now() - lastHadRoom_ms > FULL_DISK_PATIENCE_MS)
+      else if (lostInAll > NEGLIGIBLE_BYTES && performance.now() - lastHadRoom_ms > FULL_DISK_GRACE_MS)
         return excess("the disk is nearly full");
     }
   }

@@ -3,19 +3,26 @@ import { rm } from "node:fs/promises";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { pacer } from "../../base/pacer.ts";
 import type { Mount } from "../../contract/mount.ts";
-import type { Wish } from "../changes/draft.ts";
+import type { DesiredEntry } from "../changes/draft.ts";
 import { create, rewrite } from "../changes/rewrite.ts";
 import type { StagedTree } from "../changes/staged-tree.ts";
 import { diskUsage } from "../disk/disk.ts";
 import { isLocked, unlessDenied } from "../disk/owner-access.ts";
 import { FileError, foldersAbove, type TreePath } from "../tree/paths.ts";
 import { DiskTree, type Tree, type TreeNode, walkTree } from "../tree/tree.ts";
-import { differences, type Projection, pathsOf, ScratchTree, type Snapshot, stampOf } from "./projection.ts";
+import {
+  differences,
+  type Projection,
+  pathsOf,
+  ScratchTree,
+  stampOf,
+  type TreeSnapshot,
+} from "./projection.ts";
 
 const BLOCK_BYTES = 4096;
 
-async function snapshot(tree: Tree): Promise<Snapshot> {
-  const nodes: Snapshot = new Map();
+async function snapshot(tree: Tree): Promise<TreeSnapshot> {
+  const nodes: TreeSnapshot = new Map();
   const pace = pacer();
   for (const [path, node] of walkTree(tree)) {
     if (nodes.set(path, node).size > SANDBOX_LIMITS.copy_paths) {
@@ -46,9 +53,9 @@ function readable(tree: Tree): Tree {
 export class CopyProjection implements Projection {
   readonly #copy: ScratchTree;
   /** The staged tree and its copy, as they were when they last agreed. */
-  #source: Snapshot = new Map();
-  #copied: Snapshot = new Map();
-  #collected: Snapshot = new Map();
+  #source: TreeSnapshot = new Map();
+  #copied: TreeSnapshot = new Map();
+  #collected: TreeSnapshot = new Map();
 
   constructor(folder: string) {
     mkdirSync(folder, { recursive: true });
@@ -68,17 +75,17 @@ export class CopyProjection implements Projection {
       // Looking opens what was locked, so that must be laid again.
       return isAsLeft && !isLocked(wanted);
     };
-    const moves = pathsOf(source, found)
+    const transitions = pathsOf(source, found)
       .filter((path) => !isCurrent(path))
       .map((path) => ({ path, from: found.get(path), to: source.get(path) }));
-    await rewrite(root, moves, {
+    await rewrite(root, transitions, {
       place: async ({ from, to }, target) => {
         if (from) await rm(target, { force: true });
         if (to) await create(target, to);
       },
     });
     const copy = new DiskTree(root);
-    for (const { path, to } of moves) {
+    for (const { path, to } of transitions) {
       // What lies in a locked folder cannot be looked at, and counts as changed.
       const node = to && !foldersAbove(path).some((above) => isLocked(source.get(above))) && copy.node(path);
       if (node) found.set(path, node);
@@ -88,7 +95,7 @@ export class CopyProjection implements Projection {
     return { at: tree.root, folder: root, writable };
   }
 
-  async collect(): Promise<Wish[]> {
+  async collect(): Promise<DesiredEntry[]> {
     const before = this.#collected;
     this.#collected = await this.#look();
     return differences(before, this.#collected);
@@ -109,7 +116,7 @@ export class CopyProjection implements Projection {
 
   async unmount(): Promise<void> {}
 
-  #look(): Promise<Snapshot> {
+  #look(): Promise<TreeSnapshot> {
     chmodSync(this.#copy.root, 0o755);
     return snapshot(this.#copy);
   }

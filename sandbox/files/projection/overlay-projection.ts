@@ -5,14 +5,14 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { pacer } from "../../base/pacer.ts";
 import type { Mount } from "../../contract/mount.ts";
-import { type Change, isFolder } from "../changes/changes.ts";
-import type { Wish } from "../changes/draft.ts";
+import { isFolder, type StagedChange } from "../changes/changes.ts";
+import type { DesiredEntry } from "../changes/draft.ts";
 import { create, rewrite } from "../changes/rewrite.ts";
 import type { StagedTree } from "../changes/staged-tree.ts";
 import { diskUsage, removeFolder } from "../disk/disk.ts";
 import { childOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import { nodeAt, type TreeNode, walkTree } from "../tree/tree.ts";
-import { differences, type Projection, ScratchTree, type Snapshot } from "./projection.ts";
+import { differences, type Projection, ScratchTree, type TreeSnapshot } from "./projection.ts";
 
 /** In an overlay, a 0:0 character device hides what is beneath it. */
 const WHITEOUT: TreeNode = { type: "other" };
@@ -27,8 +27,8 @@ export class OverlayProjection implements Projection {
   readonly #folder: string;
   readonly #layer: string;
   readonly #run: string;
-  #laid = new Map<TreePath, Change>();
-  #collected: Snapshot = new Map();
+  #inLayer = new Map<TreePath, StagedChange>();
+  #collected: TreeSnapshot = new Map();
   #whiteouts = 0;
   #whiteoutFile: Promise<string> | undefined;
 
@@ -55,12 +55,12 @@ export class OverlayProjection implements Projection {
     return { at: tree.root, layers, writes: { upper, work } };
   }
 
-  async collect(tree: StagedTree): Promise<Wish[]> {
+  async collect(tree: StagedTree): Promise<DesiredEntry[]> {
     const upper = new ScratchTree(join(this.#run, "upper"));
     chmodSync(upper.root, 0o700);
     const pace = pacer();
-    const found: Snapshot = new Map();
-    const hidden: Wish[] = [];
+    const found: TreeSnapshot = new Map();
+    const hidden: DesiredEntry[] = [];
     const replaced = new Set<TreePath>();
     for (const [path, node] of walkTree(upper)) {
       found.set(path, node);
@@ -104,24 +104,24 @@ export class OverlayProjection implements Projection {
     const wanted = new Map(
       all.entries().filter(([path]) => parentOf(path) === "" || isFolder(all.get(parentOf(path))?.entry)),
     );
-    const nodeOf = (change: Change | undefined): TreeNode | undefined =>
+    const nodeOf = (change: StagedChange | undefined): TreeNode | undefined =>
       change && (blobs.nodeOf(change.entry) ?? WHITEOUT);
-    const paths = [...new Set([...wanted.keys(), ...this.#laid.keys()])].filter(
-      (path) => wanted.get(path) !== this.#laid.get(path),
+    const paths = [...new Set([...wanted.keys(), ...this.#inLayer.keys()])].filter(
+      (path) => wanted.get(path) !== this.#inLayer.get(path),
     );
-    const moves = paths.map((path) => ({
+    const transitions = paths.map((path) => ({
       path,
-      from: nodeOf(this.#laid.get(path)),
+      from: nodeOf(this.#inLayer.get(path)),
       to: nodeOf(wanted.get(path)),
     }));
-    await rewrite(this.#layer, moves, {
+    await rewrite(this.#layer, transitions, {
       place: async ({ from, to }, target) => {
         if (from) await rm(target, { force: true });
         if (to === WHITEOUT) await link(await this.#whiteout(), target);
         else if (to) await create(target, to);
       },
     });
-    this.#laid = wanted;
+    this.#inLayer = wanted;
   }
 
   /** Node cannot make a device, so one is made by `mknod` and the rest are links to it. */

@@ -1,6 +1,6 @@
 import { chmodSync } from "node:fs";
 import type { Mount } from "../../contract/mount.ts";
-import type { Wish } from "../changes/draft.ts";
+import type { DesiredEntry } from "../changes/draft.ts";
 import type { StagedTree } from "../changes/staged-tree.ts";
 import { isLocked } from "../disk/owner-access.ts";
 import { pin } from "../disk/pinned.ts";
@@ -12,7 +12,7 @@ export interface Projection {
   /** Lays out the tree as it is now. */
   mount(tree: StagedTree, writable: boolean): Promise<Mount>;
   /** What the program has changed since the mount, or since the last call. */
-  collect(tree: StagedTree): Promise<Wish[]>;
+  collect(tree: StagedTree): Promise<DesiredEntry[]>;
   /** Whether the user has changed a file in a way that only this kind of projection would hide. */
   isBehind(tree: StagedTree): Promise<boolean>;
   /** The disk space that the program has taken since the mount. */
@@ -20,14 +20,16 @@ export interface Projection {
   unmount(): Promise<void>;
 }
 
-export type Snapshot = Map<TreePath, TreeNode>;
+export type TreeSnapshot = Map<TreePath, TreeNode>;
 
 export const stampOf = (node: TreeNode | undefined): string =>
   node?.type === "file" ? node.stamp : (JSON.stringify(node) ?? "");
 
-export const pathsOf = (a: Snapshot, b: Snapshot): TreePath[] => [...new Set([...a.keys(), ...b.keys()])];
+export const pathsOf = (a: TreeSnapshot, b: TreeSnapshot): TreePath[] => [
+  ...new Set([...a.keys(), ...b.keys()]),
+];
 
-export function differences(before: Snapshot, after: Snapshot): Wish[] {
+export function differences(before: TreeSnapshot, after: TreeSnapshot): DesiredEntry[] {
   const changed = pathsOf(before, after).filter(
     (path) => stampOf(before.get(path)) !== stampOf(after.get(path)),
   );

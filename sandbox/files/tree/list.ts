@@ -6,7 +6,7 @@ import type { FileEntry, Listing } from "../../contract/tool-api.ts";
 import { childOf, FileError, nameOf, parentOf, shown, type TreePath } from "./paths.ts";
 import { entryOf } from "./read.ts";
 import { resolveExisting } from "./resolve.ts";
-import { timed } from "./timed-match.ts";
+import { withMatchTimeout } from "./timed-match.ts";
 import type { Tree, TreeNode } from "./tree.ts";
 
 export interface ListQuery {
@@ -85,7 +85,7 @@ function withIgnoreFile(tree: Tree, folder: TreePath, above: IgnoreFiles): Ignor
   const rules = ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
   const test = (path: string) => rules.test(path);
   const what = `a rule of ${shown(childOf(folder, ".gitignore"))}`;
-  return [{ folder, test: MANY_STARS.test(text) ? timed(test, what) : test }, ...above];
+  return [{ folder, test: MANY_STARS.test(text) ? withMatchTimeout(test, what) : test }, ...above];
 }
 
 function isIgnored(ignoreFiles: IgnoreFiles, path: TreePath, type: TreeNode["type"]): boolean {

@@ -9,7 +9,7 @@ import type { SearchResult } from "../../contract/tool-api.ts";
 import { ignoredBelow, inheritedIgnoreFiles } from "./list.ts";
 import { FileError, fromText, isWithin, shown, type TreePath } from "./paths.ts";
 import { resolveExisting } from "./resolve.ts";
-import { timed } from "./timed-match.ts";
+import { withMatchTimeout } from "./timed-match.ts";
 import type { Tree } from "./tree.ts";
 
 export interface SearchQuery {
@@ -126,7 +126,7 @@ async function* run(start: StartRipgrep, args: string[]): AsyncGenerator<Match> 
 
 function globMatcher(glob: string): (path: string) => boolean {
   const fits = picomatch(glob, { dot: true, basename: !glob.includes("/") });
-  return timed((path) => fits(path), `the glob ${JSON.stringify(glob)}`);
+  return withMatchTimeout((path) => fits(path), `the glob ${JSON.stringify(glob)}`);
 }
 
 async function* matchesIn(output: Readable): AsyncGenerator<Match> {

@@ -3,7 +3,10 @@ import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { FileError } from "./paths.ts";
 
 /** A pattern with many stars can backtrack for hours, and it is matched in the daemon. */
-export function timed<Result>(match: (path: string) => Result, what: string): (path: string) => Result {
+export function withMatchTimeout<Result>(
+  match: (path: string) => Result,
+  what: string,
+): (path: string) => Result {
   return (path) => {
     try {
       return runWithin(SANDBOX_LIMITS.pattern_check_ms, () => match(path));

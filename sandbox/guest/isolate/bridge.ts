@@ -17,7 +17,7 @@ export interface Bridge {
 }
 
 /** All that a host can ask of its isolate. */
-export interface Doors {
+export interface IsolateEntryPoints {
   /** Rejects when another door throws. */
   load(evaluateBundle: () => Promise<void>): Promise<never>;
   deliver(batch: string): void;

@@ -4,8 +4,8 @@ import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { HOOKS_GLOBAL } from "../../contract/messages.ts";
 import type { Tool } from "../../contract/tool-api.ts";
 import { describeError } from "../describe.ts";
-import { createKernel } from "../dispatcher.ts";
-import type { Bridge, Doors } from "./bridge.ts";
+import { createDispatcher } from "../dispatcher.ts";
+import type { Bridge, IsolateEntryPoints } from "./bridge.ts";
 import { installTimers } from "./timers.ts";
 import { installWebBasics } from "./web-basics.ts";
 
@@ -24,25 +24,25 @@ function pacedPost({ post, postAndWait }: Bridge): (batch: string) => void {
   };
 }
 
-export function boot(bridge: Bridge): (door: keyof Doors, value: never) => unknown {
+export function boot(bridge: Bridge): (name: keyof IsolateEntryPoints, value: never) => unknown {
   const { promise: failure, reject: fail } = Promise.withResolvers<never>();
   let evaluateBundle: () => Promise<void>;
-  const kernel = createKernel(async () => {
+  const dispatcher = createDispatcher(async () => {
     await evaluateBundle();
     return Reflect.get(globalThis, HOOKS_GLOBAL) as Tool;
   }, pacedPost(bridge));
-  installWebBasics(bridge, kernel.log);
-  const doors: Doors = {
+  installWebBasics(bridge, dispatcher.log);
+  const entryPoints: IsolateEntryPoints = {
     load(bundle) {
       evaluateBundle = bundle;
       return failure;
     },
-    deliver: kernel.deliver,
-    fireTimer: installTimers(bridge, (error) => kernel.log("Uncaught:", describeError(error).message)),
+    deliver: dispatcher.deliver,
+    fireTimer: installTimers(bridge, (error) => dispatcher.log("Uncaught:", describeError(error).message)),
   };
-  return (door, value) => {
+  return (name, value) => {
     try {
-      return doors[door](value);
+      return entryPoints[name](value);
     } catch (error) {
       // A string, since isolated-vm would run an object's getters while it copies it.
       return fail(`${describeError(error).message}`);

@@ -19,7 +19,7 @@ import type {
 import { RUN_WITH_PIPED_INPUT, spawnHelper, spawnShell } from "../spawn.ts";
 import { limitTasks, taskLimits } from "../tasks.ts";
 import { JailedProcess, STATUS_FD } from "./jailed-process.ts";
-import { hide, Layout, mountArgs } from "./layout.ts";
+import { hide, JailLayout, mountArgs } from "./layout.ts";
 
 /** The descriptor from which bubblewrap reads its options. */
 const OPTIONS_FD = 4;
@@ -43,14 +43,14 @@ export class BubblewrapJail implements Jail {
   readonly isJail = true;
   readonly #bubblewrap: string;
   readonly #home: string;
-  readonly #layout: Layout;
+  readonly #layout: JailLayout;
   /** Before Linux 5.14 a limit on tasks counts all of the user's, so a jail cannot have a cap of its own. */
   #countsOwnTasks = false;
 
   private constructor(bubblewrap: string, settings: JailSettings) {
     this.#bubblewrap = bubblewrap;
     this.#home = settings.home;
-    this.#layout = new Layout(settings);
+    this.#layout = new JailLayout(settings);
   }
 
   /** Throws, with the reason and the remedy, unless a jail really starts here. */

@@ -19,7 +19,7 @@ function nodeFolders(): string[] {
   return [bin, join(bin, "../lib"), join(bin, "../include")].filter((folder) => !isWithin(folder, homedir()));
 }
 
-export class Layout {
+export class JailLayout {
   readonly env: Record<string, string>;
   /** bubblewrap's arguments for all but the workspace. */
   readonly args: string[];
