@@ -66,7 +66,7 @@ export class Workbench {
       await work(draft);
       const { root, blobs, changes } = draft.tree;
       const settings = { root, blobs, ownerAccess: this.#stage.ownerAccess, tag: job.id };
-      if (this.#isInPlace) await new Transfer(changes.steps(), settings).carryOut();
+      if (this.#isInPlace) await new Transfer(changes.fileChanges(), settings).carryOut();
     });
   }
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { FetchError, Refusal } from "../../sandbox/net/errors.ts";
-import { type FetchTerms, guardedFetch, systemResolver } from "../../sandbox/net/fetch.ts";
+import { FetchError, FetchRefusal } from "../../sandbox/net/errors.ts";
+import { type FetchSettings, guardedFetch, systemResolver } from "../../sandbox/net/fetch.ts";
 import { parseHostRules } from "../../sandbox/net/hosts.ts";
 import { Keyring } from "../../sandbox/net/keyring.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -29,7 +29,7 @@ function remedyFor(hosts: string[], usesConfig: boolean): string {
   return `${granted} The operator can add one to config.yaml, as in \`http_hosts: [api.example.com]\`, and restart the daemon.`;
 }
 
-function termsOf({ core, tool, signal }: Scope, aborted: AbortSignal): FetchTerms {
+function termsOf({ core, tool, signal }: Scope, aborted: AbortSignal): FetchSettings {
   const { grants, effect } = tool.manifest;
   const hosts = grants.network.flatMap((it) =>
     it === CONFIGURED_HOSTS ? (core.config.http_hosts ?? []) : it,
@@ -65,7 +65,7 @@ export const FETCH_CALLS: Record<string, Service> = {
       return { ...fetched, body: fetched.body.toString("base64") };
     } catch (error) {
       if (wasSent) scope.hasLostResponse = true;
-      throw error instanceof Refusal ? new GrantError(error.rule, error.message) : error;
+      throw error instanceof FetchRefusal ? new GrantError(error.rule, error.message) : error;
     } finally {
       open.delete(id);
     }

@@ -1,4 +1,4 @@
-import type { Bases } from "../../sandbox/files/changes/bases.ts";
+import type { BaseVersions } from "../../sandbox/files/changes/bases.ts";
 import type { SeenCopies, SeenFile, SeenFiles } from "../../sandbox/files/changes/seen-files.ts";
 import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
 import type { TreePath } from "../../sandbox/files/tree/paths.ts";
@@ -12,7 +12,12 @@ export interface ByteRange {
 }
 
 /** A writing job reads in order to edit. What it reads is not shown to the agent. */
-export function readToEdit(tree: StagedTree, bases: Bases, given: string, range: ByteRange): Promise<Buffer> {
+export function readToEdit(
+  tree: StagedTree,
+  bases: BaseVersions,
+  given: string,
+  range: ByteRange,
+): Promise<Buffer> {
   const { path, node } = resolvePath(tree, given);
   if (node?.type === "file") bases.noteRead(path, tree.changes.get(path) ? undefined : node.stamp);
   return readFile(tree, given, range.offset, range.length);

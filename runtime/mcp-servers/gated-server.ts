@@ -1,8 +1,8 @@
 import type { Outcome } from "../../sandbox/contract/outcome.ts";
 import type { Permit } from "../../sandbox/contract/permit.ts";
 import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
-import type { Connection } from "../../sandbox/mcp-client/connection.ts";
-import { headline } from "../../sandbox/mcp-client/first-line.ts";
+import type { McpConnection } from "../../sandbox/mcp-client/connection.ts";
+import { firstLine } from "../../sandbox/mcp-client/first-line.ts";
 import { messageOf } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Broker } from "../broker/broker.ts";
@@ -128,7 +128,7 @@ export class UpstreamServer {
     permit: Permit,
     { job, tool }: Broker,
     inUse: DisposableStack,
-  ): Promise<{ instance: Instance; connection: Connection } | string> {
+  ): Promise<{ instance: Instance; connection: McpConnection } | string> {
     const plan = this.#core.store.plans.get(job.plan);
     const running = this.#running(plan);
     // Nothing is awaited between this check and `use`, so calls that come together cannot all pass it.
@@ -140,7 +140,7 @@ export class UpstreamServer {
     const revoked = new Promise<string>((resolve) => permit.onRevoke(({ message }) => resolve(message)));
     const connection = await Promise.race([instance.ready.catch(messageOf), revoked]);
     if (typeof connection === "string")
-      return `The server ${this.name} did not start: ${headline(connection)}`;
+      return `The server ${this.name} did not start: ${firstLine(connection)}`;
     const current = this.#core.tools.find(job.tool);
     if (current?.version !== tool.version || current.suspended)
       return current?.suspended ?? `The server has changed ${job.tool}.`;
@@ -169,7 +169,7 @@ export class UpstreamServer {
   #startFor(plan: Plan): Instance | string {
     const wait_ms = this.#notBefore_ms - Date.now();
     if (wait_ms > PATIENCE_MS)
-      return `it keeps failing, and is tried again in ${Math.ceil(wait_ms / 1000)} s. Last time ${headline(this.#problem)}`;
+      return `it keeps failing, and is tried again in ${Math.ceil(wait_ms / 1000)} s. Last time ${firstLine(this.#problem)}`;
     if (!this.#core.upstreams.makeRoom()) return `${LIMITS.mcp_processes} servers are already at work.`;
     return this.#start(plan, wait_ms);
   }
@@ -184,9 +184,9 @@ export class UpstreamServer {
         Date.now() + Math.min(LIMITS.mcp_backoff_ms, FIRST_BACKOFF_MS * 2 ** this.#failures++);
       core.log.warn(context, reason);
       // A session can read the events of its own plans.
-      core.note("mcp.failed", subject, { reason: plan ? headline(reason) : reason, context });
+      core.note("mcp.failed", subject, { reason: plan ? firstLine(reason) : reason, context });
     };
-    const inspect = async (connection: Connection): Promise<void> => {
+    const inspect = async (connection: McpConnection): Promise<void> => {
       await this.catalogue.update(await connection.listTools());
       this.#problem = undefined;
     };

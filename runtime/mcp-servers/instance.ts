@@ -3,8 +3,8 @@ import type { Mount } from "../../sandbox/contract/mount.ts";
 import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import type { Edit } from "../../sandbox/files/changes/changes.ts";
 import type { Draft } from "../../sandbox/files/changes/draft.ts";
-import type { Lease, OnExcess } from "../../sandbox/files/stage.ts";
-import type { Connection } from "../../sandbox/mcp-client/connection.ts";
+import type { OnExcess, ProjectionLease } from "../../sandbox/files/stage.ts";
+import type { McpConnection } from "../../sandbox/mcp-client/connection.ts";
 import { messageOf } from "../base/errors.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
 import type { Core } from "../open.ts";
@@ -13,14 +13,14 @@ import { endpointOf } from "./connector.ts";
 
 export interface InstanceEvents {
   /** Reads the server's tools. No call is made before this has resolved once. */
-  inspect(connection: Connection): Promise<void>;
+  inspect(connection: McpConnection): Promise<void>;
   /** It did not start, or ended by itself. */
   failed(cause: string): void;
 }
 
 /** A server, running for one plan on that plan's stage; or, without a plan, only to be asked for its tools. */
 export class Instance {
-  readonly ready: Promise<Connection>;
+  readonly ready: Promise<McpConnection>;
   readonly closed: Promise<void>;
   readonly plan: string | undefined;
   isRetired = false;
@@ -33,8 +33,8 @@ export class Instance {
   #calls = 0;
   #inspections: Promise<unknown> = Promise.resolve();
   #isInspectionDue = false;
-  #connection: Connection | undefined;
-  #lease: Lease | undefined;
+  #connection: McpConnection | undefined;
+  #lease: ProjectionLease | undefined;
   /** The stage that the server sees: a revision, and its own latest changes on top. */
   #view: { revision: number; edits: Edit[] } | undefined;
 
@@ -107,19 +107,19 @@ export class Instance {
     return this.closed;
   }
 
-  async #open(config: ServerConfig, events: InstanceEvents, delay_ms: number): Promise<Connection> {
+  async #open(config: ServerConfig, events: InstanceEvents, delay_ms: number): Promise<McpConnection> {
     const core = this.#core;
     const { signal } = this.#ending;
     if (delay_ms > 0) await sleep(delay_ms, undefined, { signal });
     const endpoint = await endpointOf(core, config, await this.#mount(config), signal);
-    const { Connection } = await import("../../sandbox/mcp-client/connection.ts");
+    const { McpConnection } = await import("../../sandbox/mcp-client/connection.ts");
     const toolsChanged = (): void => this.#inspectAgain(events);
     const lost = (cause: string): void => {
       void this.retire();
       events.failed(cause);
     };
     signal.throwIfAborted();
-    this.#connection = await Connection.open(endpoint, core.version, { toolsChanged, lost }, signal);
+    this.#connection = await McpConnection.open(endpoint, core.version, { toolsChanged, lost }, signal);
     await events.inspect(this.#connection);
     return this.#connection;
   }

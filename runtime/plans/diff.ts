@@ -1,7 +1,7 @@
 import type { Blobs } from "../../sandbox/files/changes/blobs.ts";
-import type { Step } from "../../sandbox/files/changes/changes.ts";
-import { listChanges, loneFirst, makePatch } from "../../sandbox/files/changes/diff.ts";
-import { stepsToApply } from "../../sandbox/files/changes/file-changes.ts";
+import type { FileChange } from "../../sandbox/files/changes/changes.ts";
+import { inReviewOrder, listChanges, makePatch } from "../../sandbox/files/changes/diff.ts";
+import { changesToApply } from "../../sandbox/files/changes/file-changes.ts";
 import { fromText, isWithin } from "../../sandbox/files/tree/paths.ts";
 import { sha256 } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -10,19 +10,19 @@ import type { DiffView } from "../protocol/shapes.ts";
 import type { Plan } from "../store/tables/plans.ts";
 
 export interface Changes {
-  steps: Step[];
+  steps: FileChange[];
   blobs: Blobs;
 }
 
 /** What an apply would do or, for an applied plan, did. */
 export function changesOf({ store, stages }: Core, plan: Plan): Changes {
   const stage = plan.ended_ms === null ? stages.of(plan) : undefined;
-  if (stage) return { steps: stepsToApply(stage.tree.changes), blobs: stage.tree.blobs };
+  if (stage) return { steps: changesToApply(stage.tree.changes), blobs: stage.tree.blobs };
   return { steps: store.stages.transferSteps(plan.id) ?? [], blobs: stages.undoBlobs(plan.id) };
 }
 
 /** Covers every byte and mode, also where the patch is cut or says only "binary". Times are no part of it. */
-export function digestOf(steps: Step[]): string {
+export function digestOf(steps: FileChange[]): string {
   return sha256(JSON.stringify(steps, (key, value) => (key === "mtime_ms" ? undefined : value))).slice(0, 32);
 }
 
@@ -31,7 +31,7 @@ export async function diffOf({ steps: all, blobs }: Changes, within = ""): Promi
   const folder = fromText(within).replace(/^\.(\/|$)|\/+$/g, "");
   const steps = all.filter(({ path }) => isWithin(folder, path));
   const files = listChanges(steps);
-  const listed = new Set(loneFirst(files).slice(0, LIMITS.page_rows));
+  const listed = new Set(inReviewOrder(files).slice(0, LIMITS.page_rows));
   const { patch, truncated } = await makePatch(steps, blobs);
   return {
     files: files.filter((file) => listed.has(file)),

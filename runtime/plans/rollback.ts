@@ -1,4 +1,4 @@
-import type { Change, Edit } from "../../sandbox/files/changes/changes.ts";
+import type { Edit, StagedChange } from "../../sandbox/files/changes/changes.ts";
 import { shown } from "../../sandbox/files/tree/paths.ts";
 import { quote, RequestError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -12,7 +12,7 @@ export function prepareRollback({ store, stages }: Core, plan: Plan, id: string)
   const checkpoint = store.stages.checkpoints(plan.id).find((it) => it.id === id);
   if (!checkpoint) throw new RequestError("not_found", `The plan has no checkpoint ${quote(id)}.`);
   const history = store.stages.history(plan.id);
-  const editsWhere = (test: (revision: number) => boolean): Map<string, Change | undefined> =>
+  const editsWhere = (test: (revision: number) => boolean): Map<string, StagedChange | undefined> =>
     new Map(history.filter(({ revision }) => test(revision)).flatMap(({ edits }) => edits));
   const then = editsWhere((revision) => revision <= checkpoint.revision);
   const edits = [...editsWhere((revision) => revision > checkpoint.revision).keys()].map(

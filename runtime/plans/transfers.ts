@@ -1,7 +1,7 @@
 // The only code that changes the user's files. A transfer is recorded before it begins, so that a crash can be taken back.
 
 import { ConflictError, Transfer } from "../../sandbox/files/apply/transfer.ts";
-import type { Step } from "../../sandbox/files/changes/changes.ts";
+import type { FileChange } from "../../sandbox/files/changes/changes.ts";
 import { reversed } from "../../sandbox/files/changes/file-changes.ts";
 import { isWithin, listed } from "../../sandbox/files/tree/paths.ts";
 import { messageOf, RequestError } from "../base/errors.ts";
@@ -14,7 +14,12 @@ export type Direction = "apply" | "undo";
 /** The user may be moving files under a restore, and a second look finds them at rest. */
 const RESTORE_TRIES = 3;
 
-export function transferOf({ stages }: Core, plan: Plan, steps: Step[], direction: Direction): Transfer {
+export function transferOf(
+  { stages }: Core,
+  plan: Plan,
+  steps: FileChange[],
+  direction: Direction,
+): Transfer {
   return new Transfer(direction === "apply" ? steps : reversed(steps), {
     root: plan.workspace ?? "",
     blobs: stages.undoBlobs(plan.id),

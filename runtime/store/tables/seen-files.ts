@@ -1,5 +1,5 @@
 import type { Statement } from "better-sqlite3";
-import type { Step } from "../../../sandbox/files/changes/changes.ts";
+import type { FileChange } from "../../../sandbox/files/changes/changes.ts";
 import type { SeenFile } from "../../../sandbox/files/changes/seen-files.ts";
 import { LIMITS } from "../../base/limits.ts";
 import type { Committer } from "../engine/committer.ts";
@@ -47,7 +47,7 @@ export class SeenFileTable {
   }
 
   /** An agent goes on in its session's next plan with what it remembers: what it read, and what it `applied`. */
-  handToSession({ id, session }: Plan, applied: Step[]): void {
+  handToSession({ id, session }: Plan, applied: FileChange[]): void {
     this.#committer.write(this.#handOver, session, id);
     this.note(
       session,

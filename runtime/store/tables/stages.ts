@@ -1,5 +1,5 @@
 import type { Statement } from "better-sqlite3";
-import type { Change, Edit, Step } from "../../../sandbox/files/changes/changes.ts";
+import type { Edit, FileChange, StagedChange } from "../../../sandbox/files/changes/changes.ts";
 import type { Committer } from "../engine/committer.ts";
 import { insertInto } from "../engine/sql.ts";
 
@@ -60,7 +60,7 @@ export class StageTable {
   history(plan: string): { revision: number; edits: Edit[] }[] {
     return this.#edits.all(plan).map(({ revision, edits }) => ({
       revision,
-      edits: (JSON.parse(edits) as [string, Change | null][]).map(([path, change]) => [
+      edits: (JSON.parse(edits) as [string, StagedChange | null][]).map(([path, change]) => [
         path,
         change ?? undefined,
       ]),
@@ -81,7 +81,7 @@ export class StageTable {
     for (const statement of this.#forget) this.#committer.write(statement, plan);
   }
 
-  beginApply(plan: string, steps: Step[]): void {
+  beginApply(plan: string, steps: FileChange[]): void {
     this.#committer.write(this.#addTransfer, plan, Date.now(), JSON.stringify(steps));
   }
 
@@ -95,8 +95,8 @@ export class StageTable {
     return this.#transfers.all();
   }
 
-  transferSteps(plan: string): Step[] | undefined {
+  transferSteps(plan: string): FileChange[] | undefined {
     const steps = this.#steps.get(plan);
-    return steps === undefined ? undefined : (JSON.parse(steps) as Step[]);
+    return steps === undefined ? undefined : (JSON.parse(steps) as FileChange[]);
   }
 }
