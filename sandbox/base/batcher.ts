@@ -14,7 +14,7 @@ export function batcher<Item>(
   };
 }
 
-/** Runs `flush` once all pending promise reactions have run, without waiting for the next turn. */
+/** Runs `flush` after all pending promise reactions, but still in this turn of the event loop. */
 export function afterMicrotasks(flush: () => void): void {
   queueMicrotask(() => process.nextTick(flush));
 }

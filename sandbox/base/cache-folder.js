@@ -2,6 +2,9 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 
-/** Where things that can be had again are kept. It is outside the home, which no jail may see. */
+/**
+ * The folder for downloads that can be fetched again. Jails read it, so it is not in the hidden Toolward
+ * home.
+ */
 export const cacheFolder = (name = "") =>
   resolve(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "toolward", name);

@@ -2,7 +2,7 @@ import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 import { afterMicrotasks } from "./batcher.ts";
 
-/** A `send` whose frames of one burst leave in one system call. */
+/** Returns a `send` that writes all the frames of one burst of work in a single system call. */
 export function corkedSender(socket: WebSocket, stream: Duplex): (text: string) => void {
   let isCorked = false;
   const uncork = (): void => {

@@ -6,11 +6,11 @@ const WORK_GLOBAL = "__toolwardTimedWork";
 let session: Session | undefined;
 
 /**
- * Runs synchronous work, and throws if it takes too long: a pattern that backtracks or a loop in a loop
- * would otherwise freeze the daemon.
+ * Runs synchronous work, and throws if it takes too long. Otherwise a regular expression that backtracks
+ * could freeze the daemon.
  *
- * The inspector's timeout runs on threads that V8 has had since the process began. That of `node:vm`
- * starts a thread each time, and aborts the process when the system has none to give.
+ * It uses the inspector's timeout, which needs no new thread. The timeout of `node:vm` starts a thread each
+ * time, and aborts the process if the system refuses one.
  */
 export function runWithin<Result>(timeout_ms: number, work: () => Result): Result {
   if (!session) {

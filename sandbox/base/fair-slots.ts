@@ -1,4 +1,5 @@
-// How owners, such as sessions, share a pool whose slots cannot be taken back.
+// Shares a limited pool among owners, such as sessions. A slot in use cannot be taken back, so the rules keep
+// room for owners that come later.
 
 /** Whether an owner that holds `held` slots may take another, while `used` of the pool's `size` are taken. */
 export type SharingRule = (held: number, used: number, size: number) => boolean;
@@ -9,12 +10,12 @@ const anyFreeSlot: SharingRule = (_held, used, size) => used < size;
 export const keepLastEighth: SharingRule = (held, used, size) =>
   used < (held === 0 ? size : size - Math.floor(size / 8));
 
-/** An owner gets up to half of what the others leave. Its first slot it always gets, even past the pool's size. */
+/** An owner gets up to half of what the others leave. It always gets its first slot, even from a full pool. */
 export const halfOfTheRest: SharingRule = (held, used, size) => held === 0 || held < size - used;
 
 interface Owner {
   held: number;
-  /** Oldest first. Calling one gives it a slot. */
+  /** Oldest first. Calling a waiter grants it a slot. */
   waiters: Set<() => void>;
 }
 
@@ -22,7 +23,7 @@ interface Owner {
 export class FairSlots {
   readonly #size: number;
   readonly #rule: SharingRule;
-  /** Those that hold or wait. The one that was served last is at the end. */
+  /** The owners that hold or await a slot, with the most recently served one last. */
   readonly #owners = new Map<string, Owner>();
   #used = 0;
 
@@ -79,7 +80,7 @@ export class FairSlots {
   }
 }
 
-/** Which idle item makes way in a full pool: of the owner that has the most items, the one unused for longest. */
+/** Picks the idle item to drop from a full pool: the least recently used one of the owner that has the most. */
 export function firstToEvict<Item>(
   items: Item[],
   describe: (item: Item) => { owner: string | undefined; isIdle: boolean; lastUsed_ms: number },

@@ -1,16 +1,16 @@
-// JSON.parse reads 9007199254740993 as 9007199254740992, and 1e400 as Infinity. This finds such numbers in
-// the text. A fraction or an exponent marks a floating-point number, which every reader is expected to round.
+// Finds the numbers in JSON text that JSON.parse would change: it reads 9007199254740993 as 9007199254740992,
+// and 1e400 as Infinity. Ordinary rounding of fractions does not count, since every reader does that.
 import { SANDBOX_LIMITS } from "./limits.ts";
 
 export interface InexactNumber {
   path: (string | number)[];
-  /** As it was written. */
+  /** The number as the JSON text spells it. */
   literal: string;
 }
 
-/** Nearly every message fails this test, and is spared the rest. */
+/** A quick test that lets nearly every message skip the full scan. */
 const MAY_BE_INEXACT = /(?:^|[:,[])\s*-?(?:\d{16}|\d[\d.]*[eE]\+?\d{3})/;
-/** An escape, a quote or a number. A reviver would do too, but takes seconds over a large array. */
+/** Matches an escape, a quote or a number. A JSON.parse reviver would take seconds over a large array. */
 const TOKEN = /\\.|"|-?\d[\d.eE+-]{4,}/g;
 const WHOLE_NUMBER = /^-?([1-9]\d{15,})(?:\.0+)?$/;
 
@@ -24,7 +24,7 @@ function isInexact(literal: string): boolean {
   return mantissa.replace(".", "").padEnd(Number(exponent) + 1, "0") !== digits;
 }
 
-/** The JSON with each inexact number made a string. If it has none, the very same text. */
+/** Returns the JSON with each inexact number turned into a string, or unchanged if it has none. */
 export function quoteInexactNumbers(json: string): string {
   if (!MAY_BE_INEXACT.test(json)) return json;
   let quoted = "";
@@ -44,7 +44,7 @@ export function quoteInexactNumbers(json: string): string {
 export function firstInexactNumber(
   rounded: unknown,
   quoted: unknown,
-  // What lies deeper than this is refused for its depth.
+  // A value that is nested deeper is refused anyway, so the search can stop there.
   levelsLeft: number = SANDBOX_LIMITS.json_depth * 2,
 ): InexactNumber | undefined {
   if (typeof rounded === "number" && typeof quoted === "string") return { path: [], literal: quoted };

@@ -1,70 +1,73 @@
 const KIB = 1024;
 const MIB = 1024 * KIB;
 
-/** The limits that the sandbox enforces. runtime/base/limits.ts joins them into the one table. */
+/**
+ * The limits that the sandbox enforces. runtime/base/limits.ts adds them to `LIMITS`, and their notes become
+ * docs/limits.md.
+ */
 export const SANDBOX_LIMITS = {
-  output_bytes: 4 * MIB, // A job's output as JSON; more is `invalid_output`
-  json_depth: 64, // Nesting of an input, output or file; more is refused
-  guest_message_bytes: 32 * MIB, // One `ctx` call's arguments; more throws
-  log_lines_per_attempt: 500, // Further lines are dropped, and the log says so
-  log_line_chars: 4 * KIB, // A longer line or error message is cut
-  progress_interval_ms: 100, // A tool's reports that come sooner are dropped
-  progress_events_per_attempt: 2500, // Further reports are dropped
-  ctx_calls_in_flight: 32, // Of one job; more wait their turn
-  timers_per_isolate: 10_000, // More throws
-  abort_grace_ms: 250, // A stopped tool that has not returned by then is ended by force
-  deactivate_timeout_ms: 2000, // A `deactivate` hook is ended after this
-  host_start_timeout_ms: 30_000, // A host that has not answered by then is ended
-  pattern_check_ms: 250, // A schema, rule or file pattern that takes longer refuses or fails the call
-  default_memory_mb: 128, // Of a tool whose manifest names no limit
-  unheard_messages: 64, // An isolate that is this far ahead of its host waits for it
-  unheard_message_bytes: 256 * KIB, // The same, by size
-  host_overhead_mb: 160, // What a host may use beyond its tools' allowances
-  host_idle_ms: 60_000, // An empty host, other than the spare, is ended after this
-  mcp_start_timeout_ms: 60_000, // A server that has not answered by then is ended
-  mcp_install_timeout_ms: 300_000, // An `npx` package that is not installed by then has failed
-  mcp_message_bytes: 16 * MIB, // A larger message ends its server
-  mcp_unread_bytes: 64 * MIB, // A server that leaves more of its input unread is ended
-  mcp_processes: 64, // Server connections at once; past this an idle one is ended, or the call fails. The last eighth is for sessions with none at work
-  mcp_backoff_ms: 300_000, // The longest wait before a failing server is started again
-  work_slice_ms: 5, // After this much work for one token, or on one long task, others get a turn
-  activations: 1000, // Past this, an idle one of the session that has most is deactivated
-  file_read_bytes: 8 * MIB, // One `ctx.fs` read; more throws
-  page_entries: 5000, // One page of a listing or search
-  search_line_chars: 500, // A longer matching line is cut
-  symlink_hops: 40, // In one path; more throws
-  path_bytes: 3000, // Of a staged path; more fails the job
-  file_name_bytes: 255, // Of one part of that path; more fails the job
-  file_write_bytes: 16 * MIB, // One `ctx.fs` write; more throws
-  paths_per_job: 250_000, // Paths that one job changes; more fails it
-  bytes_per_job: 8192 * MIB, // Old and new contents that one job stages; more fails it
-  seen_files_per_plan: 20_000, // Files whose version is remembered when they are read; more count as unread
-  seen_bytes_per_plan: 256 * MIB, // Kept copies of those versions; past this only their hashes are kept
-  surveyed_folders: 2000, // Of a workspace, noted as a plan or command starts; in others, the user's moves are judged by times alone
-  surveyed_names: 100_000, // The same, for the names in those folders
-  surveyed_plans: 200, // Open plans that keep such notes; the longest unused makes way
-  copy_paths: 1_000_000, // In a workspace that is copied; more fails the command
-  disk_reserve_bytes: 256 * MIB, // With less free disk, staging fails
-  diff_file_bytes: 1 * MIB, // A larger file is shown as binary
-  diff_file_ms: 100, // A file that takes longer to compare is shown as replaced whole
-  patch_bytes: 2 * MIB, // A longer patch is cut, and says so
-  commands_per_plan: 4, // At once; more wait
-  commands: 64, // At once, beyond each session's first; a session gets up to half of what others leave, and more wait
-  command_bytes: 120 * KIB, // One command or argument; more throws
-  command_progress_ms: 250, // How often a command's output becomes an event
-  command_processes: 1024, // More ends the command
-  command_tasks: 4096, // Processes and threads of a command or jailed server, or a quarter of `ulimit -u` if that is less; more ends it
-  command_output_bytes: 256 * KIB, // Of each stream; the middle of more is left out
-  command_tmp_bytes: 1024 * MIB, // The size of a command's /tmp
-  fetch_request_bytes: 8 * MIB, // A request's body; more throws
-  fetch_response_bytes: 8 * MIB, // A response's body, decompressed; more throws
-  fetch_head_bytes: 64 * KIB, // A URL or headers; more throws
-  fetch_headers: 100, // Of a request; more throws
-  fetch_codings: 3, // Layers of compression on a response; more throws
-  fetch_redirects: 10, // More throws
-  fetch_timeout_ms: 120_000, // A request with its redirects; longer throws
-  fetches_in_flight: 16, // Requests at once; more wait
-  secrets: 200, // More are refused
-  secret_min_chars: 4, // A shorter secret is refused
-  secret_chars: 8 * KIB, // A longer secret is refused
+  output_bytes: 4 * MIB, // A job's output as JSON; a larger one fails the job with `invalid_output`
+  json_depth: 64, // Nesting of an input, output or file; anything deeper is refused
+  guest_message_bytes: 32 * MIB, // The arguments of one `ctx` call; a larger call throws
+  log_lines_per_attempt: 500, // Lines that one attempt logs; further lines are dropped, and the log says so
+  log_line_chars: 4 * KIB, // One log line or error message; a longer one is cut
+  progress_interval_ms: 100, // The time between a tool's progress reports; one that comes sooner is dropped
+  progress_events_per_attempt: 2500, // Progress reports of one attempt; further ones are dropped
+  ctx_calls_in_flight: 32, // `ctx` calls that one job has running at once; more wait
+  timers_per_isolate: 10_000, // Timers that an isolate has at once; setting another throws
+  abort_grace_ms: 250, // The time that a stopped tool has to return; after it, the tool is ended by force
+  deactivate_timeout_ms: 2000, // The time that a tool's `deactivate` hook may take; after it, the hook is ended
+  host_start_timeout_ms: 30_000, // The time that a host process has to load a tool; after it, the host is ended
+  pattern_check_ms: 250, // The time to match one schema, rule or file pattern; a slower match refuses or fails the call
+  default_memory_mb: 128, // The memory of a tool whose manifest sets no limit; using more fails the job
+  unheard_messages: 64, // Messages that an isolate sends in a row; it then waits for its host to catch up
+  unheard_message_bytes: 256 * KIB, // The size of the messages that an isolate sends in a row; it then waits for its host to catch up
+  host_overhead_mb: 160, // Memory that a host process may use beyond its tools' limits; a host that uses more is ended
+  host_idle_ms: 60_000, // How long a host process may stay empty; it is then ended, unless it is the one spare
+  mcp_start_timeout_ms: 60_000, // The time that an MCP server has to answer at its start; after it, the server is ended
+  mcp_install_timeout_ms: 300_000, // The time to install an MCP server's `npx` package; a slower install fails
+  mcp_message_bytes: 16 * MIB, // One message from an MCP server; a larger one ends the server
+  mcp_unread_bytes: 64 * MIB, // Input that an MCP server has left unread; with more, the server is ended
+  mcp_processes: 64, // Connections to MCP servers at once; past this an idle one is ended, or the call fails. The last eighth is kept for sessions that have no busy connection
+  mcp_backoff_ms: 300_000, // The longest wait before a failing MCP server is started again
+  work_slice_ms: 5, // Unbroken work for one token, or on one long task; after it, the daemon lets other work run
+  activations: 1000, // Tools loaded at once, over all plans; past this, an idle one of the session with the most is deactivated
+  file_read_bytes: 8 * MIB, // One `ctx.fs` read; a larger one throws
+  page_entries: 5000, // Entries in one page of a listing or search; asking for more throws
+  search_line_chars: 500, // A matching line in a search result; a longer one is cut
+  symlink_hops: 40, // Links followed to resolve one path; more throws
+  path_bytes: 3000, // A staged path; a longer one fails the job
+  file_name_bytes: 255, // One name in a staged path; a longer one fails the job
+  file_write_bytes: 16 * MIB, // One `ctx.fs` write; a larger one throws
+  paths_per_job: 250_000, // Paths that one job changes; more fails the job
+  bytes_per_job: 8192 * MIB, // Old and new file contents that one job stages; more fails the job
+  seen_files_per_plan: 20_000, // Files for which a plan remembers the version that it read; further files count as unread
+  seen_bytes_per_plan: 256 * MIB, // Copies that a plan keeps of the files that it read; past this, only their hashes are kept
+  surveyed_folders: 2000, // Folders listed as a plan or command starts, to detect the user's later moves and deletions; in other folders, only file times are used
+  surveyed_names: 100_000, // Names in the folders listed as a plan or command starts; past this, no more folders are listed
+  surveyed_plans: 200, // Open plans that keep their folder listings; past this, the least recently used plan loses them
+  copy_paths: 1_000_000, // Paths in a workspace that has to be copied for a command; more fails the command
+  disk_reserve_bytes: 256 * MIB, // Disk space kept free for the audit log; with less free, staging fails
+  diff_file_bytes: 1 * MIB, // A file whose lines a diff shows; a larger one is shown as binary
+  diff_file_ms: 100, // The time to compare one file for a diff; a slower one is shown as replaced whole
+  patch_bytes: 2 * MIB, // A plan's patch; files that do not fit are left out, and the result says so
+  commands_per_plan: 4, // Commands that one plan runs at once; more wait
+  commands: 64, // Commands at once; more wait. A session gets up to half of what the others leave, and can always run one
+  command_bytes: 120 * KIB, // One command line or argument; a longer one throws
+  command_progress_ms: 250, // How often a command's latest output is sent as a progress event
+  command_processes: 1024, // Processes of one command; with more, the command is ended
+  command_tasks: 4096, // Processes and threads of a command or jailed server, or a quarter of `ulimit -u` if that is less; with more, it is ended
+  command_output_bytes: 256 * KIB, // A command's stdout, and also its stderr; the middle of a longer one is left out
+  command_tmp_bytes: 1024 * MIB, // The size of a command's /tmp; further writes there fail
+  fetch_request_bytes: 8 * MIB, // The body of a `ctx.fetch` request; a larger one throws
+  fetch_response_bytes: 8 * MIB, // The decompressed body of a `ctx.fetch` response; a larger one throws
+  fetch_head_bytes: 64 * KIB, // The URL and headers of a `ctx.fetch` request; more throws
+  fetch_headers: 100, // Headers in a `ctx.fetch` request; more throws
+  fetch_codings: 3, // Layers of compression on a `ctx.fetch` response; more throws
+  fetch_redirects: 10, // Redirects that one `ctx.fetch` follows; more throws
+  fetch_timeout_ms: 120_000, // The time for one `ctx.fetch`, with its redirects; a slower one throws
+  fetches_in_flight: 16, // `ctx.fetch` requests that one job has running at once; more wait
+  secrets: 200, // Stored secrets; more are refused
+  secret_min_chars: 4, // The shortest secret; a shorter one is refused
+  secret_chars: 8 * KIB, // The longest secret; a longer one is refused
 } as const;

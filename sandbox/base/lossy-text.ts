@@ -1,6 +1,7 @@
-// Conversion between text and UTF-8 puts U+FFFD in place of whatever it cannot convert, and says nothing.
+// Converting between text and UTF-8 silently puts U+FFFD in place of what cannot be converted. These
+// functions make that loss visible.
 
-/** The mark for a result whose texts were decoded from bytes that need not be UTF-8. */
+/** Gives `{ lossy: true }`, to spread into a result, if any of the texts holds U+FFFD. */
 export function lossyMark(...texts: string[]): { lossy?: true } {
   return texts.some((text) => text.includes("\ufffd")) ? { lossy: true } : {};
 }

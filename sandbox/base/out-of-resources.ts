@@ -1,11 +1,11 @@
 export const OUT_OF_RESOURCES =
   "the daemon's user has run out of processes (ulimit -u) or open files (ulimit -n)";
 
-/** Whether this is the error of a program that could not be started for that reason. */
+/** Whether an error says that the daemon's user has run out of processes or open files. */
 export const isOutOfResources = (error: unknown): boolean =>
   ["EAGAIN", "EMFILE", "ENFILE"].includes((error as NodeJS.ErrnoException).code ?? "");
 
-/** Starts a program, and words such an error plainly. */
+/** Calls `start`, and replaces an error such as EAGAIN with one that names the exhausted limit. */
 export function startOrExplain<Started>(start: () => Started): Started {
   try {
     return start();

@@ -1,4 +1,6 @@
-/** The web's `fetch`, made by the daemon. Errors carry a `code`, which is `not_granted` for a refusal. */
+/**
+ * The web's `fetch`, carried out by the daemon. Errors carry a `code`, which is `not_granted` for a refusal.
+ */
 export type Fetch = (url: string | URL, init?: FetchInit) => Promise<FetchResponse>;
 
 export interface FetchInit {

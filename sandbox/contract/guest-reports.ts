@@ -15,7 +15,7 @@ const guestReport = z.discriminatedUnion("type", [
     message: text,
     stack: text.optional(),
     retryable: z.boolean().optional(),
-    /** The tool could not be loaded or activated, so this guest can serve no one. */
+    /** The tool could not be loaded or activated, so this guest can run no job. */
     fatal: z.boolean().optional(),
   }),
   z.object({ type: z.literal("log"), run: run.optional(), message: text }),
@@ -30,7 +30,7 @@ const guestReport = z.discriminatedUnion("type", [
   z.object({ type: z.literal("call"), run, call: z.number(), method: text, params: z.unknown() }),
   z.object({ type: z.literal("abort_heard"), run }),
   z.object({ type: z.literal("deactivated") }),
-  // The host sends this one. A guest that forges it can only use up its own time.
+  // Sent by the host. A guest that forges it only uses up its own time limit.
   z.object({ type: z.literal("busy"), ms: z.number().min(0) }),
 ]);
 
@@ -38,7 +38,10 @@ export type GuestReport = z.infer<typeof guestReport>;
 
 const batchOfReports = z.array(guestReport);
 
-/** Tool code shares a realm with the code that writes these, so they are checked like any outside input. */
+/**
+ * Parses a guest's batch, or gives undefined if it is malformed. Tool code can forge a batch, so none is
+ * trusted.
+ */
 export function parseReports(batch: string): GuestReport[] | undefined {
   try {
     return batchOfReports.parse(JSON.parse(batch));

@@ -1,7 +1,8 @@
-// Everything that passes between the daemon, a host and a guest. It is all plain data, so that a host
-// could live on another machine. What a guest says is untrusted: see guest-reports.ts.
+// The messages between the daemon, a host (a child process) and a guest (an isolate or worker thread in a
+// host, which runs one tool). They are plain data, so that a host could run on another machine. A guest's
+// reports are untrusted, and are defined in guest-reports.ts.
 
-/** A tool, as much of it as a host needs. */
+/** What a host needs to run a tool. */
 export interface ToolCode {
   name: string;
   version: string;
@@ -14,7 +15,9 @@ export interface ToolCode {
   fresh: boolean;
 }
 
-/** `run` numbers one attempt, so that a late word from an earlier attempt is never taken for it. */
+/**
+ * `run` identifies one attempt, so that a late message of an earlier attempt is not mistaken for this one's.
+ */
 export type GuestCommand =
   | { type: "run"; run: number; job: string; attempt: number; input: unknown }
   | { type: "abort"; run: number; reason: string }
@@ -28,8 +31,9 @@ export type HostCommand =
   | { type: "close"; guest: number };
 
 /**
- * Two batches that the host answers for its guest, which cannot answer while it computes. Both restart the
- * count of the guest's busy time. For `report`, the host first posts that count as a `busy` report.
+ * Two special batches that the host handles itself, because a guest cannot answer while it computes. Both
+ * restart the count of the guest's busy time. For `report`, the host first sends that count as a `busy`
+ * report.
  */
 export const BUSY_TIME = { reset: "reset busy time", report: "report busy time" } as const;
 
@@ -41,16 +45,16 @@ export type HostReport =
   | { type: "posted"; guest: number; batch: string }
   | { type: "crashed"; guest: number; code: CrashCode; message: string; stack?: string };
 
-/** What both executors give the host: one activation of one tool. */
+/** A host's handle on an isolate or worker thread that has one tool loaded. */
 export interface Guest {
   deliver(batch: string): void;
-  /** How long it has run code so far. This can be read while it runs. */
+  /** How long the guest has spent running code. It can be read while the guest is busy. */
   busyMs(): number;
   close(): void;
 }
 
 export interface GuestEvents {
-  /** Said before any of the tool's code runs. */
+  /** Called before any of the tool's code runs. */
   opened(): void;
   posted(batch: string): void;
   crashed(code: CrashCode, message: string, stack?: string): void;
@@ -58,5 +62,5 @@ export interface GuestEvents {
 
 export type OpenGuest = (tool: ToolCode, events: GuestEvents) => Guest;
 
-/** The global through which a bundle hands its exports to its executor. */
+/** The global in which a tool's bundle leaves its exports for the guest. */
 export const HOOKS_GLOBAL = "__toolwardHooks";

@@ -1,5 +1,7 @@
-/** How a program sees the workspace, which is always `at` its own path in a jail. */
+/**
+ * How the workspace is shown to a program: as a plain `folder`, or as an overlay. `at` is its path in a jail.
+ */
 export type Mount =
   | { at: string; folder: string; writable: boolean }
-  /** `layers` go from the bottom up. Without `writes` it is read-only. */
+  /** `layers` are listed from the bottom up. Without `writes`, the overlay is read-only. */
   | { at: string; layers: string[]; writes?: { upper: string; work: string } };

@@ -2,7 +2,7 @@ export interface Failure {
   code: string;
   message: string;
   stack?: string;
-  /** Another attempt might go better. Whether one is allowed is the gate's business. */
+  /** Another attempt might succeed. The gate decides whether one is allowed. */
   retryable?: boolean;
   /** The call is known not to have reached its server. */
   wasNotSent?: boolean;
@@ -19,7 +19,7 @@ export interface Progress {
 
 /** An attempt's time limit. */
 export interface Clock {
-  /** Until the result is disposed of, only the tool's own work counts. */
+  /** Stops the clock until the result is disposed of. Work that the tool itself does meanwhile still counts. */
   pause(): Disposable;
 }
 

@@ -7,7 +7,7 @@ export interface UpstreamTool {
   version: string;
   runtime: "mcp";
   server: string;
-  /** What the server calls it. */
+  /** The tool's name on its server. */
   remote_name: string;
   /** Its input schema. */
   input: object;
@@ -24,8 +24,8 @@ export interface PermitTerms {
 }
 
 /**
- * The right to make one attempt at one call. Executors take nothing else, and only the gate issues
- * one (test/unit/architecture.test.ts holds that), once its decision is on disk.
+ * The right to make one attempt at one call. No tool runs without one, and only the gate issues one, after
+ * its decision is on disk. test/unit/architecture.test.ts checks that.
  */
 export class Permit {
   readonly terms: PermitTerms;
@@ -61,7 +61,7 @@ export class Permit {
     else this.#listeners.push(listener);
   }
 
-  /** Stops the attempt, wherever it has got to. The first reason stands. */
+  /** Stops the attempt, whether or not it has started. If it is revoked twice, the first reason is kept. */
   revoke(reason: Failure): void {
     if (this.#ended) return;
     this.#ended = reason;

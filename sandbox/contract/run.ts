@@ -7,7 +7,7 @@ import type { Permit } from "./permit.ts";
 type Call = Extract<GuestReport, { type: "call" }>;
 type Reply = Extract<GuestCommand, { type: "reply" }>;
 
-/** One attempt, as the daemon sees it: its clock, its limits and its end, which comes once. */
+/** One attempt, as the daemon sees it. It keeps the time limit, serves `ctx` calls, and settles one outcome. */
 export class Run implements Clock {
   readonly outcome: Promise<Outcome>;
   readonly #permit: Permit;
@@ -35,7 +35,7 @@ export class Run implements Clock {
     });
   }
 
-  /** The clock is the daemon's, since an isolate's own timeout does not cover a promise. */
+  /** The daemon times the attempt, because an isolate's own timeout does not cover waiting for a promise. */
   startClock(): void {
     this.#started_ms = performance.now();
     this.#clock = setTimeout(
@@ -44,7 +44,7 @@ export class Run implements Clock {
     );
   }
 
-  /** Whether its clock is stopped for a nested call. */
+  /** Whether the clock is stopped because the tool is waiting for a nested tool call. */
   get isWaiting(): boolean {
     return this.#isWaiting;
   }

@@ -25,9 +25,12 @@ export interface Context {
 }
 
 export interface Tools {
-  /** Makes a child job, which passes the gate like any other. Gives its output, or throws with its error's `code`. */
+  /**
+   * Runs a tool as a child job, which passes the gate like any other. Gives its output, or throws with its
+   * `code`.
+   */
   call<Output = unknown>(name: string, input?: unknown): Promise<Output>;
-  /** Those that the plan may call, granted or not. Any agent can see as much. */
+  /** The tools that the plan may call, including those that `grants.tools` leaves out. */
   list(): Promise<ToolDescription[]>;
 }
 
@@ -55,7 +58,10 @@ export interface Files {
   stat(path: string): Promise<FileEntry>;
   list(path?: string, options?: ListOptions): Promise<Listing>;
   search(pattern: string, options?: SearchOptions): Promise<SearchResult>;
-  /** The rest need `grants.workspace: write`, and change the plan's stage. Missing folders are made. */
+  /**
+   * This and the methods below need `grants.workspace: write`, and change the plan's stage. Missing folders
+   * are made.
+   */
   write(path: string, content: string | Uint8Array): Promise<void>;
   mkdir(path: string): Promise<void>;
   remove(path: string, options?: { recursive?: boolean }): Promise<void>;
@@ -67,7 +73,7 @@ export interface ExecOptions {
   cwd?: string;
   env?: Record<string, string>;
   stdin?: string;
-  /** Past this the whole job ends with `timeout`, as it does at the tool's own limit. */
+  /** If the command takes longer, the whole job ends with `timeout`. */
   timeout_ms?: number;
 }
 
@@ -90,7 +96,7 @@ export interface FileEntry {
 export interface PageOptions {
   offset?: number;
   limit?: number;
-  /** Also covers what `.gitignore` leaves out. */
+  /** Also includes the files that `.gitignore` leaves out. */
   include_ignored?: boolean;
 }
 

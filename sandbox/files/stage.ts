@@ -28,15 +28,18 @@ export interface StageSettings extends QuotaSettings {
 
 export interface ProjectionLease extends AsyncDisposable {
   mount: Mount;
-  /** The workspace as it was when it was laid out. */
+  /** Tells what the user has changed in the workspace since the mount. */
   view: Baseline;
-  /** Whether the user has since changed files that the program would go on seeing as they were. */
+  /** Whether the user has since changed files, and the program would still see their old versions. */
   isStale(): Promise<boolean>;
-  /** Takes in what the program has changed since the last time. An earlier `view` doubts more of it. */
+  /**
+   * Adds the program's changes since the last call to `draft`. The user's changes since `view` become
+   * conflicts.
+   */
   collectInto(draft: Draft, view?: Baseline): Promise<void>;
 }
 
-/** Told when a program that may write has passed its plan's quota. It must end the program. */
+/** Called when a program has written more than its plan's quota allows. It must end the program. */
 export type OnExcess = (why: FileError) => void;
 
 /** One plan's version of a workspace. It takes no room on disk until the plan uses its files. */
@@ -48,7 +51,7 @@ export class Stage implements StageParts {
   readonly #settings: StageSettings;
   readonly #idle: { projection: Projection; folder: string }[] = [];
   readonly #commands = new FairSlots(SANDBOX_LIMITS.commands_per_plan);
-  /** The blobs that any revision names. */
+  /** The hashes of the blobs that any revision of the stage uses. */
   readonly #hashes = new Set<string>();
   #bytes = 0;
   #projectionsMade = 0;
@@ -61,12 +64,12 @@ export class Stage implements StageParts {
     this.#settings = settings;
   }
 
-  /** What is here can be removed whenever no daemon runs. */
+  /** The folder for a stage's projections. They are caches, which can be removed whenever no daemon runs. */
   static projectionsIn(folder: string): string {
     return join(folder, "projections");
   }
 
-  /** Returns the edits that take these back. */
+  /** Makes the edits, and returns the edits that would undo them. */
   edit(edits: Edit[]): Edit[] {
     const { changes } = this.tree;
     const undo = edits.map(([path]): Edit => [path, changes.get(path)]);
@@ -78,13 +81,16 @@ export class Stage implements StageParts {
     return undo.reverse();
   }
 
-  /** Removes the contents that no revision names, nor the `coming` one. No job may be writing meanwhile. */
+  /** Removes the blobs that neither a revision nor the `coming` edits use. No job may be writing meanwhile. */
   removeUnusedBlobs(coming: Edit[] = []): Promise<void> {
     const needed = new Set(filesIn(coming).map(({ hash }) => hash));
     return this.tree.blobs.removeAllBut((hash) => this.#hashes.has(hash) || needed.has(hash));
   }
 
-  /** Lays the tree out for one command. With `writes` it may write, and what it changes joins that draft. */
+  /**
+   * Shows `tree` to one command as real files. With `writes`, the command may write, and its changes join
+   * that draft.
+   */
   async project<Result>(
     {
       tree,
@@ -100,7 +106,10 @@ export class Stage implements StageParts {
     return result;
   }
 
-  /** Lays the tree out as it is now, for as long as a program runs. Without `onExcess` it is read-only. */
+  /**
+   * Shows `tree` to a program as real files, until the lease is disposed of. Without `onExcess` they are
+   * read-only.
+   */
   async lease(tree: StagedTree, onExcess?: OnExcess): Promise<ProjectionLease> {
     const { projection, folder } = this.#idle.pop() ?? (await this.#newProjection());
     const view = new Baseline(tree.workspace).survey();

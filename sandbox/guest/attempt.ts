@@ -7,7 +7,7 @@ import { describeError, type ErrorReport } from "./describe.ts";
 import type { Outbox } from "./outbox.ts";
 import { Slots } from "./slots.ts";
 
-/** Cost reports beyond this many are only added up, and travel with the result. */
+/** Only this many cost reports are sent at once. Later ones are added up, and sent with the result. */
 const PROMPT_COST_REPORTS = 100;
 
 /** One attempt at a job, as the guest sees it. */
@@ -81,7 +81,7 @@ export class Attempt implements AttemptChannel {
     }
   }
 
-  /** Calls beyond the daemon's limit wait their turn here, so `Promise.all` over many files just works. */
+  /** Calls beyond the daemon's limit queue here, so that a tool can use `Promise.all` over many files. */
   async call<Result>(method: string, params: unknown): Promise<Result> {
     this.#calls ??= new Slots(SANDBOX_LIMITS.ctx_calls_in_flight);
     return await this.#calls.run(async () => {

@@ -1,4 +1,4 @@
-// Bytes cross the line to the daemon as base64, since only JSON does.
+// Bytes travel to and from the daemon as base64, because the messages are JSON.
 
 export function fromBase64(base64: string): Uint8Array {
   const binary = atob(base64);
@@ -7,7 +7,7 @@ export function fromBase64(base64: string): Uint8Array {
   return bytes;
 }
 
-/** A function takes only so many arguments. */
+/** Bytes are converted in chunks, because a function call takes a limited number of arguments. */
 const CHUNK_BYTES = 8192;
 
 export function toBase64(bytes: Uint8Array): string {

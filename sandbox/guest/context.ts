@@ -5,7 +5,7 @@ import { fromBase64, toBase64 } from "./base64.ts";
 
 import { createFetch } from "./fetch.ts";
 
-/** A tool's `ctx`. Its functions are bound, so a tool may take them apart: `execute(input, { log })`. */
+/** A tool's `ctx`. Its functions are bound, so a tool may destructure it: `execute(input, { log })`. */
 export class AttemptContext implements Context {
   readonly job: Context["job"];
   readonly #attempt: AttemptChannel;

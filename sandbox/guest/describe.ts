@@ -8,10 +8,10 @@ export interface ErrorReport {
   fatal?: boolean;
 }
 
-/** Anything can be thrown, also a string or null. */
+/** Turns whatever a tool threw, even a string or null, into a report for the daemon. */
 export function describeError(thrown: unknown): ErrorReport {
   const { message, stack, retryable } = Object(thrown) as Record<string, unknown>;
-  // isolated-vm refuses a buffer above the limit with this ordinary error, and lets the isolate live.
+  // isolated-vm throws this ordinary error for a buffer above the memory limit, and does not end the isolate.
   const isRefusedBuffer = thrown instanceof RangeError && message === "Array buffer allocation failed";
   const frames = typeof stack === "string" ? stack.split("\n").filter((line) => /^\s+at /.test(line)) : [];
   return {

@@ -1,5 +1,5 @@
-// Runs beside the tool, in an isolate or a worker thread, and turns commands into calls of its hooks.
-// It is a convenience and no defence: the daemon checks everything that comes out of here.
+// Runs beside the tool, in an isolate or a worker thread, and turns the daemon's commands into calls of the
+// tool's hooks. Tool code can tamper with it, so the daemon checks everything that it sends.
 
 import { BusyMap } from "../base/busy-map.ts";
 import { formatLine } from "../base/log-line.ts";
@@ -29,7 +29,10 @@ export function createDispatcher(load: () => Promise<Tool>, post: (batch: string
     return loaded;
   }
 
-  /** The hook has the `ctx` of one job. If it fails because that job was stopped, the next job runs it again. */
+  /**
+   * Runs `activate` once, with the first job's `ctx`. If it fails because that job was stopped, the next job
+   * runs it again.
+   */
   async function activatedFor(attempt: Attempt): Promise<Tool> {
     activating ??= { by: attempt, done: activate(attempt) };
     const current = activating;

@@ -5,7 +5,7 @@ import { toBase64 } from "./base64.ts";
 import { type FetchReply, responseOf } from "./response.ts";
 import { Slots } from "./slots.ts";
 
-/** Failures that may well pass. */
+/** The codes of failures that a retry may cure. */
 const TRANSIENT_CODES = [
   "fetch_timeout",
   "ECONNREFUSED",
@@ -42,7 +42,7 @@ function encodeRequest(url: unknown, { method, redirect, headers, body }: FetchI
 /** One attempt's `ctx.fetch`. The daemon makes the requests. */
 export function createFetch(attempt: AttemptChannel): Fetch {
   let lastId = 0;
-  // Requests wait their turn here, where one that is aborted meanwhile can still be left unsent.
+  // Requests queue here and not in the daemon, so that one which is aborted while it waits is never sent.
   const slots = new Slots(SANDBOX_LIMITS.fetches_in_flight);
 
   async function send(id: number, request: object, signal: FetchInit["signal"]): Promise<FetchReply> {

@@ -4,10 +4,12 @@ import type { GuestCommand } from "../contract/messages.ts";
 
 type Reply = Extract<GuestCommand, { type: "reply" }>;
 
-/** Past this a batch leaves at once, so that many large results never make one oversized message. */
+/**
+ * A batch that grows past this is sent at once, so that many large results never make one oversized message.
+ */
 const BATCH_CHARS = 256 * 1024;
 
-/** A guest's line to the daemon. */
+/** Sends a guest's reports and `ctx` calls to the daemon, and matches replies to the calls. */
 export class Outbox {
   readonly #post: (batch: string) => void;
   readonly #calls = new Map<number, (reply: Reply) => void>();
@@ -18,14 +20,14 @@ export class Outbox {
     this.#post = post;
   }
 
-  /** Results that are ready together travel together. */
+  /** Sends after the current microtask, so that results which are ready together share one batch. */
   sendSoon(json: string): void {
     if (this.#pending === "") void Promise.resolve().then(() => this.#flush());
     this.#pending += `,${json}`;
     if (this.#pending.length > BATCH_CHARS) this.#flush();
   }
 
-  /** For what must get out even if the tool never yields again. */
+  /** Sends at once, for reports that must arrive even if the tool then loops for ever. */
   sendNow(report: GuestReport): void {
     const json = JSON.stringify(report);
     if (json.length > SANDBOX_LIMITS.guest_message_bytes - BATCH_CHARS * 2) {

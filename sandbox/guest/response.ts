@@ -26,7 +26,10 @@ function headersOf(pairs: FetchReply["headers"]): FetchHeaders {
   };
 }
 
-/** `onUnreadable` tells the daemon that a server took the request, and that what it answered is no JSON. */
+/**
+ * Builds the response that a tool sees. `onUnreadable` tells the daemon that a successful response was not
+ * valid JSON.
+ */
 export function responseOf(
   { headers, body, ...head }: FetchReply,
   onUnreadable: () => Promise<unknown>,

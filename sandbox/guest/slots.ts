@@ -1,4 +1,4 @@
-/** Lets so many tasks run at once. The rest wait their turn, in order. */
+/** Limits how many tasks run at once. The rest wait, in order. */
 export class Slots {
   readonly #waiting: (() => void)[] = [];
   #free: number;
@@ -7,7 +7,9 @@ export class Slots {
     this.#free = count;
   }
 
-  /** With a slot free, the task starts at once: its error's stack must reach the tool's own line. */
+  /**
+   * If a slot is free, the task starts synchronously, so that an error's stack includes the tool's own line.
+   */
   async run<Result>(task: () => Promise<Result>): Promise<Result> {
     if (this.#free > 0) this.#free--;
     else await new Promise<void>((resolve) => this.#waiting.push(resolve));

@@ -11,7 +11,7 @@ export interface ThreadTask {
 
 /** Serves one activation until the thread is ended. */
 export default function serve({ tool, port }: ThreadTask): Promise<never> {
-  // The bundle that the gate admitted is what runs, whatever the file on disk holds by now.
+  // Load the bundle that the gate admitted, and not the file on disk, which may have changed since.
   registerHooks({
     resolve: (specifier, context, next) =>
       specifier === tool.url ? { url: tool.url, shortCircuit: true } : next(specifier, context),

@@ -1,14 +1,18 @@
 import { availableParallelism } from "node:os";
 
-/** An isolate that is silent for longer than this is at real work, and no longer keeps others waiting. */
+/**
+ * An isolate that has not answered by then is doing long work, and gives up its slot so that others need not
+ * wait.
+ */
 const SLOT_MS = 2;
 
 const waiting: IsolateWakeLimiter[] = [];
 let freeSlots = availableParallelism();
 
 /**
- * Lets a few isolates be woken at a time. isolated-vm keeps one thread more than there are cores, and
- * starts a new one for each isolate beyond that, which costs far more than a short call does.
+ * Lets only as many isolates be woken at once as there are cores. Each isolate has one limiter, and they
+ * share the slots. isolated-vm starts a new thread for each isolate beyond its pool, which costs far more
+ * than a short call.
  */
 export class IsolateWakeLimiter {
   readonly #wake: () => void;

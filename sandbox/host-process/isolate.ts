@@ -27,11 +27,11 @@ const PRELUDE = `(function (${BRIDGE_NAMES}) { "use strict"; ${built("prelude")}
   return exported.boot({ ${BRIDGE_NAMES} });
 })`;
 
-/** Lets a short first job end before the next spare is made. */
+/** The delay before the next spare isolate is made, so that a short first job can finish first. */
 const SPARE_DELAY_MS = 2;
 
 let preludeCache: ivm.ExternalCopy<ArrayBuffer> | undefined;
-/** Booted ahead of need. No tool has been in it. */
+/** An isolate that was started in advance, and has run no tool yet. */
 let spare: IsolateGuest | undefined;
 
 export function prepareSpare(memory_mb: number): void {
@@ -55,7 +55,7 @@ class IsolateGuest implements Guest {
   readonly #timers = new Map<number, NodeJS.Timeout>();
   #events: GuestEvents | undefined;
   readonly #wakeLimiter = new IsolateWakeLimiter(() => this.#deliverWaiting());
-  /** Batches that wait for the tool to be loaded, or for the isolate's turn. */
+  /** Batches that wait for the tool to be loaded, or for the wake limiter. */
   #waiting: string[] = [];
   #isLoaded = false;
   #closed = false;
@@ -64,12 +64,12 @@ class IsolateGuest implements Guest {
     this.memory_mb = memory_mb;
     this.#isolate = new ivm.Isolate({
       memoryLimit: memory_mb,
-      // V8 has given up on this thread for good, and only the end of the process frees its memory.
+      // V8 cannot recover this thread, and only ending the process frees its memory.
       onCatastrophicError: (message) => {
         this.#events?.crashed("memory_limit", message);
         setTimeout(() => process.kill(process.pid, "SIGKILL"), SANDBOX_LIMITS.abort_grace_ms);
       },
-      // As in a browser, a promise that nobody awaits fails no one else.
+      // As in a browser, an unhandled rejection does not fail the tool's other jobs.
       onUnhandledRejection: () => {},
     });
     this.#context = this.#isolate.createContextSync();
@@ -92,7 +92,8 @@ class IsolateGuest implements Guest {
       .then((bundle) => {
         if (this.#closed) return;
         events.opened();
-        // This never resolves. It rejects if the isolate fails or is gone, so no other entry needs a promise.
+        // This promise never resolves, and rejects if the isolate fails. So later calls into it need no
+        // promise.
         this.#entry
           .apply(undefined, ["load", bundle.derefInto({ release: true })], { result: { promise: true } })
           .catch(this.#onError);
@@ -111,7 +112,7 @@ class IsolateGuest implements Guest {
     try {
       return Number(this.#isolate.wallTime) / 1e6;
     } catch {
-      // Its memory limit has disposed of it, on another thread.
+      // The isolate hit its memory limit, and was disposed of on another thread.
       return 0;
     }
   }
@@ -122,7 +123,10 @@ class IsolateGuest implements Guest {
     if (!this.#isolate.isDisposed) this.#isolate.dispose();
   }
 
-  /** Each call but `post` blocks the isolate until it is served, so a flood slows only its sender. */
+  /**
+   * Every call except `post` blocks the isolate until it is served, so a flood of calls slows only that
+   * isolate.
+   */
   #bridge(): Bridge {
     const unlessRefused = (convert: (text: string) => string) => (text: string) => {
       try {
@@ -175,7 +179,7 @@ class IsolateGuest implements Guest {
   readonly #onError = (error: unknown): void => {
     if (this.#closed) return;
     const message = error instanceof Error ? error.message : String(error);
-    // Short of `close`, only its memory limit disposes of an isolate.
+    // Apart from `close`, only the memory limit disposes of an isolate.
     this.#events?.crashed(this.#isolate.isDisposed ? "memory_limit" : "sandbox_crashed", message);
   };
 }

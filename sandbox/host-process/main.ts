@@ -1,4 +1,4 @@
-// A host process: holds guests for the daemon, and dies with it.
+// The entry point of a host process, which runs guests for the daemon and ends when the daemon does.
 
 import { batcher } from "../base/batcher.ts";
 import { killProcessGroup } from "../base/kill.ts";
@@ -76,9 +76,11 @@ process.on("message", (commands: HostCommand[]) => {
   commandsHandled = commandsHandled.then(() => handleCommands(commands));
 });
 
-// An orderly exit would wait for an isolate that is stuck in a loop. The group holds what workers spawned.
+// An orderly exit would wait for an isolate that is stuck in a loop. Killing the group also ends what workers
+// spawned.
 const killSelf = (): void => killProcessGroup(process.pid);
 process.on("disconnect", killSelf);
 if (!process.connected) killSelf();
-// A service manager signals every process at once, but the daemon still needs its hosts to drain.
+// A service manager sends SIGTERM to every process at once, but the daemon needs its hosts to finish running
+// jobs.
 process.on("SIGTERM", () => {});

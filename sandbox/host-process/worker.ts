@@ -5,8 +5,8 @@ import type { OpenGuest } from "../contract/messages.ts";
 import type { ThreadTask } from "../guest/worker-thread.ts";
 
 /**
- * An activation is one task on a pool of one thread, because module state belongs to one plan and
- * piscina would otherwise hand a used thread to the next task.
+ * Runs a tool in a worker thread. Each activation has its own pool of one thread, because piscina would
+ * otherwise reuse the thread, and one plan would see another's module state.
  */
 export const openWorker: OpenGuest = (tool, events) => {
   const pool = new Piscina<ThreadTask, never>({

@@ -10,14 +10,14 @@ import { BusyMeter } from "./busy-meter.ts";
 import type { GuestHandle, Host } from "./host.ts";
 
 export interface ActivationEvents {
-  /** The tool's `deactivate` hook is about to run; it waits for this promise. */
+  /** Called before the tool's `deactivate` hook, which does not run until the promise resolves. */
   deactivating(reason: string): Promise<void>;
-  /** A line from that hook. */
+  /** A line that the `deactivate` hook logged. */
   log(message: string): void;
   ended(reason: string): void;
 }
 
-/** An attempt that was stopped and that the guest has yet to let go of. */
+/** An attempt that was stopped, but whose code may still be running in the guest. */
 interface Abandoned {
   isAcknowledged: boolean;
   grace: NodeJS.Timeout;
@@ -70,7 +70,7 @@ export class Activation implements GuestHandle {
     return this.#retireReason !== undefined;
   }
 
-  /** Pending while a stopped attempt may still be blocking the guest. New work waits for it. */
+  /** Pending while a stopped attempt may still be blocking the guest. New attempts must wait for it. */
   get doubt(): Promise<void> | undefined {
     return this.#abortsSettled?.promise;
   }
@@ -158,7 +158,7 @@ export class Activation implements GuestHandle {
     this.#command(reply ?? { type: "reply", call: call.call, error });
   }
 
-  /** Settles the caller first, then gives the tool a moment to stop by itself. */
+  /** Fails a stopped attempt at once, and then gives the tool a grace period to return by itself. */
   #abandon(id: number, reason: Failure): void {
     const run = this.#runs.get(id);
     if (!run) return;
@@ -171,10 +171,10 @@ export class Activation implements GuestHandle {
     this.#abandoned.set(id, { isAcknowledged: false, grace });
   }
 
-  /** The tool did not stop. Only the end of its guest is sure to stop it. */
+  /** A stopped attempt has not returned in time. Only ending its guest is sure to stop it. */
   #onGraceExpired(id: number): void {
     const isResponsive = this.#abandoned.get(id)?.isAcknowledged;
-    // The silence may be a slow start or an older job's work, and each of those has its own clock.
+    // A slow start or an older job may be what blocks the guest, and each of those has its own time limit.
     const mayBeOtherWork = this.#runs.keys().some((other) => other < id || this.#state === "opening");
     if (!isResponsive && mayBeOtherWork) {
       this.#abandoned.get(id)?.grace.refresh();
@@ -208,7 +208,7 @@ export class Activation implements GuestHandle {
     this.#deadline = setTimeout(() => this.#close(), SANDBOX_LIMITS.deactivate_timeout_ms);
     await this.#events.deactivating(reason).then(
       () => this.#command({ type: "deactivate" }),
-      // No hook runs off the record.
+      // The event could not be recorded, and no hook may run unrecorded.
       () => this.#close(),
     );
   }

@@ -4,8 +4,9 @@ import type { Run } from "../contract/run.ts";
 const REPORT_INTERVAL_MS = 100;
 
 /**
- * Charges a guest's computing to its attempts while all of their clocks are stopped. Attempts that share
- * a guest cannot be told apart, so while any clock runs, the computing is put down to that attempt.
+ * Counts a guest's computing time against its attempts while all of their clocks are stopped for nested
+ * calls. Otherwise a tool could compute without limit while it waits. While any clock runs, nothing is
+ * measured, since the work of attempts that share a guest cannot be told apart.
  */
 export class BusyMeter {
   readonly #askHost: (batch: string) => void;
@@ -16,7 +17,7 @@ export class BusyMeter {
     this.#askHost = askHost;
   }
 
-  /** Takes all of the guest's attempts, whenever one begins or ends, or its clock stops or starts. */
+  /** Call this with all of the guest's attempts whenever one begins or ends, or its clock stops or starts. */
   update(runs: Run[]): void {
     const areAllWaiting = runs.length > 0 && runs.every((run) => run.isWaiting);
     if (areAllWaiting) this.#waiting = runs;
@@ -32,7 +33,7 @@ export class BusyMeter {
     return this.#timer !== undefined;
   }
 
-  /** Takes the host's report. */
+  /** Counts the busy time that the host has reported against each waiting attempt. */
   charge(busy_ms: number): void {
     for (const run of this.#waiting) run.charge(busy_ms);
     if (!this.isMeasuring) this.#waiting = [];

@@ -33,13 +33,16 @@ export class Host {
 
   constructor() {
     this.#child = fork(packagePath("dist/host.js"), [], {
-      // isolated-vm needs the first flag. The second keeps garbage from passing for a tool's memory.
+      // isolated-vm needs the first flag. The second limits uncollected garbage, which would count as a
+      // tool's memory.
       execArgv: ["--no-node-snapshot", "--max-semi-space-size=8"],
       stdio: ["ignore", "ignore", "pipe", "ipc"],
-      // Its own process group: Ctrl-C reaches the daemon alone, and one signal ends all that it spawned.
+      // In its own process group, the host misses the terminal's Ctrl-C, and one signal ends all that it
+      // spawned.
       detached: true,
     });
-    // A failed send means that the host is going; its exit says so. One that was never spawned has no `send`.
+    // Send errors are ignored, since the host's exit is reported anyway. A host that failed to spawn has no
+    // `send`.
     this.#send = batcher(afterMicrotasks, (commands) => this.#child.send?.(commands, () => {}));
     this.#memory = new MemoryWatch(this, (used_mb) =>
       this.kill("memory_limit", `its host grew to ${used_mb} MB`),
@@ -78,7 +81,7 @@ export class Host {
     this.#send({ type: "close", guest: id });
   }
 
-  /** Tells the tenants first and kills second, so that they hear the true cause. */
+  /** Fails the guests before it kills the process, so that they report this cause and not the signal. */
   kill(code: CrashCode, message: string): void {
     if (!this.isAlive) return;
     this.isAlive = false;
@@ -89,7 +92,7 @@ export class Host {
 
   async #watchForExit(): Promise<void> {
     const child = this.#child;
-    // Some allocations make V8 abort the whole process, and only its last words tell that from a crash.
+    // V8 aborts the whole process on some failed allocations. Only stderr tells that from another crash.
     let ranOutOfMemory = false;
     const stderr = child.stderr?.on("data", (chunk: Buffer) => {
       ranOutOfMemory ||= chunk.includes("out of memory");

@@ -4,7 +4,9 @@ import { residentMb } from "./rss.ts";
 
 const BUSY_POLL_MS = 25;
 const IDLE_POLL_MS = 1000;
-/** A heap at its limit takes more than that from the system: young generation, code, fragmentation. */
+/**
+ * A full heap takes this much more memory from the system, for the young generation, code and fragmentation.
+ */
 const HEAP_TO_RSS = 1.5;
 
 interface WatchedGuest {
@@ -21,9 +23,9 @@ const allowanceMb = (guests: Iterable<WatchedGuest>): number =>
   [...guests].reduce((sum, { tool }) => sum + tool.memory_mb * HEAP_TO_RSS, 0);
 
 /**
- * Bounds a host's memory from outside, since the limits inside are soft and miss WebAssembly.
- * A host may not pass what all its guests are allowed together; nor may it grow, since it was last
- * seen idle, by more than is allowed to those that have worked since.
+ * Limits a host's memory from outside, because the limits inside it are soft and do not cover WebAssembly. A
+ * host may not use more than all its guests are allowed together. Nor may it grow, since it was last idle, by
+ * more than is allowed to the guests that have worked since then.
  */
 export class MemoryWatch {
   rss_mb = 0;
@@ -31,7 +33,7 @@ export class MemoryWatch {
   readonly #onExcess: (used_mb: number) => void;
   readonly #worked = new Set<WatchedGuest>();
   #idleRssMb = Number.POSITIVE_INFINITY;
-  /** Freed memory goes back to the system late, so the largest allowance so far stands. */
+  /** The largest total allowance so far. It never shrinks, because freed memory returns to the system late. */
   #ceilingMb = 0;
   #timer: NodeJS.Timeout;
   #isPolling = false;
@@ -82,7 +84,7 @@ export class MemoryWatch {
       this.#idleRssMb = this.rss_mb;
       this.#worked.clear();
     } else {
-      // A host that is never idle must not remember every guest it ever had.
+      // Forget closed guests, or the set would grow for ever in a host that is never idle.
       for (const guest of this.#worked.difference(new Set(guests))) this.#worked.delete(guest);
     }
   }

@@ -11,7 +11,7 @@ export interface HostStatus {
 const sessionsOf = (host: Host): Set<string> => new Set(host.guests.values().map(({ session }) => session));
 const isEmpty = (host: Host): boolean => host.guests.size === 0;
 
-/** Gives each session a host to itself while there are enough, and keeps an empty one warm. */
+/** Gives each session its own host until `maxHosts` is reached, and keeps an empty host ready for the next. */
 export class HostPool {
   readonly #maxHosts: number;
   #hosts: Host[] = [new Host()];
@@ -34,7 +34,7 @@ export class HostPool {
     return host;
   }
 
-  /** Ends hosts that have long been empty, save one. */
+  /** Ends the hosts that have long been empty, except for one spare. */
   sweep(): void {
     const [, ...surplus] = this.#hosts.filter((host) => host.isAlive && isEmpty(host));
     for (const host of surplus) {

@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 /** A process's resident memory, or undefined if it has gone. */
 export async function residentMb(pid: number): Promise<number | undefined> {
   try {
-    // Read on this thread: a memory watch must not queue behind file work in the thread pool.
+    // Read synchronously, so that the memory watch does not queue behind file work in the thread pool.
     const kib =
       process.platform === "linux"
         ? /^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "latin1"))?.[1]

@@ -13,12 +13,12 @@ export interface SandboxOptions {
 
 const SWEEP_MS = 1000;
 
-/** The one door to tool code: every activation, by plan and tool. */
+/** The only way to run tool code. It keeps one activation for each plan and tool. */
 export class Sandbox {
   readonly #options: SandboxOptions;
   readonly #hosts: HostPool;
   readonly #current = new Map<string, Activation>();
-  /** Also holds those that are retired and still finishing. */
+  /** Includes retired activations that are still finishing. */
   readonly #all = new Set<Activation>();
   readonly #sweeper = setInterval(() => this.#sweep(), SWEEP_MS).unref();
 
@@ -27,7 +27,10 @@ export class Sandbox {
     this.#hosts = new HostPool(options.max_hosts);
   }
 
-  /** The activation that may serve the permit. It holds only for this turn: run the permit at once. */
+  /**
+   * Finds or starts the activation for a permit. Run the permit without awaiting first, or it may have
+   * retired.
+   */
   activate(permit: Permit): Activation {
     const { plan, session, tool } = permit.terms;
     const key = `${plan} ${tool.name}`;

@@ -7,7 +7,10 @@ function endOfEvent(chunk: Uint8Array): number {
   return Math.max(bytes.lastIndexOf("\n\n"), bytes.lastIndexOf("\n\r\n"));
 }
 
-/** The library gathers a body, or an event of a stream, however long it is, and rounds the numbers in it. */
+/**
+ * A `fetch` for the MCP SDK that limits the size of each message and keeps large numbers exact. The SDK does
+ * neither.
+ */
 export async function boundedFetch(url: string | URL, init?: RequestInit): Promise<Response> {
   const response = await fetch(url, init);
   if (!response.body) return response;

@@ -23,7 +23,7 @@ export type Endpoint =
 
 export interface McpConnectionEvents {
   toolsChanged(): void;
-  /** Not said after `close`. */
+  /** The connection ended unexpectedly. It is not called after `close`. */
   lost(cause: string): void;
 }
 
@@ -36,7 +36,7 @@ interface Call {
   signal: AbortSignal;
 }
 
-/** Gives a connection with a new session, or says why there is none. */
+/** Gives a connection with a new MCP session, or a message that says why there is none. */
 type Renew = () => Promise<McpConnection | string>;
 
 const END_SESSION_MS = 1000;
@@ -56,11 +56,11 @@ function explain(error: unknown): string {
   return truncateLine(cause instanceof Error ? `${message}: ${cause.message}` : message);
 }
 
-/** One conversation with one MCP server. It is offered no roots, sampling or elicitation. */
+/** A connection to one MCP server. The server is offered no roots, sampling or elicitation. */
 export class McpConnection {
   readonly #client: Client;
   readonly #transport: PipeTransport | StreamableHTTPClientTransport;
-  /** A server's log lines name no call, so the newest one takes them. */
+  /** The latest call, which gets the server's log lines, since those do not say which call they belong to. */
   #newest: Run | undefined;
   #isClosing = false;
 
@@ -76,7 +76,10 @@ export class McpConnection {
         : new PipeTransport(endpoint.start(), endpoint.memory_mb);
   }
 
-  /** The 2025 handshake goes first, because many servers of that time end or fall silent at a probe for the newer one. */
+  /**
+   * Connects with the 2025 handshake first, because many older servers exit or hang when probed for the newer
+   * one.
+   */
   static async open(
     endpoint: Endpoint,
     version: string,
@@ -101,7 +104,7 @@ export class McpConnection {
     ).tools;
   }
 
-  /** The one way to call a server's tool. */
+  /** Calls a server's tool. `renew` is used if the server says that the MCP session has expired. */
   call(permit: Permit, services: AttemptServices, renew: Renew): Promise<Outcome> {
     const { tool, input_json } = permit.redeem();
     if (tool.runtime !== "mcp") throw new Error(`${tool.name} is no tool of a server`);
@@ -157,19 +160,22 @@ export class McpConnection {
         timeout: MAX_TIMER_MS,
         onprogress: ({ progress: done, total, message }) =>
           services.progress({ done, total, message: message && truncateLine(message) }),
-        // Without its output schema: the library would run the server's patterns on this thread, with no deadline.
+        // The output schema is left out, or the SDK would run the server's patterns on this thread with no
+        // time limit.
         toolDefinition: { name, inputSchema: tool.input as Tool["inputSchema"] },
       },
     );
   }
 
-  /** By the specification, a 404 to a request in a session says that the session is gone, and the request was not taken. */
+  /** In MCP, a 404 to a request in a session means that the session has ended and the request did not run. */
   #hasExpired(error: unknown): boolean {
     const isInSession = this.#transport instanceof StreamableHTTPClientTransport && this.#transport.sessionId;
     return Boolean(isInSession) && error instanceof SdkHttpError && error.status === 404;
   }
 
-  /** The call has not run, so it is sent once more; and if it cannot be, nothing is charged. */
+  /**
+   * Sends a call that did not run once more, in a new session. If that is not possible, it fails at no cost.
+   */
   static async #resend(call: Call, renew: Renew | undefined): Promise<void> {
     const refusal = `The server ${call.tool.server} keeps ending its sessions. The call did not run.`;
     const next = (await renew?.().catch(explain)) ?? refusal;

@@ -1,11 +1,15 @@
-// A server's call has taken effect by the time its result comes, so a number in that result cannot be refused.
+// Keeps large numbers in an MCP result exact by turning them into strings. Refusing the result is not an
+// option, because the call has already taken effect.
 import { createParser } from "eventsource-parser";
 import { firstInexactNumber, quoteInexactNumbers } from "../base/inexact-numbers.ts";
 import { truncateLine } from "../base/log-line.ts";
 
 type Message = { result?: { content?: unknown; structuredContent?: unknown } } | null;
 
-/** A server's message. If it is a tool's result, its inexact numbers become strings, and it says so. */
+/**
+ * If a server's message is a tool's result, turns its inexact numbers into strings and adds a note that says
+ * so.
+ */
 export function withExactResult(json: string): string {
   const quotedJson = quoteInexactNumbers(json);
   if (quotedJson === json) return json;
@@ -13,7 +17,7 @@ export function withExactResult(json: string): string {
     const message: Message = JSON.parse(quotedJson);
     const { content = [], structuredContent } = message?.result ?? {};
     const isCallResult = structuredContent !== undefined || message?.result?.content !== undefined;
-    // The bounds in a tool's schema must stay numbers.
+    // Other messages are left alone: the bounds in a tool's schema, for one, must stay numbers.
     if (!message?.result || !isCallResult || !Array.isArray(content)) return json;
     const found = firstInexactNumber(JSON.parse(json).result, message.result);
     if (!found) return json;
@@ -22,7 +26,8 @@ export function withExactResult(json: string): string {
       `Numbers too large to pass on exactly are given as strings of the same digits, as at ${found.path.join(".")}.`,
     );
     message.result.content = [...content, { type: "text", text: `[Toolward: ${note}]` }];
-    // With this key the result fits the output schema that clients are given, where that wants a number.
+    // The output schema that clients are given accepts any result with a `toolward` key, so the strings pass
+    // it.
     if (typeof structuredContent === "object" && structuredContent && !Array.isArray(structuredContent))
       message.result.structuredContent = { toolward: { note }, ...structuredContent };
     return JSON.stringify(message);

@@ -1,2 +1,5 @@
-/** What an agent may be told of a server's failure. The rest is what it printed, which may hold its keys. */
+/**
+ * The first line of a server's failure, which is all that an agent may see. The rest is its stderr, and may
+ * hold keys.
+ */
 export const firstLine = (cause = ""): string => cause.split("\n", 1)[0] ?? "";

@@ -1,4 +1,5 @@
-// `npx` downloads as it starts, which a jail without network cannot. So its package is installed first.
+// `npx` downloads its package as it starts, which fails in a jail with no network. So the package is
+// installed first.
 import { execFile } from "node:child_process";
 import { hash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
@@ -6,7 +7,7 @@ import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 
-/** npx's own options end at the first word that is none. */
+/** Splits npx's arguments. Its own options end at the first word that does not start with a dash. */
 function parse(args: string[]): { packages: string[]; command: string | undefined; rest: string[] } {
   const rest = [...args];
   const packages: string[] = [];
@@ -24,7 +25,10 @@ function parse(args: string[]): { packages: string[]; command: string | undefine
     : { packages: [first], command: undefined, rest };
 }
 
-/** None of the package's code runs here: install scripts are skipped. It stays at the version that it first had. */
+/**
+ * Installs the package once, and never updates it. Install scripts are skipped, so none of its code runs
+ * unjailed.
+ */
 export async function installForNpx(
   args: string[],
   cache: string,
@@ -65,7 +69,7 @@ async function install(packages: string[], folder: string, signal: AbortSignal):
   }
 }
 
-/** As npx chooses: the package's only command, or the one that is named like the package. */
+/** Picks the command as npx does: the package's only one, or the one that is named like the package. */
 function soleCommand(folder: string): string {
   const manifestIn = (path: string) => JSON.parse(readFileSync(join(path, "package.json"), "utf8"));
   const [name = ""] = Object.keys(manifestIn(folder).dependencies);

@@ -15,12 +15,12 @@ const WATCH_MS = 250;
 const GRACE_MS = 1000;
 export const STOPPED = "it was stopped";
 
-/** MCP over the pipes of a process that Toolward started itself, in a jail or a group of its own. */
+/** An MCP transport over the standard streams of a server that Toolward started. */
 export class PipeTransport implements Transport {
   onmessage?: (message: JSONRPCMessage) => void;
   onclose?: () => void;
   onerror?: (error: Error) => void;
-  /** Why the process ended, once it has. Its last words follow the first line. */
+  /** Why the server ended, once it has. Any lines after the first are the end of its stderr. */
   endReason: string | undefined;
   readonly #server: ProcessHandle;
   readonly #closed: Promise<void>;
@@ -62,7 +62,10 @@ export class PipeTransport implements Transport {
     stdin?.write(serializeMessage(message));
   }
 
-  /** As the specification asks, the end of its input comes first, so that it can save what it has. */
+  /**
+   * Closes the server's input first, as MCP asks, so that it can save its state. It is killed if it does not
+   * exit.
+   */
   close(): Promise<void> {
     this.#isStopping = true;
     this.#server.stdin?.end();

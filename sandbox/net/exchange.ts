@@ -42,8 +42,8 @@ export const valuesOf = (headers: Header[], name: string): string[] =>
   headers.filter(([key]) => key === name).map(([, value]) => value);
 
 /**
- * Connects to one of `addresses` and looks nothing up. The body is read only if `wantsBody` says so.
- * No byte of the request leaves before `onConnected` is called.
+ * Sends one request to one of `addresses`, without a DNS lookup. The body is read only if `wantsBody` says
+ * so. `onConnected` is called before any byte of the request leaves.
  */
 export async function exchange(
   { url, method, headers, body }: Hop,
@@ -52,12 +52,12 @@ export async function exchange(
   wantsBody: (head: Omit<HopResponse, "body">) => boolean,
   onConnected?: () => void,
 ): Promise<HopResponse> {
-  // Loaded at first use, to keep it out of the daemon's start.
+  // Imported at first use, so that the daemon starts sooner.
   const { Client } = (await import("undici")).default;
   signal.throwIfAborted();
   const pinned = addresses.map((address) => ({ address, family: isIP(address) }));
   const lookup: LookupFunction = (_name, _options, found) => process.nextTick(found, null, pinned);
-  // The signal is the one clock.
+  // undici's own timeouts are off, because `signal` already carries the time limit.
   const client = new Client(url.origin, {
     connect: { lookup, autoSelectFamily: true, signal, timeout: 0 },
     headersTimeout: 0,
@@ -67,7 +67,7 @@ export async function exchange(
   try {
     const path = url.pathname + url.search;
     const response = await client.request({ path, method, headers: headers.flat(), body, signal });
-    // A body that is left unread ends with an error, which must not reach the process.
+    // An unread body ends with an error, which would crash the daemon without a listener.
     response.body.on("error", () => {});
     const head = {
       status: response.statusCode,
@@ -94,7 +94,7 @@ async function readBounded(stream: AsyncIterable<Buffer>): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-/** A body that cannot be decoded cannot be scrubbed, and so is not passed on. */
+/** Throws for a body that cannot be decoded, since secrets could not be scrubbed from it. */
 async function decompress(raw: Buffer, headers: Header[]): Promise<Buffer> {
   const codings = [...valuesOf(headers, "content-encoding"), ...valuesOf(headers, "transfer-encoding")]
     .flatMap((value) => value.toLowerCase().split(/\s*,\s*/))

@@ -1,4 +1,5 @@
-// The life of one fetch. Every hop is checked anew, and all that comes back is scrubbed.
+// Carries out one `ctx.fetch`. The request and each redirect are checked against the grants, and secrets are
+// scrubbed from all that comes back.
 import { lookup } from "node:dns/promises";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { FetchError, FetchRefusal } from "./errors.ts";
@@ -17,7 +18,7 @@ import { type FetchRequest, firstHop, isReadMethod, parseUrl, redirected } from 
 
 export interface FetchSettings {
   hosts: HostRule[];
-  /** Ends a refusal of a host: what is granted, and how to grant more. */
+  /** Added to the message that refuses a host. It says what is granted, and how to grant more. */
   remedy: string;
   /** Whether methods other than GET and HEAD are allowed. */
   mayChange: boolean;
@@ -25,7 +26,7 @@ export interface FetchSettings {
   resolve(name: string): Promise<string[]>;
   timeout_ms: number;
   signal: AbortSignal;
-  /** From this moment on, a server may act on the request. */
+  /** Called when a connection is made. From then on, the server may have acted on the request. */
   onConnected?(): void;
 }
 
@@ -35,7 +36,7 @@ export interface FetchedResponse extends HopResponse {
 }
 
 const REDIRECTS = [301, 302, 303, 307, 308];
-/** Many servers take the method from these. */
+/** Headers with which many servers let a request override its method. */
 const METHOD_OVERRIDE = /^x[-_](http[-_]method|(http[-_])?method[-_]override)$/;
 
 export async function systemResolver(name: string): Promise<string[]> {
@@ -46,7 +47,7 @@ export async function guardedFetch(request: FetchRequest, terms: FetchSettings):
   const { keyring, timeout_ms } = terms;
   const ending = new AbortController();
   const signal = AbortSignal.any([terms.signal, ending.signal]);
-  // A lookup cannot be stopped, so the caller is answered without waiting for it.
+  // A DNS lookup cannot be aborted, so this promise lets the fetch reject without waiting for it.
   const stopped = new Promise<never>((_, reject) => {
     signal.addEventListener("abort", () => reject(signal.reason));
   });
@@ -90,7 +91,7 @@ async function follow(request: FetchRequest, terms: FetchSettings): Promise<Fetc
     if (!location) return { ...response, url: url.href, redirected: redirects > 0 };
     if (request.redirect === "error")
       throw new FetchError("redirected", `${url.origin} answered with a redirect, and redirect is "error"`);
-    // Headers arrive byte by byte, and a raw location is UTF-8.
+    // Header values arrive with one character for each byte, and an unescaped location is UTF-8.
     const next = parseUrl(Buffer.from(location, "latin1").toString(), url);
     keyring.assertNotCarried(location, next);
     hop = redirected(hop, response.status, next);
@@ -113,7 +114,10 @@ function assertGranted({ url, method, headers }: Hop, terms: FetchSettings, isRe
     throw new FetchRefusal("effect", `${change} needs effect: external; other tools may only GET and HEAD`);
 }
 
-/** The one lookup of a hop. The connection goes to what it returns. */
+/**
+ * Looks a host up, and keeps the permitted addresses. The connection uses these, so DNS cannot change after
+ * the check.
+ */
 async function permittedAddresses({ host, port }: Target, terms: FetchSettings): Promise<string[]> {
   const found = fixedAddresses(host) ?? (await terms.resolve(host));
   const permitted = found.filter((address) => mayConnect(terms.hosts, address, port));
@@ -136,7 +140,7 @@ function scrubbed(fetched: FetchedResponse, keyring: Keyring): FetchedResponse {
   };
 }
 
-/** Always a new error, since the old one's stack, cause and fields may hold what the server said. */
+/** Makes a new error without secrets. The original's stack, cause and fields may hold what the server sent. */
 function scrubbedError(error: unknown, keyring: Keyring): Error {
   if (error instanceof FetchRefusal) return new FetchRefusal(error.rule, keyring.scrub(error.message));
   if (error instanceof FetchError) return new FetchError(error.code, keyring.scrub(error.message));

@@ -1,4 +1,4 @@
-// Which hosts and addresses a list of grants covers. All of it is pure.
+// Pure functions that decide which hosts and addresses a list of grants covers.
 import { isIPv4, isIPv6 } from "node:net";
 import { canonicalAddress, kindOf } from "./addresses.ts";
 
@@ -35,7 +35,7 @@ export function parseHostRule(text: string): HostRule | undefined {
   const [, star, written = "", port] = RULE.exec(isIPv6(text) ? `[${text}]` : text) ?? [];
   const url = URL.parse(`http://${written}`);
   if (!url || Number(port) > 65_535) return undefined;
-  // 010.0.0.1 is 8.0.0.1: a grant must read as what it means.
+  // Refuse unusual spellings of an address, which mislead a reader: 010.0.0.1 means 8.0.0.1.
   if (isIPv4(url.hostname) && url.hostname !== written) return undefined;
   const host = hostOf(url);
   const isValid = canonicalAddress(host) ? !star : NAME.test(host);
@@ -53,7 +53,7 @@ export function covers(rules: HostRule[], { host, port }: Target): boolean {
   return rules.some((rule) => coversHost(rule, host) && (rule.port ?? port) === port);
 }
 
-/** Whether a covered name may lead to this address. Whoever owns a name chooses where it points. */
+/** Whether a granted name may lead to this address. A name's owner could point it at a private network. */
 export function mayConnect(rules: HostRule[], address: string, port: number): boolean {
   const kind = kindOf(address);
   if (kind === "public") return true;
@@ -62,7 +62,7 @@ export function mayConnect(rules: HostRule[], address: string, port: number): bo
   return kind === "loopback" && covers(rules, { host: "localhost", port });
 }
 
-/** The addresses of a host that needs no lookup. No resolver gets a say in what `localhost` is. */
+/** The addresses of a host that needs no lookup. `localhost` is fixed here, so that DNS cannot redirect it. */
 export function fixedAddresses(host: string): string[] | undefined {
   if (canonicalAddress(host)) return [host];
   return host === "localhost" || host.endsWith(".localhost") ? ["127.0.0.1", "::1"] : undefined;

@@ -6,14 +6,14 @@ export interface Secret extends NamedValue {
   hosts: string[];
 }
 
-/** In `grants.secrets`: every secret, each still for its own hosts alone. */
+/** In `grants.secrets`, this grants every secret. Each is still sent only to its own hosts. */
 export const ANY_SECRET = "*";
 
 const PLACEHOLDER = /\{\{secret:([^{}]{0,200})\}\}/g;
 
 export const hasPlaceholder = (text: string): boolean => text.search(PLACEHOLDER) !== -1;
 
-/** The secrets, as one fetch sees them: it fills them in on the way out, and hides them on the way back. */
+/** The secrets for one fetch. It fills them into the request, and scrubs them from the response. */
 export class Keyring {
   readonly #secrets: Secret[];
   readonly #granted: string[];
@@ -38,7 +38,9 @@ export class Keyring {
     });
   }
 
-  /** A host may repeat what an earlier request told it, so all its secrets are hidden, sent now or not. */
+  /**
+   * Marks all of this host's secrets for scrubbing, sent now or not: it may echo one from an earlier request.
+   */
   visit(url: URL): void {
     const { host } = targetOf(url);
     for (const secret of this.#secrets) {
@@ -46,13 +48,13 @@ export class Keyring {
     }
   }
 
-  /** A server that echoes a secret into a redirect must not make the daemon carry it elsewhere. */
+  /** Throws if following a redirect would carry an echoed secret to a host that may not have it. */
   assertNotCarried(location: string, url: URL): void {
     for (const secret of this.#hidden) {
       const countIn = (text: string): number => scrub(text, [secret]).split(markOf(secret.name)).length - 1;
       const echoed = countIn(location);
       if (echoed === 0) continue;
-      // A # or a / in the value lets a URL be cut inside it, and scrubbing would not know the pieces.
+      // A # or / in the secret would split it across parts of the URL, and scrubbing would miss the pieces.
       const parts = [...url.pathname.split("/"), url.search];
       if (parts.reduce((sum, part) => sum + countIn(part), 0) < echoed)
         throw new FetchError("bad_response", `the redirect's URL would expose the secret ${secret.name}`);

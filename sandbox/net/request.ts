@@ -1,4 +1,4 @@
-// What is sent: first as the tool asked, then as each redirect changes it.
+// Builds what a fetch sends: first the tool's request, then the request that follows each redirect.
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { FetchError } from "./errors.ts";
 import type { Header, Hop } from "./exchange.ts";
@@ -11,7 +11,10 @@ export interface FetchRequest extends Omit<Hop, "url"> {
 
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
-/** As on the web these are dropped. `host` would reach another site behind a granted address. */
+/**
+ * Headers that a tool may not set, which are dropped as on the web. `host` could reach another site at a
+ * granted address.
+ */
 const RESERVED_HEADERS =
   /^(host|connection|keep-alive|upgrade|expect|te|trailer|content-length|(transfer|accept)-encoding|proxy-.*)$/;
 const DEFAULT_HEADERS: Header[] = [
@@ -24,7 +27,7 @@ export const isReadMethod = (method: string): boolean => method === "GET" || met
 
 const invalid = (message: string): FetchError => new FetchError("invalid_request", message);
 
-/** With a `base`, the text is where a redirect points. */
+/** Parses a request's URL or, with `base`, a redirect's location. */
 export function parseUrl(text: string, base?: URL): URL {
   const refuse = (fault: string): FetchError =>
     base ? new FetchError("bad_response", `the redirect's URL ${fault}`) : invalid(`the URL ${fault}`);
@@ -60,7 +63,10 @@ export function firstHop({ url, body, ...request }: FetchRequest): Hop {
   return { url: parseUrl(url), method, headers: [...own, ...defaults], body };
 }
 
-/** The web's rules, and one more: a header with a secret stays with the origin that it was written for. */
+/**
+ * The request that follows a redirect, by the web's rules. Also, a header with a secret never goes to another
+ * origin.
+ */
 export function redirected(hop: Hop, status: number, url: URL): Hop {
   const becomesGet = status === 303 ? !isReadMethod(hop.method) : status < 303 && hop.method === "POST";
   const headers = hop.headers.filter(([name, value]) => {

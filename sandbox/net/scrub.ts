@@ -6,18 +6,19 @@ export interface NamedValue {
   value: string;
 }
 
-/** A shorter piece of base64 would turn up in innocent text. */
+/** Shorter pieces of base64 are not scrubbed, since they would also match unrelated text. */
 const SHORTEST_FRAGMENT = 8;
 const PREFIX_CHARS = 4;
 const ENTITIES: Record<string, string> = { "&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos" };
 
-/** The value as a whole, in base64 and in hex. */
+/** The forms in which a secret may come back: plain, hex and base64. */
 function encodings(value: string): Set<string> {
   const bytes = Buffer.from(value);
   const found = new Set([value, bytes.toString("hex")]);
   for (const alphabet of ["base64", "base64url"] as const) {
     found.add(bytes.toString(alphabet).replace(/=+$/, ""));
-    // Inside a longer text it can start at three places in a group, and its edges mix with its neighbours.
+    // Inside longer base64, the secret can start at any of three offsets, and only its middle is the same
+    // each time.
     for (const shift of [0, 1, 2]) {
       const shifted = Buffer.concat([Buffer.alloc(shift), bytes]);
       const middle = shifted
@@ -45,7 +46,7 @@ function spell(character: string): string[] {
 const SPELLINGS = Array.from({ length: 128 }, (_, code) => spell(String.fromCharCode(code)));
 const literal = (text: string): string => text.replace(/\W/g, "\\$&");
 
-/** Where the longest match from `start` ends. It follows all readings at once, so it never backtracks. */
+/** Where the longest match from `start` ends. It tries all spellings side by side, so it never backtracks. */
 function matchEnd(text: string, start: number, needle: string[][]): number | undefined {
   let ends = [start];
   for (const forms of needle) {
@@ -74,7 +75,7 @@ function* matches(text: string, encoded: string): Generator<[start: number, end:
 
 export const markOf = (name: string): string => `[secret:${name}]`;
 
-/** Puts its mark in place of each value. Case is ignored, since hosts and header names lose theirs. */
+/** Replaces each secret with `[secret:NAME]`. Case is ignored, since host and header names get lower-cased. */
 export function scrub(text: string, secrets: NamedValue[]): string {
   if (secrets.length === 0) return text;
   // İ is the one letter whose lower case is longer, which would shift every position after it.
@@ -93,7 +94,7 @@ export function scrub(text: string, secrets: NamedValue[]): string {
   return clean + text.slice(done);
 }
 
-/** Every byte that is no part of a secret stays as it is. */
+/** Scrubs binary data, and leaves every byte that is not part of a secret unchanged. */
 export function scrubBytes(bytes: Buffer, secrets: NamedValue[]): Buffer {
   return secrets.length === 0 ? bytes : Buffer.from(scrub(bytes.toString("latin1"), secrets), "latin1");
 }

@@ -13,10 +13,10 @@ import { type ExceededLimit, ResourceLimits } from "./resource-limits.ts";
 
 export interface Command extends LaunchSpec {
   stdin: string;
-  /** Also counts the wait for a slot. */
+  /** Includes the time spent waiting for a slot. */
   timeout_ms?: number | undefined;
   memory_mb: number;
-  /** Whose share of the slots it takes. */
+  /** The session whose share of the command slots this one takes. */
   session: string;
   signal: AbortSignal;
   onOutput(text: string): void;

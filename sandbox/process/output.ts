@@ -2,7 +2,9 @@ import { SANDBOX_LIMITS } from "../base/limits.ts";
 
 const HALF = SANDBOX_LIMITS.command_output_bytes / 2;
 
-/** The start and the end of what a program writes: where it says what it is doing, and how that went. */
+/**
+ * Keeps the start and the end of a program's output, which say the most, and drops the middle of a long one.
+ */
 export class CapturedOutput {
   readonly #head: Buffer[] = [];
   readonly #tail: Buffer[] = [];

@@ -1,5 +1,5 @@
-// Node joins a child's streams with sockets, which Linux cannot open again as /dev/stdout. Node has no
-// pipe(2) either, so real pipes are made as named ones, whose names are removed once both ends are open.
+// Real pipes for a child's streams. Node uses sockets, which a program on Linux cannot open as /dev/stdout.
+// Node has no pipe(2), so these are named pipes, whose names are removed once both ends are open.
 import { execFileSync } from "node:child_process";
 import { closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -11,7 +11,7 @@ export interface Pipe {
   write: number;
 }
 
-/** One run of mkfifo serves several commands. */
+/** Pipes are made in batches, so that one run of mkfifo serves several commands. */
 const PIPES_PER_BATCH = 24;
 const unused: Pipe[] = [];
 
@@ -28,7 +28,7 @@ function makeBatch(): void {
     execFileSync("mkfifo", ["-m", "600", ...paths], { env, stdio: ["ignore", "ignore", "pipe"] });
     for (const path of paths) {
       using opened = new DisposableStack();
-      // Without O_NONBLOCK the first end would wait for the second.
+      // Without O_NONBLOCK, opening the read end would wait for a writer.
       const read = opened.adopt(openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), closeSync);
       unused.push({ read, write: openSync(path, constants.O_WRONLY) });
       opened.move();

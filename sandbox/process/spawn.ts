@@ -13,23 +13,23 @@ export interface ShellOptions extends Pick<SpawnOptions, "cwd" | "env"> {
 }
 
 /**
- * Shell text that runs "$@" with its input in a pipe that `cat` fills. A named pipe will not do for input that
- * ends: opening it as /dev/stdin would wait for a new writer. `cat` is in the background, so that input
- * which nobody reads does not hold the command up.
+ * Shell text that runs "$@" and feeds its input through `cat`, so that the program reads from an ordinary
+ * pipe. With a named pipe, opening /dev/stdin after the input has ended would wait for a new writer. `cat`
+ * runs in the background, so that unread input does not hold the command up.
  */
 export const RUN_WITH_PIPED_INPUT =
   'exec 5<&0; { PATH=/usr/bin:/bin:$PATH cat <&5 2>/dev/null & } | (exec "$@" 5<&-); exit $?';
 
 /**
- * Runs a shell script as the leader of a process group. Its output goes to real pipes, which `close` does not
- * wait for. Empty input is /dev/null; other given input comes by a socket, for `RUN_WITH_PIPED_INPUT`.
+ * Runs a shell script as the leader of a process group. The child's `close` event does not wait for its
+ * output pipes. Empty `stdin` becomes /dev/null. Other text arrives on a socket, for `RUN_WITH_PIPED_INPUT`.
  */
 export function spawnShell(
   script: string,
   args: string[],
   { stdin, channels, ...options }: ShellOptions,
 ): ChildProcess {
-  // Other systems can open a socket as /dev/stdout.
+  // Only Linux needs real pipes: other systems can open a socket as /dev/stdout.
   const pipes = process.platform === "linux" ? takePipes(stdin === undefined ? 3 : 2) : [];
   const [output, errors, input] = pipes;
   using _childEnds = closing([input?.read, output?.write, errors?.write]);
@@ -45,7 +45,7 @@ export function spawnShell(
     detached: true,
   });
   if (child.pid === undefined) {
-    // Node gives the cause only later, in an event that would end the daemon if nobody listened.
+    // Node reports the cause later, in an `error` event that would crash the daemon without a listener.
     child.on("error", () => {});
     throw notStarted();
   }

@@ -5,17 +5,20 @@ import { SANDBOX_LIMITS } from "../base/limits.ts";
 export interface TaskLimits {
   /** A jail that has more tasks is ended. */
   per_jail: number;
-  /** The kernel refuses a jail more tasks. It is above `per_jail`, so that a jail at the cap is seen and ended. */
+  /** The kernel's cap on one jail. It is above `per_jail`, so that a jail at the cap is noticed and ended. */
   jail_cap: number;
   /** Once the user has this many tasks, the jail that has the most is ended. */
   user_nearly_full: number;
-  /** Once the user has this many tasks, the kernel refuses every jail more. The rest are for the daemon and its hosts. */
+  /**
+   * Once the user has this many tasks, no jail can start more. The rest are kept for the daemon and its
+   * hosts.
+   */
   user_cap: number;
 }
 
 const CAP_MARGIN = 16;
 
-/** Shares of what the daemon's user may have: its `ulimit -u`, or the machine's process ids if those are fewer. */
+/** The limits, as fractions of the user's `ulimit -u`, or of the machine's process ids if those are fewer. */
 export function taskLimits(): TaskLimits {
   const [, ulimit = Infinity] =
     /^Max processes +(\d+)/m.exec(readFileSync("/proc/self/limits", "latin1")) ?? [];
@@ -30,13 +33,16 @@ export function taskLimits(): TaskLimits {
   };
 }
 
-/** Shell text that lowers the limit on tasks for good. bash names the limit -u, and dash -p. */
+/**
+ * Shell text that lowers the limit on tasks, so that it cannot be raised again. bash calls it -u, and dash
+ * -p.
+ */
 export const limitTasks = (count: number): string =>
   `ulimit -u ${count} 2>/dev/null || ulimit -p ${count} || exit`;
 
 export const processIds = (proc: string): string[] => readdirSync(proc).filter((name) => /^\d+$/.test(name));
 
-/** The tasks that this /proc lists; with `uid`, only that user's. */
+/** Counts the tasks in the /proc folder `proc`. With `uid`, it counts only that user's. */
 export function countTasks(proc: string, uid?: number): number {
   let count = 0;
   for (const pid of processIds(proc)) {

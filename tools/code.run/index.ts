@@ -5,7 +5,7 @@ type Script = (tools: Pick<Tools, "call">, console: object) => Promise<unknown>;
 
 const LOG_CHARS = 20_000;
 
-/** The script starts on the wrapper's own line, and types are blanked in place, so line numbers are the agent's. */
+/** Compiles the script without adding or removing lines, so that errors give the agent's own line numbers. */
 function compile(code: string): Script {
   try {
     const wrapped = `(async function (tools, console) { "use strict"; ${code}\n})`;
@@ -18,10 +18,12 @@ function compile(code: string): Script {
   }
 }
 
-/** The place that matters is in the script, and not in this file. */
+/** Drops an error's stack, which would point at this file and not at the agent's script. */
 const withoutStack = (error: Error): Error => Object.assign(error, { stack: "" });
 
-/** A log line must not fail a script whose calls have already been made. */
+/**
+ * Formats a logged value. It never throws, since that would fail a script whose calls have already been made.
+ */
 function show(part: unknown): string {
   try {
     return typeof part === "object" && !(part instanceof Error) ? JSON.stringify(part) : String(part);
@@ -30,7 +32,10 @@ function show(part: unknown): string {
   }
 }
 
-/** JavaScript reads 9007199254740993 as 9007199254740992, so a call that holds such a literal would name another thing. */
+/**
+ * Wraps `call` to refuse a number that JavaScript has rounded, such as 9007199254740993: as an id it would be
+ * wrong.
+ */
 function refusingRoundedLiterals(code: string, call: Tools["call"]): Tools["call"] {
   const literals = code.match(/(?<![\w.])[1-9]\d{15,20}(?![\w.])/g) ?? [];
   const rounded = new Map(literals.filter((it) => `${Number(it)}` !== it).map((it) => [Number(it), it]));

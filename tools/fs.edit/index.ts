@@ -47,7 +47,7 @@ export async function execute(input: Input, { fs }: Context): Promise<{ path: st
   return { path, replaced };
 }
 
-/** The end of the line that the position is on or, on the last line, of the one before. */
+/** The line ending in use at `position`: that of its own line or, on the last line, of the one before. */
 function lineEndAt(text: string, position: number): string {
   const next = text.indexOf("\n", position);
   return text[(next === -1 ? text.lastIndexOf("\n") : next) - 1] === "\r" ? "\r\n" : "\n";

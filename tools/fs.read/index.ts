@@ -22,7 +22,7 @@ type Output = { path: string; size: number } & (
 );
 
 const PAGE_BYTES = 256 * 1024;
-/** No encoding has a longer character. */
+/** The longest character in any supported encoding. */
 const CHARACTER_BYTES = 4;
 const NEWLINE = 10;
 
@@ -67,7 +67,7 @@ export async function execute(input: Input, { fs }: Context): Promise<Output> {
   };
 }
 
-/** How many whole lines the bytes begin with, up to `most`, and where they end. */
+/** Counts the whole lines at the start of `bytes`, up to `most`, and gives the offset where they end. */
 function firstLines(bytes: Uint8Array, most: number, { newline }: Encoding): { lines: number; end: number } {
   let lines = 0;
   let end = 0;
@@ -81,7 +81,7 @@ function firstLines(bytes: Uint8Array, most: number, { newline }: Encoding): { l
   return { lines, end };
 }
 
-/** A line longer than a page is cut, but not inside a character. */
+/** Where to cut a line that is longer than a page, so that no character is split. */
 function wholeCharacters(bytes: Uint8Array, encoding: Encoding): number {
   for (let length = bytes.length; length > bytes.length - CHARACTER_BYTES; length--) {
     if (encoding.decode(bytes.subarray(0, length)) !== undefined) return length;

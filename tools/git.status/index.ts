@@ -19,7 +19,7 @@ export async function execute(_: unknown, ctx: Context): Promise<Output> {
     "-z",
   );
   const [heading = "", ...records] = stdout.split("\0").slice(0, -1);
-  // The record that holds the gap in a truncated output is no path.
+  // In truncated output, one record holds the note about the gap, and is not a path.
   const whole = truncated ? records.filter((record) => !record.includes(" bytes left out]\n")) : records;
   const files = whole.map((record) => ({ path: record.slice(3), status: record.slice(0, 2) }));
   return {

@@ -18,7 +18,7 @@ export async function execute({ url, json, limit, ...init }: Input, { fetch }: C
   }
   const result = await httpResultOf(await fetch(url, init), { limit });
   if (!("next_offset" in result)) return result;
-  // To read on would be to send the request again.
+  // No next page is offered, because fetching it would send the request again.
   const { next_offset, ...rest } = result;
   return next_offset === undefined ? rest : { ...rest, truncated: true };
 }

@@ -1,4 +1,4 @@
-// Text to bytes and back, with no character replaced or dropped.
+// Converts between text and bytes for the file tools, and never replaces or drops a character silently.
 import type * as MultiByte from "@exodus/bytes/multi-byte.js";
 import type * as SingleByte from "@exodus/bytes/single-byte.js";
 import type * as Utf16 from "@exodus/bytes/utf16.js";
@@ -8,7 +8,7 @@ declare const __toolwardEncodings: typeof MultiByte & typeof SingleByte & typeof
 
 export interface Encoding {
   name: string;
-  /** The bytes of a line feed. They are no part of any other character. */
+  /** The bytes of a line feed in this encoding. */
   newline: number[];
   /** Keeps a byte-order mark as U+FEFF. Gives undefined for bytes that are not text in this encoding. */
   decode(bytes: Uint8Array): string | undefined;
@@ -35,7 +35,10 @@ function orUndefined<Result>(work: () => Result): Result | undefined {
   }
 }
 
-/** The web's labels are not used, since they take `latin1` and `ascii` for windows-1252, which has more letters. */
+/**
+ * Finds an encoding by name. The web's aliases are not used, since they treat `latin1` and `ascii` as
+ * windows-1252.
+ */
 export function encodingNamed(given = "utf-8"): Encoding {
   const wanted = bare(given) === "latin1" ? "iso-8859-1" : given;
   const name = NAMES.find((known) => bare(known) === bare(wanted));
@@ -54,7 +57,7 @@ export function encodingNamed(given = "utf-8"): Encoding {
   };
 }
 
-/** Both throw on what they cannot convert. */
+/** Gives a decoder and an encoder. Both throw on what they cannot convert. */
 function convertersFor(name: string): [(bytes: Uint8Array) => string, (text: string) => Uint8Array] {
   if (MULTI_BYTE.includes(name)) {
     const { createMultibyteDecoder, createMultibyteEncoder } = __toolwardEncodings;
@@ -75,7 +78,7 @@ function convertersFor(name: string): [(bytes: Uint8Array) => string, (text: str
   ];
 }
 
-/** What to give `ctx.fs.write`, which takes UTF-8 as text. Throws at the first character that would be lost. */
+/** Encodes text for `ctx.fs.write`, which takes UTF-8 as a string. Throws if a character would be lost. */
 export function contentFor(text: string, encoding: Encoding): string | Uint8Array {
   const content = encoding.name === "utf-8" ? text : encoding.encode(text);
   if (content !== undefined) return content;
@@ -87,14 +90,17 @@ export function contentFor(text: string, encoding: Encoding): string | Uint8Arra
   );
 }
 
-/** Some Chinese and Japanese encodings have two codes for one character, and codes that are read but never written. */
+/**
+ * Whether encoding `text` gives `bytes` again. Some Chinese and Japanese encodings have two codes for one
+ * character.
+ */
 export function writesBackTheSame(text: string, bytes: Uint8Array, encoding: Encoding): boolean {
   if (!MULTI_BYTE.includes(encoding.name)) return true;
   const written = encoding.encode(text);
   return written?.length === bytes.length && written.every((byte, index) => byte === bytes[index]);
 }
 
-/** The UTF-16 that a file's byte-order mark names, if it begins with one. */
+/** The UTF-16 variant that a file's byte-order mark names, if it begins with one. */
 export function markedUtf16([first, second]: Uint8Array): string | undefined {
   if (first === 0xff && second === 0xfe) return "utf-16le";
   return first === 0xfe && second === 0xff ? "utf-16be" : undefined;

@@ -1,6 +1,9 @@
 import type { Context, ExecResult } from "toolward/tool";
 
-/** In the jail the workspace may seem to be another user's, and it is read-only, so no lock is taken. */
+/**
+ * In the jail the workspace is read-only and may seem to be another user's, so git takes no locks and trusts
+ * any owner.
+ */
 const GIT = [
   "git",
   "--no-optional-locks",
@@ -23,7 +26,10 @@ export async function git(
   return { stdout, truncated, lossy };
 }
 
-/** What follows git's options. Neither value can be taken for an option, however it begins. */
+/**
+ * git's arguments for a revision and a path. Neither can be mistaken for an option, even if it starts with a
+ * dash.
+ */
 export function selection({ ref, path }: { ref?: string; path?: string }): string[] {
   return ["--end-of-options", ...(ref ? [ref] : []), "--", ...(path ? [path] : [])];
 }

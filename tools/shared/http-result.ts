@@ -22,7 +22,10 @@ function decode(bytes: Uint8Array, contentType: string | null): string {
   }
 }
 
-/** A response as a model reads it. An error status is a result like any other. */
+/**
+ * Turns a response into a tool's output. An HTTP error status is an ordinary result, and does not fail the
+ * job.
+ */
 export async function httpResultOf(
   response: FetchResponse,
   { offset = 0, limit = PAGE_CHARS }: BodyRange,

@@ -14,7 +14,7 @@ interface Output {
   next_offset?: number;
 }
 
-/** Names are words too: `fs.read`, `read_file`, `readFile`. */
+/** Splits text into words, and also splits names such as `fs.read`, `read_file` and `readFile`. */
 const tokenize = (text: string): string[] => text.split(/[^\p{L}\p{N}]+|(?<=\p{Ll})(?=\p{Lu})/u);
 
 function rank(tools: ToolDescription[], query: string): ToolDescription[] {

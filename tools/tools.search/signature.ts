@@ -1,4 +1,5 @@
-// JSON Schema as a one-line TypeScript type, for a model to read. What has no short form is `unknown`.
+// Writes a JSON Schema as a one-line TypeScript type, for a model to read. What has no short form becomes
+// `unknown`.
 import type { ToolDescription } from "toolward/tool";
 
 interface Schema {
@@ -16,7 +17,7 @@ interface Schema {
   description?: string;
 }
 
-/** Also ends a schema that refers to itself. */
+/** Deeper types become `unknown`. This also stops a schema that refers to itself. */
 const DEPTH = 6;
 const PLAIN: Record<string, string> = {
   string: "string",
@@ -60,7 +61,7 @@ function typeOf(schema: Schema | boolean | undefined, root: Schema, depth = 0): 
   return fields.length > 0 ? `{ ${fields.join("; ")} }` : "{}";
 }
 
-/** A server's schema may be anything, and one bad one must not hide the other tools. */
+/** Never throws, so that one server's malformed schema does not fail the whole search. */
 function typeOrUnknown(schema: Schema | undefined): string {
   try {
     return schema ? typeOf(schema, schema) : "unknown";

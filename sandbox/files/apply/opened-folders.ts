@@ -6,7 +6,10 @@ import { flush } from "../disk/disk.ts";
 import { onDisk, type TreePath } from "../tree/paths.ts";
 import { nodeAt, type Tree } from "../tree/tree.ts";
 
-/** A note of the read-only folders that a transfer has made writable, without which a crash would leave them so. */
+/**
+ * A record on disk of the read-only folders that a transfer has made writable, so that a crash cannot leave
+ * them so.
+ */
 export class OpenedFolders {
   readonly #file: string;
 
@@ -21,7 +24,7 @@ export class OpenedFolders {
     await flush(dirname(this.#file));
   }
 
-  /** Closes those that are still open. One whose mode the user has changed since is left as it is. */
+  /** Gives the recorded folders their old modes back, except where the user has changed the mode since. */
   async close(tree: Tree): Promise<void> {
     if (!existsSync(this.#file)) return;
     const outermostFirst = JSON.parse(await readFile(this.#file, "utf8")) as [TreePath, number][];

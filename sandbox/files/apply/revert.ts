@@ -1,4 +1,4 @@
-// Works out, from what is on disk, how to take back steps that may have been made in part.
+// Works out, from what is on disk, how to take back file changes that may have been made only in part.
 
 import { type Entry, type FileChange, isFolder } from "../changes/changes.ts";
 import { OWNER_ALL } from "../changes/rewrite.ts";
@@ -10,7 +10,10 @@ const UNFINISHED_FOLDER: Entry = { type: "directory", mode: OWNER_ALL };
 
 type Holds = (path: TreePath, entry: Entry) => Promise<boolean>;
 
-/** `left` are the paths that are at neither end of their step, or that cannot go back for what the user did around them. */
+/**
+ * Gives the changes that restore the old state (`back`), and the paths that cannot be restored (`left`)
+ * because the user has since changed them or their folders.
+ */
 export async function changesToRevert(
   tree: Tree,
   changes: FileChange[],
@@ -27,13 +30,13 @@ export async function changesToRevert(
   const leave = (path: TreePath): void => void (back.delete(path) && left.push(path));
 
   const paths = [...back.keys()].sort();
-  // A folder in which the user has since put something stays.
+  // A folder is not removed if the user has since put something in it.
   for (const path of paths.toReversed()) {
     const { from, to } = back.get(path) as FileChange;
     if (isFolder(from) && !isFolder(to) && tree.names(path).some((name) => !back.has(childOf(path, name))))
       leave(path);
   }
-  // What has lost its folder stays lost.
+  // A path is not restored if the user has since removed its folder.
   for (const path of paths) {
     const parent = parentOf(path);
     if (!back.has(parent) && !isFolder(nodeAt(tree, parent))) leave(path);
@@ -41,14 +44,15 @@ export async function changesToRevert(
   return { back: [...back.values()], left };
 }
 
-/** What a step has left at its path, if it has been made, wholly or in part. */
+/** What a change has left at its path, if it was made wholly or in part. Otherwise undefined. */
 async function progressOf(
   tree: Tree,
   { path, from, to }: FileChange,
   holds: Holds,
 ): Promise<Entry | undefined> {
   if (await holds(path, to)) return to;
-  // Between a file and a folder there is a moment with neither, and a folder gets its mode last.
+  // When a file replaces a folder or the reverse, there is a moment with neither. A new folder gets its mode
+  // last.
   if (isFolder(from) !== isFolder(to) && from && (await holds(path, null))) return null;
   if (isFolder(to) && isFolder(nodeAt(tree, path))) return to;
   // An earlier revert made the folder again, and was cut off before it set the mode.

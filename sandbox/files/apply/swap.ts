@@ -1,14 +1,18 @@
-// Changes one of the user's files only if it is still the one that was checked. A check and then a rename
-// would lose a save that falls between the two, so the file is taken out first, and checked once it is ours.
+// Replaces or removes one of the user's files only if it is still the version that was checked. Checking and
+// then renaming would lose a save that falls between the two. So the file is first moved aside, and is
+// checked there.
 import { isUtf8 } from "node:buffer";
 import { linkSync, lstatSync, renameSync, unlinkSync } from "node:fs";
 import { unlink } from "node:fs/promises";
 
-/** Ends the name of a version of the user's that had to be set beside a still newer one. */
+/** Added to the name of a user's file that cannot be put back, because a newer save has taken its name. */
 export const KEPT_SUFFIX = ".toolward-kept";
 const NO_LINKS = ["EPERM", "ENOTSUP", "ENOSYS", "EMLINK"];
 
-/** Changes when a file is written or replaced, and not when it is renamed. Undefined if nothing is there. */
+/**
+ * A string that changes when the file is written or replaced, but not when it is renamed. Undefined if there
+ * is no file.
+ */
 export function identityOf(path: Buffer): string | undefined {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   return stats && `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.mode}`;
@@ -16,7 +20,7 @@ export function identityOf(path: Buffer): string | undefined {
 
 export interface SwapPaths {
   target: Buffer;
-  /** Where the target's old version lies for a moment. After a crash, what is there may be the user's newest. */
+  /** Where the target is moved to be checked. After a crash, a file here may be the user's newest version. */
   aside: Buffer;
 }
 
@@ -25,7 +29,7 @@ export async function addFile(incoming: Buffer, target: Buffer): Promise<boolean
   return moveUnlessTaken(incoming, target);
 }
 
-/** Resolves with false, and leaves the user's file in place, if that is not the `expected` one. */
+/** Resolves with false, and leaves the file in place, if its identity is not the `expected` one. */
 export async function removeFile(paths: SwapPaths, expected: string | undefined): Promise<boolean> {
   const { target, aside } = paths;
   if (identityOf(target) !== expected) return false;
@@ -35,7 +39,10 @@ export async function removeFile(paths: SwapPaths, expected: string | undefined)
   return true;
 }
 
-/** Resolves as `removeFile` does. Readers find the old version or the new one, and never none. */
+/**
+ * Resolves with false if the target's identity is not the `expected` one. Readers never find the file
+ * missing.
+ */
 export async function replaceFile(
   incoming: Buffer,
   paths: SwapPaths,
@@ -47,7 +54,7 @@ export async function replaceFile(
   const ours = identityOf(incoming);
   renameSync(incoming, aside);
   if (!exchange(aside, target)) {
-    // Without an exchange, the last look and the rename are two steps.
+    // The file system has no atomic exchange, so a save between this check and the rename would be lost.
     if (identityOf(target) !== expected) return unlink(aside).then(() => false);
     renameSync(aside, target);
     return true;
@@ -58,14 +65,14 @@ export async function replaceFile(
   return isReplaced;
 }
 
-/** Gives the user back a version that was taken out: at its own name or, if that is taken, beside it. */
+/** Restores a file that was moved aside: under its own name or, if that is taken, with `KEPT_SUFFIX`. */
 export function putBack({ target, aside }: SwapPaths): false {
   for (let name = target; !moveUnlessTaken(aside, name); )
     name = Buffer.concat([name, Buffer.from(KEPT_SUFFIX)]);
   return false;
 }
 
-/** A link, unlike a rename, refuses a name that is taken. */
+/** Uses a hard link where it can, because a link fails on a name that is taken, and a rename overwrites it. */
 function moveUnlessTaken(from: Buffer, to: Buffer): boolean {
   if (lstatSync(from).isFile()) {
     try {
@@ -83,7 +90,7 @@ function moveUnlessTaken(from: Buffer, to: Buffer): boolean {
   return true;
 }
 
-/** Gives each of two paths what the other had, in one step. False if the file system cannot, or one is gone. */
+/** Swaps two paths atomically. False if the file system cannot, or if one of them is gone. */
 type Exchange = (a: Buffer, b: Buffer) => boolean;
 
 async function loadExchange(): Promise<Exchange> {

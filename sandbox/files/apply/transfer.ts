@@ -22,13 +22,13 @@ export interface TransferSettings {
   root: string;
   blobs: Blobs;
   ownerAccess: OwnerAccess;
-  /** Names the temporary files, so that a recovery finds them again. */
+  /** Part of each temporary file's name, so that recovery after a crash finds those files again. */
   tag: string;
-  /** Needed by a transfer that will be recovered after a crash. */
+  /** Give this if the transfer is to be recovered after a crash. */
   opened?: OpenedFolders;
 }
 
-/** Takes the user's files through a list of steps: all of them, or none. */
+/** Makes a list of changes to the user's files: all of them, or none. */
 export class Transfer {
   readonly #root: string;
   readonly #blobs: Blobs;
@@ -37,9 +37,9 @@ export class Transfer {
   readonly #byPath: Map<TreePath, FileChange>;
   readonly #opened: OpenedFolders | undefined;
   readonly #temporaries = new Map<TreePath, TreePath>();
-  /** Each file and link as it was when it was last compared. */
+  /** The identity of each file and link when it was last compared, to notice a save since then. */
   readonly #identities = new Map<TreePath, string | undefined>();
-  /** The steps that `carryOut` may have made. After a crash that is not known, and each may have been. */
+  /** The paths that `carryOut` may have changed. Undefined after a crash, when any of them may have been. */
   #begun: Set<TreePath> | undefined;
 
   constructor(changes: FileChange[], { root, blobs, ownerAccess, tag, opened }: TransferSettings) {
@@ -63,8 +63,8 @@ export class Transfer {
   }
 
   /**
-   * Throws a ConflictError if the user has changed anything that a step would overwrite or remove.
-   * It changes no mode, so what its owner may not read is left to the check that `carryOut` makes.
+   * Throws a ConflictError if the user has changed anything that would be overwritten or removed. It unlocks
+   * nothing, so files that their owner may not read are checked only later, by `carryOut`.
    */
   check(): Promise<void> {
     return this.#check(undefined);
@@ -76,7 +76,7 @@ export class Transfer {
     this.#begun = begun;
     const changes = withFreshTimes(this.#changes);
     await this.#rewrite(changes, {
-      // The slow copying comes first and the check after it, so that a conflict is seldom found half way.
+      // Copying is slow, so the check comes after it. That leaves little time for a conflict to arise unseen.
       choose: async (opened) => {
         await this.#prepareAll(changes);
         await this.#check(opened);
@@ -91,13 +91,16 @@ export class Transfer {
     await this.#opened?.forget();
   }
 
-  /** Takes back whatever was done. Safe to repeat. Gives the paths that the user has changed since, which are left as they are. */
+  /**
+   * Takes back whatever was done, and is safe to repeat. Gives the paths that it left because the user
+   * changed them.
+   */
   async revert(): Promise<TreePath[]> {
     const tree = new DiskTree(this.#root);
     await this.#opened?.close(tree);
     const changes = this.#changes.filter(({ path }) => this.#begun?.has(path) ?? true);
     let left: TreePath[] = [];
-    // Either end of a step may be the folder that has to be opened.
+    // A path may be a locked folder before or after its change, and must be made writable in both cases.
     const affected = changes.map(({ path, from, to }) => ({
       path,
       from: isFolder(to) ? to : from,
@@ -140,7 +143,10 @@ export class Transfer {
     if (conflicts.length > 0) throw new ConflictError(conflicts.sort());
   }
 
-  /** Opens the locked folders around `reach`, has the steps chosen, and makes them. No temporary file is left. */
+  /**
+   * Makes the locked folders around `affected` writable, makes the changes that `choose` gives, and cleans
+   * up.
+   */
   async #rewrite(
     affected: PathTransition[],
     hooks: {
@@ -169,7 +175,7 @@ export class Transfer {
       },
       tidy: () => this.#clearTemporaries(new DiskTree(root)),
     });
-    // One that is gone, or that its owner may not read, has nothing that can be flushed.
+    // A folder that is gone, or that its owner may not read, cannot be flushed.
     await eachFile(folders, (folder) =>
       flush(onDisk(root, folder)).catch(unless("ENOENT", "ENOTDIR", "EACCES", "ELOOP")),
     );
@@ -188,7 +194,7 @@ export class Transfer {
       const node = this.#blobs.nodeOf(to);
       if (node?.type === "symlink") await create(incoming, node);
       if (node?.type !== "file") return;
-      // Only a file that can be opened can be synced.
+      // The file stays readable until it is flushed, since flushing has to open it.
       await create(incoming, { ...node, mode: node.mode | OWNER_READ });
       const old = nodeAt(tree, path);
       const owner = old?.type === "file" && lstatSync(old.source, { throwIfNoEntry: false });
@@ -198,7 +204,10 @@ export class Transfer {
     });
   }
 
-  /** What was set aside and is neither end of its step is a save of the user's, caught in the middle of a swap. */
+  /**
+   * Removes the temporary files. One that was moved aside and is neither the old nor the new version is a
+   * save of the user's, so it is put back.
+   */
   #clearTemporaries(tree: Tree): Promise<void> {
     return eachFile(this.#changes, async ({ path, from, to }) => {
       const temporary = this.#temporaries.get(path) ?? path;
@@ -214,7 +223,10 @@ export class Transfer {
     });
   }
 
-  /** With `opened`, the true modes of the folders that were opened, a locked file is read too. */
+  /**
+   * Whether `path` holds the `expected` entry. With `opened`, the folders' original modes, it also reads
+   * locked files.
+   */
   async #holds(
     tree: Tree,
     path: TreePath,
@@ -227,7 +239,7 @@ export class Transfer {
       return isSame({ ...node, mode: opened?.get(path) ?? node.mode }, expected);
     if (node === null) return expected === null;
     this.#identities.set(path, identityOf(onDisk(this.#root, path)));
-    // Looked at again, since what is compared must not be older than the identity that stands for it.
+    // Read again after the identity was taken, so that a save between the two is not missed.
     const leaf = tree.node(path);
     if (leaf?.type !== "file") return leaf?.type === "symlink" && isSame(leaf, expected);
     if (expected?.type !== "file" || expected.size !== leaf.size || expected.mode !== leaf.mode) return false;

@@ -1,5 +1,6 @@
-// Tells what the user has changed since some moment. A file's own change time says so for the file. It says
-// nothing of a file that was deleted, or whose folder was moved, so the folders are surveyed at that moment.
+// Tells what the user has changed in the workspace since a given moment. A file's change time shows an edit,
+// but not that the file was deleted or its folder moved. For those, a survey lists the folders at that
+// moment.
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
@@ -8,11 +9,11 @@ import { pacer } from "../../base/pacer.ts";
 import { childOf, foldersAbove, nameOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import type { Tree } from "../tree/tree.ts";
 
-/** The kernel dates changes by a clock that may be this far behind the real time. */
+/** The kernel's clock for file times can be this far behind the real time. */
 export const FILE_CLOCK_TICK_MS = 10;
-/** Large, and not where people work by hand. */
+/** Folders that the survey skips, because they are large and people do not edit them by hand. */
 const UNSURVEYED = new Set([".git", "node_modules"]);
-/** Reading a folder whose own size is larger would hold the daemon up. */
+/** The survey skips a folder whose own size is larger, since listing it would block the daemon. */
 const LARGEST_FOLDER_BYTES = 2 ** 19;
 
 interface FolderListing {
@@ -23,7 +24,9 @@ interface FolderListing {
   folders: string[];
 }
 
-/** By the folder's path on disk. Most folders are the same from one survey to the next. */
+/**
+ * Listings by the folder's path on disk. They are cached because most folders do not change between surveys.
+ */
 const LISTINGS = new LRUCache<string, FolderListing>({
   maxSize: 2 * SANDBOX_LIMITS.surveyed_names,
   sizeCalculation: ({ names }) => names.size + 1,
@@ -34,7 +37,7 @@ export type ChangeStatus = "same" | "changed" | "unsure";
 export class Baseline implements Disposable {
   readonly #workspace: Tree;
   readonly #since_ms: number;
-  /** The folders that the survey reached before anything changed them. */
+  /** The folders that the survey listed before anything changed them. */
   readonly #listings = new Map<TreePath, FolderListing>();
   #changedBeforeListed = false;
   #isSurveying = false;
@@ -45,7 +48,9 @@ export class Baseline implements Disposable {
     this.#since_ms = since_ms + 1;
   }
 
-  /** Runs in the background, outermost folders first. Where it has not been, verdicts are more often `unsure`. */
+  /**
+   * Lists the folders in the background, outermost first. Paths in unlisted folders are more often `unsure`.
+   */
   survey(): this {
     this.#isSurveying = true;
     void this.#survey();
@@ -56,7 +61,7 @@ export class Baseline implements Disposable {
     this.#isSurveying = false;
   }
 
-  /** Whether a name has come, gone or been given to another file, in a folder of the survey. */
+  /** Whether a file has been added, removed or replaced in any folder that the survey listed. */
   async hasOtherNames(): Promise<boolean> {
     const pace = pacer();
     for (const [folder, { changed_ms }] of this.#listings) {
@@ -66,7 +71,9 @@ export class Baseline implements Disposable {
     return this.#changedBeforeListed;
   }
 
-  /** For a path at which there is something now. Of a folder only its mode and its identity count. */
+  /**
+   * Whether the user has changed a path that exists now. For a folder, only its mode and its identity count.
+   */
   ofPresent(path: TreePath): ChangeStatus {
     let status: ChangeStatus = "same";
     let hasParentChanged = this.#isNewer(this.#stat(""));
@@ -76,7 +83,8 @@ export class Baseline implements Disposable {
       if (!stats?.isDirectory()) return hasChanged ? "changed" : status;
       const listing = this.#listings.get(part);
       if (part === path && listing && listing.mode !== stats.mode) return "changed";
-      // A move changes the times of both the folder and its new parent. So does mere work in both.
+      // Moving a folder changes its own time and its new parent's. So does editing in both, so the inode
+      // decides.
       if (hasChanged && hasParentChanged) {
         if (listing ? listing.inode !== stats.ino : this.#existed(part) === false) return "changed";
         if (!listing) status = "unsure";
@@ -86,7 +94,7 @@ export class Baseline implements Disposable {
     return status;
   }
 
-  /** For a path at which there is nothing now. */
+  /** Whether the user has removed a path that does not exist now. */
   ofAbsent(path: TreePath): ChangeStatus {
     const existed = this.#existed(path);
     if (existed !== undefined) return existed ? "changed" : "same";
@@ -94,7 +102,7 @@ export class Baseline implements Disposable {
     return this.#isNewer(nearest) ? "unsure" : "same";
   }
 
-  /** Undefined if the survey cannot say. */
+  /** Whether the path existed at the baseline's moment. Undefined if the survey cannot say. */
   #existed(path: TreePath): boolean | undefined {
     if (path === "") return true;
     const listing = this.#listings.get(parentOf(path));
@@ -110,7 +118,7 @@ export class Baseline implements Disposable {
     try {
       return lstatSync(onDisk(this.#workspace.root, path), { throwIfNoEntry: false });
     } catch {
-      // It lies in a locked folder, where the user can have changed nothing either.
+      // The path is in a locked folder, where the user cannot have changed anything either.
       return undefined;
     }
   }
@@ -155,7 +163,7 @@ export class Baseline implements Disposable {
         names: new Set(entries.map(textOf)),
         folders: folders.filter((name) => !UNSURVEYED.has(name)),
       };
-      // A second change within one tick would leave the folder's time as it is.
+      // A folder that has just changed is not cached: a second change in the same clock tick would not show.
       if (read_ms - listing.changed_ms > FILE_CLOCK_TICK_MS) LISTINGS.set(key, listing);
       return listing;
     } catch {

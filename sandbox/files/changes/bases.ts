@@ -1,5 +1,6 @@
-// Which version of the user's file a job's write starts from. P6 rests on this: an apply needs the workspace
-// to hold that version still, and where it is not known, the change is marked for a person to judge.
+// Decides which version of the user's file a job's write starts from: its base. An apply goes ahead only if
+// the workspace still holds the base, so no edit of the user's is overwritten unseen. Where the base is
+// uncertain, the change is marked for a person to judge.
 import type { TreePath } from "../tree/paths.ts";
 import type { Tree, TreeNode } from "../tree/tree.ts";
 import { Baseline } from "./baseline.ts";
@@ -19,30 +20,36 @@ export interface PendingWrite {
   staged: StagedChange | undefined;
 }
 
-/** How the job reaches the user's files. What it takes is copied into the stage. */
+/** Access to the user's files. `take` and `takeSeen` copy a version into the stage's blobs. */
 export interface UserFiles {
   look(path: TreePath): TreeNode | undefined;
   take(node: TreeNode | undefined): Promise<Entry>;
-  /** Undefined if the copy is gone. */
+  /** Takes the version that the agent read earlier. Undefined if its copy is gone. */
   takeSeen(file: StoredFile): Promise<Entry | undefined>;
 }
 
-/** What a plan knows of the workspace's past. */
+/**
+ * What a plan knows of the workspace's past: the versions that the agent read, and the state when the plan
+ * began.
+ */
 export interface PlanHistory {
   seen: SeenFiles;
   start: Baseline;
 }
 
-/** Leaves out the change time, which our own look into a locked file moves. */
+/** Size and modification time. The change time is left out, because unlocking a file to read it alters that. */
 const contentStamp = (node: TreeNode | undefined): string | undefined =>
   node?.type === "file" ? `${node.size} ${node.mtime_ms}` : node?.type;
 
-/** The bases of one job's writes. */
+/** Finds the base of each write that one job makes. */
 export class BaseVersions {
   readonly #history: PlanHistory | undefined;
   readonly #userFiles: UserFiles;
   readonly #jobStart: Baseline;
-  /** What the job itself has read, with the stamp of each that was the user's file and not the stage's. */
+  /**
+   * The paths that this job has read. Each has the file's stamp if it came from the workspace and not the
+   * stage.
+   */
   readonly #read = new Map<TreePath, string | undefined>();
 
   /** Writes that go straight to the workspace have no `history`. */
@@ -52,7 +59,7 @@ export class BaseVersions {
     this.#jobStart = new Baseline(workspace);
   }
 
-  /** A write that follows is an edit of what was read, and keeps what the user had put there. */
+  /** Records a read. A later write of that path counts as an edit, which keeps what the user had put there. */
   noteRead(path: TreePath, stamp: string | undefined): void {
     this.#read.set(path, stamp);
   }
@@ -66,7 +73,8 @@ export class BaseVersions {
     const seen = this.#history?.seen.inPlan(path);
     if (staged && seen !== undefined && isSeenVersion(seen, base, undefined)) return { base, raced };
     if (writer.kind === "tool" && this.#read.has(path) && entry !== null) return { base, raced, unread };
-    // The write is blind to the user's change. Only a tool's is known to start from what the agent read.
+    // The writer has not seen the user's change. A tool's write is based on the version that the agent read,
+    // if there is one. What a program's write is based on is unknown.
     if (writer.kind === "program" || seen === undefined || (seen === null && entry === null))
       return { base, raced, unread: "at risk" };
     if (seen === null) return { base: null, raced };
@@ -74,7 +82,10 @@ export class BaseVersions {
     return seenBase === undefined ? { base, raced: true } : { base: seenBase, raced };
   }
 
-  /** The user's file as it is now, and what may have happened to it behind the agent's back. */
+  /**
+   * The base of the plan's first write to a path: the user's current file, marked if it may have changed
+   * unseen.
+   */
   async #firstBase({ path, entry, writer }: PendingWrite): Promise<BaseVersion> {
     const { look, take } = this.#userFiles;
     const node = look(path);
@@ -96,7 +107,8 @@ export class BaseVersions {
     const mayBeNew =
       sinceView === "unsure" ||
       sincePlan === "changed" ||
-      // Where nothing is, "unsure" holds for every new file in a folder that the user has worked in.
+      // For a missing file, "unsure" is ignored: it would mark every new file in a folder that the user has
+      // worked in.
       (sincePlan === "unsure" && base !== null) ||
       (writer.kind === "tool" && differsFrom(seen.inEarlierPlans(path)));
     return (seenInPlan === undefined ? mayBeNew : differsFrom(seenInPlan))

@@ -10,7 +10,10 @@ import { FileError } from "../tree/paths.ts";
 import type { TreeNode } from "../tree/tree.ts";
 import type { Entry } from "./changes.ts";
 
-/** File contents by their hash. They never change, so any earlier state of a stage can be had again. */
+/**
+ * File contents, stored under their hashes. A blob never changes, so any earlier state of a stage can be
+ * restored.
+ */
 export class Blobs {
   readonly #folder: string;
   #isMade = false;
@@ -42,7 +45,10 @@ export class Blobs {
     return hash;
   }
 
-  /** The copy is what is hashed, since the original may change while it is read. A file of the user's comes with `access`. */
+  /**
+   * Stores a file. The copy is hashed, since the original may change meanwhile. Give `access` for a file of
+   * the user's.
+   */
   async putFile(
     source: Buffer,
     expected_bytes: number,
@@ -62,7 +68,7 @@ export class Blobs {
     return { hash, size: (await stat(this.pathOf(hash))).size };
   }
 
-  /** Nothing may be adding blobs meanwhile. */
+  /** Removes the blobs that are not needed. Nothing may be adding blobs meanwhile. */
   async removeAllBut(isNeeded: (hash: string) => boolean): Promise<void> {
     const names = existsSync(this.#folder) ? await readdir(this.#folder) : [];
     await eachFile(
@@ -71,7 +77,7 @@ export class Blobs {
     );
   }
 
-  /** Shares some of another folder's blobs, which can then be removed. */
+  /** Hard-links some blobs from another store, so that they outlive it. */
   async adopt(from: Blobs, hashes: Set<string>): Promise<void> {
     await this.#make();
     await eachFile(
@@ -81,7 +87,7 @@ export class Blobs {
     await this.flush();
   }
 
-  /** Call it before a record that names new blobs is committed. */
+  /** Makes new blobs survive a power cut. Call it before committing a record that names them. */
   async flush(): Promise<void> {
     if (this.#isMade) await flush(this.#folder);
   }

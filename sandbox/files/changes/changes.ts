@@ -1,4 +1,4 @@
-// A stage is data: for each path that a plan has touched, what was there and what is there now.
+// The data of a stage: for each path that a plan has touched, what was there and what is there now.
 import { nameOf, parentOf, type TreePath } from "../tree/paths.ts";
 
 /** What is at a path; null for nothing. A file's bytes are in the stage's blobs, under their hash. */
@@ -11,25 +11,30 @@ export type Entry =
 export type StoredFile = Extract<Entry, { type: "file" }>;
 
 export interface StagedChange {
-  /** The user's version that the plan started from. An apply needs the workspace to hold it still. */
+  /** The user's version that the plan started from. An apply requires that the workspace still holds it. */
   base: Entry;
   entry: Entry;
-  /** The plan started from some version other than `base`, and that version is gone. No apply can follow. */
+  /**
+   * The user changed the file while the plan used it, so the true base is lost. An apply reports a conflict.
+   */
   raced?: true;
-  /** `base` has a change of the user's that the agent has not read. `entry` has kept it, or may have dropped it. */
+  /**
+   * `base` holds an edit of the user's that the agent has not read. `entry` has kept that edit, or may have
+   * dropped it.
+   */
   unread?: "kept" | "at risk";
 }
 
-/** A change to a stage. Without a `Change`, the path shows the workspace again. */
+/** An update to a stage. With an undefined change, the path shows the user's file again. */
 export type Edit = [path: TreePath, change: StagedChange | undefined];
 
-/** One path's way from one state to another. */
+/** What an apply or an undo does to one path. */
 export interface FileChange {
   path: TreePath;
   from: Entry;
   to: Entry;
   raced?: true;
-  /** The step may drop a change of the user's that the agent has not read. */
+  /** It may overwrite an edit of the user's that the agent has not read. */
   changed_by_user?: true;
 }
 
@@ -44,14 +49,14 @@ export function isSame(a: Entry, b: Entry): boolean {
 export const isFolder = (entry: { type: string } | null | undefined): boolean => entry?.type === "directory";
 export const isLeaf = (entry: Entry): boolean => entry !== null && !isFolder(entry);
 
-/** The old and new contents that some edits name. */
+/** The old and new file versions that these edits refer to. */
 export function filesIn(edits: Edit[]): StoredFile[] {
   return edits
     .flatMap(([, change]) => [change?.base, change?.entry])
     .filter((entry) => entry?.type === "file");
 }
 
-/** Case is ignored because some file systems ignore it. */
+/** Whether a path is or lies in a `.git` folder, in any letter case, since some file systems ignore case. */
 export const isUnderGit = (path: TreePath): boolean => /(^|\/)\.git(\/|$)/i.test(path);
 
 /** A folder sorts before what it holds. */
@@ -62,7 +67,10 @@ function isChangedFile(path: TreePath, change: StagedChange | undefined): boolea
   return isLeaf(change.base) || isLeaf(change.entry);
 }
 
-/** The changes of a stage, or those of one job on top of them. Every folder above a change is a change too. */
+/**
+ * The changes of a stage, or one job's changes on top of them. The folders above a changed path are entries
+ * too.
+ */
 export class ChangeSet {
   readonly #below: ChangeSet | undefined;
   readonly #own = new Map<TreePath, StagedChange | undefined>();
@@ -116,7 +124,7 @@ export class ChangeSet {
     return all;
   }
 
-  /** Everything that differs from the workspace, in order. */
+  /** Every path that differs from its base, sorted by path. */
   fileChanges(): FileChange[] {
     const changed = [...this.all()].filter(([, { base, entry }]) => !isSame(base, entry));
     return changed

@@ -8,16 +8,18 @@ import type { Blobs } from "./blobs.ts";
 import { byPath, type Entry, type FileChange, isFolder, isLeaf } from "./changes.ts";
 
 export interface ListedChange {
-  /** A folder's ends in `/`. */
+  /** A folder's path ends in `/`. */
   path: string;
   change: "added" | "modified" | "deleted";
   changed_by_user?: true;
 }
 
-/** When so many files have found no room in a patch, no more are tried. */
+/** Once this many files have not fitted in a patch, the rest are not tried. */
 const MAX_OMITTED_FILES = 20;
 
-/** Folders are listed only where no file speaks for them. */
+/**
+ * The changes as they are shown to people. A new or removed folder is left out if a path inside it is listed.
+ */
 export function listChanges(changes: FileChange[]): ListedChange[] {
   const parents = new Set(changes.map(({ path }) => parentOf(path)));
   return changes.flatMap(({ path, from, to, changed_by_user }): ListedChange[] => {
@@ -35,8 +37,8 @@ export function listChanges(changes: FileChange[]): ListedChange[] {
 }
 
 /**
- * What the user has changed too comes first, and then what has the fewest changes around it: an edit to the
- * source, before an installed package.
+ * Sorts changes by how much they need a reviewer's attention. Paths that the user has changed too come first,
+ * and then those with the fewest changes around them, so a source edit comes before an installed package.
  */
 export function inReviewOrder<Item extends { path: string; changed_by_user?: true }>(items: Item[]): Item[] {
   const withFolders = (path: string): string[] => [...foldersAbove(path), path];
@@ -84,7 +86,7 @@ function gitMode(entry: NonNullable<Entry>): string {
   return entry.type === "symlink" ? "120000" : (0o100000 | entry.mode).toString(8);
 }
 
-/** Git's quoting, which also keeps a name from passing for more lines of the patch. */
+/** A path as git quotes it. The quoting also keeps a file name from forging lines of the patch. */
 function gitName(side: "a" | "b", path: TreePath): string {
   if (isUtf8(Buffer.from(path, "latin1")) && !/["\\\p{Cc}]/u.test(shown(path)))
     return `${side}/${shown(path)}`;
@@ -120,7 +122,7 @@ async function sectionOf(path: TreePath, before: Entry, after: Entry, blobs: Blo
   return `${lines.join("\n")}\n`;
 }
 
-/** Undefined for what is binary, or too large to show. */
+/** An entry's text for a patch. Undefined if it is binary, or too large to show. */
 async function textOf(entry: Entry, blobs: Blobs): Promise<string | undefined> {
   if (entry?.type !== "file") return entry?.type === "symlink" ? shown(entry.target) : "";
   if (entry.size > SANDBOX_LIMITS.diff_file_bytes) return undefined;

@@ -34,7 +34,10 @@ const UMASK = process.umask();
 export const NEW_FILE_MODE = 0o666 & ~UMASK;
 export const NEW_FOLDER: Entry = { type: "directory", mode: 0o777 & ~UMASK };
 
-/** What should be at a path: a node to copy in, an entry whose bytes are already kept, or nothing. */
+/**
+ * What should be at a path: a node whose bytes must be copied, an entry whose bytes are stored, or null for
+ * nothing.
+ */
 export type DesiredEntry = [path: TreePath, wanted: TreeNode | Entry];
 
 /** The parts of its plan's stage that a draft works with. */
@@ -46,12 +49,12 @@ export interface StageParts {
 }
 
 /**
- * One job's changes. They join the stage in the commit that records the job's success, so a job that
+ * One job's changes. They join the stage in the same commit that records the job's success, so a job that
  * fails, is cancelled or is cut off by a crash leaves nothing to roll back.
  */
 export class Draft {
   readonly tree: StagedTree;
-  /** The same tree, also inside folders that the user has locked. It is never shown to a tool. */
+  /** Like `tree`, but it also sees into folders that the user has locked. It is never shown to a tool. */
   readonly wholeTree: StagedTree;
   readonly bases: BaseVersions;
   readonly #stage: StageParts;
@@ -71,7 +74,7 @@ export class Draft {
     this.bases = new BaseVersions(workspace, userFiles, history);
   }
 
-  /** Whether it has added a blob that these edits do not name. */
+  /** Whether the draft has stored a blob that these edits do not use. */
   hasBlobsBeyond(edits: Edit[]): boolean {
     return !this.#hashes.isSubsetOf(new Set(filesIn(edits).map(({ hash }) => hash)));
   }
@@ -83,7 +86,9 @@ export class Draft {
     return hash;
   }
 
-  /** Makes all of the changes, or none. What a replaced folder held goes with it, and missing folders are made. */
+  /**
+   * Makes all of the changes, or none. Replacing a folder removes its contents, and missing folders are made.
+   */
   async put(desired: DesiredEntry[], writer: Writer = { kind: "tool" }): Promise<void> {
     const { changes } = this.tree;
     const wanted = await this.#complete(desired);
@@ -104,7 +109,8 @@ export class Draft {
       }
     });
     for (const [path, change] of made) {
-      // A path that is as it was shows the user's file again; a folder stays, since it holds its changes.
+      // A path that is back to its base leaves the stage. A folder stays, since there may be changes inside
+      // it.
       changes.set(path, isSame(change.base, change.entry) && !isFolder(change.entry) ? undefined : change);
     }
   }
@@ -120,7 +126,7 @@ export class Draft {
       if (path.length > SANDBOX_LIMITS.path_bytes || nameOf(path).length > SANDBOX_LIMITS.file_name_bytes) {
         throw new FileError("ENAMETOOLONG", `the path "${shown(path).slice(0, 100)}…" is too long`);
       }
-      // A removal needs no folder: one that the user has removed meanwhile must not come back for it.
+      // Skip the removal of a path that is already gone, or its folders would be created again for it.
       const isRemoval = want === null || want.type === "other";
       if (isRemoval && !nodeAt(tree, path)) {
         wanted.delete(path);
@@ -143,7 +149,10 @@ export class Draft {
     return wanted;
   }
 
-  /** A command may run on a file system that tells apart two names which the workspace's does not. */
+  /**
+   * Throws if two names differ only in case. A command can make such a pair on the stage's file system, but
+   * the workspace's could not hold it.
+   */
   #assertDistinct(wanted: Map<TreePath, TreeNode | Entry>): void {
     const tree = this.wholeTree;
     const willExist = (path: TreePath): boolean => (wanted.get(path) ?? { type: "other" }).type !== "other";
@@ -165,7 +174,7 @@ export class Draft {
     }
   }
 
-  /** Sockets, pipes and devices are not staged. */
+  /** Stores a file's bytes, and gives its entry. Sockets, pipes and devices are not staged, and give null. */
   async #keep(wanted: TreeNode | Entry, access: OwnerAccess | undefined): Promise<Entry> {
     if (wanted?.type === "other") return null;
     if (wanted?.type !== "file" || "hash" in wanted) return wanted;
@@ -193,7 +202,7 @@ export class Draft {
   }
 }
 
-/** The system's own message would name the daemon's paths, and not the file. */
+/** Rewords a system error, whose own message would name the daemon's paths and not the user's file. */
 function explained(error: NodeJS.ErrnoException, path: TreePath): Error {
   if (error instanceof FileError) return error;
   const name = JSON.stringify(shown(path));

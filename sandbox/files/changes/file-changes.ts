@@ -1,8 +1,8 @@
-// The steps of an apply or an undo.
+// Works out the file changes that an apply or an undo makes.
 import { foldersAbove, parentOf } from "../tree/paths.ts";
 import { type ChangeSet, type FileChange, isUnderGit } from "./changes.ts";
 
-/** Node sets times to the microsecond, and may round by one. */
+/** The gap between the new times of two files. Node sets times to the microsecond, and may round by one. */
 const TICK_MS = 0.004;
 
 /** What an apply would do. Nothing under `.git` is touched, so a folder that holds a repository stays. */
@@ -18,7 +18,10 @@ export function changesToApply(staged: ChangeSet): FileChange[] {
 export const reversed = (changes: FileChange[]): FileChange[] =>
   changes.map(({ path, from, to }) => ({ path, from: to, to: from }));
 
-/** Build tools miss a change that is older than their last build. The files keep their order in time. */
+/**
+ * Dates the new files now, keeping their order in time. Build tools would miss a file older than their last
+ * build.
+ */
 export function withFreshTimes(changes: FileChange[]): FileChange[] {
   const times = new Set(changes.flatMap(({ to }) => (to?.type === "file" ? [to.mtime_ms] : [])));
   const now = Date.now();

@@ -1,4 +1,4 @@
-// What `ctx.fs` can do to a draft.
+// The `ctx.fs` operations that change a draft.
 import { basename } from "node:path";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { foldCase } from "../tree/letter-case.ts";
@@ -71,7 +71,10 @@ export async function move(
   ]);
 }
 
-/** Where case is ignored, a new spelling of a name leads to the file itself. A move there changes the spelling. */
+/**
+ * Resolves a move's destination. Where case is ignored, moving a file to a new spelling of its name renames
+ * it.
+ */
 function destinationOf(tree: Tree, from: TreePath, given: string): Resolved {
   const found = resolvePath(tree, given, "keep");
   const [name, ownName] = [fromText(basename(given)), nameOf(from)];

@@ -1,4 +1,4 @@
-// Brings a folder on disk from one state to another. Applying a plan and laying out a stage are both this.
+// Changes a folder on disk from one state to another. Both applying a plan and projecting a stage use this.
 import { chmodSync, constants, lstatSync, mkdirSync, type PathLike, rmdirSync, unlinkSync } from "node:fs";
 import { chmod, copyFile, symlink, utimes } from "node:fs/promises";
 import { pacer } from "../../base/pacer.ts";
@@ -15,12 +15,12 @@ export interface PathTransition {
   to: NodeKind;
 }
 
-/** The mode of a new folder until it is filled, and what a read-only one is given meanwhile. */
+/** The mode that a new or read-only folder has while files are written in it. */
 export const OWNER_ALL = 0o700;
 const OWNER_SEARCH = 0o100;
 const PERMISSIONS = 0o777;
 
-/** Makes a file or link where there is nothing. */
+/** Creates a file or link at a path where nothing exists yet. */
 export async function create(target: PathLike, node: TreeNode): Promise<void> {
   if (node.type === "symlink") await symlink(Buffer.from(node.target, "latin1"), target);
   if (node.type !== "file") return;
@@ -29,26 +29,29 @@ export async function create(target: PathLike, node: TreeNode): Promise<void> {
   await chmod(target, node.mode);
 }
 
-/** Folders, with their true modes. */
+/** The original modes of the read-only folders that were opened, which means made writable for a while. */
 export type FolderModes = ReadonlyMap<TreePath, number>;
 
 export interface RewriteHooks<Item> {
-  /** Runs before read-only folders are opened. It gets those, and any that were opened before. */
+  /** Runs before read-only folders are opened. It gets those folders, and any that were opened earlier. */
   willOpen?(folders: FolderModes): Promise<void>;
   /**
-   * Runs before anything is changed, save that read-only folders have been opened. It gets their true modes,
-   * and gives the moves to make, whose paths must be among those of the given moves.
+   * Runs after read-only folders are opened, and before anything else changes. It returns the transitions to
+   * make, whose paths must be among those given to `rewrite`.
    */
   choose?(opened: FolderModes): Promise<Item[]>;
-  /** Takes away what is not a folder. By default it is unlinked. */
+  /** Removes a file or link. By default it is unlinked. */
   remove?(transition: Item, target: Buffer): Promise<unknown>;
-  /** Puts what is not a folder at its path. If the same kind of thing was there, it still is. */
+  /** Puts a file or link at its path. An old file or link may still be there, and must be replaced. */
   place(transition: Item, target: Buffer): Promise<unknown>;
   /** Runs last, also after a failure, while the folders are still open. */
   tidy?(): Promise<void>;
 }
 
-/** `moves` must cover all that a removed folder holds. No link is followed. */
+/**
+ * Makes the transitions under `root`, following no links. To remove a folder, they must also remove all that
+ * is in it.
+ */
 export async function rewrite<Item extends PathTransition>(
   root: string,
   transitions: Item[],
@@ -58,7 +61,7 @@ export async function rewrite<Item extends PathTransition>(
   let ordered = transitions.toSorted(byPath);
   const modes = new Map<TreePath, number>();
   try {
-    // A folder that cannot be searched hides those inside it, which are then found by the next pass.
+    // A folder without search permission hides the folders inside it, so repeat until no more are found.
     for (;;) {
       const locked = lockedFolders(root, ordered, modes);
       if (locked.size === 0) break;
@@ -94,15 +97,18 @@ export async function rewrite<Item extends PathTransition>(
   }
 }
 
-/** Keeps a folder's set-group-id and sticky bits, which stages do not track. */
+/** Sets a folder's permissions, and keeps its set-group-id and sticky bits, which stages do not track. */
 export function setPermissions(folder: Buffer, permissions: number): void {
   const stats = lstatSync(folder, { throwIfNoEntry: false });
-  // Another user's folder refuses even the mode that it has.
+  // Skip a needless chmod, which would fail on another user's folder.
   if (stats?.isDirectory() && (stats.mode & PERMISSIONS) !== permissions)
     chmodSync(folder, (stats.mode & 0o7000) | permissions);
 }
 
-/** The read-only folders that are in the way and have not been opened, as far as they can be seen. */
+/**
+ * The read-only folders on these paths that are not yet opened. One inside an unsearchable folder is not
+ * found.
+ */
 function lockedFolders(root: string, transitions: PathTransition[], opened: FolderModes): FolderModes {
   const searchable = new Set<TreePath>();
   const locked = new Map<TreePath, number>();

@@ -10,20 +10,28 @@ import type { Entry, StoredFile } from "./changes.ts";
 /** The version of one of the user's files that an agent has read. A file too large to read whole has only its stamp. */
 export type SeenFile = { stamp?: string; file?: StoredFile } | null;
 
-/** What an agent has read: undefined for a path that it has not, and null where it found nothing. */
+/**
+ * What an agent has read. Undefined means that it never read the path, and null that it found nothing there.
+ */
 export interface SeenFiles {
   inPlan(path: TreePath): SeenFile | undefined;
-  /** What the session's ended plans last read there, or applied. */
+  /** The version that the session's ended plans last read or applied. */
   inEarlierPlans(path: TreePath): SeenFile | undefined;
 }
 
-/** `stamp` is that of the file from which `entry` was taken, if it is known. */
+/**
+ * Whether `entry` is the version that the agent read. `stamp` is that of the file that `entry` came from, if
+ * known.
+ */
 export function isSeenVersion(seen: SeenFile, entry: Entry, stamp: string | undefined): boolean {
   if (seen === null || entry?.type !== "file") return seen === null && entry === null;
   return seen.file ? seen.file.hash === entry.hash : seen.stamp === stamp;
 }
 
-/** Copies of what a plan has read, since a later write starts from them. They are not synced: one that is used is hashed again. */
+/**
+ * Copies of the files that a plan has read, which may become the base of a later write. They are not flushed
+ * to disk, so a copy is hashed again before it is used.
+ */
 export class SeenCopies {
   readonly #folder: string;
   #bytes = 0;
@@ -36,7 +44,9 @@ export class SeenCopies {
     return Buffer.from(join(this.#folder, hash));
   }
 
-  /** A read does not fail for want of room: without the copy, the user's later change is still a conflict. */
+  /**
+   * Records a version that was read. A copy that does not fit is skipped: the hash still detects a conflict.
+   */
   async keep({ mode, mtime_ms, stamp }: FileNode, bytes: Buffer): Promise<SeenFile> {
     const file = {
       type: "file",

@@ -39,7 +39,10 @@ export class StagedTree implements Tree {
     ];
   }
 
-  /** Where the plan has made a folder, the workspace may have a link, which must not be followed. */
+  /**
+   * The workspace's own node. Where the plan has a folder, the workspace may have a link, which is not
+   * followed.
+   */
   #beneath(path: TreePath): TreeNode | undefined {
     const isReachable = (folder: TreePath): boolean =>
       !this.changes.get(folder) || isFolder(this.workspace.node(folder));

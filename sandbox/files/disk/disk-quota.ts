@@ -6,9 +6,9 @@ import { spareBytes } from "./disk.ts";
 
 const MIB = 2 ** 20;
 const WATCH_MS = 50;
-/** So little is never blamed for a full disk. */
+/** A plan or program that has written less than this is never treated as the cause of a full disk. */
 const NEGLIGIBLE_BYTES = 4 * MIB;
-/** Time enough for a plan that is to blame to be ended and cleared away. */
+/** How long the disk may stay full: enough for the plan that filled it to be stopped and cleaned up. */
 const FULL_DISK_GRACE_MS = 3000;
 
 const excess = (message: string): FileError => new FileError("EDQUOT", message);
@@ -28,7 +28,7 @@ export class DiskQuota {
     this.#stagedBytes = stagedBytes;
   }
 
-  /** Why a job may not hold this much beside what its plan has staged, if it may not. */
+  /** The error to throw if a job that stages `job_bytes` would exceed a limit. Otherwise undefined. */
   refusalOf(job_bytes: number): FileError | undefined {
     const { disk, max_stage_mb } = this.#settings;
     const plan_bytes = this.#stagedBytes() + job_bytes;
@@ -38,7 +38,7 @@ export class DiskQuota {
       return excess(
         `a plan may stage ${max_stage_mb} MB, old versions included (max_stage_mb in the config)`,
       );
-    // A plan leaves free as much as it has taken, so the largest is always the first to be refused.
+    // A plan must leave as much space free as it has taken, so the largest plan is the first to be refused.
     if (plan_bytes > Math.max(NEGLIGIBLE_BYTES, spareBytes(disk)))
       return excess(
         `the disk is nearly full, and the plan would hold ${Math.ceil(plan_bytes / MIB)} MB of it`,
@@ -56,7 +56,10 @@ export class DiskQuota {
     return { [Symbol.dispose]: () => ending.abort() };
   }
 
-  /** Measuring walks the program's files, so it is done only when the disk has lost enough to matter. */
+  /**
+   * Resolves when the quota is exceeded. `measure` is slow, so it runs only after free space has dropped
+   * enough.
+   */
   async #untilExcess(measure: () => Promise<number>, signal: AbortSignal): Promise<FileError> {
     const { disk } = this.#settings;
     const refusalOf = (bytes: number) => (bytes > NEGLIGIBLE_BYTES ? this.refusalOf(bytes) : undefined);
@@ -71,13 +74,14 @@ export class DiskQuota {
       lostSinceMeasured += lost;
       lostInAll += lost;
       if (lostSinceMeasured > 0 && refusalOf(measured + lostSinceMeasured)) {
-        // A process cannot always be started, and the next round tries again.
+        // Measuring starts a process, which can fail. A later round tries again.
         measured = await measure().catch(() => measured);
         lostSinceMeasured = 0;
         const refusal = refusalOf(measured);
         if (refusal) return refusal;
       }
-      // A deleted file that is still open takes room and is not measured. So if the disk stays full, all that may be writing end.
+      // A deleted file that is still open takes space but is not measured. So if the disk stays full, every
+      // program that may have filled it is ended.
       if (spare > -SANDBOX_LIMITS.disk_reserve_bytes / 2) lastHadRoom_ms = performance.now();
       else if (lostInAll > NEGLIGIBLE_BYTES && performance.now() - lastHadRoom_ms > FULL_DISK_GRACE_MS)
         return excess("the disk is nearly full");

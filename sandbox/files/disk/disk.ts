@@ -1,4 +1,4 @@
-// File-system chores that stages share.
+// File-system helpers for stages.
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { createReadStream, type PathLike, statfsSync } from "node:fs";
@@ -9,7 +9,10 @@ import { SANDBOX_LIMITS } from "../../base/limits.ts";
 
 const FILES_AT_ONCE = 8;
 
-/** Like `Promise.all` over a few at a time, except that nothing is still going on when it rejects. */
+/**
+ * Runs `work` on a few items at a time. After a failure it starts no more, and rejects once the rest have
+ * ended.
+ */
 export async function eachFile<Item>(
   items: Iterable<Item>,
   work: (item: Item) => Promise<unknown>,
@@ -22,7 +25,7 @@ export async function eachFile<Item>(
   if (failures.length > 0) throw failures[0];
 }
 
-/** Takes a path, or a descriptor, which it closes. */
+/** The SHA-256 of a file, given by path or by descriptor. A descriptor is closed afterwards. */
 export async function hashFile(file: PathLike | number): Promise<string> {
   const hash = createHash("sha256");
   const stream = typeof file === "number" ? createReadStream("", { fd: file }) : createReadStream(file);
@@ -36,7 +39,7 @@ export async function flush(path: PathLike): Promise<void> {
   await handle.sync();
 }
 
-/** The free space that stages may use: the audit log shares the disk, and must always find room. It can be negative. */
+/** The free space that stages may use, which can be negative. A reserve is kept for the audit log. */
 export function spareBytes(folder: string): number {
   const { bavail, bsize } = statfsSync(folder);
   return bavail * bsize - SANDBOX_LIMITS.disk_reserve_bytes;
@@ -51,7 +54,10 @@ export async function diskUsage(folder: string): Promise<number> {
   return (Number.parseInt(stdout, 10) || 0) * 1024;
 }
 
-/** Removes a folder that commands have written in. They can leave it unreadable, or deeper than a path can say. */
+/**
+ * Removes a folder that commands have written in, even if they left it unreadable or too deep for Node's
+ * `rm`.
+ */
 export async function removeFolder(folder: string): Promise<void> {
   await rm(folder, { recursive: true, force: true }).catch(() =>
     promisify(execFile)("/bin/sh", ["-c", 'chmod -R u+rwx "$0"; rm -rf "$0"', folder]),

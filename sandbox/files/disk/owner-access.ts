@@ -1,4 +1,5 @@
-// A user's own file or folder may have a mode that locks even the user out. A stage must still keep and compare it.
+// Reads the user's files and folders whose modes deny even their owner, since a stage must copy and compare
+// them.
 import {
   chmodSync,
   constants,
@@ -15,7 +16,7 @@ import type { Tree } from "../tree/tree.ts";
 export const OWNER_READ = 0o400;
 const OWNER_LIST = 0o500;
 
-/** Whether even its owner may not read it. */
+/** Whether the mode of a file or folder keeps even its owner from reading it. */
 export function isLocked(node: { type: string; mode?: number } | null | undefined): boolean {
   const needed = node?.type === "directory" ? OWNER_LIST : OWNER_READ;
   return node?.mode !== undefined && (node.mode & needed) !== needed;
@@ -36,11 +37,14 @@ type Unlocking = [path: string, lockedMode: number, unlockedMode: number];
 
 const bytesOf = (path: string): Buffer => Buffer.from(path, "latin1");
 
-/** Unlocks such paths for the length of one system call. Only for the user's own: in a folder that a jail can write, a link could lead this anywhere. */
+/**
+ * Unlocks a locked path for the length of one system call. Use it only on the user's workspace: in a folder
+ * that a jail can write, a link could redirect it to any file.
+ */
 export class OwnerAccess {
   readonly #record: string;
 
-  /** `record` is a file that lists what is unlocked, so that a crash does not leave it so. */
+  /** `record` is a file that lists the unlocked paths, so that they can be locked again after a crash. */
   constructor(record: string) {
     this.#record = record;
   }
@@ -50,7 +54,7 @@ export class OwnerAccess {
     return this.#whileUnlocked(file, () => openSync(file, flags));
   }
 
-  /** A workspace whose locked folders can be looked into. */
+  /** Wraps a workspace so that its locked folders can be listed and entered. */
   into(workspace: Tree): Tree {
     const { root, hidden } = workspace;
     return {
@@ -67,7 +71,7 @@ export class OwnerAccess {
   /** Locks again what the record lists. A path whose mode the user has changed since is left as it is. */
   relock(): void {
     if (!existsSync(this.#record)) return;
-    // A line without its end was cut off, before its path was unlocked.
+    // A last line with no line end was cut off by a crash, before its path was unlocked.
     const outermostFirst = readFileSync(this.#record, "utf8").split("\n").slice(0, -1);
     for (const line of outermostFirst.reverse()) {
       const [path, lockedMode, unlockedMode] = JSON.parse(line) as Unlocking;

@@ -6,8 +6,9 @@ import { FileError } from "../tree/paths.ts";
 const O_PATH = 0o10000000;
 
 /**
- * A name for the very file that is at a real path now. A server that is still running could swap a
- * name in its folder for a link to any file of the machine, between the daemon's look and its use.
+ * Opens the file at `path`, and returns a name that keeps meaning that very file. Otherwise a jailed server
+ * that is still running could replace it with a link to any file of the machine, between the daemon's check
+ * and its use.
  */
 export function pin(path: Buffer): { path: Buffer | string } & Disposable {
   // Without Linux there is no jail to escape from.

@@ -33,7 +33,7 @@ async function snapshot(tree: Tree): Promise<TreeSnapshot> {
   return nodes;
 }
 
-/** Leaves out what the user may not read, such as a container's data. */
+/** Wraps a tree to leave out what the user may not read, such as a container's data. */
 function readable(tree: Tree): Tree {
   return {
     root: tree.root,
@@ -49,10 +49,13 @@ function readable(tree: Tree): Tree {
   };
 }
 
-/** A whole copy of the staged tree, cloned where the file system can. It works anywhere, and grows with the workspace. */
+/**
+ * Shows a stage as a full copy, cloned where the file system can. It needs no overlay, but its cost grows
+ * with the workspace.
+ */
 export class CopyProjection implements Projection {
   readonly #copy: ScratchTree;
-  /** The staged tree and its copy, as they were when they last agreed. */
+  /** The staged tree and its copy, as they were at the last mount. */
   #source: TreeSnapshot = new Map();
   #copied: TreeSnapshot = new Map();
   #collected: TreeSnapshot = new Map();
@@ -72,7 +75,7 @@ export class CopyProjection implements Projection {
       const isAsLeft =
         stampOf(wanted) === stampOf(this.#source.get(path)) &&
         stampOf(there) === stampOf(this.#copied.get(path));
-      // Looking opens what was locked, so that must be laid again.
+      // Scanning the copy unlocks its locked paths, so those must be written again.
       return isAsLeft && !isLocked(wanted);
     };
     const transitions = pathsOf(source, found)
@@ -86,7 +89,7 @@ export class CopyProjection implements Projection {
     });
     const copy = new DiskTree(root);
     for (const { path, to } of transitions) {
-      // What lies in a locked folder cannot be looked at, and counts as changed.
+      // A path in a locked folder cannot be examined, so it will count as changed.
       const node = to && !foldersAbove(path).some((above) => isLocked(source.get(above))) && copy.node(path);
       if (node) found.set(path, node);
       else found.delete(path);

@@ -16,12 +16,13 @@ import { differences, type Projection, ScratchTree, type TreeSnapshot } from "./
 
 /** In an overlay, a 0:0 character device hides what is beneath it. */
 const WHITEOUT: TreeNode = { type: "other" };
-/** Well under the limit of ext4. */
+/** Each whiteout is a hard link to one device file, and ext4 allows a file 65,000 links. */
 const LINKS_PER_WHITEOUT = 30_000;
 
 /**
- * The workspace with a layer on top that holds the stage's changes. Each command writes to an empty
- * folder above both, which is therefore exactly what it changed. Nothing here grows with the workspace.
+ * Shows a stage as an overlay: the workspace, under a layer that holds the stage's changes. A command writes
+ * to an empty folder above both, which then holds exactly what it changed. The cost does not grow with the
+ * workspace.
  */
 export class OverlayProjection implements Projection {
   readonly #folder: string;
@@ -78,11 +79,11 @@ export class OverlayProjection implements Projection {
     }
     const changed = differences(this.#collected, found);
     this.#collected = found;
-    // A whiteout is a device, and devices are not staged, so it stands for a removal.
+    // Whiteouts are among the changed paths. They are devices, which a draft takes as removals.
     return [...changed, ...hidden];
   }
 
-  /** What is written into a file shows through an overlay at once. */
+  /** Never, since the user's writes to a file show through an overlay at once. */
   async isBehind(): Promise<boolean> {
     return false;
   }

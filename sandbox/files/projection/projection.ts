@@ -7,13 +7,16 @@ import { pin } from "../disk/pinned.ts";
 import { onDisk, type TreePath } from "../tree/paths.ts";
 import { DiskTree, type TreeNode } from "../tree/tree.ts";
 
-/** A staged tree, laid out on disk for one command at a time. It is a cache: the stage itself is data. */
+/**
+ * A staged tree as real files, for one program at a time. It is only a cache, and can be rebuilt from the
+ * stage.
+ */
 export interface Projection {
-  /** Lays out the tree as it is now. */
+  /** Brings the files up to date with `tree`, and says how to show them to a program. */
   mount(tree: StagedTree, writable: boolean): Promise<Mount>;
   /** What the program has changed since the mount, or since the last call. */
   collect(tree: StagedTree): Promise<DesiredEntry[]>;
-  /** Whether the user has changed a file in a way that only this kind of projection would hide. */
+  /** Whether the user has changed a file since the mount, and the program would still see the old content. */
   isBehind(tree: StagedTree): Promise<boolean>;
   /** The disk space that the program has taken since the mount. */
   writtenBytes(): Promise<number>;
@@ -36,7 +39,10 @@ export function differences(before: TreeSnapshot, after: TreeSnapshot): DesiredE
   return changed.map((path) => [path, after.get(path) ?? null]);
 }
 
-/** A folder that a command wrote in. It may have locked even its owner out, so each part is opened as it is met. */
+/**
+ * A folder that a command wrote in. The command may have locked paths in it, so each is unlocked as it is
+ * read.
+ */
 export class ScratchTree extends DiskTree {
   override node(path: TreePath): TreeNode | undefined {
     const node = super.node(path);

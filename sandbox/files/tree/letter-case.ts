@@ -6,7 +6,7 @@ import { childOf, nameOf, onDisk, parentOf, shown, type TreePath } from "./paths
 const CACHED_FOLDERS = 64;
 const LETTER = /[a-z]/i;
 
-/** The same for all names that such a file system takes for one. */
+/** Gives one key for all the names that such a file system treats as the same. */
 export const foldCase = (name: string): string => shown(name).normalize().toLowerCase();
 
 const swapCase = (name: string): string =>
@@ -16,7 +16,7 @@ const swapCase = (name: string): string =>
 export class Spellings {
   readonly #root: string;
   readonly #folders = new LRUCache<TreePath, { stamp: string; names: Set<string> }>({ max: CACHED_FOLDERS });
-  /** Unknown until a name with a letter has been met. */
+  /** Undefined until a name that contains a letter has been tested. */
   #ignoresCase: boolean | undefined;
 
   constructor(root: string) {
@@ -31,7 +31,7 @@ export class Spellings {
     return this.#ignoresCase ?? false;
   }
 
-  /** Whether a path at which something was found ends in that thing's own name. */
+  /** Whether the last name in an existing path is spelt exactly as it is on disk. */
   isExact(path: TreePath): boolean {
     if (this.#ignoresCase === undefined && LETTER.test(nameOf(path))) this.#learnFrom(path);
     if (!this.#ignoresCase || path === "") return true;

@@ -17,10 +17,13 @@ export interface ListQuery {
   limit: number;
 }
 
-/** The `.gitignore` files that bear on a folder, nearest first. */
+/** The `.gitignore` files that apply to a folder, nearest first. */
 type IgnoreFiles = { folder: TreePath; test: Ignore["test"] }[];
 
-/** A rule with three runs of stars. One with fewer is quick on any path, and timing a match costs more than the match. */
+/**
+ * Finds a rule with three runs of stars. Only such a rule can be slow enough to be worth the cost of a
+ * timeout.
+ */
 const MANY_STARS = /\*[^*\n]+\*+[^*\n]+\*/;
 
 export async function listFiles(tree: Tree, query: ListQuery): Promise<Listing> {
@@ -55,7 +58,10 @@ function* walk(tree: Tree, folder: TreePath, above: IgnoreFiles, query: ListQuer
   }
 }
 
-/** None for a folder that is itself ignored: whoever names one wants to see inside it. */
+/**
+ * The `.gitignore` files above a folder. None if the folder is itself ignored: a caller who names it wants
+ * its files.
+ */
 export function inheritedIgnoreFiles(tree: Tree, folder: TreePath): IgnoreFiles {
   const above = ignoreFilesAbove(tree, folder);
   return folder !== "" && isIgnored(above, folder, "directory") ? [] : above;

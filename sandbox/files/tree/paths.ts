@@ -33,11 +33,11 @@ export function isWithin(folder: string, path: string): boolean {
 
 const NAMED_PATHS = 20;
 
-/** Some paths for a message, with the number of those that do not fit. */
+/** Lists the first few paths for a message, and counts the rest. */
 export function listed(paths: TreePath[]): string {
   const named = paths.slice(0, NAMED_PATHS).map(shown).join(", ");
   return paths.length > NAMED_PATHS ? `${named} and ${paths.length - NAMED_PATHS} more` : named;
 }
 
-/** An error for tools: it has a code as Node's do, and names no path outside the workspace. */
+/** An error that a tool may see. Its message names no path outside the workspace. */
 export class FileError extends CodedError {}

@@ -10,8 +10,8 @@ export interface Resolved {
 }
 
 /**
- * Turns a tool's path into one that is free of links and dots, a name at a time as the kernel would.
- * It never looks outside the workspace: a step that would leave it is an error.
+ * Resolves the links, `.` and `..` in a tool's path, one name at a time as the kernel would. It never looks
+ * outside the workspace, and throws as soon as the path would leave it.
  */
 export function resolvePath(tree: Tree, given: string, lastLink: "follow" | "keep" = "follow"): Resolved {
   const quoted = JSON.stringify(given);
@@ -62,7 +62,7 @@ export function resolvePath(tree: Tree, given: string, lastLink: "follow" | "kee
   return { path, node };
 }
 
-/** Where case is ignored, a name means the one in the folder that differs from it only by case. */
+/** The spelling that `name` has in the folder, which can differ where the file system ignores case. */
 function spellingIn(tree: Tree, folder: TreePath, name: string): string {
   if (tree.node(childOf(folder, name)) || !tree.ignoresCase) return name;
   const folded = foldCase(name);

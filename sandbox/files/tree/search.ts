@@ -36,7 +36,7 @@ const MATCH = /(?<=^|\n)\.\/((?:(?!\n\.\/)[^\0])*)\0(\d+):([^\n]*)\n/g;
 function ripgrepArgs(tree: Tree, path: TreePath, query: SearchQuery): string[] {
   const escapeGlob = (text: string): string => text.replace(/[^\w/\u0080-\uffff]/g, "\\$&");
   return [
-    // The result depends on the workspace alone.
+    // Keep the user's settings and files outside the workspace from affecting the result.
     ...[
       "--no-config",
       "--no-require-git",
@@ -65,8 +65,8 @@ export async function searchFiles(
   const { path: top, node } = resolveExisting(tree, query.path);
   if (node.type === "other")
     throw new FileError("EINVAL", `${JSON.stringify(query.path)} is not a file or folder`);
-  // Left to itself ripgrep would also obey a `.gitignore` above the workspace. It can be handed the
-  // root's; those of other folders above `top` it would misplace, so they are applied to its results.
+  // ripgrep is told to skip parent folders' `.gitignore` files, or it would obey one above the workspace. The
+  // root's can be passed to it. Those between the root and `top` cannot, so they are applied to its results.
   const inherited =
     node.type === "directory" && !query.include_ignored ? inheritedIgnoreFiles(tree, top) : [];
   const isRootOnly = inherited[0]?.folder === "";
@@ -93,11 +93,14 @@ export async function searchFiles(
   return { matches };
 }
 
-/** The order is fixed, so that a result can be paged. ripgrep sorts on one core, so few matches are sorted here. */
+/**
+ * Gives matches in path order, so that they can be paged. Sorting limits ripgrep to one core, so a small
+ * result is sorted here instead.
+ */
 async function* matchesInOrder(start: StartRipgrep, args: string[]): AsyncGenerator<Match> {
   const found: { path: string; match: Match }[] = [];
   for await (const match of run(start, [`--max-count=${FEW_MATCHES + 1}`, ...args])) {
-    // As ripgrep does it: by bytes, and a name at a time.
+    // The sort key gives ripgrep's own order: by bytes, one name of the path at a time.
     if (found.push({ path: fromText(match[0]).replaceAll("/", "\0"), match }) > FEW_MATCHES) break;
   }
   if (found.length > FEW_MATCHES) yield* run(start, ["--sort=path", ...args]);

@@ -2,7 +2,9 @@ import { runWithin } from "../../base/deadline.ts";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { FileError } from "./paths.ts";
 
-/** A pattern with many stars can backtrack for hours, and it is matched in the daemon. */
+/**
+ * Gives `match` a time limit, because a pattern with many stars could keep the daemon backtracking for hours.
+ */
 export function withMatchTimeout<Result>(
   match: (path: string) => Result,
   what: string,

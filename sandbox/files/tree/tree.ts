@@ -18,14 +18,14 @@ export interface Tree {
   readonly root: string;
   /** Where the Toolward home lies in the workspace, if it does. */
   readonly hidden: TreePath | undefined;
-  /** Whether the workspace's file system takes names that differ in case for one. */
+  /** Whether the workspace's file system treats names that differ only in case as the same. */
   readonly ignoresCase: boolean;
-  /** Finds a name only as it is spelt, on any file system. */
+  /** What is at a path. The spelling must be exact, even where the file system ignores case. */
   node(path: TreePath): TreeNode | undefined;
   names(folder: TreePath): string[];
 }
 
-/** A folder as it is on disk, less the Toolward home. */
+/** A folder as it is on disk, without the Toolward home. */
 export class DiskTree implements Tree {
   readonly root: string;
   readonly hidden: TreePath | undefined;
@@ -73,7 +73,10 @@ export function* walkTree(tree: Tree, folder: TreePath = ""): Generator<[TreePat
   }
 }
 
-/** What is at a path whose folders have not been checked: nothing, unless each of them is a real folder. */
+/**
+ * Like `tree.node`, but follows no link on the way: gives undefined unless every folder above `path` is a
+ * real one.
+ */
 export function nodeAt(tree: Tree, path: TreePath): TreeNode | undefined {
   return foldersAbove(path).every((folder) => tree.node(folder)?.type === "directory")
     ? tree.node(path)

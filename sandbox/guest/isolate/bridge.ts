@@ -8,7 +8,7 @@ export interface Bridge {
   startTimer(id: number, delay_ms: number): void;
   stopTimer(id: number): void;
   librarySource(name: WebLibrary): string;
-  /** These two give undefined for input that the web's functions refuse. */
+  /** `atob` and `btoa` give undefined where the web's functions would throw. */
   atob(base64: string): string | undefined;
   btoa(binary: string): string | undefined;
   /** One character for each byte. */
@@ -18,7 +18,7 @@ export interface Bridge {
 
 /** All that a host can ask of its isolate. */
 export interface IsolateEntryPoints {
-  /** Rejects when another door throws. */
+  /** Never resolves. It rejects when another entry point throws. */
   load(evaluateBundle: () => Promise<void>): Promise<never>;
   deliver(batch: string): void;
   fireTimer(id: number): void;

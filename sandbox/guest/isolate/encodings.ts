@@ -4,7 +4,7 @@ import { createMultibyteDecoder, createMultibyteEncoder } from "@exodus/bytes/mu
 import { createSinglebyteDecoder, createSinglebyteEncoder } from "@exodus/bytes/single-byte.js";
 import { utf16fromString, utf16toString } from "@exodus/bytes/utf16.js";
 
-/** A global of every isolate, and no part of the API for tools. */
+/** Installed as a global of every isolate. It is not part of the public API for tools. */
 export const __toolwardEncodings = {
   createMultibyteDecoder,
   createMultibyteEncoder,

@@ -11,7 +11,7 @@ import { installWebBasics } from "./web-basics.ts";
 
 const { unheard_messages, unheard_message_bytes } = SANDBOX_LIMITS;
 
-/** An isolate that gets far ahead of its host waits for it, so a flood slows only its sender. */
+/** Makes an isolate wait when it has posted a lot without a pause, so that a flood slows only that isolate. */
 function pacedPost({ post, postAndWait }: Bridge): (batch: string) => void {
   let posts = 0;
   let chars = 0;
@@ -44,7 +44,7 @@ export function boot(bridge: Bridge): (name: keyof IsolateEntryPoints, value: ne
     try {
       return entryPoints[name](value);
     } catch (error) {
-      // A string, since isolated-vm would run an object's getters while it copies it.
+      // Reject with a string, since isolated-vm would run an object's getters while it copies it.
       return fail(`${describeError(error).message}`);
     }
   };

@@ -12,7 +12,7 @@ const LIBRARIES: Record<WebLibrary, string[]> = {
 const RANDOM_BYTES = 65_536;
 const INTEGER_ARRAY = /^\[object (Big)?(Int|Uint)\d+(Clamped)?Array\]$/;
 
-/** The globals that npm libraries take for granted and a bare V8 lacks. */
+/** Installs the web's globals, which npm libraries expect and a bare V8 lacks. */
 export function installWebBasics(bridge: Bridge, log: (...parts: unknown[]) => void): void {
   const timeOrigin = Date.now();
   Object.assign(globalThis, events, {
@@ -43,7 +43,7 @@ function refuseCharacters(): never {
   throw new DOMException("Invalid character", "InvalidCharacterError");
 }
 
-/** Compiling these libraries costs more than the rest of an isolate, and most tools use none of them. */
+/** Defines globals that load their library at first use. Compiling one is slow, and most tools need none. */
 function installOnFirstUse(names: string[], source: () => string): void {
   let loading = false;
   let library: Record<string, unknown> | undefined;
@@ -52,7 +52,7 @@ function installOnFirstUse(names: string[], source: () => string): void {
       Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
     };
     const get = (): unknown => {
-      // A library looks for a native version of itself while it loads.
+      // While it loads, a polyfill looks for a native version of itself, and must find none.
       if (!library && loading) return undefined;
       loading = true;
       library ??= new Function(`${source()}\nreturn exported`)() as Record<string, unknown>;

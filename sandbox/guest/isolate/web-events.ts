@@ -1,4 +1,4 @@
-// Events without a document to bubble through: what `AbortSignal` and its users need.
+// The web's events and abort signals, for isolates. Events do not bubble, since there is no document.
 
 type Listener = ((event: Event) => void) | { handleEvent(event: Event): void };
 

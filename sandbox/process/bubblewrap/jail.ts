@@ -25,12 +25,15 @@ import { hide, JailLayout, mountArgs } from "./layout.ts";
 const OPTIONS_FD = 4;
 const NAME_SERVICE = ["/etc/resolv.conf", "/etc/nsswitch.conf"];
 const PROBE_TIMEOUT_MS = 10_000;
-/** Enough tasks for the probe, and fewer than the daemon alone has. */
+/**
+ * Enough tasks for the probe, but fewer than the daemon has, so the probe fails if the limit counts the
+ * daemon's.
+ */
 const PROBE_TASKS = 4;
 
 /**
- * A shell is the jail's first process: a missing program is its exit code 127, and by the time that it is
- * seen to end, the kernel has ended all the others.
+ * The command line that runs in the jail. A shell is the first process, so a missing program gives exit code
+ * 127, and the kernel has ended all other processes by the time that the shell is seen to exit.
  */
 function commandOf({ argv, stdin }: LaunchSpec, taskCap: number | undefined): string[] {
   const run = stdin ? RUN_WITH_PIPED_INPUT : '(exec "$@"); exit $?';
@@ -53,7 +56,7 @@ export class BubblewrapJail implements Jail {
     this.#layout = new JailLayout(settings);
   }
 
-  /** Throws, with the reason and the remedy, unless a jail really starts here. */
+  /** Starts a test jail. If that fails, it throws an error that gives the reason and the remedy. */
   static async open(bubblewrap: string, settings: JailSettings): Promise<Jail> {
     const jail = new BubblewrapJail(bubblewrap, settings);
     jail.#countsOwnTasks = (await jail.#probe(undefined, PROBE_TASKS)) === undefined;
@@ -90,8 +93,8 @@ export class BubblewrapJail implements Jail {
   #spawn(spec: LaunchSpec): ChildProcess {
     const { jail_cap, user_cap } = taskLimits();
     const command = commandOf(spec, this.#countsOwnTasks ? jail_cap : undefined);
-    // The tool's variables are set inside: given to bubblewrap itself, LD_PRELOAD would run outside.
-    // They go by a pipe, since any user of the machine can read a command line.
+    // The program's variables are set inside the jail: given to bubblewrap itself, LD_PRELOAD would run code
+    // outside. The options go through a pipe, since any user of the machine can read a command line.
     const options = this.#options(spec);
     const args = [
       this.#bubblewrap,
@@ -101,7 +104,8 @@ export class BubblewrapJail implements Jail {
       `${OPTIONS_FD}`,
       ...command,
     ];
-    // The limit under which a user namespace is made goes on counting all of the user's tasks.
+    // A limit set before the user namespace is made counts all of the user's tasks, so it caps all jails
+    // together.
     const script = `${limitTasks(user_cap)}; exec "$@"`;
     const child = spawnShell(script, args, { stdin: spec.stdin, channels: 2, env: {} });
     (child.stdio[OPTIONS_FD] as Duplex)

@@ -9,11 +9,11 @@ import { isWithin } from "../../files/tree/paths.ts";
 import type { JailSettings } from "../launcher.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store"];
-/** What toolchains need of /etc. The rest of it holds keys and passwords. */
+/** The parts of /etc that toolchains need. The rest is left out, because it holds keys and passwords. */
 const ETC = `/etc/{alternatives,ld.so.cache,passwd,group,hosts,localtime,os-release,mime.types,fonts,java*,maven,perl,php,python3*,ssl/certs,ssl/openssl.cnf,pki/ca-trust,pki/tls/certs,ca-certificates}`;
 const JAIL_HOME = "/tmp/home";
 
-/** The Node that runs the daemon, which may be the only one there is. */
+/** The folders of the Node that runs the daemon. Jails get them, since the machine may have no other Node. */
 function nodeFolders(): string[] {
   const bin = dirname(realpathSync(process.execPath));
   return [bin, join(bin, "../lib"), join(bin, "../include")].filter((folder) => !isWithin(folder, homedir()));
@@ -88,7 +88,10 @@ export class JailLayout {
   }
 }
 
-/** Covers `secret` with an empty folder, if it lies in the folder `source` that is mounted `at` some path. */
+/**
+ * Arguments that cover the folder `secret` with an empty one, if it lies in `source`, which is mounted `at` a
+ * path.
+ */
 export function hide(secret: string, source: string, at: string): string[] {
   if (!isWithin(source, secret)) return [];
   const seenAt = join(at, secret.slice(source.length));

@@ -6,7 +6,7 @@ const TEMPORARY_FOLDERS = ["tmp", "dev/shm"];
 
 const sum = (parts: number[]): number => parts.reduce((total, part) => total + part, 0);
 
-/** The jail's root folder. Its /proc lists the jail's processes and no others. Throws once the jail has ended. */
+/** The jail's root folder, whose /proc lists only the jail's processes. Throws once the jail has ended. */
 function rootOf(firstPid: number): string {
   const root = `/proc/${firstPid}/root`;
   // Until the jail has changed its root, this is still the machine's /proc.
@@ -27,7 +27,7 @@ export function jailUsage(firstPid: number): ResourceUsage | undefined {
   try {
     const root = rootOf(firstPid);
     const pids = processIds(`${root}/proc`);
-    // Files in the temporary folders are memory too.
+    // The temporary folders are kept in memory, so their files count too.
     const files = TEMPORARY_FOLDERS.map((folder) => statfsSync(`${root}/${folder}`)).map(
       (it) => (it.blocks - it.bfree) * it.bsize,
     );
@@ -42,7 +42,7 @@ export function jailUsage(firstPid: number): ResourceUsage | undefined {
   }
 }
 
-/** `bytes` leaves out mapped files, such as the libraries that all its processes share. */
+/** `bytes` leaves out mapped files, so that a shared library is not counted once for each process. */
 function processUsage(statusFile: string): { bytes: number; tasks: number } {
   try {
     const status = readFileSync(statusFile, "latin1");
