@@ -1,4 +1,5 @@
 // One decision under a large profile, against a whole call under the same profile.
+import { withDeadline } from "../runtime/base/deadline.ts";
 import { fullCounters } from "../runtime/gate/decision-record.ts";
 import { tighten } from "../runtime/policy/guardrails.ts";
 import { Policy } from "../runtime/policy/policy.ts";
@@ -41,6 +42,7 @@ export async function policySuite(): Promise<void> {
   const policy = new Policy(
     await daemon.operator.call("automation_profile.add", { profile: PROFILE }),
     tighten(),
+    withDeadline,
   );
   const counters = fullCounters({ session_cap: 1e9 });
   const decideMany = (): void => {

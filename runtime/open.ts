@@ -1,17 +1,31 @@
+// Builds the runtime's parts, hands each the ones that it uses, and starts and stops them in order.
+
 import { EventEmitter, once } from "node:events";
 import type { Logger } from "pino";
+import { Sandbox } from "../sandbox/hosts/sandbox.ts";
+import type { Services } from "./api/services.ts";
+import { capToMicros } from "./base/money.ts";
+import { Broker } from "./broker/broker.ts";
+import { execMethods } from "./broker/exec.ts";
+import { fetchMethods } from "./broker/fetch.ts";
+import { fileMethods } from "./broker/files.ts";
+import { toolMethods } from "./broker/tools.ts";
 import type { Config } from "./config/config.ts";
 import type { Machine } from "./config/machine.ts";
 import { Breaker } from "./gate/breaker.ts";
+import { Budget } from "./gate/budget.ts";
+import { Judge } from "./gate/judge.ts";
+import { OperationGate } from "./gate/operation-gate.ts";
 import { Policies } from "./gate/policies.ts";
-import { expireApprovals } from "./jobs/cancel.ts";
-import { Scheduler } from "./jobs/scheduler.ts";
-import { Waiters } from "./jobs/waiters.ts";
-import { Upstreams } from "./mcp-servers/mcp-servers.ts";
-import { expireUndo } from "./plans/apply.ts";
+import { factsOnMachine } from "./gate/tool-facts.ts";
+import { logActivation } from "./jobs/activation-log.ts";
+import { Connector } from "./mcp-servers/connector.ts";
+import { InstancePool } from "./mcp-servers/instance-pool.ts";
+import { McpServers } from "./mcp-servers/mcp-servers.ts";
+import { Applier } from "./plans/apply.ts";
+import { PlanOperations } from "./plans/operations.ts";
 import { Stages } from "./plans/stages.ts";
-import { recoverTransfers } from "./plans/transfers.ts";
-import type { EventDetails, Subject } from "./store/audit/audit-log.ts";
+import { Transfers } from "./plans/transfers.ts";
 import { type Db, overwriteFailedCommit } from "./store/engine/database.ts";
 import { Store } from "./store/store.ts";
 import { ToolRuntime } from "./tool-runtime.ts";
@@ -19,7 +33,7 @@ import type { ToolRegistry } from "./tools/registry.ts";
 import { Pruner } from "./upkeep/prune.ts";
 import { noteRestore } from "./upkeep/restore.ts";
 
-export interface CoreOptions {
+export interface RuntimeOptions {
   version: string;
   home: string;
   config: Config;
@@ -29,82 +43,116 @@ export interface CoreOptions {
   log: Logger;
 }
 
-const EXPIRY_CHECK_MS = 250;
+export interface OpenedRuntime {
+  services: Services;
+  /** Recovers from the last run. No job starts before this. */
+  start(): Promise<void>;
+  stop(): Promise<void>;
+}
+
 const UNDO_CHECK_MS = 3_600_000;
 
-/** The parts of a running daemon, less its edges. */
-export class Core {
-  readonly version: string;
-  readonly home: string;
-  readonly config: Config;
-  readonly tools: ToolRegistry;
-  readonly machine: Machine;
-  readonly log: Logger;
-  readonly store: Store;
-  readonly policies: Policies;
-  readonly upstreams: Upstreams;
-  readonly runtime: ToolRuntime;
-  readonly scheduler = new Scheduler(this);
-  readonly stages: Stages;
-  readonly breaker = new Breaker(this);
-  readonly pruner = new Pruner(this);
-  readonly waiters = new Waiters((id) => this.store.jobs.find(id));
-  readonly signals = new EventEmitter<{ revoked: [session: string]; commit_failed: [] }>();
-  #expiry: NodeJS.Timeout | undefined;
-  #undoExpiry: NodeJS.Timeout | undefined;
+export function openRuntime({
+  version,
+  home,
+  config,
+  db,
+  tools,
+  machine,
+  log,
+}: RuntimeOptions): OpenedRuntime {
+  const commits = new EventEmitter<{ failed: [] }>();
+  const store = new Store(db, (err) => {
+    overwriteFailedCommit(db, err);
+    log.error({ err }, "a commit failed");
+    commits.emit("failed");
+  });
+  const stages = new Stages(store, machine, { home, stage: config.stage, max_stage_mb: config.max_stage_mb });
 
-  constructor(options: CoreOptions) {
-    this.version = options.version;
-    this.home = options.home;
-    this.config = options.config;
-    this.tools = options.tools;
-    this.machine = options.machine;
-    this.log = options.log;
-    this.store = new Store(options.db, (err) => {
-      overwriteFailedCommit(options.db, err);
-      this.log.error({ err }, "a commit failed");
-      this.signals.emit("commit_failed");
-    });
-    this.policies = new Policies(this.store);
-    this.stages = new Stages(this);
-    this.upstreams = new Upstreams(this);
-    this.runtime = new ToolRuntime(this);
-  }
+  const day_cap = capToMicros(config.max_daily_cost);
+  const policies = new Policies(store);
+  const factsOf = factsOnMachine(machine, config.stage);
+  const judge = new Judge({ store, tools, policies, factsOf, day_cap, log });
+  const budget = new Budget(policies, day_cap);
+  const breaker = new Breaker(policies);
 
-  async start(): Promise<void> {
+  const sandbox = new Sandbox({
+    max_hosts: config.max_hosts,
+    idle_activation_ms: config.idle_activation_s * 1000,
+    observe: (permit) => logActivation(store, permit),
+  });
+  const connector = new Connector(machine, config.jail.memory_mb, version);
+  const pool = new InstancePool({ stages, connector, log });
+  const mcpServers = new McpServers(config.mcp_servers, { store, tools, pool, connector, log });
+  const executors = { isolate: sandbox, worker: sandbox, mcp: mcpServers };
+
+  const methods = {
+    ...fileMethods(machine),
+    ...execMethods(machine, config.jail.memory_mb),
+    ...fetchMethods(store.secrets, config.http_hosts ?? []),
+    ...toolMethods({ store, tools, judge, discovered: () => mcpServers.discovered() }),
+  };
+  const brokerParts = { store, stages, methods };
+  const runtime = new ToolRuntime({
+    store,
+    config,
+    log,
+    judge,
+    budget,
+    breaker,
+    stages,
+    executors,
+    newBroker: (attempt) => new Broker(brokerParts, attempt),
+  });
+
+  const transfers = new Transfers(store, stages, log);
+  const applier = new Applier({ store, stages, transfers, runtime });
+  const gate = new OperationGate(policies, config.approval_timeout_s);
+  const operations = new PlanOperations({ store, stages, applier, gate, runtime });
+
+  let undoTimer: NodeJS.Timeout | undefined;
+  const expireUndo = (): Promise<void> => applier.expireUndo(config.undo_days);
+
+  async function start(): Promise<void> {
     // Awaited, so that a full disk ends the start here. Recovery would wait for room, and say nothing.
-    const context = { version: this.version, pid: process.pid };
-    await this.store.commit(() => this.store.audit.append("daemon.started", {}, { context }));
-    await noteRestore(this);
-    await recoverTransfers(this);
-    await expireUndo(this);
-    await this.stages.sweep();
-    this.upstreams.start();
-    await this.runtime.recover();
-    this.#undoExpiry = setInterval(
-      () => expireUndo(this).catch((err) => this.log.warn({ err })),
-      UNDO_CHECK_MS,
+    await store.commit((tx) =>
+      tx.audit.append("daemon.started", {}, { context: { version, pid: process.pid } }),
     );
-    this.#expiry = setInterval(() => {
-      if (this.store.approvals.dueToExpire(Date.now()).length === 0) return;
-      this.store.commit(() => expireApprovals(this)).catch(() => {});
-    }, EXPIRY_CHECK_MS);
+    await noteRestore(home, store, tools, log);
+    await transfers.recover();
+    await expireUndo();
+    await stages.sweep();
+    mcpServers.start();
+    await runtime.start();
+    undoTimer = setInterval(() => expireUndo().catch((err) => log.warn({ err })), UNDO_CHECK_MS);
   }
 
-  async stop(): Promise<void> {
-    clearInterval(this.#expiry);
-    clearInterval(this.#undoExpiry);
-    await this.runtime.drain(this.config.drain_timeout_s * 1000);
+  async function stop(): Promise<void> {
+    clearInterval(undoTimer);
+    await runtime.stop();
     // An apply whose end cannot be recorded would wait for ever. The next start takes it back.
-    await Promise.race([
-      this.stages.exclusively(undefined, async () => {}),
-      once(this.signals, "commit_failed"),
-    ]);
-    await this.store.commit(() => this.store.audit.append("daemon.stopped", {})).catch(() => {});
+    await Promise.race([stages.lock.idle(), once(commits, "failed")]);
+    await store.commit((tx) => tx.audit.append("daemon.stopped", {})).catch(() => {});
   }
 
-  /** Records something that nothing waits on. If the disk refuses it, the store has logged that. */
-  note(type: string, subject: Subject, details?: EventDetails): void {
-    this.store.commit(() => this.store.audit.append(type, subject, details)).catch(() => {});
-  }
+  const services: Services = {
+    version,
+    home,
+    config,
+    store,
+    tools,
+    policies,
+    judge,
+    budget,
+    runtime,
+    stages,
+    transfers,
+    applier,
+    operations,
+    mcpServers,
+    pruner: new Pruner(store),
+    hostStatus: () => sandbox.status(),
+    revocations: new EventEmitter(),
+  };
+  return { services, start, stop };
 }

@@ -1,172 +1,232 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
 import { BusyMap } from "../sandbox/base/busy-map.ts";
-import type { Failure, Outcome } from "../sandbox/contract/outcome.ts";
+import type { Executor } from "../sandbox/contract/executor.ts";
+import type { Outcome } from "../sandbox/contract/outcome.ts";
 import { Permit } from "../sandbox/contract/permit.ts";
-import type { Activation, ActivationEvents } from "../sandbox/hosts/activation.ts";
-import type { HostStatus } from "../sandbox/hosts/pool.ts";
-import { Sandbox } from "../sandbox/hosts/sandbox.ts";
 import { messageOf } from "./base/errors.ts";
-import { Broker } from "./broker/broker.ts";
+import type { Attempt } from "./broker/attempt.ts";
+import type { Broker } from "./broker/broker.ts";
+import type { Config } from "./config/config.ts";
+import { type ApprovalDecision, closeApproval, refusalAfter } from "./gate/approvals.ts";
+import type { Breaker } from "./gate/breaker.ts";
+import type { Budget } from "./gate/budget.ts";
 import { GateTime } from "./gate/gate-time.ts";
-import { judge } from "./gate/judge.ts";
+import type { Judge } from "./gate/judge.ts";
+import { type AttemptResult, checkOutcome, INTERRUPTED, withEdits } from "./jobs/attempt-result.ts";
+import type { JobControl } from "./jobs/job-control.ts";
 import { type Call, earlierCall, newJob } from "./jobs/new-job.ts";
-import { checkOutcome, INTERRUPTED, settle, withEdits } from "./jobs/settle.ts";
-import { admit, park, refuse } from "./jobs/transitions.ts";
-import type { Core } from "./open.ts";
+import { Scheduler } from "./jobs/scheduler.ts";
+import { endOrRetry, PARENT_ENDED } from "./jobs/settle.ts";
+import { admit, cancel, park, refuse } from "./jobs/transitions.ts";
+import { type Wait, Waiters } from "./jobs/waiters.ts";
+import type { Stages } from "./plans/stages.ts";
+import type { Store, Transaction } from "./store/store.ts";
+import type { Approval } from "./store/tables/approvals.ts";
 import type { Job, KnownCall } from "./store/tables/job.ts";
 import type { Plan } from "./store/tables/plans.ts";
-import { mayWrite, type Tool } from "./tools/tool.ts";
+import { type LoadedTool, mayWrite } from "./tools/tool.ts";
 
+export interface ToolRuntimeParts {
+  store: Store;
+  config: Config;
+  log: Logger;
+  judge: Judge;
+  budget: Budget;
+  breaker: Breaker;
+  stages: Stages;
+  /** By the `runtime` of a tool's manifest. */
+  executors: Record<LoadedTool["code"]["runtime"], Executor<Broker>>;
+  newBroker(attempt: Attempt): Broker;
+}
+
+const EXPIRY_CHECK_MS = 250;
 const DRAIN_POLL_MS = 10;
-const SETTLE_POLLS = 100;
+const LAST_SETTLE_MS = 1000;
 
-/** The life of a call, top to bottom. There is no other way to an executor. */
-export class ToolRuntime {
-  readonly #core: Core;
-  readonly #sandbox: Sandbox;
+/** The life of a call, top to bottom. Nothing else sends a job to the gate, or to an executor. */
+export class ToolRuntime implements JobControl {
+  readonly #parts: ToolRuntimeParts;
+  readonly #scheduler: Scheduler;
+  readonly #waiters: Waiters;
   readonly #gateTime = new GateTime();
   /** The attempts in flight, by job. */
   readonly #permits = new BusyMap<string, Permit>();
+  #expiryTimer: NodeJS.Timeout | undefined;
 
-  constructor(core: Core) {
-    this.#core = core;
-    this.#sandbox = new Sandbox({
-      max_hosts: core.config.max_hosts,
-      idle_activation_ms: core.config.idle_activation_s * 1000,
-      observe: (permit) => this.#recordActivation(permit),
+  constructor(parts: ToolRuntimeParts) {
+    const { store, config, log, stages } = parts;
+    this.#parts = parts;
+    this.#waiters = new Waiters(store.jobs);
+    this.#scheduler = new Scheduler(store, config, {
+      isLocked: (plan) => stages.lock.holds(plan),
+      due: (tx, job) => this._enforceCapabilities(tx, job),
+      failed: (err) => log.error({ err }, "could not start queued jobs"),
     });
+    stages.lock.onRelease(() => this.startQueued());
   }
 
   /** Takes a call to the gate. Resolves once its job is on disk: refused, parked, queued or running. */
   async execute(plan: Plan, call: Call): Promise<Job | KnownCall> {
-    const { store } = this.#core;
+    const { store } = this.#parts;
     const job = newJob(store.jobs.newId(), plan, call);
-    const enter = (): Job | KnownCall => earlierCall(store, job) ?? this._enforceCapabilities(job);
+    const enterGate = (tx: Transaction): Job | KnownCall | undefined =>
+      this.#gateTime.within(
+        tx,
+        job.session,
+        () => earlierCall(tx, job) ?? this._enforceCapabilities(tx, job),
+      );
     for (;;) {
-      const recorded = await store.commit(() => this.#gateTime.within(store.serial, job.session, enter));
+      const recorded = await store.commit(enterGate);
       if (recorded) return recorded;
     }
   }
 
   /**
    * The gate. Every attempt passes it: a new call, a queued one, an approved one, a retry and a
-   * recovered job. It runs inside a commit, so the decision, the hold and the record are one atomic
-   * step, and the permit is issued only once that step is on disk.
+   * recovered job. The decision, the hold on its cost and its event are written in one transaction,
+   * and the permit is issued only once that is on disk.
    */
-  _enforceCapabilities(job: Job): Job {
-    const core = this.#core;
-    const ruling = judge(core, job);
-    if (ruling.verdict === "deny") return refuse(core, job, ruling);
-    if (ruling.verdict === "ask") return park(core, job, ruling);
+  _enforceCapabilities(tx: Transaction, job: Job): Job {
+    const { judge, stages, config, log } = this.#parts;
+    const ruling = judge.rule(job);
+    if (ruling.verdict === "deny") return this.#reactTo(tx, refuse(tx, job, ruling));
+    if (ruling.verdict === "ask") return this.#reactTo(tx, park(tx, job, ruling, config.approval_timeout_s));
 
     const { tool } = ruling.grounds;
-    if (!core.scheduler.mayStart(job, mayWrite(tool.manifest))) {
-      const queued = admit(core, job, ruling, "queued");
-      core.scheduler.wake();
-      return queued;
-    }
-    const running = admit(core, job, ruling, "running");
-    core.store.afterCommit(() => {
-      const { session, plan, id, attempts: attempt, input: input_json } = running;
-      const { timeout_ms } = tool.manifest.limits;
-      const permit = Permit.issue({
-        session,
-        plan,
-        job: id,
-        attempt,
-        input_json,
-        tool: tool.code,
-        timeout_ms,
-      });
-      this.#attempt(permit, running, tool).catch((err: unknown) =>
-        core.log.error({ err, job: id }, "could not settle"),
-      );
+    const writes = mayWrite(tool.manifest);
+    if (!this.#scheduler.mayStart(job, writes)) return this.#reactTo(tx, admit(tx, job, ruling, "queued"));
+    if (writes) stages.checkpoint(tx, job);
+    const running = admit(tx, job, ruling, "running");
+    tx.afterCommit(() => {
+      this.#attempt(running, tool).catch((err) => log.error({ err, job: job.id }, "could not settle"));
     });
     return running;
   }
 
-  /** The tool's instance for the permit's plan. Its `activate` hook runs with its first job. */
-  activate(permit: Permit): Activation {
-    return this.#sandbox.activate(permit);
-  }
-
-  /** Runs the `deactivate` hooks of a plan's tools, once their jobs have ended, and frees them. */
-  async deactivate(plan: Plan): Promise<void> {
-    await Promise.all([
-      this.#sandbox.deactivate(plan.id, `the plan was ${plan.state}`),
-      this.#core.upstreams.release(plan.id),
-    ]);
-  }
-
-  /** Stops a job's attempt, if one is in flight. */
-  stop(job: string, reason: Failure): void {
-    this.#permits.get(job)?.revoke(reason);
-  }
-
-  hosts(): HostStatus[] {
-    return this.#sandbox.status();
-  }
-
-  /** Settles the attempts that the last daemon did not see end. */
-  async recover(): Promise<void> {
-    const { store, scheduler } = this.#core;
-    await store.commit(() => {
-      // Newest first, so that a nested call is settled before the job that reports on it.
-      for (const job of store.jobs.open.where(({ state }) => state === "running").reverse()) {
-        settle(this.#core, job, { failure: INTERRUPTED, hasChildren: true });
-      }
+  /** Runs the tool once, checks its output, collects its file changes, and records how it ended. */
+  async #attempt(job: Job, tool: LoadedTool): Promise<void> {
+    const { store, executors, newBroker } = this.#parts;
+    const permit = Permit.issue({
+      session: job.session,
+      plan: job.plan,
+      job: job.id,
+      attempt: job.attempts,
+      input_json: job.input,
+      tool: tool.code,
+      timeout_ms: tool.manifest.limits.timeout_ms,
     });
-    scheduler.begin();
-  }
-
-  /** Lets running jobs finish for a while, interrupts the rest, and deactivates every tool. */
-  async drain(timeout_ms: number): Promise<void> {
-    const { store, scheduler } = this.#core;
-    scheduler.halt();
-    const deadline_ms = Date.now() + timeout_ms;
-    while (store.jobs.open.total.running > 0 && Date.now() < deadline_ms) await sleep(DRAIN_POLL_MS);
-    for (const permit of this.#permits.values().reverse()) permit.revoke(INTERRUPTED);
-    await Promise.all([this.#sandbox.close(), this.#core.upstreams.close()]);
-    // Commands take a moment to die. What is still not settled then is left to the next recovery.
-    for (let polls = 0; store.jobs.open.total.running > 0 && polls < SETTLE_POLLS; polls++)
-      await sleep(DRAIN_POLL_MS);
-  }
-
-  async #attempt(permit: Permit, job: Job, tool: Tool): Promise<void> {
-    const { store } = this.#core;
+    const broker = newBroker({ job, tool, permit, runtime: this });
+    let outcome: Outcome;
     this.#permits.set(job.id, permit);
-    const broker = new Broker(this.#core, job, tool);
-    const outcome = await this.#run(permit, broker).catch(
-      (error: unknown): Outcome => ({ failure: { code: "sandbox_crashed", message: messageOf(error) } }),
-    );
+    try {
+      outcome = await executors[tool.code.runtime].run(permit, broker);
+    } catch (error) {
+      outcome = { failure: { code: "sandbox_crashed", message: messageOf(error) } };
+    }
     this.#permits.delete(job.id);
+
     let result = checkOutcome(tool, outcome);
     if (broker.wasUsed) result = await withEdits(result, broker.close(!result.failure));
     if (result.failure) result.mayHaveActed = broker.hasLostResponse || !outcome.failure;
-    await store.commitEventually(() => settle(this.#core, store.jobs.open.get(job.id) ?? job, result));
+    await store.commitEventually((tx) => this.#settle(tx, tx.jobs.open.get(job.id) ?? job, result));
   }
 
-  async #run(permit: Permit, broker: Broker): Promise<Outcome> {
-    if (permit.terms.tool.runtime === "mcp") return this.#core.upstreams.run(permit, broker);
-    while (!permit.revoked) {
-      const activation = this.activate(permit);
-      if (!activation.doubt) return activation.run(permit, broker);
-      await activation.doubt;
-    }
-    return { failure: permit.revoked, usd: 0 };
+  /** Charges the attempt and keeps its file changes. Then the job ends, or goes back to the gate as a retry. */
+  #settle(tx: Transaction, running: Job, result: AttemptResult): void {
+    const { budget, stages } = this.#parts;
+    if (result.hasChildren)
+      for (const child of tx.jobs.open.where(({ parent }) => parent === running.id))
+        this.cancel(tx, child, PARENT_ENDED);
+    const cost = budget.chargeAttempt(tx, running, result);
+    if (!result.failure && result.edits) stages.record(tx, running.plan, result.edits);
+    const job = endOrRetry(tx, { ...running, cost: running.cost + cost }, result);
+    if (job.state === "queued") this._enforceCapabilities(tx, job);
+    else this.#reactTo(tx, job);
   }
 
-  #recordActivation({ terms: { session, plan, job, tool } }: Permit): ActivationEvents {
-    const core = this.#core;
-    const context = { tool: tool.name, tool_version: tool.version };
-    core.note("tool.activated", { session, plan, job }, { context });
-    return {
-      deactivating: (reason) =>
-        core.store.commit(() =>
-          core.store.audit.append("tool.deactivating", { session, plan }, { reason, context }),
-        ),
-      log: (reason) => core.note("tool.log", { session, plan }, { reason, context }),
-      ended: (reason) => core.note("tool.deactivated", { session, plan }, { reason, context }),
+  /** What follows when a job is queued, parked or ended. Any of those may free a slot for another. */
+  #reactTo(tx: Transaction, job: Job): Job {
+    if (job.ended_ms !== null) this.#parts.breaker.observe(tx, job);
+    this.#scheduler.wake();
+    tx.afterCommit(() => this.#waiters.notify(job));
+    return job;
+  }
+
+  /** Closes a pending approval. An approved call is judged again, since a cap may have been reached meanwhile. */
+  decide(tx: Transaction, approval: Approval, decision: ApprovalDecision, reason: string | null): void {
+    closeApproval(tx, approval, decision, reason);
+    const job = tx.jobs.open.get(approval.job ?? "");
+    if (!job) return;
+    if (decision === "approved") this._enforceCapabilities(tx, job);
+    else this.#reactTo(tx, refuse(tx, job, refusalAfter(decision, reason)));
+  }
+
+  cancel(tx: Transaction, job: Job, reason: string): void {
+    const cancelled = cancel(tx, job, reason);
+    if (cancelled.ended_ms !== null) this.#reactTo(tx, cancelled);
+    else tx.afterCommit(() => this.#permits.get(job.id)?.revoke({ code: "cancelled", message: reason }));
+  }
+
+  wait(job: Job, wait: Wait): Promise<Job> {
+    return this.#waiters.wait(job, wait);
+  }
+
+  /** Starts whatever queued jobs can now start, as after a resume. */
+  startQueued(): void {
+    this.#scheduler.wake();
+  }
+
+  async release(plan: Plan): Promise<void> {
+    const { store, stages } = this.#parts;
+    const stopping = store.jobs.open.where((job) => job.plan === plan.id);
+    await Promise.all(stopping.map((job) => this.wait(job, { until: "ended" })));
+    await this.#onEachExecutor((executor) => executor.release(plan.id, `the plan was ${plan.state}`));
+    await stages.remove(plan.id);
+  }
+
+  /** Settles the attempts that the last daemon did not see end, and then lets jobs start. */
+  async start(): Promise<void> {
+    await this.#parts.store.commit((tx) => {
+      // Newest first, so that a nested call is settled before the job that reports on it.
+      for (const job of tx.jobs.open.where(({ state }) => state === "running").reverse())
+        this.#settle(tx, job, { failure: INTERRUPTED, hasChildren: true });
+    });
+    this.#scheduler.begin();
+    this.#expiryTimer = setInterval(() => this.#expireApprovals(), EXPIRY_CHECK_MS);
+  }
+
+  /** Lets running jobs finish for a while, interrupts the rest, and closes the executors. */
+  async stop(): Promise<void> {
+    clearInterval(this.#expiryTimer);
+    this.#scheduler.halt();
+    await this.#untilNothingRuns(this.#parts.config.drain_timeout_s * 1000);
+    for (const permit of this.#permits.values().reverse()) permit.revoke(INTERRUPTED);
+    await this.#onEachExecutor((executor) => executor.close());
+    // Commands take a moment to die. The next start settles any that take longer.
+    await this.#untilNothingRuns(LAST_SETTLE_MS);
+  }
+
+  #expireApprovals(): void {
+    const { store } = this.#parts;
+    if (store.approvals.dueToExpire(Date.now()).length === 0) return;
+    const expire = (tx: Transaction): void => {
+      for (const id of tx.approvals.dueToExpire(Date.now())) {
+        const approval = tx.approvals.find(id);
+        if (approval?.state === "pending") this.decide(tx, approval, "expired", null);
+      }
     };
+    // If the commit fails, the next check tries again.
+    store.commit(expire).catch(() => {});
+  }
+
+  async #onEachExecutor(work: (executor: Executor<Broker>) => Promise<void>): Promise<void> {
+    await Promise.all([...new Set(Object.values(this.#parts.executors))].map(work));
+  }
+
+  async #untilNothingRuns(timeout_ms: number): Promise<void> {
+    const { total } = this.#parts.store.jobs.open;
+    const deadline_ms = Date.now() + timeout_ms;
+    while (total.running > 0 && Date.now() < deadline_ms) await sleep(DRAIN_POLL_MS);
   }
 }

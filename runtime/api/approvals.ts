@@ -1,15 +1,15 @@
 import { RequestError } from "../base/errors.ts";
-import { resolveApproval } from "../jobs/cancel.ts";
-import type { Core } from "../open.ts";
-import { approveOperation } from "../plans/operations.ts";
+import { EVENTS } from "../protocol/events.ts";
 import type { ValidParams } from "../protocol/methods.ts";
 import type { LoggedEvent } from "../store/audit/audit-log.ts";
+import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
 import { approvalFor, type Caller, type Handlers, scopeFor, waitFor } from "./caller.ts";
+import type { Services } from "./services.ts";
 import { approvalView } from "./views.ts";
 
-function pendingFor(core: Core, caller: Caller, id: string): Approval {
-  const approval = approvalFor(core, caller, id);
+function pendingFor(store: Store, caller: Caller, id: string): Approval {
+  const approval = approvalFor(store, caller, id);
   const state =
     approval.state === "pending" && (approval.expires_ms ?? Infinity) <= Date.now()
       ? "expired"
@@ -22,63 +22,58 @@ type Verdict = Omit<ValidParams<"approval.decide">, "id">;
 
 /** Calls are decided in one commit. A rollback or an apply is then carried out, and may fail by itself. */
 async function decide(
-  core: Core,
+  { store, runtime, operations }: Pick<Services, "store" | "runtime" | "operations">,
   caller: Caller,
   ids: string[],
   { decision, reason }: Verdict,
 ): Promise<void> {
-  const operations = await core.store.commit(() => {
-    const pending = ids.map((id) => pendingFor(core, caller, id));
+  const approvedOperations = await store.commit((tx) => {
+    const pending = ids.map((id) => pendingFor(store, caller, id));
     const later = pending.filter(({ kind }) => kind !== "call" && decision === "approve");
     for (const approval of pending.filter((it) => !later.includes(it))) {
-      resolveApproval(core, approval, decision === "approve" ? "approved" : "denied", reason ?? null);
+      runtime.decide(tx, approval, decision === "approve" ? "approved" : "denied", reason ?? null);
     }
     return later;
   });
-  for (const approval of operations) await approveOperation(core, approval, reason ?? null);
+  for (const approval of approvedOperations) await operations.approve(approval, reason ?? null);
 }
 
 /** Resolves with its plan when the approval is no longer pending, or at the end of the wait. */
-function decided(core: Core, caller: Caller, id: string, wait_ms: number): string | Promise<string> {
-  const { plan, state } = approvalFor(core, caller, id);
+async function decided(store: Store, caller: Caller, id: string, wait_ms: number): Promise<string> {
+  const { plan, state } = approvalFor(store, caller, id);
   if (state !== "pending") return plan;
   const isDecision = ({ row }: LoggedEvent): boolean =>
-    row.plan === plan &&
-    row.type.startsWith("approval.") &&
-    row.type !== "approval.requested" &&
-    JSON.parse(row.context).approval === id;
-  const listen = (stop: () => void) => core.store.audit.listen((events) => events.some(isDecision) && stop());
-  return waitFor(caller, wait_ms, listen).then(() => plan);
+    row.plan === plan && EVENTS[row.type].ends === "approval" && JSON.parse(row.context).approval === id;
+  const listen = (stop: () => void) => store.audit.listen((events) => events.some(isDecision) && stop());
+  await waitFor(caller, wait_ms, listen);
+  return plan;
 }
 
 export const approvalHandlers = {
-  "approval.list": (core, caller, { session, plan, ...query }) => {
-    const { rows, next_cursor } = core.store.approvals.pending(
-      scopeFor(core, caller, { session, plan }),
-      query,
-    );
+  "approval.list": ({ store }, caller, { session, plan, ...query }) => {
+    const { rows, next_cursor } = store.approvals.pending(scopeFor(store, caller, { session, plan }), query);
     return { approvals: rows.map(approvalView), next_cursor };
   },
 
-  "approval.get": async (core, caller, { id, wait_ms }) => {
+  "approval.get": async ({ store, stages }, caller, { id, wait_ms }) => {
     if (wait_ms) {
-      const plan = await decided(core, caller, id, wait_ms);
-      await core.stages.unlocked(plan);
+      const plan = await decided(store, caller, id, wait_ms);
+      await stages.lock.released(plan);
       // All who wait for it wake together, and its input may be large.
-      await caller.turn?.();
+      await caller.roomForLargeAnswer?.();
     }
-    return approvalView(approvalFor(core, caller, id));
+    return approvalView(approvalFor(store, caller, id));
   },
 
-  "approval.decide": async (core, caller, params) => {
-    await decide(core, caller, [params.id], params);
-    return approvalView(approvalFor(core, caller, params.id));
+  "approval.decide": async ({ store, runtime, operations }, caller, params) => {
+    await decide({ store, runtime, operations }, caller, [params.id], params);
+    return approvalView(approvalFor(store, caller, params.id));
   },
 
-  "approval.decide_many": async (core, caller, params) => {
+  "approval.decide_many": async ({ store, runtime, operations }, caller, params) => {
     const ids = [...new Set(params.ids)];
-    await decide(core, caller, ids, params);
-    const views = ids.map((id) => approvalView({ ...approvalFor(core, caller, id), input: "null" }));
+    await decide({ store, runtime, operations }, caller, ids, params);
+    const views = ids.map((id) => approvalView({ ...approvalFor(store, caller, id), input: "null" }));
     return { approvals: views.map(({ input: _, ...rest }) => rest) };
   },
 } satisfies Partial<Handlers>;

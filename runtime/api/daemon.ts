@@ -1,29 +1,30 @@
 import { toUsd } from "../base/money.ts";
-import type { Core } from "../open.ts";
 import type { StatusView } from "../protocol/shapes.ts";
+import type { Store } from "../store/store.ts";
 import type { SessionTotals } from "../store/tables/sessions.ts";
 import type { Caller, Handlers } from "./caller.ts";
+import type { Services } from "./services.ts";
 
-function totalsFor({ store }: Core, { session: id }: Caller): SessionTotals {
+function totalsFor(store: Store, { session: id }: Caller): SessionTotals {
   if (id === undefined) return store.sessions.totals();
   const session = store.sessions.get(id);
   return { ...session, active: 1, stopped: session.breaker_open };
 }
 
-function statusOf(core: Core, caller: Caller): StatusView {
-  const { store, tools, config } = core;
+function statusOf(services: Services, caller: Caller): StatusView {
+  const { version, store, tools, config, transfers, mcpServers, hostStatus } = services;
   const { session } = caller;
-  const { active, stopped, spent, succeeded, failed, denied, cancelled, unknown } = totalsFor(core, caller);
+  const { active, stopped, spent, succeeded, failed, denied, cancelled, unknown } = totalsFor(store, caller);
   const { jobs, queued, running, held } =
     session === undefined ? store.jobs.open.total : store.jobs.open.of(session);
   return {
-    version: core.version,
+    version,
     pid: process.pid,
     uptime_s: Math.round(process.uptime()),
     paused: store.settings.isPaused,
     sessions: { active, breaker_open: stopped },
     plans: { open: store.plans.countLive(session) },
-    unrestored: [...core.stages.unrestored]
+    unrestored: [...transfers.unrestored]
       .filter(([plan]) => session === undefined || store.plans.get(plan).session === session)
       .map(([plan, reason]) => ({ plan, reason })),
     jobs: {
@@ -44,25 +45,25 @@ function statusOf(core: Core, caller: Caller): StatusView {
       max_daily_cost: config.max_daily_cost ?? null,
     },
     tools: { loaded: tools.tools.length, broken: tools.broken.length },
-    hosts: session === undefined ? core.runtime.hosts() : [],
-    mcp_servers: session === undefined ? core.upstreams.status() : [],
+    hosts: session === undefined ? hostStatus() : [],
+    mcp_servers: session === undefined ? mcpServers.status() : [],
     audit: store.audit.head,
   };
 }
 
-async function setPaused(core: Core, caller: Caller, isPaused: boolean): Promise<StatusView> {
-  const { store } = core;
-  await store.commit(() => {
-    if (store.settings.isPaused === isPaused) return;
-    store.settings.setPaused(isPaused);
-    store.audit.append(isPaused ? "daemon.paused" : "daemon.resumed", {});
-    core.scheduler.wake();
+async function setPaused(services: Services, caller: Caller, isPaused: boolean): Promise<StatusView> {
+  const { store, runtime } = services;
+  await store.commit((tx) => {
+    if (tx.settings.isPaused === isPaused) return;
+    tx.settings.setPaused(isPaused);
+    tx.audit.append(isPaused ? "daemon.paused" : "daemon.resumed", {});
+    runtime.startQueued();
   });
-  return statusOf(core, caller);
+  return statusOf(services, caller);
 }
 
 export const daemonHandlers = {
   status: statusOf,
-  "daemon.pause": (core, caller) => setPaused(core, caller, true),
-  "daemon.resume": (core, caller) => setPaused(core, caller, false),
+  "daemon.pause": (services, caller) => setPaused(services, caller, true),
+  "daemon.resume": (services, caller) => setPaused(services, caller, false),
 } satisfies Partial<Handlers>;

@@ -1,6 +1,5 @@
 import { RequestError } from "../base/errors.ts";
 import { parseOrThrow } from "../base/validation.ts";
-import type { Core } from "../open.ts";
 import { METHODS, type MethodName } from "../protocol/methods.ts";
 import { approvalHandlers } from "./approvals.ts";
 import type { Caller, Handler, Handlers } from "./caller.ts";
@@ -13,6 +12,7 @@ import { metadataHandlers } from "./metadata.ts";
 import { planHandlers } from "./plans.ts";
 import { profileHandlers } from "./profiles.ts";
 import { secretHandlers } from "./secrets.ts";
+import type { Services } from "./services.ts";
 import { sessionHandlers } from "./sessions.ts";
 import { stageHandlers } from "./stages.ts";
 import { supervisionHandlers } from "./supervision.ts";
@@ -37,11 +37,9 @@ const HANDLERS: Handlers = {
   ...supervisionHandlers,
 };
 
-export const isMethod = (name: string): name is MethodName => Object.hasOwn(METHODS, name);
-
-/** Every edge comes through here, so roles and validation cannot differ between them. */
+/** Requests from the socket, MCP and HTTP all come through here, so roles and validation cannot differ between them. */
 export function dispatch<Name extends MethodName>(
-  core: Core,
+  services: Services,
   caller: Caller,
   name: Name,
   params: unknown,
@@ -50,9 +48,9 @@ export function dispatch<Name extends MethodName>(
   if (caller.session !== undefined) {
     if (method.role === "operator")
       throw new RequestError("forbidden", `Only the operator may call ${name}.`);
-    if (core.store.sessions.get(caller.session).state === "revoked")
+    if (services.store.sessions.get(caller.session).state === "revoked")
       throw new RequestError("forbidden", "This session is revoked.");
   }
   const handler: Handler<Name> = HANDLERS[name];
-  return handler(core, caller, parseOrThrow(method.params, params ?? {}) as Parameters<Handler<Name>>[2]);
+  return handler(services, caller, parseOrThrow(method.params, params ?? {}) as Parameters<Handler<Name>>[2]);
 }

@@ -4,21 +4,21 @@ import { eventJson, verifyChain } from "../store/audit/chain.ts";
 import { type Handlers, jobFor, scopeFor } from "./caller.ts";
 
 export const eventHandlers = {
-  "events.subscribe": (core, caller, { after, plan }) => {
-    const { sessions, audit } = core.store;
+  "events.subscribe": ({ store }, caller, { after, plan }) => {
+    const { sessions, audit } = store;
     const first_seq = caller.session === undefined ? 1 : sessions.get(caller.session).first_seq;
-    const filters = scopeFor(core, caller, { plan });
+    const filters = scopeFor(store, caller, { plan });
     caller.subscribe(filters, Math.max(audit.resumeAfter(filters, after), first_seq - 1));
     return { head: audit.head, pruned_through: audit.prunedThrough(filters) || undefined };
   },
 
-  "events.list": async (core, caller, { after, before, job, type, limit, ...asked }) => {
-    const { audit } = core.store;
+  "events.list": async ({ store }, caller, { after, before, job, type, limit, ...asked }) => {
+    const { audit } = store;
     const { head } = audit;
     // A job's events are found through its plan's index.
-    const planOfJob = job === undefined ? undefined : jobFor(core, caller, job).plan;
+    const planOfJob = job === undefined ? undefined : jobFor(store, caller, job).plan;
     const plan = asked.plan ?? planOfJob;
-    const filters = { ...scopeFor(core, caller, { plan }), job, type };
+    const filters = { ...scopeFor(store, caller, { plan }), job, type };
     const range = {
       after: audit.resumeAfter(filters, after ?? 0),
       through: Math.min(head.seq, (before ?? Infinity) - 1),
@@ -33,7 +33,7 @@ export const eventHandlers = {
     return { events: after === undefined ? events.reverse() : events, head, pruned_through };
   },
 
-  "audit.verify": (core, _, { head }) => verifyChain(core.store.db, head, core.store.audit.head),
+  "audit.verify": ({ store }, _, { head }) => verifyChain(store.db, head, store.audit.head),
 
-  "audit.prune": (core, _, { before, dry_run }) => core.pruner.prune(Date.parse(before), dry_run),
+  "audit.prune": ({ pruner }, _, { before, dry_run }) => pruner.prune(Date.parse(before), dry_run),
 } satisfies Partial<Handlers>;

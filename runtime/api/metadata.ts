@@ -1,11 +1,11 @@
 import { LIMITS } from "../base/limits.ts";
 import { costToMicros, toUsd } from "../base/money.ts";
-import type { Core } from "../open.ts";
-import { subjectOfPlan } from "../plans/plans.ts";
+import { freezePolicy, type Policies } from "../gate/policies.ts";
 import { tighten } from "../policy/guardrails.ts";
 import { countResults, type Metadata, type TrailEntry } from "../protocol/metadata.ts";
 import type { EventRow } from "../store/audit/chain.ts";
-import type { Plan } from "../store/tables/plans.ts";
+import type { Transaction } from "../store/store.ts";
+import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import { type Handlers, livePlanFor, planFor } from "./caller.ts";
 import { planView } from "./views.ts";
 
@@ -27,29 +27,30 @@ function entryOf({ at, type, job, guard_name, result, reason, context }: EventRo
   };
 }
 
-/** Inside a commit. What the plan has used is never given back, and its action's guardrails still hold. */
+/** What the plan has used is never given back, and its action's guardrails still hold. */
 function importGuardrails(
-  { store, policies }: Core,
+  tx: Transaction,
+  policies: Policies,
   plan: Plan,
   given: NonNullable<Metadata["autonomy_guardrails"]>,
 ): void {
   const { step_count = 0, budget_spent = 0, ...limits } = given;
   const { profile, guardrails: current } = policies.of(plan);
   const guardrails = tighten(JSON.parse(plan.action_guardrails), { ...current, ...limits });
-  const { steps, spent, policy } = store.plans.update(plan.id, {
-    policy: policies.freeze({ profile, guardrails }),
+  const { steps, spent, policy } = tx.plans.update(plan.id, {
+    policy: freezePolicy(tx, { profile, guardrails }),
     steps: Math.max(plan.steps, step_count),
     spent: Math.max(plan.spent, costToMicros(budget_spent)),
   });
-  store.audit.append("plan.guardrails_imported", subjectOfPlan(plan), {
+  tx.audit.append("plan.guardrails_imported", subjectOfPlan(plan), {
     context: { guardrails, policy, steps, spent: toUsd(spent) },
   });
 }
 
 export const metadataHandlers = {
-  "plan.export": async (core, caller, { id, cursor = 0 }) => {
-    const { audit } = core.store;
-    const plan = planFor(core, caller, id);
+  "plan.export": async ({ store, policies }, caller, { id, cursor = 0 }) => {
+    const { audit } = store;
+    const plan = planFor(store, caller, id);
     const entries: TrailEntry[] = [];
     let bytes = 0;
     let next_cursor: number | undefined;
@@ -66,7 +67,7 @@ export const metadataHandlers = {
     }
     const metadata = {
       autonomy_guardrails: {
-        ...core.policies.of(plan).guardrails,
+        ...policies.of(plan).guardrails,
         step_count: plan.steps,
         budget_spent: toUsd(plan.spent),
       },
@@ -79,16 +80,15 @@ export const metadataHandlers = {
     return { metadata, next_cursor };
   },
 
-  "plan.import": (core, caller, { id, metadata }) => {
-    const { store } = core;
-    return store.commit(() => {
-      const plan = livePlanFor(core, caller, id);
-      if (metadata.autonomy_guardrails) importGuardrails(core, plan, metadata.autonomy_guardrails);
-      // They join the chain as what they are: someone's claim, and no decision of this daemon.
+  "plan.import": ({ store, policies }, caller, { id, metadata }) => {
+    return store.commit((tx) => {
+      const plan = livePlanFor(store, caller, id);
+      if (metadata.autonomy_guardrails) importGuardrails(tx, policies, plan, metadata.autonomy_guardrails);
+      // Imported entries get an event type of their own, so that none can pass for a decision of this daemon.
       for (const entry of metadata.guardrail_audit_trail?.entries ?? []) {
-        store.audit.append(IMPORTED, subjectOfPlan(plan), { context: { imported: true, entry } });
+        tx.audit.append(IMPORTED, subjectOfPlan(plan), { context: { imported: true, entry } });
       }
-      return planView(core, store.plans.get(id));
+      return planView(store, policies, store.plans.get(id));
     });
   },
 } satisfies Partial<Handlers>;

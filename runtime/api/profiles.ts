@@ -1,14 +1,20 @@
 import { type Fault, RequestError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { didYouMean } from "../base/suggest.ts";
-import type { Core } from "../open.ts";
+import type { Config } from "../config/config.ts";
 import { BUILT_IN_PROFILES, DEFAULT_PROFILE } from "../policy/built-in-profiles.ts";
-import { type Definitions, resolveProfile, resolveSafety, unknownProfile } from "../policy/inheritance.ts";
+import {
+  type ProfileDefinitions,
+  resolveProfile,
+  resolveSafety,
+  unknownProfile,
+} from "../policy/inheritance.ts";
 import type { AutomationProfileView, SafetyProfileView } from "../protocol/shapes.ts";
+import type { Transaction } from "../store/store.ts";
 import type { ProfileKind } from "../store/tables/documents.ts";
 import type { Handlers } from "./caller.ts";
 
-function automationView(name: string, definitions: Definitions): AutomationProfileView {
+function automationView(name: string, definitions: ProfileDefinitions): AutomationProfileView {
   const own = definitions.automation.get(name);
   if (!own && !BUILT_IN_PROFILES.has(name))
     throw new RequestError("not_found", unknownProfile(name, definitions));
@@ -20,7 +26,7 @@ function automationView(name: string, definitions: Definitions): AutomationProfi
   };
 }
 
-function safetyView(name: string, { safety }: Definitions): SafetyProfileView {
+function safetyView(name: string, { safety }: ProfileDefinitions): SafetyProfileView {
   const own = safety.get(name);
   if (!own)
     throw new RequestError(
@@ -49,11 +55,11 @@ function faultsAt(place: (fault: Fault) => Fault, check: () => unknown): void {
   }
 }
 
-/** Inside a commit. A replaced profile must leave all that inherit from it valid. */
-function add({ store }: Core, kind: ProfileKind, definition: { name: string }): Definitions {
+/** A replaced profile must leave all that inherit from it valid. */
+function add(tx: Transaction, kind: ProfileKind, definition: { name: string }): ProfileDefinitions {
   const { name } = definition;
   assertNotBuiltIn(kind, name);
-  const after = store.profiles.preview(kind, name, definition);
+  const after = tx.profiles.preview(kind, name, definition);
   if (after[kind].size > LIMITS.profiles)
     throw new RequestError("limit_exceeded", `There may be ${LIMITS.profiles} ${kind} profiles.`);
   faultsAt(
@@ -67,16 +73,19 @@ function add({ store }: Core, kind: ProfileKind, definition: { name: string }): 
     });
     faultsAt(blame, () => resolveProfile(heir, after));
   }
-  store.profiles.set(kind, name, definition);
-  store.audit.append("profile.added", {}, { context: { kind, name, definition } });
+  tx.profiles.set(kind, name, definition);
+  tx.audit.append("profile.added", {}, { context: { kind, name, definition } });
   return after;
 }
 
-function usersOf({ store, config }: Core, kind: ProfileKind, name: string): string[] {
+function usersOf(
+  { automation }: ProfileDefinitions,
+  config: Config,
+  kind: ProfileKind,
+  name: string,
+): string[] {
   const key = kind === "safety" ? "safety" : "extends";
-  const heirs = [...store.profiles.definitions.automation.values()].filter(
-    (profile) => profile[key] === name,
-  );
+  const heirs = [...automation.values()].filter((profile) => profile[key] === name);
   const inConfig = [
     ["default_profile", config.default_profile],
     ...Object.entries(config.projects).map(([path, { profile }]) => [`project ${path}`, profile]),
@@ -88,13 +97,13 @@ function usersOf({ store, config }: Core, kind: ProfileKind, name: string): stri
   ];
 }
 
-/** Inside a commit. Returns the definitions as they were. */
-function remove(core: Core, kind: ProfileKind, name: string): Definitions {
-  const { profiles, audit } = core.store;
+/** Returns the definitions as they were. */
+function remove(tx: Transaction, config: Config, kind: ProfileKind, name: string): ProfileDefinitions {
+  const { profiles, audit } = tx;
   const before = profiles.definitions;
   assertNotBuiltIn(kind, name);
   VIEWS[kind](name, before);
-  const users = usersOf(core, kind, name);
+  const users = usersOf(before, config, kind, name);
   if (users.length > 0)
     throw new RequestError("conflict", `"${name}" is named by ${users.join(" and ")}. Change that first.`);
   profiles.set(kind, name);
@@ -103,10 +112,10 @@ function remove(core: Core, kind: ProfileKind, name: string): Definitions {
 }
 
 export const profileHandlers = {
-  "automation_profile.add": (core, _, { profile }) =>
-    core.store.commit(() => automationView(profile.name, add(core, "automation", profile))),
-  "automation_profile.remove": (core, _, { name }) =>
-    core.store.commit(() => automationView(name, remove(core, "automation", name))),
+  "automation_profile.add": ({ store }, _, { profile }) =>
+    store.commit((tx) => automationView(profile.name, add(tx, "automation", profile))),
+  "automation_profile.remove": ({ config, store }, _, { name }) =>
+    store.commit((tx) => automationView(name, remove(tx, config, "automation", name))),
   "automation_profile.show": ({ store }, _, { name }) => automationView(name, store.profiles.definitions),
   "automation_profile.list": ({ store }) => {
     const { definitions } = store.profiles;
@@ -114,10 +123,10 @@ export const profileHandlers = {
     return { profiles: names.map((name) => automationView(name, definitions)) };
   },
 
-  "safety_profile.add": (core, _, { profile }) =>
-    core.store.commit(() => safetyView(profile.name, add(core, "safety", profile))),
-  "safety_profile.remove": (core, _, { name }) =>
-    core.store.commit(() => safetyView(name, remove(core, "safety", name))),
+  "safety_profile.add": ({ store }, _, { profile }) =>
+    store.commit((tx) => safetyView(profile.name, add(tx, "safety", profile))),
+  "safety_profile.remove": ({ config, store }, _, { name }) =>
+    store.commit((tx) => safetyView(name, remove(tx, config, "safety", name))),
   "safety_profile.show": ({ store }, _, { name }) => safetyView(name, store.profiles.definitions),
   "safety_profile.list": ({ store }) => {
     const { definitions } = store.profiles;

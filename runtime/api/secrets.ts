@@ -13,19 +13,19 @@ function secretView({ name, hosts, set_ms }: StoredSecret): Result<"secret.set">
 
 export const secretHandlers = {
   "secret.set": ({ store }, _, { name, value, hosts }) =>
-    store.commit(() => {
+    store.commit((tx) => {
       if (store.secrets.all().filter((it) => it.name !== name).length >= LIMITS.secrets)
         throw new RequestError("limit_exceeded", `There may be ${LIMITS.secrets} secrets. Remove one first.`);
       const secret = { name, value, hosts: [...new Set(hosts)], set_ms: Date.now() };
-      store.secrets.put(secret);
-      store.audit.append("secret.set", {}, { context: { name, hosts: secret.hosts } });
+      tx.secrets.put(secret);
+      tx.audit.append("secret.set", {}, { context: { name, hosts: secret.hosts } });
       return secretView(secret);
     }),
 
   "secret.list": ({ store }) => ({ secrets: store.secrets.all().map(secretView) }),
 
   "secret.remove": ({ store }, _, { name }) =>
-    store.commit(() => {
+    store.commit((tx) => {
       const secrets = new Map(store.secrets.all().map((it) => [it.name, it]));
       const secret = secrets.get(name);
       if (!secret)
@@ -33,8 +33,8 @@ export const secretHandlers = {
           "not_found",
           `There is no secret "${name}".${didYouMean(name, [...secrets.keys()])}`,
         );
-      store.secrets.remove(name);
-      store.audit.append("secret.removed", {}, { context: { name } });
+      tx.secrets.remove(name);
+      tx.audit.append("secret.removed", {}, { context: { name } });
       return secretView(secret);
     }),
 } satisfies Partial<Handlers>;

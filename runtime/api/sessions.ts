@@ -4,14 +4,15 @@ import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import { quote, RequestError } from "../base/errors.ts";
 import { newId, newToken, sha256 } from "../base/ids.ts";
 import { capToMicros } from "../base/money.ts";
-import type { Core } from "../open.ts";
-import { endPlan, releasePlan } from "../plans/plans.ts";
+import { resetBreaker } from "../gate/breaker.ts";
+import { endPlan } from "../plans/end.ts";
 import { resolveProfile } from "../policy/inheritance.ts";
 import type { SessionView } from "../protocol/shapes.ts";
+import type { Store, Transaction } from "../store/store.ts";
 import { type Caller, type Handlers, sessionFor } from "./caller.ts";
 import { sessionView } from "./views.ts";
 
-function realWorkspace({ home }: Core, given: string): string {
+function realWorkspace(home: string, given: string): string {
   const refuse = (why: string): RequestError =>
     RequestError.invalid([{ path: ["workspace"], message: `${quote(given)} ${why}` }]);
   if (!isAbsolute(given) || given.includes("\0")) throw refuse("is not an absolute path");
@@ -26,25 +27,29 @@ function realWorkspace({ home }: Core, given: string): string {
   return real;
 }
 
-function change(core: Core, caller: Caller, id: string, write: () => void): Promise<SessionView> {
-  return core.store.commit(() => {
-    if (sessionFor(core, caller, id).state === "revoked")
+function change(
+  store: Store,
+  caller: Caller,
+  id: string,
+  write: (tx: Transaction) => void,
+): Promise<SessionView> {
+  return store.commit((tx) => {
+    if (sessionFor(store, caller, id).state === "revoked")
       throw new RequestError("conflict", `The session ${id} is revoked.`);
-    write();
-    return sessionView(core, core.store.sessions.get(id));
+    write(tx);
+    return sessionView(store, store.sessions.get(id));
   });
 }
 
 export const sessionHandlers = {
-  "session.create": (core, _, params) => {
-    const { store } = core;
+  "session.create": ({ home, store }, _, params) => {
     const { name = null, profile = null, allowed_profiles, max_cost = null } = params;
-    const workspace = params.workspace === undefined ? null : realWorkspace(core, params.workspace);
+    const workspace = params.workspace === undefined ? null : realWorkspace(home, params.workspace);
     const token = newToken();
-    return store.commit(() => {
+    return store.commit((tx) => {
       for (const named of [profile ?? [], allowed_profiles].flat())
         resolveProfile(named, store.profiles.definitions);
-      const session = store.sessions.insert({
+      const session = tx.sessions.insert({
         id: newId("ses"),
         token_hash: sha256(token),
         name,
@@ -52,44 +57,45 @@ export const sessionHandlers = {
         allowed_profiles: JSON.stringify(allowed_profiles),
         workspace,
         max_cost: capToMicros(max_cost),
-        first_seq: store.audit.head.seq + 1,
+        first_seq: tx.audit.head.seq + 1,
       });
       const context = { name, profile, allowed_profiles, max_cost, workspace };
-      store.audit.append("session.created", { session: session.id }, { context });
-      return { ...sessionView(core, session), token };
+      tx.audit.append("session.created", { session: session.id }, { context });
+      return { ...sessionView(store, session), token };
     });
   },
 
-  "session.get": (core, caller, { id }) => sessionView(core, sessionFor(core, caller, id)),
+  "session.get": ({ store }, caller, { id }) => sessionView(store, sessionFor(store, caller, id)),
 
-  "session.list": (core, _, query) => {
-    const { rows, next_cursor } = core.store.sessions.list(query);
-    return { sessions: rows.map((session) => sessionView(core, session)), next_cursor };
+  "session.list": ({ store }, _, query) => {
+    const { rows, next_cursor } = store.sessions.list(query);
+    return { sessions: rows.map((session) => sessionView(store, session)), next_cursor };
   },
 
-  "session.update": (core, caller, { id, max_cost }) =>
-    change(core, caller, id, () => {
-      core.store.sessions.update(id, { max_cost: capToMicros(max_cost) });
-      core.store.audit.append("session.updated", { session: id }, { context: { max_cost } });
-      core.breaker.reset(id);
+  "session.update": ({ store }, caller, { id, max_cost }) =>
+    change(store, caller, id, (tx) => {
+      tx.sessions.update(id, { max_cost: capToMicros(max_cost) });
+      tx.audit.append("session.updated", { session: id }, { context: { max_cost } });
+      resetBreaker(tx, id);
     }),
 
-  "session.resume": (core, caller, { id }) => change(core, caller, id, () => core.breaker.reset(id)),
+  "session.resume": ({ store }, caller, { id }) => change(store, caller, id, (tx) => resetBreaker(tx, id)),
 
-  "session.revoke": async (core, caller, { id }) => {
-    const { store } = core;
-    const plans = await store.commit(() => {
-      if (sessionFor(core, caller, id).state === "revoked") return [];
-      store.sessions.update(id, { state: "revoked" });
-      store.audit.append("session.revoked", { session: id });
-      store.afterCommit(() => core.signals.emit("revoked", id));
+  "session.revoke": async ({ store, runtime, revocations }, caller, { id }) => {
+    const plans = await store.commit((tx) => {
+      if (sessionFor(store, caller, id).state === "revoked") return [];
+      tx.sessions.update(id, { state: "revoked" });
+      tx.audit.append("session.revoked", { session: id });
+      tx.afterCommit(() => revocations.emit("revoked", id));
       const ended = store.plans
         .liveOf(id)
-        .map((plan) => endPlan(core, plan, "cancelled", "The session was revoked."));
-      store.seenFiles.forget(id);
+        .map((plan) =>
+          endPlan(tx, runtime, plan, { state: "cancelled", reason: "The session was revoked." }),
+        );
+      tx.seenFiles.forget(id);
       return ended;
     });
-    await Promise.all(plans.map((plan) => releasePlan(core, plan)));
-    return sessionView(core, store.sessions.get(id));
+    await Promise.all(plans.map((plan) => runtime.release(plan)));
+    return sessionView(store, store.sessions.get(id));
   },
 } satisfies Partial<Handlers>;

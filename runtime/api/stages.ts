@@ -1,29 +1,32 @@
 import { isoTime } from "../base/time.ts";
-import type { Core } from "../open.ts";
-import { undo } from "../plans/apply.ts";
-import { changesOf, diffOf } from "../plans/diff.ts";
-import { type Operation, operate } from "../plans/operations.ts";
-import { restore } from "../plans/transfers.ts";
+import { diffOf } from "../plans/diff.ts";
+import type { PlanOperation } from "../plans/operations.ts";
 import type { Result } from "../protocol/methods.ts";
 import { type Caller, type Handlers, planFor } from "./caller.ts";
+import type { Services } from "./services.ts";
 import { planView } from "./views.ts";
 
 async function request(
-  core: Core,
+  { store, policies, operations }: Pick<Services, "store" | "policies" | "operations">,
   caller: Caller,
   id: string,
-  operation: Operation,
+  operation: PlanOperation,
 ): Promise<Result<"plan.apply">> {
-  planFor(core, caller, id);
-  const approval = await operate(core, id, operation, caller.session === undefined ? "operator" : "agent");
-  return { ...planView(core, core.store.plans.get(id)), approval: approval?.id };
+  planFor(store, caller, id);
+  const approval = await operations.request(
+    id,
+    operation,
+    caller.session === undefined ? "operator" : "agent",
+  );
+  return { ...planView(store, policies, store.plans.get(id)), approval: approval?.id };
 }
 
 export const stageHandlers = {
-  "plan.diff": (core, caller, { id, path }) => diffOf(changesOf(core, planFor(core, caller, id)), path),
+  "plan.diff": ({ store, stages }, caller, { id, path }) =>
+    diffOf(stages.changesOf(planFor(store, caller, id)), path),
 
-  "plan.checkpoints": (core, caller, { id: plan }) => {
-    const rows = core.store.stages.checkpoints(planFor(core, caller, plan).id);
+  "plan.checkpoints": ({ store }, caller, { id: plan }) => {
+    const rows = store.stages.checkpoints(planFor(store, caller, plan).id);
     return {
       checkpoints: rows.map(({ id, job, tool, created_ms }) => ({
         id,
@@ -34,17 +37,18 @@ export const stageHandlers = {
     };
   },
 
-  "plan.rollback": (core, caller, { id, checkpoint }) =>
-    request(core, caller, id, { kind: "rollback", checkpoint }),
-  "plan.apply": (core, caller, { id, digest }) => request(core, caller, id, { kind: "apply", digest }),
+  "plan.rollback": (services, caller, { id, checkpoint }) =>
+    request(services, caller, id, { kind: "rollback", checkpoint }),
+  "plan.apply": (services, caller, { id, digest }) =>
+    request(services, caller, id, { kind: "apply", digest }),
 
-  "plan.restore": async (core, caller, { id, give_up }) => {
-    await core.stages.exclusively(planFor(core, caller, id).id, () => restore(core, id, give_up));
-    return planView(core, core.store.plans.get(id));
+  "plan.restore": async ({ store, policies, stages, transfers }, caller, { id, give_up }) => {
+    await stages.lock.hold(planFor(store, caller, id).id, () => transfers.restore(id, give_up));
+    return planView(store, policies, store.plans.get(id));
   },
 
-  "plan.undo": async (core, caller, { id }) => {
-    await undo(core, planFor(core, caller, id).id);
-    return planView(core, core.store.plans.get(id));
+  "plan.undo": async ({ store, policies, applier }, caller, { id }) => {
+    await applier.undo(planFor(store, caller, id).id);
+    return planView(store, policies, store.plans.get(id));
   },
 } satisfies Partial<Handlers>;

@@ -1,33 +1,33 @@
 import { RequestError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
-import { subjectOf } from "../jobs/transitions.ts";
 import { matcherOf } from "../protocol/event-filter.ts";
 import type { EventView } from "../protocol/shapes.ts";
-import { activitySince, catchUp, minuteOf } from "../reports/activity.ts";
+import { activitySince, minuteOf, updateActivity } from "../reports/activity.ts";
 import { reportSince } from "../reports/report.ts";
 import { eventJson } from "../store/audit/chain.ts";
+import { subjectOfJob } from "../store/tables/job.ts";
 import { type Handlers, jobFor, planFor } from "./caller.ts";
 import { newLink } from "./login-links.ts";
 import { jobView } from "./views.ts";
 
 export const supervisionHandlers = {
-  "ui.link": newLink,
+  "ui.link": ({ store }) => newLink(store),
 
   "ui.sign_out": ({ store }) =>
-    store.commit(() => {
-      store.logins.removeAll();
-      store.audit.append("ui.signed_out", {}, { context: { all: true } });
+    store.commit((tx) => {
+      tx.logins.removeAll();
+      tx.audit.append("ui.signed_out", {}, { context: { all: true } });
       return {};
     }),
 
-  "activity.get": async (core, _, { since }) => {
-    await catchUp(core);
-    return activitySince(core, minuteOf(since));
+  "activity.get": async ({ store }, _, { since }) => {
+    await updateActivity(store);
+    return activitySince(store, minuteOf(since));
   },
 
-  "activity.report": async (core, _, { since }) => {
-    await catchUp(core);
-    return reportSince(core, minuteOf(since));
+  "activity.report": async ({ store, stages }, _, { since }) => {
+    await updateActivity(store);
+    return reportSince(store, stages, minuteOf(since));
   },
 
   "running_job.list": ({ store }, _, { limit }) => {
@@ -36,28 +36,28 @@ export const supervisionHandlers = {
     return { jobs: running.slice(0, limit).map(jobView) };
   },
 
-  "unknown_job.list": async (core, caller, query) => {
-    if (core.store.sessions.totals().unknown > 0) await catchUp(core);
-    const { rows, ...rest } = core.store.activity.unknownJobs(query);
-    return { jobs: rows.map(({ job }) => jobView(jobFor(core, caller, job))), ...rest };
+  "unknown_job.list": async ({ store }, caller, query) => {
+    if (store.sessions.totals().unknown > 0) await updateActivity(store);
+    const { rows, ...rest } = store.activity.unknownJobs(query);
+    return { jobs: rows.map(({ job }) => jobView(jobFor(store, caller, job))), ...rest };
   },
 
-  "unknown_job.resolve": async (core, caller, { id, verdict, reason }) => {
-    const { store } = core;
-    await catchUp(core);
-    return store.commit(() => {
-      const job = jobFor(core, caller, id);
+  "unknown_job.resolve": async ({ store }, caller, { id, verdict, reason }) => {
+    await updateActivity(store);
+    return store.commit((tx) => {
+      const job = jobFor(store, caller, id);
       if (!store.activity.awaitsVerdict(id)) {
         const why = job.state === "unknown" ? "has had its verdict" : `is ${job.state}, and needs no verdict`;
         throw new RequestError("conflict", `The job ${id} ${why}.`);
       }
-      store.activity.settle(id);
-      store.audit.append("job.resolved", subjectOf(job), { reason, context: { tool: job.tool, verdict } });
+      tx.activity.noteVerdict(id);
+      tx.audit.append("job.resolved", subjectOfJob(job), { reason, context: { tool: job.tool, verdict } });
       return jobView(job);
     });
   },
 
-  "plan_profile.show": (core, caller, { id }) => core.policies.of(planFor(core, caller, id)).profile,
+  "plan_profile.show": ({ store, policies }, caller, { id }) =>
+    policies.of(planFor(store, caller, id)).profile,
 
   "audit.search": async ({ store: { audit } }, _, { cursor = Infinity, limit, ...filter }) => {
     const through = Math.min(audit.head.seq, cursor - 1);

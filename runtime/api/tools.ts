@@ -1,4 +1,3 @@
-import { standingRefusal } from "../gate/judge.ts";
 import type { ToolView } from "../protocol/shapes.ts";
 import { type Handlers, planFor, waitFor } from "./caller.ts";
 
@@ -8,17 +7,17 @@ export const toolHandlers = {
     return { revision: tools.revision };
   },
 
-  "tool.list": async (core, caller, params) => {
-    await core.upstreams.discovered();
-    const plan = params.plan === undefined ? undefined : planFor(core, caller, params.plan);
+  "tool.list": async ({ store, tools, judge, mcpServers }, caller, params) => {
+    await mcpServers.discovered();
+    const plan = params.plan === undefined ? undefined : planFor(store, caller, params.plan);
     const isOperator = caller.session === undefined;
-    const tools = core.tools.tools.map((tool): ToolView => {
+    const views = tools.tools.map((tool): ToolView => {
       const {
         manifest: { $schema: _, ...manifest },
         version,
         folder,
       } = tool;
-      const refusal = plan && standingRefusal(core, plan, tool);
+      const refusal = plan && judge.refusalOfTool(plan, tool);
       return {
         ...manifest,
         version,
@@ -29,9 +28,9 @@ export const toolHandlers = {
       };
     });
     return {
-      tools: tools.sort((a, b) => a.name.localeCompare(b.name, "en")),
-      revision: core.tools.revision,
-      broken: isOperator ? core.tools.broken : [],
+      tools: views.sort((a, b) => a.name.localeCompare(b.name, "en")),
+      revision: tools.revision,
+      broken: isOperator ? tools.broken : [],
     };
   },
 } satisfies Partial<Handlers>;

@@ -3,9 +3,10 @@
 import { toUsd } from "../base/money.ts";
 import { isoTime } from "../base/time.ts";
 import type { ApprovalGrounds } from "../gate/approvals.ts";
-import type { Core } from "../open.ts";
+import type { Policies } from "../gate/policies.ts";
 import type { Decision } from "../policy/facts.ts";
 import type { ApprovalView, DecisionView, JobView, PlanView, SessionView } from "../protocol/shapes.ts";
+import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
 import type { JobSummary } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
@@ -13,7 +14,7 @@ import type { Session } from "../store/tables/sessions.ts";
 
 const timeOrNull = (ms: number | null): string | null => (ms === null ? null : isoTime(ms));
 
-export function sessionView({ store }: Core, session: Session): SessionView {
+export function sessionView(store: Store, session: Session): SessionView {
   return {
     id: session.id,
     name: session.name,
@@ -29,7 +30,7 @@ export function sessionView({ store }: Core, session: Session): SessionView {
   };
 }
 
-export function planView({ store, policies }: Core, plan: Plan): PlanView {
+export function planView(store: Store, policies: Policies, plan: Plan): PlanView {
   const { profile, guardrails } = policies.of(plan);
   return {
     id: plan.id,

@@ -1,24 +1,18 @@
-// The two questions that a pure policy can answer without running anything.
+// What the gate would decide on a call, and what another profile would have decided. Neither runs or records anything.
 import { LRUCache } from "lru-cache";
+import { withDeadline } from "../base/deadline.ts";
 import { LIMITS } from "../base/limits.ts";
 import { countersIn, type DecisionRecord } from "../gate/decision-record.ts";
-import { judge } from "../gate/judge.ts";
 import { newJob } from "../jobs/new-job.ts";
 import type { ToolFacts } from "../policy/facts.ts";
 import { resolveProfile } from "../policy/inheritance.ts";
 import { Policy } from "../policy/policy.ts";
+import { EVENTS } from "../protocol/events.ts";
 import type { Result } from "../protocol/methods.ts";
 import type { DecisionView } from "../protocol/shapes.ts";
 import type { EventRow } from "../store/audit/chain.ts";
 import { type Handlers, planFor, scopeFor } from "./caller.ts";
 import { decisionView } from "./views.ts";
-
-const VERDICTS: Record<string, DecisionView["decision"]> = {
-  "job.admitted": "allow",
-  "job.queued": "allow",
-  "approval.requested": "ask",
-  "job.denied": "deny",
-};
 
 function recordedDecision(
   decision: DecisionView["decision"],
@@ -36,32 +30,31 @@ function recordedDecision(
 }
 
 export const whatIfHandlers = {
-  "policy.explain": (core, caller, call) =>
-    decisionView(judge(core, newJob("job_unsaved", planFor(core, caller, call.plan), call))),
+  "policy.explain": ({ store, judge }, caller, call) =>
+    decisionView(judge.rule(newJob("job_unsaved", planFor(store, caller, call.plan), call))),
 
   /** Each call is judged as it first was, with the counters of that moment and its plan's guardrails. */
-  "policy.replay": async (core, caller, { profile: name, cursor = 0, limit, ...asked }) => {
-    const { store } = core;
+  "policy.replay": async ({ store, policies }, caller, { profile: name, cursor = 0, limit, ...asked }) => {
     const profile = resolveProfile(name, store.profiles.definitions);
     const max = LIMITS.cached_policies;
     const tools = new LRUCache<string, ToolFacts>({ max, memoMethod: (id) => store.snapshots.get(id) });
-    const policies = new LRUCache<string, Policy>({
+    const replayed = new LRUCache<string, Policy>({
       max,
-      memoMethod: (plan) => new Policy(profile, core.policies.of(store.plans.get(plan)).guardrails),
+      memoMethod: (plan) => new Policy(profile, policies.of(store.plans.get(plan)).guardrails, withDeadline),
     });
 
     const result: Result<"policy.replay"> & { skipped?: number } = { replayed: 0, differences: [] };
-    for await (const row of store.audit.scan(scopeFor(core, caller, asked), {
+    for await (const row of store.audit.scan(scopeFor(store, caller, asked), {
       after: cursor,
       through: store.audit.head.seq,
     })) {
-      const verdict = VERDICTS[row.type];
+      const { verdict } = EVENTS[row.type];
       const record = verdict && (JSON.parse(row.context) as DecisionRecord);
       const job = record?.counters && !record.again && store.jobs.find(row.job ?? "");
       if (!verdict || !job || !record.counters || !record.tool_version) continue;
 
       const tool = tools.memo(record.tool_version);
-      const policy = policies.memo(job.plan);
+      const policy = replayed.memo(job.plan);
       if (record.input_cut && policy.readsInput(tool)) {
         result.skipped = (result.skipped ?? 0) + 1;
         continue;

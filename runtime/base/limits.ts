@@ -8,17 +8,17 @@ export const LIMITS = {
   ...SANDBOX_LIMITS,
   frame_bytes: 8 * MIB, // A larger request is refused; four times this ends the connection
   input_bytes: 4 * MIB, // A job's input as JSON; more is refused
-  connections: 2048, // WebSockets; past this an agent gets only its first
+  connections: 2048, // Open WebSockets; past this only an agent that has none can connect
   connections_per_token: 512, // WebSockets and open requests to /mcp; more are refused
   requests_per_connection: 4096, // Waiting at once; more are refused
   requests_per_token: 8192, // Waiting at once; more are refused
   long_reads_per_token: 4, // Reads of the log, and diffs, at once; more wait
   held_bytes_per_token: 512 * MIB, // Open requests and unread answers; past this the connection that holds most is ended
   batch_requests: 100, // In one JSON-RPC batch; more is refused
-  batch_answer_bytes: 32 * MIB, // Large answers past this become errors
-  small_answer_bytes: 64 * KIB, // An answer up to this size waits for no turn, and fits every batch
+  batch_answer_bytes: 32 * MIB, // A batch's answers together; past this each further large answer is replaced by an error
+  small_answer_bytes: 64 * KIB, // A larger answer waits until the client has read its earlier ones, and can be refused by `batch_answer_bytes`
   send_buffer_bytes: 1 * MIB, // With this much unread, a peer's requests and events wait
-  anonymous_sockets: 1024, // Sockets that no token answers for; past this the oldest is ended
+  anonymous_sockets: 1024, // Sockets that have shown no valid token; past this the oldest is ended
   pipelined_requests: 4, // Unanswered HTTP requests on one socket; more ends it
   http_head_bytes: 16 * KIB, // A request's headers; more is refused
   http_stall_ms: 30_000, // A request that takes longer to arrive, or an answer that is unread for longer, ends its socket
@@ -29,8 +29,8 @@ export const LIMITS = {
   wait_ms: 86_400_000, // The longest wait or timeout that can be asked for
   usd: 1_000_000_000, // The largest amount
   open_jobs_per_session: 2000, // More are refused with `queue_full`
-  open_jobs: 20_000, // The same, except for a session that has none open
-  open_input_bytes_per_session: 128 * MIB, // The same, for their inputs together
+  open_jobs: 20_000, // Over all sessions; more are refused with `queue_full`, except for a session that has none open
+  open_input_bytes_per_session: 128 * MIB, // The inputs of a session's open jobs together; more is refused with `queue_full`
   open_plans_per_session: 10_000, // More are refused
   document_bytes: 16 * MIB, // A YAML or JSON file; more is refused
   document_aliases: 1000, // In one YAML file; more is refused
@@ -50,25 +50,25 @@ export const LIMITS = {
   searched_events: 50_000, // One page of `audit.search` looks no further back
   login_link_ms: 900_000, // An unused link to the page expires
   login_ms: 604_800_000, // A browser's login expires
-  webhook_timeout_ms: 10_000, // A request that takes longer has failed
-  webhook_backoff_ms: 300_000, // The longest wait before it is sent again
-  webhook_notices: 20, // In one request; the rest follow
+  webhook_timeout_ms: 10_000, // A request to the webhook that takes longer has failed
+  webhook_backoff_ms: 300_000, // The longest wait before a failed notice is sent again
+  webhook_notices: 20, // Notices in one request to the webhook; the rest follow in the next
   daemon_log_bytes: 10 * MIB, // A larger log is set aside by `toolward start`
   mcp_server_name_chars: 40, // More is refused
   mcp_discovery_ms: 20_000, // After the daemon's start, a list of tools waits this long for slow servers
   nesting_depth: 4, // Calls within calls; more throws
   mcp_result_bytes: 38_000, // A result for an MCP client, as JSON and without its images and sound; a longer one comes a page at a time
-  mcp_error_bytes: 9000, // The same, for a refusal or failure
+  mcp_error_bytes: 9000, // A refusal or failure for an MCP client; a longer one comes a page at a time
   mcp_http_sessions: 64, // For one token; past this the longest unused one is closed
   mcp_http_tokens: 1000, // Tokens in use at /mcp; past this the longest unused one's MCP sessions are closed
-  glob_ways: 10_000, // Of a tool glob to match, where a `*` multiplies them by 20 and braces by their choices; more is refused
+  glob_ways: 10_000, // The ways in which a tool glob can match, counting 20 for each `*` times the choices in each pair of braces; more is refused
   confirmations: 100, // Globs in `required_confirmations`; more is refused
   rules: 100, // In a profile; more is refused
-  extends_depth: 16, // More is refused
+  extends_depth: 16, // A chain of profiles that extend each other; a longer one is refused
   tools: 5000, // Further ones are reported as broken, as is a server that offers more
   bundle_bytes: 16 * MIB, // A larger tool is reported as broken
   gate_time_ms: 200, // A session whose calls take longer to judge in one commit has the rest judged in the next
-  cached_rows: 10_000, // Of each kind, in memory; the longest unused makes way
-  cached_policies: 1000, // Compiled, in memory; the longest unused makes way
+  cached_rows: 10_000, // Rows of each table that are kept in memory; past this the longest unused one is dropped
+  cached_policies: 1000, // Compiled policies that are kept in memory; past this the longest unused one is dropped
   retry_backoff_ms: 30_000, // The longest wait before a retry
 } as const;

@@ -4,7 +4,7 @@ export type Micros = number;
 const MICROS_PER_USD = 1_000_000;
 const MOST: Micros = 1e15;
 
-/** Drops the noise of binary fractions, so that 0.07 is 70,000 and not a hair more. */
+/** Drops the noise of binary fractions, so that 0.07 is 70,000 and not 70,000.00000000001. */
 const scaled = (usd: number): number => Number((usd * MICROS_PER_USD).toPrecision(15));
 
 /** Rounds up: a cost below a millionth is never free. */

@@ -8,36 +8,42 @@ import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
 import type { OnExcess, Stage } from "../../sandbox/files/stage.ts";
 import { FileError } from "../../sandbox/files/tree/paths.ts";
 import { readFile, statFile } from "../../sandbox/files/tree/read.ts";
-import { GrantError, type Scope } from "./ctx-method.ts";
+import type { Stages } from "../plans/stages.ts";
+import type { Store, Transaction } from "../store/store.ts";
+import type { Attempt } from "./attempt.ts";
+import { GrantError } from "./grant-error.ts";
 import { AgentReads, type ByteRange, readToEdit } from "./reads.ts";
 
-/** One attempt's hold on its plan's files: what it sees, and what it has changed so far. */
-export class Workbench {
-  readonly #scope: Scope;
+/** The plan's files as one attempt sees them, with the changes that it has made so far. */
+export class AttemptFiles {
+  readonly #store: Store;
+  readonly #attempt: Attempt;
+  readonly #signal: AbortSignal;
   readonly #stage: Stage;
   readonly #draft: Draft | undefined;
   readonly #reads: AgentReads | undefined;
   readonly #mayWrite: boolean;
   readonly #isInPlace: boolean;
   /** A job's changes are made one after another, in the order that it asked for them. */
-  readonly #turn = pLimit(1);
+  readonly #oneAtATime = pLimit(1);
 
-  constructor(scope: Scope) {
-    const { core, job, tool } = scope;
+  constructor(store: Store, stages: Stages, attempt: Attempt, signal: AbortSignal) {
+    const { job, tool } = attempt;
     const { workspace } = tool.manifest.grants;
     if (workspace === "none")
       throw new GrantError("grants.workspace", `${job.tool} is not granted the workspace (grants.workspace)`);
-    const plan = core.store.plans.get(job.plan);
-    const stage = core.stages.of(plan);
+    const plan = store.plans.get(job.plan);
+    const stage = stages.of(plan);
     if (!stage)
       throw new FileError("ENOENT", "this session has no workspace; the operator can make one that has");
-    this.#scope = scope;
+    this.#store = store;
+    this.#attempt = attempt;
+    this.#signal = signal;
     this.#stage = stage;
     this.#mayWrite = workspace === "write";
-    // A plan that has staged something goes on staging, whatever the config says by now.
-    this.#isInPlace = core.config.stage === "none" && stage.tree.changes.isEmpty;
+    this.#isInPlace = stages.isInPlace(stage);
     if (this.#isInPlace) return;
-    const history = core.stages.historyOf(plan, stage);
+    const history = stages.historyOf(plan, stage);
     if (this.#mayWrite) this.#draft = new Draft(stage, history);
     else this.#reads = new AgentReads(stage.tree, stage.seenCopies, history.seen);
   }
@@ -57,11 +63,11 @@ export class Workbench {
   }
 
   async change(work: (draft: Draft) => Promise<void>): Promise<void> {
-    const { job, signal } = this.#scope;
+    const { job } = this.#attempt;
     if (!this.#mayWrite)
       throw new GrantError("grants.workspace", `${job.tool} may only read the workspace (grants.workspace)`);
-    await this.#turn(async () => {
-      signal.throwIfAborted();
+    await this.#oneAtATime(async () => {
+      this.#signal.throwIfAborted();
       const draft = this.#draft ?? new Draft(this.#stage);
       await work(draft);
       const { root, blobs, changes } = draft.tree;
@@ -71,14 +77,15 @@ export class Workbench {
   }
 
   /** Shows the files to a program, which may change them if the job may. */
-  lend<Result>(run: (mount: Mount) => Promise<Result>): Promise<Result> {
+  mountToRun<Result>(run: (mount: Mount) => Promise<Result>): Promise<Result> {
     const { tree } = this;
-    const { core, job, signal } = this.#scope;
+    const signal = this.#signal;
     // A read-only bind of the workspace itself would let the program connect to the sockets in it.
-    if (!this.#mayWrite) return this.#isInPlace ? this.show(run) : this.#stage.project({ tree, signal }, run);
+    if (!this.#mayWrite)
+      return this.#isInPlace ? this.mountReadOnly(run) : this.#stage.project({ tree, signal }, run);
     const onExcess: OnExcess = ({ message }) =>
-      core.runtime.stop(job.id, { code: "tool_error", message: `The command was ended: ${message}.` });
-    return this.#turn(async () => {
+      this.#attempt.permit.revoke({ code: "tool_error", message: `The command was ended: ${message}.` });
+    return this.#oneAtATime(async () => {
       const draft = this.#draft;
       if (draft) return this.#stage.project({ tree, signal, writes: { draft, onExcess } }, run);
       // What is written in place is no part of a stage, so only a full disk ends it.
@@ -88,11 +95,11 @@ export class Workbench {
   }
 
   /** Shows the files to a program that may not change them. */
-  show<Result>(run: (mount: Mount) => Promise<Result>): Promise<Result> {
+  mountReadOnly<Result>(run: (mount: Mount) => Promise<Result>): Promise<Result> {
     const { tree } = this;
     return tree.changes.isEmpty
       ? run({ at: tree.root, folder: tree.root, writable: false })
-      : this.#stage.project({ tree, signal: this.#scope.signal }, run);
+      : this.#stage.project({ tree, signal: this.#signal }, run);
   }
 
   /** Gives the changes to keep, with all that they name safely on disk. Nothing stays of a job that failed. */
@@ -106,13 +113,12 @@ export class Workbench {
 
   /** Queued before the job's outcome, and so on disk before the agent hears. A failed read has shown only that nothing is there. */
   #noteReads(hasSucceeded: boolean): void {
-    const { store } = this.#scope.core;
-    const { plan } = this.#scope.job;
+    const { plan } = this.#attempt.job;
     const versions = [...(this.#reads?.versions ?? [])].filter(([, seen]) => hasSucceeded || seen === null);
     if (versions.length === 0) return;
-    const note = (): void => {
-      if (store.plans.get(plan).ended_ms === null) store.seenFiles.note(plan, versions);
+    const note = (tx: Transaction): void => {
+      if (tx.plans.get(plan).ended_ms === null) tx.seenFiles.note(plan, versions);
     };
-    store.commitEventually(note).catch(() => {});
+    this.#store.commitEventually(note).catch(() => {});
   }
 }

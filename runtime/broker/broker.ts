@@ -1,36 +1,44 @@
 import type { AttemptServices, Clock, Progress } from "../../sandbox/contract/outcome.ts";
+import type { Permit } from "../../sandbox/contract/permit.ts";
 import type { Edit } from "../../sandbox/files/changes/changes.ts";
 import { LIMITS } from "../base/limits.ts";
 import { costToMicros } from "../base/money.ts";
-import { subjectOf } from "../jobs/transitions.ts";
-import type { Core } from "../open.ts";
-import type { Job } from "../store/tables/job.ts";
-import type { Tool } from "../tools/tool.ts";
-import { Workbench } from "./attempt-files.ts";
-import { GrantError, type Scope } from "./ctx-method.ts";
-import { EXEC_CALLS } from "./exec.ts";
-import { FETCH_CALLS } from "./fetch.ts";
-import { FILE_CALLS } from "./files.ts";
-import { TOOL_CALLS } from "./tools.ts";
+import type { JobControl } from "../jobs/job-control.ts";
+import type { Stages } from "../plans/stages.ts";
+import type { Store, Transaction } from "../store/store.ts";
+import { type Job, subjectOfJob } from "../store/tables/job.ts";
+import type { LoadedTool } from "../tools/tool.ts";
+import type { Attempt } from "./attempt.ts";
+import { AttemptFiles } from "./attempt-files.ts";
+import type { AttemptScope, CtxMethod } from "./ctx-method.ts";
+import { GrantError } from "./grant-error.ts";
 
-const SERVICES = new Map(Object.entries({ ...FILE_CALLS, ...EXEC_CALLS, ...FETCH_CALLS, ...TOOL_CALLS }));
+interface BrokerParts {
+  store: Store;
+  stages: Stages;
+  methods: Record<string, CtxMethod>;
+}
 
 /** The daemon's side of one attempt's `ctx`. It checks each use against the tool's grants and effect. */
-export class Broker implements AttemptServices, Scope {
-  readonly core: Core;
+export class Broker implements AttemptServices, AttemptScope {
   readonly job: Job;
-  readonly tool: Tool;
+  readonly tool: LoadedTool;
+  readonly permit: Permit;
+  readonly runtime: JobControl;
   hasLostResponse = false;
+  readonly #parts: BrokerParts;
   #ending: AbortController | undefined;
   #refusals = 0;
   #progressEvents = 0;
-  #workbench: Workbench | undefined;
+  #files: AttemptFiles | undefined;
   #calls: Set<Promise<unknown>> | undefined;
 
-  constructor(core: Core, job: Job, tool: Tool) {
-    this.core = core;
+  constructor(parts: BrokerParts, { job, tool, permit, runtime }: Attempt) {
+    this.#parts = parts;
     this.job = job;
     this.tool = tool;
+    this.permit = permit;
+    this.runtime = runtime;
   }
 
   get signal(): AbortSignal {
@@ -38,13 +46,13 @@ export class Broker implements AttemptServices, Scope {
     return this.#ending.signal;
   }
 
-  get workbench(): Workbench {
-    this.#workbench ??= new Workbench(this);
-    return this.#workbench;
+  get files(): AttemptFiles {
+    this.#files ??= new AttemptFiles(this.#parts.store, this.#parts.stages, this, this.signal);
+    return this.#files;
   }
 
   log(message: string): void {
-    this.core.note("job.log", subjectOf(this.job), {
+    this.#parts.store.note("job.log", subjectOfJob(this.job), {
       reason: message,
       context: { attempt: this.job.attempts },
     });
@@ -52,26 +60,30 @@ export class Broker implements AttemptServices, Scope {
 
   progress({ message, done, total }: Progress): void {
     if (this.#progressEvents++ >= LIMITS.progress_events_per_attempt) return;
-    this.core.note("job.progress", subjectOf(this.job), { reason: message, context: { done, total } });
+    this.#parts.store.note("job.progress", subjectOfJob(this.job), {
+      reason: message,
+      context: { done, total },
+    });
   }
 
   /** Money that is known to be gone is held at once: other calls must see it, and so must a recovery. */
   cost(usd: number): void {
-    const { store, log } = this.core;
     const held = costToMicros(usd);
     if (held <= this.job.held) return;
-    const raiseHold = (): void => {
-      const job = store.jobs.open.get(this.job.id);
+    const raiseHold = (tx: Transaction): void => {
+      const job = tx.jobs.open.get(this.job.id);
       if (job?.state === "running" && job.attempts === this.job.attempts && held > job.held)
-        store.jobs.save({ ...job, held });
+        tx.jobs.save({ ...job, held });
     };
-    store.commit(raiseHold).catch((err: unknown) => log.warn({ err }, "could not raise a hold"));
+    // The store logs a commit that fails, and the attempt is still charged in full at its end.
+    this.#parts.store.commit(raiseHold).catch(() => {});
   }
 
   async call(method: string, params: unknown, clock: Clock): Promise<unknown> {
-    const service = SERVICES.get(method);
-    if (!service) throw new Error(`there is no ctx.${method}`);
-    const served = Promise.try(service, this, params, clock);
+    const { methods } = this.#parts;
+    const ctxMethod = Object.hasOwn(methods, method) ? methods[method] : undefined;
+    if (!ctxMethod) throw new Error(`there is no ctx.${method}`);
+    const served = Promise.try(ctxMethod, this, params, clock);
     this.#calls ??= new Set();
     this.#calls.add(served);
     try {
@@ -79,7 +91,7 @@ export class Broker implements AttemptServices, Scope {
     } catch (error) {
       if (error instanceof GrantError && this.#refusals++ < LIMITS.refusal_events_per_attempt) {
         const details = { guard_name: error.rule, result: "denied", reason: error.message };
-        this.core.note("ctx.denied", subjectOf(this.job), {
+        this.#parts.store.note("ctx.denied", subjectOfJob(this.job), {
           ...details,
           context: { tool: this.job.tool, method },
         });
@@ -92,7 +104,7 @@ export class Broker implements AttemptServices, Scope {
 
   /** Whether the attempt has made a call, and so has anything to close. */
   get wasUsed(): boolean {
-    return this.#calls !== undefined || this.#workbench !== undefined;
+    return this.#calls !== undefined || this.#files !== undefined;
   }
 
   /** Ends whatever the attempt's calls still have going, and gives what it has changed. */
@@ -100,6 +112,6 @@ export class Broker implements AttemptServices, Scope {
     this.#ending ??= new AbortController();
     this.#ending.abort(new Error("the job has ended"));
     await Promise.allSettled(this.#calls ?? []);
-    return (await this.#workbench?.finish(hasSucceeded)) ?? [];
+    return (await this.#files?.finish(hasSucceeded)) ?? [];
   }
 }

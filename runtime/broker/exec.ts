@@ -5,7 +5,9 @@ import { FileError, shown } from "../../sandbox/files/tree/paths.ts";
 import { resolveExisting } from "../../sandbox/files/tree/resolve.ts";
 import { LimitError, runCommand } from "../../sandbox/process/command.ts";
 import { LIMITS } from "../base/limits.ts";
-import { GrantError, type Scope, type Service, service } from "./ctx-method.ts";
+import type { Machine } from "../config/machine.ts";
+import { type AttemptScope, type CtxMethod, ctxMethod } from "./ctx-method.ts";
+import { GrantError } from "./grant-error.ts";
 
 /** Agents write for bash. */
 const SHELL = existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
@@ -27,7 +29,7 @@ const request = z.strictObject({
 });
 
 /** Passes output on as progress: the latest of it, a few times a second, so that no command floods the log. */
-function streamer(scope: Scope): { add(text: string): void; flush(): void } {
+function streamer(scope: AttemptScope): { add(text: string): void; flush(): void } {
   let pending = "";
   let timer: NodeJS.Timeout | undefined;
   const flush = (): void => {
@@ -45,34 +47,34 @@ function streamer(scope: Scope): { add(text: string): void; flush(): void } {
   };
 }
 
-export const EXEC_CALLS: Record<string, Service> = {
-  exec: service(request, async (scope, { command, cwd: givenCwd, ...options }) => {
-    const { core, job, tool, signal } = scope;
+export const execMethods = (machine: Machine, memory_mb: number): Record<string, CtxMethod> => ({
+  exec: ctxMethod(request, async (scope, { command, cwd: givenCwd, ...options }) => {
+    const { job, tool, permit, signal } = scope;
     const { grants } = tool.manifest;
     if (!grants.exec)
       throw new GrantError("grants.exec", `${job.tool} is not granted programs (grants.exec)`);
-    const bench = grants.workspace === "none" ? undefined : scope.workbench;
-    const folder = bench && resolveExisting(bench.tree, givenCwd);
+    const files = grants.workspace === "none" ? undefined : scope.files;
+    const folder = files && resolveExisting(files.tree, givenCwd);
     if (folder && folder.node.type !== "directory")
       throw new FileError("ENOTDIR", `${JSON.stringify(givenCwd)} is not a folder`);
 
     const stream = streamer(scope);
     const run = (mount?: Mount) =>
-      runCommand(core.machine.launcher, {
+      runCommand(machine.launcher, {
         ...options,
         argv: typeof command === "string" ? [SHELL, "-c", command] : command,
         confinement: { mount },
         cwd: shown(folder?.path ?? ""),
-        memory_mb: core.config.jail.memory_mb,
+        memory_mb,
         session: job.session,
         signal,
         onOutput: stream.add,
       });
     try {
-      return await (bench ? bench.lend(run) : run());
+      return await (files ? files.mountToRun(run) : run());
     } catch (error) {
       if (error instanceof LimitError)
-        core.runtime.stop(job.id, {
+        permit.revoke({
           code: error.code,
           message: error.message,
           retryable: error.code === "timeout",
@@ -82,4 +84,4 @@ export const EXEC_CALLS: Record<string, Service> = {
       stream.flush();
     }
   }),
-};
+});

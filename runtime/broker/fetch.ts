@@ -6,7 +6,10 @@ import { Keyring } from "../../sandbox/net/keyring.ts";
 import { LIMITS } from "../base/limits.ts";
 import { count, name } from "../base/validation.ts";
 import { CONFIGURED_HOSTS } from "../protocol/network-grants.ts";
-import { GrantError, type Scope, type Service, service } from "./ctx-method.ts";
+import type { SecretTable } from "../store/tables/secrets.ts";
+import type { LoadedTool } from "../tools/tool.ts";
+import { type AttemptScope, type CtxMethod, ctxMethod } from "./ctx-method.ts";
+import { GrantError } from "./grant-error.ts";
 
 const HOSTS_NAMED = 10;
 
@@ -20,7 +23,7 @@ const requestSchema = z.strictObject({
 });
 
 /** Each attempt's open requests, by the id that its guest gave them. */
-const OPEN = new WeakMap<Scope, Map<number, AbortController>>();
+const OPEN = new WeakMap<AttemptScope, Map<number, AbortController>>();
 
 function remedyFor(hosts: string[], usesConfig: boolean): string {
   const named = hosts.slice(0, HOSTS_NAMED).join(", ") + (hosts.length > HOSTS_NAMED ? " and more" : "");
@@ -29,24 +32,27 @@ function remedyFor(hosts: string[], usesConfig: boolean): string {
   return `${granted} The operator can add one to config.yaml, as in \`http_hosts: [api.example.com]\`, and restart the daemon.`;
 }
 
-function termsOf({ core, tool, signal }: Scope, aborted: AbortSignal): FetchSettings {
+function settingsOf(
+  tool: LoadedTool,
+  secrets: SecretTable,
+  http_hosts: string[],
+  signal: AbortSignal,
+): FetchSettings {
   const { grants, effect } = tool.manifest;
-  const hosts = grants.network.flatMap((it) =>
-    it === CONFIGURED_HOSTS ? (core.config.http_hosts ?? []) : it,
-  );
+  const hosts = grants.network.flatMap((it) => (it === CONFIGURED_HOSTS ? http_hosts : it));
   return {
     hosts: parseHostRules(hosts),
     remedy: remedyFor(hosts, grants.network.includes(CONFIGURED_HOSTS)),
     mayChange: effect === "external",
-    keyring: new Keyring(core.store.secrets.all(), grants.secrets),
+    keyring: new Keyring(secrets.all(), grants.secrets),
     resolve: systemResolver,
     timeout_ms: LIMITS.fetch_timeout_ms,
-    signal: AbortSignal.any([signal, aborted]),
+    signal,
   };
 }
 
-export const FETCH_CALLS: Record<string, Service> = {
-  fetch: service(requestSchema, async (scope, { id, body, ...request }) => {
+export const fetchMethods = (secrets: SecretTable, http_hosts: string[]): Record<string, CtxMethod> => ({
+  fetch: ctxMethod(requestSchema, async (scope, { id, body, ...request }) => {
     const open = OPEN.get(scope) ?? new Map<number, AbortController>();
     if (open.has(id) || open.size >= LIMITS.fetches_in_flight)
       throw new FetchError("invalid_request", `a job may have ${LIMITS.fetches_in_flight} requests open`);
@@ -58,9 +64,10 @@ export const FETCH_CALLS: Record<string, Service> = {
     };
     try {
       const bytes = body && Buffer.from(body.data, body.encoding);
+      const signal = AbortSignal.any([scope.signal, controller.signal]);
       const fetched = await guardedFetch(
         { ...request, body: bytes },
-        { ...termsOf(scope, controller.signal), onConnected },
+        { ...settingsOf(scope.tool, secrets, http_hosts, signal), onConnected },
       );
       return { ...fetched, body: fetched.body.toString("base64") };
     } catch (error) {
@@ -70,8 +77,10 @@ export const FETCH_CALLS: Record<string, Service> = {
       open.delete(id);
     }
   }),
-  "fetch.abort": service(z.strictObject({ id: count }), (scope, { id }) => OPEN.get(scope)?.get(id)?.abort()),
-  "fetch.unreadable": service(z.strictObject({}), (scope) => {
+  "fetch.abort": ctxMethod(z.strictObject({ id: count }), (scope, { id }) =>
+    OPEN.get(scope)?.get(id)?.abort(),
+  ),
+  "fetch.unreadable": ctxMethod(z.strictObject({}), (scope) => {
     scope.hasLostResponse = true;
   }),
-};
+});

@@ -7,7 +7,8 @@ import { FileError } from "../../sandbox/files/tree/paths.ts";
 import { type StartRipgrep, searchFiles } from "../../sandbox/files/tree/search.ts";
 import { LIMITS } from "../base/limits.ts";
 import { count, note } from "../base/validation.ts";
-import { type Scope, type Service, service } from "./ctx-method.ts";
+import type { Machine } from "../config/machine.ts";
+import { type CtxMethod, ctxMethod } from "./ctx-method.ts";
 
 const path = z.string().max(LIMITS.given_path_chars);
 const flag = z.boolean().default(false);
@@ -19,19 +20,19 @@ const page = {
 };
 
 /** ripgrep reads the disk, so staged changes are laid out for it. It is Toolward's own, and is not confined. */
-function startRipgrep({ core, signal }: Scope, mount: Mount): StartRipgrep {
+function startRipgrep(machine: Machine, mount: Mount, signal: AbortSignal): StartRipgrep {
   const {
     launcher,
     programs: { ripgrep },
-  } = core.machine;
+  } = machine;
   if (ripgrep.path === undefined) throw new Error(ripgrep.remedy);
   return (args) => launcher.startHelper({ path: ripgrep.path, args, mount, signal });
 }
 
-export const FILE_CALLS: Record<string, Service> = {
-  "fs.stat": service(z.strictObject({ path }), (scope, params) => scope.workbench.stat(params.path)),
-  "fs.readText": service(z.strictObject({ path }), async (scope, params) => {
-    const bytes = await scope.workbench.read(params.path);
+export const fileMethods = (machine: Machine): Record<string, CtxMethod> => ({
+  "fs.stat": ctxMethod(z.strictObject({ path }), (scope, params) => scope.files.stat(params.path)),
+  "fs.readText": ctxMethod(z.strictObject({ path }), async (scope, params) => {
+    const bytes = await scope.files.read(params.path);
     if (isUtf8(bytes)) return `${bytes}`;
     const name = JSON.stringify(params.path);
     throw new FileError(
@@ -39,14 +40,14 @@ export const FILE_CALLS: Record<string, Service> = {
       `${name} is not UTF-8 text. Use readBytes, and decode it with its encoding.`,
     );
   }),
-  "fs.readBytes": service(
+  "fs.readBytes": ctxMethod(
     z.strictObject({ path, offset: count.optional(), length: count.optional() }),
-    async (scope, { path, ...range }) => (await scope.workbench.read(path, range)).toString("base64"),
+    async (scope, { path, ...range }) => (await scope.files.read(path, range)).toString("base64"),
   ),
-  "fs.list": service(z.strictObject({ ...page, recursive: flag }), (scope, query) =>
-    listFiles(scope.workbench.tree, query),
+  "fs.list": ctxMethod(z.strictObject({ ...page, recursive: flag }), (scope, query) =>
+    listFiles(scope.files.tree, query),
   ),
-  "fs.search": service(
+  "fs.search": ctxMethod(
     z.strictObject({
       ...page,
       pattern: note.min(1),
@@ -55,25 +56,27 @@ export const FILE_CALLS: Record<string, Service> = {
       ignore_case: flag,
     }),
     (scope, query) => {
-      const { workbench } = scope;
-      return workbench.show((mount) => searchFiles(workbench.tree, query, startRipgrep(scope, mount)));
+      const { files } = scope;
+      return files.mountReadOnly((mount) =>
+        searchFiles(files.tree, query, startRipgrep(machine, mount, scope.signal)),
+      );
     },
   ),
-  "fs.write": service(
+  "fs.write": ctxMethod(
     z.strictObject({ path, text: z.string().optional(), base64: z.string().default("") }),
     (scope, { path, text, base64 }) =>
-      scope.workbench.change((draft) =>
+      scope.files.change((draft) =>
         writeFile(draft, path, text === undefined ? Buffer.from(base64, "base64") : Buffer.from(text)),
       ),
   ),
-  "fs.mkdir": service(z.strictObject({ path }), (scope, { path }) =>
-    scope.workbench.change((draft) => makeFolder(draft, path)),
+  "fs.mkdir": ctxMethod(z.strictObject({ path }), (scope, { path }) =>
+    scope.files.change((draft) => makeFolder(draft, path)),
   ),
-  "fs.remove": service(z.strictObject({ path, recursive: flag }), (scope, { path, recursive }) =>
-    scope.workbench.change((draft) => remove(draft, path, recursive)),
+  "fs.remove": ctxMethod(z.strictObject({ path, recursive: flag }), (scope, { path, recursive }) =>
+    scope.files.change((draft) => remove(draft, path, recursive)),
   ),
-  "fs.move": service(
+  "fs.move": ctxMethod(
     z.strictObject({ from: path, to: path, overwrite: flag }),
-    (scope, { from, to, overwrite }) => scope.workbench.change((draft) => move(draft, from, to, overwrite)),
+    (scope, { from, to, overwrite }) => scope.files.change((draft) => move(draft, from, to, overwrite)),
   ),
-};
+});

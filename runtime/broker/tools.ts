@@ -5,44 +5,53 @@ import type { Clock } from "../../sandbox/contract/outcome.ts";
 import type { ToolDescription } from "../../sandbox/contract/tool-api.ts";
 import { LIMITS } from "../base/limits.ts";
 import { isTooDeep, name } from "../base/validation.ts";
-import { standingRefusal } from "../gate/judge.ts";
-import { cancelJob } from "../jobs/cancel.ts";
+import type { Judge } from "../gate/judge.ts";
+import { PARENT_ENDED } from "../jobs/settle.ts";
 import { firstMatch } from "../policy/globs.ts";
+import type { Store, Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
+import type { ToolRegistry } from "../tools/registry.ts";
 import { mayWrite } from "../tools/tool.ts";
-import { GrantError, type Scope, type Service, service } from "./ctx-method.ts";
+import { type AttemptScope, type CtxMethod, ctxMethod } from "./ctx-method.ts";
+import { GrantError } from "./grant-error.ts";
 
-/** The job and those that led to it. */
-function lineOf({ core, job }: Scope): Job[] {
-  const line: Job[] = [];
-  for (let next: Job | undefined = job; next; next = core.store.jobs.open.get(next.parent ?? ""))
-    line.push(next);
-  return line;
+interface ToolMethodParts {
+  store: Store;
+  tools: ToolRegistry;
+  judge: Judge;
+  /** Resolves once the MCP servers have listed their tools. */
+  discovered(): Promise<void>;
 }
 
-function assertMayCall(scope: Scope, callee: string): void {
-  const { core, job, tool } = scope;
+/** The job, the job that called it, and so on up. */
+function callChainOf(store: Store, job: Job): Job[] {
+  const chain: Job[] = [];
+  for (let next: Job | undefined = job; next; next = store.jobs.open.get(next.parent ?? "")) chain.push(next);
+  return chain;
+}
+
+function assertMayCall(store: Store, tools: ToolRegistry, { job, tool }: AttemptScope, callee: string): void {
   const refuse = (why: string): GrantError =>
     new GrantError("grants.tools", `${job.tool} may not call ${callee}: ${why}`);
   if (!firstMatch(tool.manifest.grants.tools, callee)) throw refuse("it is not granted (grants.tools)");
-  const line = lineOf(scope);
-  if (line.length > LIMITS.nesting_depth) throw refuse(`calls may be nested ${LIMITS.nesting_depth} deep`);
-  const manifest = core.tools.find(callee)?.manifest;
+  const chain = callChainOf(store, job);
+  if (chain.length > LIMITS.nesting_depth) throw refuse(`calls may be nested ${LIMITS.nesting_depth} deep`);
+  const manifest = tools.find(callee)?.manifest;
   if (!manifest) return;
-  if (mayWrite(manifest) && line.some(({ writes }) => writes))
+  if (mayWrite(manifest) && chain.some(({ writes }) => writes))
     throw refuse("both write, and a plan's writes run one at a time");
-  if (manifest.effect !== "read" && !manifest.idempotent && line.some(({ idempotent }) => idempotent)) {
+  if (manifest.effect !== "read" && !manifest.idempotent && chain.some(({ idempotent }) => idempotent)) {
     throw refuse("its caller is idempotent, so a retry would repeat it unasked");
   }
 }
 
-/** Time that a call spends waiting for a person, or for its turn, is not its caller's. */
-async function follow({ core, signal }: Scope, id: string, clock: Clock): Promise<Job> {
-  const { store, waiters } = core;
+/** Waits for a nested call. While that waits for a person or in the queue, its caller's clock is stopped. */
+async function waitForChild(store: Store, scope: AttemptScope, id: string, clock: Clock): Promise<Job> {
+  const { runtime, signal } = scope;
   const cancel = (): void => {
-    const stop = (): void => {
-      const child = store.jobs.open.get(id);
-      if (child) cancelJob(core, child, "The job that made this call has ended.");
+    const stop = (tx: Transaction): void => {
+      const child = tx.jobs.open.get(id);
+      if (child) runtime.cancel(tx, child, PARENT_ENDED);
     };
     store.commitEventually(stop).catch(() => {});
   };
@@ -51,36 +60,41 @@ async function follow({ core, signal }: Scope, id: string, clock: Clock): Promis
   signal.addEventListener("abort", cancel);
   try {
     let child = store.jobs.find(id) as Job;
-    if (child.state === "running") child = await waiters.wait(child, { until: "ended or parked" });
+    if (child.state === "running") child = await runtime.wait(child, { until: "ended or parked" });
     using _paused = child.ended_ms === null ? clock.pause() : undefined;
-    return await waiters.wait(store.jobs.find(id) as Job, { until: "ended" });
+    return await runtime.wait(store.jobs.find(id) as Job, { until: "ended" });
   } finally {
     signal.removeEventListener("abort", cancel);
   }
 }
 
-export const TOOL_CALLS: Record<string, Service> = {
-  "tools.call": service(
+export const toolMethods = ({
+  store,
+  tools,
+  judge,
+  discovered,
+}: ToolMethodParts): Record<string, CtxMethod> => ({
+  "tools.call": ctxMethod(
     z.strictObject({ name, input: z.unknown().default({}) }),
     async (scope, { name: tool, input }, clock) => {
-      const { core, job } = scope;
-      assertMayCall(scope, tool);
+      const { job, runtime } = scope;
+      assertMayCall(store, tools, scope, tool);
       if (isTooDeep(input)) throw new Error(`the input is nested more than ${LIMITS.json_depth} levels deep`);
       // The step's label is inherited, so that a script is no way round the limit on calls in a step.
       const call = { tool, input, parent: job.id, step: job.step_label ?? undefined };
-      const { id } = await core.runtime.execute(core.store.plans.get(job.plan), call);
-      const { output, error } = await follow(scope, id, clock);
+      const { id } = await runtime.execute(store.plans.get(job.plan), call);
+      const { output, error } = await waitForChild(store, scope, id, clock);
       if (error === null) return JSON.parse(output ?? "null");
       const { code, message } = JSON.parse(error) as { code: string; message: string };
       throw Object.assign(new Error(`${tool}: ${message}`), { code });
     },
   ),
 
-  "tools.list": service(z.strictObject({}), async ({ core, job }): Promise<ToolDescription[]> => {
-    await core.upstreams.discovered();
-    const plan = core.store.plans.get(job.plan);
-    return core.tools.tools
-      .filter((tool) => !standingRefusal(core, plan, tool))
+  "tools.list": ctxMethod(z.strictObject({}), async ({ job }): Promise<ToolDescription[]> => {
+    await discovered();
+    const plan = store.plans.get(job.plan);
+    return tools.tools
+      .filter((tool) => !judge.refusalOfTool(plan, tool))
       .map(({ manifest: { name, description, category, runtime, effect, cost, input, output } }) => ({
         name,
         description,
@@ -92,4 +106,4 @@ export const TOOL_CALLS: Record<string, Service> = {
         output,
       }));
   }),
-};
+});

@@ -33,7 +33,7 @@ export class UserDocument {
       lineCounter: this.#lines,
       prettyErrors: false,
       merge: true,
-      // Its own check compares every key with every other.
+      // The parser's own check for duplicate keys takes quadratic time, so they are checked below.
       uniqueKeys: false,
       logLevel: "error",
     } as const;
@@ -61,7 +61,7 @@ export class UserDocument {
     );
   }
 
-  /** Returns the first alias: what is still wrong after this check comes from following those. */
+  /** Returns the first alias, because any error after this check comes from expanding aliases. */
   #checkNodes(): Node | undefined {
     const anchors = new Set<string>();
     const aliases: Node[] = [];
@@ -132,7 +132,7 @@ function repeatedKeyIn({ items }: YAMLMap): Node | undefined {
   return items.map(({ key }) => key).find((key): key is Scalar => isScalar(key) && isRepeated(key));
 }
 
-/** What YAML's parser lets pass, and a user cannot have meant. */
+/** Finds values that are valid YAML, but that a user cannot have meant. */
 function mistakeIn(node: Node, anchors: Set<string>): string | undefined {
   if (isAlias(node)) return anchors.has(node.source) ? undefined : NEEDS_QUOTES;
   // A lone ! is a tag, so `when: ! has(input.id)` would lose its negation.

@@ -8,38 +8,33 @@ import { NO_JAIL } from "../../sandbox/process/no-jail.ts";
 import { messageOf } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { ToolFacts } from "../policy/facts.ts";
-import { mayWrite, type Tool } from "../tools/tool.ts";
 import type { Config } from "./config.ts";
 
 /** An outside program, or what to do about its absence. */
-export type Program = { path: string; remedy?: undefined } | { path?: undefined; remedy: string };
+export type OutsideProgram = { path: string; remedy?: undefined } | { path?: undefined; remedy: string };
 
-export interface Programs {
-  ripgrep: Program;
-  bubblewrap: Program;
+export interface OutsidePrograms {
+  ripgrep: OutsideProgram;
+  bubblewrap: OutsideProgram;
 }
-
-const IN_PLACE = "the config says `stage: none`, so it would change the workspace itself";
 
 /** What this machine can confine, as found by trying. */
 export class Machine {
-  readonly programs: Programs;
+  readonly programs: OutsidePrograms;
   /** The jail, or why there is none and what to do. */
   readonly jail: Jail | string;
   readonly #home: string;
   readonly #config: Config;
-  readonly #facts = new WeakMap<Tool, ToolFacts>();
   readonly #overlayProblems = new LRUCache<string, Promise<string | undefined>>({ max: LIMITS.list_entries });
 
-  private constructor(home: string, config: Config, programs: Programs, jail: Jail | string) {
+  private constructor(home: string, config: Config, programs: OutsidePrograms, jail: Jail | string) {
     this.#home = home;
     this.#config = config;
     this.programs = programs;
     this.jail = jail;
   }
 
-  static async probe(home: string, config: Config, programs: Programs): Promise<Machine> {
+  static async probe(home: string, config: Config, programs: OutsidePrograms): Promise<Machine> {
     const { bubblewrap } = programs;
     const jail =
       bubblewrap.path === undefined
@@ -50,26 +45,6 @@ export class Machine {
 
   get launcher(): Launcher {
     return typeof this.jail === "string" ? NO_JAIL : this.jail;
-  }
-
-  /** A tool's facts, with what this machine cannot confine. */
-  factsOf(tool: Tool): ToolFacts {
-    let facts = this.#facts.get(tool);
-    if (!facts) {
-      const writes = mayWrite(tool.manifest);
-      const unjailed =
-        tool.manifest.grants.exec && typeof this.jail === "string"
-          ? `there is no jail. ${this.jail.replace(/\.$/, "")}`
-          : null;
-      const inPlace = writes && this.#config.stage === "none" ? IN_PLACE : null;
-      facts = {
-        ...tool.facts,
-        unsandboxed: tool.facts.unsandboxed ?? unjailed ?? inPlace,
-        uncheckpointed: tool.facts.uncheckpointed ?? (writes ? unjailed : null) ?? inPlace,
-      };
-      this.#facts.set(tool, facts);
-    }
-    return facts;
   }
 
   /** Why commands in this workspace cannot run on an overlay, if they cannot. */

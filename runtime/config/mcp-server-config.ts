@@ -7,7 +7,7 @@ export const serverName = name.regex(
   `expected up to ${LIMITS.mcp_server_name_chars} letters, digits, _ and -`,
 );
 
-/** People write ports and flags without quotes. */
+/** Also takes numbers and booleans, since people write ports and flags without quotes. */
 const text = z
   .union([z.string(), z.number(), z.boolean()])
   .transform(String)

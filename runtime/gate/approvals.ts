@@ -1,27 +1,34 @@
-// The life of an approval. All of these run inside a commit.
+// How an approval is asked for, and how it is closed.
 
 import { newId } from "../base/ids.ts";
-import type { Core } from "../open.ts";
+import type { Config } from "../config/config.ts";
 import type { Assessment, Question } from "../policy/facts.ts";
+import type { Transaction } from "../store/store.ts";
 import type { Approval, ApprovalState } from "../store/tables/approvals.ts";
 import type { Plan } from "../store/tables/plans.ts";
+import { type Refused, refused } from "./ruling.ts";
 
 /** What `approval.grounds` holds. */
 export interface ApprovalGrounds extends Assessment {
   questions: Question[];
 }
 
-type Request = Pick<Approval, "kind" | "job" | "tool" | "input" | "covers" | "cost">;
+export type ApprovalTimeout = Config["approval_timeout_s"];
+export type ApprovalDecision = "approved" | "denied" | "expired";
+
+interface ApprovalRequest extends Pick<Approval, "kind" | "job" | "tool" | "input" | "covers" | "cost"> {
+  timeout_s: ApprovalTimeout;
+}
 
 export function requestApproval(
-  { store, config }: Core,
+  tx: Transaction,
   plan: Plan,
-  request: Request,
+  { timeout_s, ...request }: ApprovalRequest,
   { questions, confidence, factors }: ApprovalGrounds,
   context: object,
 ): Approval {
   const created_ms = Date.now();
-  const approval = store.approvals.insert({
+  const approval = tx.approvals.insert({
     ...request,
     id: newId("apr"),
     session: plan.session,
@@ -30,12 +37,12 @@ export function requestApproval(
     state: "pending",
     reason: null,
     created_ms,
-    expires_ms: config.approval_timeout_s ? created_ms + Math.round(config.approval_timeout_s * 1000) : null,
+    expires_ms: timeout_s ? created_ms + Math.round(timeout_s * 1000) : null,
     decided_ms: null,
   });
   const rules = questions.map(({ rule }) => rule);
   const reasons = questions.map(({ message }) => message);
-  store.audit.append("approval.requested", approval, {
+  tx.audit.append("approval.requested", approval, {
     guard_name: rules[0],
     result: "asked",
     reason: reasons.join(" "),
@@ -45,17 +52,29 @@ export function requestApproval(
 }
 
 export function closeApproval(
-  { store }: Core,
+  tx: Transaction,
   approval: Approval,
   state: Exclude<ApprovalState, "pending">,
   reason: string | null,
 ): Approval {
-  // Only a yes is a decision in the trail: a no is there as the refusal that follows from it.
+  // Only an approval gets a `guard_name`, which puts it in the plan's trail. A denial is there as the call's refusal.
   const decision = state === "approved" ? { guard_name: "approval", result: "approved" } : {};
-  store.audit.append(`approval.${state}`, approval, {
+  tx.audit.append(`approval.${state}`, approval, {
     ...decision,
     reason,
     context: { approval: approval.id, tool: approval.tool },
   });
-  return store.approvals.decide(approval, state, reason);
+  return tx.approvals.decide(approval, state, reason);
+}
+
+/** What the agent is told of a call that was not approved. */
+export function refusalAfter(
+  decision: Exclude<ApprovalDecision, "approved">,
+  reason: string | null,
+): Refused {
+  const message =
+    decision === "denied"
+      ? `The operator denied this call${reason ? `: ${reason}` : "."} Do not send it again as it is.`
+      : "Nobody decided on this call before its approval expired. Call again to ask again.";
+  return refused(`approval_${decision}`, "approval", message);
 }

@@ -1,37 +1,66 @@
-import { capToMicros, formatMicros, type Micros, toUsd } from "../base/money.ts";
-import type { Core } from "../open.ts";
+import { formatMicros, type Micros, toUsd } from "../base/money.ts";
 import { liveCaps } from "../policy/limit-checks.ts";
 import type { Subject } from "../store/audit/audit-log.ts";
+import type { Transaction } from "../store/store.ts";
+import { type Job, subjectOfJob } from "../store/tables/job.ts";
+import type { Policies } from "./policies.ts";
 
-/** Inside a commit. Books money as spent, and warns of each cap that it takes to 80%. */
-export function charge(
-  { store, config, policies }: Core,
-  subject: Subject,
-  planId: string,
-  item: string,
-  amount: Micros,
-): void {
-  if (amount === 0) return;
-  const plan = store.plans.get(planId);
-  const session = store.sessions.get(plan.session);
-  // Far above any cap, a total stops growing: an overflow would fail a commit that others share.
-  const micros = Math.min(amount, Number.MAX_SAFE_INTEGER - session.spent);
-  const before = { plan: plan.spent, session: session.spent, day: store.spend.today() };
-  store.plans.update(plan.id, { spent: plan.spent + micros });
-  store.sessions.update(session.id, { spent: session.spent + micros });
-  store.spend.add(plan, item, micros);
+export interface AttemptCost {
+  /** What the tool said that it spent, if it did. */
+  reported?: Micros;
+  /** The `cost` of its manifest. Unknown for an attempt that a crash cut off. */
+  declared?: Micros;
+}
 
-  const live = liveCaps({ session_cap: session.max_cost, day_cap: capToMicros(config.max_daily_cost) });
-  for (const { scope, rule, limit } of [...policies.of(plan).caps, ...live]) {
-    const spent = before[scope] + micros;
-    // Spend only grows, so each cap's mark is crossed once.
-    const mark = Math.ceil((limit * 4) / 5);
-    if (before[scope] >= mark || spent < mark) continue;
-    store.audit.append("budget.warning", subject, {
-      guard_name: rule,
-      result: "warning",
-      reason: `${formatMicros(spent)} of the ${scope}'s ${formatMicros(limit)} is spent: 80% or more.`,
-      context: { scope, spent: toUsd(spent), cap: toUsd(limit) },
-    });
+/** Books money as spent. Whether a call may spend is the policy's decision. */
+export class Budget {
+  readonly #policies: Policies;
+  readonly #day_cap: Micros | null;
+
+  constructor(policies: Policies, day_cap: Micros | null) {
+    this.#policies = policies;
+    this.#day_cap = day_cap;
+  }
+
+  /** Charges what the tool reported, or else what was held for it. Returns the amount. */
+  chargeAttempt(tx: Transaction, job: Job, { reported, declared }: AttemptCost): Micros {
+    const cost = reported ?? job.held;
+    this.charge(tx, subjectOfJob(job), job.plan, job.tool, cost);
+    if (declared !== undefined && cost > declared) {
+      tx.audit.append("cost.overrun", subjectOfJob(job), {
+        guard_name: "tool.cost",
+        result: "warning",
+        reason: `${job.tool} reported ${formatMicros(cost)}, above the ${formatMicros(declared)} that was held for it.`,
+        context: { tool: job.tool, reported: toUsd(cost), held: toUsd(declared) },
+      });
+    }
+    return cost;
+  }
+
+  /** Also warns of each cap that this takes to 80%. */
+  charge(tx: Transaction, subject: Subject, planId: string, item: string, amount: Micros): void {
+    if (amount === 0) return;
+    const plan = tx.plans.get(planId);
+    const session = tx.sessions.get(plan.session);
+    // Far above any cap, a total stops growing: an overflow would fail a commit that others share.
+    const micros = Math.min(amount, Number.MAX_SAFE_INTEGER - session.spent);
+    const before = { plan: plan.spent, session: session.spent, day: tx.spend.today() };
+    tx.plans.update(plan.id, { spent: plan.spent + micros });
+    tx.sessions.update(session.id, { spent: session.spent + micros });
+    tx.spend.add(plan, item, micros);
+
+    const live = liveCaps({ session_cap: session.max_cost, day_cap: this.#day_cap });
+    for (const { scope, rule, limit } of [...this.#policies.of(plan).caps, ...live]) {
+      const spent = before[scope] + micros;
+      // Spend only grows, so each cap's mark is crossed once.
+      const mark = Math.ceil((limit * 4) / 5);
+      if (before[scope] >= mark || spent < mark) continue;
+      tx.audit.append("budget.warning", subject, {
+        guard_name: rule,
+        result: "warning",
+        reason: `${formatMicros(spent)} of the ${scope}'s ${formatMicros(limit)} is spent: 80% or more.`,
+        context: { scope, spent: toUsd(spent), cap: toUsd(limit) },
+      });
+    }
   }
 }

@@ -1,14 +1,14 @@
 // What a decision's event holds: enough to explain it, and to judge the call again by another profile.
 
 import { toUsd } from "../base/money.ts";
-import type { Core } from "../open.ts";
 import type { Counters, Factors } from "../policy/facts.ts";
+import type { Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
-import type { Ruling } from "./judge.ts";
+import type { Ruling } from "./ruling.ts";
 
 export interface DecisionRecord {
   tool: string;
-  /** Binds the call's whole input to the chain. */
+  /** A hash of the tool's name and whole input, so that the log's hash chain covers the input too. */
   digest: string;
   /** Set when the call was refused, and only the start of its input is stored. */
   input_cut?: true;
@@ -23,15 +23,14 @@ export interface DecisionRecord {
   factors?: Factors;
   /** The rest is there if the call got as far as the policy. */
   tool_version?: string;
-
   cost?: number;
   attempt?: number;
-  /** In the order of `UNSET`. With names they would double the size of the log. */
+  /** In the order of `DEFAULT_COUNTERS`. With names they would double the size of the log. */
   counters?: unknown[];
 }
 
 /** The order is part of the stored format: add only at the end. */
-const UNSET: Counters = {
+const DEFAULT_COUNTERS: Counters = {
   phase: "strategize",
   elapsed_ms: 0,
   steps: 0,
@@ -48,21 +47,21 @@ const UNSET: Counters = {
   applied_plans: 0,
   changed_files: 0,
 };
-const COUNTER_NAMES = Object.keys(UNSET) as (keyof Counters)[];
+const COUNTER_NAMES = Object.keys(DEFAULT_COUNTERS) as (keyof Counters)[];
 
-export const fullCounters = (recorded: Partial<Counters>): Counters => ({ ...UNSET, ...recorded });
+export const fullCounters = (recorded: Partial<Counters>): Counters => ({ ...DEFAULT_COUNTERS, ...recorded });
 
 export function countersIn(recorded: unknown[]): Counters {
   return fullCounters(Object.fromEntries(recorded.map((value, index) => [COUNTER_NAMES[index], value])));
 }
 
-/** Inside a commit. `job` is as it was before the ruling. */
-export function recordOf({ store, machine }: Core, job: Job, ruling: Ruling): DecisionRecord {
+/** `job` is as it was before the ruling. */
+export function recordOf(tx: Transaction, job: Job, ruling: Ruling): DecisionRecord {
   const record: DecisionRecord = {
     tool: job.tool,
     digest: job.digest,
     step: job.step_label ?? undefined,
-    again: store.jobs.open.get(job.id) ? true : undefined,
+    again: tx.jobs.open.get(job.id) ? true : undefined,
     approval: job.approval ?? undefined,
   };
   if (ruling.verdict === "deny") record.code = ruling.code;
@@ -72,8 +71,8 @@ export function recordOf({ store, machine }: Core, job: Job, ruling: Ruling): De
   }
   if (!ruling.grounds) return record;
 
-  const { tool, counters } = ruling.grounds;
-  record.tool_version = store.snapshots.keep(machine.factsOf(tool), tool.version);
+  const { tool, facts, counters } = ruling.grounds;
+  record.tool_version = tx.snapshots.keep(facts, tool.version);
   record.cost = toUsd(tool.facts.cost);
   record.attempt = job.attempts + 1;
   record.counters = COUNTER_NAMES.map((name) => counters[name]);

@@ -1,13 +1,14 @@
 import { LIMITS } from "../base/limits.ts";
+import type { Transaction } from "../store/store.ts";
 
-/** The time that each session's calls have taken in one turn of commits. An input can make a schema or a rule slow. */
+/** Limits how long one session's calls are judged in one commit. An input can make a schema or a rule slow, and others wait. */
 export class GateTime {
-  #turn = 0;
+  #batchNumber = 0;
   #spent_ms = new Map<string, number>();
 
-  /** Does the work, unless the session has had its time in this turn. */
-  within<Result>(turn: number, session: string, work: () => Result): Result | undefined {
-    if (turn !== this.#turn) [this.#turn, this.#spent_ms] = [turn, new Map()];
+  /** Does the work, or returns undefined if the session has used up its time in this commit. */
+  within<Result>({ batchNumber }: Transaction, session: string, work: () => Result): Result | undefined {
+    if (batchNumber !== this.#batchNumber) [this.#batchNumber, this.#spent_ms] = [batchNumber, new Map()];
     const spent_ms = this.#spent_ms.get(session) ?? 0;
     if (spent_ms > LIMITS.gate_time_ms) return undefined;
     const start_ms = performance.now();

@@ -1,15 +1,19 @@
 import { LRUCache } from "lru-cache";
+import { withDeadline } from "../base/deadline.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Guardrails } from "../policy/guardrails.ts";
 import { Policy } from "../policy/policy.ts";
 import type { Profile } from "../policy/profile.ts";
-import type { Store } from "../store/store.ts";
+import type { Store, Transaction } from "../store/store.ts";
 import type { Plan } from "../store/tables/plans.ts";
 
-interface Frozen {
+interface FrozenPolicy {
   profile: Profile;
   guardrails: Guardrails;
 }
+
+/** Stores a plan's profile and guardrails, so that a later edit of the profile leaves the plan alone. Returns `plan.policy`. */
+export const freezePolicy = (tx: Transaction, frozen: FrozenPolicy): string => tx.snapshots.keep(frozen);
 
 /** The policies that plans have frozen, compiled once and shared by all plans with the same one. */
 export class Policies {
@@ -20,16 +24,11 @@ export class Policies {
     this.#store = store;
   }
 
-  /** Inside a commit. Returns what to keep in `plan.policy`. */
-  freeze(frozen: Frozen): string {
-    return this.#store.snapshots.keep(frozen);
-  }
-
   of({ policy: id }: Plan): Policy {
     let policy = this.#compiled.get(id);
     if (!policy) {
-      const { profile, guardrails } = this.#store.snapshots.get<Frozen>(id);
-      policy = new Policy(profile, guardrails);
+      const { profile, guardrails } = this.#store.snapshots.get<FrozenPolicy>(id);
+      policy = new Policy(profile, guardrails, withDeadline);
       this.#compiled.set(id, policy);
     }
     return policy;

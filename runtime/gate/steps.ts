@@ -1,12 +1,12 @@
-// Which step a job belongs to, and whether it is a retry. Everything is counted once.
+// Which step a job belongs to, and whether it is a retry.
 
-import type { Store } from "../store/store.ts";
+import type { Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
-import type { StepCounts } from "../store/tables/steps.ts";
+import type { StepCounts, StepTable } from "../store/tables/steps.ts";
 
-/** What admitting a job's next attempt would add. */
-export interface Place {
+/** The step that a job's next attempt belongs to, and what admitting it would add to that step's counts. */
+export interface StepUsage {
   step: string;
   before: StepCounts;
   isNewStep: boolean;
@@ -17,8 +17,8 @@ export interface Place {
 const UNUSED: StepCounts = { calls: 0, retries: 0 };
 const ONE_CALL: StepCounts = { calls: 1, retries: 0 };
 
-export function placeOf(store: Store, plan: Plan, job: Job): Place {
-  const countsOf = (step: string): StepCounts => store.steps.find(plan.id, step) ?? ONE_CALL;
+export function stepUsageOf(steps: StepTable, plan: Plan, job: Job): StepUsage {
+  const countsOf = (step: string): StepCounts => steps.find(plan.id, step) ?? ONE_CALL;
   if (job.step !== null) {
     const isRetry = job.admissions === job.attempts;
     return {
@@ -29,10 +29,10 @@ export function placeOf(store: Store, plan: Plan, job: Job): Place {
       isRetry,
     };
   }
-  const failedIn = plan.has_failed_calls ? store.steps.failedIn(plan.id, job.digest) : [];
+  const failedIn = plan.has_failed_calls ? steps.failedIn(plan.id, job.digest) : [];
   if (job.step_label !== null) {
     const step = `label:${job.step_label}`;
-    const before = store.steps.find(plan.id, step);
+    const before = steps.find(plan.id, step);
     return {
       step,
       before: before ?? UNUSED,
@@ -47,21 +47,21 @@ export function placeOf(store: Store, plan: Plan, job: Job): Place {
   return { step: job.id, before: UNUSED, isNewStep: true, isCall: true, isRetry: false };
 }
 
-export function countInStep(store: Store, plan: Plan, job: Job, place: Place): void {
-  const { step, before, isNewStep, isCall, isRetry } = place;
-  if (isNewStep) store.plans.update(plan.id, { steps: plan.steps + 1 });
+export function countInStep(tx: Transaction, plan: Plan, job: Job, usage: StepUsage): void {
+  const { step, before, isNewStep, isCall, isRetry } = usage;
+  if (isNewStep) tx.plans.update(plan.id, { steps: plan.steps + 1 });
   if (isRetry || (isCall && job.step_label !== null)) {
-    store.steps.put(plan.id, step, { calls: before.calls + +isCall, retries: before.retries + +isRetry });
+    tx.steps.put(plan.id, step, { calls: before.calls + +isCall, retries: before.retries + +isRetry });
   }
 }
 
-/** Remembers a failed or unknown call until it succeeds, or a change might have mended its cause. */
-export function noteEnd(store: Store, plan: Plan, job: Job): void {
+/** Remembers a failed or unknown call, so that sending it again counts as a retry. A successful change forgets them all, as it may have mended the cause. */
+export function noteEnd(tx: Transaction, plan: Plan, job: Job): void {
   if ((job.state === "failed" || job.state === "unknown") && job.step !== null) {
-    store.steps.noteFailure(plan.id, job.digest, job.step);
-    store.plans.update(plan.id, { has_failed_calls: 1 });
+    tx.steps.noteFailure(plan.id, job.digest, job.step);
+    tx.plans.update(plan.id, { has_failed_calls: 1 });
   } else if (job.state === "succeeded" && plan.has_failed_calls) {
-    store.steps.forgetFailures(plan.id, job.effect === "read" ? job.digest : undefined);
-    if (job.effect !== "read") store.plans.update(plan.id, { has_failed_calls: 0 });
+    tx.steps.forgetFailures(plan.id, job.effect === "read" ? job.digest : undefined);
+    if (job.effect !== "read") tx.plans.update(plan.id, { has_failed_calls: 0 });
   }
 }

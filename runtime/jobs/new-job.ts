@@ -3,7 +3,7 @@ import { quote, RequestError } from "../base/errors.ts";
 import { sha256 } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import { storableKey } from "../store/engine/sql.ts";
-import type { Store } from "../store/store.ts";
+import type { Transaction } from "../store/store.ts";
 import type { Job, KnownCall } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
 
@@ -16,7 +16,7 @@ export interface Call {
   parent?: string;
 }
 
-/** A job that has not been judged or saved yet. From here on, only its stored input counts. */
+/** A job that has not been judged or saved yet. Its input is turned into JSON here, and the gate and the tool both read that copy. */
 export function newJob(id: string, plan: Plan, call: Call): Job {
   const input = JSON.stringify(call.input);
   if (input.length * 3 > LIMITS.input_bytes && Buffer.byteLength(input) > LIMITS.input_bytes) {
@@ -30,7 +30,7 @@ export function newJob(id: string, plan: Plan, call: Call): Job {
     session: plan.session,
     plan: plan.id,
     tool: call.tool,
-    // The order of an object's keys does not make another call of it.
+    // Keys are sorted, so that their order does not make it a different call.
     digest: sha256(`${call.tool}\n${stringifySorted(call.input)}`).slice(0, 32),
     step_label: call.step ?? null,
     idempotency_key: call.idempotency_key === undefined ? null : storableKey(call.idempotency_key),
@@ -56,12 +56,12 @@ export function newJob(id: string, plan: Plan, call: Call): Job {
   };
 }
 
-/** Inside a commit. The call that first used the job's idempotency key, if one did. */
+/** The call that first used the job's idempotency key, if one did. */
 export function earlierCall(
-  store: Store,
+  tx: Transaction,
   { session, idempotency_key: key, digest }: Job,
 ): KnownCall | undefined {
-  const first = key === null ? undefined : store.jobs.findByKey(session, key);
+  const first = key === null ? undefined : tx.jobs.findByKey(session, key);
   if (!first || first.digest === digest) return first;
   throw new RequestError(
     "conflict",

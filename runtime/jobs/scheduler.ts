@@ -1,6 +1,6 @@
 import { keepLastEighth } from "../../sandbox/base/fair-slots.ts";
-import type { Core } from "../open.ts";
-
+import type { Config } from "../config/config.ts";
+import type { Store, Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
 
 /** Nested calls first, then oldest first, since a retry rejoins the queue at its end. Only a plan's first waiting write can be next. */
@@ -15,27 +15,41 @@ function* inOrder(queue: Set<Job>): Generator<Job, undefined> {
   }
 }
 
+type SlotLimits = Pick<Config, "max_running_jobs" | "max_running_jobs_per_session">;
+
+export interface SchedulerHooks {
+  /** Whether a rollback or an apply keeps the plan's writing jobs from starting. */
+  isLocked(plan: string): boolean;
+  /** A queued job has been given a slot. */
+  due(tx: Transaction, job: Job): void;
+  failed(error: unknown): void;
+}
+
 /** Decides when an admitted job starts. It keeps no queue of its own: the queue is the jobs in state `queued`. */
 export class Scheduler {
-  readonly #core: Core;
-  /** When each waiting session last had a job started. */
-  readonly #lastTurn = new Map<string, number>();
-  #turns = 0;
+  readonly #store: Store;
+  readonly #limits: SlotLimits;
+  readonly #hooks: SchedulerHooks;
+  /** For each waiting session, the value of `#starts` when it last had a job started. */
+  readonly #lastStart = new Map<string, number>();
+  #starts = 0;
   #isPassPending = false;
   #isHalted = true;
-  #alarm: NodeJS.Timeout | undefined;
-  #chosen: Job | undefined;
+  #backoffTimer: NodeJS.Timeout | undefined;
+  #dueJob: Job | undefined;
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(store: Store, limits: SlotLimits, hooks: SchedulerHooks) {
+    this.#store = store;
+    this.#limits = limits;
+    this.#hooks = hooks;
   }
 
   /** A job that arrives starts at once only if it takes no slot from one that waits. */
   mayStart(job: Job, writes: boolean): boolean {
     if (!this.#hasSlot(job) || this.#isHeldBack(job, writes)) return false;
-    if (job === this.#chosen) return true;
-    const { open } = this.#core.store.jobs;
-    const { max_running_jobs, max_running_jobs_per_session } = this.#core.config;
+    if (job === this.#dueJob) return true;
+    const { open } = this.#store.jobs;
+    const { max_running_jobs, max_running_jobs_per_session } = this.#limits;
     const own = open.of(job.session);
     const hasRoom =
       keepLastEighth(own.running + own.queued, open.total.running + open.total.queued, max_running_jobs) &&
@@ -43,17 +57,15 @@ export class Scheduler {
     return (hasRoom || job.parent !== null) && (!writes || open.of(job.plan).queued === 0);
   }
 
-  /** Called when something may have become startable. Inside a commit, the pass joins that commit. */
+  /** Looks for queued jobs that can start. If a commit is under way, they start in that commit. */
   wake(): void {
-    const { store, log } = this.#core;
+    const store = this.#store;
     if (this.#isPassPending || this.#isHalted || store.jobs.open.total.queued === 0) return;
     this.#isPassPending = true;
-    store
-      .commitEventually(() => this.#pass())
-      .catch((err: unknown) => log.error({ err }, "could not start queued jobs"));
+    store.commitEventually((tx) => this.#pass(tx)).catch(this.#hooks.failed);
   }
 
-  /** Until recovery is over, a job that was started could not be told from one that a crash left running. */
+  /** Lets jobs start. This comes after recovery, which takes every running job for one that a crash cut off. */
   begin(): void {
     this.#isHalted = false;
     this.wake();
@@ -62,58 +74,60 @@ export class Scheduler {
   /** Starts nothing more. What is queued goes on at the next start of the daemon. */
   halt(): void {
     this.#isHalted = true;
-    clearTimeout(this.#alarm);
+    clearTimeout(this.#backoffTimer);
   }
 
-  /** Gives each free slot to the session with the fewest running jobs, and among equals takes turns. */
-  #pass(): void {
+  /** Gives each free slot to the session with the fewest running jobs, and among equals to the one that has waited longest. */
+  #pass(tx: Transaction): void {
     this.#isPassPending = false;
-    const { open } = this.#core.store.jobs;
-    const lines = [...open.queues].map(([session, queue]) => ({ session, jobs: inOrder(queue) }));
-    const turnOf = (session: string): number => this.#lastTurn.get(session) ?? 0;
+    const { open } = this.#store.jobs;
+    const queues = [...open.queues].map(([session, queue]) => ({ session, jobs: inOrder(queue) }));
+    const lastStartOf = (session: string): number => this.#lastStart.get(session) ?? 0;
     let nextDueMs = Infinity;
-    while (lines.length > 0) {
-      const line = lines.reduce((a, b) =>
-        (open.of(b.session).running - open.of(a.session).running || turnOf(b.session) - turnOf(a.session)) < 0
+    while (queues.length > 0) {
+      const next = queues.reduce((a, b) =>
+        (open.of(b.session).running - open.of(a.session).running ||
+          lastStartOf(b.session) - lastStartOf(a.session)) < 0
           ? b
           : a,
       );
-      const job = line.jobs.next().value;
-      if (!job || !this.#hasSlot(job)) lines.splice(lines.indexOf(line), 1);
+      const job = next.jobs.next().value;
+      if (!job || !this.#hasSlot(job)) queues.splice(queues.indexOf(next), 1);
       else if (job.not_before_ms > Date.now()) nextDueMs = Math.min(nextDueMs, job.not_before_ms);
-      else if (!this.#isHeldBack(job, job.writes === 1)) this.#start(job);
+      else if (!this.#isHeldBack(job, job.writes === 1)) this.#start(tx, job);
     }
-    for (const session of this.#lastTurn.keys())
-      if (!open.queues.has(session)) this.#lastTurn.delete(session);
-    clearTimeout(this.#alarm);
-    if (nextDueMs < Infinity) this.#alarm = setTimeout(() => this.wake(), nextDueMs - Date.now() + 1);
+    for (const session of this.#lastStart.keys())
+      if (!open.queues.has(session)) this.#lastStart.delete(session);
+    clearTimeout(this.#backoffTimer);
+    if (nextDueMs < Infinity) this.#backoffTimer = setTimeout(() => this.wake(), nextDueMs - Date.now() + 1);
   }
 
-  #start(job: Job): void {
-    this.#lastTurn.set(job.session, ++this.#turns);
-    this.#chosen = job;
-    this.#core.runtime._enforceCapabilities(job);
+  #start(tx: Transaction, job: Job): void {
+    this.#lastStart.set(job.session, ++this.#starts);
+    this.#dueJob = job;
+    this.#hooks.due(tx, job);
   }
 
   /** A nested call runs in its parent's slot: parents that filled every slot would wait for ever. */
   #hasSlot({ session, parent }: Job): boolean {
-    const { store, config } = this.#core;
+    const store = this.#store;
+    const limits = this.#limits;
     const { open } = store.jobs;
     if (this.#isHalted || store.settings.isPaused) return false;
     if (parent !== null) return true;
     const { running } = open.of(session);
     return (
-      keepLastEighth(running, open.total.running, config.max_running_jobs) &&
-      running < config.max_running_jobs_per_session
+      keepLastEighth(running, open.total.running, limits.max_running_jobs) &&
+      running < limits.max_running_jobs_per_session
     );
   }
 
   #isHeldBack(job: Job, writes: boolean): boolean {
-    const { store, stages } = this.#core;
+    const store = this.#store;
     return (
       (job.not_before_ms > 0 && job.not_before_ms > Date.now()) ||
       store.plans.get(job.plan).state === "paused" ||
-      (writes && (store.jobs.open.of(job.plan).writing > 0 || stages.isLocked(job.plan)))
+      (writes && (store.jobs.open.of(job.plan).writing > 0 || this.#hooks.isLocked(job.plan)))
     );
   }
 }

@@ -1,8 +1,9 @@
 import { BusyMap } from "../../sandbox/base/busy-map.ts";
 import type { Job } from "../store/tables/job.ts";
+import type { JobTable } from "../store/tables/jobs.ts";
 
-/** Lives as long as a caller's connection, so that a wait does not outlast the one who waits. */
-export interface Patience extends Iterable<() => void> {
+/** A caller's waits. Its connection calls each `giveUp` when it closes, so that no wait outlasts the caller. */
+export interface CallerWaits {
   add(giveUp: () => void): void;
   delete(giveUp: () => void): void;
 }
@@ -10,37 +11,36 @@ export interface Patience extends Iterable<() => void> {
 export interface Wait {
   until: "ended" | "ended or parked";
   wait_ms?: number | undefined;
-  patience?: Patience | undefined;
+  callerWaits?: CallerWaits | undefined;
 }
 
-const isOver = (job: Job, { until }: Wait): boolean =>
+export const isOver = (job: Job, until: Wait["until"]): boolean =>
   job.ended_ms !== null || (until === "ended or parked" && job.state === "awaiting_approval");
 
-/** Those who wait for jobs. They hear only of what is on disk. */
+/** Wakes those who wait for a job. It is told of a change only once that is on disk. */
 export class Waiters {
   readonly #listeners = new BusyMap<string, ((job: Job) => void)[]>();
-  readonly #current: (id: string) => Job | undefined;
+  readonly #jobs: JobTable;
 
-  constructor(current: (id: string) => Job | undefined) {
-    this.#current = current;
+  constructor(jobs: JobTable) {
+    this.#jobs = jobs;
   }
 
-  /** `job` must be as it is now. Resolves with the job as it is when the wait ends, for whatever reason. */
-  wait(job: Job, wait: Wait): Job | Promise<Job> {
-    if (isOver(job, wait) || wait.wait_ms === 0) return job;
+  wait(job: Job, wait: Wait): Promise<Job> {
+    if (isOver(job, wait.until) || wait.wait_ms === 0) return Promise.resolve(job);
     return new Promise((resolve) => {
       const finish = (latest: Job): void => {
         clearTimeout(timer);
-        wait.patience?.delete(giveUp);
+        wait.callerWaits?.delete(giveUp);
         const others = this.#listeners.get(job.id)?.filter((other) => other !== listener) ?? [];
         if (others.length > 0) this.#listeners.set(job.id, others);
         else this.#listeners.delete(job.id);
         resolve(latest);
       };
-      const listener = (latest: Job): void => void (isOver(latest, wait) && finish(latest));
-      const giveUp = (): void => finish(this.#current(job.id) ?? job);
+      const listener = (latest: Job): void => void (isOver(latest, wait.until) && finish(latest));
+      const giveUp = (): void => finish(this.#jobs.find(job.id) ?? job);
       const timer = wait.wait_ms === undefined ? undefined : setTimeout(giveUp, wait.wait_ms);
-      wait.patience?.add(giveUp);
+      wait.callerWaits?.add(giveUp);
       this.#listeners.set(job.id, [...(this.#listeners.get(job.id) ?? []), listener]);
     });
   }

@@ -3,20 +3,23 @@ import { LIMITS } from "../base/limits.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { isTooDeep } from "../base/validation.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
-import type { Core } from "../open.ts";
+import type { Store, Transaction } from "../store/store.ts";
 import type { Pin } from "../store/tables/pins.ts";
+import type { ToolRegistry } from "../tools/registry.ts";
 import { gatedName, isSuspended, pinnable, toolOf } from "./definitions.ts";
 
 /** One server's tools: as first seen or last accepted, and as offered now. */
 export class Catalogue {
   /** Those that the server offers. */
   pins: Pin[] = [];
-  readonly #core: Core;
+  readonly #store: Store;
+  readonly #tools: ToolRegistry;
   readonly #server: string;
   readonly #config: ServerConfig;
 
-  constructor(core: Core, server: string, config: ServerConfig) {
-    this.#core = core;
+  constructor(store: Store, tools: ToolRegistry, server: string, config: ServerConfig) {
+    this.#store = store;
+    this.#tools = tools;
     this.#server = server;
     this.#config = config;
   }
@@ -30,18 +33,14 @@ export class Catalogue {
       : undefined;
   }
 
-  /** Shows the registry what is on disk. */
+  /** Gives the registry the server's tools as they are stored. */
   publish(): void {
-    this.pins = this.#core.store.pins.of(this.#server).filter(({ offered }) => offered !== null);
-    this.#core.tools.offer(
-      this.#server,
-      this.mismatch ? [] : this.pins.map((pin) => toolOf(this.#config, pin)),
-    );
+    this.pins = this.#store.pins.of(this.#server).filter(({ offered }) => offered !== null);
+    this.#tools.offer(this.#server, this.mismatch ? [] : this.pins.map((pin) => toolOf(this.#config, pin)));
   }
 
-  /** A tool that goes keeps its pin, so that it cannot come back changed as a new one. */
+  /** A tool that the server withdraws stays stored, so that it cannot come back changed and pass for a new one. */
   async update(definitions: Definition[]): Promise<void> {
-    const { store } = this.#core;
     if (definitions.length > LIMITS.tools || isTooDeep(definitions))
       throw new Error("its list of tools is too long or too deep");
     const offers = new Map(
@@ -52,37 +51,35 @@ export class Catalogue {
       this.pins.every(({ name, offered }) => offers.get(name) === offered)
     )
       return;
-    await store.commit(() => {
-      const known = new Map(store.pins.of(this.#server).map((pin) => [pin.name, pin]));
+    await this.#store.commit((tx) => {
+      const known = new Map(tx.pins.of(this.#server).map((pin) => [pin.name, pin]));
       for (const name of new Set([...known.keys(), ...offers.keys()])) {
         const before = known.get(name);
         const offered = offers.get(name) ?? null;
         if (before?.offered === offered) continue;
         const pin = { server: this.#server, name, accepted: before?.accepted ?? offered ?? "", offered };
-        store.pins.put(pin);
+        tx.pins.put(pin);
         const context = { tool: gatedName(pin) };
         const reason = "Its description or schema has changed. To see how: toolward mcp list";
         if (isSuspended(pin))
-          store.audit.append(
+          tx.audit.append(
             "tool.suspended",
             {},
             { guard_name: "mcp.accept", result: "warning", reason, context },
           );
-        else store.audit.append(offered === null ? "tool.removed" : "tool.loaded", {}, { context });
+        else tx.audit.append(offered === null ? "tool.removed" : "tool.loaded", {}, { context });
       }
-      store.afterCommit(() => this.publish());
+      tx.afterCommit(() => this.publish());
     });
   }
 
-  /** Inside a commit. */
-  accept(pin: Pin): void {
-    const { store } = this.#core;
-    store.pins.put({ ...pin, accepted: pin.offered ?? pin.accepted });
-    store.audit.append(
+  accept(tx: Transaction, pin: Pin): void {
+    tx.pins.put({ ...pin, accepted: pin.offered ?? pin.accepted });
+    tx.audit.append(
       "tool.accepted",
       {},
       { context: { tool: gatedName(pin), definition: JSON.parse(pin.offered ?? "null") } },
     );
-    store.afterCommit(() => this.publish());
+    tx.afterCommit(() => this.publish());
   }
 }

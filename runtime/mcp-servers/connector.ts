@@ -1,14 +1,13 @@
-// How a configured server is reached or started.
 import { statSync } from "node:fs";
 import { basename, delimiter, isAbsolute, join } from "node:path";
 import { cacheFolder } from "../../sandbox/base/cache-folder.js";
 import type { Mount } from "../../sandbox/contract/mount.ts";
-import type { Endpoint } from "../../sandbox/mcp-client/connection.ts";
+import type { Endpoint, McpConnection, McpConnectionEvents } from "../../sandbox/mcp-client/connection.ts";
 import { installForNpx } from "../../sandbox/mcp-client/npx.ts";
 import { NO_JAIL } from "../../sandbox/process/no-jail.ts";
 import { expandTilde } from "../config/config.ts";
+import type { Machine } from "../config/machine.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
-import type { Core } from "../open.ts";
 
 const statOf = (path: string) => {
   try {
@@ -39,8 +38,9 @@ function locate(command: string): string {
   return found;
 }
 
-export async function endpointOf(
-  { machine, config }: Core,
+async function endpointOf(
+  machine: Machine,
+  memory_mb: number,
   server: ServerConfig,
   mount: Mount | undefined,
   signal: AbortSignal,
@@ -65,5 +65,40 @@ export async function endpointOf(
     empty_paths: args.filter((arg) => isAbsolute(arg) && statOf(arg)?.isDirectory()),
   };
   const program = { argv, cwd: ".", env: expandAll(server.env), confinement };
-  return { start: () => launcher.start(program), memory_mb: config.jail.memory_mb };
+  return { start: () => launcher.start(program), memory_mb };
+}
+
+/** Starts a configured server, or reaches a remote one, and opens a connection to it. */
+export class Connector {
+  readonly #machine: Machine;
+  readonly #memory_mb: number;
+  readonly #version: string;
+
+  /** `version` is Toolward's own, which servers are told. */
+  constructor(machine: Machine, memory_mb: number, version: string) {
+    this.#machine = machine;
+    this.#memory_mb = memory_mb;
+    this.#version = version;
+  }
+
+  /** Why the server can never start on this machine, if it cannot. */
+  obstacleTo({ command, jail }: ServerConfig): string | undefined {
+    const noJail = this.#machine.jail;
+    return command && jail && typeof noJail === "string"
+      ? `it needs a jail, or \`jail: false\`. ${noJail}`
+      : undefined;
+  }
+
+  async connect(
+    server: ServerConfig,
+    mount: Mount | undefined,
+    events: McpConnectionEvents,
+    signal: AbortSignal,
+  ): Promise<McpConnection> {
+    const endpoint = await endpointOf(this.#machine, this.#memory_mb, server, mount, signal);
+    // Loaded at first use, since the SDK is large and most daemons gate no server.
+    const { McpConnection } = await import("../../sandbox/mcp-client/connection.ts");
+    signal.throwIfAborted();
+    return McpConnection.open(endpoint, this.#version, events, signal);
+  }
 }

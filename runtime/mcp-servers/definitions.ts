@@ -8,7 +8,7 @@ import type { Effect } from "../policy/facts.ts";
 import type { Pin } from "../store/tables/pins.ts";
 import { type Check, compileSchema } from "../tools/json-schema.ts";
 import type { Manifest } from "../tools/manifest.ts";
-import { factsOf, type Tool } from "../tools/tool.ts";
+import { factsOf, type LoadedTool } from "../tools/tool.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 const HASH_CHARS = 8;
@@ -28,8 +28,8 @@ export function pinnable({
 export const isSuspended = ({ accepted, offered }: Pin): boolean => offered !== null && offered !== accepted;
 
 /**
- * A name that had to be changed ends in a hash of the server's own, so that no two become one. It does so
- * also where no other is like it: a later twin must not rename a tool that a profile has denied.
+ * The tool's name in Toolward. A name that had to be changed ends in a hash of the original, so that no two
+ * become one. It gets the hash even without a clash: a later clash must not rename a tool that a profile denies.
  */
 export function gatedName({ server, name }: Pin): string {
   const plain = `${server}.${name.replace(/[^\w.-]|^\.|\.(?=\.|$)/g, "_")}`.slice(0, LIMITS.name_chars);
@@ -37,7 +37,7 @@ export function gatedName({ server, name }: Pin): string {
   return `${plain.slice(0, LIMITS.name_chars - HASH_CHARS - 1)}_${sha256(name).slice(0, HASH_CHARS)}`;
 }
 
-/** What the server can reach decides. Its own word lowers that only where the config trusts it. */
+/** A tool's effect follows from what its server can reach. The server's annotations count only if the config trusts them. */
 function effectOf(config: ServerConfig, { annotations }: Definition): Effect {
   if (config.trust_annotations && annotations?.readOnlyHint === true) return "read";
   if (config.url || config.network || !config.jail) return "external";
@@ -45,7 +45,7 @@ function effectOf(config: ServerConfig, { annotations }: Definition): Effect {
 }
 
 /** A suspended tool keeps the definition that was accepted, so that the new words reach no model. */
-export function toolOf(config: ServerConfig, pin: Pin): Tool {
+export function toolOf(config: ServerConfig, pin: Pin): LoadedTool {
   const definition = JSON.parse(pin.accepted) as Definition;
   const { title, description = "", inputSchema: input, outputSchema: output, annotations } = definition;
   const {

@@ -1,54 +1,65 @@
+import type { Logger } from "pino";
 import type { Outcome } from "../../sandbox/contract/outcome.ts";
 import type { Permit } from "../../sandbox/contract/permit.ts";
 import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import type { McpConnection } from "../../sandbox/mcp-client/connection.ts";
 import { firstLine } from "../../sandbox/mcp-client/first-line.ts";
+import { backoffMs } from "../base/backoff.ts";
 import { messageOf } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Broker } from "../broker/broker.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
-import type { Core } from "../open.ts";
 import type { McpServerView } from "../protocol/shapes.ts";
+import type { Store } from "../store/store.ts";
 import type { Plan } from "../store/tables/plans.ts";
+import type { ToolRegistry } from "../tools/registry.ts";
 import { Catalogue } from "./catalogue.ts";
+import type { Connector } from "./connector.ts";
 import { isSuspended } from "./definitions.ts";
-import { Instance } from "./instance.ts";
+import type { Instance } from "./instance.ts";
+import type { InstancePool } from "./instance-pool.ts";
 
-const FIRST_BACKOFF_MS = 250;
+export interface GatedServerParts {
+  store: Store;
+  tools: ToolRegistry;
+  pool: InstancePool;
+  connector: Connector;
+  log: Logger;
+}
+
+const START_BACKOFF = { first_ms: 250, longest_ms: LIMITS.mcp_backoff_ms };
 /** A call waits out a back-off this short, and fails at once in a longer one. */
-const PATIENCE_MS = 1000;
+const LONGEST_WAIT_MS = 1000;
 
 /** One configured server, supervised by itself: its failures delay no other. */
-export class UpstreamServer {
+export class GatedServer {
   readonly name: string;
   readonly config: ServerConfig;
   readonly catalogue: Catalogue;
-  /** Also holds those that are retired and still finishing. */
-  readonly instances = new Set<Instance>();
-  readonly #core: Core;
+  readonly #parts: GatedServerParts;
   #failures = 0;
   #notBefore_ms = 0;
   #problem: string | undefined;
   #needsDiscovery = false;
 
-  constructor(core: Core, name: string, config: ServerConfig) {
-    this.#core = core;
+  constructor(parts: GatedServerParts, name: string, config: ServerConfig) {
+    this.#parts = parts;
     this.name = name;
     this.config = config;
-    this.catalogue = new Catalogue(core, name, config);
+    this.catalogue = new Catalogue(parts.store, parts.tools, name, config);
   }
 
   /** Starts the server, without any workspace, for just long enough to list its tools. */
   async discover(): Promise<void> {
-    const { machine, store } = this.#core;
-    const { command, jail } = this.config;
-    if (command && jail && typeof machine.jail === "string") {
-      this.#problem = `it needs a jail, or \`jail: false\`. ${machine.jail}`;
+    const { connector, store } = this.#parts;
+    const obstacle = connector.obstacleTo(this.config);
+    if (obstacle) {
+      this.#problem = obstacle;
       return;
     }
     this.#needsDiscovery = false;
     try {
-      await store.commit(() => store.audit.append("mcp.listing", {}, { context: { server: this.name } }));
+      await store.commit((tx) => tx.audit.append("mcp.listing", {}, { context: { server: this.name } }));
       const instance = this.#start(undefined);
       await instance.ready;
       void instance.retire();
@@ -62,7 +73,7 @@ export class UpstreamServer {
     using inUse = new DisposableStack();
     const staleView = await this.#retireIfStale(job.plan);
     const reached = await this.#reach(permit, broker, inUse);
-    // Nothing was sent, so nothing is charged and nothing is in doubt.
+    // Nothing was sent to the server, so nothing is charged.
     if (permit.revoked) return { failure: permit.revoked, usd: 0 };
     if (typeof reached === "string") return { failure: { code: "tool_error", message: reached }, usd: 0 };
 
@@ -80,7 +91,7 @@ export class UpstreamServer {
     // A call that was stopped may still write, and a lost connection is of no more use.
     if (outcome.failure?.code === "sandbox_crashed" || (!wasAnswered && job.writes)) void instance.retire();
     if (!wasAnswered || !job.writes || !instance.isStaged) return outcome;
-    return broker.workbench
+    return broker.files
       .change((draft) => instance.collectInto(draft, staleView))
       .then(
         () => outcome,
@@ -97,7 +108,7 @@ export class UpstreamServer {
   }
 
   sweep(): void {
-    for (const instance of this.instances) {
+    for (const instance of this.#instances()) {
       const isIdle =
         instance.plan !== undefined &&
         !instance.isBusy &&
@@ -109,7 +120,7 @@ export class UpstreamServer {
 
   status(): McpServerView {
     const { pins, mismatch } = this.catalogue;
-    const processes = this.instances.size;
+    const processes = this.#instances().length;
     const problem = this.#problem ?? mismatch;
     const waiting = Date.now() < this.#notBefore_ms ? "backing_off" : problem ? "broken" : "stopped";
     const state = processes > 0 ? "running" : waiting;
@@ -129,10 +140,10 @@ export class UpstreamServer {
     { job, tool }: Broker,
     inUse: DisposableStack,
   ): Promise<{ instance: Instance; connection: McpConnection } | string> {
-    const plan = this.#core.store.plans.get(job.plan);
+    const plan = this.#parts.store.plans.get(job.plan);
     const running = this.#running(plan);
     // Nothing is awaited between this check and `use`, so calls that come together cannot all pass it.
-    if (!running?.isBusy && !this.#core.upstreams.hasShare(plan.session))
+    if (!running?.isBusy && !this.#parts.pool.hasRoomFor(plan.session))
       return `The server ${this.name} cannot be used now: ${LIMITS.mcp_processes} servers may be at work at once, and none of them is free for this session.`;
     const instance = running ?? this.#startFor(plan);
     if (typeof instance === "string") return `The server ${this.name} cannot be started now: ${instance}`;
@@ -141,7 +152,7 @@ export class UpstreamServer {
     const connection = await Promise.race([instance.ready.catch(messageOf), revoked]);
     if (typeof connection === "string")
       return `The server ${this.name} did not start: ${firstLine(connection)}`;
-    const current = this.#core.tools.find(job.tool);
+    const current = this.#parts.tools.find(job.tool);
     if (current?.version !== tool.version || current.suspended)
       return current?.suspended ?? `The server has changed ${job.tool}.`;
     return { instance, connection };
@@ -152,51 +163,53 @@ export class UpstreamServer {
    * had no call in which to read the new file, so this call is still judged by the old server's view.
    */
   async #retireIfStale(plan: string): Promise<Baseline | undefined> {
-    const instance = this.instances.values().find((it) => it.plan === plan && !it.isRetired);
+    const instance = this.#instances().find((it) => it.plan === plan && !it.isRetired);
     const view = await instance?.staleView();
     if (view) void instance?.retire();
     return view;
   }
 
+  #instances(): Instance[] {
+    return this.#parts.pool.where(({ server }) => server === this.name);
+  }
+
   #running(plan: Plan): Instance | undefined {
-    const instance = this.instances.values().find((it) => it.plan === plan.id && !it.isRetired);
+    const instance = this.#instances().find((it) => it.plan === plan.id && !it.isRetired);
     if (!instance || instance.sees(plan)) return instance;
     void instance.retire();
     return undefined;
   }
 
-  /** Returns why not, if not. It awaits nothing, so two first calls cannot both start one. */
+  /** Starts an instance, or returns why it cannot. It awaits nothing, so two first calls cannot both start one. */
   #startFor(plan: Plan): Instance | string {
     const wait_ms = this.#notBefore_ms - Date.now();
-    if (wait_ms > PATIENCE_MS)
+    if (wait_ms > LONGEST_WAIT_MS)
       return `it keeps failing, and is tried again in ${Math.ceil(wait_ms / 1000)} s. Last time ${firstLine(this.#problem)}`;
-    if (!this.#core.upstreams.makeRoom()) return `${LIMITS.mcp_processes} servers are already at work.`;
+    if (!this.#parts.pool.makeRoom()) return `${LIMITS.mcp_processes} servers are already at work.`;
     return this.#start(plan, wait_ms);
   }
 
   #start(plan: Plan | undefined, delay_ms = 0): Instance {
-    const core = this.#core;
+    const { store, pool, log } = this.#parts;
     const subject = { session: plan?.session, plan: plan?.id };
     const context = { server: this.name };
     const fail = (reason: string): void => {
       this.#problem = reason;
-      this.#notBefore_ms =
-        Date.now() + Math.min(LIMITS.mcp_backoff_ms, FIRST_BACKOFF_MS * 2 ** this.#failures++);
-      core.log.warn(context, reason);
-      // A session can read the events of its own plans.
-      core.note("mcp.failed", subject, { reason: plan ? firstLine(reason) : reason, context });
+      this.#notBefore_ms = Date.now() + backoffMs(START_BACKOFF, ++this.#failures);
+      log.warn(context, reason);
+      // An agent can read its plan's events, so it gets only the first line: the rest may show the server's secrets.
+      store.note("mcp.failed", subject, { reason: plan ? firstLine(reason) : reason, context });
     };
     const inspect = async (connection: McpConnection): Promise<void> => {
       await this.catalogue.update(await connection.listTools());
       this.#problem = undefined;
     };
-    const instance = new Instance(core, this.config, plan, { inspect, failed: fail }, delay_ms);
-    this.instances.add(instance);
+    const events = { inspect, failed: fail };
+    const instance = pool.start({ server: this.name, config: this.config, plan, events, delay_ms });
     instance.ready.then(
-      () => plan && core.note("mcp.started", subject, { context }),
+      () => plan && store.note("mcp.started", subject, { context }),
       () => {},
     );
-    void instance.closed.then(() => this.instances.delete(instance));
     return instance;
   }
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
 import type { Mount } from "../../sandbox/contract/mount.ts";
 import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import type { Edit } from "../../sandbox/files/changes/changes.ts";
@@ -7,11 +8,26 @@ import type { OnExcess, ProjectionLease } from "../../sandbox/files/stage.ts";
 import type { McpConnection } from "../../sandbox/mcp-client/connection.ts";
 import { messageOf } from "../base/errors.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
-import type { Core } from "../open.ts";
+import type { Stages } from "../plans/stages.ts";
 import type { Plan } from "../store/tables/plans.ts";
-import { endpointOf } from "./connector.ts";
+import type { Connector } from "./connector.ts";
 
-export interface InstanceEvents {
+export interface InstanceParts {
+  stages: Stages;
+  connector: Connector;
+  log: Logger;
+}
+
+export interface InstanceSetup {
+  server: string;
+  config: ServerConfig;
+  plan: Plan | undefined;
+  events: InstanceEvents;
+  /** What is left of the back-off after the server's last failure. */
+  delay_ms: number;
+}
+
+interface InstanceEvents {
   /** Reads the server's tools. No call is made before this has resolved once. */
   inspect(connection: McpConnection): Promise<void>;
   /** It did not start, or ended by itself. */
@@ -22,12 +38,14 @@ export interface InstanceEvents {
 export class Instance {
   readonly ready: Promise<McpConnection>;
   readonly closed: Promise<void>;
+  readonly server: string;
+  readonly session: string | undefined;
   readonly plan: string | undefined;
   isRetired = false;
   /** Why it was ended in the middle of its work, if it wrote more than its plan may hold. */
   excess: string | undefined;
   lastUsed_ms = Date.now();
-  readonly #core: Core;
+  readonly #parts: InstanceParts;
   readonly #ending = new AbortController();
   readonly #onClosed: () => void;
   #calls = 0;
@@ -38,17 +56,14 @@ export class Instance {
   /** The stage that the server sees: a revision, and its own latest changes on top. */
   #view: { revision: number; edits: Edit[] } | undefined;
 
-  constructor(
-    core: Core,
-    config: ServerConfig,
-    plan: Plan | undefined,
-    events: InstanceEvents,
-    delay_ms = 0,
-  ) {
-    this.#core = core;
+  constructor(parts: InstanceParts, setup: InstanceSetup) {
+    const { server, plan, events } = setup;
+    this.#parts = parts;
+    this.server = server;
+    this.session = plan?.session;
     this.plan = plan?.id;
     ({ promise: this.closed, resolve: this.#onClosed } = Promise.withResolvers<void>());
-    this.ready = this.#open(config, events, delay_ms);
+    this.ready = this.#open(setup);
     this.ready.catch((error: unknown) => {
       if (!this.isRetired) events.failed(messageOf(error));
       void this.retire();
@@ -75,11 +90,11 @@ export class Instance {
     };
   }
 
-  /** A mount cannot be changed under a process, so one whose stage has moved on must be started again. */
+  /** Whether the server sees the plan's files as they are now. Its mount cannot be changed, so otherwise it must be started again. */
   sees(plan: Plan): boolean {
     if (!this.#view) return true;
     const { revision, edits } = this.#view;
-    const changes = this.#core.stages.of(plan)?.tree.changes;
+    const changes = this.#parts.stages.of(plan)?.tree.changes;
     return (
       plan.revision === revision + Math.sign(edits.length) &&
       edits.every(([path, change]) => changes?.get(path) === change)
@@ -93,7 +108,7 @@ export class Instance {
 
   /** With `view`, that of the server before this one, the user's changes since then are conflicts too. */
   async collectInto(draft: Draft, view: Baseline | undefined): Promise<void> {
-    const { revision } = this.#core.store.plans.get(this.plan ?? "");
+    const revision = this.#parts.stages.revisionOf(this.plan ?? "");
     await this.#lease?.collectInto(draft, view);
     this.#view = { revision, edits: draft.tree.changes.edits };
   }
@@ -107,19 +122,16 @@ export class Instance {
     return this.closed;
   }
 
-  async #open(config: ServerConfig, events: InstanceEvents, delay_ms: number): Promise<McpConnection> {
-    const core = this.#core;
+  async #open({ config, plan, events, delay_ms }: InstanceSetup): Promise<McpConnection> {
     const { signal } = this.#ending;
     if (delay_ms > 0) await sleep(delay_ms, undefined, { signal });
-    const endpoint = await endpointOf(core, config, await this.#mount(config), signal);
-    const { McpConnection } = await import("../../sandbox/mcp-client/connection.ts");
+    const mount = plan && (await this.#mount(config, plan));
     const toolsChanged = (): void => this.#inspectAgain(events);
     const lost = (cause: string): void => {
       void this.retire();
       events.failed(cause);
     };
-    signal.throwIfAborted();
-    this.#connection = await McpConnection.open(endpoint, core.version, { toolsChanged, lost }, signal);
+    this.#connection = await this.#parts.connector.connect(config, mount, { toolsChanged, lost }, signal);
     await events.inspect(this.#connection);
     return this.#connection;
   }
@@ -137,15 +149,14 @@ export class Instance {
       .catch(() => {});
   }
 
-  async #mount({ url, jail, workspace }: ServerConfig): Promise<Mount | undefined> {
-    const { store, stages, config } = this.#core;
-    const plan = this.plan === undefined ? undefined : store.plans.get(this.plan);
-    const stage = plan && !url && workspace !== "none" ? stages.of(plan) : undefined;
-    if (!plan || !stage) return undefined;
-    const { root, changes } = stage.tree;
+  async #mount({ url, jail, workspace }: ServerConfig, plan: Plan): Promise<Mount | undefined> {
+    const { stages } = this.#parts;
+    const stage = !url && workspace !== "none" ? stages.of(plan) : undefined;
+    if (!stage) return undefined;
+    const { root } = stage.tree;
     const writable = workspace === "write";
-    if (!jail || (config.stage === "none" && changes.isEmpty)) return { at: root, folder: root, writable };
-    this.#view = { revision: plan.revision, edits: [] };
+    if (!jail || stages.isInPlace(stage)) return { at: root, folder: root, writable };
+    this.#view = { revision: stages.revisionOf(plan.id), edits: [] };
     const onExcess: OnExcess = ({ message }) => {
       this.excess = `The server was ended: ${message}.`;
       this.isRetired = true;
@@ -165,7 +176,7 @@ export class Instance {
       await this.#connection?.close();
       await this.#lease?.[Symbol.asyncDispose]();
     } catch (err) {
-      this.#core.log.warn({ err }, "could not clean up after an MCP server");
+      this.#parts.log.warn({ err }, "could not clean up after an MCP server");
     }
     this.#onClosed();
   }

@@ -1,24 +1,14 @@
 import type { Blobs } from "../../sandbox/files/changes/blobs.ts";
 import type { FileChange } from "../../sandbox/files/changes/changes.ts";
 import { inReviewOrder, listChanges, makePatch } from "../../sandbox/files/changes/diff.ts";
-import { changesToApply } from "../../sandbox/files/changes/file-changes.ts";
 import { fromText, isWithin } from "../../sandbox/files/tree/paths.ts";
 import { sha256 } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { Core } from "../open.ts";
 import type { DiffView } from "../protocol/shapes.ts";
-import type { Plan } from "../store/tables/plans.ts";
 
-export interface Changes {
+export interface PlanChanges {
   steps: FileChange[];
   blobs: Blobs;
-}
-
-/** What an apply would do or, for an applied plan, did. */
-export function changesOf({ store, stages }: Core, plan: Plan): Changes {
-  const stage = plan.ended_ms === null ? stages.of(plan) : undefined;
-  if (stage) return { steps: changesToApply(stage.tree.changes), blobs: stage.tree.blobs };
-  return { steps: store.stages.transferSteps(plan.id) ?? [], blobs: stages.undoBlobs(plan.id) };
 }
 
 /** Covers every byte and mode, also where the patch is cut or says only "binary". Times are no part of it. */
@@ -27,7 +17,7 @@ export function digestOf(steps: FileChange[]): string {
 }
 
 /** With `within`, it shows only that file or folder. The digest always names the whole. */
-export async function diffOf({ steps: all, blobs }: Changes, within = ""): Promise<DiffView> {
+export async function diffOf({ steps: all, blobs }: PlanChanges, within = ""): Promise<DiffView> {
   const folder = fromText(within).replace(/^\.(\/|$)|\/+$/g, "");
   const steps = all.filter(({ path }) => isWithin(folder, path));
   const files = listChanges(steps);

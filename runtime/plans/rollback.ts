@@ -2,13 +2,13 @@ import type { Edit, StagedChange } from "../../sandbox/files/changes/changes.ts"
 import { shown } from "../../sandbox/files/tree/paths.ts";
 import { quote, RequestError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { Core } from "../open.ts";
-import type { Plan } from "../store/tables/plans.ts";
-import type { Prepared } from "./operations.ts";
-import { subjectOfPlan } from "./plans.ts";
+import type { Store } from "../store/store.ts";
+import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
+import type { PreparedOperation } from "./prepared-operation.ts";
+import type { Stages } from "./stages.ts";
 
 /** A rollback is one more revision, so later checkpoints still restore after it. */
-export function prepareRollback({ store, stages }: Core, plan: Plan, id: string): Prepared {
+export function prepareRollback(store: Store, stages: Stages, plan: Plan, id: string): PreparedOperation {
   const checkpoint = store.stages.checkpoints(plan.id).find((it) => it.id === id);
   if (!checkpoint) throw new RequestError("not_found", `The plan has no checkpoint ${quote(id)}.`);
   const history = store.stages.history(plan.id);
@@ -30,11 +30,11 @@ export function prepareRollback({ store, stages }: Core, plan: Plan, id: string)
         .map(([path]) => shown(path))
         .sort(),
     }),
-    begin() {
-      stages.record(plan, edits);
-      // The files are others now, so a call that failed is worth making again.
-      store.steps.forgetFailures(plan.id);
-      store.audit.append("plan.rolled_back", subjectOfPlan(plan), {
+    begin(tx) {
+      stages.record(tx, plan.id, edits);
+      // The files have changed, so a call that failed is worth making again.
+      tx.steps.forgetFailures(plan.id);
+      tx.audit.append("plan.rolled_back", subjectOfPlan(plan), {
         context: { checkpoint: id, job, paths: edits.length },
       });
     },

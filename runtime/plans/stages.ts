@@ -1,38 +1,45 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
-import pLimit from "p-limit";
 import { OpenedFolders } from "../../sandbox/files/apply/opened-folders.ts";
 import { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import type { PlanHistory } from "../../sandbox/files/changes/bases.ts";
 import { Blobs } from "../../sandbox/files/changes/blobs.ts";
 import type { Edit } from "../../sandbox/files/changes/changes.ts";
+import { changesToApply } from "../../sandbox/files/changes/file-changes.ts";
 import { removeFolder } from "../../sandbox/files/disk/disk.ts";
 import { OwnerAccess } from "../../sandbox/files/disk/owner-access.ts";
 import { Stage } from "../../sandbox/files/stage.ts";
 import { DiskTree } from "../../sandbox/files/tree/tree.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { Core } from "../open.ts";
+import type { Config } from "../config/config.ts";
+import type { Machine } from "../config/machine.ts";
+import type { Store, Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
+import type { PlanChanges } from "./diff.ts";
+import { PlanLock } from "./lock.ts";
+
+type StageSettings = Pick<Config, "stage" | "max_stage_mb"> & { home: string };
 
 /** The stages of the open plans, and what is kept of applied ones for an undo. */
 export class Stages {
-  /** The plans whose apply or undo was cut off and could not be taken back, each with what to tell the operator. */
-  readonly unrestored = new Map<string, string>();
+  readonly lock = new PlanLock();
   readonly ownerAccess: OwnerAccess;
-  readonly #core: Core;
+  readonly #store: Store;
+  readonly #machine: Machine;
+  readonly #settings: StageSettings;
   readonly #open = new Map<string, Stage>();
   readonly #starts = new LRUCache<string, Baseline>({
     max: LIMITS.surveyed_plans,
     dispose: (baseline) => baseline[Symbol.dispose](),
   });
-  readonly #turn = pLimit(1);
-  #lockedPlan: string | undefined;
 
-  constructor(core: Core) {
-    this.#core = core;
-    this.ownerAccess = new OwnerAccess(join(core.home, "unlocked.jsonl"));
+  constructor(store: Store, machine: Machine, settings: StageSettings) {
+    this.#store = store;
+    this.#machine = machine;
+    this.#settings = settings;
+    this.ownerAccess = new OwnerAccess(join(settings.home, "unlocked.jsonl"));
   }
 
   /** Undefined for a plan without a workspace. */
@@ -40,29 +47,29 @@ export class Stages {
     if (workspace === null) return undefined;
     let stage = this.#open.get(id);
     if (!stage) {
-      const { home, config, machine, store } = this.#core;
+      const { home, max_stage_mb } = this.#settings;
       stage = new Stage(new DiskTree(workspace, home), {
         folder: this.#folder("stages", id),
         ownerAccess: this.ownerAccess,
         disk: home,
-        max_stage_mb: config.max_stage_mb,
-        strategy: () => machine.strategyFor(workspace),
+        max_stage_mb,
+        strategy: () => this.#machine.strategyFor(workspace),
       });
-      for (const { edits } of store.stages.history(id)) stage.edit(edits);
+      for (const { edits } of this.#store.stages.history(id)) stage.edit(edits);
       this.#open.set(id, stage);
     }
     return stage;
   }
 
-  /** As a plan begins, notes where the workspace's folders are, so that the user's later moves can be told. */
+  /** As a plan begins, notes where the workspace's folders are, so that a folder that the user later moves is noticed. */
   surveyFor({ id, workspace, created_ms }: Plan): void {
     if (workspace === null) return;
-    this.#starts.set(id, new Baseline(new DiskTree(workspace, this.#core.home), created_ms).survey());
+    this.#starts.set(id, new Baseline(new DiskTree(workspace, this.#settings.home), created_ms).survey());
   }
 
-  /** For a plan with a stage. After a restart there is no survey, and times alone tell what has changed. */
+  /** What the agent has seen of the workspace. The survey does not outlast a restart; after one, only file times show what has changed. */
   historyOf({ id, session, created_ms }: Plan, stage: Stage): PlanHistory {
-    const { seenFiles } = this.#core.store;
+    const { seenFiles } = this.#store;
     return {
       start: this.#starts.get(id) ?? new Baseline(stage.tree.workspace, created_ms),
       seen: {
@@ -80,11 +87,28 @@ export class Stages {
     return new OpenedFolders(join(this.#folder("undo", plan), "opened-folders.json"));
   }
 
-  /** Inside a commit, as a writing job starts. A checkpoint is only a number, since edits are never removed. */
-  checkpoint(plan: Plan, job: Job): void {
-    if (plan.workspace === null || this.#core.config.stage === "none") return;
+  /** Whether jobs change the workspace itself. A plan that has staged something goes on staging, whatever the config says by now. */
+  isInPlace(stage: Stage): boolean {
+    return this.#settings.stage === "none" && stage.tree.changes.isEmpty;
+  }
+
+  revisionOf(plan: string): number {
+    return this.#store.plans.get(plan).revision;
+  }
+
+  /** What an apply would do or, for an applied plan, did. */
+  changesOf(plan: Plan): PlanChanges {
+    const stage = plan.ended_ms === null ? this.of(plan) : undefined;
+    if (stage) return { steps: changesToApply(stage.tree.changes), blobs: stage.tree.blobs };
+    return { steps: this.#store.stages.transferSteps(plan.id) ?? [], blobs: this.undoBlobs(plan.id) };
+  }
+
+  /** Called as a writing job starts. A checkpoint is only a revision's number, since edits are never removed. */
+  checkpoint(tx: Transaction, job: Job): void {
+    const plan = tx.plans.get(job.plan);
+    if (plan.workspace === null || this.#settings.stage === "none") return;
     const id = job.id.replace(/^job/, "chk");
-    this.#core.store.stages.putCheckpoint({
+    tx.stages.putCheckpoint({
       plan: plan.id,
       id,
       job: job.id,
@@ -94,44 +118,21 @@ export class Stages {
     });
   }
 
-  /** Inside a commit. The blobs that the edits name must be on disk. */
-  record(plan: Plan, edits: Edit[]): void {
-    const { store } = this.#core;
+  /** Adds edits to the plan's stage, as its next revision. The file contents that they name must be on disk. */
+  record(tx: Transaction, planId: string, edits: Edit[]): void {
+    const plan = tx.plans.get(planId);
     const stage = edits.length > 0 && plan.ended_ms === null ? this.of(plan) : undefined;
     if (!stage) return;
     const revision = plan.revision + 1;
-    store.stages.addEdits(plan.id, revision, edits);
+    tx.stages.addEdits(plan.id, revision, edits);
     const undo = stage.edit(edits);
-    store.onRollback(() => stage.edit(undo));
-    store.plans.update(plan.id, { revision, changed_files: stage.tree.changes.changedFiles });
-  }
-
-  /** No writing job of a locked plan starts. */
-  isLocked(plan: string): boolean {
-    return this.#lockedPlan === plan;
-  }
-
-  /** One at a time over all plans, since two of them may share a workspace. */
-  exclusively<Result>(plan: string | undefined, work: () => Promise<Result>): Promise<Result> {
-    return this.#turn(async () => {
-      this.#lockedPlan = plan;
-      try {
-        return await work();
-      } finally {
-        this.#lockedPlan = undefined;
-        this.#core.scheduler.wake();
-      }
-    });
-  }
-
-  /** Waits for the plan's rollback, apply or undo, if one is under way. */
-  async unlocked(plan: string): Promise<void> {
-    if (this.isLocked(plan)) await this.exclusively(undefined, async () => {});
+    tx.onRollback(() => stage.edit(undo));
+    tx.plans.update(plan.id, { revision, changed_files: stage.tree.changes.changedFiles });
   }
 
   /** For a plan that has ended and has no job running. */
   async remove(plan: string): Promise<void> {
-    await this.unlocked(plan);
+    await this.lock.released(plan);
     this.#open.delete(plan);
     this.#starts.delete(plan);
     const folder = this.#folder("stages", plan);
@@ -144,7 +145,7 @@ export class Stages {
 
   /** At start: removes whatever a crash kept from being removed. */
   async sweep(): Promise<void> {
-    const { store } = this.#core;
+    const store = this.#store;
     const plansIn = (kind: "stages" | "undo"): string[] =>
       existsSync(this.#folder(kind, "")) ? readdirSync(this.#folder(kind, "")) : [];
     for (const plan of plansIn("stages")) {
@@ -160,6 +161,6 @@ export class Stages {
   }
 
   #folder(kind: "stages" | "undo", plan: string): string {
-    return join(this.#core.home, kind, plan);
+    return join(this.#settings.home, kind, plan);
   }
 }

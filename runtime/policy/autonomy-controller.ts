@@ -1,11 +1,11 @@
 import type { Assessment, Counters, Effect, Question } from "./facts.ts";
-import type { Operation, Thresholds } from "./profile.ts";
+import type { ThresholdName, Thresholds } from "./profile.ts";
 
 const RISK = { read: 0, write: 0.4, external: 0.8, unsafe: 1 } as const;
 const FAMILIAR_AFTER_PLANS = 10;
 const COMPLEX_AT_FILES = 50;
 
-const SUBJECTS: Record<Operation, string> = {
+const SUBJECTS: Record<ThresholdName, string> = {
   start_execute: "the plan's first change",
   read_call: "a read",
   write_call: "a write",
@@ -16,7 +16,7 @@ const SUBJECTS: Record<Operation, string> = {
 
 export type TrackRecord = Pick<Counters, "tool_jobs" | "tool_successes" | "applied_plans" | "changed_files">;
 
-/** Binary fractions must not leave 0.6 a hair short of 0.6. */
+/** Without rounding, a sum that should be 0.6 can come out just below a threshold of 0.6. */
 const rounded = (value: number): number => Math.round(value * 1e9) / 1e9;
 
 /** Decides what may go on unasked, from the daemon's records and never from the agent's word. */
@@ -39,7 +39,7 @@ export class AutonomyController {
   }
 
   /** The question that the operation raises at this confidence, if any. */
-  question(operation: Operation, confidence: number): Question | undefined {
+  question(operation: ThresholdName, confidence: number): Question | undefined {
     const threshold = this.#thresholds[operation];
     if (threshold < 1 && confidence >= threshold) return undefined;
     const message =

@@ -2,10 +2,10 @@ import picomatch from "picomatch";
 import { z } from "zod";
 import { LIMITS } from "../base/limits.ts";
 
-/** About as many places as a tool's name has. */
+/** A `*` can end at any character, and a tool's name has about this many. */
 const WAYS_OF_A_STAR = 20;
 
-/** What a match may have to try. It is made in the daemon, and a short glob could keep it backtracking for years. */
+/** How many ways a match may have to try. Globs are matched on the daemon's thread, and even a short one can backtrack for years. */
 function waysToMatch(glob: string): number {
   const choices = glob.match(/\{.*?\}/g) ?? [];
   const stars = glob.match(/\*/g) ?? [];

@@ -5,7 +5,7 @@ import { BUILT_IN_PROFILES, DEFAULT_PROFILE, DEFAULT_SAFETY } from "./built-in-p
 import type { AutomationDefinition, Profile, Safety, SafetyDefinition } from "./profile.ts";
 
 /** The profiles that users have added, by name. */
-export interface Definitions {
+export interface ProfileDefinitions {
   automation: ReadonlyMap<string, AutomationDefinition>;
   safety: ReadonlyMap<string, SafetyDefinition>;
 }
@@ -13,7 +13,7 @@ export interface Definitions {
 const invalid = (path: Fault["path"], message: string): RequestError =>
   RequestError.invalid([{ path, message }]);
 
-export function unknownProfile(name: string, { automation }: Definitions): string {
+export function unknownProfile(name: string, { automation }: ProfileDefinitions): string {
   const hint = didYouMean(name, [...BUILT_IN_PROFILES.keys(), ...automation.keys()]);
   return `there is no automation profile "${name}".${hint}`;
 }
@@ -28,17 +28,17 @@ export function resolveSafety({
 }
 
 /** Fills a profile in from those it extends. Faults have paths into the named profile's definition. */
-export function resolveProfile(name: string, definitions: Definitions, heirs: string[] = []): Profile {
+export function resolveProfile(name: string, definitions: ProfileDefinitions, heirs: string[] = []): Profile {
   const builtIn = BUILT_IN_PROFILES.get(name);
   if (builtIn) return builtIn;
   const own = definitions.automation.get(name);
-  const line = [...heirs, name];
+  const chain = [...heirs, name];
   if (!own) throw invalid(heirs.length > 0 ? ["extends"] : [], unknownProfile(name, definitions));
-  if (heirs.includes(name)) throw invalid(["extends"], `makes a cycle: ${line.join(" → ")}`);
-  if (line.length > LIMITS.extends_depth)
+  if (heirs.includes(name)) throw invalid(["extends"], `makes a cycle: ${chain.join(" → ")}`);
+  if (chain.length > LIMITS.extends_depth)
     throw invalid(["extends"], `goes more than ${LIMITS.extends_depth} deep`);
 
-  const parent = resolveProfile(own.extends ?? DEFAULT_PROFILE, definitions, line);
+  const parent = resolveProfile(own.extends ?? DEFAULT_PROFILE, definitions, chain);
   return {
     name,
     description: own.description,
@@ -52,7 +52,7 @@ export function resolveProfile(name: string, definitions: Definitions, heirs: st
   };
 }
 
-function namedSafety(name: string, { safety }: Definitions): Safety {
+function namedSafety(name: string, { safety }: ProfileDefinitions): Safety {
   const definition = safety.get(name);
   if (definition) return resolveSafety(definition);
   throw invalid(["safety"], `there is no safety profile "${name}".${didYouMean(name, [...safety.keys()])}`);

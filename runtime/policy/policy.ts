@@ -3,9 +3,9 @@ import type { Assessment, Counters, Decision, Question, Refusal, ToolFacts } fro
 import { firstMatch } from "./globs.ts";
 import type { Guardrails } from "./guardrails.ts";
 import { BREAKER_OPEN, budgetRefusal, type Cap, countRefusal, frozenCaps, liveCaps } from "./limit-checks.ts";
-import type { Operation, Profile } from "./profile.ts";
-import { type Condition, compileCondition, conditionInput, type Rule } from "./rules.ts";
-import { denylistRefusal, fitnessRefusal, HUMAN_APPROVAL, standingQuestions } from "./tool-checks.ts";
+import type { Profile, ThresholdName } from "./profile.ts";
+import { type Condition, compileCondition, conditionInput, type Rule, type WithDeadline } from "./rules.ts";
+import { denylistRefusal, fitnessRefusal, HUMAN_APPROVAL, questionsOfTool } from "./tool-checks.ts";
 
 const CALLS = { read: "read_call", write: "write_call", external: "external_call" } as const;
 
@@ -20,8 +20,8 @@ interface CompiledRule {
   holds: Condition;
 }
 
-/** What the policy has to say of one tool, whatever the call. */
-interface Standing {
+/** The part of a decision that depends only on the tool. It is worked out once for each tool. */
+interface ToolFindings {
   denylisted: Refusal | undefined;
   unfit: Refusal | undefined;
   rules: CompiledRule[];
@@ -35,9 +35,9 @@ export class Policy {
   readonly caps: Cap[];
   readonly #autonomy: AutonomyController;
   readonly #rules: CompiledRule[];
-  readonly #standings = new WeakMap<ToolFacts, Standing>();
+  readonly #findingsByTool = new WeakMap<ToolFacts, ToolFindings>();
 
-  constructor(profile: Profile, guardrails: Guardrails) {
+  constructor(profile: Profile, guardrails: Guardrails, withDeadline: WithDeadline) {
     this.profile = profile;
     this.guardrails = guardrails;
     this.caps = frozenCaps(profile, guardrails);
@@ -45,18 +45,18 @@ export class Policy {
     this.#rules = profile.guards.rules.map((rule, index) => ({
       id: `guards.rules[${index}]`,
       rule,
-      holds: compileCondition(rule.when),
+      holds: compileCondition(rule.when, withDeadline),
     }));
   }
 
   /** The first refusal is the answer. Only a call that nothing refuses can ask. */
   decideCall(tool: ToolFacts, input: unknown, counters: Counters, approved = false): Decision {
-    const standing = this.#standing(tool);
-    const questions = [...standing.questions];
+    const findings = this.#findingsOf(tool);
+    const questions = [...findings.questions];
     const refusal =
-      standing.denylisted ??
-      applyRules(standing.rules, tool.name, input, questions) ??
-      standing.unfit ??
+      findings.denylisted ??
+      applyRules(findings.rules, tool.name, input, questions) ??
+      findings.unfit ??
       countRefusal(this.profile, this.guardrails, counters) ??
       budgetRefusal(this.caps, tool.cost, counters) ??
       budgetRefusal(liveCaps(counters), tool.cost, counters) ??
@@ -98,48 +98,48 @@ export class Policy {
 
   /** Whether a call's input can change the decision on it. */
   readsInput(tool: ToolFacts): boolean {
-    const { denylisted, rules } = this.#standing(tool);
+    const { denylisted, rules } = this.#findingsOf(tool);
     return !denylisted && rules.some(({ rule }) => rule.when !== "true");
   }
 
   /** Why no call of this tool can be admitted, if none can. */
   refusalOf(tool: ToolFacts): Refusal | undefined {
-    const standing = this.#standing(tool);
-    const questions = [...standing.questions];
-    const unconditional = standing.rules.filter(({ rule }) => rule.when === "true");
+    const findings = this.#findingsOf(tool);
+    const questions = [...findings.questions];
+    const unconditional = findings.rules.filter(({ rule }) => rule.when === "true");
     const refusal =
-      standing.denylisted ?? applyRules(unconditional, tool.name, null, questions) ?? standing.unfit;
+      findings.denylisted ?? applyRules(unconditional, tool.name, null, questions) ?? findings.unfit;
     if (refusal || !this.profile.unattended) return refusal;
 
     // What asks even at full confidence always asks, and here there is nobody to answer.
-    const operations: Operation[] =
+    const operations: ThresholdName[] =
       tool.effect === "read" ? ["read_call"] : ["start_execute", CALLS[tool.effect]];
     return unanswerable([...questions, ...operations.flatMap((it) => this.#autonomy.question(it, 1) ?? [])]);
   }
 
-  #conclude(operation: Operation, questions: Question[], { confidence, factors }: Assessment): Decision {
+  #conclude(operation: ThresholdName, questions: Question[], { confidence, factors }: Assessment): Decision {
     if (questions.length === 0)
       return { verdict: "allow", rule: `thresholds.${operation}`, confidence, factors };
     const refusal = this.profile.unattended && unanswerable(questions);
     return refusal ? { verdict: "deny", ...refusal } : { verdict: "ask", questions, confidence, factors };
   }
 
-  #standing(tool: ToolFacts): Standing {
-    let standing = this.#standings.get(tool);
-    if (!standing) {
-      standing = {
+  #findingsOf(tool: ToolFacts): ToolFindings {
+    let findings = this.#findingsByTool.get(tool);
+    if (!findings) {
+      findings = {
         denylisted: denylistRefusal(this.profile, tool),
         unfit: fitnessRefusal(this.profile, tool),
         rules: this.#rules.filter(({ rule }) => firstMatch([rule.tool], tool.name)),
-        questions: standingQuestions(this.profile, this.guardrails, tool),
+        questions: questionsOfTool(this.profile, this.guardrails, tool),
       };
-      this.#standings.set(tool, standing);
+      this.#findingsByTool.set(tool, findings);
     }
-    return standing;
+    return findings;
   }
 }
 
-/** What an unattended profile makes of questions, if there are any. */
+/** An unattended profile has nobody to ask, so any question becomes a refusal. */
 function unanswerable(questions: Question[]): Refusal | undefined {
   const [first] = questions;
   const reasons = questions.map(({ message }) => message).join(" ");

@@ -53,7 +53,7 @@ export const thresholdsSchema = z.strictObject({
 export type Safety = z.output<typeof safetySchema>;
 export type Guards = z.output<typeof guardsSchema>;
 export type Thresholds = z.output<typeof thresholdsSchema>;
-export type Operation = keyof Thresholds;
+export type ThresholdName = keyof Thresholds;
 
 const heading = { $schema: z.string().optional(), name: profileName, description: note.optional() };
 

@@ -1,6 +1,5 @@
 import { type ASTNode, Environment } from "@marcbachmann/cel-js";
 import { z } from "zod";
-import { withDeadline } from "../base/deadline.ts";
 import { messageOf, quote } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { toolGlob } from "./globs.ts";
@@ -91,7 +90,10 @@ function asMaps(value: unknown): unknown {
 /** True or false; or, when the rule cannot be evaluated, why not. */
 export type Condition = (tool: string, input: unknown) => boolean | { error: string };
 
-export function compileCondition(source: string): Condition {
+/** Runs a check, and throws if it takes too long. The caller supplies it, since policy has no clock of its own. */
+export type WithDeadline = <Result>(check: () => Result) => Result;
+
+export function compileCondition(source: string, withDeadline: WithDeadline): Condition {
   const evaluate = cel().parse(source);
   const needsDeadline = methodCalls(evaluate.ast).some(([method]) => UNBOUNDED.includes(method));
   return (tool, input) => {

@@ -51,7 +51,7 @@ export const HUMAN_APPROVAL: Question = {
   message: "The profile has a person approve everything (require_human_approval).",
 };
 
-export function standingQuestions(
+export function questionsOfTool(
   { guards, safety }: Profile,
   guardrails: Guardrails,
   tool: ToolFacts,

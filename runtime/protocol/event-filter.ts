@@ -1,4 +1,4 @@
-// One meaning of a filter, for the stored log in the daemon and for the live stream in the page.
+// The daemon filters the stored log with this, and the page the live stream, so that both find the same events.
 
 export interface EventFilter {
   /** Words that must all occur, in any case and any field. */

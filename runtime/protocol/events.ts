@@ -1,10 +1,112 @@
-/** The events that someone who is away is told of, and under what title. */
-export const NOTICE_TITLES: Record<string, string> = {
-  "approval.requested": "Approval needed",
-  "budget.warning": "Budget warning",
-  "breaker.tripped": "Session stopped",
-  "job.unknown": "Outcome unknown",
-  "plan.restore_failed": "Files half changed",
-};
+// Every type of event in the audit log. The log takes no other, and the reference is written from this table.
 
-export const NOTICE_TYPES = Object.keys(NOTICE_TITLES);
+interface EventDefinition {
+  meaning: string;
+  /** The keys of its `context`, with spaces between them. */
+  context?: string;
+  /** The row whose life ends with this event. A prune removes the two together. */
+  ends?: "job" | "approval" | "plan";
+  /** How the report counts it. */
+  countsAs?: "charge" | "refusal" | "warning" | "plan activity";
+  /** What the gate decided on a call, for `policy.replay`. */
+  verdict?: "allow" | "ask" | "deny";
+  /** The title under which the webhook and the browser tell someone who is away. */
+  notice?: string;
+}
+
+const DECISION = "tool digest step again approval tool_version cost attempt counters";
+const ADMISSION = `${DECISION} confidence factors`;
+const JOB_END = { context: "tool code attempts cost", ends: "job", countsAs: "charge" } as const;
+const APPROVAL_END = { context: "approval tool", ends: "approval" } as const;
+const OPERATION = "tool covers confidence factors";
+const TOOL_VERSION = "tool tool_version";
+
+// biome-ignore format: one event to a line
+const DEFINITIONS = {
+  "job.admitted": { meaning: "The gate let an attempt start.", context: ADMISSION, verdict: "allow" },
+  "job.queued": { meaning: "The gate allowed a call, which now waits for a free slot.", context: ADMISSION, verdict: "allow" },
+  "job.denied": { meaning: "The gate refused a call.", context: `${DECISION} code input_cut`, verdict: "deny", ends: "job", countsAs: "refusal" },
+  "job.retry_denied": { meaning: "The gate refused a further attempt.", context: `${DECISION} code`, countsAs: "refusal" },
+  "job.attempt_failed": { meaning: "An attempt failed, and the job goes back to the gate.", context: "tool code attempt backoff_ms" },
+  "job.succeeded": { meaning: "The job ended with an output.", ...JOB_END },
+  "job.failed": { meaning: "The job ended with an error.", ...JOB_END },
+  "job.cancelled": { meaning: "The job was cancelled.", ...JOB_END },
+  "job.unknown": { meaning: "The job ended, and it may or may not have taken effect.", ...JOB_END, notice: "Outcome unknown" },
+  "job.cancelling": { meaning: "A running job is being stopped.", context: "tool" },
+  "job.log": { meaning: "The tool logged the line in `reason`.", context: "attempt" },
+  "job.progress": { meaning: "The tool reported progress, or a command printed output.", context: "done total" },
+  "job.resolved": { meaning: "The operator said what became of an `unknown` job.", context: "tool verdict" },
+  "ctx.denied": { meaning: "A running tool asked for something that it is not granted.", context: "tool method", countsAs: "refusal" },
+
+  "approval.requested": { meaning: "A call, rollback or apply waits for a person. A call adds the keys of `job.admitted`.", context: "approval tool rules reasons", verdict: "ask", notice: "Approval needed" },
+  "approval.approved": { meaning: "The operator approved.", ...APPROVAL_END },
+  "approval.denied": { meaning: "The operator said no.", ...APPROVAL_END },
+  "approval.expired": { meaning: "Nobody decided within `approval_timeout_s`.", ...APPROVAL_END },
+  "approval.withdrawn": { meaning: "What waited was cancelled or replaced.", ...APPROVAL_END },
+
+  "cost.recorded": { meaning: "An agent reported money that it spent elsewhere.", context: "label cost", countsAs: "charge" },
+  "cost.overrun": { meaning: "A tool cost more than it declared.", context: "tool reported held", countsAs: "warning" },
+  "budget.warning": { meaning: "80% of a cap is spent.", context: "scope spent cap", countsAs: "warning", notice: "Budget warning" },
+  "breaker.tripped": { meaning: "Too many failures in a row stopped a session.", context: "failures tool", countsAs: "warning", notice: "Session stopped" },
+  "breaker.reset": { meaning: "The operator let a stopped session go on." },
+
+  "plan.created": { meaning: "A plan was opened.", context: "profile source action guardrails policy", countsAs: "plan activity" },
+  "plan.phase_changed": { meaning: "The plan began to make changes, or asked to apply them.", context: "phase confidence factors" },
+  "plan.paused": { meaning: "The operator paused the plan." },
+  "plan.resumed": { meaning: "The operator resumed the plan." },
+  "plan.closed": { meaning: "The plan was closed.", ends: "plan" },
+  "plan.cancelled": { meaning: "The plan was cancelled.", ends: "plan" },
+  "plan.discarded": { meaning: "The plan's changes were thrown away.", ends: "plan", countsAs: "plan activity" },
+  "plan.guardrails_imported": { meaning: "`plan.import` set the plan's guardrails.", context: "guardrails policy steps spent" },
+  "trail.imported": { meaning: "`plan.import` added an entry of another plan's trail.", context: "imported entry" },
+  "plan.rollback_admitted": { meaning: "The gate allowed a rollback.", context: OPERATION },
+  "plan.rollback_denied": { meaning: "The gate refused a rollback.", context: "tool code", countsAs: "refusal" },
+  "plan.rolled_back": { meaning: "The stage went back to a checkpoint.", context: "checkpoint job paths", countsAs: "plan activity" },
+  "plan.apply_admitted": { meaning: "The gate allowed an apply.", context: OPERATION },
+  "plan.apply_denied": { meaning: "The gate refused an apply.", context: "tool code", countsAs: "refusal" },
+  "plan.apply_failed": { meaning: "An apply met a conflict or an error, or was cut off." },
+  "plan.applied": { meaning: "The plan's changes are in the workspace.", context: "files digest", ends: "plan", countsAs: "plan activity" },
+  "plan.undo_admitted": { meaning: "An undo began." },
+  "plan.undo_failed": { meaning: "An undo met a conflict or an error, or was cut off." },
+  "plan.undone": { meaning: "The plan's changes were taken out of the workspace.", countsAs: "plan activity" },
+  "plan.restore_failed": { meaning: "An apply or undo was cut off, and the files could not be restored.", notice: "Files half changed" },
+
+  "tool.activated": { meaning: "A tool was started for a plan.", context: TOOL_VERSION },
+  "tool.deactivating": { meaning: "Its `deactivate` hook is about to run.", context: TOOL_VERSION },
+  "tool.log": { meaning: "That hook logged the line in `reason`.", context: TOOL_VERSION },
+  "tool.deactivated": { meaning: "The tool was stopped for the plan.", context: TOOL_VERSION },
+  "tool.loaded": { meaning: "A tool was added or changed while the daemon ran.", context: TOOL_VERSION },
+  "tool.removed": { meaning: "A tool is no longer there.", context: "tool" },
+  "tool.broken": { meaning: "A tool could not be loaded.", context: "tool" },
+  "tool.suspended": { meaning: "An MCP server changed a tool, which cannot be called until the change is accepted.", context: "tool" },
+  "tool.accepted": { meaning: "The operator accepted that change.", context: "tool definition" },
+  "mcp.listing": { meaning: "An MCP server is about to be asked for its tools.", context: "server" },
+  "mcp.started": { meaning: "An MCP server was started for a plan.", context: "server" },
+  "mcp.failed": { meaning: "An MCP server did not start, or ended by itself.", context: "server" },
+
+  "session.created": { meaning: "A session was made.", context: "name profile allowed_profiles max_cost workspace" },
+  "session.updated": { meaning: "The session's cap was changed.", context: "max_cost" },
+  "session.revoked": { meaning: "The session's token was revoked." },
+  "profile.added": { meaning: "A profile was added or replaced.", context: "kind name definition" },
+  "profile.removed": { meaning: "A profile was removed.", context: "kind name" },
+  "secret.set": { meaning: "A secret was set. Its value is never logged.", context: "name hosts" },
+  "secret.removed": { meaning: "A secret was removed.", context: "name" },
+  "ui.signed_in": { meaning: "A browser logged in to the page." },
+  "ui.signed_out": { meaning: "A browser was signed out or, with `all`, every browser.", context: "all" },
+  "webhook.failed": { meaning: "A notice could not be delivered.", context: "events attempts" },
+  "daemon.started": { meaning: "The daemon started.", context: "version pid" },
+  "daemon.stopped": { meaning: "The daemon stopped in good order." },
+  "daemon.paused": { meaning: "No more jobs start." },
+  "daemon.resumed": { meaning: "Jobs start again." },
+  "daemon.restored": { meaning: "The daemon started on a backup.", context: "backup_at" },
+  "audit.pruned": { meaning: "The log's oldest events are about to be removed.", context: "before anchor events jobs approvals" },
+} satisfies Record<string, EventDefinition>;
+
+export type EventType = keyof typeof DEFINITIONS;
+
+export const EVENTS: Record<EventType, EventDefinition> = DEFINITIONS;
+
+export const eventTypesWhere = (test: (definition: EventDefinition) => unknown): EventType[] =>
+  (Object.keys(EVENTS) as EventType[]).filter((type) => test(EVENTS[type]));
+
+export const NOTICE_TYPES = eventTypesWhere(({ notice }) => notice);

@@ -29,7 +29,7 @@ export const secretGrants = z
   .max(LIMITS.grants)
   .default([]);
 
-// These two are custom checks because the faults of all others quote their input.
+// These two are custom checks, because any other check's error would quote the secret.
 export const secretName = z.custom<string>((it) => typeof it === "string" && SECRET_NAME.test(it), NAME_RULE);
 
 const SECRET_VALUE = new RegExp(`^(?! )[ -~]{${LIMITS.secret_min_chars},${LIMITS.secret_chars}}(?<! )$`);

@@ -2,9 +2,9 @@
 
 import { toUsd } from "../base/money.ts";
 import { isoTime } from "../base/time.ts";
-import type { Core } from "../open.ts";
 import type { ActivityView } from "../protocol/supervision.ts";
-import type { Work } from "../store/tables/activity.ts";
+import type { Store } from "../store/store.ts";
+import type { ActivityTotals } from "../store/tables/activity.ts";
 
 const MINUTE_MS = 60_000;
 const EVENTS_PER_COMMIT = 4000;
@@ -14,30 +14,30 @@ const MOST_STEPS = 72;
 const STEP_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440];
 export const LISTED = 50;
 
-export async function catchUp({ store }: Core, mayGoOn = (): boolean => true): Promise<void> {
+export async function updateActivity(store: Store, mayGoOn = (): boolean => true): Promise<void> {
   const head = store.audit.head.seq;
   const position = (): number => store.readers.position("activity") ?? 0;
   while (mayGoOn() && position() < head) {
-    await store.commit(() => {
+    await store.commit((tx) => {
       // Read here, since another caller may have moved it on in this same commit.
       const after = position();
       const through = Math.min(head, after + EVENTS_PER_COMMIT);
       if (through <= after) return;
-      store.activity.absorb(after, through);
-      store.readers.move("activity", through);
+      tx.activity.addEvents(after, through);
+      tx.readers.move("activity", through);
     });
   }
 }
 
-/** So that the first look in the morning has little left to add. */
-export function catchUpWhenQuiet(core: Core): Disposable {
-  const { audit } = core.store;
+/** Adds to the sums while the daemon has little to do, so that the first report after a long night is quick. */
+export function updateActivityWhenQuiet(store: Store): Disposable {
+  const { audit } = store;
   let seen = audit.head.seq;
   let isStopped = false;
   const isQuiet = (): boolean => !isStopped && audit.head.seq - seen < QUIET_EVENTS;
   const timer = setTimeout(async () => {
     // The store has logged a commit that failed, and the next round tries again.
-    await catchUp(core, isQuiet).catch(() => {});
+    await updateActivity(store, isQuiet).catch(() => {});
     seen = audit.head.seq;
     if (!isStopped) timer.refresh();
   }, QUIET_CHECK_MS);
@@ -49,7 +49,7 @@ export function catchUpWhenQuiet(core: Core): Disposable {
   };
 }
 
-export const workView = ({ jobs, failed, denied, micros }: Work) => ({
+export const totalsView = ({ jobs, failed, denied, micros }: ActivityTotals) => ({
   jobs,
   failed,
   denied,
@@ -58,7 +58,7 @@ export const workView = ({ jobs, failed, denied, micros }: Work) => ({
 
 export const minuteOf = (time: string): number => Math.floor(Date.parse(time) / MINUTE_MS) * MINUTE_MS;
 
-export function activitySince({ store: { activity } }: Core, since_ms: number): ActivityView {
+export function activitySince({ activity }: Store, since_ms: number): ActivityView {
   const now_ms = Date.now();
   const minutes = Math.max(0, now_ms - since_ms) / MINUTE_MS;
   const fitting = STEP_MINUTES.find((step) => minutes / step < MOST_STEPS);
@@ -80,7 +80,7 @@ export function activitySince({ store: { activity } }: Core, since_ms: number): 
     refusals: activity.refusals(since_ms, LISTED),
     series: Array.from({ length: Math.floor((minutes * MINUTE_MS) / step_ms) + 1 }, (_, step) => ({
       at: isoTime(since_ms + step * step_ms),
-      ...workView(steps.get(step) ?? { jobs: 0, failed: 0, denied: 0, micros: 0 }),
+      ...totalsView(steps.get(step) ?? { jobs: 0, failed: 0, denied: 0, micros: 0 }),
     })),
   };
 }

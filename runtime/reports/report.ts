@@ -1,27 +1,27 @@
 import { pacer } from "../../sandbox/base/pacer.ts";
 import { listChanges } from "../../sandbox/files/changes/diff.ts";
 import { isoTime } from "../base/time.ts";
-import type { Core } from "../open.ts";
-import { changesOf } from "../plans/diff.ts";
+import type { Stages } from "../plans/stages.ts";
 import type { ReportView } from "../protocol/supervision.ts";
-import { activitySince, LISTED, workView } from "./activity.ts";
+import type { Store } from "../store/store.ts";
+import { activitySince, LISTED, totalsView } from "./activity.ts";
 
 const LISTED_FILES = 20;
 
 /** What was done, changed, spent and refused since then, and all that waits now, however old. */
-export async function reportSince(core: Core, since_ms: number): Promise<ReportView> {
-  const { activity, approvals, jobs, plans, sessions } = core.store;
+export async function reportSince(store: Store, stages: Stages, since_ms: number): Promise<ReportView> {
+  const { activity, approvals, jobs, plans, sessions } = store;
   const heading = (id: string) => {
     const { session, state, changed_files } = plans.get(id);
     return { id, session, session_name: sessions.get(session).name, state, changed_files };
   };
-  const { series: _, ...totals } = activitySince(core, since_ms);
+  const { series: _, ...totals } = activitySince(store, since_ms);
   const active = activity.byPlan(since_ms, LISTED);
   const unknown = activity.unknownJobs({ limit: LISTED });
   const report: ReportView = {
     ...totals,
-    tools: activity.byTool(since_ms, LISTED).map((row) => ({ tool: row.tool, ...workView(row) })),
-    plans: active.map((row) => ({ ...heading(row.plan), ...workView(row), files: [] })),
+    tools: activity.byTool(since_ms, LISTED).map((row) => ({ tool: row.tool, ...totalsView(row) })),
+    plans: active.map((row) => ({ ...heading(row.plan), ...totalsView(row), files: [] })),
     plan_count: active[0]?.plans ?? 0,
     warnings: activity.warnings(since_ms, LISTED),
     waiting: {
@@ -33,13 +33,13 @@ export async function reportSince(core: Core, since_ms: number): Promise<ReportV
         .flatMap(({ job }) => jobs.find(job) ?? [])
         .map(({ id, tool, plan, created_ms }) => ({ id, tool, plan, at: isoTime(created_ms) })),
       unknown_job_count: unknown.total,
-      unapplied_plans: activity.unapplied(LISTED).map(heading),
-      stopped_sessions: activity.stopped(LISTED),
+      unapplied_plans: activity.unappliedPlans(LISTED).map(heading),
+      stopped_sessions: activity.stoppedSessions(LISTED),
     },
   };
   const pace = pacer();
   for (const plan of report.plans.filter(({ changed_files }) => changed_files > 0)) {
-    plan.files = listChanges(changesOf(core, plans.get(plan.id)).steps).slice(0, LISTED_FILES);
+    plan.files = listChanges(stages.changesOf(plans.get(plan.id)).steps).slice(0, LISTED_FILES);
     await pace();
   }
   return report;

@@ -1,5 +1,7 @@
+import type { EventType } from "../protocol/events.ts";
+import type { EventDetails, Subject } from "./audit/audit-log.ts";
 import { PrunableLog } from "./audit/prunable-log.ts";
-import { Committer } from "./engine/committer.ts";
+import { Committer, type InCommit } from "./engine/committer.ts";
 import { ActivityTable } from "./tables/activity.ts";
 import { ApprovalTable } from "./tables/approvals.ts";
 import { ProfileTable, SettingTable, SnapshotTable } from "./tables/documents.ts";
@@ -16,7 +18,7 @@ import { StageTable } from "./tables/stages.ts";
 import { StepTable } from "./tables/steps.ts";
 import { TrackRecords } from "./tables/track-records.ts";
 
-/** The one source of truth. Tables are read at any time, and written inside `commit`. */
+/** All that the daemon remembers. Tables are read at any time, and written inside `commit`. */
 export class Store extends Committer {
   readonly audit = new PrunableLog(this);
   readonly sessions = new SessionTable(this);
@@ -36,4 +38,11 @@ export class Store extends Committer {
   readonly readers = new ReaderTable(this);
   readonly activity = new ActivityTable(this);
   readonly logins = new LoginTable(this);
+
+  /** Records an event that nothing waits for. If the commit fails, the daemon's own log says so. */
+  note(type: EventType, subject: Subject, details?: EventDetails): void {
+    this.commit(() => this.audit.append(type, subject, details)).catch(() => {});
+  }
 }
+
+export type Transaction = InCommit<Store>;

@@ -2,9 +2,9 @@
 import { readFileSync } from "node:fs";
 import { packagePath } from "../../sandbox/base/package-path.ts";
 import { lazyCheck } from "./json-schema.ts";
-import { type BundledTool, makeTool, type Tool } from "./tool.ts";
+import { type BundledTool, type LoadedTool, makeTool } from "./tool.ts";
 
-export function builtInTools(): Tool[] {
+export function builtInTools(): LoadedTool[] {
   const stored = JSON.parse(readFileSync(packagePath("dist/tools.json"), "utf8")) as BundledTool[];
   return stored.map(({ folder, entry, manifest, bundle }) =>
     // They are never loaded again, so no source of theirs is watched.

@@ -23,7 +23,7 @@ const OPTIONS: Options = {
   strictSchema: "log",
   strictTypes: false,
   strictTuples: false,
-  // Or every object would seem to have a `constructor` and a `valueOf`.
+  // Without this, every object would seem to have a `constructor` and a `valueOf`.
   ownProperties: true,
   verbose: true,
   validateSchema: false,
@@ -43,7 +43,7 @@ function draftOf(schema: Record<string, unknown>, author: Author): Draft {
   return isDraft7 ? "draft7" : "draft2020";
 }
 
-/** The schemas of schemas are large, so the build has compiled them. */
+/** JSON Schema's meta-schemas are slow to compile, so the build has done it. */
 function assertValid(schema: Record<string, unknown>, draft: Draft): void {
   const isValid: ValidateFunction = createRequire(import.meta.url)(packagePath(`dist/${draft}.cjs`));
   if (!isValid(schema)) throw SchemaError.invalid(isValid.errors?.[0]);

@@ -62,5 +62,5 @@ export const manifestSchema = z
   });
 
 export type LocalManifest = z.output<typeof manifestSchema>;
-/** A tool of an MCP server is given one too. */
+/** Also describes a tool of an MCP server, for which Toolward makes the manifest. */
 export type Manifest = Omit<LocalManifest, "runtime"> & { runtime: LocalManifest["runtime"] | "mcp" };

@@ -9,7 +9,7 @@ export function prebuildTools(root: string): Promise<BundledTool[]> {
   const inPackage = (path: string): string => relative(root, path);
   return Promise.all(
     toolFoldersIn(join(root, "tools")).map(async (folder) => {
-      // There is no home to keep them from, so a folder that they import nothing from stands in for it.
+      // `readTool` refuses imports from the home. A build has no home, so it names a folder that no tool imports from.
       const { entry, manifest, bundle } = await readTool(folder, join(root, "dist"));
       return {
         folder: inPackage(folder),

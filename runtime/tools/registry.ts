@@ -8,7 +8,7 @@ import { LIMITS } from "../base/limits.ts";
 import { UserDocument } from "../config/document.ts";
 import { releaseBundler } from "./bundle.ts";
 import { readTool } from "./read.ts";
-import { MANIFEST_FILE, makeTool, type Tool } from "./tool.ts";
+import { type LoadedTool, MANIFEST_FILE, makeTool } from "./tool.ts";
 
 export interface BrokenTool {
   folder: string;
@@ -18,15 +18,15 @@ export interface BrokenTool {
 }
 
 export interface RegistryEvents {
-  loaded(tool: Tool): void;
+  loaded(tool: LoadedTool): void;
   broken(problem: BrokenTool): void;
   removed(name: string): void;
   error(error: unknown): void;
 }
 
-/** Editors save in several steps, and checkouts change many files. */
+/** How long to wait for further changes: editors save in several steps, and checkouts change many files. */
 const SETTLE_MS = 75;
-const isBroken = (entry: Tool | BrokenTool): entry is BrokenTool => "message" in entry;
+const isBroken = (entry: LoadedTool | BrokenTool): entry is BrokenTool => "message" in entry;
 const isSkipped = (name: string): boolean => name === "node_modules" || name.startsWith(".");
 
 function isToolFolder(folder: string): boolean {
@@ -48,11 +48,11 @@ export function toolFoldersIn(root: string): string[] {
 export class ToolRegistry {
   readonly #roots: string[];
   readonly #home: string;
-  readonly #builtIn: Tool[];
-  #byFolder = new Map<string, Tool | BrokenTool>();
-  #byName = new Map<string, Tool>();
+  readonly #builtIn: LoadedTool[];
+  #byFolder = new Map<string, LoadedTool | BrokenTool>();
+  #byName = new Map<string, LoadedTool>();
   #broken: BrokenTool[] = [];
-  readonly #offered = new Map<string, Tool[]>();
+  readonly #offered = new Map<string, LoadedTool[]>();
   #revision = randomUUID();
   readonly #listeners = new Set<() => void>();
   #watcher: FSWatcher | undefined;
@@ -60,13 +60,13 @@ export class ToolRegistry {
   #loading = Promise.resolve();
 
   /** Where two tools have one name, a built-in one wins, and then the earlier root's. */
-  constructor(roots: string[], home: string, builtIn: Tool[] = []) {
+  constructor(roots: string[], home: string, builtIn: LoadedTool[] = []) {
     this.#builtIn = builtIn;
     this.#roots = roots;
     this.#home = home;
   }
 
-  get tools(): Tool[] {
+  get tools(): LoadedTool[] {
     return [...this.#byName.values()];
   }
 
@@ -74,23 +74,23 @@ export class ToolRegistry {
     return this.#broken;
   }
 
-  find(name: string): Tool | undefined {
+  find(name: string): LoadedTool | undefined {
     return this.#byName.get(name);
   }
 
-  /** Another one whenever the tools change. */
+  /** Changes whenever the tools change. */
   get revision(): string {
     return this.#revision;
   }
 
-  /** Returns the way to stop. */
+  /** Returns a function that removes the listener. */
   onChange(listener: () => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }
 
-  /** Replaces the tools of an MCP server. Those from folders win a name. */
-  offer(server: string, tools: Tool[]): void {
+  /** Replaces the tools of an MCP server. Where a name is taken by a tool from a folder, that one wins. */
+  offer(server: string, tools: LoadedTool[]): void {
     this.#offered.set(server, tools);
     this.#index([...this.#byFolder.values()]);
   }
@@ -100,10 +100,10 @@ export class ToolRegistry {
     const folders = [...new Set(this.#roots.flatMap(toolFoldersIn))].filter(
       (folder) => !this.#builtIn.some((tool) => tool.folder === folder),
     );
-    const isStale = ({ folder, sources }: Tool): boolean =>
+    const isStale = ({ folder, sources }: LoadedTool): boolean =>
       changed.some((file) => isWithin(folder, file) || sources.includes(file));
     const entries = await Promise.all(
-      folders.map(async (folder, index): Promise<Tool | BrokenTool> => {
+      folders.map(async (folder, index): Promise<LoadedTool | BrokenTool> => {
         const known = this.#byFolder.get(folder);
         if (known && !isBroken(known) && !isStale(known)) return known;
         try {
@@ -162,7 +162,7 @@ export class ToolRegistry {
       if (!broken.some((it) => it.message === problem.message)) events.broken(problem);
   }
 
-  /** Code that a tool imports from beyond the tools folders is edited too. Packages are not. */
+  /** Also watches the files that tools import from outside the tools folders, but not packages. */
   #watchSharedFiles(): void {
     const isCovered = (file: string): boolean =>
       file.split(sep).includes("node_modules") || this.#roots.some((root) => isWithin(root, file));
@@ -171,7 +171,7 @@ export class ToolRegistry {
     if (files.size > 0 && !this.#watcher?.closed) this.#watcher?.add([...files]);
   }
 
-  #index(entries: (Tool | BrokenTool)[]): void {
+  #index(entries: (LoadedTool | BrokenTool)[]): void {
     this.#byFolder = new Map(entries.map((entry) => [entry.folder, entry]));
     const before = this.#byName;
     this.#byName = new Map();

@@ -17,7 +17,7 @@ export class SchemaError extends Error {
     this.path = path;
   }
 
-  /** From what the schema of schemas says against it. */
+  /** From the errors of a check against the meta-schema. */
   static invalid({ instancePath = "", message, params, data }: Partial<ErrorObject> = {}): SchemaError {
     const rule = params?.allowedValues ? `must be one of ${params.allowedValues.join(", ")}` : message;
     return new SchemaError(stepsOf(instancePath), `${rule}, got ${quote(data)}`);

@@ -11,7 +11,7 @@ import type { LocalManifest, Manifest } from "./manifest.ts";
 import { failureMapper } from "./stack-trace.ts";
 
 /** One version of a tool, ready for the gate. */
-export interface Tool {
+export interface LoadedTool {
   folder: string;
   sources: string[];
   manifest: Manifest;
@@ -28,7 +28,7 @@ export interface Tool {
   locate(failure: Failure): Failure;
 }
 
-export type Checks = Pick<Tool, "checkInput" | "checkOutput">;
+export type Checks = Pick<LoadedTool, "checkInput" | "checkOutput">;
 
 /** What is read from a tool's folder, as plain data. */
 export interface BundledTool {
@@ -47,7 +47,7 @@ export const mayWrite = ({ effect, grants }: Manifest): boolean =>
 export function makeTool(
   { folder, entry, manifest, bundle: { code, sourceMap, sources } }: BundledTool,
   checks: Checks,
-): Tool {
+): LoadedTool {
   const { name, runtime, limits } = manifest;
   const version = sha256(JSON.stringify(manifest) + code).slice(0, 16);
   const url = runtime === "worker" ? `${pathToFileURL(entry)}?${version}` : `tool:${name}`;

@@ -1,4 +1,4 @@
-// A backup is a home. It is read from the files alone, so it needs no daemon and holds none up.
+// A backup is a complete home. It is made from the files alone, so it needs no daemon and delays no running one.
 
 import { constants, existsSync, realpathSync } from "node:fs";
 import { chmod, copyFile, cp, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
@@ -10,7 +10,7 @@ import { messageOf } from "../base/errors.ts";
 import { isoTime } from "../base/time.ts";
 import { loadConfig } from "../config/config.ts";
 import type { Head } from "../store/audit/chain.ts";
-import { type BlobName, Snapshot } from "../store/tables/backup-reader.ts";
+import { BackupReader, type BlobName } from "../store/tables/backup-reader.ts";
 import { backupPlace } from "./backup-place.ts";
 import { BACKUP_NOTE } from "./restore.ts";
 
@@ -23,7 +23,7 @@ export interface Backup {
 
 const DATABASE = "toolward.db";
 const TRANSFER_POLL_MS = 100;
-const TRANSFER_PATIENCE_MS = 5000;
+const LONGEST_TRANSFER_WAIT_MS = 5000;
 
 /** The folder gets its name only once all of it is on disk. */
 export async function backUp(home: string, asked: string): Promise<Backup> {
@@ -47,7 +47,7 @@ export async function backUp(home: string, asked: string): Promise<Backup> {
 }
 
 function workspacesOf(home: string): string[] {
-  using snapshot = new Snapshot(join(home, DATABASE));
+  using snapshot = new BackupReader(join(home, DATABASE));
   return snapshot.workspaces;
 }
 
@@ -57,11 +57,11 @@ function workspacesOf(home: string): string[] {
  */
 async function copyRecords(home: string, target: string): Promise<{ at: string; head: Head }> {
   const copied = new Set<string>();
-  const deadline_ms = Date.now() + TRANSFER_PATIENCE_MS;
+  const deadline_ms = Date.now() + LONGEST_TRANSFER_WAIT_MS;
   for (let missed: string | undefined; ; ) {
-    using snapshot = new Snapshot(join(home, DATABASE));
+    using snapshot = new BackupReader(join(home, DATABASE));
     const at = isoTime(Date.now());
-    // A restore would take that apply back, though it has since been finished.
+    // A daemon started on this snapshot would take that apply back, though it has finished since.
     if (snapshot.isMidTransfer && Date.now() < deadline_ms) {
       await sleep(TRANSFER_POLL_MS);
       continue;
@@ -72,7 +72,7 @@ async function copyRecords(home: string, target: string): Promise<{ at: string; 
         copied.add(record);
       }
     } catch (error) {
-      // What two snapshots in a row name and miss is lost.
+      // A file that is missing for two snapshots in a row is really gone.
       if (!isMissing(error) || missed === messageOf(error)) throw error;
       missed = messageOf(error);
       continue;

@@ -5,54 +5,54 @@ import pLimit from "p-limit";
 import { RequestError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { isoTime } from "../base/time.ts";
-import type { Core } from "../open.ts";
-import { NOTICE_TYPES } from "../protocol/events.ts";
+import { EVENTS, NOTICE_TYPES } from "../protocol/events.ts";
 import type { Result } from "../protocol/methods.ts";
-import { catchUp, LISTED } from "../reports/activity.ts";
+import { LISTED, updateActivity } from "../reports/activity.ts";
 import { allEvents, type EventRow, flawOf, PRUNED } from "../store/audit/chain.ts";
-import { endedBy, Remains } from "../store/tables/pruned-rows.ts";
+import type { Store, Transaction } from "../store/store.ts";
+import { PrunedRows } from "../store/tables/pruned-rows.ts";
 
 type Survey = Omit<Result<"audit.prune">, "head">;
 
 const KEYS_PER_SLICE = 250;
 
 export class Pruner {
-  readonly #core: Core;
-  readonly #turn = pLimit(1);
+  readonly #store: Store;
+  readonly #oneAtATime = pLimit(1);
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(store: Store) {
+    this.#store = store;
   }
 
   prune(before_ms: number, isDryRun: boolean): Promise<Result<"audit.prune">> {
-    const core = this.#core;
-    return this.#turn(async () => {
-      const remains = new Remains(core.store);
-      const found = await survey(core, remains, before_ms);
-      if (!isDryRun) await carryOut(core, remains, found, before_ms);
-      return { ...found, head: core.store.audit.head };
+    const store = this.#store;
+    return this.#oneAtATime(async () => {
+      const prunedRows = new PrunedRows(store);
+      const found = await survey(store, prunedRows, before_ms);
+      if (!isDryRun) await carryOut(store, prunedRows, found, before_ms);
+      return { ...found, head: store.audit.head };
     });
   }
 }
 
 /** The plans whose events must stay, each with the reason. It also adds the log to the sums that outlast it. */
-async function neededPlans(core: Core, remains: Remains): Promise<Map<string, string>> {
-  const { jobs, activity } = core.store;
+async function neededPlans(store: Store, prunedRows: PrunedRows): Promise<Map<string, string>> {
+  const { jobs, activity } = store;
   const needed = new Map<string, string>();
   // A job may turn `unknown` meanwhile, so the open ones are noted first.
   for (const { id, plan } of jobs.open.where(() => true)) needed.set(plan, `The job ${id} has not ended.`);
-  for (const plan of remains.livePlans()) needed.set(plan, `The plan ${plan} is open.`);
-  await catchUp(core);
+  for (const plan of prunedRows.livePlans()) needed.set(plan, `The plan ${plan} is open.`);
+  await updateActivity(store);
   for (const { job } of activity.unknownJobs({ limit: Infinity }).rows)
     needed.set(jobs.find(job)?.plan ?? "", `The job ${job} awaits a verdict.`);
   return needed;
 }
 
 /** Finds how far the log can go, and what holds the rest back. */
-async function survey(core: Core, remains: Remains, before_ms: number): Promise<Survey> {
-  const { audit, readers, db } = core.store;
+async function survey(store: Store, prunedRows: PrunedRows, before_ms: number): Promise<Survey> {
+  const { audit, readers, db } = store;
   const last = audit.head.seq;
-  const needed = await neededPlans(core, remains);
+  const needed = await neededPlans(store, prunedRows);
   let notified = readers.position("webhook") ?? Infinity;
   const found: Survey = { events: 0, jobs: 0, approvals: 0, anchor: audit.anchor, held_by: [] };
 
@@ -74,28 +74,34 @@ async function survey(core: Core, remains: Remains, before_ms: number): Promise<
         throw new RequestError("conflict", `Nothing was pruned, as that would hide a broken chain: ${flaw}.`);
       found.anchor = { seq: row.seq, hash: row.hash };
       found.events++;
-      const ended = endedBy(row);
-      if (ended === "jobs" || ended === "approvals") found[ended]++;
+      const { ends } = EVENTS[row.type];
+      if (ends === "job") found.jobs++;
+      if (ends === "approval") found.approvals++;
     }
   }
   return found;
 }
 
-async function carryOut({ store }: Core, remains: Remains, found: Survey, before_ms: number): Promise<void> {
-  const { audit, sessions } = store;
+async function carryOut(
+  store: Store,
+  prunedRows: PrunedRows,
+  found: Survey,
+  before_ms: number,
+): Promise<void> {
+  const { audit } = store;
   const { held_by: _, ...context } = found;
 
-  /** Inside a commit. Takes rows until its time is up, since one job's output can be megabytes. */
-  function removeSlice(rows: EventRow[]): number {
+  /** Removes events until its time is up, and returns how many. A count would not bound the time, since one job's output can be megabytes. */
+  function removeSlice(tx: Transaction, rows: EventRow[]): number {
     const end_ms = performance.now() + LIMITS.work_slice_ms;
     const plans = new Set<string>();
     let taken = 0;
     for (const row of rows) {
-      remains.removeWith(row, sessions.find(row.session ?? "")?.state === "active");
+      prunedRows.removeWith(row, tx.sessions.find(row.session ?? "")?.state === "active");
       if (row.plan !== null) plans.add(row.plan);
       if (++taken < rows.length && performance.now() < end_ms) continue;
-      audit.cut(row);
-      for (const plan of plans) remains.unindex(plan, row.seq);
+      tx.audit.cut(row);
+      for (const plan of plans) prunedRows.unindex(plan, row.seq);
       break;
     }
     return taken;
@@ -107,10 +113,10 @@ async function carryOut({ store }: Core, remains: Remains, found: Survey, before
     );
     for await (const { rows } of allEvents(store.db)) {
       const due = rows.filter(({ seq }) => seq <= found.anchor.seq);
-      while (due.length > 0) due.splice(0, await store.commit(() => removeSlice(due)));
+      while (due.length > 0) due.splice(0, await store.commit((tx) => removeSlice(tx, due)));
       if (audit.anchor.seq === found.anchor.seq) break;
     }
   }
-  for (const session of remains.revokedSessionsWithKeys())
-    while (await store.commit(() => remains.removeKeys(session, KEYS_PER_SLICE)));
+  for (const session of prunedRows.revokedSessionsWithKeys())
+    while (await store.commit(() => prunedRows.removeKeys(session, KEYS_PER_SLICE)));
 }

@@ -1,37 +1,43 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Core } from "../open.ts";
+import type { Logger } from "pino";
+import type { Store } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
+import type { ToolRegistry } from "../tools/registry.ts";
 
 /** Marks a home as a backup on which no daemon has run yet. */
 export const BACKUP_NOTE = "backup.json";
 const NAMED_JOBS = 20;
 
-/** A job that was never admitted has no effect of its own yet, and what is not known is doubted. */
-function actsOnce({ tools }: Core, job: Job): boolean {
+/** A job that was never admitted has no `effect` yet, so its tool's is used. A tool that is not known counts as external. */
+function isUnsafeToRunTwice(tools: ToolRegistry, job: Job): boolean {
   const { effect, idempotent } = job.effect === null ? (tools.find(job.tool)?.manifest ?? {}) : job;
   return (effect ?? "external") === "external" && !idempotent;
 }
 
 /** At start. A job that waited in a backup may have run since, so none that acts on the world starts unasked. */
-export async function noteRestore(core: Core): Promise<void> {
-  const { home, store, log } = core;
+export async function noteRestore(
+  home: string,
+  store: Store,
+  tools: ToolRegistry,
+  log: Logger,
+): Promise<void> {
   const file = join(home, BACKUP_NOTE);
   if (!existsSync(file)) return;
   const { at } = JSON.parse(readFileSync(file, "utf8")) as { at: string };
-  const doubtful = store.jobs.open.where((job) => job.state !== "running" && actsOnce(core, job));
-  await store.commit(() => {
-    store.audit.append("daemon.restored", {}, { context: { backup_at: at } });
-    if (doubtful.length === 0) return;
+  const risky = store.jobs.open.where((job) => job.state !== "running" && isUnsafeToRunTwice(tools, job));
+  await store.commit((tx) => {
+    tx.audit.append("daemon.restored", {}, { context: { backup_at: at } });
+    if (risky.length === 0) return;
     const ids =
-      doubtful
+      risky
         .slice(0, NAMED_JOBS)
         .map(({ id }) => id)
-        .join(", ") + (doubtful.length > NAMED_JOBS ? " and more" : "");
+        .join(", ") + (risky.length > NAMED_JOBS ? " and more" : "");
     const reason = `Jobs that waited in this backup may have run since: ${ids}. Cancel those that have, then resume.`;
-    store.settings.setPaused(true);
-    store.audit.append("daemon.paused", {}, { result: "warning", reason });
-    store.afterCommit(() => log.warn(`Paused. ${reason}`));
+    tx.settings.setPaused(true);
+    tx.audit.append("daemon.paused", {}, { result: "warning", reason });
+    tx.afterCommit(() => log.warn(`Paused. ${reason}`));
   });
   rmSync(file);
 }

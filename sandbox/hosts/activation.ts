@@ -71,7 +71,7 @@ export class Activation implements GuestHandle {
   }
 
   /** Pending while a stopped attempt may still be blocking the guest. New attempts must wait for it. */
-  get doubt(): Promise<void> | undefined {
+  get pendingAborts(): Promise<void> | undefined {
     return this.#abortsSettled?.promise;
   }
 

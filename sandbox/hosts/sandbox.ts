@@ -1,5 +1,7 @@
 import { firstToEvict } from "../base/fair-slots.ts";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
+import type { Executor } from "../contract/executor.ts";
+import type { AttemptServices, Outcome } from "../contract/outcome.ts";
 import type { Permit } from "../contract/permit.ts";
 import { Activation, type ActivationEvents } from "./activation.ts";
 import { HostPool, type HostStatus } from "./pool.ts";
@@ -13,8 +15,8 @@ export interface SandboxOptions {
 
 const SWEEP_MS = 1000;
 
-/** The only way to run tool code. It keeps one activation for each plan and tool. */
-export class Sandbox {
+/** The executor of isolate and worker tools. It keeps one activation for each plan and tool. */
+export class Sandbox implements Executor {
   readonly #options: SandboxOptions;
   readonly #hosts: HostPool;
   readonly #current = new Map<string, Activation>();
@@ -27,10 +29,16 @@ export class Sandbox {
     this.#hosts = new HostPool(options.max_hosts);
   }
 
-  /**
-   * Finds or starts the activation for a permit. Run the permit without awaiting first, or it may have
-   * retired.
-   */
+  async run(permit: Permit, services: AttemptServices): Promise<Outcome> {
+    while (!permit.revoked) {
+      const activation = this.activate(permit);
+      if (!activation.pendingAborts) return activation.run(permit, services);
+      await activation.pendingAborts;
+    }
+    return { failure: permit.revoked, usd: 0 };
+  }
+
+  /** The activation that may serve the permit. Run the permit at once: after an `await`, the activation may be retired. */
   activate(permit: Permit): Activation {
     const { plan, session, tool } = permit.terms;
     const key = `${plan} ${tool.name}`;
@@ -49,7 +57,7 @@ export class Sandbox {
     return activation;
   }
 
-  async deactivate(plan: string | undefined, reason: string): Promise<void> {
+  async release(plan: string | undefined, reason: string): Promise<void> {
     const activations = [...this.#all].filter((activation) => plan === undefined || activation.plan === plan);
     await Promise.all(activations.map((activation) => activation.retire(reason)));
   }
@@ -60,7 +68,7 @@ export class Sandbox {
 
   async close(): Promise<void> {
     clearInterval(this.#sweeper);
-    await this.deactivate(undefined, "the daemon is stopping");
+    await this.release(undefined, "the daemon is stopping");
     await this.#hosts.close();
   }
 

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { messageOf } from "../../runtime/base/errors.ts";
 import { type Config, configSchema, loadConfig } from "../../runtime/config/config.ts";
-import type { Machine, Program } from "../../runtime/config/machine.ts";
+import type { Machine, OutsideProgram } from "../../runtime/config/machine.ts";
 import { hasRoom } from "../../sandbox/files/disk/disk.ts";
 import { runCommand } from "../../sandbox/process/command.ts";
 import { probeMachine } from "../daemon/programs.ts";
@@ -22,7 +22,8 @@ const check = (
 ): DoctorCheck =>
   problem ? { name, result: severity, detail: problem } : { name, result: "ok", detail: fine };
 
-const found = (name: string, { path, remedy }: Program): DoctorCheck => check(name, remedy, path ?? "");
+const found = (name: string, { path, remedy }: OutsideProgram): DoctorCheck =>
+  check(name, remedy, path ?? "");
 
 export async function checkMachine(workspace: string): Promise<DoctorCheck[]> {
   const home = new Home();

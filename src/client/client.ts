@@ -1,3 +1,4 @@
+import { backoffMs } from "../../runtime/base/backoff.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { MethodName, Params, Result } from "../../runtime/protocol/methods.ts";
 import type { EventView, JobView } from "../../runtime/protocol/shapes.ts";
@@ -33,7 +34,7 @@ interface Incoming {
 }
 
 const DEFAULT_RECONNECT_MS = 60_000;
-const LONGEST_PAUSE_MS = 1000;
+const RECONNECT_BACKOFF = { first_ms: 25, longest_ms: 1000 };
 
 /** Refuses NaN and Infinity. JSON would send them as null, which for a spending cap means no cap. */
 function finite(key: string, value: unknown): unknown {
@@ -180,8 +181,8 @@ export class Client {
   async #reconnect(): Promise<void> {
     const deadline_ms = Date.now() + (this.#options.reconnect_ms ?? DEFAULT_RECONNECT_MS);
     let failure = new ToolwardError("unreachable", "The connection to the daemon was lost.");
-    for (let pause_ms = 25; Date.now() < deadline_ms && failure.kind === "unreachable"; pause_ms *= 2) {
-      await new Promise((resolve) => setTimeout(resolve, Math.min(pause_ms, LONGEST_PAUSE_MS)));
+    for (let failures = 1; Date.now() < deadline_ms && failure.kind === "unreachable"; failures++) {
+      await new Promise((resolve) => setTimeout(resolve, backoffMs(RECONNECT_BACKOFF, failures)));
       if (this.#ended) return;
       try {
         await this.#connect();

@@ -9,10 +9,11 @@ import { newLink } from "../../runtime/api/login-links.ts";
 import { messageOf } from "../../runtime/base/errors.ts";
 import { newToken, sha256 } from "../../runtime/base/ids.ts";
 import { type Config, loadConfig } from "../../runtime/config/config.ts";
-import { Core } from "../../runtime/open.ts";
+import { openRuntime } from "../../runtime/open.ts";
 import { resolveProfile } from "../../runtime/policy/inheritance.ts";
-import { catchUpWhenQuiet } from "../../runtime/reports/activity.ts";
+import { updateActivityWhenQuiet } from "../../runtime/reports/activity.ts";
 import { openDatabase, takeWriterLock } from "../../runtime/store/engine/database.ts";
+import type { Store } from "../../runtime/store/store.ts";
 import type { ProfileTable } from "../../runtime/store/tables/documents.ts";
 import { builtInTools } from "../../runtime/tools/built-in.ts";
 import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
@@ -61,31 +62,36 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   const machine = await probing;
   for (const problem of [machine.jail, machine.programs.ripgrep.remedy])
     if (typeof problem === "string") log.warn(problem);
-  const core = new Core({ version, home: homePath, config, db, tools, machine, log });
-  const { store } = core;
+  const runtime = openRuntime({ version, home: homePath, config, db, tools, machine, log });
+  const { services } = runtime;
+  const { store } = services;
   const operatorHash = sha256(home.operatorToken());
   const server = createListener(
-    { dispatch: (caller, method, params) => dispatch(core, caller, method, params), audit: store.audit, log },
+    {
+      dispatch: (caller, method, params) => dispatch(services, caller, method, params),
+      audit: store.audit,
+      log,
+    },
     authenticator(store.sessions, operatorHash),
     new Logins(store, operatorHash),
   );
-  core.signals.on("revoked", server.disconnect);
+  services.revocations.on("revoked", server.disconnect);
   // Cleanup runs in reverse: the runtime stops first, so that agents are still connected as their jobs end.
   cleanup.defer(() => server.close());
-  cleanup.defer(() => core.stop());
+  cleanup.defer(() => runtime.stop());
   const url = await server.bind(options.port ?? config.port);
   cleanup.use(await startWebhook(store, log, config.webhook, pageLink(url)));
-  cleanup.use(catchUpWhenQuiet(core));
+  cleanup.use(updateActivityWhenQuiet(store));
   cleanup.use(shrinkWhenQuiet((err) => log.debug({ err }, "could not give memory back")));
 
-  await loadTools(tools, log, (...event) => core.note(...event));
+  await loadTools(tools, store, log);
   warnOfMissingProfiles(config, store.profiles, log);
-  await core.start();
+  await runtime.start();
   server.open();
   writeAtomically(home.file("daemon.json"), JSON.stringify({ pid: process.pid, url }));
 
   const running = cleanup.move();
-  const link = async (): Promise<string> => pageLink(url, (await newLink(core)).code);
+  const link = async (): Promise<string> => pageLink(url, (await newLink(store)).code);
   return { url, link, stop: () => running.disposeAsync() };
 }
 
@@ -125,16 +131,16 @@ function toolFolders(config: Config, options: DaemonOptions): string[] {
   });
 }
 
-async function loadTools(tools: ToolRegistry, log: Logger, note: Core["note"]): Promise<void> {
+async function loadTools(tools: ToolRegistry, store: Store, log: Logger): Promise<void> {
   const broken = ({ name, message }: BrokenTool): void => {
     log.warn({ tool: name }, message);
-    note("tool.broken", {}, { reason: message, context: { tool: name } });
+    store.note("tool.broken", {}, { reason: message, context: { tool: name } });
   };
   await tools.start({
     broken,
     loaded: ({ manifest, version }) =>
-      note("tool.loaded", {}, { context: { tool: manifest.name, tool_version: version } }),
-    removed: (tool) => note("tool.removed", {}, { context: { tool } }),
+      store.note("tool.loaded", {}, { context: { tool: manifest.name, tool_version: version } }),
+    removed: (tool) => store.note("tool.removed", {}, { context: { tool } }),
     error: (err) => log.warn({ err }, "could not watch the tools"),
   });
 }

@@ -1,9 +1,9 @@
 import { messageOf } from "../../runtime/base/errors.ts";
 import type { Config } from "../../runtime/config/config.ts";
-import { Machine, type Program } from "../../runtime/config/machine.ts";
+import { Machine, type OutsideProgram } from "../../runtime/config/machine.ts";
 import { BUBBLEWRAP, RIPGREP, requireProgram } from "../launcher/programs.js";
 
-function find(program: typeof RIPGREP): Program {
+function find(program: typeof RIPGREP): OutsideProgram {
   try {
     return { path: requireProgram(program) };
   } catch (error) {

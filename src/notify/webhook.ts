@@ -3,6 +3,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import { backoffMs } from "../../runtime/base/backoff.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { WebhookConfig } from "../../runtime/config/webhook-config.ts";
 import { NOTICE_TYPES } from "../../runtime/protocol/events.ts";
@@ -12,6 +13,7 @@ import { messageAbout, post, type WebhookMessage } from "./webhook-request.ts";
 
 /** Slack accepts one message a second. */
 const PACE_MS = 1000;
+const RESEND_BACKOFF = { first_ms: PACE_MS, longest_ms: LIMITS.webhook_backoff_ms };
 const WINDOW_EVENTS = 10_000;
 
 /** Call this before the daemon recovers its jobs, so that the events of recovery are sent too. */
@@ -70,6 +72,6 @@ async function deliver(log: Logger, webhook: WebhookConfig, message: WebhookMess
     if (problem) signal.throwIfAborted();
     if (!problem || attempt === webhook.attempts) return problem;
     log.warn({ attempt, problem }, "the webhook did not take a notice");
-    await sleep(Math.min(LIMITS.webhook_backoff_ms, PACE_MS * 2 ** (attempt - 1)), undefined, { signal });
+    await sleep(backoffMs(RESEND_BACKOFF, attempt), undefined, { signal });
   }
 }

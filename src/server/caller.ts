@@ -14,5 +14,5 @@ export function newCaller(
   waits: PendingWaits,
   { nextSlice, subscribe = () => {} }: CallerHooks = {},
 ): Caller {
-  return { session, patience: waits, turn: nextSlice, subscribe };
+  return { session, waits, roomForLargeAnswer: nextSlice, subscribe };
 }

@@ -17,10 +17,10 @@ test("every mutant still applies, compiles, and names a test that exists", () =>
 });
 
 test("every refusal code, every rule that asks and every grant has a mutant", () => {
-  const sources = globSync("runtime/{policy/*,broker/*,plans/*,gate/judge}.ts", { cwd: ROOT })
+  const sources = globSync("runtime/{policy/*,broker/*,plans/*,gate/*}.ts", { cwd: ROOT })
     .map(read)
     .join("\n");
-  const found = sources.matchAll(/(?:\bcode: |\brule: |\brefuse\(\s*|GrantError\(\s*)"([\w.]+)"/g);
+  const found = sources.matchAll(/(?:\bcode: |\brule: |\brefused?\(\s*|GrantError\(\s*)"([\w.]+)"/g);
   const checks = new Set(found.map(([, name]) => name));
   expect(checks.size).toBeGreaterThan(30);
   const named = new Set(MUTANTS.flatMap(({ name }) => name.split(" ")));

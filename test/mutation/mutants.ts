@@ -52,13 +52,14 @@ const BY_FILE = {
   "runtime/tool-runtime.ts": [
     ["gate obeys a refusal", "refusals", 'ruling.verdict === "deny"', 'ruling.verdict === "deny" && !ruling.grounds'],
     ["gate obeys a question", "once", 'ruling.verdict === "ask"'],
-    ["gate obeys a pause", "pause", "!core.scheduler.mayStart(", "false && !core.scheduler.mayStart("],
-    ["permit follows the commit", "unrecorded", "store.afterCommit(", "store.afterCommit && ((now) => now())("],
+    ["gate obeys a pause", "pause", "!this.#scheduler.mayStart(", "false && !this.#scheduler.mayStart("],
+    ["permit follows the commit", "unrecorded", "tx.afterCommit(() => {", "((now) => now())(() => {"],
+    ["approval_expired", "expiry", '"expired", null', '"approved", null'],
   ],
   "runtime/gate/judge.ts": [
-    ["policy_error", "undecided", "core.log.error(", "throw error; core.log.error("],
+    ["policy_error", "undecided", "log.error(", "throw error; log.error("],
     ["plan_closed", "closed", "plan.ended_ms !== null"],
-    ["unknown_tool", "refusals", "core.tools.find(job.tool)", "core.tools.find(job.tool) ?? core.tools.tools.at(-1)"],
+    ["unknown_tool", "refusals", "tools.find(job.tool)", "tools.find(job.tool) ?? tools.tools.at(-1)"],
     ["tool_suspended mcp.accept", "suspended", "if (tool.suspended)", "if (false)"],
     ["invalid_input", "refusals", "if (misfit)", "if (false)"],
     ["retry_limit tool.idempotent", "changed", "!tool.manifest.idempotent"],
@@ -67,12 +68,13 @@ const BY_FILE = {
     ["queue_full all jobs", "allJobs", "own.jobs > 0"],
     ["approval is for one version", "changed", "approval.covers === tool.version", "true"],
     ["approval.covers asks again", "changed", "!approval || isApproved", "true"],
+  ],
+  "runtime/gate/counters.ts": [
     ["holds count for the plan", "flood", "plan_micros:", "plan_micros: plan.spent, unused:"],
     ["holds count for the session", "flood", "session_micros:", "session_micros: session.spent, unused:"],
     ["holds count for the day", "flood", "day_micros:", "day_micros: store.spend.today(), unused:"],
   ],
   "runtime/jobs/transitions.ts": [["admission holds the cost", "flood", "held: tool.facts.cost", "held: 0"]],
-  "runtime/jobs/cancel.ts": [["approval_expired", "expiry", '"expired", null', '"approved", null']],
   "runtime/policy/policy.ts": [
     ["tool_denied by a rule", "refusals", 'rule.then === "deny"'],
     ["tool_denied by a failing rule", "rules", "result === false", "result !== true"],
@@ -117,18 +119,20 @@ const BY_FILE = {
     ["threshold 1 always asks", "neverOffered", "threshold < 1", "true"],
   ],
   "runtime/policy/guardrails.ts": [["guardrails only tighten", "loosened", "Math.min(a, b)", "b"]],
-  "runtime/plans/plans.ts": [["agent names only allowed profiles", "tiers", "if (byAgent)", "if (false)"]],
+  "runtime/plans/create.ts": [["agent names only allowed profiles", "tiers", "if (byAgent)", "if (false)"]],
   "runtime/api/dispatch.ts": [["agent cannot call as operator", "roles", 'role === "operator"', "role === null"]],
   "runtime/api/caller.ts": [["agent sees only its own", "privacy", "caller.session === owner", "true"]],
   "runtime/api/approvals.ts": [
     ["approval_denied", "denial", '"approved" : "denied"', '"approved" : "approved"'],
     ["approval is decided once", "once", 'if (state !== "pending") throw', "if (false) throw"],
   ],
-  "runtime/plans/operations.ts": [
+  "runtime/gate/operation-gate.ts": [
     ["approval is for one diff", "diff", "pending?.covers !== covers"],
     ["changed_by_user", "marked", 'needsPerson && authority === "agent"'],
-    ["paused agent cannot apply", "pausedApply", "store.settings.isPaused"],
+    ["paused agent cannot apply", "pausedApply", "tx.settings.isPaused"],
     ["paused plan cannot apply", "pausedApply", 'plan.state === "paused"'],
+  ],
+  "runtime/plans/operations.ts": [
     ["no apply under a write", "pausedApply", "if (writing)", "if (false)"],
     ["ended plan cannot apply", "pausedApply", "if (plan.ended_ms !== null) throw", "if (false) throw"],
   ],
@@ -136,7 +140,7 @@ const BY_FILE = {
   "sandbox/contract/permit.ts": [["a permit is used once", "permit", "if (this.#used)", "if (false)"]],
   "runtime/broker/broker.ts": [["reported cost is held", "reported", "held <= this.job.held", "true"]],
   "runtime/broker/attempt-files.ts": [
-    ["tool_error past the disk quota", "quota", "core.runtime.stop(", "void ("],
+    ["tool_error past the disk quota", "quota", "this.#attempt.permit.revoke(", "void ("],
     ["grants.workspace to read", "noWorkspace", 'workspace === "none"'],
     ["grants.workspace to write", "readOnly", 'workspace === "write"', "true"],
   ],
@@ -145,7 +149,7 @@ const BY_FILE = {
     ["grants.tools", "nested", "!firstMatch(", "false && !firstMatch("],
     ["nested call repeats no effect", "nested", "!manifest.idempotent"],
     ["nested write in a write", "nested", "mayWrite(manifest)"],
-    ["nesting is bounded", "depth", "line.length > LIMITS.nesting_depth"],
+    ["nesting is bounded", "depth", "chain.length > LIMITS.nesting_depth"],
   ],
   "runtime/broker/fetch.ts": [["effect bounds the method", "fetch", 'effect === "external"', "true"]],
   "sandbox/net/fetch.ts": [

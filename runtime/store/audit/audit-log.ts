@@ -1,6 +1,7 @@
 import type { Statement } from "better-sqlite3";
 import { pacer } from "../../../sandbox/base/pacer.ts";
 import { isoTime } from "../../base/time.ts";
+import type { EventType } from "../../protocol/events.ts";
 import { Appender } from "../engine/appender.ts";
 import { BlockIndex, type Order, type Range } from "../engine/block-index.ts";
 import type { Committer } from "../engine/committer.ts";
@@ -60,7 +61,7 @@ export class AuditLog {
     return this.#head;
   }
 
-  append(type: string, subject: Subject, details: EventDetails = {}): void {
+  append(type: EventType, subject: Subject, details: EventDetails = {}): void {
     this.#committer.onRollback(this.#forget);
     if (this.#uncommitted.length === 0) this.#committer.afterCommit(() => this.#publish());
     const previous = this.#uncommitted.at(-1)?.row ?? this.#head;
@@ -85,7 +86,7 @@ export class AuditLog {
     if (plan !== null) this.#byPlan.add(plan, seq);
   }
 
-  /** Hears each commit's events. Returns the way to stop. */
+  /** Calls the listener with each commit's events. Returns a function that ends this. */
   listen(listener: (events: LoggedEvent[]) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);

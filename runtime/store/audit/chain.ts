@@ -2,12 +2,13 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { RequestError } from "../../base/errors.ts";
 import { sha256 } from "../../base/ids.ts";
+import type { EventType } from "../../protocol/events.ts";
 import type { Db } from "../engine/database.ts";
 
 export interface EventRow {
   seq: number;
   at: string;
-  type: string;
+  type: EventType;
   session: string | null;
   plan: string | null;
   job: string | null;
@@ -47,7 +48,7 @@ export const chainHash = (previous: string, body: string): string => sha256(prev
 export const eventJson = (row: EventRow, body: string = eventBody(row)): string =>
   `${body},"hash":"${row.hash}"}`;
 
-/** The type of the event that says, before anything is removed, through which `anchor` the log may go. */
+/** A prune records this event first. Its `anchor` names the last event that may be removed. */
 export const PRUNED = "audit.pruned";
 
 /** The last event that a prune has removed. */
@@ -60,7 +61,7 @@ const BATCH_ROWS = 1000;
 
 /**
  * Every event after `seq`, in batches, letting other work run between them. That work may be a prune,
- * so each batch comes with the anchor of its moment.
+ * so each batch comes with the anchor as it was when the batch was read.
  */
 export async function* allEvents(
   db: Db,

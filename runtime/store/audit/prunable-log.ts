@@ -49,14 +49,14 @@ export class PrunableLog extends AuditLog {
     return owner === undefined ? this.#anchor.seq : (this.#lastPruned.get(owner) ?? 0);
   }
 
-  /** Where a reader goes on who has seen the events up to `after`. One who has seen none gets what is kept. */
+  /** The `seq` to read on from, for a reader who has seen the events up to `after`. A new reader starts after the pruned ones. */
   resumeAfter(filters: EventFilters, after: number): number {
     if (after === 0) return this.prunedThrough(filters);
     this.#assertKept(filters, after);
     return after;
   }
 
-  /** Going forward, it throws where events are missing: when a prune overtakes it, or has cut its plan's. */
+  /** A forward scan throws rather than skip events that a prune removes, before the scan or during it. */
   override async *scan(filters: EventFilters, range: Range, order: Order = "ASC"): AsyncGenerator<EventRow> {
     if (order === "DESC")
       return yield* super.scan(filters, { ...range, after: Math.max(range.after, this.#anchor.seq) }, order);

@@ -25,7 +25,7 @@ export class Appender {
     this.#values.push(...row);
   }
 
-  /** For a change that is about to read the table. */
+  /** Inserts the gathered rows now. Call it before reading the table inside a commit. */
   flush(): void {
     if (this.#values.length === 0) return;
     const values = this.#values;

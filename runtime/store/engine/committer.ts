@@ -4,12 +4,17 @@ import { messageOf, RequestError } from "../../base/errors.ts";
 import { type Db, isStorageError } from "./database.ts";
 
 interface Queued {
-  change: () => unknown;
+  change: (tx: never) => unknown;
   resolve: (value: never) => void;
   reject: (error: unknown) => void;
   result?: unknown;
   thrown?: { error: unknown };
 }
+
+declare const isInCommit: unique symbol;
+
+/** The store as a change receives it. A function that takes this type can only be called inside a commit. */
+export type InCommit<Store> = Store & { readonly [isInCommit]: true };
 
 const RETRY_MS = 250;
 /** A turn with this many changes is committed in halves, while a commit is quick enough to pay for that. */
@@ -23,8 +28,8 @@ const QUICK_COMMIT_MS = 2;
  */
 export class Committer {
   readonly db: Db;
-  /** Counts the turns. The halves of one have the same number. */
-  serial = 0;
+  /** Counts the batches of changes. The halves of one have the same number. */
+  batchNumber = 0;
   readonly #onError: (error: unknown) => void;
   readonly #begin: Statement;
   readonly #end: Statement;
@@ -48,14 +53,15 @@ export class Committer {
    * Resolves once the change is on disk. A change may throw before it writes, and then fails alone.
    * One that is queued from inside another joins the same transaction.
    */
-  commit<Result>(change: () => Result): Promise<Result> {
+  commit<Result>(change: (tx: InCommit<this>) => Result): Promise<Result> {
     return new Promise((resolve, reject) => {
-      if ((this.#open ?? this.#queue).push({ change, resolve, reject }) === 1) setImmediate(this.#turn);
+      if ((this.#open ?? this.#queue).push({ change, resolve, reject }) === 1)
+        setImmediate(this.#commitQueued);
     });
   }
 
-  /** For recording what has already happened: waits out a full or failing disk. */
-  async commitEventually<Result>(change: () => Result): Promise<Result> {
+  /** Like `commit`, but tries again while the disk is full or failing. It is for recording what has already happened. */
+  async commitEventually<Result>(change: (tx: InCommit<this>) => Result): Promise<Result> {
     for (;;) {
       try {
         return await this.commit(change);
@@ -72,13 +78,13 @@ export class Committer {
     statement.run(...params);
   }
 
-  /** Whatever a change does in memory, it says here how to take back. */
+  /** A change that alters memory registers here how to undo that, in case the commit fails. */
   onRollback(undo: () => void): void {
     this.#noteWrite();
     this.#undo.push(undo);
   }
 
-  /** The only way for a change to touch the world. */
+  /** Runs the effect once the commit is on disk. A change has no other way to act outside the store. */
   afterCommit(effect: () => void): void {
     this.#noteWrite();
     this.#effects.push(effect);
@@ -93,10 +99,10 @@ export class Committer {
     this.#writes++;
   }
 
-  readonly #turn = (): void => {
+  readonly #commitQueued = (): void => {
     const batch = this.#queue;
     this.#queue = [];
-    this.serial++;
+    this.batchNumber++;
     if (batch.length >= HALVE_FROM_CHANGES && this.#lastCommitMs < QUICK_COMMIT_MS) {
       const rest = batch.splice(batch.length >> 1);
       // Set before anything else can be queued, so changes keep their order.
@@ -151,13 +157,13 @@ export class Committer {
   #apply(queued: Queued): void {
     const writesBefore = this.#writes;
     try {
-      queued.result = queued.change();
+      queued.result = queued.change(this as never);
     } catch (error) {
       if (isStorageError(error)) throw error;
       // A refusal may rest on an earlier change of this transaction, so it too waits for the commit.
       queued.thrown = { error };
       if (this.#writes === writesBefore) return;
-      // Half a change must not be committed, and takes the transaction with it.
+      // It threw after writing. Half a change must not be committed, so the whole transaction fails.
       queued.reject(error);
       throw error;
     }

@@ -13,14 +13,14 @@ const migrationFiles = (): string[] => readdirSync(MIGRATIONS).sort();
 export function openDatabase(file: string): Db {
   // A writer would change a newer database merely by closing it, if a crash has left its write-ahead log.
   if (existsSync(file) && existsSync(`${file}-wal`)) openForReading(file).close();
-  // A wait for a stranger's lock blocks the whole daemon, so it soon gives up and refuses the work.
+  // Waiting for another program's lock blocks the whole daemon, so the wait is short and the work is then refused.
   return setUp(new Database(file, { timeout: 250 }), (db) => {
     const version = checkedVersion(db);
     db.pragma("journal_mode = WAL");
     db.pragma("synchronous = FULL");
     // On macOS a plain fsync stops at the drive's cache.
     db.pragma("fullfsync = ON");
-    // Every commit that has split a page sweeps the whole cache. The system caches the file anyway.
+    // A small cache, because SQLite walks all of it after a commit that splits a page. The system caches the file anyway.
     db.pragma("cache_size = -2000");
     migrationFiles()
       .slice(version)
@@ -40,7 +40,7 @@ export function openForReading(file: string): Db {
     return setUp(new Database(file, { readonly: true }), checkedVersion);
   } catch (error) {
     if (codeOf((error as Error).cause) !== "SQLITE_IOERR_SHMSIZE") throw error;
-    // A full disk has no room for the index that connections share. One that is alone keeps it in memory.
+    // A full disk has no room for the index file that connections share. An exclusive connection needs none.
     return setUp(new Database(file), (db) => {
       db.exec("PRAGMA locking_mode = EXCLUSIVE; PRAGMA query_only = ON");
       checkedVersion(db);

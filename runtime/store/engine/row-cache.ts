@@ -34,7 +34,7 @@ export class RowCache<Row extends object> {
     return row;
   }
 
-  /** A failed commit is rare, and whatever is dropped is read again. */
+  /** A failed commit is rare, so it simply empties the cache. */
   readonly #forget = (): void => {
     this.#changed.clear();
     if (this.#committed.size > 0) this.#committed.clear();

@@ -1,57 +1,61 @@
 import type { Statement } from "better-sqlite3";
 import type { Micros } from "../../base/money.ts";
+import { type EventType, eventTypesWhere } from "../../protocol/events.ts";
 import type { Committer } from "../engine/committer.ts";
 import { type Page, type PageQuery, takePage } from "../engine/sql.ts";
 
-const CHARGED = "'job.succeeded', 'job.failed', 'job.cancelled', 'job.unknown', 'cost.recorded'";
-const ENDED = "'job.succeeded', 'job.failed', 'job.cancelled', 'job.unknown', 'job.denied'";
-const REFUSED = "'job.denied', 'job.retry_denied', 'ctx.denied', 'plan.apply_denied', 'plan.rollback_denied'";
-const WARNED = "'budget.warning', 'breaker.tripped', 'cost.overrun'";
-const OF_PLANS = "'plan.created', 'plan.applied', 'plan.undone', 'plan.discarded', 'plan.rolled_back'";
+/** For `type IN (…)`. */
+const sqlList = (types: EventType[]): string => types.map((type) => `'${type}'`).join(", ");
 
-const WORK = `
+const SUMMED = sqlList(eventTypesWhere(({ countsAs }) => countsAs));
+const CHARGED = sqlList(eventTypesWhere(({ countsAs }) => countsAs === "charge"));
+const REFUSED = sqlList(eventTypesWhere(({ countsAs }) => countsAs === "refusal"));
+const WARNED = sqlList(eventTypesWhere(({ countsAs }) => countsAs === "warning"));
+const ENDED = sqlList(eventTypesWhere(({ ends }) => ends === "job"));
+
+const TOTALS = `
   total(events) FILTER (WHERE type IN (${ENDED})) AS jobs,
-  total(events) FILTER (WHERE type IN ('job.failed', 'job.unknown')) AS failed,
-  total(events) FILTER (WHERE type = 'job.denied') AS denied,
+  total(events) FILTER (WHERE type IN (${sqlList(["job.failed", "job.unknown"])})) AS failed,
+  total(events) FILTER (WHERE type IN (${sqlList(["job.denied"])})) AS denied,
   total(micros) AS micros`;
 
-export interface Work {
+export interface ActivityTotals {
   jobs: number;
   failed: number;
   denied: number;
   micros: Micros;
 }
 
-/** Sums of the audit log, by the minute. `runtime/reports/activity.ts` keeps them up with it. */
+/** Sums of the audit log, by the minute. `runtime/reports/activity.ts` adds new events to them. */
 export class ActivityTable {
   readonly #committer: Committer;
-  readonly #absorb: Statement[];
+  readonly #addEvents: Statement[];
   readonly #isUnknown: Statement<[string]>;
-  readonly #settle: Statement;
+  readonly #noteVerdict: Statement;
 
   constructor(committer: Committer) {
     const { db } = committer;
     this.#committer = committer;
-    this.#absorb = [
+    this.#addEvents = [
       db.prepare(`
         INSERT INTO activity
         SELECT unixepoch(at) / 60 * 60000, plan, type, ifnull(context ->> 'tool', ''), ifnull(guard_name, ''),
           count(*), total(iif(type IN (${CHARGED}), round((context ->> 'cost') * 1e6), 0))
         FROM events NOT INDEXED
-        WHERE seq > ? AND seq <= ? AND plan IS NOT NULL AND type IN (${[CHARGED, REFUSED, WARNED, OF_PLANS]})
+        WHERE seq > ? AND seq <= ? AND plan IS NOT NULL AND type IN (${SUMMED})
         GROUP BY 1, 2, 3, 4, 5
         ON CONFLICT DO UPDATE SET events = events + excluded.events, micros = micros + excluded.micros`),
       db.prepare(`
         INSERT OR IGNORE INTO unknown_jobs
-        SELECT job FROM events WHERE seq > ? AND seq <= ? AND type = 'job.unknown'`),
+        SELECT job FROM events WHERE seq > ? AND seq <= ? AND type IN (${sqlList(["job.unknown"])})`),
     ];
     this.#isUnknown = db.prepare("SELECT 1 FROM unknown_jobs WHERE job = ?");
-    this.#settle = db.prepare("DELETE FROM unknown_jobs WHERE job = ?");
+    this.#noteVerdict = db.prepare("DELETE FROM unknown_jobs WHERE job = ?");
   }
 
   /** Adds the events with `after < seq ≤ through`. */
-  absorb(after: number, through: number): void {
-    for (const statement of this.#absorb) this.#committer.write(statement, after, through);
+  addEvents(after: number, through: number): void {
+    for (const statement of this.#addEvents) this.#committer.write(statement, after, through);
   }
 
   byType(since_ms: number): { type: string; events: number; micros: Micros }[] {
@@ -59,20 +63,20 @@ export class ActivityTable {
   }
 
   /** Steps are counted from `since_ms`. Those in which nothing happened are left out. */
-  byStep(since_ms: number, step_ms: number): (Work & { step: number })[] {
+  byStep(since_ms: number, step_ms: number): (ActivityTotals & { step: number })[] {
     const step = `CAST((minute_ms - @since_ms) / ${step_ms} AS INTEGER) AS step`;
-    return this.#sum(`${step}, ${WORK}`, "GROUP BY step", since_ms);
+    return this.#sum(`${step}, ${TOTALS}`, "GROUP BY step", since_ms);
   }
 
-  byTool(since_ms: number, limit: number): (Work & { tool: string })[] {
+  byTool(since_ms: number, limit: number): (ActivityTotals & { tool: string })[] {
     const rest = `AND type IN (${ENDED}) GROUP BY tool ORDER BY jobs DESC, tool LIMIT ${limit}`;
-    return this.#sum(`tool, ${WORK}`, rest, since_ms);
+    return this.#sum(`tool, ${TOTALS}`, rest, since_ms);
   }
 
   /** The latest first. `plans` also counts those beyond the limit. */
-  byPlan(since_ms: number, limit: number): (Work & { plan: string; plans: number })[] {
+  byPlan(since_ms: number, limit: number): (ActivityTotals & { plan: string; plans: number })[] {
     const rest = `GROUP BY plan ORDER BY max(minute_ms) DESC, jobs DESC LIMIT ${limit}`;
-    return this.#sum(`plan, count(*) OVER () AS plans, ${WORK}`, rest, since_ms);
+    return this.#sum(`plan, count(*) OVER () AS plans, ${TOTALS}`, rest, since_ms);
   }
 
   /** `tool` is one of those that the rule refused. */
@@ -88,13 +92,13 @@ export class ActivityTable {
   }
 
   /** Open plans that hold changes. */
-  unapplied(limit: number): string[] {
+  unappliedPlans(limit: number): string[] {
     const sql = "SELECT id FROM plans INDEXED BY live_plans WHERE ended_ms IS NULL AND changed_files > 0";
     return this.#committer.db.prepare<[], string>(`${sql} LIMIT ${limit}`).pluck().all();
   }
 
   /** Sessions whose breaker is open. */
-  stopped(limit: number): { id: string; name: string | null }[] {
+  stoppedSessions(limit: number): { id: string; name: string | null }[] {
     const sql = `SELECT id, name FROM sessions WHERE breaker_open AND state = 'active' LIMIT ${limit}`;
     return this.#committer.db.prepare<[], { id: string; name: string | null }>(sql).all();
   }
@@ -113,8 +117,8 @@ export class ActivityTable {
     return this.#isUnknown.get(job) !== undefined;
   }
 
-  settle(job: string): void {
-    this.#committer.write(this.#settle, job);
+  noteVerdict(job: string): void {
+    this.#committer.write(this.#noteVerdict, job);
   }
 
   #sum<Row>(columns: string, rest: string, since_ms: number): Row[] {

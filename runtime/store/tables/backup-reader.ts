@@ -10,7 +10,7 @@ export interface BlobName {
 }
 
 /** The database as it was at one moment. It is only a reader, so a running daemon never waits for it. */
-export class Snapshot implements Disposable {
+export class BackupReader implements Disposable {
   readonly head: Head;
   readonly #db: Db;
 
@@ -19,7 +19,7 @@ export class Snapshot implements Disposable {
     this.head = this.#db.prepare<[], Head>("SELECT seq, hash FROM events ORDER BY seq DESC").get() ?? GENESIS;
   }
 
-  /** Those that an agent can still read. */
+  /** The workspaces that an agent can still read. */
   get workspaces(): string[] {
     const sql = "SELECT DISTINCT workspace FROM sessions WHERE state = 'active' AND workspace IS NOT NULL";
     return this.#db.prepare<[], string>(sql).pluck().all();
@@ -30,7 +30,7 @@ export class Snapshot implements Disposable {
     return this.#db.prepare("SELECT 1 FROM transfers WHERE state != 'applied'").get() !== undefined;
   }
 
-  /** The file contents that it names, less those of the records in `known`. The newest are the first to vanish. */
+  /** The file contents that the records name, but for the records in `known`. The newest come first, as they are soonest deleted. */
   *blobs(known: Set<string>): Generator<{ record: string; names: BlobName[] }> {
     const records = this.#db.prepare<
       [],
@@ -52,7 +52,7 @@ export class Snapshot implements Disposable {
     }
   }
 
-  /** Writes it without its free pages, which hold what was pruned. The snapshot is over afterwards. */
+  /** Copies the database without its free pages, which still hold pruned data. This closes the reader. */
   async writeTo(file: string): Promise<void> {
     // VACUUM cannot run in a transaction, so it is given a copy.
     const pages = `${file}.pages`;

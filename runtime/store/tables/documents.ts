@@ -1,7 +1,7 @@
 // The tables that hold whole JSON values.
 import type { Statement } from "better-sqlite3";
 import { sha256 } from "../../base/ids.ts";
-import type { Definitions } from "../../policy/inheritance.ts";
+import type { ProfileDefinitions } from "../../policy/inheritance.ts";
 import type { Committer } from "../engine/committer.ts";
 import { RowCache } from "../engine/row-cache.ts";
 
@@ -52,13 +52,13 @@ export class SettingTable {
   }
 }
 
-export type ProfileKind = keyof Definitions;
+export type ProfileKind = keyof ProfileDefinitions;
 
 export class ProfileTable {
   readonly #committer: Committer;
   readonly #put: Statement;
   readonly #remove: Statement;
-  #definitions: Definitions;
+  #definitions: ProfileDefinitions;
 
   constructor(committer: Committer) {
     const { db } = committer;
@@ -73,12 +73,12 @@ export class ProfileTable {
     this.#definitions = { automation: load("automation"), safety: load("safety") };
   }
 
-  get definitions(): Definitions {
+  get definitions(): ProfileDefinitions {
     return this.#definitions;
   }
 
   /** The definitions as they would be with this one put in or, without `definition`, taken out. */
-  preview(kind: ProfileKind, name: string, definition?: object): Definitions {
+  preview(kind: ProfileKind, name: string, definition?: object): ProfileDefinitions {
     const changed = new Map<string, object>(this.#definitions[kind]);
     if (definition) changed.set(name, definition);
     else changed.delete(name);

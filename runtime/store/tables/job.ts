@@ -1,6 +1,7 @@
 import type { Micros } from "../../base/money.ts";
 import type { Effect } from "../../policy/facts.ts";
 import type { JobView } from "../../protocol/shapes.ts";
+import type { Subject } from "../audit/audit-log.ts";
 
 export type JobState = JobView["state"];
 export type EndState = Exclude<JobState, "queued" | "awaiting_approval" | "running">;
@@ -38,5 +39,7 @@ export interface Job {
 }
 
 export type JobSummary = Omit<Job, "input" | "output">;
-/** Without the rest, since one commit may look up many large jobs. */
+/** The call that first used an idempotency key. Its input is left out, since one commit may look up many large jobs. */
 export type KnownCall = Pick<Job, "id" | "digest">;
+
+export const subjectOfJob = ({ session, plan, id }: Job): Subject => ({ session, plan, job: id });

@@ -6,7 +6,7 @@ import type { Committer } from "../engine/committer.ts";
 import { matching, type Page, type PageQuery, takePage } from "../engine/sql.ts";
 import type { Job, JobState, JobSummary, KnownCall } from "./job.ts";
 import { OpenJobs } from "./open-jobs.ts";
-import { JobCensus, MAY_BE_OPEN } from "./open-jobs-checkpoint.ts";
+import { MAY_BE_OPEN, OpenJobsCheckpoint } from "./open-jobs-checkpoint.ts";
 
 type JobFilters = { session?: string; plan?: string; parent?: string; state?: JobState };
 
@@ -16,7 +16,7 @@ const WINDOW_JOBS = 5000;
 const FIXED = "id, session, plan, tool, digest, step_label, idempotency_key, parent, created_ms";
 const ADMISSION =
   "step, tool_version, effect, idempotent, writes, admissions, attempts, approval, state, held";
-/** A new job has none of these yet. */
+/** Columns that a new job leaves at their defaults. */
 const HISTORY = "cancel_reason, not_before_ms, cost, error";
 
 const SUMMARY = `${FIXED}, ${ADMISSION}, ${HISTORY}, ended_ms`;
@@ -39,7 +39,7 @@ export class JobTable {
   readonly open = new OpenJobs();
   readonly #committer: Committer;
   readonly #byPlan: BlockIndex;
-  readonly #census: JobCensus;
+  readonly #openCheckpoint: OpenJobsCheckpoint;
   readonly #calls: Appender;
   readonly #outcomes: Appender;
   readonly #update: Statement;
@@ -48,7 +48,7 @@ export class JobTable {
   readonly #children: Statement<[string, number], JobSummary>;
   readonly #unfinishedChildren: Statement<[string], JobSummary>;
   readonly #windowStart: Statement<[number], number>;
-  /** Of the calls that are not in the table yet. */
+  /** The idempotency keys of this commit's new calls, which are not in the table yet. */
   #newKeys = new Set<string | null>();
   #lastSeq: number;
 
@@ -57,7 +57,9 @@ export class JobTable {
     const changing = `${ADMISSION}, ${HISTORY}`;
     this.#committer = committer;
     this.#byPlan = new BlockIndex(committer, "job_blocks", JOB_BLOCK_SEQS);
-    this.#census = new JobCensus(committer, () => this.open.where(() => true).map(({ id }) => seqOf(id)));
+    this.#openCheckpoint = new OpenJobsCheckpoint(committer, () =>
+      this.open.where(() => true).map(({ id }) => seqOf(id)),
+    );
     this.#calls = new Appender(committer, "calls", `seq, ${FIXED}, input, ${ADMISSION}`);
     this.#outcomes = new Appender(committer, "outcomes", "seq, state, cost, ended_ms, error, output");
     committer.beforeEveryCommit(() => this.#flush());
@@ -100,7 +102,7 @@ export class JobTable {
     if (!after) this.#outcomes.add(seq, job.state, job.cost, job.ended_ms, job.error, job.output);
     this.open.replace(before, after);
     this.#committer.onRollback(() => this.open.replace(after, before));
-    if (!before) this.#census.noteNew(seq);
+    if (!before) this.#openCheckpoint.noteNew(seq);
     return job;
   }
 

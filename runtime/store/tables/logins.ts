@@ -3,7 +3,7 @@ import type { Committer } from "../engine/committer.ts";
 
 type LoginKind = "link" | "browser";
 
-/** Only hashes are kept, so the database opens no page. */
+/** Only hashes are stored, so that a copy of the database cannot be used to log in. */
 export class LoginTable {
   readonly #committer: Committer;
   readonly #add: Statement;

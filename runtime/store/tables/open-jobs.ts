@@ -23,7 +23,7 @@ export class Tally {
 
 const NONE: Readonly<Tally> = new Tally();
 
-/** Holds, queues and slots are all derived from the jobs here, so none of them can leak. */
+/** Held money, the queues and the slots in use are computed from the open jobs, so no counter can drift. */
 export class OpenJobs {
   readonly total = new Tally();
   /** Each session's queued jobs. */

@@ -1,7 +1,7 @@
 import type { Statement } from "better-sqlite3";
 import type { Committer } from "../engine/committer.ts";
 
-/** An upstream tool's definition, as JSON with sorted keys. */
+/** An MCP server's tool, as the operator accepted it and as the server offers it now. Both are JSON with sorted keys. */
 export interface Pin {
   server: string;
   name: string;

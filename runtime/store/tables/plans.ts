@@ -3,6 +3,7 @@ import type { Micros } from "../../base/money.ts";
 import type { ProfileSource } from "../../config/tiers.ts";
 import type { Phase } from "../../policy/facts.ts";
 import type { PlanView } from "../../protocol/shapes.ts";
+import type { Subject } from "../audit/audit-log.ts";
 import type { Committer } from "../engine/committer.ts";
 import { RowCache } from "../engine/row-cache.ts";
 import { insertInto, newestFirst, type Page, type PageQuery } from "../engine/sql.ts";
@@ -17,7 +18,7 @@ export interface Plan {
   readonly policy: string;
   readonly profile_source: ProfileSource;
   readonly action: string | null;
-  /** JSON. Kept so that no import can loosen them. */
+  /** JSON. Stored apart from the policy, so that `plan.import` cannot loosen them. */
   readonly action_guardrails: string;
   readonly workspace: string | null;
   readonly project: string;
@@ -30,6 +31,8 @@ export interface Plan {
   readonly created_ms: number;
   readonly ended_ms: number | null;
 }
+
+export const subjectOfPlan = ({ session, id }: Plan): Subject => ({ session, plan: id });
 
 export class PlanTable {
   readonly #committer: Committer;
@@ -53,7 +56,7 @@ export class PlanTable {
       `UPDATE plans SET state = ?, phase = ?, policy = ?, spent = ?, steps = ?, has_failed_calls = ?, revision = ?,
         changed_files = ? WHERE id = ?`,
     );
-    // Apart, because naming an indexed column rewrites the index.
+    // A statement of its own, because SQLite rewrites an index whenever an UPDATE names its column.
     const end = db.prepare("UPDATE plans SET ended_ms = ? WHERE id = ?");
     this.#cache = new RowCache(committer, (row) => {
       const { state, phase, policy, spent, steps, has_failed_calls, revision, changed_files } = row;

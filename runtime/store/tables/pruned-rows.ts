@@ -1,21 +1,11 @@
-// What goes with a pruned event: the job, approval or plan that ended in it.
 import type { Statement } from "better-sqlite3";
+import { EVENTS } from "../../protocol/events.ts";
 import { EVENT_BLOCK_SEQS } from "../audit/audit-log.ts";
 import type { EventRow } from "../audit/chain.ts";
 import type { Committer } from "../engine/committer.ts";
 import { JOB_BLOCK_SEQS, seqOf } from "./jobs.ts";
 
 const jobKey = (id: string) => ({ id, seq: seqOf(id) });
-
-const ENDINGS = {
-  jobs: /^job\.(succeeded|failed|denied|cancelled|unknown)$/,
-  approvals: /^approval\.(approved|denied|expired|withdrawn)$/,
-  plans: /^plan\.(closed|cancelled|discarded|applied)$/,
-};
-type Kind = keyof typeof ENDINGS;
-
-export const endedBy = ({ type }: EventRow): Kind | undefined =>
-  (Object.keys(ENDINGS) as Kind[]).find((kind) => ENDINGS[kind].test(type));
 
 const SQL = {
   emptyKeyedCall: `UPDATE calls SET input = 'null'
@@ -36,8 +26,11 @@ const SQL = {
   livePlans: "SELECT id FROM plans WHERE ended_ms IS NULL",
 };
 
-/** Rows are removed inside a commit. Sessions, plans and the tables of sums are never touched: they are the totals. */
-export class Remains {
+/**
+ * Removes the rows that go with a pruned event: those of the job, approval or plan that it ended.
+ * Sessions, plans and the tables of sums stay, because totals are read from them.
+ */
+export class PrunedRows {
   readonly #sql: Record<keyof typeof SQL, Statement>;
 
   constructor({ db }: Committer) {
@@ -45,19 +38,19 @@ export class Remains {
     this.#sql = Object.fromEntries(prepared);
   }
 
-  /** A job with an idempotency key is only emptied if its session `mayResend`. */
+  /** While its session `mayResend`, a job with an idempotency key loses only its input and output, so that a resend runs nothing. */
   removeWith(row: EventRow, mayResend: boolean): void {
-    const kind = endedBy(row);
-    if (kind === "approvals") this.#sql.dropApproval.run(JSON.parse(row.context).approval);
-    if (kind === "plans") this.#sql.dropSteps.run(row.plan);
-    if (kind !== "jobs" || row.job === null) return;
+    const { ends } = EVENTS[row.type];
+    if (ends === "approval") this.#sql.dropApproval.run(JSON.parse(row.context).approval);
+    if (ends === "plan") this.#sql.dropSteps.run(row.plan);
+    if (ends !== "job" || row.job === null) return;
     if (mayResend && this.#sql.emptyKeyedCall.get(jobKey(row.job))) {
       this.#sql.emptyOutcome.run(seqOf(row.job));
       this.#sql.noteEmptied.run(row.session, row.job);
     } else this.#dropJob(row.job);
   }
 
-  /** For a plan whose events are gone up to `seq`. */
+  /** Drops the index entries of a plan's events up to `seq`, once those are gone. */
   unindex(plan: string, seq: number): void {
     this.#sql.dropEventBlocks.run({ plan, seq });
   }

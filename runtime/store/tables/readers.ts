@@ -1,10 +1,11 @@
 import type { Statement } from "better-sqlite3";
+import type { EventType } from "../../protocol/events.ts";
 import type { EventRow } from "../audit/chain.ts";
 import type { Committer } from "../engine/committer.ts";
 
 type Reader = "activity" | "webhook";
 
-/** For what follows the audit log in its own time, and so costs a call nothing. */
+/** How far the report's sums and the webhook have read the audit log. They read it later, so that no call waits for them. */
 export class ReaderTable {
   readonly #committer: Committer;
   readonly #position: Statement<[Reader], number>;
@@ -35,7 +36,7 @@ export class ReaderTable {
     this.#committer.write(this.#forget, reader);
   }
 
-  eventsOfTypes(types: readonly string[], after: number, through: number, limit: number): EventRow[] {
+  eventsOfTypes(types: readonly EventType[], after: number, through: number, limit: number): EventRow[] {
     return this.#ofTypes.all(after, through, JSON.stringify(types), limit);
   }
 }

@@ -5,7 +5,7 @@ import { LIMITS } from "../../base/limits.ts";
 import type { Committer } from "../engine/committer.ts";
 import type { Plan } from "./plans.ts";
 
-/** An owner is an open plan, or a session, which keeps what its ended plans knew. */
+/** The version of each file that an agent last read. The owner is an open plan or, once that has ended, its session. */
 export class SeenFileTable {
   readonly #committer: Committer;
   readonly #find: Statement<[string, string], string>;
@@ -46,7 +46,7 @@ export class SeenFileTable {
       });
   }
 
-  /** An agent goes on in its session's next plan with what it remembers: what it read, and what it `applied`. */
+  /** An agent remembers in its next plan what it read and `applied` in this one, so the session keeps that. */
   handToSession({ id, session }: Plan, applied: FileChange[]): void {
     this.#committer.write(this.#handOver, session, id);
     this.note(

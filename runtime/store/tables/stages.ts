@@ -67,7 +67,7 @@ export class StageTable {
     }));
   }
 
-  /** A job's next attempt moves its checkpoint. */
+  /** Replaces the checkpoint of the job's earlier attempt, if there is one. */
   putCheckpoint(checkpoint: Checkpoint): void {
     this.#committer.write(this.#dropCheckpoint, checkpoint);
     this.#committer.write(this.#addCheckpoint, checkpoint);

@@ -1,6 +1,7 @@
 // biome-ignore-all lint/suspicious/noThenProperty: a rule's field, and never a function
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { withDeadline } from "../../../runtime/base/deadline.ts";
 import { Policy } from "../../../runtime/policy/policy.ts";
 import { CONDITIONS, confidence, decide } from "./reference-model.ts";
 
@@ -124,7 +125,11 @@ function askPolicy({ unattended, thresholds, safety, guards, guardrails, tool, s
     applied_plans: scene.record.applied_plans,
     changed_files: scene.record.changed_files,
   };
-  const policy = new Policy(profile, { ...guardrails, tool_budget: usd(guardrails.tool_budget) });
+  const policy = new Policy(
+    profile,
+    { ...guardrails, tool_budget: usd(guardrails.tool_budget) },
+    withDeadline,
+  );
   return {
     decision: policy.decideCall(facts, scene.input, counters, scene.approved),
     isListedAsRefused: policy.refusalOf(facts) !== undefined,

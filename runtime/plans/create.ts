@@ -1,33 +1,28 @@
-// How a plan begins and ends.
-
 import { quote, RequestError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import { didYouMean } from "../base/suggest.ts";
+import type { Config } from "../config/config.ts";
 import { chooseProfile, projectOf } from "../config/tiers.ts";
-import { closeApproval } from "../gate/approvals.ts";
-import { cancelJob } from "../jobs/cancel.ts";
-import type { Core } from "../open.ts";
+import { freezePolicy } from "../gate/policies.ts";
 import { tighten } from "../policy/guardrails.ts";
 import { resolveProfile } from "../policy/inheritance.ts";
 import type { ValidParams } from "../protocol/methods.ts";
-import type { Subject } from "../store/audit/audit-log.ts";
-import type { Plan, PlanState } from "../store/tables/plans.ts";
+import type { Transaction } from "../store/store.ts";
+import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import type { Session } from "../store/tables/sessions.ts";
+import type { Stages } from "./stages.ts";
 
-export const subjectOfPlan = ({ session, id }: Plan): Subject => ({ session, plan: id });
-
-/** Inside a commit. */
 export function createPlan(
-  core: Core,
+  tx: Transaction,
+  { config, stages }: { config: Config; stages: Stages },
   session: Session,
   asked: ValidParams<"plan.create">,
   byAgent: boolean,
 ): Plan {
-  const { store, config } = core;
   if (session.state === "revoked")
     throw new RequestError("conflict", `The session ${session.id} is revoked.`);
-  if (store.plans.countLive(session.id) >= LIMITS.open_plans_per_session) {
+  if (tx.plans.countLive(session.id) >= LIMITS.open_plans_per_session) {
     throw new RequestError(
       "limit_exceeded",
       `A session may have ${LIMITS.open_plans_per_session} open plans. Close some.`,
@@ -49,14 +44,14 @@ export function createPlan(
     action: action?.profile,
     project,
   });
-  const profile = resolveProfile(name, store.profiles.definitions);
+  const profile = resolveProfile(name, tx.profiles.definitions);
   const guardrails = tighten(action?.guardrails, asked.guardrails);
-  const plan = store.plans.insert({
+  const plan = tx.plans.insert({
     id: newId("pln"),
     session: session.id,
     state: "open",
     phase: "strategize",
-    policy: core.policies.freeze({ profile, guardrails }),
+    policy: freezePolicy(tx, { profile, guardrails }),
     profile_source: source,
     action: asked.action ?? null,
     action_guardrails: JSON.stringify(action?.guardrails ?? {}),
@@ -71,8 +66,8 @@ export function createPlan(
     ended_ms: null,
   });
   const context = { profile: name, source, action: asked.action, guardrails, policy: plan.policy };
-  store.audit.append("plan.created", subjectOfPlan(plan), { context });
-  store.afterCommit(() => core.stages.surveyFor(plan));
+  tx.audit.append("plan.created", subjectOfPlan(plan), { context });
+  tx.afterCommit(() => stages.surveyFor(plan));
   return plan;
 }
 
@@ -84,35 +79,4 @@ function assertMayName(session: Session, profile: string | undefined): void {
       ? `Its allowed_profiles are ${allowed.join(", ")}.`
       : "It has no allowed_profiles: name none.";
   throw new RequestError("forbidden", `This session may not use the profile "${profile}". ${choices}`);
-}
-
-/** Inside a commit. Follow it with `releasePlan`. */
-export function endPlan(
-  core: Core,
-  plan: Plan,
-  state: Exclude<PlanState, "open" | "paused">,
-  reason: string,
-  context?: object,
-): Plan {
-  const { store } = core;
-  store.plans.update(plan.id, { state, ended_ms: Date.now() });
-  store.audit.append(`plan.${state}`, subjectOfPlan(plan), { reason, context });
-  for (const job of store.jobs.open.where((open) => open.plan === plan.id)) cancelJob(core, job, reason);
-  for (const kind of ["apply", "rollback"] as const) {
-    const pending = store.approvals.pendingOperation(plan.id, kind);
-    if (pending) closeApproval(core, pending, "withdrawn", reason);
-  }
-  store.steps.forgetFailures(plan.id);
-  store.stages.forget(plan.id);
-  if (plan.workspace !== null)
-    store.seenFiles.handToSession(plan, (state === "applied" && store.stages.transferSteps(plan.id)) || []);
-  return store.plans.get(plan.id);
-}
-
-/** Waits until an ended plan holds nothing: no job, no money, no activation, no stage. */
-export async function releasePlan(core: Core, plan: Plan): Promise<void> {
-  const running = core.store.jobs.open.where((job) => job.plan === plan.id);
-  await Promise.all(running.map((job) => core.waiters.wait(job, { until: "ended" })));
-  await core.runtime.deactivate(plan);
-  await core.stages.remove(plan.id);
 }

@@ -1,0 +1,37 @@
+import type { EventEmitter } from "node:events";
+import type { HostStatus } from "../../sandbox/hosts/pool.ts";
+import type { Config } from "../config/config.ts";
+import type { Budget } from "../gate/budget.ts";
+import type { Judge } from "../gate/judge.ts";
+import type { Policies } from "../gate/policies.ts";
+import type { McpServers } from "../mcp-servers/mcp-servers.ts";
+import type { Applier } from "../plans/apply.ts";
+import type { PlanOperations } from "../plans/operations.ts";
+import type { Stages } from "../plans/stages.ts";
+import type { Transfers } from "../plans/transfers.ts";
+import type { Store } from "../store/store.ts";
+import type { ToolRuntime } from "../tool-runtime.ts";
+import type { ToolRegistry } from "../tools/registry.ts";
+import type { Pruner } from "../upkeep/prune.ts";
+
+/** What a method's handler can use. Each names the few that it needs, and nothing outside this folder takes the whole. */
+export interface Services {
+  version: string;
+  home: string;
+  config: Config;
+  store: Store;
+  tools: ToolRegistry;
+  policies: Policies;
+  judge: Judge;
+  budget: Budget;
+  runtime: ToolRuntime;
+  stages: Stages;
+  transfers: Transfers;
+  applier: Applier;
+  operations: PlanOperations;
+  mcpServers: McpServers;
+  pruner: Pruner;
+  hostStatus(): HostStatus[];
+  /** Tells the server to close a revoked session's connections. */
+  revocations: EventEmitter<{ revoked: [session: string] }>;
+}

@@ -1,0 +1,60 @@
+import type { Failure, Outcome } from "../../sandbox/contract/outcome.ts";
+import type { Edit } from "../../sandbox/files/changes/changes.ts";
+import { messageOf } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { costToMicros } from "../base/money.ts";
+import { isTooDeep } from "../base/validation.ts";
+import type { AttemptCost } from "../gate/budget.ts";
+import type { LoadedTool } from "../tools/tool.ts";
+
+export const INTERRUPTED: Failure = {
+  code: "interrupted",
+  message: "The daemon stopped while this job was running.",
+  retryable: true,
+};
+
+interface Success {
+  output_json: string;
+  edits?: Edit[];
+  failure?: undefined;
+}
+
+/** An executor's outcome, checked and ready to be stored. */
+export type AttemptResult = (Success | { failure: Failure }) &
+  AttemptCost & {
+    /** Whether the job may have made nested calls. */
+    hasChildren?: boolean;
+    /** Set if the tool ran to its end or lost a response. Its failure then does not show that nothing happened. */
+    mayHaveActed?: boolean;
+  };
+
+export function checkOutcome(tool: LoadedTool, outcome: Outcome): AttemptResult {
+  const costs = {
+    reported: outcome.usd === undefined ? undefined : costToMicros(outcome.usd),
+    declared: tool.facts.cost,
+    hasChildren: tool.manifest.grants.tools.length > 0,
+  };
+  if (outcome.failure) return { failure: tool.locate(outcome.failure), ...costs };
+  const invalid = (why: string): AttemptResult => ({
+    failure: { code: "invalid_output", message: `The tool's ${why}.` },
+    ...costs,
+  });
+  if (isTooDeep(outcome.output))
+    return invalid(`output is nested more than ${LIMITS.json_depth} levels deep`);
+  const output_json = JSON.stringify(outcome.output ?? null);
+  if (Buffer.byteLength(output_json) > LIMITS.output_bytes)
+    return invalid(`output is larger than ${LIMITS.output_bytes} bytes`);
+  const misfit = tool.checkOutput?.(outcome.output);
+  return misfit ? invalid(misfit) : { output_json, ...costs };
+}
+
+/** Adds the attempt's file changes to a success. If they cannot be kept, the attempt has failed. */
+export async function withEdits(result: AttemptResult, closing: Promise<Edit[]>): Promise<AttemptResult> {
+  try {
+    const edits = await closing;
+    return result.failure ? result : { ...result, edits };
+  } catch (error) {
+    const message = `The job's changes could not be kept: ${messageOf(error)}`;
+    return { ...result, failure: result.failure ?? { code: "tool_error", message } };
+  }
+}
