@@ -4,7 +4,7 @@ import { closeSync, readdirSync, readFileSync } from "node:fs";
 const CLOSE_ON_EXEC = 0o2000000;
 
 /**
- * Closes the descriptors that this process inherited and that its children would inherit in turn, since an
+ * Closes the descriptors that this process inherited and that its children would inherit too, since an
  * open file is a way out of a jail. Node marks only its own and the first few as closed on exec. On macOS it
  * starts children with no descriptors but those that it names.
  *
