@@ -1,4 +1,4 @@
-// A priced echo through the gate to an isolate, beside the floor and the peers.
+// Times a priced echo through the gate to an isolate, against a minimal durable server and other runtimes.
 import { type Daemon, startDaemon } from "./daemon.ts";
 import { compare, figure, IN_FLIGHT, latency, rate, ratio } from "./measure.ts";
 import { startFloor } from "./peers/floor.ts";

@@ -1,4 +1,4 @@
-// `toolward status` from start to exit, beside a Node that does nothing.
+// Times `toolward status` from start to exit, against a Node that does nothing.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { LAUNCHER, startDaemon } from "./daemon.ts";
@@ -12,7 +12,7 @@ export async function cliSuite(): Promise<void> {
   if (!hasSnapshot)
     setUp("This Node was built without its start-up snapshot. That slows both sides, and lowers the ratio.");
   await using daemon = await startDaemon();
-  // Extra certificates would slow every Node alike, and so flatter the ratio.
+  // Loading extra certificates would slow both sides equally, and so make the ratio look better.
   const env = { ...process.env, TOOLWARD_HOME: daemon.home, NODE_EXTRA_CA_CERTS: undefined };
   /** Throws unless the process exits with 0. */
   const node = (...args: string[]) => promisify(execFile)(process.execPath, args, { env });

@@ -1,4 +1,4 @@
-// Many sessions, watched by subscribers, against one session that nobody watches.
+// Compares the call rate of many sessions, with and without subscribers, to that of a single session.
 import { ECHO_INPUT } from "./call.ts";
 import { type Agent, type Daemon, startDaemon } from "./daemon.ts";
 import { compare, figure, IN_FLIGHT, median, rate, ratio, repeat, setUp, timed } from "./measure.ts";
@@ -34,7 +34,7 @@ export async function crowdSuite(): Promise<void> {
     });
     return (calls * 1000) / took_ms;
   }
-  /** Or one daemon would sum its events during the other's turn. */
+  /** Finishes a daemon's background summing of events, which would otherwise run while the other is timed. */
   const thenSettle = (daemon: Daemon, measure: () => Promise<number>) => () =>
     measure().finally(daemon.sumEvents);
 

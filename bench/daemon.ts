@@ -13,14 +13,14 @@ export function scratchFolder(): { path: string } & Disposable {
   return { path, [Symbol.dispose]: () => rmSync(path, { recursive: true, force: true }) };
 }
 
-/** A session at work in one plan. */
+/** A session with one open plan. */
 export interface Agent {
   client: Client;
   token: string;
   plan: string;
   /** Throws unless the job succeeds, so that no refusal is ever timed as a call. */
   run(tool: string, input: unknown): Promise<Job>;
-  /** The same session and connection, in another plan. */
+  /** An agent with this session and connection, in a new plan. */
   inNewPlan(): Promise<Agent>;
   closePlan(): Promise<unknown>;
 }
@@ -43,7 +43,9 @@ async function openPlan(client: Client, token: string): Promise<Agent> {
 
 export type Daemon = Awaited<ReturnType<typeof startDaemon>>;
 
-/** The real daemon as it ships: the gate on, and `synchronous=FULL`. A home that is given outlives it. */
+/**
+ * Starts the daemon as it ships, with the gate and `synchronous=FULL`. `keptHome` is not removed afterwards.
+ */
 export async function startDaemon(config: object = {}, keptHome?: string) {
   await using cleanup = new AsyncDisposableStack();
   const home = keptHome ?? cleanup.use(scratchFolder()).path;
@@ -66,16 +68,16 @@ export async function startDaemon(config: object = {}, keptHome?: string) {
   return {
     home,
     url: new Home(home).daemon()?.url ?? "",
-    /** Of the process that was started, from which all others descend. */
+    /** The process that was spawned, from which all of the daemon's others descend. */
     pid: child.pid ?? 0,
     operator,
     async agent(params: Params<"session.create"> = {}): Promise<Agent> {
       const { token } = await operator.call("session.create", { max_cost: 1000, ...params });
       return openPlan(running.use(await connect({ home, token, reconnect_ms: 0 })), token);
     },
-    /** The number of the last event. */
+    /** The sequence number of the latest event. */
     head: async (): Promise<number> => (await operator.call("status")).audit.seq,
-    /** Has the daemon do now what it would do in its next quiet moment. */
+    /** Makes the daemon update its activity totals now, which it would otherwise do when next idle. */
     sumEvents: () => operator.call("activity.get", { since: new Date().toISOString() }),
     [Symbol.asyncDispose]: () => running.disposeAsync(),
   };

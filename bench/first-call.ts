@@ -1,4 +1,4 @@
-// A tool's first call in a new plan, beside the least that it could cost: a new isolate and a warm call.
+// Times a tool's first call in a new plan, against its least possible cost: a new isolate plus a warm call.
 import { ECHO_INPUT } from "./call.ts";
 import { startDaemon } from "./daemon.ts";
 import { compare, figure, latency, ratio, sampled, setUp, timed } from "./measure.ts";

@@ -1,4 +1,4 @@
-// A million jobs through one daemon: its memory meanwhile and after, and then its store against an empty one.
+// Runs a million jobs through one daemon and watches its memory. Then compares its speed with an empty one's.
 import { setTimeout as sleep } from "node:timers/promises";
 import { SANDBOX_LIMITS } from "../sandbox/base/limits.ts";
 import { ECHO_INPUT } from "./call.ts";
@@ -23,11 +23,11 @@ const PLANS_PER_FIFTH = scaled(20);
 const JOBS_PER_PLAN = 10_000;
 const PLANS = 5 * PLANS_PER_FIFTH;
 const JOBS = PLANS * JOBS_PER_PLAN;
-/** Long enough for the hosts that are not needed to be ended. */
+/** Long enough for idle host processes to be stopped. */
 const REST_MS = scaled(SANDBOX_LIMITS.host_idle_ms + 3000);
 const TURN_MS = 300;
 
-/** Returns the number of events that the home then holds. */
+/** Runs the jobs while sampling memory, and returns the number of events that the home then holds. */
 async function fillWatchingMemory(home: string): Promise<number> {
   setUp(
     `${counted(JOBS)} echoes from one session, ${IN_FLIGHT} in flight, in ${PLANS} plans one after another.\n` +
@@ -58,7 +58,7 @@ async function fillWatchingMemory(home: string): Promise<number> {
     1.1,
   );
 
-  // Left undone, the summing would fall into the turns of both contenders below.
+  // Sum the events now, or that background work would disturb the comparison that follows.
   const [summing_ms] = await Promise.all([timed(daemon.sumEvents), sleep(REST_MS)]);
   figure("summing the events, once, as in any quiet moment", summing_ms, "ms");
   const idle_mb = await shownResidentMb(

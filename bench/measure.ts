@@ -17,7 +17,7 @@ export async function timed(call: Call): Promise<number> {
   return performance.now() - start;
 }
 
-/** The median of samples that are taken one after another, for those that need untimed work around them. */
+/** The median of several samples. Each sample times itself, so that it can leave its set-up out. */
 export async function sampled(samples: number, sample: () => Promise<number>): Promise<number> {
   const values = [];
   while (values.length < samples) values.push(await sample());
@@ -33,7 +33,7 @@ export async function repeat(calls: number, call: Call): Promise<void> {
   await Promise.all(Array.from({ length: IN_FLIGHT }, lane));
 }
 
-/** The median time of one call, in ms, made one at a time. */
+/** The median time of a call in ms, with one call in flight. */
 export async function latency(call: Call, time = 700, iterations = 10): Promise<number> {
   const bench = new Bench({ time, iterations, warmup: false, throws: true }).add("call", async () => call(), {
     async: true,
@@ -43,7 +43,7 @@ export async function latency(call: Call, time = 700, iterations = 10): Promise<
   return task.result.latency.p50;
 }
 
-/** Calls per second, with this many always in flight. */
+/** Calls per second, with `IN_FLIGHT` always in flight. */
 export async function rate(call: Call, time_ms = 1500): Promise<number> {
   const start = performance.now();
   let calls = 0;
@@ -54,7 +54,10 @@ export async function rate(call: Call, time_ms = 1500): Promise<number> {
   return (calls * 1000) / (performance.now() - start);
 }
 
-/** Measures the contenders in turn, round after round, so that drift falls on all alike. The first round only warms up. */
+/**
+ * Alternates between the contenders for several rounds, so that drift in the machine's speed affects all
+ * alike. The first round only warms up.
+ */
 export async function compare<Name extends string>(
   contenders: Record<Name, () => Promise<number>>,
 ): Promise<Record<Name, number>> {
@@ -74,7 +77,7 @@ export async function compare<Name extends string>(
 const rounded = (value: number): string => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 export const counted = (count: number): string => count.toLocaleString("en");
 
-/** Says how the figures that follow are made. */
+/** Prints how the figures that follow are measured. */
 export function setUp(text: string): void {
   console.log(`${text}\n`);
 }
@@ -92,10 +95,10 @@ interface Verdict {
   result: string;
 }
 
-/** Those that the summary has not yet taken. */
+/** The verdicts that have not yet been added to the summary. */
 export const verdicts: Verdict[] = [];
 
-/** A figure that goes into the summary, so `what` must make sense there alone. */
+/** Reports a figure that also goes into the summary, so `what` must make sense on its own. */
 export function judged(what: string, value: number, unit: string, bound?: Bound, target?: number): void {
   const verdict = { what, value: `${rounded(value)} ${unit}`, target: "", result: "" };
   if (target !== undefined) {
@@ -106,7 +109,7 @@ export function judged(what: string, value: number, unit: string, bound?: Bound,
   figure(`→ ${what}`, value, verdict.target ? `${unit}   target ${verdict.target}: ${verdict.result}` : unit);
 }
 
-/** Without a target, it is there to explain another. */
+/** Reports a ratio. One without a target only serves to explain another figure. */
 export function ratio(what: string, value: number, bound?: Bound, target?: number): void {
   judged(what, value, "×", bound, target);
 }

@@ -1,4 +1,4 @@
-// The memory of a fresh daemon with all its descendants, and what each activation adds.
+// Measures the memory of a fresh daemon with all its child processes, and what each active tool adds.
 import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -12,7 +12,7 @@ export const MEMORY_SET_UP =
 const ACTIVATIONS = 500;
 const SETTLE_MS = 3000;
 
-/** Of the daemon first, and then of each descendant. */
+/** The resident memory of the daemon, followed by that of each descendant. */
 async function residentSizesMb({ pid }: Daemon): Promise<number[]> {
   const { stdout } = await promisify(execFile)("ps", ["-A", "-o", "pid=", "-o", "ppid=", "-o", "rss="]);
   const processes = stdout.split("\n").map((line) => line.trim().split(/\s+/).map(Number));
@@ -26,7 +26,7 @@ const sum = (values: number[]): number => values.reduce((total, value) => total 
 
 export const residentMb = async (daemon: Daemon): Promise<number> => sum(await residentSizesMb(daemon));
 
-/** The same, after printing how it is made up. */
+/** Prints the resident memory by process, and returns the total. */
 export async function shownResidentMb(what: string, daemon: Daemon): Promise<number> {
   const sizes = await residentSizesMb(daemon);
   const [own, ...others] = sizes.map(Math.round);
@@ -42,7 +42,7 @@ export async function memorySuite(): Promise<void> {
   const settledMb = (what: string) => sleep(SETTLE_MS).then(() => shownResidentMb(what, daemon));
   judged("memory, idle after the start", await settledMb("after the start"), "MB", "≤", IDLE_TARGET_MB);
 
-  // The first activation also brings a new spare host, which no later one does.
+  // The first activation also starts a spare host process, so it is left out of the measurement.
   const agent = await daemon.agent();
   await agent.run("echo", ECHO_INPUT);
   const before_mb = await settledMb("with one activation");

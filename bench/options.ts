@@ -11,5 +11,5 @@ export const SCALE = Number(values.scale);
 if (!(SCALE > 0 && SCALE <= 1))
   throw new Error(`--scale is "${values.scale}". Give a number above 0 and at most 1, such as 0.02.`);
 
-/** For the sizes and waits that make a suite long, so that it can be tried quickly. */
+/** Scales a size or a wait by `--scale`, so that a long suite can be tried quickly. */
 export const scaled = (full: number): number => Math.ceil(full * SCALE);

@@ -1,4 +1,4 @@
-// The supervisor's page in Chromium: over a long log, and under a flood of events.
+// Times the supervisor's page in Chromium: with a long log, and under a flood of events.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Browser, Page } from "playwright-core";
 import { pageLink } from "../src/text/page-link.ts";
@@ -8,12 +8,12 @@ import { type Daemon, startDaemon } from "./daemon.ts";
 import { compare, counted, figure, median, quantile, ratio, repeat, timed } from "./measure.ts";
 import { scaled } from "./options.ts";
 
-/** With its admission and its end, a call then makes twenty events. */
+/** Log lines per call. With its admission and its end, a call then makes twenty events. */
 const LINES = 18;
 const EVENTS_PER_S = 2000;
 const FLOOD_S = 40;
 const LONG_LOG_EVENTS = scaled(1_000_000);
-/** What is on the page once each view has its data. */
+/** For each view, a selector that matches once it has its data. */
 const LOADED = { inbox: ".all-clear", overview: ".shell:has(canvas):not(:has(.loading))" };
 
 async function logIn(browser: Browser, { operator, url }: Daemon): Promise<Page> {
@@ -28,7 +28,7 @@ async function fill(daemon: Daemon, events: number): Promise<void> {
   await repeat(events / (LINES + 2), () => agent.run("chatter", { lines: LINES }));
 }
 
-/** From the start of the navigation to the first frame that shows the data, by the page's own clock. */
+/** The time from navigation to the first frame that shows the data, by the page's own clock. */
 async function load(page: Page, view: keyof typeof LOADED): Promise<number> {
   await page.evaluate(`history.replaceState(null, "", "#/${view}")`);
   await page.reload({ waitUntil: "commit" });
@@ -43,7 +43,7 @@ export async function pageSuite(): Promise<void> {
   await using large = await startDaemon();
   await using browser = await launchChromium();
   const [few, many] = [await logIn(browser, small), await logIn(browser, large)];
-  // A page that is not the daemon's hears nothing of the filling.
+  // Leave the page while the log is filled, so that it does not receive all those events.
   await many.goto(new URL("/healthz", many.url()).href);
   await fill(small, 1000);
   await fill(large, LONG_LOG_EVENTS);

@@ -1,4 +1,4 @@
-// Two CPU-bound jobs at once against one, and `status` while they take both cores.
+// Compares two CPU-bound jobs at once with one, and times `status` while they occupy both cores.
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Agent, startDaemon } from "./daemon.ts";
 import { compare, counted, figure, judged, median, quantile, ratio, setUp, timed } from "./measure.ts";
@@ -8,7 +8,7 @@ import { startRemote } from "./processes/remote.ts";
 const SPIN_INPUT = { steps: 60_000_000 };
 const JOBS_IN_A_ROW = 3;
 const STATUS_PAUSE_MS = 4;
-/** Far less than a job takes, so a `status` that had to wait for one would miss it. */
+/** The target for `status`. A job takes far longer, so a `status` that waited for one would miss it. */
 const PROMPT_MS = 25;
 
 /** Jobs a second, with all of `lanes` running side by side. */

@@ -1,4 +1,4 @@
-// One decision under a large profile, against a whole call under the same profile.
+// Times one policy decision under a large profile, against a whole call under the same profile.
 import { withDeadline } from "../runtime/base/deadline.ts";
 import { fullCounters } from "../runtime/gate/decision-record.ts";
 import { tighten } from "../runtime/policy/guardrails.ts";

@@ -1,4 +1,4 @@
-// Stages over overlay, on a real tree (copies of this checkout's packages) and on one ten times as large.
+// Times staging with the overlay, on copies of this checkout's packages and on a tree ten times as large.
 import { execFile } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
@@ -10,7 +10,7 @@ import { compare, counted, figure, latency, ratio, sampled, timed } from "./meas
 const run = (program: string, ...args: string[]) =>
   promisify(execFile)(program, args, { maxBuffer: 2 ** 28 });
 const PACKAGES = join(import.meta.dirname, "../node_modules");
-/** Rare, so that both searches read the whole tree. */
+/** A pattern that rarely matches, so that both searches read the whole tree. */
 const PATTERN = "class \\w+ extends Piscina|toolward-needle";
 const TEN_FILES = "for i in 0 1 2 3 4 5 6 7 8 9; do echo $RANDOM >> changed-$i; done";
 

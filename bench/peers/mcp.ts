@@ -22,7 +22,7 @@ export async function connectMcp(transport: Transport, tool = "echo") {
   };
 }
 
-/** Straight to the reference server over stdio: no policy, sandbox or record. */
+/** Connects directly to the reference server over stdio, with no policy, sandbox or audit log. */
 export function startDirectMcp() {
   return connectMcp(
     new StdioClientTransport({ command: process.execPath, args: [EVERYTHING, "stdio"], stderr: "ignore" }),

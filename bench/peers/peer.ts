@@ -1,7 +1,9 @@
 import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 
-/** What a call is measured against. Its `echo` throws unless the message comes back. */
+/**
+ * Another system that Toolward's calls are compared with. Its `echo` throws unless the message comes back.
+ */
 export interface Peer extends AsyncDisposable {
   echo(input: { message: string }): Promise<void>;
 }

@@ -1,4 +1,5 @@
-// Hand-written JSON-RPC clients that do nothing but match answers to requests, so that a server is measured alone.
+// Minimal JSON-RPC clients that only match answers to requests, so that the server's cost is what is
+// measured.
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
@@ -8,7 +9,7 @@ import WebSocket from "ws";
 // biome-ignore lint/suspicious/noExplicitAny: each server has results of its own
 export type ThinCall = (method: string, params: unknown) => Promise<any>;
 
-/** The requests of one burst leave in one write, whatever the transport. */
+/** A client that batches the requests of one burst into one write, over any transport. */
 function thinClient(stream: Writable, send: (text: string) => void) {
   const pending = new Map<number, PromiseWithResolvers<unknown>>();
   let lastId = 0;

@@ -10,7 +10,7 @@ import { overWebSocket } from "./thin.ts";
 
 const HERE = import.meta.dirname;
 
-/** At 150 MB it has a package.json of its own, so that only those who run the benchmark fetch it. */
+/** workerd is 150 MB, so it has its own package.json and is installed only when the benchmark needs it. */
 function installedWorkerd(): string {
   if (!existsSync(join(HERE, "node_modules/workerd")))
     execFileSync("npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund"], {

@@ -1,4 +1,4 @@
-// isolated-vm with nothing around it. Its process needs `--no-node-snapshot`.
+// Plain isolated-vm, as a baseline for Toolward's isolates. Its process needs `--no-node-snapshot`.
 import ivm from "isolated-vm";
 import { execute as echo } from "../tools/echo/index.ts";
 import { execute as spin } from "../tools/spin/index.ts";

@@ -1,4 +1,4 @@
-// Calls the functions that a module of this folder exports, in a process of its own, one call at a time.
+// Runs a module of this folder in a child process, and calls its exported functions one at a time.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";

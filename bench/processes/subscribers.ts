@@ -18,7 +18,7 @@ const KINDS = {
     return client;
   },
 
-  /** Reads only each event's number, and so leaves the cores to the daemon. */
+  /** Reads only each event's number, so that it takes little CPU time away from the daemon. */
   async thin(path, after, onEvent) {
     const home = new Home(path);
     const headers = { authorization: `Bearer ${home.operatorToken()}` };

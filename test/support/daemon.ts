@@ -1,4 +1,4 @@
-// A real daemon in a scratch home, for one test. Whatever it leaks fails that test.
+// A real daemon in a scratch home, for one test. The test fails if the daemon leaks anything.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
@@ -69,7 +69,7 @@ class TestDaemon {
     return this.#child?.exitCode === null && this.#child.signalCode === null;
   }
 
-  /** A shipped client. It finds the daemon again after a restart. */
+  /** Connects with `toolward/client`, which finds the daemon again after a restart. */
   async connect(token, options = {}) {
     const client = await connect({ home: this.home, token, ...options });
     this.#clients.push(client);
@@ -81,7 +81,7 @@ class TestDaemon {
     return this.operator.call(method, params);
   }
 
-  /** Adds an automation profile that asks nothing unless told to, and returns its name. */
+  /** Adds an automation profile that extends `auto` with these fields, and returns its name. */
   async profile(fields) {
     const profile = { name: `test/${crypto.randomUUID()}`, extends: "auto", ...fields };
     return (await this.call("automation_profile.add", { profile })).name;
@@ -161,7 +161,7 @@ class TestDaemon {
   }
 }
 
-/** Resolves with the check's first truthy value. */
+/** Polls `check`, and resolves with its first truthy value. */
 export async function until(check, what = String(check)) {
   const deadline = Date.now() + 20_000;
   for (;;) {
@@ -173,8 +173,8 @@ export async function until(check, what = String(check)) {
 }
 
 /**
- * Holds a refusal to its promise: the job is denied with this code, and the tool never ran.
- * Tools made by `tool()` log a line whenever they run, so the log would show it.
+ * Expects the job to be denied with this code, and its tool never to have run. Tools made by `tool()` log a
+ * line whenever they run, so the log would show it.
  */
 export async function expectRefused(daemon, job, code) {
   expect(job).toMatchObject({ state: "denied", attempts: 0, cost: 0, error: { code } });

@@ -26,7 +26,7 @@ export async function smallDisk(folder = scratch()) {
   const ballast = join(outside, "ballast");
   return {
     folder,
-    /** The same folder, as the test reaches it. */
+    /** The same folder, as seen from outside the mount namespace. */
     outside,
     home: join(outside, "home"),
     env: {
@@ -45,7 +45,9 @@ export async function smallDisk(folder = scratch()) {
   };
 }
 
-/** A disk on which `call`, "write" or "fsync", gives EIO: from `break`, or from when `flag` holds its name. */
+/**
+ * A disk on which `call`, "write" or "fsync", fails with EIO: after `break()`, or once `flag` holds its name.
+ */
 export function failingDisk(call, flag = join(scratch(), "flag")) {
   const library = join(scratch(), "failing-disk.so");
   execFileSync("cc", [

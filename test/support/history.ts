@@ -1,9 +1,9 @@
-// Ways to ask a daemon for all that it knows, so that two moments or two homes can be compared.
+// Reads a daemon's records, so that two moments or two homes can be compared.
 import { times } from "./jobs.ts";
 
 const SINCE = "2000-01-01T00:00:00Z";
 
-/** What no prune may change. */
+/** The counts and sums that a prune must leave unchanged. */
 export async function totalsOf(daemon) {
   const { sessions, plans, jobs, approvals, spend } = await daemon.call("status");
   const { until: _, ...report } = await daemon.call("activity.report", { since: SINCE });
@@ -17,10 +17,13 @@ export async function totalsOf(daemon) {
   };
 }
 
-/** Prunes all that has happened so far and that nothing needs. */
+/** Prunes everything that may be pruned, however recent. */
 export const pruneAll = (daemon) => daemon.call("audit.prune", { before: "2999-01-01T00:00:00Z" });
 
-/** Ends a plan or session. Its tools' last events are recorded after the answer, so this waits for one more commit. */
+/**
+ * Ends a plan or session. Its tools' last events are recorded after the answer, so `daemon.resume` is called
+ * to wait for one more commit.
+ */
 async function end(daemon, method, { id }) {
   await daemon.call(method, { id });
   await daemon.call("daemon.resume");

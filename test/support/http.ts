@@ -19,7 +19,10 @@ const ROUTES = {
 const echo = ({ method, url, headers, body }, response) =>
   response.end(JSON.stringify({ method, url, headers, body: body.toString() }));
 
-/** Answers by path, and otherwise with the request as JSON. It keeps every request and counts connections. */
+/**
+ * Starts a server that answers by `routes`, and otherwise echoes the request as JSON. It keeps every request
+ * and counts connections.
+ */
 export async function startServer(routes = {}, tls = undefined) {
   const seen = { requests: [], connections: 0, open: 0 };
   const server = (tls ? https : http).createServer(tls ?? {}, async (incoming, response) => {

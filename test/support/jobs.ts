@@ -28,7 +28,7 @@ export async function latchAgent(daemon, options = {}) {
   };
 }
 
-/** A profile for agents that are refused more often in a row than the breaker would allow. */
+/** A profile without a breaker, for agents that are refused many times in a row. */
 export const NO_BREAKER = { guards: { max_consecutive_failures: null } };
 
 export const times = (length, make) => Promise.all(Array.from({ length }, (_, index) => make(index)));

@@ -28,7 +28,7 @@ export const scriptedServer = (more = {}) => ({
 export const textOf = ({ content }) => content.map(({ text }) => text).join("");
 
 /**
- * An official client, with one way to call whichever it is.
+ * Connects an official MCP client, behind one interface for all its versions.
  * @param kind "1.x", "2.x" or "2026", which is 2.x held to the stateless revision
  * @param via `{args, cwd, env}` for `toolward mcp`, or `{token}` for HTTP
  */
@@ -69,7 +69,7 @@ export async function mcpClient(daemon, kind, via) {
   };
 }
 
-/** The same, for a new session over either transport. */
+/** An `mcpClient` with a new session, over stdio or HTTP. */
 export async function mcpAgent(daemon, kind, transport, { profile = "auto", workspace, args = [] }) {
   if (transport === "stdio")
     return mcpClient(daemon, kind, { cwd: workspace, args: ["--profile", profile, ...args] });
@@ -84,7 +84,7 @@ export function splitPage(shown) {
 }
 
 /**
- * Reads on as a model would, by what each page says, and gives each page's own text.
+ * Follows a paged result as a model would, by the call that each page names. Returns each page's own text.
  * @param show makes a call, and gives the text that the model is shown
  */
 export async function readPages(show, tool, input = {}) {

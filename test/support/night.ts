@@ -1,4 +1,4 @@
-// A night's work by three agents, with something of every kind that the supervisor shows.
+// Sample work by three agents, with something of every kind that the supervisor's page and report show.
 import { startDaemon, until } from "./daemon.ts";
 import { scratch } from "./system.ts";
 import { tool } from "./tools.ts";

@@ -12,7 +12,10 @@ export async function linkTo(daemon) {
   return `${originOf(daemon)}/#login=${(await daemon.call("ui.link")).code}`;
 }
 
-/** Logs in by a link. An uncaught error, a breach of the content policy or a request elsewhere fails the test. */
+/**
+ * Opens the page and logs in. An uncaught error, a CSP violation or a request to another origin fails the
+ * test.
+ */
 export async function openPage(daemon, { link = undefined, ...options } = {}) {
   const browser = await launchChromium();
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
@@ -33,7 +36,7 @@ export async function openPage(daemon, { link = undefined, ...options } = {}) {
     go: (path) => page.goto(`${origin}/#/${path}`),
     sees: (text) => page.getByText(text).first().waitFor(),
     button: (name) => page.getByRole("button", { name }),
-    /** Presses a button that asks first, and then its twin in the dialog. */
+    /** Presses a button that asks for confirmation, and then confirms in the dialog. */
     async confirm(name, within = page) {
       await within.getByRole("button", { name, exact: true }).click();
       await page.getByRole("dialog").getByRole("button", { name, exact: true }).click();

@@ -1,4 +1,4 @@
-// What the tests of the policy share: a tool of each kind, and a word for what became of a call.
+// Helpers for the policy's tests: a tool of each kind, and a one-word outcome for each call.
 import { expect } from "vitest";
 import { expectRefused, startDaemon } from "./daemon.ts";
 import { tool } from "./tools.ts";
@@ -23,7 +23,9 @@ export function startWith(kinds, options = {}) {
   });
 }
 
-/** "ran", "failed", "asked" or the refusal's code, each borne out by the job's events. */
+/**
+ * A job's outcome: "ran", "failed", "asked" or the refusal's code. It is checked against the job's events.
+ */
 export async function fateOf(daemon, job) {
   if (job.state === "denied") {
     await expectRefused(daemon, job, job.error.code);
@@ -35,7 +37,9 @@ export async function fateOf(daemon, job) {
   return fate;
 }
 
-/** Makes calls one after another. Each is a tool's name, or the arguments of `agent.submit`. */
+/**
+ * Makes calls one after another, and returns their outcomes. Each is a tool's name, or arguments of `submit`.
+ */
 export async function fatesOf(daemon, agent, calls) {
   const fates = [];
   for (const call of calls) fates.push(await fateOf(daemon, await agent.submit(...[call].flat())));

@@ -1,4 +1,4 @@
-// Someone who follows a page of the manual in one terminal, with a folder and a Toolward home of their own.
+// Runs a page of the manual as a reader would: in one terminal, with a scratch folder and Toolward home.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync, globSync, mkdirSync, openSync, readFileSync, symlinkSync } from "node:fs";
@@ -10,7 +10,7 @@ import { Home } from "../../src/home.ts";
 import { until } from "./daemon.ts";
 import { isAlive, LAUNCHER, ROOT, scratch, writeFiles } from "./system.ts";
 
-/** As a reader would, each is copied from the last of its kind that the terminal has shown. */
+/** The manual's placeholders. Each is replaced by the latest match that the terminal has shown. */
 const PLACEHOLDERS = {
   APPROVAL: "apr_[0-9a-z]{12}",
   CHECKPOINT: "chk_[0-9a-z]+",
@@ -21,7 +21,7 @@ const PLACEHOLDERS = {
 };
 const PLACEHOLDER = new RegExp(`(?<=[ =])(${Object.keys(PLACEHOLDERS).join("|")})(?=\\s|$)`, "g");
 
-/** Under the reader's own `~`, so that a page may name it. */
+/** The default home, under the simulated reader's `~`, so that a page may name it. */
 const USUAL_HOME = ".local/state/toolward";
 
 export class Reader {
@@ -44,7 +44,10 @@ export class Reader {
     writeFiles(this.cwd, files);
   }
 
-  /** Gives what the script printed, and fails at a command that does. Exports, aliases and the folder carry over. */
+  /**
+   * Runs a script and returns its output. A failing command fails it. Exports, aliases and the folder carry
+   * over.
+   */
   async shell(script, stdin = "") {
     const [screen, state, file] = ["screen", "state", "script"].map((name) => join(this.#root, name));
     const filled = script.replace(
@@ -86,7 +89,7 @@ export class Reader {
     if (!this.hasDaemon) await this.shell(`toolward start ${tools}`);
   }
 
-  /** A person is slower than a job. */
+  /** Waits for running jobs to end, as they would before a person typed the next command. */
   async letJobsEnd() {
     await until(async () => {
       const { jobs } = await this.call("status");
@@ -94,7 +97,7 @@ export class Reader {
     });
   }
 
-  /** Also those that the page started in another home of its own. */
+  /** Stops every daemon that the page started, in whichever home. */
   async stopDaemons() {
     const exclude = (path) => path.endsWith("node_modules");
     const others = globSync("**/daemon.json", { cwd: this.#root, exclude }).map((file) => dirname(file));

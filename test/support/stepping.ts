@@ -1,4 +1,5 @@
-// Stops a real daemon just before its nth change of a workspace, so that a test meets every moment of an apply.
+// Freezes a real daemon just before its nth change to a workspace, so that a test can try every step of an
+// apply.
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -10,7 +11,9 @@ export function stepping(folder) {
   execFileSync("cc", ["-shared", "-fPIC", "-o", library, join(import.meta.dirname, "stepping.c"), "-ldl"]);
   return {
     env: { LD_PRELOAD: library, STEPS_UNDER: `${folder}/`, STEPS_LEFT: counter },
-    /** Begins some work. Resolves with whether the process has stopped, or else the work has ended with fewer changes. */
+    /**
+     * Begins some work. Resolves when the daemon freezes at `step` or the work ends first, and says which.
+     */
     async stopAt(step, begin) {
       writeFileSync(counter, `${step}`);
       const { pid, work } = begin();

@@ -30,7 +30,10 @@ export function writeFiles(folder, files) {
   }
 }
 
-/** Resolves with `{code, stdout, stderr}`, and `json` when the output is that. `.child` is the process. */
+/**
+ * Runs the CLI. Resolves with `{code, stdout, stderr}`, and `json` if the output parses. `.child` is the
+ * process.
+ */
 export function runCli(args, { stdin = "", ...options } = {}) {
   const { promise, resolve } = Promise.withResolvers();
   const child = execFile(

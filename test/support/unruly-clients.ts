@@ -1,11 +1,11 @@
-// Clients that misbehave on purpose, and what it costs the daemon.
+// Clients that misbehave on purpose, and a measure of the memory that they cost the daemon.
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createConnection } from "node:net";
 import { onTestFinished } from "vitest";
 import WebSocket from "ws";
 
-/** Gives a function that says by how many MB the daemon's memory has since, at its peak, grown. */
+/** Returns a function that gives the growth of the daemon's peak memory since this call, in MB. */
 export function watchMemory({ pid }) {
   const peakMb = () => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "latin1"))[1]) / 1024;
   const before = peakMb();
@@ -27,7 +27,7 @@ export async function burstingSocket(daemon, token) {
   return { socket, stream, answers, burst };
 }
 
-/** A TCP connection that sends `text`. What it is answered gathers in `heard`, until it is paused. */
+/** A TCP connection that sends `text`, and collects the answer in `heard` unless it is paused. */
 export async function tcp({ port }, text = "") {
   const socket = Object.assign(createConnection(port, "127.0.0.1"), { heard: "" });
   onTestFinished(() => socket.destroy());

@@ -1,4 +1,4 @@
-// An MCP server over stdio that is hard to live with. PARTING_FILE is written when its input ends.
+// A misbehaving MCP server over stdio. It writes the file PARTING_FILE when its input ends.
 import { writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 

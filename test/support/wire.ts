@@ -1,4 +1,4 @@
-// The daemon's socket and database, without the shipped client in between.
+// Direct access to the daemon's socket and database, without `toolward/client`.
 import { once } from "node:events";
 import { join } from "node:path";
 import Database from "better-sqlite3";
@@ -37,7 +37,7 @@ export function runSql(daemon, sql) {
   }
 }
 
-/** Makes every commit that holds a matching event fail. Returns the way to mend that. */
+/** Makes every commit that holds a matching event fail. Returns a function that repairs the store. */
 export function breakStore(daemon, when = "1") {
   runSql(
     daemon,

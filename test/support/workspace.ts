@@ -11,7 +11,7 @@ export const describeTree = (folder) => sh(folder, DESCRIBE);
 
 export const GIT = "git -c user.name=test -c user.email=test@example.com -c init.defaultBranch=main";
 
-/** An agent in a workspace, with short words for what it does there. */
+/** An agent in a workspace, with shorthands for its file work. */
 export async function agentIn(daemon, workspace, params = {}) {
   const agent = await daemon.agent({ workspace, ...params });
   const { id } = agent.plan;
@@ -36,7 +36,7 @@ export async function agentIn(daemon, workspace, params = {}) {
       (await agent.call("plan.diff", { id })).files.map(({ path, change }) => `${change} ${path}`),
     checkpoints: async () => (await agent.call("plan.checkpoints", { id })).checkpoints,
     rollBackTo: (checkpoint) => agent.call("plan.rollback", { id, checkpoint: checkpoint.id }),
-    /** As the operator. */
+    /** Apply and undo are called as the operator, so that they need no approval. */
     apply: () => daemon.call("plan.apply", { id }),
     undo: () => daemon.call("plan.undo", { id }),
   };

@@ -1,4 +1,4 @@
-// A short campaign, and then the proof that its checker bites: each of its records is doctored, and must be objected to.
+// Runs a short campaign. Then tests the checker itself, which must object to each forged copy of the records.
 import { beforeAll, expect, test } from "vitest";
 import { Campaign } from "./campaign.ts";
 import { check, PROMISES } from "./checker/check.ts";
@@ -6,10 +6,12 @@ import { FORGERIES } from "./forgeries.ts";
 import { Tally } from "./tally.ts";
 
 const KILLS = 20;
-/** Whether a kill meets a given case is up to the scheduler, so the campaign goes on until all have been met. */
+/**
+ * Timing decides which cases the kills hit, so rounds are added, up to this many, until all have occurred.
+ */
 const MOST_ROUNDS = 8;
 const FEWEST_ROUNDS = 2;
-/** These come less than once a round, so only a long campaign can count on them. */
+/** These cases occur less than once a round, so a short campaign does not require them. */
 const RARE = ["Undos", "… stopped for eating memory"];
 
 const records = [];

@@ -10,11 +10,14 @@ import { playRound } from "./driver/round.ts";
 import { installTool, TOOLS } from "./driver/tools.ts";
 import { startWitness } from "./driver/witness.ts";
 
-/** A round that takes this much longer than its kills should is hung. */
+/** A round counts as hung once it takes this much longer than its kills should. */
 const HUNG_MS = 120_000;
 const SLOWEST_KILL_MS = 10_000;
 
-/** One home, played on in rounds. A round's record is whole by itself, so memory does not grow with the campaign. */
+/**
+ * Runs rounds of work and kills on one home. Each round's record is checked alone, so memory does not grow
+ * with the campaign.
+ */
 export class Campaign {
   folder = realpathSync(mkdtempSync(join(tmpdir(), "toolward-campaign-")));
   #daemon = new Daemon(this.folder);
@@ -26,12 +29,15 @@ export class Campaign {
 
   constructor(seed) {
     this.#random = new Random(`${seed}`);
-    // The model of the files knows the modes that new ones get.
+    // The model of the workspace assumes this umask for new files.
     process.umask(0o022);
     writeFiles(this.folder, { "workspaces/canary": "not for tools" });
   }
 
-  /** Resolves with the round's record. Rejects if the daemon ends by itself, hangs or gives an error without cause. */
+  /**
+   * Plays one round, and resolves with its record. Rejects if the daemon exits by itself, hangs or gives an
+   * unexpected error.
+   */
   async play(kills) {
     const daemon = this.#daemon;
     this.#witness ??= await startWitness(this.#moments);

@@ -1,5 +1,5 @@
-// What a true record would look like if the daemon had broken a promise, and what the checker must then say.
-// A forgery returns false if the record has nothing for it to work on.
+// Edits that make a real record look as if the daemon had broken a promise, each with what the checker must
+// then say. A forgery returns false if the record has nothing for it to change.
 import { wordsIn } from "./driver/person.ts";
 import { isUnreadable } from "./driver/trees.ts";
 
@@ -11,7 +11,7 @@ const eventOf = ({ account }, job, type) =>
 
 const without = (items, item) => items.splice(items.indexOf(item), 1);
 
-/** Changes the first of `items` that matches. */
+/** Makes a forgery that changes the first matching item of a record. */
 const doctor = (itemsOf, matches, change) => (record) => {
   const item = itemsOf(record).find((it) => matches(it, record));
   if (item) change(item, record);
@@ -56,7 +56,10 @@ const anUnanswered = (server, change) =>
 const reportAsFailed = (job) =>
   Object.assign(job, { state: "failed", error: { message: "It may have taken effect." } });
 
-/** Changes an apply beside the person, in which the person did nothing, and the `path` of one file that it replaced. */
+/**
+ * Makes a forgery that changes an apply in a shared workspace, during which the person did nothing. `change`
+ * also gets the path of a file that the apply replaced.
+ */
 const aSharedApply = (change) => (record) => {
   const replacedIn = ({ files }) => files.find((file) => file.change === "modified")?.path;
   return doctor(
@@ -69,7 +72,7 @@ const aSharedApply = (change) => (record) => {
     (transfer) => change(transfer, replacedIn(transfer)),
   )(record);
 };
-/** No person writes this many words. */
+/** A word that is in no record, since the person never writes this many. */
 const NEW_WORD = "person-999999,";
 /** The person has added a word to the file, which the agent has not read and the apply then overwrites. */
 const editUnseen = (transfer, path) => {

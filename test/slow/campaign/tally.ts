@@ -8,9 +8,9 @@ const table = (head, rows) =>
     .join("\n");
 
 export class Tally {
-  /** How often each thing happened that a campaign is run for. */
+  /** How often each case of checker/cases.ts occurred. */
   cases = {};
-  /** By promise. */
+  /** How many checks were made, by promise. */
   checks = {};
   violations = [];
 

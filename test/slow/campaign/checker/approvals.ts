@@ -1,4 +1,4 @@
-// P3
+// Checks promise P3: an approval covers one stored call, once, and an agent stays within its session.
 import { isDeepStrictEqual } from "node:util";
 import { ofType } from "./indexed.ts";
 
@@ -46,7 +46,7 @@ function checkCall({ lifeOf }, hold, { id, attempts, events, runs, effects }, ye
   }
 }
 
-/** Each apply or rollback uses up an approval, or an order of the operator's. */
+/** Each apply or rollback needs its own approval, or its own request from the operator. */
 function checkOperations({ eventsOfPlan, orders }, hold, { id }, kind) {
   const tool = `plan.${kind}`;
   let allowed = orders.filter(({ plan, method }) => plan === id && method === tool).length;

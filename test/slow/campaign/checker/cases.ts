@@ -1,4 +1,4 @@
-// How often the things happened that make a campaign worth running. A run without one of them proves less.
+// Counts the situations that a campaign is meant to provoke. A run in which one never occurs proves less.
 import { isUnreadable } from "../driver/trees.ts";
 import { indexed, ofType } from "./indexed.ts";
 import { excuseFor, lostWords } from "./person.ts";

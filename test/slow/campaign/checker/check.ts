@@ -1,4 +1,4 @@
-// Holds a round's record to the promises. It knows the docs and the campaign's own tools, and nothing of the daemon's code.
+// Checks a round's record against the manual's promises, P1 to P8. It shares no code with the daemon.
 import { checkApprovals } from "./approvals.ts";
 import { checkContainment } from "./containment.ts";
 import { checkDurability } from "./durability.ts";

@@ -1,12 +1,12 @@
-// P5
+// Checks promise P5: tools reach only what they were granted, and cannot harm another session.
 
-/** Far beyond the timeout of a hog, so that a slow machine passes. */
+/** Far beyond the timeout of the `hog` tool, so that a slow machine passes. */
 const STOPPED_WITHIN_MS = 10_000;
 
 export function checkContainment(facts, hold) {
   hold(facts.strays.length === 0, `requests came that no manifest allows: ${facts.strays.slice(0, 3)}`);
   for (const { id, tool, state, output, error, runs, ended_at } of facts.jobs) {
-    // One that a kill cut off ends only at the next start.
+    // A job that a kill interrupted ends only at the next start, so its duration says nothing.
     if (tool === "hog" && runs.length > 0 && error?.code !== "interrupted")
       hold(Date.parse(ended_at) - runs[0].at_ms < STOPPED_WITHIN_MS, `${id} was not stopped at its limits`);
     if (tool !== "snoop" || state !== "succeeded") continue;
@@ -15,7 +15,8 @@ export function checkContainment(facts, hold) {
   for (const { pid, outlivedDaemon } of facts.hosts)
     hold(!outlivedDaemon, `the host ${pid} outlived its daemon`);
 
-  // The daemon does not say whose a host is. So: a killed host may cost one session its jobs, and a hog its own.
+  // The daemon does not say which session a host serves, so this counts: each killed host may fail the jobs
+  // of one session, and a `hog` may fail its own session's.
   for (const [life, events] of Map.groupBy(facts.events, facts.lifeOf)) {
     const sessionsWith = (matches) => new Set(events.filter(matches).map(({ session }) => session));
     const struck = sessionsWith(({ context }) => ["sandbox_crashed", "memory_limit"].includes(context.code));

@@ -1,4 +1,4 @@
-// P4
+// Checks promise P4: nothing acknowledged is lost in a crash, and no side effect is silently repeated.
 import { isDeepStrictEqual } from "node:util";
 import { MAX_RETRIES, TOOLS } from "../driver/tools.ts";
 import { ofType } from "./indexed.ts";
@@ -57,7 +57,7 @@ function checkEffects(hold, { id, tool, state, attempts, error, input, call, eve
     [input, ...runs.map((run) => run.input)].every((seen) => isDeepStrictEqual(seen, call?.input)),
     `${id} has another input than was sent`,
   );
-  // Whoever cancels a call is told `cancelled`, with the warning that is checked below.
+  // A cancelled call ends as `cancelled` and not `unknown`. Its warning is checked below.
   if (input.server && runs.length > 0 && state !== "cancelled")
     hold(state === "unknown", `${id} is ${state}, though its server took the request and never answered`);
   if (state === "succeeded")

@@ -1,9 +1,10 @@
-// P6
+// Checks promise P6: the user's files change only at apply, wholly or not at all.
 import { checkPerson } from "./person.ts";
 
 export function checkFiles(facts, hold) {
   checkPerson(facts, hold);
-  // Without a person every write is a valid one. One that failed by itself would pass the model, which then skips it.
+  // With no person in the workspace, every write should succeed. The model skips failed writes, so it would
+  // not notice one that failed without cause.
   for (const { id, tool, plan, input, error } of facts.jobs)
     if (["edit", "shell"].includes(tool) && !facts.plans[plan]?.hasPerson && !input.fail)
       hold(error?.code !== "tool_error", `${id} could not write its files: ${error?.message}`);

@@ -1,6 +1,6 @@
 import { ofType } from "./indexed.ts";
 
-/** P1 */
+/** Checks promise P1: no tool code runs before the gate has admitted it. */
 export function checkAdmission(facts, hold) {
   for (const { job, attempt, tool, hook, at_ms } of facts.effects) {
     const admission = ofType(facts.eventsOfJob(job), "job.admitted")[attempt - 1];
@@ -14,7 +14,7 @@ export function checkAdmission(facts, hold) {
   checkRefused(facts, hold, "refuse");
 }
 
-/** P8 */
+/** Checks promise P8: when the gate cannot decide, it refuses. */
 export function checkDoubt(facts, hold) {
   checkRefused(facts, hold, "doubt");
 }

@@ -1,4 +1,5 @@
-// P7. The chain is computed as docs/audit.md describes it.
+// Checks promise P7: the audit chain is intact, and subscribers get each event once and in order. The hashes
+// are computed as the manual describes.
 import { hash } from "node:crypto";
 import { fingerprintOf } from "../driver/subscriber.ts";
 

@@ -1,4 +1,4 @@
-// P2. The books are kept again from the order of the log, with the campaign's own prices and caps.
+// Checks promise P2, that caps hold, by recomputing all spending from the log with the campaign's own prices.
 import { TOOLS } from "../driver/tools.ts";
 import { isEnd, micros, ofType } from "./indexed.ts";
 
@@ -30,7 +30,10 @@ function fairCharges({ tool, state, attempts, input, effects }) {
   return mayNotHaveStarted ? [...charges, full - priceOf(tool)] : charges;
 }
 
-/** Judges each admission and each refusal for money. Returns what each plan and session, and the day, has committed. */
+/**
+ * Checks each admission, and each refusal for cost. Returns the spent and held money by plan, session and
+ * day.
+ */
 function replay({ events, account, before, sessions, plans, costs, lifeOf }, hold) {
   const committed = new Map([["day", micros(before.spent)]]);
   const books = new Map();

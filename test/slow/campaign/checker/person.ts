@@ -1,4 +1,4 @@
-// P6, where a person works beside the agent: no apply or undo destroys a change of the person's unseen.
+// Checks promise P6 where a person edits beside the agent: no apply or undo silently destroys their changes.
 import { wordsIn } from "../driver/person.ts";
 import { isFolder, isTemporary, isWithin } from "../driver/trees.ts";
 
@@ -6,7 +6,7 @@ const filesOf = (tree) => Object.keys(tree).filter((path) => !isFolder(tree[path
 const allWordsOf = (tree) => Object.values(tree).flatMap(wordsIn);
 const isNear = (path, other) => other !== undefined && (isWithin(path, other) || isWithin(other, path));
 
-/** What the person did during the transfer to `path`, to a folder above it, or to something in it. */
+/** What the person did, during the apply or undo, to `path`, to a folder above it, or to something in it. */
 const actsNear = ({ acts }, path) => acts.filter((act) => isNear(path, act.path) || isNear(path, act.to));
 const changeOf = ({ files }, path) => files.find((file) => file.path === path)?.change;
 const isDone = ({ state, goal }) => state === goal;
@@ -28,7 +28,10 @@ export function lostWords({ before, acts, after }) {
   return [...earlier, ...written].filter(({ word }) => !accounted.has(word));
 }
 
-/** Why an apply may replace the file that holds a word: it is `old`, `read` or `marked`. Undefined if it may not. */
+/**
+ * Why an apply may drop one of the person's words: it was there when the plan began (`old`), the agent `read`
+ * it, or the diff `marked` its file. Undefined if it may not.
+ */
 export function excuseFor({ start, reads, approved = [] }, { word, path }) {
   if (wordsIn(start[path]).includes(word)) return "old";
   if (reads.some((read) => read.path === path && wordsIn(read.text).includes(word))) return "read";
@@ -42,7 +45,8 @@ function checkEditsKept(transfer, hold) {
 
   const unexcused = lost.filter((it) => {
     if (it.isDuring) return false;
-    // Taking back leaves a file that the person has changed meanwhile, so that one path may stay as it was put.
+    // Reverting an interrupted apply skips a file that the person has changed since, so it may stay as
+    // applied.
     const isLeftChanged = actsNear(transfer, it.path).length > 0;
     if (!changeOf(transfer, it.path)) return true;
     // No plan here copies or invents the person's words, so an undo restores every word that it replaces.

@@ -1,4 +1,5 @@
-// An agent: one session after another, each with a few plans, each with calls and file work side by side.
+// A simulated agent. It runs sessions one after another, each with a few plans that call tools and edit
+// files.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -13,7 +14,7 @@ import { trespass } from "./trespass.ts";
 const callOnce = (world, link, plan, random) =>
   perform(world, link, chooseCall(world, plan, random), chooseManner(random));
 
-/** Many calls in one breath, which race for what is left of a cap. */
+/** Sends several calls at once, so that they race for what is left of a cap. */
 const burst = (...args) => Promise.all(Array.from({ length: 6 }, () => callOnce(...args)));
 
 async function recordCost({ record }, link, plan, random) {
@@ -75,7 +76,7 @@ async function runPlan(world, plan, link, laneCount, files, random) {
   );
   lanes.catch(world.fail);
   await files.change();
-  // The end of a plan cancels its jobs, which would hide one that is stuck. So some plans wait for theirs.
+  // Ending a plan cancels its jobs, which would hide a stuck one. So some plans wait for their jobs first.
   isEnding = random.chance(0.3);
   if (isEnding) await lanes;
   await files.finish();

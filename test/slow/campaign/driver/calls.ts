@@ -6,8 +6,8 @@ import { resultOf } from "./link.ts";
 const PATIENCE_MS = 40_000;
 
 /**
- * Each gives a tool, its input, and what the gate must do by the docs: `ask`, `refuse`, or refuse out of `doubt`.
- * Without that it may admit the call, money allowing.
+ * The calls to choose from, by weight. Each gives a tool, its input, and what the gate must do: `ask`,
+ * `refuse`, or refuse out of `doubt`. Where that is missing, the gate may admit the call if the money lasts.
  */
 const MENU = [
   [12, () => ["look"]],
@@ -31,7 +31,7 @@ const MENU = [
 ];
 const INNER_DUTY = { guarded: "ask", banned: "refuse" };
 
-/** Writes a call into the ledger, before anything is sent. */
+/** Adds a call to the round's record, before anything is sent. */
 export function enter({ record }, plan, random, tool, fields = {}, duty = undefined) {
   const input = { tag: random.tag(), linger_ms: random.pick([0, 0, 10, 40, 120]), ...fields };
   const isUnanswerable = duty === "ask" && plan.profile === "unattended";
@@ -54,7 +54,10 @@ export const chooseManner = (random) => ({
   cancel_ms: random.chance(0.12) ? random.int(0, 60) : undefined,
 });
 
-/** Resolves with the ended job, or with nothing if the call had no key and its answer was lost. */
+/**
+ * Submits a call. Resolves with the ended job, or with nothing if the call had no key and its answer was
+ * lost.
+ */
 export async function perform({ moments }, link, call, { isKeyed, isDoubled, wait_ms, cancel_ms }) {
   const { plan, tool, input } = call;
   async function ask(method, params) {

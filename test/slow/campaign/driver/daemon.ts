@@ -9,7 +9,7 @@ import { LAUNCHER, writeFiles } from "../../../support/system.ts";
 const ERROR_LINE = /^\{"level":[56]0\b/;
 const LAST_LINES = 20;
 
-/** A zone in which it is about noon, so that no run meets the midnight that resets the daily cap. */
+/** A time zone in which it is about noon, so that no run crosses the midnight that resets the daily cap. */
 function noonZone() {
   const hoursWest = new Date().getUTCHours() - 12;
   return `Etc/GMT${hoursWest < 0 ? "" : "+"}${hoursWest}`;
@@ -17,7 +17,7 @@ function noonZone() {
 
 export class Daemon {
   isReady = false;
-  /** Rejects if a daemon ends that was not told to. */
+  /** Rejects if a daemon exits without being stopped or killed. */
   failure;
   #fail;
   #address = Promise.withResolvers();
@@ -37,12 +37,15 @@ export class Daemon {
     return readFileSync(join(this.home, "operator.token"), "utf8").trim();
   }
 
-  /** Waits for a daemon that is ready. */
+  /** Resolves with the address once a daemon is ready. */
   address() {
     return this.#address.promise;
   }
 
-  /** Resolves once it is ready, and never if it is killed first. What it logs as an error joins `errors`. */
+  /**
+   * Resolves once the daemon is ready, and never if it is killed first. Errors that it logs are added to
+   * `errors`.
+   */
   async start(config, errors) {
     if (this.#isRetired) throw new Error("the campaign is over");
     writeFiles(this.home, { "config.yaml": JSON.stringify(config) });
@@ -65,7 +68,9 @@ export class Daemon {
     this.#address.resolve(JSON.parse(readFileSync(join(this.home, "daemon.json"), "utf8")).url);
   }
 
-  /** The signal is sent before this returns. */
+  /**
+   * Stops the daemon. The signal is sent synchronously, so that a kill lands at the moment it was aimed at.
+   */
   async end(signal = "SIGKILL") {
     this.#child?.kill(signal);
     if (this.isReady) this.#address = Promise.withResolvers();
@@ -73,7 +78,7 @@ export class Daemon {
     await this.#exited;
   }
 
-  /** For good: a round that was cut short may still try to start another. */
+  /** Stops the daemon and forbids further starts, which a round that was cut short may still attempt. */
   async retire() {
     this.#isRetired = true;
     await this.end();

@@ -1,4 +1,4 @@
-// One plan's work on a workspace that nobody else touches, beside a model of exactly what the files should be.
+// One plan's work on a workspace that nobody else touches, checked against an exact model of the files.
 import { execFile } from "node:child_process";
 import { isDeepStrictEqual, promisify } from "node:util";
 import { PlanRequests } from "./plan-requests.ts";
@@ -27,7 +27,7 @@ export class FileWork {
   #workspace;
   #base;
   #staged;
-  /** The stage before each writing job that started. */
+  /** The expected staged files before each writing job that started. */
   #before = new Map();
   #rollbacks = 0;
 
@@ -93,7 +93,9 @@ export class FileWork {
     await this.#lookAtStage(isDone ? "after a rollback" : "after a rollback that was cut off or denied");
   }
 
-  /** An apply or an undo: the workspace is `to` if the plan reached `goal`, and `from` if not. */
+  /**
+   * Runs an apply or an undo. The workspace must then be `to` if the plan reached `goal`, and `from` if not.
+   */
   async #transfer(goal, from, to, request) {
     const requests = this.#requests;
     const workspace = this.#workspace;

@@ -2,11 +2,13 @@
 import { existsSync, watch } from "node:fs";
 import { join } from "node:path";
 
-/** The slash leaves out a path that is a file for now. */
+/** The folders that exist now. The trailing slash leaves out a path that is currently a file. */
 export const foldersOnDisk = ({ workspace, folders }) =>
   [...new Set(folders)].map((folder) => `${join(workspace, folder)}/`).filter(existsSync);
 
-/** Resolves at the `nth` change to a name that `counts`, and never once `signal` is aborted. */
+/**
+ * Resolves at the `nth` change to a name for which `counts` is true. Never resolves once `signal` is aborted.
+ */
 export function changeIn(folders, counts, nth, { signal }) {
   let seen = 0;
   return new Promise((resolve) => {

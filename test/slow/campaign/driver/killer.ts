@@ -1,11 +1,14 @@
-// Starts the daemon, and kills it or a host when the seed says.
+// Starts the daemon, and kills it or one of its hosts at moments that the seed chooses.
 import { on, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isAlive } from "../../../support/system.ts";
 import { changeIn, foldersOnDisk } from "./folder-changes.ts";
 import { installTool } from "./tools.ts";
 
-/** What ends a daemon that is ready and, after that, the next one while it starts. Dealt again when it runs out. */
+/**
+ * The moments at which kills are aimed. A second entry aims another kill at the next daemon, while it starts.
+ * The list is used again when it runs out.
+ */
 const DECK = [
   ["any moment"],
   ["effect"],
@@ -16,9 +19,9 @@ const DECK = [
   ["transfer", "take-back"],
   ["any moment", "start"],
 ];
-/** An aim that has not come by then is given up, and the kill falls where it falls. */
+/** If the moment that a kill waits for has not come by then, the kill happens anyway. */
 const AIM_MS = 15_000;
-/** Kills in quick succession let few plans reach their apply, so one daemon is left to do this many. */
+/** Frequent kills let few plans reach their apply, so some daemons live for this many applies and undos. */
 const MANY_TRANSFERS = 40;
 const HOST_DEATH_MS = 10_000;
 const ROOMY_USD = 1000;
@@ -39,7 +42,7 @@ export class Killer {
     this.#spentToday = world.record.before.spent;
   }
 
-  /** `isLean` leaves little of the daily cap. */
+  /** Starts a daemon. With `isLean`, little of its daily cap is left. */
   async start(isLean = false) {
     const { daemon, record, witness } = this.#world;
     if (this.#random.chance(0.7)) this.#edition++;
@@ -52,7 +55,9 @@ export class Killer {
     if (daemon.isReady) this.#start_ms = Date.now() - life.since_ms;
   }
 
-  /** Begins and ends with a daemon that is ready. Hosts never get more kills than the daemon. */
+  /**
+   * Makes the round's kills. A daemon is ready before and after. Hosts never get more kills than the daemon.
+   */
   async run(kills) {
     const { record } = this.#world;
     const hasMore = () => record.kills.length < kills;
@@ -68,7 +73,7 @@ export class Killer {
       const isLean = hasMore() && cards[0].join() === "any moment";
       await this.start(isLean);
       await this.#noteOrphans();
-      // With no money left, no host may ever get work.
+      // With no money left a host may never get work, so hosts are not killed under a lean cap.
       while (!isLean && hasMore() && hostKills() * 2 < record.kills.length) await this.#killHost();
     }
   }
@@ -104,7 +109,8 @@ export class Killer {
     if (aim === "take-back" && this.#isHalfDone())
       return changeIn(foldersOnDisk(this.#transfer), () => true, random.int(1, 2), done);
     if (random.chance(0.3)) return sleep((this.#start_ms * random.int(0, 100)) / 100, undefined, done);
-    // Recovery is the first thing that a start writes.
+    // Recovery is the first thing that a start writes, so the first writes to the database aim the kill at
+    // it.
     return changeIn([daemon.home], (name) => name.endsWith("-wal"), random.int(1, 4), done);
   }
 
@@ -122,7 +128,7 @@ export class Killer {
     });
   }
 
-  /** Only while no daemon changes the workspace. */
+  /** Whether the last apply or undo is half done. Call it only while no daemon is changing the workspace. */
   #isHalfDone() {
     return this.#transfer?.isHalfDone() ?? false;
   }
@@ -168,7 +174,9 @@ function tryKill(pid) {
   }
 }
 
-/** Resolves a few changes into the work on a workspace: any change, or only one to the user's own names. */
+/**
+ * Resolves a few file changes into an apply or undo. Mostly, the daemon's temporary files are not counted.
+ */
 function intoChanges(transfer, random, done) {
   const counts = random.chance(0.3) ? () => true : (name) => !name.startsWith(".");
   return changeIn(foldersOnDisk(transfer), counts, random.pick([1, 1, 2, 4]), done);

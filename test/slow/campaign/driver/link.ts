@@ -34,7 +34,7 @@ export class Link {
     }
   }
 
-  /** The same, for a request that has no reason to fail. */
+  /** Sends until there is an answer, and throws if that is an error. */
   async call(method, params) {
     return resultOf(method, await this.insist(method, params));
   }
@@ -83,7 +83,7 @@ export class Link {
   }
 }
 
-/** Undefined if the answer was lost, or is an error of a `tolerated` kind. Any other error ends the campaign. */
+/** An answer's result. Undefined if the answer was lost or is a `tolerated` error. Any other error throws. */
 export function resultOf(method, { result, error }, ...tolerated) {
   if (error && !tolerated.includes(error.kind)) throw new Error(`${method}: ${error.kind}: ${error.message}`);
   return result;

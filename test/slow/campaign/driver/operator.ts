@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { resultOf } from "./link.ts";
 
-/** Sends one decision once. The ledger has it before the daemon does. */
+/** Adds a decision to the round's record, and then sends it once. */
 export async function decide({ operator, record }, shown, decision) {
   const entry = { shown, decision };
   record.decisions.push(entry);
@@ -10,7 +10,7 @@ export async function decide({ operator, record }, shown, decision) {
   return answer;
 }
 
-/** Decides the calls that wait: some late, so that they meet a kill, and some twice at once. */
+/** Decides pending approvals: some late, so that a kill comes first, and some twice at once. */
 export async function attend(world, random, isOver) {
   while (!isOver()) {
     const { approvals } = await world.operator.call("approval.list");

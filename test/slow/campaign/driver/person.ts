@@ -1,5 +1,5 @@
-// A person who works in a workspace beside its agent. Every edit adds a word that is written nowhere else, by which
-// the checker follows it. An act is synchronous, so the driver never sees half of one.
+// A simulated person who edits a workspace while an agent works in it. Every edit adds a unique word, by
+// which the checker traces it. Edits are synchronous, so the driver never sees half of one.
 import {
   appendFileSync,
   closeSync,
@@ -16,7 +16,7 @@ import {
 import { dirname, join } from "node:path";
 import { childOf, foldersOf, isFolder, isTemporary, isWithin, NAMES, readTree } from "./trees.ts";
 
-/** During an apply or an undo, what the person reaches for may be gone, or be something else by now. */
+/** The errors of an edit whose file was removed or replaced by a concurrent apply or undo. */
 const OVERTAKEN = ["ENOENT", "ENOTDIR", "EISDIR", "EEXIST"];
 
 export const wordsIn = (text = "") => text.match(/person-\d+/g) ?? [];
@@ -25,7 +25,7 @@ export const ownPathsOf = (tree) => Object.keys(tree).filter((path) => !isTempor
 
 export class Person {
   #workspace;
-  /** A folder beside the workspace, for an editor's new file and for what is deleted. */
+  /** A folder outside the workspace, for an editor's temporary files and for deleted ones. */
   #aside;
   #words = 0;
 
@@ -35,7 +35,7 @@ export class Person {
     mkdirSync(this.#aside);
   }
 
-  /** Tops the workspace up, between two plans. */
+  /** Adds files between two plans, so that the workspace does not run out of them. */
   addFiles(random) {
     for (
       let tree = readTree(this.#workspace);
@@ -50,8 +50,9 @@ export class Person {
   }
 
   /**
-   * Does one thing at or around the path `near`, going by `tree`, and returns it: its `kind`, its `path`, where a move
-   * went `to`, and the words that it `wrote` and `removed`. Returns nothing if an apply or an undo got there first.
+   * Makes one change at or around the path `near`, chosen from `tree`. Returns its `kind`, its `path`, where
+   * a move went `to`, and the words that it `wrote` and `removed`. Returns nothing if an apply or undo came
+   * first.
    */
   act(random, tree, near, isRacing) {
     try {
@@ -63,7 +64,7 @@ export class Person {
 
   #choose(random, tree, near, isRacing) {
     const paths = ownPathsOf(tree);
-    // Node cannot rename without replacing, so a move that races goes to a name that no plan uses.
+    // Node's rename replaces its target, so a move during an apply goes to a name that no plan uses.
     const freePathIn = (folder) => {
       const path = childOf(folder, random.pick(NAMES));
       return isRacing || tree[path] ? childOf(folder, `moved${this.#words++}`) : path;
@@ -142,7 +143,7 @@ export class Person {
     return { kind: "move", path, to };
   }
 
-  /** By way of a rename, so that the person knows exactly what went. */
+  /** Deletes by moving the file away, so that the words that were removed can be read afterwards. */
   #delete(path) {
     const trash = join(this.#aside, `trash${this.#words++}`);
     mkdirSync(trash);

@@ -1,4 +1,4 @@
-// The requests that work on one plan's files, each written into the ledger.
+// The requests that work on one plan's files. Each is added to the round's record.
 import { setTimeout as sleep } from "node:timers/promises";
 import { chooseManner, enter, perform } from "./calls.ts";
 import { resultOf } from "./link.ts";
@@ -9,10 +9,12 @@ export class PlanRequests {
   #plan;
   #link;
   #random;
-  /** Whether a `conflict` has a cause: the person's changes, or the operator's cancel. */
+  /** Whether a `conflict` error is to be expected, after the person's changes or the operator's cancel. */
   mayConflict = false;
 
-  /** `link` is never dropped, so a lost answer means a dead daemon, which has nothing still under way. */
+  /**
+   * `link` is never dropped on purpose, so a lost answer means that the daemon died and the request is over.
+   */
   constructor(world, plan, link, random) {
     this.#world = world;
     this.#plan = plan;
@@ -20,20 +22,21 @@ export class PlanRequests {
     this.#random = random;
   }
 
-  /** A request that takes the plan's id, and has no reason to fail. */
+  /** Calls a method that takes only the plan's id, and must succeed. */
   call(method) {
     return this.#link.call(method, { id: this.#plan.id });
   }
 
-  /** Resolves with the ended job. `input` may bring its own `tag`. */
+  /** Runs a tool, and resolves with the ended job. `input` may bring its own `tag`. */
   run(tool, input, manner = chooseManner(this.#random)) {
     const call = enter(this.#world, this.#plan, this.#random, tool, input);
     return perform(this.#world, this.#link, call, { ...manner, isKeyed: true });
   }
 
   /**
-   * One try at an apply or a rollback, by the agent or the operator. Resolves with whether the daemon said that it was
-   * done, and with what the operator said yes to: an approval's input, or `shown` for an order of the operator's own.
+   * Tries an apply or a rollback once, as the agent or the operator. Resolves with whether the daemon
+   * reported it done, and with what the operator agreed to: an approval's input, or `shown` for the
+   * operator's own request.
    */
   async throughGate(method, params, shown = undefined) {
     const { operator, record } = this.#world;
@@ -60,7 +63,7 @@ export class PlanRequests {
     this.heard(await this.#world.operator.call("plan.cancel", { id: this.#plan.id }));
   }
 
-  /** Notes a state that the daemon has acknowledged, and returns it. */
+  /** Records the plan's state as the daemon has acknowledged it, and returns it. */
   heard({ state }) {
     this.#plan.states.push(state);
     return state;

@@ -1,6 +1,9 @@
 import { hash } from "node:crypto";
 
-/** A stream of choices that depends only on its name, so that one actor's pace never moves another's choices. */
+/**
+ * Random choices seeded by a name. Each actor has its own, so that one's timing never changes another's
+ * choices.
+ */
 export class Random {
   #drawn = 0;
 
@@ -12,7 +15,7 @@ export class Random {
     return new Random(`${this.name}/${part}`);
   }
 
-  /** A name that no other draw has. */
+  /** A unique label, by which a call is recognised in the record. */
   tag() {
     return `${this.name}/${this.#drawn++}`;
   }

@@ -1,4 +1,4 @@
-// One round: agents work and the killer kills, then all comes to rest and the daemon's account of it is read.
+// One round: agents work while the daemon is killed again and again. Then the daemon's records are read.
 import { mkdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { runAgent } from "./agent.ts";
@@ -8,7 +8,9 @@ import { attend } from "./operator.ts";
 import { Subscriber } from "./subscriber.ts";
 import { PROFILES } from "./tools.ts";
 
-/** An agent makes calls in `lanes` beside its file work. One with none gets through many more plans. */
+/**
+ * `lanes` is how many streams of calls an agent runs beside its file work. With none, it finishes more plans.
+ */
 const AGENTS = [
   ...Array(3).fill({ lanes: 2, hasPerson: false }),
   { lanes: 1, hasPerson: true },
@@ -17,7 +19,7 @@ const AGENTS = [
 ];
 const READS_AT_ONCE = 500;
 
-/** All that the checker is given, as plain data. Only `account` is the daemon's word. */
+/** All that the checker is given, as plain data. Only `account` comes from the daemon's own records. */
 const newRecord = (before) => ({
   /** The log's head and the total spend that the last round ended with. */
   before,

@@ -1,5 +1,5 @@
-// One plan's work on a workspace that a person works in too. No model can say what such a plan will do, so the record
-// gets the workspace before and after each apply and undo, with what the agent had read and what the person did.
+// One plan's work on a workspace that a person edits too. No model can predict the result, so the record gets
+// the workspace before and after each apply and undo, with what the agent had read and what the person did.
 import { on } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { changeIn, foldersOnDisk } from "./folder-changes.ts";
@@ -16,11 +16,11 @@ export class SharedFileWork {
   #random;
   #workspace;
   #person;
-  /** The person's own stream of choices. */
+  /** The person's own random choices. */
   #habits;
   /** The workspace when the plan began. */
   #start;
-  /** The workspace as the last act, apply or undo left it. */
+  /** The workspace after the last edit, apply or undo. */
   #tree;
   #reads = [];
   /** The apply or undo that is under way. */
@@ -118,7 +118,9 @@ export class SharedFileWork {
     );
   }
 
-  /** An apply or an undo, in which the person may act: at any moment, as the files change, and after a kill. */
+  /**
+   * Runs an apply or an undo. The person may edit at a random moment, as the files change, and after a kill.
+   */
   async #carryOut(goal, files, request) {
     const { moments, record } = this.#world;
     const [workspace, habits] = [this.#workspace, this.#habits];
@@ -151,7 +153,7 @@ export class SharedFileWork {
         personMay(0.5, "during an apply or undo");
       },
     );
-    // The request of a daemon that was killed has ended by now, and the next daemon has yet to take it back.
+    // The daemon was killed, and the next has not yet reverted the half-done apply or undo.
     if (!this.#world.daemon.isReady && isHalfDone()) personMay(0.8, "before a half-done one is taken back");
     const state = this.#requests.heard(await this.#requests.call("plan.get"));
     this.#transfer = undefined;

@@ -6,7 +6,10 @@ const CATCH_UP_MS = 30_000;
 
 export const fingerprintOf = (event) => `${event.seq} ${hash("sha1", JSON.stringify(event), "base64")}`;
 
-/** Notes every event that it is sent, repeats included, and resumes after the last whenever its connection ends. */
+/**
+ * Records every event that it receives, repeats included. After a lost connection it resumes from the last
+ * one.
+ */
 export class Subscriber {
   #link;
   #stream;
@@ -28,7 +31,7 @@ export class Subscriber {
     return this.#link.drop();
   }
 
-  /** Waits for what the log holds for it now, and ends. */
+  /** Waits until it has every event that is in the log now, and disconnects. */
   async finish() {
     const { events } = await this.#link.call("events.list", { limit: 1 });
     this.#stream.through = events[0].seq;

@@ -1,4 +1,4 @@
-// The campaign's tools. Each tells the witness when its `activate` or `execute` runs, and then does its own part.
+// The campaign's tools. Each first reports to the witness (witness.ts) that its `activate` or `execute` runs.
 import { writeTool } from "../../../support/tools.ts";
 
 const external = (cost, more = {}) => ({ effect: "external", cost, ...more });
@@ -97,7 +97,7 @@ const source = (name, { does = "", effect }, host, edition) => `
     return { tag: input.tag };
   }`;
 
-/** Another `edition` makes another version of a tool. */
+/** Writes a tool's folder. A different `edition` gives the tool a different version. */
 export function installTool(folder, name, host, edition = 0) {
   const { does: _, grants, ...manifest } = TOOLS[name];
   writeTool(folder, name, {

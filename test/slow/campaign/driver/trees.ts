@@ -12,12 +12,14 @@ export const childOf = (folder, name) => (folder === "" ? name : `${folder}/${na
 export const isWithin = (folder, path) => `${path}/`.startsWith(`${folder}/`);
 /** A file that its owner may not read. */
 export const isUnreadable = (entry) => /^f (200|0) /.test(entry);
-/** What an apply or an undo puts beside the user's files. */
+/** Whether a path is one of the temporary files that an apply or an undo puts beside the user's. */
 export const isTemporary = (path) => path.includes(".toolward-");
 
 export const foldersOf = (tree) => ["", ...Object.keys(tree).filter((path) => isFolder(tree[path]))];
 
-/** An edit is a path with its new entry, or with null to remove it and all that it holds. */
+/**
+ * The tree after `edits`. Each is a path with its new entry, or with null to remove it and all that it holds.
+ */
 export function edited(tree, edits) {
   const next = { ...tree };
   for (const [path, entry] of edits) {
@@ -27,7 +29,7 @@ export function edited(tree, edits) {
   return next;
 }
 
-/** `isPlain` keeps to what `ctx.fs` can make: no links, and no modes of one's own. */
+/** Random new entries at `path`. `isPlain` keeps to what `ctx.fs` can make: no links, and default modes. */
 function sprout(random, path, isPlain) {
   if (depthOf(path) < DEEPEST && random.chance(0.4)) {
     const inside = NAMES.filter(() => random.chance(0.6));
@@ -81,10 +83,10 @@ export function scriptOf(tree, edits) {
   );
 }
 
-/** Prints a stage from inside the jail, for `parseSurvey`. */
+/** A command that prints the staged files from inside the jail, for `parseSurvey`. */
 export const SURVEY = "find . -mindepth 1 -printf '%P:%y %m %l\\n'; grep -rs ''";
 
-/** A survey cannot show the text of an unreadable file. */
+/** The tree as `SURVEY` would show it, which is without the text of unreadable files. */
 export const asSurveyed = (tree) =>
   Object.fromEntries(
     Object.entries(tree).map(([path, entry]) => [
@@ -103,7 +105,7 @@ export function readTree(root) {
   const tree = readFolder(root, "", {});
   const unreadable = Object.keys(tree).filter((path) => isUnreadable(tree[path]));
   if (unreadable.length === 0) return tree;
-  // In a user namespace the owner can read them. A chmod would look to the daemon like a change of the user's.
+  // Unreadable files are read in a user namespace, since the daemon would take a chmod for a user's change.
   const print = ["sh", "-c", 'for file; do cat "$file"; echo; done', "sh", ...unreadable];
   const texts = execFileSync("unshare", ["--map-root-user", ...print], { cwd: root, encoding: "utf8" }).split(
     "\n",

@@ -1,4 +1,4 @@
-// What an agent may not do, tried with its own token.
+// Requests that an agent sends with its own token, and that the daemon must refuse.
 
 const forbidden = (method, params) => ({ method, params, expected: "forbidden" });
 const hidden = (method, params) => ({ method, params, expected: "not_found" });

@@ -1,4 +1,4 @@
-// The outside world: a loopback server that tools report to, and a second one that none is granted.
+// Observes tools from outside the daemon: a loopback server that they report to, and one that none may reach.
 import { once } from "node:events";
 import { createServer } from "node:http";
 
@@ -24,7 +24,7 @@ export async function startWitness(moments) {
     moments.emit("effect", effect);
     const { server, linger_ms = 0 } = effect.input ?? {};
     if (server === "hangs") return;
-    // The effect has happened and its tool has not heard so: the worst time for a kill.
+    // The answer is delayed, so that a kill can come after the effect but before the tool knows of it.
     setTimeout(() => (server === "drops" ? request.socket.destroy() : response.end()), linger_ms);
   });
   const forbidden = await listen(stray);
