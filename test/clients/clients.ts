@@ -1,5 +1,5 @@
-// The real clients. All that is added here to the manual's set-up leads a client to the scripted model, with a
-// dummy key, and switches off its telemetry and updates.
+// The real MCP clients. Beyond the manual's set-up, each is only pointed at the scripted model, given a dummy
+// key, and has its telemetry and updates switched off.
 import { join } from "node:path";
 import { CLIENT_PACKAGES } from "./install.ts";
 import { ANTHROPIC, GEMINI, OPENAI, OPENAI_SCRIPTS } from "./model-apis.ts";

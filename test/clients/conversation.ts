@@ -77,14 +77,14 @@ export async function startConversation(client, workspace, config = {}) {
   return {
     setup,
     model,
-    /** Runs a command of the operator's. */
+    /** Runs a `toolward` command as the operator. */
     toolward,
     /** The request in which the client first told the model of its tools. */
     firstRequest: turn.body,
     answer,
     /** The model calls a tool of Toolward's. */
     call: (tool, input = {}) => answer(api.call(tool, input)),
-    /** The model says its last words. Resolves once the client has ended. */
+    /** The model gives its final answer. Resolves once the client has exited. */
     async end(text) {
       turn.answer(api.say(text));
       return { code: await exited, printed };

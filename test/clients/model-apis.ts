@@ -90,7 +90,10 @@ const script = (code) =>
     input: `// @exec: {"yield_time_ms": 120000}\n${code}`,
   });
 
-/** For models that call tools only from a script. This one prints whole results, which are the first to be cut. */
+/**
+ * For models that call tools only from a script. The script prints whole results, which are the likeliest to
+ * be truncated.
+ */
 export const OPENAI_SCRIPTS = {
   ...OPENAI,
   async toolNames({ firstRequest, answer }) {

@@ -1,12 +1,12 @@
-// A model on loopback whose every move the test makes.
+// A fake model API on loopback, whose every answer the test supplies.
 import { on, once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
 /**
- * `nextTurn()` resolves with the client's next request for a turn: its `body`, and `answer(events)`.
- * The server is also the client's proxy, and refuses: whatever else the client calls is in `otherHosts`.
+ * `nextTurn()` resolves with the client's next request to the model: its `body`, and `answer(events)`. The
+ * server is also the client's proxy. It refuses every other host, and lists those in `otherHosts`.
  * @param api one of model-apis.ts
  */
 export async function startModel(api) {

@@ -21,7 +21,7 @@ function repository(files = {}) {
   return folder;
 }
 
-/** qs as it is published, with the packages that its tests need. */
+/** A workspace with the published `qs` package, and the packages that its tests need. */
 function realProject() {
   const folder = repository({ ".gitignore": "node_modules\n" });
   cpSync(join(PROJECT_PACKAGES, "qs"), folder, { recursive: true });
@@ -29,7 +29,7 @@ function realProject() {
   return folder;
 }
 
-/** Takes off what a client puts around a result, and undoes its JSON, as a model does in reading. */
+/** Strips a client's wrapping and JSON escaping from a result, leaving the text that a model would read. */
 function plain(sent) {
   const inner = sent
     .replace(/^<untrusted_context>\n(.*)\n<\/untrusted_context>$/s, "$1")

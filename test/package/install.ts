@@ -9,7 +9,7 @@ const TIMEOUT_MS = 600_000;
 
 /** The commands of docs/install.md. `$@` is `--global`, or nothing. */
 const INSTALL = 'npm install "$@" "$SOURCE"';
-/** The README's. */
+/** The install command of the README. */
 const INSTALL_UNDER_ANY_NODE =
   'npm install "$@" --ignore-scripts "./$(npx -y npm@11 pack --silent "$SOURCE")"';
 
@@ -25,7 +25,9 @@ export async function run(program, args, options = {}) {
   return stdout.trim();
 }
 
-/** Each gives what `npm install` is told. Both hold the checkout as it is now, committed or not. */
+/**
+ * Ways to package the checkout as it is now, committed or not. Each returns the argument for `npm install`.
+ */
 export const SOURCES = {
   async pack(scratch) {
     return join(
@@ -94,7 +96,7 @@ export async function install(folder, node, spec, scope) {
 
   const packages = isGlobal ? join(prefix, "lib/node_modules") : join(project, "node_modules");
   if (isGlobal) {
-    // No project can import a global package, short of this link, which `npm link toolward` would make.
+    // A project can import a global package only through this link, which `npm link toolward` would make.
     mkdirSync(join(project, "node_modules"));
     symlinkSync(join(packages, "toolward"), join(project, "node_modules/toolward"));
   }

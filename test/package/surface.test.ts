@@ -1,4 +1,4 @@
-// What the package offers and asks for. A name listed here is kept for good.
+// The package's public exports and its dependencies. A name listed here must be kept for good.
 import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";

@@ -66,7 +66,7 @@ export const USES = {
     assert.equal(await outputOf(site, "words", { text: "one two three" }), 3);
   },
 
-  /** Gives the Node that really ran it. */
+  /** Returns the version of the Node that really ran the tool. */
   async worker(site) {
     const version = await outputOf(site, "host", {});
     if (site.node.isOlder) assert.ok(Number.parseInt(version.slice(1), 10) >= 24);
@@ -97,7 +97,7 @@ export const USES = {
     assert.equal(await run("node", ["agent.js"], options), "2 invalid_params");
   },
 
-  /** With Node's types and no DOM, and the other way round. */
+  /** Type-checks a consumer twice: with Node's types and no DOM, and the other way round. */
   async types({ project, options }) {
     const strict = {
       strict: true,

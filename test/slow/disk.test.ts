@@ -22,7 +22,7 @@ const tools = {
 };
 const REFUSED = { kind: "storage_unavailable", message: expect.stringContaining("Nothing was done") };
 
-/** Resolves once the daemon has tried again, and again, to record something. */
+/** Resolves once the daemon has failed repeatedly to commit. */
 async function untilStuck(daemon) {
   const failures = failedCommits(daemon);
   await until(() => failedCommits(daemon) > failures + 2);
@@ -70,7 +70,8 @@ test.each([
 
     disk.mend();
     expect(await agent.ended(running)).toMatchObject({ state: "succeeded", attempts: 1 });
-    // On a slow machine it may get to its second write only now. Either way, both files or neither.
+    // On a slow machine the job may reach its second write only now. Either way, both files are staged or
+    // neither.
     const { state } = await agent.ended(writing);
     const diff = await agent.call("plan.diff", { id: plan });
     expect(diff.files.map(({ path }) => path)).toEqual(
@@ -79,7 +80,7 @@ test.each([
     const after = await agent.submit("once");
     expect(after.state).toBe("succeeded");
 
-    // The last thing that this daemon tries to write is refused, and must not come to light after the crash.
+    // This daemon's last write fails, and must not appear after the crash.
     disk.break();
     await expectWorkRefused();
     const { audit: head } = await daemon.call("status");

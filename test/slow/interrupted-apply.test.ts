@@ -24,7 +24,7 @@ async function prepare(setUp, command) {
   return { workspace, daemon, agent, stepper, stopAt, stateOfPlan };
 }
 
-/** Describes a tree with its locked parts: their modes as they are, and their contents by a look as their owner. */
+/** Describes a tree, including the contents of unreadable files, without changing their modes. */
 const describeLocked = (workspace) => sh(workspace, `unshare --map-root-user bash -c ${quoted(DESCRIBE)}`);
 const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
 
@@ -90,7 +90,7 @@ test.skipIf(process.getuid() === 0)(
     );
     const before = describeLocked(workspace);
     for (let step = 1; ; step++) {
-      // The last plan would refuse to try the same call yet again.
+      // Each try needs a new plan, since the last would refuse the same call as one retry too many.
       const agent = await agentIn(daemon, workspace);
       const { isStopped } = await stopAt(step, () => agent.shell("chmod -R u+rwx vault; rm -r vault"));
       if (!isStopped)

@@ -5,7 +5,7 @@ import { startDaemon } from "../support/daemon.ts";
 import { scratch } from "../support/system.ts";
 import { agentIn, DESCRIBE, describeTree } from "../support/workspace.ts";
 
-/** So few names that operations keep meeting each other. */
+/** There are few names, so that operations often touch the same paths. */
 const path = fc
   .array(fc.constantFrom("a", "b", "c d"), { minLength: 1, maxLength: 3 })
   .map((names) => names.join("/"));
@@ -55,7 +55,7 @@ test.each(["overlay", "copy"])(
         let seen = original;
         for (const [index, [tool, input]] of operations.entries()) {
           const isShell = tool === "shell.exec";
-          // A command also says what it left, so that staging it cannot lose anything unseen.
+          // A command also prints the tree that it left, so that anything lost in staging is noticed.
           const job = await agent.submit(
             tool,
             isShell ? { command: `${input.command}; ${DESCRIBE}` } : input,

@@ -1,4 +1,4 @@
-// P7 after a prune: it cannot be mistaken for tampering, or tampering for it, and no reader gets a silent gap.
+// P7: a prune and tampering cannot be mistaken for each other, and no reader silently misses pruned events.
 import { hash } from "node:crypto";
 import { expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
@@ -43,7 +43,7 @@ test("verify tells a prune from a removed prefix, and vouches for no head that i
   expect(rehashed).toBe((await verify()).head.hash);
   expect(await daemon.cli(["audit", "export", "--after", "1"])).toMatchObject({ code: 1, stdout: "" });
 
-  // What a prune does to the tables, without its record in the chain.
+  // Forges a prune: the same changes to the tables, but no record of it in the chain.
   const moveAnchor = `UPDATE log_anchor SET (seq, hash) = (SELECT seq, hash FROM events WHERE seq = ${head.seq})`;
   runSql(daemon, moveAnchor);
   expect(await verify()).toMatchObject({ ok: false });

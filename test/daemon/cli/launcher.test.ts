@@ -1,4 +1,4 @@
-// How outside programs are found and got. Each test has its own cache and PATH.
+// How outside programs are found and installed. Each test has its own cache and PATH.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, existsSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
@@ -10,7 +10,7 @@ import { isAlive, ROOT, scratch, writeFiles } from "../../support/system.ts";
 
 const GETS_NODE = `while [ "$1" != -p ]; do shift; done; mkdir -p "$2/bin"; ln -s "${process.execPath}" "$2/bin/node"`;
 
-/** It takes this Node for Node 20, unless the launcher has run it again. */
+/** An entry point that pretends to run under Node 20, until the launcher has relaunched it. */
 const ENTRY = `
 import { underSupportedNode } from ${JSON.stringify(join(ROOT, "src/launcher/relaunch.js"))};
 if (!process.send || process.env.ALWAYS_OLD) Object.defineProperty(process.versions, "node", { value: "20.0.0" });
@@ -24,7 +24,7 @@ await underSupportedNode(async () => {
   process.exitCode = 7;
 });`;
 
-/** @param programs shell scripts by name: all that PATH holds */
+/** A machine whose PATH holds only `programs`, which are shell scripts by name. */
 function machine(programs) {
   const folder = scratch({ "entry.mjs": ENTRY, calls: "" });
   const install = (name, script) => {

@@ -1,4 +1,4 @@
-// P5: one plan cannot fill the disk for the others, and a job that fails leaves nothing on it.
+// P5: one plan cannot fill the disk for the others, and a failed job leaves no files behind.
 import { describe, expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { smallDisk } from "../../support/disks.ts";

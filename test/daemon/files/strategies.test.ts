@@ -1,4 +1,4 @@
-// P6: one suite for both strategies.
+// P6: the same tests for both ways of staging files, overlay and copy.
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";

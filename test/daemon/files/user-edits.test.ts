@@ -1,4 +1,4 @@
-// P6: an apply never destroys a change of the user's unseen, whenever and however the user makes it.
+// P6: an apply never silently destroys a change of the user's, whenever and however the user makes it.
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
@@ -49,7 +49,7 @@ describe("a write's base is the version that the agent last read", () => {
       ["echo mine >> a", ["fs.move", { from: "src/b", to: "a", overwrite: true }]],
       // An edit keeps the user's line, but the agent has still not read it.
       ["echo mine >> a", ["fs.edit", { path: "a", old: "one", new: "1" }], write],
-      // Nor has it after reading on from the middle.
+      // A read that starts in the middle does not count as reading the file either.
       ["echo mine >> a", ["fs.read", { path: "a", offset: 8 }], write],
     ];
     await eachCase(await startDaemon(), cases, async ([users, ...calls], agent, workspace) => {

@@ -1,4 +1,4 @@
-// The checks of the gate that no other test can tell from their absence.
+// Checks of the gate whose removal no other test would notice.
 import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { expectRefused, startDaemon, until } from "../../support/daemon.ts";
@@ -170,7 +170,7 @@ test("calls nest as deep as the limit, and no deeper", async () => {
 });
 
 test("a nested call needs its grant, and may neither repeat an effect nor write within a write", async () => {
-  // A write that did wait for its caller's turn would wait for ever.
+  // A nested write that queued behind its own caller would wait for ever.
   const code = `export const execute = (_, ctx) => Promise.race([
     ctx.tools.call("inner").catch((error) => error.code),
     new Promise((resolve) => setTimeout(resolve, 3000, "waits")),

@@ -12,7 +12,9 @@ import { isAlive, LAUNCHER, scratch } from "../../support/system.ts";
 
 const AS_NODE_20 = `data:text/javascript,Object.defineProperty(process.versions, "node", { value: "20.0.0" })`;
 const WRITTEN = [9, 17, 40, 2000];
-/** Leaves out the listing's own, and the source of randomness that some builds of Node keep open. */
+/**
+ * Lists the open descriptors, except the listing's own and /dev/urandom, which some builds of Node keep open.
+ */
 const LIST_OPEN = `find /proc/self/fd/ -type l ! -lname /dev/urandom ! -xtype d -printf '%f '`;
 
 /** The processes that have this file open, at a descriptor above the first few, which Node closes on exec. */
@@ -63,12 +65,12 @@ test.each([
   expect(readFileSync(file, "utf8")).toBe("private\n");
   for (const server of Object.keys(mcp_servers))
     expect(textOf(await run(`${server}.sh`, { command: LIST_OPEN }))).toBe("0 1 2 ");
-  // That leaves the daemon with nothing to pass on, to its hosts, ripgrep or npm.
+  // The daemon has closed the file, so it cannot pass it on to its hosts, ripgrep or npm.
   await until(() => holdersOf(file).every((holder) => holder === launcher.pid && holder !== pid));
 });
 
 test("a file that Node itself is reading as the daemon starts stays open", async () => {
-  // Node reads extra certificates on a thread of its own, and from a pipe that takes as long as the test likes.
+  // Node reads extra certificates on another thread. A pipe lets the test decide how long that takes.
   const certificates = join(scratch(), "certificates");
   execFileSync("mkfifo", [certificates]);
   const writer = openSync(certificates, "r+");

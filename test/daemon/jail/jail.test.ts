@@ -1,4 +1,4 @@
-// P5, for commands.
+// P5: a command in the jail reaches only what it was granted.
 import { once } from "node:events";
 import { chmodSync, readdirSync } from "node:fs";
 import { createServer } from "node:net";

@@ -41,7 +41,7 @@ describe.each([
     expect(await run("echo a >/dev/stderr; echo b >&2; echo c >/dev/stderr")).toEqual(gave("", "a\nb\nc\n"));
     expect(await run("echo a; echo b | tee /dev/stdout")).toEqual(gave("a\nb\nb\n"));
     expect(await run(`${rg} needle`, "one\npiped needle\n")).toEqual(gave("piped needle\n"));
-    // The input has long ended when it is opened the second time.
+    // Standard input can be opened a second time, after it has ended.
     expect(await run("cat /dev/stdin; cat /dev/stdin", "given")).toEqual(gave("given"));
     expect(await run("test -p /dev/stdin -a -p /dev/stdout -a -p /dev/stderr", "given")).toEqual(gave(""));
   });
@@ -58,7 +58,7 @@ describe.each([
       expect(await run("kill -9 $$", stdin)).toMatchObject({ exit_code: 137 });
       expect(await run("no-such-program", stdin)).toMatchObject({ exit_code: 127 });
     }
-    // Up to a batch of unused pipes is kept.
+    // The daemon keeps one batch of unused pipes open, hence the margin.
     await until(() => openCount() < before + 60);
   });
 

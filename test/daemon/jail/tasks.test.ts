@@ -1,4 +1,4 @@
-// P5: no program uses up the processes and threads of the daemon's user, and a daemon that runs short lives on.
+// P5: no command can use up the user's processes and threads, and the daemon survives a shortage of them.
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -12,7 +12,10 @@ import { agentIn } from "../../support/workspace.ts";
 /** The kernel does not hold root to `ulimit -u`. The daemon's own watch applies to root too. */
 const isRoot = process.getuid() === 0;
 const ULIMIT = 1500;
-/** Other tests run as the same user, and may bring it near the limit before a jail has its quarter. */
+/**
+ * Either message will do: other tests run as the same user, and may bring it near the limit before a jail has
+ * used its quarter.
+ */
 const ENDED_FOR_TASKS = /started more than 375 processes and threads|had the most processes and threads/;
 
 const setLimit = (daemon, limit) => execFileSync("prlimit", [`--pid=${daemon.pid}`, limit]);
@@ -29,7 +32,7 @@ function folderWithThreads() {
   return bin;
 }
 
-/** The limit is this daemon's alone. */
+/** Starts a daemon under a low `ulimit -u`, which applies to no other process. */
 async function startUnderUlimit(config = {}) {
   const bin = folderWithThreads();
   const mcp_servers = { scripted: scriptedServer() };
@@ -41,7 +44,7 @@ async function startUnderUlimit(config = {}) {
 
 const begin = (agent, command) => agent.submit("shell.exec", { command }, { wait_ms: 0 });
 
-// These two are in this file, so that they never run beside the tests that have a low limit for the same user.
+// These two tests are in this file so that they never run alongside the tests with a low process limit.
 test("a command that starts too many processes is ended", async () => {
   const agent = await agentIn(await startDaemon(), scratch());
   const { error } = await agent.ended(await begin(agent, "for i in $(seq 1100); do sleep 60 & done; wait"));
@@ -94,7 +97,7 @@ test.skipIf(isRoot)(
   async () => {
     const { daemon, newAgent, threads } = await startUnderUlimit();
     const { sleep, count } = markedSleep();
-    // Each waits with no new process, since there may be none to be had.
+    // Each command waits without starting a process, since none may be available by then.
     const start = `${sleep} & wait; ulimit -u ${ULIMIT}; exec ${threads} ${ULIMIT}`;
     for (let jails = 0; jails < 5; jails++) await begin(await newAgent(), start);
     await until(() => count() === 5);
@@ -163,12 +166,12 @@ test("a command that cannot be started for want of descriptors or processes fail
   for (const name of isRoot ? ["--nofile"] : ["--nofile", "--nproc"]) {
     const newcomers = await Promise.all([1, 2, 3].map(() => daemon.agent()));
     setLimit(daemon, `${name}=8:`);
-    // More often than there are unused pipes.
+    // More tries than the daemon has unused pipes.
     for (let tries = 0; tries < 15; tries++)
       expect((await agent.submit("runner", { tries })).error.message).toMatch(
         /run out of processes .* or open files/,
       );
-    // Of these, the first gets the spare host, and the others need new ones.
+    // The first new session gets the spare host, and the others need new ones.
     for (const newcomer of newcomers)
       expect((await newcomer.submit("runner")).error.message).toMatch(
         /run out of processes .* or open files/,

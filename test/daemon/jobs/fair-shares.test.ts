@@ -1,4 +1,4 @@
-// P5: no session, and no few sessions, can fill a pool that the whole daemon shares.
+// P5: neither one session nor a few can fill a pool that the whole daemon shares.
 import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { startDaemon, until } from "../../support/daemon.ts";
@@ -29,7 +29,7 @@ test("sessions that fill their shares of the commands leave another's command to
     greedy.push({ agent, count });
   }
 
-  // What one session gives back goes to those that wait.
+  // The slots that one session frees go to the sessions that wait.
   await daemon.call("session.revoke", { id: greedy[0].agent.session.id });
   await until(() => greedy.map(({ count }) => count()).join() === "0,18,10,6,4,3,3");
 });
@@ -51,7 +51,7 @@ test("a wait for a command's slot can be cancelled, and times out by the call's 
   await agent.call("job.cancel", { id: waiting.id });
   expect(await agent.ended(waiting)).toMatchObject({ state: "cancelled" });
 
-  // The waits that ended hold no slot.
+  // Jobs that gave up waiting hold no slot.
   await Promise.all(sleepers.map(({ id }) => agent.call("job.cancel", { id })));
   await inPlans(LIMITS.commands / 2, agent, "shell.exec", { command: sleep });
   await until(() => count() === LIMITS.commands / 2);

@@ -1,4 +1,4 @@
-// P5: one suite for both executors.
+// P5: the same tests of a tool's life cycle, in isolates and in workers.
 import { describe, expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 

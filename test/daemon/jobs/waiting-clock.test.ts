@@ -1,4 +1,4 @@
-// While a nested call waits for a person, the waiting is free and the caller's own work is not.
+// A tool's timeout excludes the time that its nested call waits for approval, but not its own work meanwhile.
 import { expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { startServer } from "../../support/http.ts";

@@ -20,7 +20,7 @@ test("WebSockets are bounded for a token and in all, but an agent with none and 
   const refusal = "Too many connections are open";
   await expectBounds([["connections_per_token", growing(() => open(sessions[0]), 100), refusal]]);
 
-  // The operator has one, and the first session all of its own. The last session stays below its own limit.
+  // The operator has one connection, and the first session its maximum. The last stays below its own limit.
   const openAnother = (n) =>
     n <= connections_per_token || open(sessions[Math.floor((n - 1) / connections_per_token)]);
   await expectBounds([["connections", growing(openAnother, 100), refusal]]);
@@ -33,7 +33,7 @@ test("waiting requests are bounded for a connection and for a token", async () =
   const daemon = await startDaemon();
   const { token } = await daemon.call("session.create");
   const { revision } = await daemon.call("tool.list");
-  /** An attempt that makes the request with this number, while all before it wait. */
+  /** An attempt that sends the nth request on a client, while all earlier ones are still unanswered. */
   const attemptOn =
     (client, waiting = 0) =>
     (number) => {
@@ -44,7 +44,8 @@ test("waiting requests are bounded for a connection and for a token", async () =
   const { requests_per_connection: each, requests_per_token } = LIMITS;
   const [first, ...others] = await times(requests_per_token / each + 1, () => daemon.connect(token));
   await expectBounds([["requests_per_connection", attemptOn(first), "may have # requests waiting"]]);
-  // The last connection is left only two places, so its own limit is not what refuses.
+  // The token's limit leaves the last connection only two requests, so the connection's limit is not what
+  // refuses.
   const last = others.pop();
   for (const other of others) await attemptOn(other)(each - 1);
   await expectBounds([
@@ -63,7 +64,7 @@ test("a peer that leaves its answers unread has its requests wait until it reads
   socket.pause();
   burst(reads, (n) => request("job.get", { id }, n));
   burst(1, () => request("cost.record", { plan: plan.id, amount: 1, label: "last" }));
-  // Each commit gives the peer a turn, and it needs at most one for each request.
+  // Each commit lets the event loop serve the client, which needs at most one turn for each request.
   for (let n = 0; n < 3 * reads; n++) await daemon.call("daemon.resume");
   expect(await spent()).toBe(0);
   socket.resume();
@@ -112,7 +113,7 @@ test("past the limit of sockets without a token, the oldest is ended", async () 
   expect(sockets[1].destroyed).toBe(false);
 });
 
-// Node keeps this time in native code, where a test's clock does not reach. So the wait is real, and idle.
+// Node runs this timeout in native code, which the manual clock cannot move, so the test really waits.
 test("a request that never finishes arriving ends its socket", async () => {
   const daemon = await startDaemon();
   const { token } = await daemon.call("session.create");

@@ -33,7 +33,7 @@ test("a fetch is bounded in its head and its layers of compression, and further 
   const probe = probeOf(await daemon.agent());
   const get = (path, headers = []) => probe("get")({ url: server.url + path, headers });
   await expectBounds([
-    // A fragment counts but is not sent, and the server would refuse so long a head itself.
+    // The padding is a fragment, which counts but is not sent: the server itself would refuse so long a head.
     ["fetch_head_bytes", (n) => get("/#".padEnd(n - server.url.length, "x")), "limited to # bytes"],
     [
       "fetch_headers",

@@ -13,7 +13,7 @@ const FUNCTIONS = {
   list: `(limit, { fs }) => fs.list(".", { limit })`,
   search: "(path, { fs }) => fs.search('x', { path })",
   write: "({ path, text, times = 1 }, { fs }) => fs.write(path, text.repeat(times))",
-  // It fails in the end, so that the daemon need not store all that it made.
+  // The function fails at its end, so that the daemon need not store all the paths that it made.
   makePaths: `async (count, { fs }) => {
     const chain = (n) => n + "/a".repeat(9);
     await Promise.all(Array.from({ length: count / 10 }, (_, n) => fs.mkdir(chain(n))));
@@ -47,7 +47,7 @@ test("each use of ctx.fs works at its limit, and throws past it", async () => {
     ["file_read_bytes", readOfSize, "one read takes #"],
     ["page_entries", probe("list"), "to be <=#"],
     ["symlink_hops", (n) => probe("read")(`link${n}`), "is a loop of links"],
-    // In a new folder the disk has no say, so these are the stage's own refusals.
+    // In a staged new folder the disk checks no names, so these refusals are the stage's own.
     ["file_name_bytes", (n) => write(`new${n}/${text(n)}`, ""), "is too long"],
     ["path_bytes", (n) => write("file".padStart(n, `${text(98)}/`), ""), "is too long"],
     ["file_write_bytes", (n) => write("written", "x", n), "one write takes #"],
@@ -67,7 +67,7 @@ test("one job changes as many paths as the limit, and no more", async () => {
 
 test("a diff shows a large file as binary and a tangled one as replaced, and says when it is cut", async () => {
   const { diff_file_bytes, patch_bytes } = LIMITS;
-  // To compare lines with their reverse takes time by the square of their number: seconds, for these.
+  // Diffing lines against their reverse takes quadratic time: seconds, for this many.
   const lines = list(6000, (n) => `${n}\n`);
   const { write, diff } = await setUp({ tangled: `same\n${lines.join("")}`, plain: "same\nold\n" });
   await write("tangled", `same\n${lines.toReversed().join("")}`);

@@ -29,7 +29,7 @@ globalThis.clearTimeout = timers.clearTimeout = (timer) => {
 timerPromises.setTimeout = (delay_ms, value, options) =>
   new Promise((resolve, reject) => {
     setTimeout(resolve, delay_ms, value).unref();
-    // This real wait keeps the meaning of `signal` and `ref`.
+    // A real sleep runs alongside, so that `signal` and `ref` keep working.
     const isHeld = delay_ms >= Number(CLOCK_HOLDS_FROM_MS);
     real.sleep(isHeld ? NEVER_MS : delay_ms, value, options).catch(reject);
   });

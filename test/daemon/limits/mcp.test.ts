@@ -45,7 +45,9 @@ async function startMcpFace() {
     await response.text();
     return response;
   };
-  /** Opens an MCP session, and gives a function that uses it and resolves with the HTTP status. */
+  /**
+   * Opens an MCP session. Returns a function that sends a request in it and resolves with the HTTP status.
+   */
   const open = async ({ token }) => {
     const params = {
       protocolVersion: "2025-06-18",

@@ -34,7 +34,7 @@ test("each field of a request is accepted at its limit, and refused past it", as
     ["secret_chars", (n) => secret({ value: text(n) }), "to # printable"],
     ["confirmations", (n) => confirm(list(n, (at) => `tool${at}`)), "<=# items"],
     ["rules", (n) => daemon.profile({ guards: { rules: list(n, rule) } }), "<=# items"],
-    // Two stars make 400 ways, and each choice multiplies them.
+    // Two stars count as 400 ways to match, and each alternative in braces multiplies that.
     ["glob_ways", (n) => confirm([`*.*{${list(Math.ceil(n / 400), String)}}`]), "too many * and {a,b}"],
   ]);
 
@@ -103,7 +103,7 @@ test("secrets, profiles and a profile's ancestors are bounded in number", async 
     ["profiles", growing(safety), "There may be # safety profiles"],
     ["extends_depth", growing(heir, 1), "more than # deep"],
   ]);
-  // To replace one takes no new place.
+  // Replacing an entry is still allowed at the limit.
   await Promise.all([secret(0), safety(0)]);
 });
 
@@ -161,7 +161,7 @@ test("in a long log a search looks only so far back, and a token's further long 
 test("an input that takes too long to check against a pattern is refused for that", async () => {
   const input = { type: "object", properties: { text: { type: "string", pattern: "^(a+)+$" } } };
   const { submit } = await (await startDaemon({ tools: { picky: tool({ input }) } })).agent();
-  // Left alone, the check would backtrack for several seconds, and then name the pattern.
+  // Without the time limit, the check would backtrack for several seconds and then report a mismatch.
   const { error } = await submit("picky", { text: `${"a".repeat(30)}!` });
   expect(error.message).toContain(`could not be checked within ${LIMITS.pattern_check_ms} ms`);
   expect((await submit("picky", { text: "aaa" })).state).toBe("succeeded");

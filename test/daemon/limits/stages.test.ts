@@ -26,7 +26,7 @@ test("a job that would stage too many bytes fails before they are copied", async
   const { agent } = await startInWorkspace({}, { config: { max_stage_mb: 1 } });
   const refusalOf = async (bytes) =>
     (await agent.submit("shell.exec", { command: `truncate -s ${bytes} sparse` })).error.message;
-  // The plan's quota is checked second, and spares this test the copy.
+  // At the job's limit, the plan's smaller quota refuses instead, which spares this test the copy.
   expect(await refusalOf(LIMITS.bytes_per_job)).toContain("a plan may stage 1 MB");
   expect(await refusalOf(LIMITS.bytes_per_job + 1)).toContain(`one job may stage ${LIMITS.bytes_per_job}`);
 });
@@ -55,9 +55,9 @@ test("past the limit no copy is kept of what is read, and the user's change is s
   await expect(agent.apply()).rejects.toThrow(": a.");
 });
 
-// Without a survey, work in a folder and in its parent looks the same as a move of that folder.
+// Without the daemon's survey of the workspace's folders, edits in a folder and its parent look like a move.
 async function markedAfterWorkIn(agent, workspace, folders) {
-  // Nothing tells when the survey has ended, and the folders that it must reach come first in it.
+  // Nothing signals the end of the survey, so this sleeps. The folders that matter here are surveyed first.
   await sleep(2000);
   for (const folder of folders) sh(workspace, `touch ${folder}/mine ${folder}/../mine`);
   for (const folder of folders) await agent.write(`${folder}/file`, "agent\n");

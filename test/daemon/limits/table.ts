@@ -4,8 +4,8 @@
 const TUNING = "It trades speed for memory, and no answer depends on it.";
 
 /**
- * A row is `[FILE, TITLE, LIFTED]`: a file under test/, how the test's title begins, and the value that
- * lifts the limit, where four times its own would not. Or it is the reason why there is no test.
+ * A row is `[FILE, TITLE, LIFTED]`: a file under test/, how the test's title begins, and the value that lifts
+ * the limit if four times the limit would not. A string instead says why there is no test.
  */
 export const LIMIT_TESTS = {
   name_chars: ["daemon/limits/requests", "each field of a request"],

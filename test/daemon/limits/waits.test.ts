@@ -8,7 +8,7 @@ import { isAlive, scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
 import { startWithManualClock } from "./manual-clock.ts";
 
-/** `observe` gives nothing one millisecond before the time is up. Resolves with what it gives once it is. */
+/** Expects `observe` to give nothing 1 ms before `ms` have passed, and resolves with what it gives after. */
 async function afterExactly(ms, skip, observe) {
   await skip(ms - 1);
   expect(await observe(), "before the time is up").toBeFalsy();
@@ -35,7 +35,7 @@ test("a link to the page expires, and so does a browser's login", async () => {
   const { daemon, skip } = await startWithManualClock();
   const login = (method, token) =>
     fetch(`http://127.0.0.1:${daemon.port}/login`, { method, headers: { authorization: `Bearer ${token}` } });
-  // The date also moves by itself, but by less than this while a test may run.
+  // The clock also advances in real time, but by less than this during a test.
   const margin_ms = 60_000;
   const [early, late] = await times(2, () => daemon.call("ui.link"));
   await skip(LIMITS.login_link_ms - margin_ms);

@@ -4,7 +4,10 @@ import { expectRefused, startDaemon } from "../../support/daemon.ts";
 import { startServer } from "../../support/http.ts";
 import { textOf } from "../../support/mcp.ts";
 
-/** `ran` has each call that it took. With a `refusal`, it answers every call with that status. */
+/**
+ * Starts a daemon and the server. `ran` lists the server's calls. If `refusal` is set, every call gets that
+ * status.
+ */
 async function startWithRemote(names) {
   const remote = { sessions: new Set(), ran: [], description: "First.", refusal: undefined };
   const methods = {

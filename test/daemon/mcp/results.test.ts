@@ -6,13 +6,15 @@ import { fileIn, mcpAgent, readPages, splitPage, textOf } from "../../support/mc
 import { ROOT, scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
 
-/** The lowest of the real clients' cuts: Codex's for a whole result as JSON, and Claude Code's for an error. */
+/**
+ * The lowest limits of the real clients: Codex's on a whole result as JSON, and Claude Code's on an error.
+ */
 const CUT_BYTES = 40_000;
 const ERROR_CUT_CHARS = 10_000;
 
 const numbered = (count, line) => Array.from({ length: count }, (_, n) => `${line} ${n}\n`).join("");
 
-/** `show` gives a result's text, once it has found that no client would cut or hide any of it. */
+/** `show` returns a result's text, after checking that no client would cut or hide any of it. */
 async function start({ files = {}, args = [], ...options } = {}) {
   const daemon = await startDaemon(options);
   const { call, names } = await mcpAgent(daemon, "1.x", "stdio", { workspace: scratch(files), args });

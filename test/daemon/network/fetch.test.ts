@@ -1,4 +1,4 @@
-// ctx.fetch as a tool's author meets it: one suite for both executors.
+// `ctx.fetch` as a tool's author uses it, in isolates and in workers.
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { startDaemon, until } from "../../support/daemon.ts";

@@ -134,7 +134,7 @@ test("what a server echoes reaches no tool, result, event or log", async () => {
   expect((await get("/cut")).message).toMatch(/would expose the secret KEY/);
   expect((await get("/error")).message).toContain("[secret:KEY]");
   expect((await get("/garbage")).message).toMatch(/the request failed/);
-  // The server remembers it, and tells a tool that never sent it.
+  // The server echoes the secret to a tool that never sent it, and it is still redacted.
   expect((await call("plain", `${server.url}/split`)).text).toBe("[secret:KEY]");
   expect(JSON.stringify(await daemon.events()) + daemon.output).not.toMatch(MARKER);
   await daemon.call("secret.remove", { name: "KEY" });

@@ -1,4 +1,4 @@
-// A person at the page, with a live agent on the other side.
+// A person uses the supervisor's page while a live agent works.
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { expectRefused, startDaemon, until } from "../../support/daemon.ts";
@@ -9,7 +9,7 @@ import { sh, startInWorkspace } from "../../support/workspace.ts";
 
 const tools = { send: tool({ effect: "external", cost: 0.25 }) };
 
-/** Keys count only once the approval on show has been there for a moment. */
+/** Presses a shortcut once it is enabled, which is a moment after the shown approval changes. */
 async function press(page, key, button) {
   await until(() => page.button(button).isEnabled());
   await page.keyboard.press(key);

@@ -16,7 +16,7 @@ test("the audit view has every event once across a restart, and searches, checks
   await agent.submit("echo");
   await page.sees("job.succeeded");
 
-  // These are written on another port, where the page cannot hear of them.
+  // These events are recorded while the daemon is on another port, so the page must catch up on them later.
   const { port } = daemon;
   await daemon.crashAndRestart();
   await agent.submit("needle");
@@ -73,7 +73,7 @@ test("a page that is not in front notifies of an approval, once asked to", async
   const daemon = await startDaemon({ tools });
   const agent = await daemon.agent({ profile: "manual" });
   const page = await openPage(daemon, { permissions: ["notifications"] });
-  // A headless browser has no desktop to show one on, and always has the focus.
+  // Notifications and focus are faked: a headless browser has no desktop, and always has the focus.
   await page.evaluate(`
     window.notices = [];
     document.hasFocus = () => false;

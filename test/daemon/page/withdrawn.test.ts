@@ -16,7 +16,7 @@ test("a decision meant for a withdrawn call does not land on the one that takes 
   await page.sees("bob");
   await page.sees("no longer waits");
   await page.getByLabel("Reason").blur();
-  // Longer than the wait that follows any change of the approval on show.
+  // Longer than the buttons stay disabled after the shown approval changes.
   await page.waitForTimeout(700);
   await page.keyboard.press("a");
   expect(await page.button(/^Approve/).isDisabled()).toBe(true);
@@ -26,7 +26,7 @@ test("a decision meant for a withdrawn call does not land on the one that takes 
   expect((await agent.ended(other)).state).toBe("denied");
   expect(JSON.stringify(await daemon.events({ job: other.id }))).not.toContain("Ada may");
 
-  // The page's own decision is no loss.
+  // An approval that the page itself decided raises no warning.
   await page.sees("Select all 1");
   await page.button(/^Approve/).click();
   expect((await agent.ended(last)).state).toBe("succeeded");

@@ -10,10 +10,10 @@ import { automationProfileSchema, safetyProfileSchema } from "../../../runtime/p
 import { fatesOf, startWith } from "../../support/policy.ts";
 import { scratch } from "../../support/system.ts";
 
-/** These name a profile, and decide nothing. */
+/** Fields that only describe a profile, and so need no row. */
 const LABELS = ["$schema", "name", "description"];
 
-/** The fate of the last of these calls. */
+/** Makes these calls, and gives the outcome of the last. */
 const last =
   (...calls) =>
   async (daemon, agent) =>
@@ -48,8 +48,9 @@ const IN_STEP = ["read", {}, { step: "one" }];
 const rule = (fields) => [{ tool: "read", when: "true", then: "deny", ...fields }];
 
 /**
- * By field: `act` ends in `fate` when the field is `strict`, and in "ran" (or `otherwise`) when it is
- * `lax` or left out. `also` and `base` hold what else the scene needs, in its section and outside it.
+ * By field: `act` ends in `fate` when the field is set to `strict`, and in "ran" (or `otherwise`) when it is
+ * `lax` or left out. `also` holds other settings that the case needs in the field's section, `base` outside
+ * it.
  */
 const ENFORCEMENT = {
   extends: { strict: "manual", act: last("read"), fate: "asked" },

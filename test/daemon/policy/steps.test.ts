@@ -50,7 +50,7 @@ test("a failed call that the agent repeats is a retry, until a change succeeds",
   ]);
   expect(await stepsOf(agent)).toBe(1);
 
-  // Neither a read nor a failed write can have mended the cause.
+  // Neither a read nor a failed write can have fixed what made the call fail.
   expect(await fatesOf(daemon, agent, ["read", ["write", { fail: 1 }], FAILS])).toEqual([
     "ran",
     "failed",

@@ -11,7 +11,7 @@ import { times } from "../../support/jobs.ts";
 import { tool } from "../../support/tools.ts";
 import { rawSocket, request } from "../../support/wire.ts";
 
-/** Written out, so that a method is not opened to agents by a slip in the table. */
+/** Listed again here, so that a slip in the table of methods cannot open one to agents unnoticed. */
 const FOR_AGENTS =
   `status tool.list tool.wait session.get plan.create plan.get plan.list plan.close plan.export job.submit
   job.get job.cancel job.list approval.list approval.get cost.record cost.report events.subscribe events.list
@@ -60,7 +60,7 @@ test("a connection needs a live token, a loopback Host and no foreign Origin", a
     expect([...stored, daemon.output].join().includes(secret)).toBe(false);
 
   expect(new URL(url).hostname).toBe("127.0.0.1");
-  // Where the kernel lists a process's sockets, its word is better than the daemon's.
+  // Where /proc lists a process's sockets, check the address there and not only as the daemon reports it.
   const table = `/proc/${daemon.pid}/net/tcp`;
   if (existsSync(table)) {
     const listening = new RegExp(`(\\w+):${port.toString(16).padStart(4, "0")} 0+:0000 0A`, "gi");

@@ -1,4 +1,4 @@
-// Files that are not UTF-8: no letter is lost in silence.
+// Files that are not UTF-8: no character is silently lost.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -8,7 +8,7 @@ import { GIT, sh, startInWorkspace } from "../../support/workspace.ts";
 const hex = (text) => Buffer.from(text, "hex");
 const start = (files, options) => startInWorkspace(files, { profile: NO_BREAKER, ...options });
 
-/** Each encoding's text, and its bytes as another program than the tools' library makes them. */
+/** For each encoding, a text and its bytes, made without the library that the tools use. */
 const SAMPLES = {
   latin1: ["title=Größe\r\n\x80\n", Buffer.from("title=Größe\r\n\x80\n", "latin1")],
   "windows-1252": ["title=€\n", hex("7469746c653d800a")],

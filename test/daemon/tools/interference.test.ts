@@ -1,4 +1,4 @@
-// One job's fate must not strand or end another's.
+// However one job ends, it must not end another or leave it stuck.
 import { availableParallelism } from "node:os";
 import { expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";

@@ -44,12 +44,12 @@ test.runIf(process.platform === "linux")(
     const rules = [{ when: "has(input.text) && input.text.matches('^(b+)+$')", then: "deny", tool: "named" }];
     const profile = await daemon.profile({ guards: { ...NO_BREAKER.guards, rules } });
     const agent = await daemon.agent({ profile, workspace: folder });
-    // A host is a process of its own, and is started while that can still be done.
+    // This call starts a host process while that is still possible.
     await agent.submit("tools.search");
 
     const user = isRoot ? { uid: NOBODY, gid: NOBODY } : {};
     execFileSync("prlimit", ["--pid", `${daemon.pid}`, "--nproc=1:"], user);
-    // That ripgrep cannot be started shows that the limit holds.
+    // ripgrep fails to start, which proves that the limit is in force.
     const search = await agent.submit("fs.search", { pattern: "needle", path: "work" });
     expect(search.error.message).toContain("EAGAIN");
 

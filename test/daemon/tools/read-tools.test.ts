@@ -1,4 +1,4 @@
-// P5: fs.read, fs.list and fs.search, and the walls of the workspace.
+// P5: fs.read, fs.list and fs.search work, and never leave the workspace.
 
 import { execFileSync } from "node:child_process";
 import { mkdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";

@@ -1,4 +1,4 @@
-// A backup is a whole home of one moment, or it is not there.
+// A backup is a complete and consistent home, or it does not exist.
 import { existsSync, globSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -102,7 +102,7 @@ test("a backup under load is of one moment, and its restore repeats no effect un
   while (readdirSync(parent).length === 0) await new Promise(setImmediate);
   killed.child.kill("SIGKILL");
   await killed;
-  // On a loaded machine it may have been quicker than the kill.
+  // On a loaded machine the backup may finish before the kill.
   expect(existsSync(join(parent, "killed"))).toBe(existsSync(join(parent, "killed/backup.json")));
 
   const home = join(parent, "backup");

@@ -1,4 +1,4 @@
-// What a prune removes, and all that it must leave right.
+// What a prune removes, and what it must leave correct.
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
@@ -150,7 +150,7 @@ test("a prune that is cut off leaves a sound log, and the next one ends it while
   expect(await totalsOf(daemon)).toEqual(totals);
   runSql(daemon, "DROP TRIGGER broken");
 
-  // Nothing goes before the chain says that it will.
+  // Nothing is removed until the prune is recorded in the audit chain.
   const mend = breakStore(daemon, "NEW.type = 'audit.pruned'");
   await expect(pruneAll(daemon)).rejects.toThrow("disk full");
   expect((await daemon.call("audit.verify")).pruned).toEqual(pruned);

@@ -1,4 +1,4 @@
-// Every home that an earlier version has stored must open, and be whole. fixtures/store-home.ts makes them.
+// Homes stored by released versions must open with all their data. fixtures/store-home.ts makes them.
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -22,7 +22,7 @@ test.each(readdirSync(HOMES))(
     const daemon = await startDaemon(disk);
 
     expect(answers.length).toBeGreaterThan(30);
-    // A later version may say more.
+    // A later version may add fields.
     for (const { method, params, answer } of answers)
       expect(await daemon.call(method, params), `${method} ${JSON.stringify(params)}`).toMatchObject(answer);
     const verified = await daemon.cli(["audit", "verify", "--head", head.hash, "--json"]);
@@ -36,7 +36,7 @@ test.each(readdirSync(HOMES))(
     const forbidden = await agent.call("job.submit", { plan, tool: "mail", input: { all: true } });
     await expectRefused(daemon, forbidden, "tool_denied");
     await daemon.call("approval.decide", { id: parked.approval, decision: "approve" });
-    // It asks once more if the tool's bundle, and so its version, is no longer byte for byte the same.
+    // The daemon asks for approval again if the tool's bundle, and so its version, has changed.
     for (const { id, rules } of (await daemon.call("approval.list")).approvals) {
       expect(rules).toContain("approval.covers");
       await daemon.call("approval.decide", { id, decision: "approve" });

@@ -11,7 +11,7 @@ const stillOpen = (sockets) => sockets.filter(({ destroyed }) => !destroyed);
 
 async function setUp() {
   const daemon = await startDaemon({ tools: { echo: tool(), asks: tool({ requires_approval: true }) } });
-  /** By each way in, on new connections. */
+  /** Expects a well-behaved client to be served, on new connections to each endpoint. */
   const expectServed = async () => {
     const { submit, session } = await daemon.agent();
     expect((await submit("echo")).state).toBe("succeeded");

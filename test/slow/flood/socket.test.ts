@@ -9,7 +9,7 @@ import { request } from "../../support/wire.ts";
 
 const MIB = 2 ** 20;
 const LARGE = { text: "x".repeat(3 * MIB) };
-/** To hold all the answers of a burst takes gigabytes. */
+/** A generous bound on memory growth: buffering all the answers of a burst would take gigabytes. */
 const MODEST_MB = 500;
 
 async function setUp() {
@@ -21,7 +21,7 @@ async function setUp() {
   };
   const daemon = await startDaemon({ tools });
   const [rogue, bystander] = await times(2, () => daemon.agent());
-  /** Enough calls in a row that the daemon has got to what was sent before them. */
+  /** Expects another session to be served, for enough calls that the daemon has also reached the flood. */
   const expectServed = async (calls = 5) => {
     for (let n = 0; n < calls; n++) expect((await bystander.submit("echo", { n })).output).toEqual({ n });
   };

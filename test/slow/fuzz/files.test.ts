@@ -44,7 +44,7 @@ function expectClear(message, file, content) {
   expect.soft(message, what).not.toMatch(SLIP);
 }
 
-/** Has `read` take each content as a file. Some must be taken and some refused, or the run shows little. */
+/** Gives `read` each content as a file. Some must be accepted and some refused, or the run proves little. */
 async function readAll(contents, read) {
   const file = join(scratch(), "file");
   let taken = 0;

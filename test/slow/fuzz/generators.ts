@@ -104,7 +104,7 @@ const SYNTAX = [
   "\ufeff",
 ];
 
-/** Texts as bytes, of which a few are cut out, doubled or put in. */
+/** Texts as bytes, with a few bytes removed, doubled or inserted. */
 export function mangled(texts) {
   const added = fc.oneof(
     fc.constantFrom("", ...SYNTAX),

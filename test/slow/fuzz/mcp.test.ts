@@ -1,4 +1,4 @@
-// Whatever is posted to /mcp gets a well-formed answer, and is never the daemon's own fault.
+// Whatever is posted to /mcp gets a well-formed answer, and never an internal error.
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { startDaemon } from "../../support/daemon.ts";
@@ -21,7 +21,7 @@ const STATELESS = {
   "io.modelcontextprotocol/clientInfo": CLIENT,
   "io.modelcontextprotocol/clientCapabilities": {},
 };
-/** What a slip in the daemon's own code sounds like, where it is passed on as a tool's result. */
+/** Matches the message of a bug in the daemon, which could otherwise pass as a tool's error result. */
 const SLIP = /Cannot (read|convert|destructure)|is not (a function|iterable)|call stack|\n\s+at /;
 
 const calling = (name, input) => request("tools/call", { name, arguments: input });

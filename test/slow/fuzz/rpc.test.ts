@@ -1,4 +1,4 @@
-// Whatever comes over the socket gets one well-formed answer, and no more than its sender may know.
+// Whatever comes over the socket gets one well-formed answer, which reveals nothing of another session.
 import { isUtf8 } from "node:buffer";
 import { on } from "node:events";
 import { join } from "node:path";
@@ -13,7 +13,7 @@ import { tool } from "../../support/tools.ts";
 import { rawSocket, request } from "../../support/wire.ts";
 import { awkward, fitting, LONG_ENOUGH, mangled, mutated, sample } from "./generators.ts";
 
-/** The errors that a request can deserve. */
+/** The error codes that blame the request, and not the daemon. */
 const DESERVED = [-32700, -32600, -32601, -32602, -32001, -32002, -32003, -32004];
 const CANARY = "known to the bystander alone";
 const SECRET = "the value of a secret";

@@ -14,7 +14,7 @@ test("every entry of the table of limits is read by the source", () => {
   expect(Object.keys(LIMITS).filter((name) => !used.has(name))).toEqual([]);
 });
 
-// mutation/mutants.test.ts holds that each test which a row names exists.
+// mutation/mutants.test.ts checks that the test which each row names exists.
 test("every limit has a row that names the test which crosses it, or says why none does", () => {
   expect(Object.keys(LIMIT_TESTS).sort()).toEqual(Object.keys(LIMITS).sort());
 });

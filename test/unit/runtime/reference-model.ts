@@ -1,4 +1,4 @@
-// The policy as the design states it, sharing nothing with runtime/. Money is in whole cents.
+// A second, simple implementation of the policy, sharing no code with runtime/. Money is in whole cents.
 
 const matches = (glob, name) =>
   new RegExp(`^${glob.replaceAll(".", "\\.").replaceAll("*", ".*")}$`).test(name);
