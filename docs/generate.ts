@@ -72,7 +72,7 @@ function limitsTable(): string {
 
 <!-- Written by \`npm run generate\` from runtime/base/limits.ts and sandbox/base/limits.ts. -->
 
-These are fixed. Those that can be set are in [the config](operations.md) and in [a tool's manifest](tools.md).
+These are fixed. Those that can be set are in [the config](../guide/operations.md) and in [a tool's manifest](../guide/tools.md).
 Sessions, ended plans and jobs, labels, keys and events are rows on disk, and their number has no bound. A connection has one subscription.
 
 | limit | value | what it bounds, and what happens past it |
@@ -87,7 +87,11 @@ export function generatedFiles(): Record<string, string> {
     `schemas/${name}.json`,
     `${JSON.stringify(z.toJSONSchema(schema, { io: "input", target: "draft-7" }), null, 2)}\n`,
   ]);
-  return { ...Object.fromEntries(schemas), "methods.md": methodReference(), "limits.md": limitsTable() };
+  return {
+    ...Object.fromEntries(schemas),
+    "reference/methods.md": methodReference(),
+    "reference/limits.md": limitsTable(),
+  };
 }
 
 if (import.meta.main) {

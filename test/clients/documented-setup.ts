@@ -1,10 +1,10 @@
-// Reads a client's set-up from docs/mcp-clients.md, so that the tests run what a reader would copy.
+// Reads a client's set-up from docs/guide/mcp-clients.md, so that the tests run what a reader would copy.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { marked } from "marked";
 import { ROOT } from "../support/system.ts";
 
-const PAGE = marked.lexer(readFileSync(join(ROOT, "docs/mcp-clients.md"), "utf8"));
+const PAGE = marked.lexer(readFileSync(join(ROOT, "docs/guide/mcp-clients.md"), "utf8"));
 const spansIn = ({ tokens }) => tokens.filter(({ type }) => type === "codespan").map(({ text }) => text);
 
 /**

@@ -11,7 +11,7 @@ const read = (path) => readFileSync(join(ROOT, path), "utf8");
 test("the generated pages and schemas are current, and every limit is explained", () => {
   for (const [path, content] of Object.entries(generatedFiles()))
     expect(read(`docs/${path}`), "run: npm run generate").toBe(content);
-  expect(read("docs/limits.md")).not.toContain("undefined");
+  expect(read("docs/reference/limits.md")).not.toContain("undefined");
 });
 
 test("the demo plays to its end", async () => {

@@ -51,7 +51,7 @@ function usagesIn(page) {
   return [...inLines, ...short, ...inClientSettings].map(parse);
 }
 
-const CLI_ROWS = MANUAL.find(({ path }) => path === "docs/cli.md")
+const CLI_ROWS = MANUAL.find(({ path }) => path === "docs/reference/cli.md")
   .firstColumn.filter(({ heading }) => heading === "command")
   .flatMap(({ spans }) => spans);
 
@@ -75,7 +75,7 @@ test("every command and flag that a page names exists", () => {
   expect(strays).toEqual([]);
 });
 
-test("docs/cli.md has every command, with every flag", () => {
+test("docs/reference/cli.md has every command, with every flag", () => {
   const rows = CLI_ROWS.map(parse);
   const missing = [...commands].flatMap(([name, { children, flags }]) => {
     const own = rows.filter((row) => row.name === name);

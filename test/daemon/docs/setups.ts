@@ -29,28 +29,28 @@ const IN_A_PLAN = `import { connect } from "toolward/client";
  */
 export const SETUPS = {
   "README.md": { before: `cp '${ROOT}/README.md' . && ln -s '${ROOT}/src' .` },
-  "docs/audit.md": {
+  "docs/reference/audit.md": {
     program: (snippet) => `import assert from "node:assert";
       import { execSync } from "node:child_process";
       import crypto from "node:crypto";
       const lines = execSync("toolward audit export", { encoding: "utf8" }).trimEnd().split("\\n");
       ${snippet}`,
   },
-  "docs/code-mode.md": {
+  "docs/guide/code-mode.md": {
     before: "echo TODO > notes.txt",
     program: (code) => `${IN_A_PLAN}
       await client.run({ plan: plan.id, tool: "code.run", input: ${JSON.stringify({ code })} });`,
   },
-  "docs/money.md": { program: (snippet) => `${IN_A_PLAN}\n${snippet}` },
-  "docs/network.md": {
+  "docs/reference/money.md": { program: (snippet) => `${IN_A_PLAN}\n${snippet}` },
+  "docs/guide/network.md": {
     stdin: "the-key-itself\n",
     async rewriter() {
       const { url, host } = await startServer();
       return (text) => text.replaceAll("https://api.example.com", url).replaceAll("api.example.com", host);
     },
   },
-  "docs/profiles.md": {
+  "docs/reference/profiles.md": {
     before: "toolward start && toolward session create\ntoolward plan create --session SESSION",
   },
-  "docs/supervisor.md": { before: `ln -s '${ROOT}/docs' .` },
+  "docs/guide/supervisor.md": { before: `ln -s '${ROOT}/docs' .` },
 };
