@@ -72,7 +72,7 @@ function limitsTable(): string {
 
 <!-- Written by \`npm run generate\` from runtime/base/limits.ts and sandbox/base/limits.ts. -->
 
-These are fixed. Those that can be set are in [the config](../guide/operations.md) and in [a tool's manifest](../guide/tools.md).
+These are fixed. Those that can be set are in [the config](config.md) and in [a tool's manifest](../guide/tools.md).
 Sessions, ended plans and jobs, labels, keys and events are rows on disk, and their number has no bound. A connection has one subscription.
 
 | limit | value | what it bounds, and what happens past it |

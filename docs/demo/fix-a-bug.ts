@@ -27,7 +27,7 @@ function makeRepository(folder: string): void {
   }
 }
 
-/** Of every name and byte, `.git` included. */
+/** Covers every file name and byte in the folder, `.git` included. */
 function fingerprint(folder: string): string {
   const hash = createHash("sha256");
   for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {

@@ -1,4 +1,4 @@
-// `npm run demo [-- DIR]`: a real daemon in a scratch home, and a scripted agent that meets each part of the gate.
+// `npm run demo [-- DIR]`: a real daemon in a scratch home, and a scripted agent that is allowed, refused and made to wait.
 import { resolve } from "node:path";
 import { fixABug } from "./fix-a-bug.ts";
 import { readRepository } from "./read-repository.ts";

@@ -51,7 +51,7 @@ export async function openTheatre() {
       styleText("dim", `      event ${`${seq}`.padStart(3)}  ${type.padEnd(20)} ${parts.join(" ")}`),
     );
   });
-  /** Keeps the story in order: the events so far come before whatever is said next. */
+  /** Waits until the events so far are printed, so that they appear before the next line of output. */
   async function catchUp(): Promise<void> {
     const { audit } = await operator.call("status");
     while (shownSeq < audit.seq) await sleep(1);

@@ -52,5 +52,5 @@ export const SETUPS = {
   "docs/reference/profiles.md": {
     before: "toolward start && toolward session create\ntoolward plan create --session SESSION",
   },
-  "docs/guide/supervisor.md": { before: `ln -s '${ROOT}/docs' .` },
+  "docs/guide/operations.md": { before: `ln -s '${ROOT}/docs' .` },
 };
