@@ -3,7 +3,7 @@ import { SANDBOX_LIMITS } from "../../sandbox/base/limits.ts";
 const KIB = 1024;
 const MIB = 1024 * KIB;
 
-/** Every fixed bound, in one table. docs/limits.md is written from it, with these comments. */
+/** Every fixed bound, in one table. docs/reference/limits.md is written from it, with these comments. */
 export const LIMITS = {
   ...SANDBOX_LIMITS,
   frame_bytes: 8 * MIB, // A larger request is refused; four times this ends the connection

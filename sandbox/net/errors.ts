@@ -1,6 +1,6 @@
 import { CodedError } from "../base/coded-error.ts";
 
-/** A request that failed. `code` is one of docs/network.md, or the system's, such as `ECONNREFUSED`. */
+/** A request that failed. `code` is one of docs/guide/network.md, or the system's, such as `ECONNREFUSED`. */
 export class FetchError extends CodedError {}
 
 /** A request that the rules forbid. `rule` names the setting that decided. */

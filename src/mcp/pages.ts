@@ -1,4 +1,4 @@
-// Cuts text into pages that no MCP client truncates. The manual's page on MCP clients lists their limits.
+// Cuts text to what every client passes on to its model. docs/reference/mcp-results.md has each client's own cut.
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { LIMITS } from "../../runtime/base/limits.ts";
 

@@ -21,7 +21,7 @@ const codex = (...settings) => ({
     ].flatMap((setting) => ["-c", setting]),
 });
 
-/** `section` is the client's heading in docs/mcp-clients.md, and `model` is what that section's table calls the model. */
+/** `section` is the client's heading in docs/guide/mcp-clients.md, and `model` is what that section's table calls the model. */
 export const CLIENTS = [
   {
     name: "Claude Code",

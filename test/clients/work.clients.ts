@@ -1,4 +1,4 @@
-// Real clients, set up as docs/mcp-clients.md says. Every assertion on a result is on what the client sent to the model.
+// Real clients, set up as docs/guide/mcp-clients.md says. Every assertion on a result is on what the client sent to the model.
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";

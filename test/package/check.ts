@@ -1,4 +1,4 @@
-// Installs the package outside the checkout, in each way that docs/install.md gives, and uses it.
+// Installs the package outside the checkout, in each way that docs/guide/install.md gives, and uses it.
 // Arguments narrow the matrix: `npm run check:package -- 24 26 pack local`.
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";

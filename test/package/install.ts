@@ -7,7 +7,7 @@ import { cacheFolder } from "../../sandbox/base/cache-folder.js";
 export const ROOT = join(import.meta.dirname, "../..");
 const TIMEOUT_MS = 600_000;
 
-/** The commands of docs/install.md. `$@` is `--global`, or nothing. */
+/** The commands of docs/guide/install.md. `$@` is `--global`, or nothing. */
 const INSTALL = 'npm install "$@" "$SOURCE"';
 /** The install command of the README. */
 const INSTALL_UNDER_ANY_NODE =

@@ -67,7 +67,7 @@ async function proxyWithToken(port, token) {
   return `http://${own}/mcp`;
 }
 
-/** What docs/mcp.md says is not offered. */
+/** What docs/guide/mcp.md says is not offered. */
 const NOT_OFFERED = /^(resources-|prompts-|completion-|server-sse-polling$)|sampling|elicitation/;
 
 test("every server scenario either must pass or is of what is not offered", async () => {

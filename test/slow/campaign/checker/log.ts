@@ -1,5 +1,4 @@
-// Checks promise P7: the audit chain is intact, and subscribers get each event once and in order. The hashes
-// are computed as the manual describes.
+// P7. The chain is computed as docs/reference/audit.md describes it.
 import { hash } from "node:crypto";
 import { fingerprintOf } from "../driver/subscriber.ts";
 
