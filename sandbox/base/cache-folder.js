@@ -1,4 +1,4 @@
-// Plain JavaScript, because the launcher needs it before anything is built.
+// Plain JavaScript, because src/launcher needs it before anything is built.
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 

@@ -32,7 +32,10 @@ export class FairSlots {
     this.#rule = rule;
   }
 
-  /** Waits for a slot, which is held until it is disposed of. Rejects with the signal's reason as soon as it aborts. */
+  /**
+   * Waits for a slot, which is held until it is disposed of. Rejects with the signal's reason as soon as it
+   * aborts.
+   */
   async acquire(name: string, signal: AbortSignal): Promise<Disposable> {
     signal.throwIfAborted();
     const owner = this.#owners.get(name) ?? { held: 0, waiters: new Set() };

@@ -24,7 +24,7 @@ function isInexact(literal: string): boolean {
   return mantissa.replace(".", "").padEnd(Number(exponent) + 1, "0") !== digits;
 }
 
-/** Returns the JSON with each inexact number turned into a string, or unchanged if it has none. */
+/** Returns the JSON with each inexact number made a string, or unchanged if it has none. */
 export function quoteInexactNumbers(json: string): string {
   if (!MAY_BE_INEXACT.test(json)) return json;
   let quoted = "";
@@ -40,7 +40,9 @@ export function quoteInexactNumbers(json: string): string {
   return copied === 0 ? json : quoted + json.slice(copied);
 }
 
-/** Finds the first inexact number, by comparing a parsed value with the same one parsed from the quoted text. */
+/**
+ * Finds the first inexact number, by comparing a parsed value with the same one parsed from the quoted text.
+ */
 export function firstInexactNumber(
   rounded: unknown,
   quoted: unknown,

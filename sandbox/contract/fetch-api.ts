@@ -18,7 +18,7 @@ export interface FetchResponse {
   readonly ok: boolean;
   readonly status: number;
   readonly statusText: string;
-  /** After any redirects. */
+  /** The final URL, after any redirects. */
   readonly url: string;
   readonly redirected: boolean;
   readonly headers: FetchHeaders;

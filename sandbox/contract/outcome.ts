@@ -23,7 +23,7 @@ export interface Clock {
   pause(): Disposable;
 }
 
-/** The daemon's side of one attempt's `ctx`. */
+/** What the daemon does when one attempt's tool uses its `ctx`. */
 export interface AttemptServices {
   log(message: string): void;
   progress(progress: Progress): void;

@@ -9,7 +9,7 @@ export interface UpstreamTool {
   server: string;
   /** The tool's name on its server. */
   remote_name: string;
-  /** Its input schema. */
+  /** The JSON Schema of the tool's input. */
   input: object;
 }
 

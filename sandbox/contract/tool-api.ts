@@ -42,7 +42,7 @@ export interface ToolDescription {
   runtime: string;
   effect: "read" | "write" | "external";
   cost: number;
-  /** JSON Schemas. */
+  /** The JSON Schemas of the tool's input and output. */
   input: Record<string, unknown>;
   output?: Record<string, unknown>;
 }

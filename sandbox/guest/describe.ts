@@ -8,7 +8,7 @@ export interface ErrorReport {
   fatal?: boolean;
 }
 
-/** Turns whatever a tool threw, even a string or null, into a report for the daemon. */
+/** Describes whatever a tool threw, even a string or null, for the daemon. */
 export function describeError(thrown: unknown): ErrorReport {
   const { message, stack, retryable } = Object(thrown) as Record<string, unknown>;
   // isolated-vm throws this ordinary error for a buffer above the memory limit, and does not end the isolate.

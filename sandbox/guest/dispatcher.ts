@@ -1,4 +1,4 @@
-// Runs beside the tool, in an isolate or a worker thread, and turns the daemon's commands into calls of the
+// Runs beside the tool, in an isolate or a worker thread, and obeys the daemon's commands by calling the
 // tool's hooks. Tool code can tamper with it, so the daemon checks everything that it sends.
 
 import { BusyMap } from "../base/busy-map.ts";

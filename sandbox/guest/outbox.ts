@@ -40,7 +40,7 @@ export class Outbox {
   }
 
   async call(run: number, method: string, params: unknown): Promise<unknown> {
-    // Made before the wait, so that its stack points at the tool's own line.
+    // The error is made before the wait, so that its stack points at the tool's own line.
     const failure = new Error();
     const call = ++this.#lastCall;
     this.sendNow({ type: "call", run, call, method, params });

@@ -36,7 +36,7 @@ export class Activation implements GuestHandle {
   readonly #send: (commandJson: string) => void;
   readonly #runs = new BusyMap<number, Run>();
   readonly #abandoned = new Map<number, Abandoned>();
-  /** Made when an attempt first waits for a nested call. */
+  /** Most tools make no nested calls, so the meter is created only when one first waits for such a call. */
   #meter: BusyMeter | undefined;
   #lastRun = 0;
   #state: "opening" | "open" | "deactivating" | "closed" = "opening";

@@ -10,7 +10,7 @@ import { MemoryWatch } from "./memory-watch.ts";
 
 const STDERR_DRAIN_MS = 200;
 
-/** The daemon's side of a guest. */
+/** The daemon's handle on one guest, which is told what the guest's host reports about it. */
 export interface GuestHandle {
   readonly session: string;
   readonly tool: ToolCode;

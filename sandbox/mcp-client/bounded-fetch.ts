@@ -31,7 +31,7 @@ export async function boundedFetch(url: string | URL, init?: RequestInit): Promi
     .pipeThrough(bound)
     .pipeThrough(new TextDecoderStream())
     .pipeThrough(isStream ? exactEvents() : exactBody())
-    // Node's TextEncoderStream goes through a text one character at a time.
+    // Node's TextEncoderStream is not used, because it is slow: it encodes one character at a time.
     .pipeThrough(new TransformStream({ transform: (text, out) => out.enqueue(Buffer.from(text)) }));
   return new Response(body, response);
 }

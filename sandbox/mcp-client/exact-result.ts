@@ -1,4 +1,4 @@
-// Keeps large numbers in an MCP result exact by turning them into strings. Refusing the result is not an
+// Keeps large numbers in an MCP result exact by making them strings. Refusing the result is not an
 // option, because the call has already taken effect.
 import { createParser } from "eventsource-parser";
 import { firstInexactNumber, quoteInexactNumbers } from "../base/inexact-numbers.ts";
@@ -7,7 +7,7 @@ import { truncateLine } from "../base/log-line.ts";
 type Message = { result?: { content?: unknown; structuredContent?: unknown } } | null;
 
 /**
- * If a server's message is a tool's result, turns its inexact numbers into strings and adds a note that says
+ * If a server's message is a tool's result, makes its inexact numbers strings and adds a note that says
  * so.
  */
 export function withExactResult(json: string): string {

@@ -18,7 +18,7 @@ export interface HopResponse {
   status: number;
   statusText: string;
   headers: Header[];
-  /** Decompressed. */
+  /** The body, already decompressed. */
   body: Buffer;
 }
 

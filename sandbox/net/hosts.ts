@@ -10,7 +10,7 @@ export interface Target {
 
 export interface HostRule {
   host: string;
-  /** Undefined: any port. */
+  /** Undefined if the rule covers every port. */
   port: number | undefined;
   /** Covers the names under `host`, and not `host` itself. */
   isWildcard: boolean;

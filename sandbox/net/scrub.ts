@@ -2,7 +2,7 @@
 
 export interface NamedValue {
   name: string;
-  /** Printable ASCII. */
+  /** The secret itself, which is always printable ASCII. */
   value: string;
 }
 

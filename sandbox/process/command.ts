@@ -22,7 +22,7 @@ export interface Command extends LaunchSpec {
   onOutput(text: string): void;
 }
 
-/** The command passed a limit and was ended. */
+/** The command exceeded a limit and was ended. */
 export class LimitError extends CodedError<ExceededLimit["code"]> {}
 
 const WATCH_MS = 50;

@@ -80,7 +80,9 @@ export interface Launcher {
 
 /** A launcher that enforces the confinement. */
 export interface Jail extends Launcher {
-  /** Why an overlay cannot be mounted on `workspace`, if it cannot. The folder `scratch` is made and removed. */
+  /**
+   * Why an overlay cannot be mounted on `workspace`, if it cannot. The folder `scratch` is made and removed.
+   */
   overlayProblem(workspace: string, scratch: string): Promise<string | undefined>;
 }
 

@@ -23,7 +23,7 @@ function decode(bytes: Uint8Array, contentType: string | null): string {
 }
 
 /**
- * Turns a response into a tool's output. An HTTP error status is an ordinary result, and does not fail the
+ * The tool's output for a response. An HTTP error status is an ordinary result, and does not fail the
  * job.
  */
 export async function httpResultOf(

@@ -24,7 +24,7 @@ export interface SwapPaths {
   aside: Buffer;
 }
 
-/** Resolves with false if the name is taken. */
+/** Moves `incoming` to `target`. Resolves with false if that name is taken. */
 export async function addFile(incoming: Buffer, target: Buffer): Promise<boolean> {
   return moveUnlessTaken(incoming, target);
 }

@@ -49,7 +49,7 @@ export class Transfer {
     this.#blobs = blobs;
     this.#changes = changes;
     this.#byPath = new Map(changes.map((change) => [change.path, change]));
-    // A file is prepared in the nearest folder that stays, so that one rename puts it in place.
+    // A new file is prepared in the nearest folder that exists throughout, so one rename puts it in place.
     const stays = (folder: TreePath): boolean => {
       const change = this.#byPath.get(folder);
       return !change || (isFolder(change.from) && isFolder(change.to));
@@ -70,7 +70,7 @@ export class Transfer {
     return this.#check(undefined);
   }
 
-  /** If this throws, or is cut off by a crash, call `revert`. */
+  /** Makes the changes. If this throws, or is cut off by a crash, call `revert`. */
   async carryOut(): Promise<void> {
     const begun = new Set<TreePath>();
     this.#begun = begun;

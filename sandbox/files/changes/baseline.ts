@@ -44,7 +44,7 @@ export class Baseline implements Disposable {
 
   constructor(workspace: Tree, since_ms = Date.now()) {
     this.#workspace = workspace;
-    // `Date.now` drops the fraction of a millisecond, and file times keep it.
+    // Rounded up, because `Date.now` drops the fraction of a millisecond that file times keep.
     this.#since_ms = since_ms + 1;
   }
 

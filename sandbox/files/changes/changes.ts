@@ -38,7 +38,7 @@ export interface FileChange {
   changed_by_user?: true;
 }
 
-/** Times do not count: a file that was only touched has not changed. */
+/** Whether two entries are equal. Times do not count, so a file that was only touched is the same. */
 export function isSame(a: Entry, b: Entry): boolean {
   if (a?.type === "file" && b?.type === "file") return a.hash === b.hash && a.mode === b.mode;
   if (a?.type === "directory" && b?.type === "directory") return a.mode === b.mode;
@@ -59,7 +59,7 @@ export function filesIn(edits: Edit[]): StoredFile[] {
 /** Whether a path is or lies in a `.git` folder, in any letter case, since some file systems ignore case. */
 export const isUnderGit = (path: TreePath): boolean => /(^|\/)\.git(\/|$)/i.test(path);
 
-/** A folder sorts before what it holds. */
+/** Orders by path, which puts a folder before what it holds. */
 export const byPath = (a: { path: TreePath }, b: { path: TreePath }): number => (a.path < b.path ? -1 : 1);
 
 function isChangedFile(path: TreePath, change: StagedChange | undefined): boolean {
@@ -81,7 +81,7 @@ export class ChangeSet {
     this.#below = below;
   }
 
-  /** What this set adds to the one below. */
+  /** This set's own changes, without those of the set below it. */
   get edits(): Edit[] {
     return [...this.#own];
   }

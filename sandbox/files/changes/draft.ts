@@ -29,7 +29,7 @@ import {
 import type { SeenCopies } from "./seen-files.ts";
 import { StagedTree } from "./staged-tree.ts";
 
-/** Node can read the mask only by setting it, so it is read once, before any other thread makes files. */
+/** Node can read the umask only by setting it, so it is read once, before any other thread makes files. */
 const UMASK = process.umask();
 export const NEW_FILE_MODE = 0o666 & ~UMASK;
 export const NEW_FOLDER: Entry = { type: "directory", mode: 0o777 & ~UMASK };

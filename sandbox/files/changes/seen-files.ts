@@ -7,7 +7,10 @@ import type { TreePath } from "../tree/paths.ts";
 import type { FileNode } from "../tree/tree.ts";
 import type { Entry, StoredFile } from "./changes.ts";
 
-/** The version of one of the user's files that an agent has read. A file too large to read whole has only its stamp. */
+/**
+ * The version of one of the user's files that an agent has read. A file too large to read whole has only its
+ * stamp.
+ */
 export type SeenFile = { stamp?: string; file?: StoredFile } | null;
 
 /**

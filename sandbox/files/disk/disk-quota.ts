@@ -46,7 +46,9 @@ export class DiskQuota {
     return undefined;
   }
 
-  /** Watches a running program until the result is disposed of. `measure` gives the bytes that it has written. */
+  /**
+   * Watches a running program until the result is disposed of. `measure` gives the bytes that it has written.
+   */
   watch(measure: () => Promise<number>, onExcess: (why: FileError) => void): Disposable {
     const ending = new AbortController();
     this.#untilExcess(measure, ending.signal).then(

@@ -11,7 +11,7 @@ const O_PATH = 0o10000000;
  * and its use.
  */
 export function pin(path: Buffer): { path: Buffer | string } & Disposable {
-  // Without Linux there is no jail to escape from.
+  // Other systems have no jail to escape from, so the plain path will do.
   if (process.platform !== "linux") return { path, [Symbol.dispose]() {} };
   const descriptor = openSync(path, O_PATH | constants.O_NOFOLLOW);
   const pinned = { path: `/proc/self/fd/${descriptor}`, [Symbol.dispose]: () => closeSync(descriptor) };

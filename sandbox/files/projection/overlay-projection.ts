@@ -139,7 +139,7 @@ export class OverlayProjection implements Projection {
 
 async function isOpaque(folder: Buffer): Promise<boolean> {
   const { getAttributeSync } = await import("@napi-rs/xattr");
-  // By descriptor, since the library takes only names that are UTF-8.
+  // The folder is named by a descriptor, since the library takes only names that are UTF-8.
   const descriptor = openSync(folder, "r");
   try {
     return getAttributeSync(`/proc/self/fd/${descriptor}/.`, "user.overlay.opaque")?.toString() === "y";

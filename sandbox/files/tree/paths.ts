@@ -14,7 +14,7 @@ export const childOf = (folder: TreePath, name: string): TreePath =>
 export const parentOf = (path: TreePath): TreePath => path.slice(0, Math.max(0, path.lastIndexOf("/")));
 export const nameOf = (path: TreePath): string => path.slice(path.lastIndexOf("/") + 1);
 
-/** Outermost first, without the root. */
+/** The folders that hold a path, outermost first, without the root. */
 export function foldersAbove(path: TreePath): TreePath[] {
   const folders: TreePath[] = [];
   for (let end = path.indexOf("/"); end !== -1; end = path.indexOf("/", end + 1))
@@ -26,7 +26,7 @@ export function foldersAbove(path: TreePath): TreePath[] {
 export const onDisk = (root: string, path: TreePath): Buffer =>
   Buffer.from(`${fromText(root)}/${path}`, "latin1");
 
-/** Compares whole segments, so that `/app-secrets` is not inside `/app`. Both must be resolved. */
+/** Whether `path` is `folder` or lies in it: `/app-secrets` is not in `/app`. Both must be resolved. */
 export function isWithin(folder: string, path: string): boolean {
   return path === folder || folder === "" || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }

@@ -30,7 +30,10 @@ type Match = [path: string, line: number, text: string];
 
 const ERROR_CHARS = 2000;
 const FEW_MATCHES = 5000;
-/** With `--null` a match is `./PATH NUL LINE:TEXT`. A path may hold line breaks; a notice about a binary file is skipped. */
+/**
+ * With `--null` a match is `./PATH NUL LINE:TEXT`. A path may hold line breaks; a notice about a binary file
+ * is skipped.
+ */
 const MATCH = /(?<=^|\n)\.\/((?:(?!\n\.\/)[^\0])*)\0(\d+):([^\n]*)\n/g;
 
 function ripgrepArgs(tree: Tree, path: TreePath, query: SearchQuery): string[] {
@@ -71,7 +74,7 @@ export async function searchFiles(
     node.type === "directory" && !query.include_ignored ? inheritedIgnoreFiles(tree, top) : [];
   const isRootOnly = inherited[0]?.folder === "";
   const isIgnored = inherited.length > 0 && !isRootOnly ? ignoredBelow(tree, top, inherited) : () => false;
-  // Applied here, because a glob given to ripgrep would override `.gitignore`.
+  // The glob is applied here, because one given to ripgrep would override `.gitignore`.
   const fitsGlob = query.glob ? globMatcher(query.glob) : () => true;
   const isWanted = (path: TreePath): boolean =>
     (tree.hidden === undefined || !isWithin(tree.hidden, path)) && fitsGlob(shown(path)) && !isIgnored(path);
@@ -118,7 +121,7 @@ async function* run(start: StartRipgrep, args: string[]): AsyncGenerator<Match> 
   try {
     yield* matchesIn(child.stdout);
     const [status] = await ended;
-    // Status 1 is "no match"; 2 without a message is a file that could not be read.
+    // Not errors: status 1, which means no match, and status 2 with no message, for an unreadable file.
     if (status === null || (status > 1 && errors !== "")) {
       throw new FileError("EINVAL", errors.replace(/^rg: /, "").trim() || "the search was stopped");
     }

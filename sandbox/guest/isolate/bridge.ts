@@ -2,7 +2,7 @@ export type WebLibrary = "text" | "url" | "clone" | "encodings";
 
 /** All that an isolate can ask of its host. Only strings and numbers pass, either way. */
 export interface Bridge {
-  /** Does not wait for the host. */
+  /** Sends a batch of reports without waiting for the host. */
   post(batch: string): void;
   postAndWait(batch: string): void;
   startTimer(id: number, delay_ms: number): void;
@@ -11,7 +11,7 @@ export interface Bridge {
   /** `atob` and `btoa` give undefined where the web's functions would throw. */
   atob(base64: string): string | undefined;
   btoa(binary: string): string | undefined;
-  /** One character for each byte. */
+  /** Random bytes as a string, with one character for each byte. */
   randomBytes(count: number): string;
   randomUUID(): string;
 }

@@ -49,7 +49,7 @@ export class JailLayout {
         "--hostname",
         "toolward",
       ],
-      // Read-only, because the kernel lets root write its settings there even without capabilities.
+      // /proc is read-only, because the kernel lets root write its settings there even without capabilities.
       ...["--proc", "/proc", "--remount-ro", "/proc"],
       ...[
         "--dev",
