@@ -3,7 +3,7 @@ const MIB = 1024 * KIB;
 
 /**
  * The limits that the sandbox enforces. runtime/base/limits.ts adds them to `LIMITS`, and their notes become
- * docs/limits.md.
+ * docs/reference/limits.md.
  */
 export const SANDBOX_LIMITS = {
   output_bytes: 4 * MIB, // A job's output as JSON; a larger one fails the job with `invalid_output`
