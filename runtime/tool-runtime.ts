@@ -116,7 +116,7 @@ export class ToolRuntime implements JobControl {
       tool: tool.code,
       timeout_ms: tool.manifest.limits.timeout_ms,
     });
-    const broker = newBroker({ job, tool, permit, runtime: this });
+    const broker = newBroker({ job, tool, started_ms: Date.now(), permit, runtime: this });
     let outcome: Outcome;
     this.#permits.set(job.id, permit);
     try {

@@ -43,9 +43,10 @@ export class AttemptFiles {
     this.#mayWrite = workspace === "write";
     this.#isInPlace = stages.isInPlace(stage);
     if (this.#isInPlace) return;
-    const history = stages.historyOf(plan, stage);
-    if (this.#mayWrite) this.#draft = new Draft(stage, history);
-    else this.#reads = new AgentReads(stage.tree, stage.seenCopies, history.seen);
+    if (this.#mayWrite) {
+      const history = stages.historyOf(plan, stage, job.created_ms);
+      this.#draft = new Draft(stage, { ...history, started_ms: attempt.started_ms });
+    } else this.#reads = new AgentReads(stage.tree, stage.seenCopies, stages.historyOf(plan, stage));
   }
 
   get tree(): StagedTree {
@@ -60,6 +61,10 @@ export class AttemptFiles {
   read(path: string, range: ByteRange = {}): Promise<Buffer> {
     if (this.#draft) return readToEdit(this.tree, this.#draft.bases, path, range);
     return this.#reads?.read(path, range) ?? readFile(this.tree, path, range.offset, range.length);
+  }
+
+  noteShown(path: string, range: ByteRange): void {
+    this.#reads?.narrow(path, range);
   }
 
   async change(work: (draft: Draft) => Promise<void>): Promise<void> {
@@ -111,10 +116,10 @@ export class AttemptFiles {
     return edits;
   }
 
-  /** Queued before the job's outcome, and so on disk before the agent hears. A failed read has shown only that nothing is there. */
+  /** Queued before the job's outcome, and so on disk before the agent hears. */
   #noteReads(hasSucceeded: boolean): void {
     const { plan } = this.#attempt.job;
-    const versions = [...(this.#reads?.versions ?? [])].filter(([, seen]) => hasSucceeded || seen === null);
+    const versions = this.#reads?.learnt(hasSucceeded) ?? [];
     if (versions.length === 0) return;
     const note = (tx: Transaction): void => {
       if (tx.plans.get(plan).ended_ms === null) tx.seenFiles.note(plan, versions);

@@ -7,6 +7,7 @@ import type { LoadedTool } from "../tools/tool.ts";
 export interface Attempt {
   readonly job: Job;
   readonly tool: LoadedTool;
+  readonly started_ms: number;
   /** Revoking it stops the attempt. */
   readonly permit: Permit;
   /** For the attempt's nested calls. */

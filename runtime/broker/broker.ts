@@ -23,6 +23,7 @@ interface BrokerParts {
 export class Broker implements AttemptServices, AttemptScope {
   readonly job: Job;
   readonly tool: LoadedTool;
+  readonly started_ms: number;
   readonly permit: Permit;
   readonly runtime: JobControl;
   hasLostResponse = false;
@@ -33,10 +34,11 @@ export class Broker implements AttemptServices, AttemptScope {
   #files: AttemptFiles | undefined;
   #calls: Set<Promise<unknown>> | undefined;
 
-  constructor(parts: BrokerParts, { job, tool, permit, runtime }: Attempt) {
+  constructor(parts: BrokerParts, { job, tool, started_ms, permit, runtime }: Attempt) {
     this.#parts = parts;
     this.job = job;
     this.tool = tool;
+    this.started_ms = started_ms;
     this.permit = permit;
     this.runtime = runtime;
   }

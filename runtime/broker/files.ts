@@ -44,6 +44,10 @@ export const fileMethods = (machine: Machine): Record<string, CtxMethod> => ({
     z.strictObject({ path, offset: count.optional(), length: count.optional() }),
     async (scope, { path, ...range }) => (await scope.files.read(path, range)).toString("base64"),
   ),
+  "fs.noteShown": ctxMethod(
+    z.strictObject({ path, offset: count, length: count }),
+    (scope, { path, ...range }) => scope.files.noteShown(path, range),
+  ),
   "fs.list": ctxMethod(z.strictObject({ ...page, recursive: flag }), (scope, query) =>
     listFiles(scope.files.tree, query),
   ),

@@ -53,6 +53,7 @@ export class Applier {
       if (ended_ms !== null) throw new Error(`the plan was ${state} meanwhile`);
       tx.stages.setTransfer(plan.id, "applied");
       tx.trackRecords.noteApplied(plan.project, 1);
+      tx.seenFiles.note(plan.id, stages.seenAfterApply(plan, steps));
       this.#endAsApplied(tx, plan, covers);
     };
     const marked = steps.filter((step) => step.changed_by_user).map(({ path }) => path);

@@ -46,6 +46,7 @@ export function createPlan(
   });
   const profile = resolveProfile(name, tx.profiles.definitions);
   const guardrails = tighten(action?.guardrails, asked.guardrails);
+  const work_began_ms = asked.follows === undefined ? null : workBeganMs(tx, session, asked.follows);
   const plan = tx.plans.insert({
     id: newId("pln"),
     session: session.id,
@@ -63,12 +64,20 @@ export function createPlan(
     revision: 0,
     changed_files: 0,
     created_ms: Date.now(),
+    work_began_ms,
     ended_ms: null,
   });
   const context = { profile: name, source, action: asked.action, guardrails, policy: plan.policy };
   tx.audit.append("plan.created", subjectOfPlan(plan), { context });
   tx.afterCommit(() => stages.surveyFor(plan));
   return plan;
+}
+
+function workBeganMs({ plans }: Transaction, session: Session, follows: string): number {
+  const earlier = plans.find(follows);
+  if (earlier?.session !== session.id)
+    throw new RequestError("not_found", `There is no plan ${quote(follows)}.`);
+  return earlier.work_began_ms ?? earlier.created_ms;
 }
 
 function assertMayName(session: Session, profile: string | undefined): void {

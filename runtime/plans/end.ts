@@ -21,7 +21,6 @@ export function endPlan(tx: Transaction, runtime: JobControl, plan: Plan, ending
   }
   tx.steps.forgetFailures(plan.id);
   tx.stages.forget(plan.id);
-  if (plan.workspace !== null)
-    tx.seenFiles.handToSession(plan, (state === "applied" && tx.stages.transferSteps(plan.id)) || []);
+  if (plan.workspace !== null) tx.seenFiles.handToSession(plan);
   return tx.plans.get(plan.id);
 }

@@ -3,13 +3,15 @@ import { join } from "node:path";
 import { LRUCache } from "lru-cache";
 import { OpenedFolders } from "../../sandbox/files/apply/opened-folders.ts";
 import { Baseline } from "../../sandbox/files/changes/baseline.ts";
-import type { PlanHistory } from "../../sandbox/files/changes/bases.ts";
 import { Blobs } from "../../sandbox/files/changes/blobs.ts";
-import type { Edit } from "../../sandbox/files/changes/changes.ts";
+import type { Edit, FileChange } from "../../sandbox/files/changes/changes.ts";
 import { changesToApply } from "../../sandbox/files/changes/file-changes.ts";
+import type { PlanHistory } from "../../sandbox/files/changes/history.ts";
+import { isSeenVersion, type SeenFile, UNREAD } from "../../sandbox/files/changes/seen-files.ts";
 import { removeFolder } from "../../sandbox/files/disk/disk.ts";
 import { OwnerAccess } from "../../sandbox/files/disk/owner-access.ts";
 import { Stage } from "../../sandbox/files/stage.ts";
+import type { TreePath } from "../../sandbox/files/tree/paths.ts";
 import { DiskTree } from "../../sandbox/files/tree/tree.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Config } from "../config/config.ts";
@@ -67,16 +69,36 @@ export class Stages {
     this.#starts.set(id, new Baseline(new DiskTree(workspace, this.#settings.home), created_ms).survey());
   }
 
-  /** What the agent has seen of the workspace. The survey does not outlast a restart; after one, only file times show what has changed. */
-  historyOf({ id, session, created_ms }: Plan, stage: Stage): PlanHistory {
+  /**
+   * What the agent had seen of the workspace when it sent a call at `sent_ms`. The survey does not outlast a
+   * restart; after one, only file times show what has changed.
+   */
+  historyOf({ id, session, created_ms, work_began_ms }: Plan, stage: Stage, sent_ms = Infinity): PlanHistory {
     const { seenFiles } = this.#store;
+    const { workspace } = stage.tree;
     return {
-      start: this.#starts.get(id) ?? new Baseline(stage.tree.workspace, created_ms),
+      planStart: this.#starts.get(id) ?? new Baseline(workspace, created_ms),
+      workStart: work_began_ms === null ? undefined : new Baseline(workspace, work_began_ms),
       seen: {
-        inPlan: (path) => seenFiles.find(id, path),
+        inPlan(path) {
+          const seen = seenFiles.find(id, path);
+          return (seen?.read_ms ?? 0) > sent_ms ? UNREAD : seen;
+        },
         inEarlierPlans: (path) => seenFiles.find(session, path),
       },
     };
+  }
+
+  /** An agent knows the files that it has applied, but for those in which it has kept a change of the user's unread. */
+  seenAfterApply(plan: Plan, applied: FileChange[]): [TreePath, SeenFile][] {
+    const stage = this.of(plan);
+    return applied.map(({ path, to }) => {
+      if (to?.type !== "file") return [path, null];
+      const staged = stage?.tree.changes.get(path);
+      const seen = this.#store.seenFiles.find(plan.id, path);
+      const isUnread = staged?.unread === "kept" && (seen === undefined || !isSeenVersion(seen, staged.base));
+      return [path, isUnread ? UNREAD : { file: to }];
+    });
   }
 
   undoBlobs(plan: string): Blobs {

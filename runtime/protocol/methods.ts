@@ -87,12 +87,13 @@ export const METHODS = {
   ),
 
   "plan.create": anyone(
-    "Opens a plan and freezes its profile. The operator names the `session`.",
+    "Opens a plan and freezes its profile. The operator names the `session`. With `follows`, the agent goes on from that plan, and the user's edits since it began count as unread.",
     {
       session: id.optional(),
       profile: profileName.optional(),
       action: name.optional(),
       guardrails: guardrailsSchema.optional(),
+      follows: id.optional(),
     },
     shape.plan,
   ),

@@ -55,6 +55,11 @@ export interface Files {
   /** Throws `EILSEQ` if the file is not UTF-8. */
   readText(path: string): Promise<string>;
   readBytes(path: string, range?: { offset?: number; length?: number }): Promise<Uint8Array>;
+  /**
+   * Says that, of all that the tool has read of a file, only this part reaches the agent. Without it, a
+   * change of the user's in any part that was read counts as seen.
+   */
+  noteShown(path: string, range: { offset: number; length: number }): Promise<void>;
   stat(path: string): Promise<FileEntry>;
   list(path?: string, options?: ListOptions): Promise<Listing>;
   search(pattern: string, options?: SearchOptions): Promise<SearchResult>;

@@ -59,7 +59,7 @@ export class Stage implements StageParts {
   constructor(workspace: Tree, settings: StageSettings) {
     this.tree = new StagedTree(workspace, new ChangeSet(), new Blobs(join(settings.folder, "blobs")));
     this.quota = new DiskQuota(settings, () => this.#bytes);
-    this.seenCopies = new SeenCopies(join(settings.folder, "seen"));
+    this.seenCopies = new SeenCopies(join(settings.folder, "seen"), this.quota);
     this.ownerAccess = settings.ownerAccess;
     this.#settings = settings;
   }

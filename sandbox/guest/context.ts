@@ -49,6 +49,7 @@ export class AttemptContext implements Context {
     return {
       readText: async (path) => await attempt.call("fs.readText", { path }),
       readBytes: async (path, range) => fromBase64(await attempt.call("fs.readBytes", { ...range, path })),
+      noteShown: async (path, range) => await attempt.call("fs.noteShown", { ...range, path }),
       stat: async (path) => await attempt.call("fs.stat", { path }),
       list: async (path, options) => await attempt.call("fs.list", { ...options, path }),
       search: async (pattern, options) => await attempt.call("fs.search", { ...options, pattern }),

@@ -119,8 +119,8 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   }
 
   /** Opens the next plan, with the same action and guardrails as the one that ended. */
-  async #renew({ action, guardrails }: PlanView): Promise<PlanView> {
-    const plan = await this.api.call("plan.create", { guardrails, action: action ?? undefined });
+  async #renew({ id, action, guardrails }: PlanView): Promise<PlanView> {
+    const plan = await this.api.call("plan.create", { guardrails, action: action ?? undefined, follows: id });
     this.#planId = plan.id;
     this.#forgetTools();
     return plan;

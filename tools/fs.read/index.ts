@@ -36,7 +36,10 @@ export async function execute(input: Input, { fs }: Context): Promise<Output> {
   let offset = input.offset ?? 0;
   let page = await pageAt(offset);
   if (isUtf8 && offset === 0 && markedUtf16(page)) throw notTextError(path, page, encoding);
-  if (!isUtf16 && looksBinary(page)) return { path, size, binary: true };
+  if (!isUtf16 && looksBinary(page)) {
+    await fs.noteShown(input.path, { offset, length: 0 });
+    return { path, size, binary: true };
+  }
   if (isUtf16 ? offset % 2 === 1 : isUtf8 && offset > 0 && (page[0] ?? 0) >> 6 === 0b10)
     throw new Error(
       `The offset ${offset} is inside a character of ${encoding.name}. Give a \`next_offset\`, or a \`line\`.`,
@@ -55,6 +58,7 @@ export async function execute(input: Input, { fs }: Context): Promise<Output> {
   const bytes = page.subarray(0, length);
   const content = encoding.decode(bytes);
   if (content === undefined) throw notTextError(path, bytes, encoding);
+  if (length < size) await fs.noteShown(input.path, { offset, length });
   return {
     path,
     size,

@@ -29,6 +29,8 @@ export interface Plan {
   readonly revision: number;
   readonly changed_files: number;
   readonly created_ms: number;
+  /** For a plan that follows another: when the first plan of that series began. */
+  readonly work_began_ms: number | null;
   readonly ended_ms: number | null;
 }
 

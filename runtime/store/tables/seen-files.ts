@@ -1,5 +1,4 @@
 import type { Statement } from "better-sqlite3";
-import type { FileChange } from "../../../sandbox/files/changes/changes.ts";
 import type { SeenFile } from "../../../sandbox/files/changes/seen-files.ts";
 import { LIMITS } from "../../base/limits.ts";
 import type { Committer } from "../engine/committer.ts";
@@ -46,13 +45,9 @@ export class SeenFileTable {
       });
   }
 
-  /** An agent remembers in its next plan what it read and `applied` in this one, so the session keeps that. */
-  handToSession({ id, session }: Plan, applied: FileChange[]): void {
+  /** An agent remembers in its next plan what it read in this one, so the session keeps that. */
+  handToSession({ id, session }: Plan): void {
     this.#committer.write(this.#handOver, session, id);
-    this.note(
-      session,
-      applied.map(({ path, to }) => [path, to?.type === "file" ? { file: to } : null]),
-    );
     this.#committer.write(this.#forgetAbsent, session);
   }
 

@@ -32,6 +32,9 @@ const LISTINGS = new LRUCache<string, FolderListing>({
   sizeCalculation: ({ names }) => names.size + 1,
 });
 
+/** Whether a path lies outside the folders that the survey skips. */
+export const isSurveyed = (path: TreePath): boolean => !path.split("/").some((name) => UNSURVEYED.has(name));
+
 export type ChangeStatus = "same" | "changed" | "unsure";
 
 export class Baseline implements Disposable {
@@ -92,6 +95,11 @@ export class Baseline implements Disposable {
       hasParentChanged = hasChanged;
     }
     return status;
+  }
+
+  /** Whether the path's own change time is later than the baseline's moment. */
+  isNewer(path: TreePath): boolean {
+    return this.#isNewer(this.#stat(path));
   }
 
   /** Whether the user has removed a path that does not exist now. */

@@ -1,11 +1,12 @@
 // Decides which version of the user's file a job's write starts from: its base. An apply goes ahead only if
 // the workspace still holds the base, so no edit of the user's is overwritten unseen. Where the base is
 // uncertain, the change is marked for a person to judge.
-import type { TreePath } from "../tree/paths.ts";
+import { foldersAbove, type TreePath } from "../tree/paths.ts";
 import type { Tree, TreeNode } from "../tree/tree.ts";
 import { Baseline } from "./baseline.ts";
 import { type Entry, isFolder, isSame, type StagedChange, type StoredFile } from "./changes.ts";
-import { isSeenVersion, type SeenFile, type SeenFiles } from "./seen-files.ts";
+import { mayHoldUnreadChange, type PlanHistory } from "./history.ts";
+import { isSeenVersion } from "./seen-files.ts";
 
 /** Who makes a change: a tool through `ctx.fs`, or a program that was shown the workspace as of `view`. */
 export type Writer = { kind: "tool" } | { kind: "program"; view: Baseline };
@@ -28,13 +29,9 @@ export interface UserFiles {
   takeSeen(file: StoredFile): Promise<Entry | undefined>;
 }
 
-/**
- * What a plan knows of the workspace's past: the versions that the agent read, and the state when the plan
- * began.
- */
-export interface PlanHistory {
-  seen: SeenFiles;
-  start: Baseline;
+export interface JobHistory extends PlanHistory {
+  /** When the attempt began. */
+  started_ms: number;
 }
 
 /** Size and modification time. The change time is left out, because unlocking a file to read it alters that. */
@@ -43,7 +40,7 @@ const contentStamp = (node: TreeNode | undefined): string | undefined =>
 
 /** Finds the base of each write that one job makes. */
 export class BaseVersions {
-  readonly #history: PlanHistory | undefined;
+  readonly #history: JobHistory | undefined;
   readonly #userFiles: UserFiles;
   readonly #jobStart: Baseline;
   /**
@@ -53,10 +50,10 @@ export class BaseVersions {
   readonly #read = new Map<TreePath, string | undefined>();
 
   /** Writes that go straight to the workspace have no `history`. */
-  constructor(workspace: Tree, userFiles: UserFiles, history: PlanHistory | undefined) {
+  constructor(workspace: Tree, userFiles: UserFiles, history: JobHistory | undefined) {
     this.#history = history;
     this.#userFiles = userFiles;
-    this.#jobStart = new Baseline(workspace);
+    this.#jobStart = new Baseline(workspace, history?.started_ms);
   }
 
   /** Records a read. A later write of that path counts as an edit, which keeps what the user had put there. */
@@ -71,11 +68,12 @@ export class BaseVersions {
     if (unread !== "kept" || (staged && isSame(staged.entry, entry))) return { base, raced, unread };
 
     const seen = this.#history?.seen.inPlan(path);
-    if (staged && seen !== undefined && isSeenVersion(seen, base, undefined)) return { base, raced };
+    if (staged && seen !== undefined && isSeenVersion(seen, base)) return { base, raced };
     if (writer.kind === "tool" && this.#read.has(path) && entry !== null) return { base, raced, unread };
     // The writer has not seen the user's change. A tool's write is based on the version that the agent read,
     // if there is one. What a program's write is based on is unknown.
-    if (writer.kind === "program" || seen === undefined || (seen === null && entry === null))
+    const hasNotRead = seen === undefined || seen?.shown_bytes !== undefined;
+    if (writer.kind === "program" || hasNotRead || (seen === null && entry === null))
       return { base, raced, unread: "at risk" };
     if (seen === null) return { base: null, raced };
     const seenBase = seen.file && (await this.#userFiles.takeSeen(seen.file));
@@ -91,28 +89,28 @@ export class BaseVersions {
     const node = look(path);
     const stamp = node?.type === "file" ? node.stamp : undefined;
     const since = (baseline: Baseline | undefined) => baseline?.[node ? "ofPresent" : "ofAbsent"](path);
-    const sinceView = since(writer.kind === "program" ? writer.view : undefined);
-    const [sinceJob, sincePlan] = [since(this.#jobStart), since(this.#history?.start)];
+    // A server outlives its calls. An edit in place that came before this call is one that it can see.
+    const view = writer.kind === "program" ? writer.view : undefined;
+    const isInPlace = view && node?.type === "file" && isAtMostEditedInPlace(view, path);
+    const [sinceView, sinceJob] = [isInPlace ? "same" : since(view), since(this.#jobStart)];
     const base = await take(node);
 
     const readStamp = this.#read.get(path);
     const hasMoved = contentStamp(look(path)) !== contentStamp(node) || (readStamp ?? stamp) !== stamp;
-    if (hasMoved || sinceView === "changed" || sinceJob === "changed") return { base, raced: true };
-    if (!this.#history || isFolder(base) || (base === null && isFolder(entry))) return { base };
+    const history = this.#history;
+    const seen = history?.seen.inPlan(path);
+    // However its times have changed, a file that is just as the agent read it holds no change of the user's.
+    const isAsRead = seen?.file !== undefined && isSeenVersion(seen, base) && isSame(seen.file, base);
+    if (hasMoved || (!isAsRead && [sinceView, sinceJob].includes("changed"))) return { base, raced: true };
+    if (!history || isFolder(base) || (base === null && isFolder(entry))) return { base };
 
-    const differsFrom = (seen: SeenFile | undefined): boolean =>
-      seen !== undefined && !isSeenVersion(seen, base, stamp);
-    const { seen } = this.#history;
-    const seenInPlan = seen.inPlan(path);
-    const mayBeNew =
-      sinceView === "unsure" ||
-      sincePlan === "changed" ||
-      // For a missing file, "unsure" is ignored: it would mark every new file in a folder that the user has
-      // worked in.
-      (sincePlan === "unsure" && base !== null) ||
-      (writer.kind === "tool" && differsFrom(seen.inEarlierPlans(path)));
-    return (seenInPlan === undefined ? mayBeNew : differsFrom(seenInPlan))
-      ? { base, unread: "kept" }
-      : { base };
+    const isUnread =
+      (seen === undefined && sinceView === "unsure") ||
+      mayHoldUnreadChange(history, path, base && { ...base, stamp });
+    return isUnread ? { base, unread: "kept" } : { base };
   }
 }
+
+/** Whether no folder above a path has changed, so that nothing there can have been replaced, moved or deleted. */
+const isAtMostEditedInPlace = (view: Baseline, path: TreePath): boolean =>
+  !["", ...foldersAbove(path)].some((folder) => view.isNewer(folder));

@@ -15,7 +15,7 @@ import {
   type TreePath,
 } from "../tree/paths.ts";
 import { type FileNode, nodeAt, type TreeNode, walkTree } from "../tree/tree.ts";
-import { BaseVersions, type PlanHistory, type UserFiles, type Writer } from "./bases.ts";
+import { BaseVersions, type JobHistory, type UserFiles, type Writer } from "./bases.ts";
 import {
   ChangeSet,
   type Edit,
@@ -61,7 +61,7 @@ export class Draft {
   readonly #hashes = new Set<string>();
   #bytes = 0;
 
-  constructor(stage: StageParts, history?: PlanHistory) {
+  constructor(stage: StageParts, history?: JobHistory) {
     const { workspace, changes, blobs } = stage.tree;
     this.#stage = stage;
     this.tree = new StagedTree(workspace, new ChangeSet(changes), blobs);

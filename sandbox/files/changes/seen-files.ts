@@ -3,15 +3,28 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { hasRoom } from "../disk/disk.ts";
+import type { DiskQuota } from "../disk/disk-quota.ts";
 import type { TreePath } from "../tree/paths.ts";
 import type { FileNode } from "../tree/tree.ts";
-import type { Entry, StoredFile } from "./changes.ts";
+import type { StoredFile } from "./changes.ts";
 
-/**
- * The version of one of the user's files that an agent has read. A file too large to read whole has only its
- * stamp.
- */
-export type SeenFile = { stamp?: string; file?: StoredFile } | null;
+/** A version of one of the user's files that an agent has read. A file too large to read whole has only its stamp. */
+export interface SeenVersion {
+  stamp?: string;
+  file?: StoredFile;
+  /** Set if the version holds a change of the user's, and the agent has been shown only this much of its start. */
+  shown_bytes?: number;
+  /** Set if the read showed the agent a change of the user's. A write that was sent earlier knows nothing of it. */
+  read_ms?: number;
+}
+
+export type SeenFile = SeenVersion | null;
+
+/** Stands for any version that holds a change of the user's that the agent has not read. */
+export const UNREAD: SeenVersion = { shown_bytes: 0 };
+
+/** What is at a path, with as much as is known of a file's content. */
+export type FileVersion = { type: string; hash?: string; stamp?: string } | null;
 
 /**
  * What an agent has read. Undefined means that it never read the path, and null that it found nothing there.
@@ -22,13 +35,11 @@ export interface SeenFiles {
   inEarlierPlans(path: TreePath): SeenFile | undefined;
 }
 
-/**
- * Whether `entry` is the version that the agent read. `stamp` is that of the file that `entry` came from, if
- * known.
- */
-export function isSeenVersion(seen: SeenFile, entry: Entry, stamp: string | undefined): boolean {
-  if (seen === null || entry?.type !== "file") return seen === null && entry === null;
-  return seen.file ? seen.file.hash === entry.hash : seen.stamp === stamp;
+/** Whether the agent has read this version. */
+export function isSeenVersion(seen: SeenFile, version: FileVersion): boolean {
+  if (seen === null || version?.type !== "file") return seen === null && version === null;
+  if (seen.shown_bytes !== undefined) return false;
+  return seen.file ? seen.file.hash === version.hash : seen.stamp === version.stamp;
 }
 
 /**
@@ -37,10 +48,12 @@ export function isSeenVersion(seen: SeenFile, entry: Entry, stamp: string | unde
  */
 export class SeenCopies {
   readonly #folder: string;
+  readonly #quota: DiskQuota;
   #bytes = 0;
 
-  constructor(folder: string) {
+  constructor(folder: string, quota: DiskQuota) {
     this.#folder = folder;
+    this.#quota = quota;
   }
 
   sourceOf({ hash }: StoredFile): Buffer {
@@ -50,7 +63,7 @@ export class SeenCopies {
   /**
    * Records a version that was read. A copy that does not fit is skipped: the hash still detects a conflict.
    */
-  async keep({ mode, mtime_ms, stamp }: FileNode, bytes: Buffer): Promise<SeenFile> {
+  async keep({ mode, mtime_ms, stamp }: FileNode, bytes: Buffer): Promise<SeenVersion> {
     const file = {
       type: "file",
       mode,
@@ -59,12 +72,15 @@ export class SeenCopies {
       hash: hashBytes("sha256", bytes),
     } as const;
     this.#bytes += bytes.length;
-    if (this.#bytes <= SANDBOX_LIMITS.seen_bytes_per_plan) await this.#write(file, bytes).catch(() => {});
+    const fits = this.#bytes <= SANDBOX_LIMITS.seen_bytes_per_plan && !this.#quota.refusalOf(this.#bytes);
+    if (fits) await this.#write(file, bytes).catch(() => {});
     return { stamp, file };
   }
 
   async #write(file: StoredFile, bytes: Buffer): Promise<void> {
     await mkdir(this.#folder, { recursive: true });
-    if (hasRoom(this.#folder, bytes.length)) await writeFile(this.sourceOf(file), bytes, { flag: "wx" });
+    // A copy only improves a diff, so it must never take the room that another plan needs for its work.
+    if (hasRoom(this.#folder, SANDBOX_LIMITS.seen_bytes_per_plan))
+      await writeFile(this.sourceOf(file), bytes, { flag: "wx" });
   }
 }

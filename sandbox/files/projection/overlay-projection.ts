@@ -83,9 +83,12 @@ export class OverlayProjection implements Projection {
     return [...changed, ...hidden];
   }
 
-  /** Never, since the user's writes to a file show through an overlay at once. */
-  async isBehind(): Promise<boolean> {
-    return false;
+  /**
+   * The user's writes to a file show through an overlay at once, unless the program has a copy of its own on
+   * top. It has one of each file that it wrote and left as it was, which the stage does not hold.
+   */
+  async isBehind({ changes }: StagedTree): Promise<boolean> {
+    return this.#collected.entries().some(([path, node]) => node.type === "file" && !changes.get(path));
   }
 
   writtenBytes(): Promise<number> {

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
+import { smallDisk } from "../../support/disks.ts";
 import { referenceServer, textOf } from "../../support/mcp.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
@@ -122,6 +123,117 @@ describe("a write's base is the version that the agent last read", () => {
   });
 });
 
+test("the copies of the files that a plan reads take no room that another plan needs", async () => {
+  const daemon = await startDaemon(await smallDisk());
+  const workspace = scratch();
+  sh(workspace, "for n in $(seq 40); do (echo $n; yes | head -c 1M) > $n; done");
+  const [reader, writer] = [await agentIn(daemon, workspace), await agentIn(daemon, scratch())];
+  for (let n = 1; n <= 40; n++) await reader.run("fs.read", { path: `${n}`, limit: 1 });
+  await writer.shell("head -c 12M /dev/urandom > large");
+  sh(workspace, "echo mine >> 40");
+  await reader.write("40", "agent\n");
+  await expectConflict(reader, workspace, ": 40.");
+});
+
+describe("a change of the user's that the agent was not shown stays unread", () => {
+  const LINES = { a: "1\n2\n3\n4\n" };
+  const overwrite = ["fs.write", { path: "a", content: "agent\n" }];
+  const command = ["shell.exec", { command: "echo agent > a" }];
+
+  async function expectKept(agent, workspace) {
+    await expect(agent.call("plan.apply", { id: agent.id })).rejects.toMatchObject({ kind: "conflict" });
+    expect(sh(workspace, "cat a")).toContain("mine");
+  }
+
+  async function applyAndGoOn(agent, params = {}, meanwhile = () => {}) {
+    await agent.write("other", agent.id);
+    expect(await agent.call("plan.apply", { id: agent.id })).toMatchObject({ state: "applied" });
+    meanwhile();
+    const { id } = await agent.call("plan.create", params);
+    const run = async (tool, input) =>
+      expect(await agent.call("job.submit", { plan: id, tool, input })).toMatchObject({ state: "succeeded" });
+    return { ...agent, id, run };
+  }
+
+  test.each([
+    ["sed -i '1i mine' a", { line: 3, limit: 1 }],
+    ["sed -i '1i mine' a", { offset: 5 }],
+    ["echo mine >> a", { limit: 3 }],
+  ])("after `%s` and a read of only %j", async (users, part) => {
+    const daemon = await startDaemon();
+    for (const first of [
+      ["fs.read", { path: "a" }],
+      ["shell.exec", { command: "cat a" }],
+    ]) {
+      const workspace = scratch(LINES);
+      const agent = await agentIn(daemon, workspace, { profile: "ci" });
+      await agent.run(...first);
+      sh(workspace, users);
+      await agent.run("fs.read", { path: "a", ...part });
+      await agent.run(...overwrite);
+      await expectKept(agent, workspace);
+    }
+  });
+
+  test("until the agent has read on to the end; and part of an unchanged file is enough", async () => {
+    const { agent, workspace } = await startInWorkspace({ ...LINES, b: LINES.a }, { profile: "ci" });
+    sh(workspace, "echo mine >> a");
+    const { next_offset } = await agent.run("fs.read", { path: "a", limit: 2 });
+    await agent.run("fs.read", { path: "a", offset: next_offset });
+    await agent.run("fs.read", { path: "b", line: 2, limit: 1 });
+    await agent.shell("echo agent | tee a > b");
+    expect(await agent.call("plan.apply", { id: agent.id })).toMatchObject({ state: "applied" });
+  });
+
+  test.each([overwrite, command])("after an apply, when %s comes in the next plan", async (...write) => {
+    const daemon = await startDaemon();
+    const cases = [
+      async (agent, edit) => {
+        await agent.read("a");
+        edit();
+        await agent.run("fs.edit", { path: "a", old: "1", new: "one" });
+        return applyAndGoOn(agent);
+      },
+      async (agent, edit) => {
+        await agent.read("a");
+        return applyAndGoOn(agent, {}, edit);
+      },
+      async (agent, edit) => {
+        await agent.shell("cat a");
+        edit();
+        return applyAndGoOn(agent, { follows: agent.id });
+      },
+    ];
+    for (const lead of cases) {
+      const workspace = scratch(LINES);
+      const first = await agentIn(daemon, workspace, { profile: "ci" });
+      const next = await lead(first, () => sh(workspace, "echo mine >> a"));
+      await next.run(...write);
+      await expectKept(next, workspace);
+    }
+  });
+
+  test("but a plan that follows another applies unasked over the agent's own work", async () => {
+    const { agent } = await startInWorkspace(LINES, { profile: "ci" });
+    const build = "mkdir -p dist; date +%N | tee -a a > dist/out; ln -sf $RANDOM link";
+    await agent.shell(build);
+    const next = await applyAndGoOn(agent, { follows: agent.id });
+    await next.run("shell.exec", { command: build });
+    expect(await next.call("plan.apply", { id: next.id })).toMatchObject({ state: "applied" });
+  });
+
+  test("for a write that was sent before the read that showed it", async () => {
+    const { daemon, agent, workspace } = await startInWorkspace(LINES, { profile: "supervised" });
+    await agent.read("a");
+    const parked = await agent.submit(...overwrite);
+    sh(workspace, "echo mine >> a");
+    await agent.read("a");
+    await daemon.call("approval.decide", { id: parked.approval, decision: "approve" });
+    await agent.ended(parked);
+    expect(await marked(agent)).toEqual(["a"]);
+  });
+});
+
 describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
   test("what the user changed since the plan began is marked, and needs a person", async () => {
     const cases = [
@@ -177,6 +289,27 @@ describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
     expect(await marked(agent)).toEqual([]);
     expect(await agent.call("plan.apply", { id: agent.id })).toMatchObject({ state: "applied" });
     expect(sh(workspace, "cat a src/*")).toBe("mine\n2\nmine\n");
+  });
+
+  test("a file that the user only touches during a command is no conflict, if the agent has read it", async () => {
+    const { daemon, agent, workspace } = await startInWorkspace(FILES, { config: { stage }, profile: "ci" });
+    await agent.read("a");
+    await whileRunning(daemon, agent, "echo agent >> a", () => sh(workspace, "touch a"));
+    expect(await agent.call("plan.apply", { id: agent.id })).toMatchObject({ state: "applied" });
+  });
+
+  test("a running gated server edits a file that the user saved in place and the agent then read", async () => {
+    const files = referenceServer("filesystem", "$\u{7b}workspace}");
+    const options = { config: { stage, mcp_servers: { files } }, profile: "ci" };
+    const { agent, workspace } = await startInWorkspace(FILES, options);
+    const edit = (name, oldText) =>
+      agent.run("files.edit_file", { path: join(workspace, name), edits: [{ oldText, newText: "1" }] });
+    await agent.run("files.read_text_file", { path: join(workspace, "src/b") });
+    sh(workspace, "echo mine >> a");
+    await agent.read("a");
+    await edit("a", "one");
+    expect(await agent.call("plan.apply", { id: agent.id })).toMatchObject({ state: "applied" });
+    expect(sh(workspace, "cat a")).toBe("1\nmine\n");
   });
 
   test("a gated server's edit of a file that the user has just saved is a conflict, and it gets fresh files", async () => {
