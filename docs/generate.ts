@@ -6,6 +6,7 @@ import { z } from "zod";
 import { LIMITS } from "../runtime/base/limits.ts";
 import { configSchema } from "../runtime/config/config.ts";
 import { automationProfileSchema, safetyProfileSchema } from "../runtime/policy/profile.ts";
+import { EVENTS } from "../runtime/protocol/events.ts";
 import { METHODS } from "../runtime/protocol/methods.ts";
 import * as shapes from "../runtime/protocol/shapes.ts";
 import { manifestSchema } from "../runtime/tools/manifest.ts";
@@ -51,6 +52,22 @@ ${objects.map(([name, schema]) => `| ${name} | ${keysOf(schema)} |`).join("\n")}
 `;
 }
 
+function eventReference(): string {
+  const rows = Object.entries(EVENTS).map(
+    ([type, { meaning, context }]) => `| \`${type}\` | ${meaning} | ${context ? `\`${context}\`` : ""} |`,
+  );
+  return `# Events
+
+<!-- Written by \`npm run generate\` from runtime/protocol/events.ts. -->
+
+These are the types of event in [the audit log](audit.md). An event's \`context\` has those of the listed keys that apply to it.
+
+| type | meaning | context |
+|---|---|---|
+${rows.join("\n")}
+`;
+}
+
 function limitsTable(): string {
   const sources = ["runtime", "sandbox"].map((folder) =>
     readFileSync(join(import.meta.dirname, "..", folder, "base/limits.ts"), "utf8"),
@@ -90,6 +107,7 @@ export function generatedFiles(): Record<string, string> {
   return {
     ...Object.fromEntries(schemas),
     "reference/methods.md": methodReference(),
+    "reference/events.md": eventReference(),
     "reference/limits.md": limitsTable(),
   };
 }

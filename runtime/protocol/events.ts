@@ -38,7 +38,7 @@ const DEFINITIONS = {
   "job.resolved": { meaning: "The operator said what became of an `unknown` job.", context: "tool verdict" },
   "ctx.denied": { meaning: "A running tool asked for something that it is not granted.", context: "tool method", countsAs: "refusal" },
 
-  "approval.requested": { meaning: "A call, rollback or apply waits for a person. A call adds the keys of `job.admitted`.", context: "approval tool rules reasons", verdict: "ask", notice: "Approval needed" },
+  "approval.requested": { meaning: "A call, rollback or apply waits for a person.", context: `rules reasons covers ${ADMISSION}`, verdict: "ask", notice: "Approval needed" },
   "approval.approved": { meaning: "The operator approved.", ...APPROVAL_END },
   "approval.denied": { meaning: "The operator said no.", ...APPROVAL_END },
   "approval.expired": { meaning: "Nobody decided within `approval_timeout_s`.", ...APPROVAL_END },
@@ -103,6 +103,9 @@ const DEFINITIONS = {
 } satisfies Record<string, EventDefinition>;
 
 export type EventType = keyof typeof DEFINITIONS;
+
+/** The part of a type before its dot. */
+export type EventGroup = EventType extends `${infer Group}.${string}` ? Group : never;
 
 export const EVENTS: Record<EventType, EventDefinition> = DEFINITIONS;
 

@@ -77,7 +77,7 @@ function Screen({ screen, status }: { screen: string; status: Query<StatusView> 
 function Shell() {
   const status = useQuery(() => client.call("status"), [], { on: () => true, every_ms: 5000, gap_ms: 300 });
   const unknown = useQuery(() => client.call("unknown_job.list", { limit: 1 }), [], {
-    on: ofType(/^job\.(unknown|resolved)$/),
+    on: ofType("job.unknown", "job.resolved"),
   });
   const waiting = (status.value?.approvals.pending ?? 0) + (unknown.value?.total ?? 0);
   const { path: screen = "inbox", title = "Inbox" } =

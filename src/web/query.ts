@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../runtime/base/errors.ts";
+import type { EventGroup, EventType } from "../../runtime/protocol/events.ts";
 import type { EventView } from "../../runtime/protocol/shapes.ts";
 import { connection, onEvents } from "./live.ts";
 
@@ -21,10 +22,11 @@ interface Freshness {
 /** After a load, a query pauses this many times as long as the load took, so that slow queries run rarely. */
 const REST_FACTOR = 5;
 
+/** Matches events of these types. A group, such as `job`, stands for all of its types. */
 export const ofType =
-  (pattern: RegExp) =>
+  (...types: (EventType | EventGroup)[]) =>
   ({ type }: EventView): boolean =>
-    pattern.test(type);
+    types.some((it) => type === it || type.startsWith(`${it}.`));
 
 /** Loads a value and keeps it current, one load at a time. The last value stays until the next has come. */
 export function useQuery<Value>(

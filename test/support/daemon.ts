@@ -5,6 +5,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { stringify } from "yaml";
+import { EVENTS } from "../../runtime/protocol/events.ts";
 import { connect } from "../../src/client/index.ts";
 import { isAlive, LAUNCHER, runCli, scratch } from "./system.ts";
 import { writeTool } from "./tools.ts";
@@ -157,7 +158,18 @@ class TestDaemon {
     });
     expect(hosts.filter(({ activations }) => activations > 0)).toEqual([]);
     expect(await this.call("audit.verify")).toMatchObject({ ok: true });
+    await this.#expectDocumentedEvents();
     expect(await this.stop()).toBe(0);
+  }
+
+  /** The reference is written from the table of events, so the latest events must agree with that table. */
+  async #expectDocumentedEvents() {
+    const { events } = await this.call("events.list", { limit: 100 });
+    const undocumented = events.flatMap(({ type, context }) => {
+      const listed = EVENTS[type].context?.split(" ") ?? [];
+      return Object.keys(context).flatMap((key) => (listed.includes(key) ? [] : `${key} of ${type}`));
+    });
+    expect(undocumented).toEqual([]);
   }
 }
 

@@ -34,7 +34,9 @@ function pageAt(path) {
   };
 }
 
-export const MANUAL = globSync(["README.md", "docs/**/*.md"], { cwd: ROOT }).sort().map(pageAt);
+export const MANUAL = globSync(["README.md", "CONTRIBUTING.md", "docs/**/*.md"], { cwd: ROOT })
+  .sort()
+  .map(pageAt);
 
 /** A shell block's commands, with continued lines joined. */
 export const commandsIn = ({ text }) => text.replaceAll("\\\n", " ").split("\n");

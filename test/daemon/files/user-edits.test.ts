@@ -129,7 +129,7 @@ test("the copies of the files that a plan reads take no room that another plan n
   sh(workspace, "for n in $(seq 40); do (echo $n; yes | head -c 1M) > $n; done");
   const [reader, writer] = [await agentIn(daemon, workspace), await agentIn(daemon, scratch())];
   for (let n = 1; n <= 40; n++) await reader.run("fs.read", { path: `${n}`, limit: 1 });
-  await writer.shell("head -c 12M /dev/urandom > large");
+  await writer.shell("head -c 6M /dev/urandom > large");
   sh(workspace, "echo mine >> 40");
   await reader.write("40", "agent\n");
   await expectConflict(reader, workspace, ": 40.");

@@ -2,6 +2,7 @@ import { Download, Pause, Play } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { LIMITS } from "../../../../runtime/base/limits.ts";
 import type { EventFilter } from "../../../../runtime/protocol/event-filter.ts";
+import { EVENTS } from "../../../../runtime/protocol/events.ts";
 import type { EventView } from "../../../../runtime/protocol/shapes.ts";
 import { download } from "../../actions.ts";
 import { clock, money } from "../../format.ts";
@@ -14,10 +15,7 @@ import { ofType, useQuery } from "../../query.ts";
 import { type AuditHead, Chain } from "./chain.tsx";
 import { exported, PAGE_EVENTS, useStream } from "./stream.ts";
 
-const TYPES =
-  "job approval plan session budget breaker cost ctx tool mcp trail profile secret daemon ui webhook".split(
-    " ",
-  );
+const GROUPS = [...new Set(Object.keys(EVENTS).map((type) => type.replace(/\..*/, "")))];
 const RESULTS = ["allowed", "denied", "asked", "approved", "queued", "warning"];
 const SUMMARY_CHARS = 200;
 
@@ -26,7 +24,7 @@ export function AuditScreen({ head }: { head: AuditHead | undefined }) {
   const [before, setBefore] = useState<number | undefined>(undefined);
   const [tries, setTries] = useState(0);
   const { events, isSearching, error } = useStream(filter, before, tries);
-  const sessions = useQuery(() => client.call("session.list"), [], { on: ofType(/^session\.created/) });
+  const sessions = useQuery(() => client.call("session.list"), [], { on: ofType("session.created") });
   const isLive = before === undefined;
   const hold = (): void => setBefore(before ?? (events[0]?.seq ?? head?.seq ?? 0) + 1);
   const setting = (key: keyof EventFilter) => (event: { currentTarget: { value: string } }) => {
@@ -67,7 +65,7 @@ export function AuditScreen({ head }: { head: AuditHead | undefined }) {
           />
           {choice(
             "type",
-            TYPES.map((type) => [`${type}.`, type]),
+            GROUPS.map((type) => [`${type}.`, type]),
           )}
           {choice(
             "result",

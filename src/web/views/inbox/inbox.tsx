@@ -18,10 +18,10 @@ const PREVIEW_CHARS = 120;
 
 export function InboxScreen() {
   const approvals = useQuery(() => client.call("approval.list", { limit: LISTED }), [], {
-    on: ofType(/^approval\./),
+    on: ofType("approval"),
   });
   const unknown = useQuery(() => client.call("unknown_job.list", { limit: 20 }), [], {
-    on: ofType(/^job\.(unknown|resolved)$/),
+    on: ofType("job.unknown", "job.resolved"),
   });
   const shown = useShownApprovals(approvals.value?.approvals ?? []);
   return (

@@ -9,7 +9,7 @@ const LISTED = 8;
 
 export function RunningJobs({ count }: { count: number }) {
   const running = useQuery(() => client.call("running_job.list", { limit: LISTED }), [], {
-    on: ofType(/^job\./),
+    on: ofType("job"),
     gap_ms: 500,
   });
   return (

@@ -7,7 +7,7 @@ import { Diff } from "../../parts/diff.tsx";
 import { ProfileSettings } from "../../parts/policy.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Code, Line } from "../../parts/text.tsx";
-import { useQuery } from "../../query.ts";
+import { ofType, useQuery } from "../../query.ts";
 import { Checkpoints } from "./checkpoints.tsx";
 import { Timeline } from "./timeline.tsx";
 
@@ -20,7 +20,7 @@ function LoadedPlan({ plan, tab }: { plan: Plan; tab: string }) {
   const { id, guardrails } = plan;
   const profile = useQuery(() => client.call("plan_profile.show", { id }), []);
   const diff = useQuery(() => client.call("plan.diff", { id }), [], {
-    on: (event) => event.plan === id && /^(plan\.|job\.succeeded)/.test(event.type),
+    on: (event) => event.plan === id && ofType("plan", "job.succeeded")(event),
     gap_ms: 500,
   });
   const caps = [

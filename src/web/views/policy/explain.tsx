@@ -31,7 +31,7 @@ async function openPlans(): Promise<{ id: string; label: string }[]> {
 
 export function Explain({ tools }: { tools: ToolView[] }) {
   const [answer, setAnswer] = useState<DecisionView | string | undefined>(undefined);
-  const query = useQuery(openPlans, [], { on: ofType(/^plan\./) });
+  const query = useQuery(openPlans, [], { on: ofType("plan") });
   async function submit(event: SubmitEvent): Promise<void> {
     event.preventDefault();
     setAnswer(await explain(new FormData(event.target as HTMLFormElement)).catch(messageOf));

@@ -13,7 +13,7 @@ const TABS = { tools: "Tools", profiles: "Profiles", explain: "Explain a call" }
 
 export function PolicyScreen({ tab = "tools" }: { tab?: string }) {
   const query = useQuery(() => client.call("tool.list"), [], {
-    on: ofType(/^tool\.(loaded|removed|broken|accepted)/),
+    on: ofType("tool.loaded", "tool.removed", "tool.broken", "tool.accepted"),
   });
   return (
     <>
@@ -119,7 +119,7 @@ function ToolDetail({
 }
 
 function Profiles() {
-  const changes = { on: ofType(/^profile\./) };
+  const changes = { on: ofType("profile") };
   const automation = useQuery(() => client.call("automation_profile.list"), [], changes);
   const safety = useQuery(() => client.call("safety_profile.list"), [], changes);
   return (
