@@ -89,7 +89,11 @@ export class AttemptFiles {
     if (!this.#mayWrite)
       return this.#isInPlace ? this.mountReadOnly(run) : this.#stage.project({ tree, signal }, run);
     const onExcess: OnExcess = ({ message }) =>
-      this.#attempt.permit.revoke({ code: "tool_error", message: `The command was ended: ${message}.` });
+      this.#attempt.permit.revoke({
+        code: "tool_error",
+        message: `The command was ended: ${message}.`,
+        wasUnderWay: true,
+      });
     return this.#oneAtATime(async () => {
       const draft = this.#draft;
       if (draft) return this.#stage.project({ tree, signal, writes: { draft, onExcess } }, run);

@@ -78,6 +78,7 @@ export const execMethods = (machine: Machine, memory_mb: number): Record<string,
           code: error.code,
           message: error.message,
           retryable: error.code === "timeout",
+          wasUnderWay: true,
         });
       throw error;
     } finally {

@@ -26,7 +26,7 @@ export function endOrRetry(tx: Transaction, job: Job, result: AttemptResult): Jo
   const failure = result.hasChildren ? withNestedCalls(tx.jobs, job, result.failure) : result.failure;
   if (failure.retryable && job.idempotent) return queueRetry(tx, job, failure);
   // Only a tool's own error can be taken as its word that the call did not go through.
-  const isCutShort = failure.code !== "tool_error" && !failure.wasNotSent;
+  const isCutShort = failure.wasUnderWay || (failure.code !== "tool_error" && !failure.wasNotSent);
   const isEffectUnknown =
     (isUnsafeToRepeat(job) && (isCutShort || result.mayHaveActed)) ||
     (result.hasChildren && hasUnknownChild(tx.jobs, job));

@@ -85,7 +85,8 @@ export class GatedServer {
       instance = next.instance;
       return next.connection;
     });
-    if (instance.excess) return { failure: { code: "tool_error", message: instance.excess } };
+    if (instance.excess)
+      return { failure: { code: "tool_error", message: instance.excess, wasUnderWay: true } };
     const wasAnswered = !outcome.failure || outcome.failure.code === "tool_error";
     if (wasAnswered) this.#failures = 0;
     // A call that was stopped may still write, and a lost connection is of no more use.
@@ -101,6 +102,7 @@ export class GatedServer {
             failure: {
               code: "tool_error",
               message: `The server's changes could not be staged: ${messageOf(error)}`,
+              wasUnderWay: !outcome.failure,
             },
           };
         },

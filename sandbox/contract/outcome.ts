@@ -6,6 +6,8 @@ export interface Failure {
   retryable?: boolean;
   /** The call is known not to have reached its server. */
   wasNotSent?: boolean;
+  /** The daemon failed a call that was under way, so this is not the tool's word that nothing happened. */
+  wasUnderWay?: boolean;
 }
 
 /** How one attempt ended. `usd` is what the tool reported with `ctx.cost`, if it did. */

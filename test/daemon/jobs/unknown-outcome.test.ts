@@ -6,8 +6,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { startDaemon } from "../../support/daemon.ts";
 import { localhostCertificate, startServer } from "../../support/http.ts";
 import { NO_BREAKER } from "../../support/jobs.ts";
-import { mcpClient, textOf } from "../../support/mcp.ts";
+import { mcpClient, scriptedServer, textOf } from "../../support/mcp.ts";
 import { rawRoute, sendJson } from "../../support/raw-mcp.ts";
+import { scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
 
 const WARNING = /may have taken effect: check before you call it again/;
@@ -163,4 +164,24 @@ test("a remote server's call is unknown once it was sent, and has failed if the 
   const unsent = await agent.submit("far.row", { ending: "fine" });
   expectPlainFailure(unsent, "refused connection");
   expect(unsent.cost).toBe(0);
+});
+
+test("an external call is unknown if the quota ends its program, or its changes cannot be staged", async () => {
+  const code = "export const execute = ({ command }, ctx) => ctx.exec(command);";
+  const daemon = await startDaemon({
+    tools: { deploy: { code, effect: "external", grants: { workspace: "write", exec: true } } },
+    config: { max_stage_mb: 1, mcp_servers: { s: scriptedServer({ defaults: { effect: "external" } }) } },
+  });
+  const agent = await daemon.agent({ profile: NO_BREAKER, workspace: scratch() });
+  const endless = "head -c 30M /dev/zero > big; sleep 60";
+  for (const [name, command, says] of [
+    ["deploy", endless, "The command was ended"],
+    ["s.sh", endless, "The server was ended"],
+    // This is too little for the server to be ended, and too much to stage.
+    ["s.sh", "head -c 2M /dev/zero > big", "could not be staged"],
+  ]) {
+    const job = await agent.submit(name, { command });
+    expect(job.error).toMatchObject({ code: "tool_error", message: expect.stringContaining(says) });
+    await expectUnknown(daemon, job, says);
+  }
 });
