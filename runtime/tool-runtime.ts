@@ -139,8 +139,10 @@ export class ToolRuntime implements JobControl {
       for (const child of tx.jobs.open.where(({ parent }) => parent === running.id))
         this.cancel(tx, child, PARENT_ENDED);
     const cost = budget.chargeAttempt(tx, running, result);
-    if (!result.failure && result.edits) stages.record(tx, running.plan, result.edits);
-    const job = endOrRetry(tx, { ...running, cost: running.cost + cost }, result);
+    const edits = (!result.failure && result.edits) || [];
+    const changed_paths = running.writes ? stages.countChanges(running.plan, edits) : undefined;
+    if (edits.length > 0) stages.record(tx, running.plan, edits);
+    const job = endOrRetry(tx, { ...running, cost: running.cost + cost }, result, changed_paths);
     if (job.state === "queued") this._enforceCapabilities(tx, job);
     else this.#reactTo(tx, job);
   }

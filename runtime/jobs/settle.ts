@@ -17,8 +17,9 @@ const CHECK_FIRST = " It may have taken effect: check before you call it again."
 export const PARENT_ENDED = "The job that made this call has ended.";
 
 /** Returns the job as ended or, for a retry, as queued. A retry has yet to pass the gate. */
-export function endOrRetry(tx: Transaction, job: Job, result: AttemptResult): Job {
-  if (!result.failure) return end(tx, { ...job, output: result.output_json }, "succeeded");
+export function endOrRetry(tx: Transaction, job: Job, result: AttemptResult, changed_paths?: number): Job {
+  if (!result.failure)
+    return end(tx, { ...job, output: result.output_json }, "succeeded", undefined, { changed_paths });
   if (job.cancel_reason !== null) {
     const warning = isUnsafeToRepeat(job) ? CHECK_FIRST : "";
     return end(tx, job, "cancelled", { code: "cancelled", message: job.cancel_reason + warning });

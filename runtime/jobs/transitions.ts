@@ -23,9 +23,9 @@ export function refuse(tx: Transaction, job: Job, ruling: Refused): Job {
   const input = context.again ? undefined : cutInput(job);
   if (input !== undefined) {
     context.input_cut = true;
-    return end(tx, { ...job, input }, "denied", { code, message }, details);
+    return end(tx, { ...job, input }, "denied", { code, message }, { details });
   }
-  if (job.error === null) return end(tx, job, "denied", { code, message }, details);
+  if (job.error === null) return end(tx, job, "denied", { code, message }, { details });
 
   // This refuses a retry. The tool has run, so the job ends as its last attempt did, and not as `denied`.
   tx.audit.append("job.retry_denied", subjectOfJob(job), details);
@@ -109,7 +109,7 @@ export function end(
   job: Job,
   state: EndState,
   failure?: Failure,
-  details?: EventDetails,
+  { details, changed_paths }: { details?: EventDetails; changed_paths?: number | undefined } = {},
 ): Job {
   const ended = tx.jobs.save({
     ...job,
@@ -118,7 +118,13 @@ export function end(
     ended_ms: Date.now(),
     error: failure ? errorJson(failure) : null,
   });
-  const context = { tool: job.tool, code: failure?.code, attempts: job.attempts, cost: toUsd(job.cost) };
+  const context = {
+    tool: job.tool,
+    code: failure?.code,
+    attempts: job.attempts,
+    cost: toUsd(job.cost),
+    changed_paths,
+  };
   tx.audit.append(`job.${state}`, subjectOfJob(job), details ?? { reason: failure?.message, context });
 
   const plan = tx.plans.get(job.plan);

@@ -4,7 +4,7 @@ import { LRUCache } from "lru-cache";
 import { OpenedFolders } from "../../sandbox/files/apply/opened-folders.ts";
 import { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import { Blobs } from "../../sandbox/files/changes/blobs.ts";
-import type { Edit, FileChange } from "../../sandbox/files/changes/changes.ts";
+import { type Edit, type FileChange, isSame } from "../../sandbox/files/changes/changes.ts";
 import { changesToApply } from "../../sandbox/files/changes/file-changes.ts";
 import type { PlanHistory } from "../../sandbox/files/changes/history.ts";
 import { isSeenVersion, type SeenFile, UNREAD } from "../../sandbox/files/changes/seen-files.ts";
@@ -138,6 +138,18 @@ export class Stages {
       revision: plan.revision,
       created_ms: Date.now(),
     });
+  }
+
+  /** How many paths the edits would really change. Undefined if the plan's jobs write in place, where that is not known. */
+  countChanges(planId: string, edits: Edit[]): number | undefined {
+    if (edits.length === 0) return this.#settings.stage === "none" ? undefined : 0;
+    const plan = this.#store.plans.get(planId);
+    const staged = plan.ended_ms === null ? this.of(plan)?.tree.changes : undefined;
+    return edits.filter(([path, after]) => {
+      const before = staged?.get(path);
+      const base = (before ?? after)?.base ?? null;
+      return !isSame(before ? before.entry : base, after ? after.entry : base);
+    }).length;
   }
 
   /** Adds edits to the plan's stage, as its next revision. The file contents that they name must be on disk. */

@@ -35,6 +35,9 @@ const PARKED_POLL_MS = 250;
 const OUTDATED =
   "This answers the same call that you sent earlier. It was not run again, and may not have seen your later changes. If you need a new run, send it once more when you have this result.";
 
+const ranBefore = ({ id, ended_at }: JobView): string =>
+  `This is a new run, because the files have changed. The same call that you sent earlier, ${id}, ${ended_at ? "has also run" : "runs as well"}.`;
+
 /** A job's view, with its input filled in. */
 export interface SubmittedJob extends JobView {
   /** True if a resent call was joined to this earlier job, whose result may be out of date. */
@@ -52,6 +55,8 @@ export class AgentJobs {
    * same call again may be asking for that result.
    */
   readonly #undelivered = new LRUCache<string, string>({ max: LIMITS.open_jobs_per_session });
+  /** By job: the note that it repeats an earlier job. It is kept for a result that comes later, from `toolward_wait`. */
+  readonly #repeatNotes = new LRUCache<string, string>({ max: LIMITS.open_jobs_per_session });
   readonly #waiting = new Map<string, number>();
 
   constructor(api: SessionApi, toolOf: (name: string) => ToolView | undefined) {
@@ -82,6 +87,8 @@ export class AgentJobs {
       if (this.#undelivered.peek(key) === earlier.id) this.#undelivered.delete(key);
     }
     const job = await this.#api.call("job.submit", { plan, tool, input, wait_ms: POLL_MS });
+    if (earlier && (earlier.attempts > 0 || !earlier.ended_at) && job.state !== "denied")
+      this.#repeatNotes.set(job.id, ranBefore(earlier));
     if (job.state !== "awaiting_approval") return { ...job, input };
     // An identical call may have asked for approval meanwhile. Keep only one, so that a person is asked once.
     const duplicate = this.#undelivered.get(key);
@@ -126,7 +133,8 @@ export class AgentJobs {
           id,
           job.state === "awaiting_approval" ? "waits for a person's approval" : `is still ${job.state}`,
         );
-    return first.isOutdated ? withNote(result, OUTDATED) : result;
+    const note = [this.#repeatNotes.get(id), first.isOutdated && OUTDATED].filter(Boolean).join(" ");
+    return note ? withNote(result, note) : result;
   }
 
   async page(id: string, offset: number): Promise<CallToolResult> {

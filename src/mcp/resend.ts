@@ -33,14 +33,16 @@ export async function judgeResend(job: JobView, context: ResendContext): Promise
   if (hasPlanEnded && job.attempts === 0) return "run_again";
 
   const rollbacks = await rollbacksSince(job, context);
+  const wasDropped = hasPlanEnded && (plan.state !== "applied" || job.state === "cancelled");
   // Job ids sort by time, so this finds a rollback to a checkpoint before the job.
-  const wasUndone =
-    rollbacks.some((before) => before <= job.id) || (hasPlanEnded && plan.state !== "applied");
+  const wasUndone = wasDropped || rollbacks.some((before) => before <= job.id);
   if (wasUndone && job.state === "succeeded" && tool.effect === "write") return "run_again";
 
   if (tool.grants.workspace === "none" && !callsTools(tool)) return "join";
+  // An apply leaves the files as the job saw them, but the session's later plans may have changed them.
+  const scope = hasPlanEnded ? {} : { plan: job.plan };
   const change =
-    hasPlanEnded || rollbacks.length > 0 ? "certain" : await changeByOtherJobs(job, tool, context);
+    wasDropped || rollbacks.length > 0 ? "certain" : await changeByOtherJobs(job, tool, scope, context);
   if (change === "none") return "join";
   return change === "certain" && (await isRepeatable(job, tool, context)) ? "run_again" : "join_outdated";
 }
@@ -54,10 +56,15 @@ async function rollbacksSince({ id, plan, attempts }: JobView, { api }: ResendCo
     type: "plan.rolled_back",
     after: admitted?.seq ?? 0,
   });
-  return events.map(({ context }) => `${context.job}`);
+  return events.filter(({ context }) => context.paths !== 0).map(({ context }) => `${context.job}`);
 }
 
-async function changeByOtherJobs(job: JobView, tool: ToolView, context: ResendContext): Promise<Change> {
+async function changeByOtherJobs(
+  job: JobView,
+  tool: ToolView,
+  scope: { plan?: string },
+  context: ResendContext,
+): Promise<Change> {
   const { api, toolOf, unread } = context;
   const approval = job.approval ? await api.call("approval.get", { id: job.approval }) : undefined;
   const letThroughAt = approval?.decided_at ?? job.created_at;
@@ -67,20 +74,34 @@ async function changeByOtherJobs(job: JobView, tool: ToolView, context: ResendCo
   const endedLater = ({ ended_at }: JobView): boolean =>
     job.ended_at !== undefined && (ended_at === undefined || ended_at > `${sawFilesAt}`);
 
-  const { jobs } = await api.call("job.list", { plan: job.plan, limit: LIMITS.list_entries });
+  const { jobs } = await api.call("job.list", { ...scope, limit: LIMITS.list_entries });
+  const { events } = await api.call("events.list", {
+    ...scope,
+    type: "job.succeeded",
+    limit: LIMITS.list_entries,
+  });
+  const changedPaths = new Map(events.map((event) => [event.job, event.context.changed_paths]));
   const writes = jobs.filter(
     (other) =>
       ![other.id, other.parent].includes(job.id) &&
       ["queued", "running", "succeeded"].includes(other.state) &&
       writesFiles(toolOf(other.tool)) &&
+      changedPaths.get(other.id) !== 0 &&
       (wasSentLater(other) || endedLater(other)),
   );
   // An undelivered command is no certain change. Otherwise two commands that are resent alternately would
   // restart each other for ever.
   const isPendingProgram = ({ id, parent, tool }: JobView): boolean =>
     parent ? unread.has(parent) : unread.has(id) && isCommand(toolOf(tool));
+  // Where no count is known, as before a job ends, only an edit can be expected to change something.
+  const changesFiles = ({ id, tool }: JobView): boolean =>
+    changedPaths.get(id) !== undefined || (toolOf(tool)?.effect === "write" && !toolOf(tool)?.grants.exec);
   // Calls that awaited approval together do not outdate each other, or the person would be asked again.
-  if (writes.some((other) => !isPendingProgram(other) && (!approval || wasSentLater(other))))
+  if (
+    writes.some(
+      (other) => changesFiles(other) && !isPendingProgram(other) && (!approval || wasSentLater(other)),
+    )
+  )
     return "certain";
   const isListCut = jobs.length === LIMITS.list_entries && jobs.every(({ id }) => id !== job.id);
   return writes.length > 0 || isListCut ? "possible" : "none";

@@ -108,6 +108,28 @@ test("a pending command runs again after a command, a rollback and an apply, but
   expect((await finish(CAT)).structuredContent.stdout).toBe("new");
 });
 
+test("a pending command runs again only after a real change, and then says that it ran before", async () => {
+  const { daemon, plan, leaveUnread, finish } = await start();
+  const count = ["shell_exec", { command: "echo run >> count; cat count" }];
+  await finish(EDIT);
+  await leaveUnread(count);
+  for (const command of ["ls", "printf new > a"]) await finish(["shell_exec", { command }]);
+  await finish(EDIT);
+  expect((await finish(count)).structuredContent).toEqual({ exit_code: 0, stdout: "run\n", stderr: "" });
+
+  await leaveUnread(count);
+  const [{ id: earlier }] = (await daemon.call("job.list", { limit: 1 })).jobs;
+  await finish(["shell_exec", { command: "rm a" }]);
+  expect((await finish(count)).structuredContent).toMatchObject({
+    stdout: "run\n".repeat(3),
+    toolward: { note: expect.stringMatching(`${earlier}.*has also run`) },
+  });
+
+  await leaveUnread(count);
+  await daemon.call("plan.apply", { id: plan });
+  expect((await finish(count)).structuredContent.stdout).toBe("run\n".repeat(4));
+});
+
 test("a command that is still running is run once more after an edit, also across a reconnect", async () => {
   const { daemon, pending, reconnect, ended } = await start();
   const slow = ["shell_exec", { command: "grep new a || sleep 600" }];
