@@ -81,10 +81,19 @@ export class Stage implements StageParts {
     return undo.reverse();
   }
 
-  /** Removes the blobs that neither a revision nor the `coming` edits use. No job may be writing meanwhile. */
-  removeUnusedBlobs(coming: Edit[] = []): Promise<void> {
+  /**
+   * Removes the blobs that neither a revision nor the `coming` edits use, and their copies in the projection
+   * that was last used. No job may be writing meanwhile.
+   */
+  async removeUnusedBlobs(coming: Edit[] = []): Promise<void> {
     const needed = new Set(filesIn(coming).map(({ hash }) => hash));
-    return this.tree.blobs.removeAllBut((hash) => this.#hashes.has(hash) || needed.has(hash));
+    const { workspace, changes, blobs } = this.tree;
+    await blobs.removeAllBut((hash) => this.#hashes.has(hash) || needed.has(hash));
+    if (this.#idle.length === 0) return;
+    const next = new StagedTree(workspace, new ChangeSet(changes), blobs);
+    for (const [path, change] of coming) next.changes.set(path, change);
+    // A lease brings the projection up to date. One that fails has removed it, which frees the room too.
+    await using _lease = await this.lease(next).catch(() => undefined);
   }
 
   /**
@@ -117,7 +126,8 @@ export class Stage implements StageParts {
       await removeFolder(folder);
       throw error;
     });
-    let isReusable = true;
+    // Until they are collected, a program's writes take room that the quota does not count.
+    let isReusable = !(onExcess && projection.keepsWrites);
     let hasExceeded = false;
     const watching =
       onExcess &&

@@ -54,6 +54,7 @@ function readable(tree: Tree): Tree {
  * with the workspace.
  */
 export class CopyProjection implements Projection {
+  readonly keepsWrites = true;
   readonly #copy: ScratchTree;
   /** The staged tree and its copy, as they were at the last mount. */
   #source: TreeSnapshot = new Map();

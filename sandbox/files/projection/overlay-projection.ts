@@ -25,6 +25,7 @@ const LINKS_PER_WHITEOUT = 30_000;
  * workspace.
  */
 export class OverlayProjection implements Projection {
+  readonly keepsWrites = false;
   readonly #folder: string;
   readonly #layer: string;
   readonly #run: string;

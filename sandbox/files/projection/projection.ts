@@ -12,6 +12,8 @@ import { DiskTree, type TreeNode } from "../tree/tree.ts";
  * stage.
  */
 export interface Projection {
+  /** Whether what a program wrote stays on the disk after `unmount`. */
+  readonly keepsWrites: boolean;
   /** Brings the files up to date with `tree`, and says how to show them to a program. */
   mount(tree: StagedTree, writable: boolean): Promise<Mount>;
   /** What the program has changed since the mount, or since the last call. */

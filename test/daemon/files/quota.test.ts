@@ -65,24 +65,30 @@ test("a command that fills the disk with a file that has no name is ended too", 
   await hog.write("a", "there is room again");
 });
 
-test("what a job wrote is gone from the disk once it has failed, been cut off or written over it", async () => {
-  const code = `export async function execute({ end }, ctx) {
+test.each(["overlay", "copy"])(
+  "what a job wrote on a %s stage is gone from the disk once it has failed, been cut off or written over it",
+  async (stage) => {
+    const code = `export async function execute({ end }, ctx) {
     await ctx.exec("head -c 8M /dev/urandom > big");
     await ctx.fs.remove("big");
     ctx.log("ran");
     if (end === "fail") throw new Error("told to fail");
     if (end === "never") await ctx.exec("sleep 60");
   }`;
-  const tools = { big: { code, effect: "write", grants: { workspace: "write", exec: true } } };
-  const { daemon, agent } = await startInWorkspace({}, { tools });
-  await agent.write("kept", "yes");
-  for (const end of ["fail", "succeed"]) {
-    await agent.submit("big", { end });
-    expect(mbOf(daemon, agent)).toBe(1);
-  }
-  const job = await agent.submit("big", { end: "never" }, { wait_ms: 0 });
-  await until(async () => (await daemon.events({ job: job.id, type: "job.log" })).length > 0);
-  expect(mbOf(daemon, agent)).toBeGreaterThan(8);
-  await daemon.crashAndRestart();
-  expect([mbOf(daemon, agent), await agent.read("kept")]).toEqual([1, "yes"]);
-});
+    const tools = { big: { code, effect: "write", grants: { workspace: "write", exec: true } } };
+    const { daemon, agent } = await startInWorkspace({}, { tools, config: { stage } });
+    await agent.write("kept", "yes");
+    const slow = { command: "head -c 8M /dev/urandom > big; sleep 60", timeout_ms: 1000 };
+    expect(await agent.submit("shell.exec", slow)).toMatchObject({ error: { code: "timeout" } });
+    await expect.poll(() => mbOf(daemon, agent)).toBe(1);
+    for (const end of ["fail", "succeed"]) {
+      await agent.submit("big", { end });
+      expect(mbOf(daemon, agent)).toBe(1);
+    }
+    const job = await agent.submit("big", { end: "never" }, { wait_ms: 0 });
+    await until(async () => (await daemon.events({ job: job.id, type: "job.log" })).length > 0);
+    expect(mbOf(daemon, agent)).toBeGreaterThan(8);
+    await daemon.crashAndRestart();
+    expect([mbOf(daemon, agent), await agent.read("kept")]).toEqual([1, "yes"]);
+  },
+);
