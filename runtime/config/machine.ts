@@ -5,6 +5,7 @@ import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import { BubblewrapJail } from "../../sandbox/process/bubblewrap/jail.ts";
 import type { Jail, Launcher } from "../../sandbox/process/launcher.ts";
 import { NO_JAIL } from "../../sandbox/process/no-jail.ts";
+import { makePipesUnder } from "../../sandbox/process/pipes.ts";
 import { messageOf } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -35,6 +36,7 @@ export class Machine {
   }
 
   static async probe(home: string, config: Config, programs: OutsidePrograms): Promise<Machine> {
+    makePipesUnder(home);
     const { bubblewrap } = programs;
     const jail =
       bubblewrap.path === undefined

@@ -1,8 +1,7 @@
 // Real pipes for a child's streams. Node uses sockets, which a program on Linux cannot open as /dev/stdout.
 // Node has no pipe(2), so these are named pipes, whose names are removed once both ends are open.
 import { execFileSync } from "node:child_process";
-import { closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { closeSync, constants, mkdirSync, mkdtempSync, openSync, rmSync } from "node:fs";
 import { join } from "node:path";
 
 /** The descriptors of a pipe's two ends. Whoever takes the pipe closes them. */
@@ -14,6 +13,15 @@ export interface Pipe {
 /** Pipes are made in batches, so that one run of mkfifo serves several commands. */
 const PIPES_PER_BATCH = 24;
 const unused: Pipe[] = [];
+let parentFolder = "";
+
+/** The folder where pipes have names for a moment. A crash can leave some there. */
+export const pipesIn = (home: string): string => join(home, "pipes");
+
+/** Call this before any program starts. The home is used because TMPDIR may be missing or read-only. */
+export function makePipesUnder(home: string): void {
+  parentFolder = pipesIn(home);
+}
 
 export function takePipes(count: number): Pipe[] {
   if (unused.length < count) makeBatch();
@@ -21,7 +29,8 @@ export function takePipes(count: number): Pipe[] {
 }
 
 function makeBatch(): void {
-  const folder = mkdtempSync(join(tmpdir(), "toolward-pipes-"));
+  mkdirSync(parentFolder, { recursive: true, mode: 0o700 });
+  const folder = mkdtempSync(join(parentFolder, "batch-"));
   try {
     const paths = Array.from({ length: PIPES_PER_BATCH }, (_, index) => join(folder, `${index}`));
     const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };

@@ -17,6 +17,7 @@ import type { Store } from "../../runtime/store/store.ts";
 import type { ProfileTable } from "../../runtime/store/tables/documents.ts";
 import { builtInTools } from "../../runtime/tools/built-in.ts";
 import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
+import { pipesIn } from "../../sandbox/process/pipes.ts";
 import type { Home } from "../home.ts";
 import { startWebhook } from "../notify/webhook.ts";
 import { authenticator } from "../server/access.ts";
@@ -108,6 +109,7 @@ function lockHome(home: Home): { release(): void } {
   }
   const forgetAddress = (): void => rmSync(home.file("daemon.json"), { force: true });
   forgetAddress();
+  rmSync(pipesIn(home.path), { recursive: true, force: true });
   if (!existsSync(home.file("operator.token")) || home.operatorToken() === "")
     writeAtomically(home.file("operator.token"), `${newToken()}\n`);
   return {

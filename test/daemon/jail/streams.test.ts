@@ -1,11 +1,11 @@
 // A program's three streams behave as they do in a shell, with a jail and without.
-import { chmodSync, readdirSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { RIPGREP, requireProgram } from "../../../src/launcher/programs.js";
 import { until } from "../../support/daemon.ts";
 import { scriptedServer, textOf } from "../../support/mcp.ts";
-import { markedSleep, scratch } from "../../support/system.ts";
+import { markedSleep, scratch, writeFiles } from "../../support/system.ts";
 import { startInWorkspace } from "../../support/workspace.ts";
 
 const rg = requireProgram(RIPGREP);
@@ -87,4 +87,12 @@ describe.each([
     const problem = async () => (await daemon.call("status")).mcp_servers[1].problem;
     expect(await until(problem)).toBe("it ended (exit code 4).\nno licence");
   });
+});
+
+test("commands need no temporary folder, and pipes that a crash left are removed", async () => {
+  const { daemon, agent } = await startInWorkspace({}, { env: { TMPDIR: join(scratch(), "missing") } });
+  expect(await agent.shell("echo hello > /dev/stdout")).toBe("hello\n");
+  writeFiles(daemon.home, { "pipes/left/0": "" });
+  await daemon.crashAndRestart();
+  expect(existsSync(join(daemon.home, "pipes/left"))).toBe(false);
 });
