@@ -175,7 +175,10 @@ export const status = z.object({
   plans: z.object({ open: tally }),
   unrestored: z
     .array(z.object({ plan: id, reason: z.string() }))
-    .describe("Applies and undos that were cut off and could not be taken back."),
+    .optional()
+    .describe(
+      "Applies and undos that were cut off and could not be taken back. An older daemon leaves it out.",
+    ),
   jobs: z.record(jobState, tally),
   approvals: z.object({ pending: tally }),
   spend: z.object({ total: usd, today: usd, held: usd, max_daily_cost: usd.nullable() }),

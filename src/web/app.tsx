@@ -131,7 +131,7 @@ function Shell() {
             <Action run={() => client.call("daemon.resume")}>Resume</Action>
           </p>
         )}
-        {status.value?.unrestored.map(({ plan, reason }) => (
+        {status.value?.unrestored?.map(({ plan, reason }) => (
           <p key={plan} class="banner warn" role="alert">
             <span>
               <Line text={reason} />

@@ -161,5 +161,5 @@ function renderStatus({ jobs, spend, sessions, tools, hosts, ...status }: Result
   return [summary, ...warningsOf(status)].join("\n\n");
 }
 
-const warningsOf = ({ unrestored }: Pick<Result<"status">, "unrestored">): string[] =>
+const warningsOf = ({ unrestored = [] }: Pick<Result<"status">, "unrestored">): string[] =>
   unrestored.map(({ reason }) => `WARNING: ${reason}`);

@@ -4,9 +4,10 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
+import WebSocket, { WebSocketServer } from "ws";
 import { Home } from "../../../src/home.ts";
 import { startDaemon, until } from "../../support/daemon.ts";
-import { isAlive, runCli, scratch } from "../../support/system.ts";
+import { isAlive, runCli, scratch, writeFiles } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
 
 function emptyHome() {
@@ -90,4 +91,23 @@ test("audit verify and export work with the daemon down, and a changed log fails
   const db = new Database(join(daemon.home, "toolward.db"));
   db.exec("UPDATE events SET type = 'forged' WHERE seq = 2").close();
   expect(await audit("verify")).toMatchObject({ code: 1, stdout: expect.stringContaining("BROKEN") });
+});
+
+test("status and start work with a daemon of version 0.1.0, which sends fewer fields", async () => {
+  const daemon = await startDaemon();
+  const older = new WebSocketServer({ host: "127.0.0.1", port: 0 });
+  onTestFinished(() => older.close());
+  older.on("connection", (client, { headers: { authorization } }) => {
+    const socket = new WebSocket(daemon.url, { headers: { authorization } });
+    const opened = once(socket, "open");
+    client.on("message", (data) => opened.then(() => socket.send(`${data}`)));
+    client.on("close", () => socket.close());
+    socket.on("message", (data) => client.send(`${data}`.replace('"unrestored":[],', "")));
+  });
+  await once(older, "listening");
+  const address = { pid: daemon.pid, url: daemon.url.replace(daemon.port, older.address().port) };
+  writeFiles(daemon.home, { "daemon.json": JSON.stringify(address) });
+  expect((await daemon.cli(["status", "--json"])).json).not.toHaveProperty("unrestored");
+  for (const command of ["status", "start"])
+    expect(await daemon.cli([command]), command).toMatchObject({ code: 0, stderr: "" });
 });
