@@ -41,7 +41,7 @@ export class Transfers {
     await this.#restoreOverlapping(plan);
     const transfer = this.#transferOf(plan, steps, direction);
     await transfer.files.check().catch((error: unknown) => {
-      const reason = explainFailure(direction, error);
+      const reason = explainFailure(transfer, error);
       this.#store.note(`plan.${direction}_failed`, subjectOfPlan(plan), { reason });
       throw new RequestError("conflict", reason);
     });
@@ -61,9 +61,9 @@ export class Transfers {
       await transfer.files.carryOut();
       await this.#store.commitEventually(record);
     } catch (error) {
-      const cause = explainFailure(transfer.direction, error);
-      const reason = hasBegun ? cause + (await this.#takeBack(transfer)) : cause;
-      await this.#recordFailure(transfer, reason);
+      const left = hasBegun ? await this.#takeBack(transfer) : "";
+      const reason = explainFailure(transfer, error, left);
+      await this.#recordFailure(transfer, reason, left);
       throw new RequestError("conflict", reason);
     }
   }
@@ -75,10 +75,11 @@ export class Transfers {
     if (state === "applied") throw new RequestError("conflict", `The plan ${id} has no files to restore.`);
     const direction = state === "applying" ? "apply" : "undo";
     const transfer = this.#transferOf(plans.get(id), stages.transferSteps(id) ?? [], direction);
+    const left = giveUp ? "" : await this.#takeBack(transfer);
     const reason = giveUp
       ? `The ${direction} was cut off, and the operator has chosen to leave the files as they are.`
-      : `The ${direction} was cut off, and has been taken back.${await this.#takeBack(transfer)}`;
-    await this.#recordFailure(transfer, reason);
+      : `The ${direction} was cut off, and has been taken back.${left}`;
+    await this.#recordFailure(transfer, reason, left);
   }
 
   /** At start. A restore that fails has told the operator, and does not keep the daemon from other work. */
@@ -128,19 +129,22 @@ export class Transfers {
     }
   }
 
-  async #recordFailure({ plan, direction }: PlanTransfer, reason: string): Promise<void> {
+  async #recordFailure({ plan, direction }: PlanTransfer, reason: string, left: string): Promise<void> {
     await this.#store.commitEventually((tx) => {
       tx.stages.setTransfer(plan.id, direction === "undo" ? "applied" : undefined);
       tx.audit.append(`plan.${direction}_failed`, subjectOfPlan(plan), { reason });
+      if (left) tx.audit.append("plan.files_left", subjectOfPlan(plan), { result: "warning", reason });
     });
+    if (left) this.#log.warn({ plan: plan.id }, reason);
     this.unrestored.delete(plan.id);
     if (direction === "apply") await this.#stages.removeUndo(plan.id);
   }
 }
 
-function explainFailure(direction: Direction, error: unknown): string {
+/** `left` is the sentence on the files that were not restored, if there are any. */
+function explainFailure({ direction }: PlanTransfer, error: unknown, left = ""): string {
   if (!(error instanceof ConflictError))
-    return `The ${direction} failed, and nothing was changed: ${messageOf(error)}`;
+    return `The ${direction} failed, and ${left ? "was taken back" : "nothing was changed"}: ${messageOf(error)}${left}`;
   const [since, remedy] =
     direction === "apply"
       ? [
@@ -148,5 +152,5 @@ function explainFailure(direction: Direction, error: unknown): string {
           "Put them back as they were, or roll the plan back and have it read them again and redo its work.",
         ]
       : ["changed", "Put them back as the apply left them."];
-  return `These were changed in the workspace since the plan ${since} them: ${error.message}. Nothing was done. ${remedy}`;
+  return `These were changed in the workspace since the plan ${since} them: ${error.message}.${left || " Nothing was done."} ${remedy}`;
 }

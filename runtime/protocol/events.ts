@@ -69,7 +69,8 @@ const DEFINITIONS = {
   "plan.undo_admitted": { meaning: "An undo began." },
   "plan.undo_failed": { meaning: "An undo met a conflict or an error, or was cut off." },
   "plan.undone": { meaning: "The plan's changes were taken out of the workspace.", countsAs: "plan activity" },
-  "plan.restore_failed": { meaning: "An apply or undo was cut off, and the files could not be restored.", notice: "Files half changed" },
+  "plan.restore_failed": { meaning: "An apply or undo was cut off, and the files could not be restored.", countsAs: "warning", notice: "Files half changed" },
+  "plan.files_left": { meaning: "An apply or undo was taken back, except in the files in `reason`, which the user had changed meanwhile.", countsAs: "warning" },
 
   "tool.activated": { meaning: "A tool was started for a plan.", context: TOOL_VERSION },
   "tool.deactivating": { meaning: "Its `deactivate` hook is about to run.", context: TOOL_VERSION },

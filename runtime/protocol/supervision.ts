@@ -32,7 +32,7 @@ const report = z.object({
   tools: z.array(z.object({ tool: text, ...work })),
   plans: z.array(planHeading.extend({ ...work, files: shape.diff.shape.files })),
   plan_count: number,
-  warnings: z.array(z.object({ type: text, rule: text, plan: text, count: number })),
+  warnings: z.array(z.object({ type: text, rule: text, plan: text, count: number, reason: text.optional() })),
   waiting: z.object({
     approvals: waitingCalls,
     approval_count: number,

@@ -37,6 +37,18 @@ export async function reportSince(store: Store, stages: Stages, since_ms: number
       stopped_sessions: activity.stoppedSessions(LISTED),
     },
   };
+  // These warnings have no rule to name: the reason of the latest one says which files to look at.
+  for (const warning of report.warnings.filter(({ type }) => type.startsWith("plan."))) {
+    const { plan, type } = warning;
+    for await (const row of store.audit.scan(
+      { plan, type },
+      { after: 0, through: store.audit.head.seq },
+      "DESC",
+    )) {
+      warning.reason = row.reason ?? undefined;
+      break;
+    }
+  }
   const pace = pacer();
   for (const plan of report.plans.filter(({ changed_files }) => changed_files > 0)) {
     plan.files = listChanges(stages.changesOf(plans.get(plan.id)).steps).slice(0, LISTED_FILES);

@@ -12,7 +12,12 @@ export function dialSocket(url: string, token: string, events: LinkEvents): Prom
     const headers = { authorization: `Bearer ${token}` };
     const socket = new WebSocket(url, { headers, handshakeTimeout: HANDSHAKE_MS, perMessageDeflate: false });
     socket.on("error", (error) =>
-      reject(new ToolwardError("unreachable", `The daemon at ${url} cannot be reached: ${error.message}`)),
+      reject(
+        new ToolwardError(
+          "unreachable",
+          `The daemon at ${url} cannot be reached: ${error.message}. If it is not running, start it with: toolward start`,
+        ),
+      ),
     );
     socket.on("unexpected-response", async (_, response) => {
       const kind =

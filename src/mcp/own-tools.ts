@@ -47,7 +47,7 @@ async function outcomeOf(
   id: string,
   { deadline_ms }: McpRequest,
 ): Promise<CallToolResult> {
-  const { state, kind, reason, plan } = await api.call("approval.get", {
+  const { state, kind, reason, plan, decided_at } = await api.call("approval.get", {
     id,
     wait_ms: Math.max(1, deadline_ms - Date.now()),
   });
@@ -64,7 +64,18 @@ async function outcomeOf(
     );
   return kind === "rollback"
     ? textResult(ROLLED_BACK)
-    : errorResult("The apply was approved, but failed and changed nothing. Ask again.");
+    : errorResult(await whyNotApplied(api, plan, `${decided_at}`));
+}
+
+/** Only the plan's events say whether a failed apply has left the user's files as they were. */
+async function whyNotApplied(api: SessionApi, plan: string, since: string): Promise<string> {
+  const lists = await Promise.all(
+    ["plan.restore_failed", "plan.apply_failed"].map((type) => api.call("events.list", { plan, type })),
+  );
+  const failures = lists.flatMap(({ events }) => events).filter(({ at }) => at >= since);
+  if (failures.length === 0) return "The apply was approved, but the user has since undone it.";
+  const reasons = new Set(failures.sort((a, b) => a.seq - b.seq).map(({ reason }) => reason));
+  return `The apply was approved, but failed. Toolward's record for the user says: ${[...reasons].join(" ")}`;
 }
 
 const APPLIED = "The changes are applied to the user's files. Further work goes into a new plan.";

@@ -8,6 +8,8 @@ export const WARNINGS: Record<string, string> = {
   "budget.warning": "80% of a cap was spent",
   "breaker.tripped": "The breaker stopped a session",
   "cost.overrun": "A tool cost more than it declared",
+  "plan.files_left": "Files may hold part of an apply or undo",
+  "plan.restore_failed": "Files could not be restored",
 };
 
 /** Wraps text in a code span, so that a name chosen by an agent cannot become a link, image or heading. */
@@ -63,7 +65,7 @@ export function reportMarkdown(report: ReportView): string {
       `- ${code(rule)}: ${counted(count, "call")} of ${tools > 1 ? `${tools} tools` : code(tool)}`,
   );
   const warned = report.warnings.map(
-    ({ type, rule, plan }) => `- ${WARNINGS[type]}: ${code(rule)} in ${code(plan)}`,
+    ({ type, rule, plan, reason }) => `- ${WARNINGS[type]}: ${code(reason ?? rule)} in ${code(plan)}`,
   );
   return [
     `# Toolward report, ${local(report.since)} to ${local(report.until)}`,

@@ -4,6 +4,7 @@ import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "no
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startDaemon } from "../support/daemon.ts";
+import { mcpClient, textOf } from "../support/mcp.ts";
 import { stepping } from "../support/stepping.ts";
 import { scratch } from "../support/system.ts";
 import { agentIn, DESCRIBE, describeTree, sh } from "../support/workspace.ts";
@@ -229,4 +230,30 @@ test("a restore that cannot finish is loud, holds other applies back, and can be
   rmSync(`${daemon.home}-away`, { recursive: true });
   await daemon.call("plan.restore", { id: agent.id, give_up: true });
   expect(await other.apply()).toMatchObject({ state: "applied" });
+});
+
+test.each([
+  [
+    "a file that the user has edited since",
+    "echo mine | tee -a a b",
+    /may hold changes of the apply: a, b\./,
+  ],
+  ["a restore that fails", 'rm -r "$UNDO"', /may be half changed/],
+])("after a crash in an apply, the user and the agent are told of %s", async (_, meanwhile, told) => {
+  const { workspace, daemon, agent, stopAt } = await prepare("echo old | tee a b", "echo new | tee a b");
+  const { approval: id } = await agent.call("plan.apply", { id: agent.id });
+  await stopAt(5, () => daemon.call("approval.decide", { id, decision: "approve" }));
+  await kill(daemon);
+  expect(sh(workspace, "cat a b")).toContain("new");
+  sh(workspace, `UNDO=${daemon.home}/undo; ${meanwhile}`);
+  const { stderr } = await daemon.cli(["start", "--port", "0"]);
+  await daemon.cli(["stop"]);
+  expect.soft(stderr).toMatch(told);
+
+  await daemon.start();
+  expect.soft((await daemon.cli(["report"])).stdout.split("## Warnings")[1]).toMatch(told);
+  const { call } = await mcpClient(daemon, "2.x", agent.session);
+  const answer = textOf(await call("toolward_wait", { id }));
+  expect(answer).toMatch(told);
+  expect(answer).not.toMatch(/changed nothing/);
 });

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { packagePath } from "../../../sandbox/base/package-path.ts";
-import { type Result, ToolwardError } from "../../client/index.ts";
+import { type Client, type Result, ToolwardError } from "../../client/index.ts";
 import { Home, isRunning } from "../../home.ts";
 import { counted } from "../../text/counted.ts";
 import { portNumber, repeated } from "../arguments.ts";
@@ -96,7 +96,15 @@ async function start({ port, tools = [] }: ServeFlags): Promise<void> {
     return print(`Toolward is already running on ${home.daemon()?.url}`);
   const pid = await launch(home, flags);
   print(`Toolward is listening on ${home.daemon()?.url} (pid ${pid}, log: ${home.file("daemon.log")})`);
-  for (const warning of warningsOf(await asOperator((client) => client.call("status")))) remark(warning);
+  for (const warning of await asOperator(warningsOfStart)) remark(warning);
+}
+
+/** What the start could not restore: whole workspaces, and single files that the user has changed meanwhile. */
+async function warningsOfStart(client: Client): Promise<string[]> {
+  const [started] = (await client.call("events.list", { type: "daemon.started", limit: 1 })).events;
+  const { events } = await client.call("events.list", { type: "plan.files_left", after: started?.seq });
+  const left = events.map(({ plan, reason }) => `WARNING: ${plan}: ${reason}`);
+  return [...warningsOf(await client.call("status")), ...left];
 }
 
 /** Starts a daemon if none runs. If several clients do so at once, one daemon wins and all wait for it. */

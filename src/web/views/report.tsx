@@ -73,10 +73,13 @@ function Sections({ jobs, spent, plans, plan_count, tools, refusals, warnings, w
         <Card title="Warnings">
           {warnings.length === 0 && <Empty>No cap came near, and no breaker tripped.</Empty>}
           <ul class="ranks">
-            {warnings.map(({ type, rule, plan }) => (
+            {warnings.map(({ type, rule, plan, reason }) => (
               <li key={type + rule + plan}>
                 <span>
-                  {WARNINGS[type]} <small>{rule}</small>
+                  {WARNINGS[type]}{" "}
+                  <small>
+                    <Line text={reason ?? rule} />
+                  </small>
                 </span>
                 <PlanLink id={plan} />
               </li>

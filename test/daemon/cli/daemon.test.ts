@@ -111,3 +111,13 @@ test("status and start work with a daemon of version 0.1.0, which sends fewer fi
   for (const command of ["status", "start"])
     expect(await daemon.cli([command]), command).toMatchObject({ code: 0, stderr: "" });
 });
+
+test("status suggests a start if the daemon is gone and another process has its pid", async () => {
+  const daemon = await startDaemon();
+  await daemon.stop("SIGKILL");
+  writeFiles(daemon.home, { "daemon.json": JSON.stringify({ pid: process.pid, url: daemon.url }) });
+  expect(await daemon.cli(["status"])).toMatchObject({
+    code: 3,
+    stderr: expect.stringMatching(/cannot be reached.*toolward start/),
+  });
+});
