@@ -1,5 +1,5 @@
 import { isoTime } from "../base/time.ts";
-import { diffOf } from "../plans/diff.ts";
+import { diffOf, withConflicts } from "../plans/diff.ts";
 import type { PlanOperation } from "../plans/operations.ts";
 import type { Result } from "../protocol/methods.ts";
 import { type Caller, type Handlers, planFor } from "./caller.ts";
@@ -22,8 +22,15 @@ async function request(
 }
 
 export const stageHandlers = {
-  "plan.diff": ({ store, stages }, caller, { id, path }) =>
-    diffOf(stages.changesOf(planFor(store, caller, id)), path),
+  "plan.diff": async ({ store, stages, transfers }, caller, { id, path }) => {
+    const plan = planFor(store, caller, id);
+    const changes = stages.changesOf(plan);
+    const [diff, conflicts] = await Promise.all([
+      diffOf(changes, path),
+      transfers.conflictsOf(plan, changes.steps),
+    ]);
+    return withConflicts(diff, changes, conflicts);
+  },
 
   "plan.checkpoints": ({ store }, caller, { id: plan }) => {
     const rows = store.stages.checkpoints(planFor(store, caller, plan).id);

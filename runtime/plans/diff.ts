@@ -1,7 +1,14 @@
 import type { Blobs } from "../../sandbox/files/changes/blobs.ts";
 import type { FileChange } from "../../sandbox/files/changes/changes.ts";
 import { inReviewOrder, listChanges, makePatch } from "../../sandbox/files/changes/diff.ts";
-import { fromText, isWithin } from "../../sandbox/files/tree/paths.ts";
+import {
+  foldersAbove,
+  fromText,
+  isWithin,
+  parentOf,
+  shown,
+  type TreePath,
+} from "../../sandbox/files/tree/paths.ts";
 import { sha256 } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { DiffView } from "../protocol/shapes.ts";
@@ -29,5 +36,18 @@ export async function diffOf({ steps: all, blobs }: PlanChanges, within = ""): P
     patch,
     truncated: truncated || files.length > LIMITS.page_rows,
     digest: digestOf(all),
+  };
+}
+
+/** Marks the files in conflict. A diff leaves most folders out, so a folder's conflict marks the files in it. */
+export function withConflicts(diff: DiffView, { steps }: PlanChanges, conflicts: TreePath[]): DiffView {
+  if (conflicts.length === 0) return diff;
+  const changed = new Set(steps.map(({ path }) => path));
+  // A path that the plan does not change is new in a folder that the plan removes.
+  const marked = new Set(conflicts.map((path) => shown(changed.has(path) ? path : parentOf(path))));
+  const isMarked = (path: string): boolean => [path, ...foldersAbove(path)].some((it) => marked.has(it));
+  return {
+    ...diff,
+    files: diff.files.map((file) => (isMarked(file.path) ? { ...file, conflict: true } : file)),
   };
 }

@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import { ConflictError, Transfer } from "../../sandbox/files/apply/transfer.ts";
 import type { FileChange } from "../../sandbox/files/changes/changes.ts";
 import { reversed } from "../../sandbox/files/changes/file-changes.ts";
-import { isWithin, listed } from "../../sandbox/files/tree/paths.ts";
+import { isWithin, listed, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { messageOf, RequestError } from "../base/errors.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
@@ -46,6 +46,20 @@ export class Transfers {
       throw new RequestError("conflict", reason);
     });
     return transfer;
+  }
+
+  /** The paths for which an apply would now be refused. It records nothing. */
+  async conflictsOf(plan: Plan, steps: FileChange[]): Promise<TreePath[]> {
+    // Once an apply has begun, its own changes would look like the user's.
+    const hasBegun = (): boolean =>
+      this.#stages.lock.holds(plan.id) ||
+      this.unrestored.has(plan.id) ||
+      this.#store.plans.get(plan.id).ended_ms !== null;
+    if (hasBegun()) return [];
+    const failure = await this.#transferOf(plan, steps, "apply")
+      .files.check()
+      .catch((error: unknown) => error);
+    return failure instanceof ConflictError && !hasBegun() ? failure.paths : [];
   }
 
   /** Changes the files once `ready`, and then commits `record`. If any of that fails, the files are restored. */
@@ -142,14 +156,14 @@ export class Transfers {
 }
 
 /** `left` is the sentence on the files that were not restored, if there are any. */
-function explainFailure({ direction }: PlanTransfer, error: unknown, left = ""): string {
+function explainFailure({ plan, direction }: PlanTransfer, error: unknown, left = ""): string {
   if (!(error instanceof ConflictError))
     return `The ${direction} failed, and ${left ? "was taken back" : "nothing was changed"}: ${messageOf(error)}${left}`;
   const [since, remedy] =
     direction === "apply"
       ? [
           "read or changed",
-          "Put them back as they were, or roll the plan back and have it read them again and redo its work.",
+          `Put them back as they were, or roll the plan back and have it read them again and redo its work: toolward plan checkpoints ${plan.id}, then toolward plan rollback ${plan.id} CHECKPOINT`,
         ]
       : ["changed", "Put them back as the apply left them."];
   return `These were changed in the workspace since the plan ${since} them: ${error.message}.${left || " Nothing was done."} ${remedy}`;

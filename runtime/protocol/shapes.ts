@@ -67,6 +67,12 @@ export const diff = z.object({
         .literal(true)
         .optional()
         .describe("The user has changed it, the agent has not read that change, and an apply may drop it."),
+      conflict: z
+        .literal(true)
+        .optional()
+        .describe(
+          "Only from `plan.diff`: the user has since changed it or its folder, so an apply would be refused.",
+        ),
     }),
   ),
   file_count: tally,

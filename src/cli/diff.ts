@@ -6,9 +6,12 @@ import { visibleLine, visibleText } from "../text/visible.ts";
 export function renderDiff({ files, file_count, patch, truncated }: DiffView): string {
   if (file_count === 0) return "No changes.";
   const list = files
-    .map(({ path, change, changed_by_user }) => {
-      const mark = changed_by_user ? "  (you changed this, and the agent has not read your change)" : "";
-      return `${change.padEnd(8)}  ${visibleLine(path)}${mark}`;
+    .map(({ path, change, changed_by_user, conflict }) => {
+      const marks = [
+        conflict && "(conflict: you have since changed this, or its folder)",
+        changed_by_user && "(you changed this, and the agent has not read your change)",
+      ];
+      return [change.padEnd(8), visibleLine(path), ...marks.filter(Boolean)].join("  ");
     })
     .join("\n");
   const cut = truncated

@@ -42,6 +42,18 @@ function own<Shape extends z.ZodRawShape>(
 
 const RECENT_CHECKPOINTS = 50;
 
+/** The marks that a file can have in a diff, each with what the agent can do about it. */
+const MARKS = [
+  [
+    "conflict",
+    "The user has changed the file or its folder since you did, so an apply would be refused. Use toolward_rollback to go back to before your change, read the file again and redo the change.",
+  ],
+  [
+    "changed_by_user",
+    "The user has changed the file, and your version may drop that change, which you have not read. Use toolward_rollback, read the file and redo your change, or else only a person can let the apply through.",
+  ],
+] as const;
+
 async function outcomeOf(
   { api }: CallingAgent,
   id: string,
@@ -136,7 +148,12 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
         if (files.length === 0)
           return textResult(path ? `Nothing is staged in ${path}.` : "Nothing is staged.");
         const text = [
-          ...files.map(({ change, path }) => `${change} ${path}`),
+          ...MARKS.filter(([mark]) => files.some((file) => file[mark])).map(
+            ([mark, help]) => `[${mark}]: ${help}`,
+          ),
+          ...files.map((file) =>
+            [file.change, file.path, ...MARKS.flatMap(([mark]) => (file[mark] ? `[${mark}]` : []))].join(" "),
+          ),
           "",
           patch,
           truncated ? "[The rest is too large to show. Call toolward_diff with a path to see a part.]" : "",

@@ -13,8 +13,11 @@ import { changesToRevert } from "./revert.ts";
 import { addFile, identityOf, putBack, removeFile, replaceFile, type SwapPaths } from "./swap.ts";
 
 export class ConflictError extends FileError {
+  readonly paths: TreePath[];
+
   constructor(paths: TreePath[]) {
     super("ECONFLICT", listed(paths));
+    this.paths = paths;
   }
 }
 

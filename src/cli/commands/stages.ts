@@ -15,7 +15,11 @@ export function addStageCommands(plan: Command): void {
       else if (patch && !process.stdout.isTTY) process.stdout.write(diff.patch);
       else console.log(coloured(patch ? diff.patch : renderDiff(diff)));
       if (!json && patch && diff.truncated) remark("The patch is cut short: the rest is too large to show.");
-      if (!json && !patch && !path && diff.file_count > 0)
+      if (!json && diff.files.some(({ conflict }) => conflict))
+        remark(
+          `\nAn apply would be refused: your files conflict with this. Put them back as they were, or roll the plan back: toolward plan checkpoints ${id}, then toolward plan rollback ${id} CHECKPOINT`,
+        );
+      else if (!json && !patch && !path && diff.file_count > 0)
         remark(`\nTo apply exactly this: toolward plan apply ${id} --digest ${diff.digest}`);
     });
 

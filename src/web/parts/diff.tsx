@@ -25,8 +25,8 @@ export function Diff({ diff }: { diff: DiffView }) {
       ...file,
     }));
     // Files that the user has changed too come first, since only the first few start unfolded.
-    return all.toSorted((a, b) => +!a.changed_by_user - +!b.changed_by_user);
-  }, [diff.digest]);
+    return all.toSorted((a, b) => +!a.conflict - +!b.conflict || +!a.changed_by_user - +!b.changed_by_user);
+  }, [diff]);
   if (diff.file_count === 0) return <Empty>No files are changed.</Empty>;
   return (
     <div class="diff">
@@ -36,13 +36,19 @@ export function Diff({ diff }: { diff: DiffView }) {
           show.
         </p>
       )}
-      {files[0]?.changed_by_user && (
+      {files[0]?.conflict && (
+        <p class="banner warn">
+          You have changed some of these files since the plan did, so an apply would be refused. Put them back
+          as they were, or roll the plan back to a checkpoint.
+        </p>
+      )}
+      {files.some((file) => file.changed_by_user) && (
         <p class="banner warn">
           You have changed some of these files, and the agent has not read your changes. The plan may drop
           them.
         </p>
       )}
-      {files.slice(0, limit).map(({ path, change, changed_by_user, lines }, index) => {
+      {files.slice(0, limit).map(({ path, change, changed_by_user, conflict, lines }, index) => {
         const count = (kind: string): number => lines.filter((line) => line.kind === kind).length;
         const summary = (
           <>
@@ -50,6 +56,7 @@ export function Diff({ diff }: { diff: DiffView }) {
             <span class="plus">+{count("added")}</span>
             <span class="minus">−{count("removed")}</span>
             <Badge of={change} />
+            {conflict && <span class="badge bad">conflict</span>}
             {changed_by_user && <span class="badge bad">changed by you</span>}
           </>
         );

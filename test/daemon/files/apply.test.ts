@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
+import { mcpClient, textOf } from "../../support/mcp.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, DESCRIBE, describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
 
@@ -219,4 +220,31 @@ test("the patch is one that git applies, and the CLI shows it in colour and as t
   writeFileSync(patch, (await daemon.cli(["plan", "diff", agent.id, "--patch"])).stdout);
   sh(workspace, `git apply --whitespace=nowarn ${patch}`);
   expect(describeTree(workspace)).toBe(staged);
+});
+
+test("a diff shows the conflicts that an apply would meet, to the user and to the agent", async () => {
+  const { daemon, agent, workspace } = await startInWorkspace({ ...FILES, unread: "old\n" });
+  const { id } = agent;
+  sh(workspace, "echo mine >> unread");
+  await agent.shell("echo new | tee a unread clean; rm -r dir");
+  const { digest } = await agent.call("plan.diff", { id });
+  sh(workspace, "echo mine | tee a dir/added");
+  const diff = await agent.call("plan.diff", { id });
+  expect(diff.files.filter((file) => file.conflict).map(({ path }) => path)).toEqual(["a", "dir/b"]);
+  expect(diff.digest).toBe(digest);
+
+  const commands = `toolward plan checkpoints ${id}.*toolward plan rollback ${id} CHECKPOINT`;
+  const { stdout, stderr } = await daemon.cli(["plan", "diff", id]);
+  expect(stdout).toMatch(/modified +a +\(conflict/);
+  expect(stderr).toMatch(new RegExp(commands));
+  expect(stderr).not.toContain("To apply exactly this");
+  await expect(agent.apply()).rejects.toThrow(new RegExp(commands));
+  const shown = textOf(await (await mcpClient(daemon, "2.x", agent.session)).call("toolward_diff"));
+  expect(shown).toMatch(/^modified a \[conflict]$.*^modified unread \[changed_by_user]$/ms);
+  expect(shown).toMatch(/^\[conflict]: .*toolward_rollback.*\n\[changed_by_user]: .*toolward_rollback/m);
+
+  sh(workspace, "echo one > a; rm dir/added");
+  expect(JSON.stringify(await agent.call("plan.diff", { id }))).not.toContain("conflict");
+  await agent.apply();
+  expect(JSON.stringify(await agent.call("plan.diff", { id }))).not.toContain("conflict");
 });
