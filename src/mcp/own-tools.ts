@@ -1,4 +1,4 @@
-// The `toolward_*` tools, with which an agent inspects, rolls back and applies its own plan.
+// The `toolward_*` tools, with which an agent inspects, rolls back, applies and discards its own plan.
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { count, name, parseOrThrow } from "../../runtime/base/validation.ts";
@@ -201,9 +201,40 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
         const { id, state } = await agent.plan();
         const isEmpty = state === "open" && (await agent.api.call("plan.diff", { id })).file_count === 0;
         if (isEmpty)
-          return textResult("Nothing is staged: any earlier changes have been applied or discarded.");
+          return textResult(
+            "Nothing is staged: any earlier changes have been applied or discarded. If you need the disk space of their old versions, call toolward_discard.",
+          );
         const { approval } = await agent.api.call("plan.apply", { id });
         return approval ? outcomeOf(agent, approval, request) : textResult(APPLIED);
+      },
+    ),
+
+    toolward_discard: own(
+      {
+        description:
+          "Ends a plan that has nothing staged and starts a new one, to free its disk space. Its checkpoints and pending calls are lost.",
+        readOnly: false,
+        input: {},
+      },
+      async (agent, _, request) => {
+        const { id, state, spent, guardrails } = await agent.plan();
+        // A discard does not pass the gate, so it must not get round a pause, or an approval for a rollback.
+        if (state !== "open") return errorResult(`The operator has ${state} this plan.`);
+        const { file_count, digest } = await agent.api.call("plan.diff", { id });
+        if (file_count > 0) {
+          const [first] = (await agent.api.call("plan.checkpoints", { id })).checkpoints;
+          return errorResult(
+            `Changes are staged. Keep them with toolward_apply, which also frees the space. Or drop them with toolward_rollback {"checkpoint": "${first?.id}"}, and call this again.`,
+          );
+        }
+        // A new plan starts its limits afresh. Where that gains the agent something, the gate decides, on an empty apply.
+        const { approval } =
+          spent > 0 || guardrails.max_steps !== null || guardrails.max_wall_clock_s !== null
+            ? await agent.api.call("plan.apply", { id, digest })
+            : await agent.api.call("plan.discard", { id }).then(() => ({ approval: undefined }));
+        return approval
+          ? outcomeOf(agent, approval, request)
+          : textResult("The plan has ended. Further work goes into a new plan.");
       },
     ),
 

@@ -11,6 +11,9 @@ const NEGLIGIBLE_BYTES = 4 * MIB;
 /** How long the disk may stay full: enough for the plan that filled it to be stopped and cleaned up. */
 const FULL_DISK_GRACE_MS = 3000;
 
+const REMEDY =
+  "to get room back, apply or discard the plan and go on in a new one (a rollback frees nothing)";
+
 const excess = (message: string): FileError => new FileError("EDQUOT", message);
 
 export interface QuotaSettings {
@@ -36,12 +39,12 @@ export class DiskQuota {
       return excess(`one job may stage ${SANDBOX_LIMITS.bytes_per_job} bytes`);
     if (plan_bytes > max_stage_mb * MIB)
       return excess(
-        `a plan may stage ${max_stage_mb} MB, old versions included (max_stage_mb in the config)`,
+        `a plan may stage ${max_stage_mb} MB, old versions included (max_stage_mb in the config); ${REMEDY}`,
       );
     // A plan must leave as much space free as it has taken, so the largest plan is the first to be refused.
     if (plan_bytes > Math.max(NEGLIGIBLE_BYTES, spareBytes(disk)))
       return excess(
-        `the disk is nearly full, and the plan would hold ${Math.ceil(plan_bytes / MIB)} MB of it`,
+        `the disk is nearly full, and the plan would hold ${Math.ceil(plan_bytes / MIB)} MB of it; ${REMEDY}`,
       );
     return undefined;
   }

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { smallDisk } from "../../support/disks.ts";
-import { scriptedServer } from "../../support/mcp.ts";
+import { mcpAgent, scriptedServer, textOf } from "../../support/mcp.ts";
 import { markedSleep, scratch } from "../../support/system.ts";
 import { agentIn, sh, startInWorkspace } from "../../support/workspace.ts";
 
@@ -92,3 +92,21 @@ test.each(["overlay", "copy"])(
     expect([mbOf(daemon, agent), await agent.read("kept")]).toEqual([1, "yes"]);
   },
 );
+
+test("an MCP agent at the quota is told how to get room back, and can", async () => {
+  const daemon = await startDaemon({ config: { max_stage_mb: 5 } });
+  const { call } = await mcpAgent(daemon, "2.x", "http", { workspace: scratch() });
+  const write = (path) => call("shell_exec", { command: `head -c 3M /dev/urandom > ${path}` });
+  await write("a");
+  expect(textOf(await write("b"))).toMatch(/a plan may stage 5 MB.*apply or discard/);
+  const [checkpoint] = /chk_\w+/.exec(textOf(await call("toolward_discard")));
+  await call("toolward_rollback", { checkpoint });
+  expect(textOf(await call("toolward_apply"))).toMatch(/Nothing is staged.*toolward_discard/);
+
+  const { id } = (await call("toolward_status")).structuredContent.plan;
+  await daemon.call("plan.pause", { id });
+  expect(textOf(await call("toolward_discard"))).toMatch(/paused/);
+  await daemon.call("plan.resume", { id });
+  expect(textOf(await call("toolward_discard"))).toMatch(/new plan/);
+  expect((await write("c")).structuredContent).toMatchObject({ exit_code: 0 });
+});
