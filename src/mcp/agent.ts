@@ -99,7 +99,9 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
       const name = this.#aliases.toolFor(alias) ?? alias;
       const tool = tools.get(name);
       const input = tool && isWrapped(tool) ? args.input : args;
-      let job = await this.jobs.submit(this.#planId, name, input);
+      // The plan is checked first, since a call to one that has ended is recorded as a refusal.
+      let job = await this.jobs.submit((await this.plan()).id, name, input);
+      // It may still have ended between the check and the call.
       if (job.error?.code === "plan_closed" && (await this.plan()).ended_at === null)
         job = await this.jobs.submit(this.#planId, name, input);
       if (job.error?.code === "plan_closed")

@@ -181,3 +181,12 @@ test("`toolward mcp` starts the daemon if need be, also when two clients start a
     "tools_search",
   ]);
 });
+
+test("the call after an apply goes into a new plan, and no refusal is recorded", async () => {
+  const daemon = await startDaemon();
+  const { call } = await mcpAgent(daemon, "2.x", "http", { profile: "full-auto", workspace: scratch() });
+  await call("fs_write", { path: "a", content: "one" });
+  expect(textOf(await call("toolward_apply"))).toMatch(/applied/);
+  expect((await call("fs_read", { path: "a" })).structuredContent.content).toBe("one");
+  expect(await daemon.events({ type: "job.denied" })).toEqual([]);
+});
