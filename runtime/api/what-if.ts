@@ -43,7 +43,7 @@ export const whatIfHandlers = {
       memoMethod: (plan) => new Policy(profile, policies.of(store.plans.get(plan)).guardrails, withDeadline),
     });
 
-    const result: Result<"policy.replay"> & { skipped?: number } = { replayed: 0, differences: [] };
+    const result: Result<"policy.replay"> = { replayed: 0, differences: [] };
     for await (const row of store.audit.scan(scopeFor(store, caller, asked), {
       after: cursor,
       through: store.audit.head.seq,

@@ -315,6 +315,10 @@ export const METHODS = {
     },
     z.object({
       replayed: z.number(),
+      skipped: z
+        .number()
+        .optional()
+        .describe("Calls that were not judged: a rule reads their inputs, which were not kept whole."),
       differences: z.array(
         z.object({
           job: id,

@@ -6,9 +6,9 @@ import { type BundledTool, type LoadedTool, makeTool } from "./tool.ts";
 
 export function builtInTools(): LoadedTool[] {
   const stored = JSON.parse(readFileSync(packagePath("dist/tools.json"), "utf8")) as BundledTool[];
-  return stored.map(({ folder, entry, manifest, bundle }) =>
+  return stored.map(({ folder, entry, manifest, bundle }) => ({
     // They are never loaded again, so no source of theirs is watched.
-    makeTool(
+    ...makeTool(
       {
         folder: packagePath(folder),
         entry: packagePath(entry),
@@ -20,5 +20,7 @@ export function builtInTools(): LoadedTool[] {
         checkOutput: manifest.output && lazyCheck(manifest.output, "output"),
       },
     ),
-  );
+    // A place in Toolward's own source is of no use to an agent.
+    locate: ({ stack: _, ...failure }) => failure,
+  }));
 }

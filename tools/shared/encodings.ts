@@ -24,6 +24,25 @@ const SINGLE_BYTE = [
   ...["koi8-r", "koi8-u", "ibm866", "macintosh"],
 ];
 const NAMES = ["utf-8", ...UTF_16, ...MULTI_BYTE, ...SINGLE_BYTE];
+/** Other common names, as `bare` gives them. */
+const ALIASES = new Map([
+  ...SINGLE_BYTE.filter((name) => name.startsWith("windows-")).map(
+    (name) => [name.replace("windows-", "cp"), name] as const,
+  ),
+  ...Object.entries({
+    latin1: "iso-8859-1",
+    latin2: "iso-8859-2",
+    latin9: "iso-8859-15",
+    cp866: "ibm866",
+    macroman: "macintosh",
+    sjis: "shift_jis",
+    cp932: "shift_jis",
+    windows31j: "shift_jis",
+    cp936: "gbk",
+    gb2312: "gbk",
+    cp949: "euc-kr",
+  }),
+]);
 
 const bare = (name: string): string => name.toLowerCase().replace(/[-_]/g, "");
 
@@ -40,7 +59,7 @@ function orUndefined<Result>(work: () => Result): Result | undefined {
  * windows-1252.
  */
 export function encodingNamed(given = "utf-8"): Encoding {
-  const wanted = bare(given) === "latin1" ? "iso-8859-1" : given;
+  const wanted = ALIASES.get(bare(given)) ?? given;
   const name = NAMES.find((known) => bare(known) === bare(wanted));
   if (!name)
     throw new Error(`There is no encoding ${JSON.stringify(given)}. Give one of ${NAMES.join(", ")}.`);

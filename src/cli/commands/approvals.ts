@@ -54,17 +54,36 @@ async function decide(decision: "approve" | "deny", given: string[], flags: Deci
       "Give either approval ids (see: toolward approvals), or --all with any of --plan and --session.",
     );
   }
-  const line = ({ id, tool, state }: Omit<Approval, "input">): string => `${id}  ${tool}  ${state}`;
-  const [only] = given;
-  if (only && given.length === 1) return ask("approval.decide", { id: only, decision, reason }, flags, line);
-
-  const decided = await asOperator(async (client) => {
+  await asOperator(async (client) => {
+    const [only] = given;
+    if (only && given.length === 1) {
+      const approval = await client.call("approval.decide", { id: only, decision, reason });
+      const line = await outcomeLine(client, approval);
+      return present(approval, flags, () => line);
+    }
     const ids = all ? await pendingIds(client, { plan, session }) : given;
-    return ids.length === 0
-      ? { approvals: [] }
-      : client.call("approval.decide_many", { ids, decision, reason });
+    const decided =
+      ids.length === 0
+        ? { approvals: [] }
+        : await client.call("approval.decide_many", { ids, decision, reason });
+    const lines: string[] = [];
+    for (const approval of decided.approvals) lines.push(await outcomeLine(client, approval));
+    return present(decided, flags, () => lines.join("\n") || "Nothing is waiting.");
   });
-  present(decided, flags, ({ approvals }) => approvals.map(line).join("\n") || "Nothing is waiting.");
+}
+
+/** An apply or rollback that is out of date is recorded as approved, but only asks again. */
+async function outcomeLine(
+  client: Client,
+  { id, tool, state, kind, plan }: Omit<Approval, "input">,
+): Promise<string> {
+  const waiting =
+    state === "approved" && kind !== "call" ? await client.call("approval.list", { plan }) : undefined;
+  const again = waiting?.approvals.find((approval) => approval.kind === kind);
+  const outcome = again
+    ? `out of date, so nothing was done. The plan has changed, and ${again.id} now waits (see: toolward approvals)`
+    : state;
+  return `${id}  ${tool}  ${outcome}`;
 }
 
 async function pendingIds(client: Client, params: Params<"approval.list">): Promise<string[]> {

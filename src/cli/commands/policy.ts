@@ -43,7 +43,7 @@ export function addPolicyCommands(program: Command): void {
     .option("--session <id>", "only this session's calls")
     .option("--plan <id>", "only this plan's calls")
     .action(({ json, ...params }: JsonFlag & Params<"policy.replay">) =>
-      ask("policy.replay", params, { json }, (result: Result<"policy.replay"> & { skipped?: number }) => {
+      ask("policy.replay", params, { json }, (result) => {
         const { replayed, skipped, differences, next_cursor } = result;
         const unjudged = skipped
           ? ` ${skipped} more were not judged: a rule reads their inputs, which were not kept whole.`

@@ -248,3 +248,16 @@ test("a diff shows the conflicts that an apply would meet, to the user and to th
   await agent.apply();
   expect(JSON.stringify(await agent.call("plan.diff", { id }))).not.toContain("conflict");
 });
+
+test("`approve` says so if an apply was out of date, and names the approval that now waits", async () => {
+  const { daemon, agent } = await startInWorkspace(FILES);
+  await agent.write("a", "first\n");
+  await agent.call("plan.apply", { id: agent.id });
+  const waiting = async () => (await daemon.call("approval.list")).approvals[0].id;
+  for (const which of ["--all", undefined]) {
+    await agent.write("a", `${which}\n`);
+    const { stdout } = await daemon.cli(["approve", which ?? (await waiting())]);
+    expect(stdout).toMatch(new RegExp(`nothing was done.*${await waiting()}`));
+  }
+  expect((await daemon.cli(["approve", "--all"])).stdout).toMatch(/plan.apply +approved\n$/);
+});

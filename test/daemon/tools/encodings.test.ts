@@ -122,3 +122,16 @@ test("a search, a command and git say when their text has lost letters", async (
   expect(await agent.run("git.diff", {})).toMatchObject({ lossy: true });
   expect(await agent.run("git.log", {})).not.toHaveProperty("lossy");
 });
+
+test("an encoding's other common names work, and an error names no line of a built-in tool", async () => {
+  const names = { cp1252: "windows-1252", CP932: "Shift_JIS", sjis: "Shift_JIS", "latin-9": "latin1" };
+  const files = Object.entries(names).map(([name, sample]) => [name, SAMPLES[sample][1]]);
+  const { agent } = await start(Object.fromEntries(files));
+  for (const [name, sample] of Object.entries(names))
+    expect
+      .soft((await agent.submit("fs.read", { path: name, encoding: name })).output?.content)
+      .toBe(SAMPLES[sample][0]);
+  const { error } = await agent.submit("fs.read", { path: "sjis", encoding: "cp437" });
+  expect(error.message).toContain("There is no encoding");
+  expect(JSON.stringify(error)).not.toMatch(/\.ts:\d/);
+});
