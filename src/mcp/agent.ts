@@ -19,6 +19,8 @@ export interface AgentOptions {
 /** Most MCP clients give up on a call after a minute, so it is answered as pending before that. */
 export const DEFAULT_WAIT_MS = 45_000;
 const CODE_MODE_TOOLS = ["code.run", "tools.search"];
+/** Calls that come this close together share one check of the plan. */
+const BURST_GAP_MS = 20;
 const WATCH_MS = 3_600_000;
 
 /** One Toolward session as MCP clients see it: its tools, current plan and jobs. It outlives connections. */
@@ -36,6 +38,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   readonly #seen = new Map<string, ToolView>();
   #watched: string | undefined;
   #isClosed = false;
+  #lastCall_ms = -Infinity;
 
   private constructor(api: SessionApi, options: AgentOptions) {
     super();
@@ -94,13 +97,18 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
     try {
       const tools = await this.#load();
       const own = OWN_TOOLS.get(alias);
-      if (own) return { result: await own.run(this, args, request) };
+      if (own) {
+        this.#lastCall_ms = -Infinity;
+        return { result: await own.run(this, args, request) };
+      }
       // An unknown name is submitted too, so that the gate records the call and suggests the nearest name.
       const name = this.#aliases.toolFor(alias) ?? alias;
       const tool = tools.get(name);
       const input = tool && isWrapped(tool) ? args.input : args;
-      // The plan is checked first, since a call to one that has ended is recorded as a refusal.
-      let job = await this.jobs.submit((await this.plan()).id, name, input);
+      // A call to a plan that has ended is recorded as a refusal, so the plan is checked after a pause or an apply.
+      if (performance.now() - this.#lastCall_ms > BURST_GAP_MS) await this.plan();
+      this.#lastCall_ms = performance.now();
+      let job = await this.jobs.submit(this.#planId, name, input);
       // It may still have ended between the check and the call.
       if (job.error?.code === "plan_closed" && (await this.plan()).ended_at === null)
         job = await this.jobs.submit(this.#planId, name, input);
