@@ -6,6 +6,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { pacer } from "../../base/pacer.ts";
+import { isLocked } from "../disk/owner-access.ts";
 import { childOf, foldersAbove, nameOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import type { Tree } from "../tree/tree.ts";
 
@@ -83,6 +84,9 @@ export class Baseline implements Disposable {
     for (const part of [...foldersAbove(path), path]) {
       const stats = this.#stat(part);
       const hasChanged = this.#isNewer(stats);
+      // Toolward unlocks a locked file to copy it, which moves its change time. An edit or a move shows elsewhere.
+      if (hasChanged && stats?.isFile() && isLocked({ type: "file", mode: stats.mode }))
+        return hasParentChanged || stats.mtimeMs > this.#since_ms ? "changed" : status;
       if (!stats?.isDirectory()) return hasChanged ? "changed" : status;
       const listing = this.#listings.get(part);
       if (part === path && listing && listing.mode !== stats.mode) return "changed";

@@ -123,6 +123,37 @@ describe("a write's base is the version that the agent last read", () => {
   });
 });
 
+test("Toolward's own unlocking of an unreadable file is no change of the user's, but an edit of it is", async () => {
+  const daemon = await startDaemon();
+  for (const [users, expected] of [
+    ["true", []],
+    ["echo mine >> locked", ["locked"]],
+  ]) {
+    const workspace = scratch({ locked: "old\n" });
+    sh(workspace, "chmod 200 locked");
+    const agent = await agentIn(daemon, workspace);
+    await agent.write("locked", "first\n");
+    await agent.rollBackTo((await agent.checkpoints())[0]);
+    sh(workspace, users);
+    await agent.write("locked", "second\n");
+    expect(await marked(agent)).toEqual(expected);
+  }
+});
+
+test("a file that the user has undone is marked when the session's next plan overwrites it", async () => {
+  const { agent } = await startInWorkspace(FILES);
+  await agent.write("a", "first\n");
+  await agent.apply();
+  await agent.undo();
+  const { id } = await agent.call("plan.create");
+  await agent.call("job.submit", {
+    plan: id,
+    tool: "fs.write",
+    input: { path: "a", content: "first\nsecond\n" },
+  });
+  expect(await marked({ ...agent, id })).toEqual(["a"]);
+});
+
 test("the copies of the files that a plan reads take no room that another plan needs", async () => {
   const daemon = await startDaemon(await smallDisk());
   const workspace = scratch();

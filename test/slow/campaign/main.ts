@@ -1,5 +1,5 @@
-// Runs a campaign of random work and kills, and checks the promises: npm run campaign -- --kills 1000 --seed
-// 1
+// Runs a campaign of random work and kills, and checks the promises:
+// npm run campaign -- --kills 1000 --seed 1
 import { writeFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { join } from "node:path";

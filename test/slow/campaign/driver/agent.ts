@@ -58,6 +58,8 @@ async function runSession(world, random, { lanes, hasPerson }, isOver) {
     const Work = person ? SharedFileWork : FileWork;
     const files = new Work(world, plan, links.steady, workspace, random.fork(`files${plans}`), person);
     await runPlan(world, plan, links.shaky, lanes, files, random.fork(plans));
+    // An undo is a change of the user's, and would mark the next plan's writes. `FileWork` allows no mark.
+    if (!person && plan.states.includes("undone")) break;
   }
   await Promise.all([subscriber.finish(), links.steady.drop(), links.shaky.drop()]);
 }
