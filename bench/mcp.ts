@@ -1,5 +1,5 @@
-// Times an MCP client's echo through the gate to the reference server, against the same through a plain
-// proxy.
+// Times an MCP client's echo through the gate to the reference
+// server, against the same through a plain proxy.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";

@@ -1,5 +1,5 @@
-// Minimal JSON-RPC clients that only match answers to requests, so that the server's cost is what is
-// measured.
+// Minimal JSON-RPC clients that only match answers to requests,
+// so that the server's cost is what is measured.
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";

@@ -33,8 +33,8 @@ export class FairSlots {
   }
 
   /**
-   * Waits for a slot, which is held until it is disposed of. Rejects with the signal's reason as soon as it
-   * aborts.
+   * Waits for a slot, which is held until it is disposed of.
+   * Rejects with the signal's reason as soon as it aborts.
    */
   async acquire(name: string, signal: AbortSignal): Promise<Disposable> {
     signal.throwIfAborted();

@@ -2,8 +2,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { SANDBOX_LIMITS } from "./limits.ts";
 
 /**
- * Returns a function for long loops to await. It yields to the event loop now and then, so the daemon keeps
- * answering.
+ * Returns a function for long loops to await.
+ * It yields to the event loop now and then, so the daemon keeps answering.
  */
 export function pacer(): () => Promise<void> | undefined {
   let sliceEndMs = performance.now() + SANDBOX_LIMITS.work_slice_ms;

@@ -39,8 +39,8 @@ export type GuestReport = z.infer<typeof guestReport>;
 const batchOfReports = z.array(guestReport);
 
 /**
- * Parses a guest's batch, or gives undefined if it is malformed. Tool code can forge a batch, so none is
- * trusted.
+ * Parses a guest's batch, or gives undefined if it is malformed.
+ * Tool code can forge a batch, so none is trusted.
  */
 export function parseReports(batch: string): GuestReport[] | undefined {
   try {

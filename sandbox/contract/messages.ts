@@ -31,9 +31,9 @@ export type HostCommand =
   | { type: "close"; guest: number };
 
 /**
- * Two special batches that the host handles itself, because a guest cannot answer while it computes. Both
- * restart the count of the guest's busy time. For `report`, the host first sends that count as a `busy`
- * report.
+ * Two special batches that the host handles itself, because a guest cannot answer
+ * while it computes. Both restart the count of the guest's busy time. For
+ * `report`, the host first sends that count as a `busy` report.
  */
 export const BUSY_TIME = { reset: "reset busy time", report: "report busy time" } as const;
 

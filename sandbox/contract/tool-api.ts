@@ -26,8 +26,8 @@ export interface Context {
 
 export interface Tools {
   /**
-   * Runs a tool as a child job, which passes the gate like any other. Gives its output, or throws with its
-   * `code`.
+   * Runs a tool as a child job, which passes the gate like any other.
+   * Gives its output, or throws with its `code`.
    */
   call<Output = unknown>(name: string, input?: unknown): Promise<Output>;
   /** The tools that the plan may call, including those that `grants.tools` leaves out. */
@@ -64,8 +64,8 @@ export interface Files {
   list(path?: string, options?: ListOptions): Promise<Listing>;
   search(pattern: string, options?: SearchOptions): Promise<SearchResult>;
   /**
-   * This and the methods below need `grants.workspace: write`, and change the plan's stage. Missing folders
-   * are made.
+   * This and the methods below need `grants.workspace:
+   * write`, and change the plan's stage. Missing folders are made.
    */
   write(path: string, content: string | Uint8Array): Promise<void>;
   mkdir(path: string): Promise<void>;

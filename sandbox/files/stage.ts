@@ -33,8 +33,8 @@ export interface ProjectionLease extends AsyncDisposable {
   /** Whether the user has since changed files, and the program would still see their old versions. */
   isStale(): Promise<boolean>;
   /**
-   * Adds the program's changes since the last call to `draft`. The user's changes since `view` become
-   * conflicts.
+   * Adds the program's changes since the last call to `draft`.
+   * The user's changes since `view` become conflicts.
    */
   collectInto(draft: Draft, view?: Baseline): Promise<void>;
 }
@@ -97,8 +97,8 @@ export class Stage implements StageParts {
   }
 
   /**
-   * Shows `tree` to one command as real files. With `writes`, the command may write, and its changes join
-   * that draft.
+   * Shows `tree` to one command as real files.
+   * With `writes`, the command may write, and its changes join that draft.
    */
   async project<Result>(
     {
@@ -116,8 +116,8 @@ export class Stage implements StageParts {
   }
 
   /**
-   * Shows `tree` to a program as real files, until the lease is disposed of. Without `onExcess` they are
-   * read-only.
+   * Shows `tree` to a program as real files, until the lease is disposed of.
+   * Without `onExcess` they are read-only.
    */
   async lease(tree: StagedTree, onExcess?: OnExcess): Promise<ProjectionLease> {
     const { projection, folder } = this.#idle.pop() ?? (await this.#newProjection());

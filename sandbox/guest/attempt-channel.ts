@@ -1,6 +1,6 @@
 /**
- * What a tool's `ctx` needs from its attempt: ways to reach the daemon, and to learn that the job was
- * stopped.
+ * What a tool's `ctx` needs from its attempt:
+ * ways to reach the daemon, and to learn that the job was stopped.
  */
 export interface AttemptChannel {
   readonly signal: AbortSignal;

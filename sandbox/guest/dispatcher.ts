@@ -30,8 +30,8 @@ export function createDispatcher(load: () => Promise<Tool>, post: (batch: string
   }
 
   /**
-   * Runs `activate` once, with the first job's `ctx`. If it fails because that job was stopped, the next job
-   * runs it again.
+   * Runs `activate` once, with the first job's `ctx`.
+   * If it fails because that job was stopped, the next job runs it again.
    */
   async function activatedFor(attempt: Attempt): Promise<Tool> {
     activating ??= { by: attempt, done: activate(attempt) };

@@ -27,8 +27,8 @@ function headersOf(pairs: FetchReply["headers"]): FetchHeaders {
 }
 
 /**
- * Builds the response that a tool sees. `onUnreadable` tells the daemon that a successful response was not
- * valid JSON.
+ * Builds the response that a tool sees.
+ * `onUnreadable` tells the daemon that a successful response was not valid JSON.
  */
 export function responseOf(
   { headers, body, ...head }: FetchReply,

@@ -1,8 +1,8 @@
 import { availableParallelism } from "node:os";
 
 /**
- * An isolate that has not answered by then is doing long work, and gives up its slot so that others need not
- * wait.
+ * An isolate that has not answered by then is doing long work, and
+ * gives up its slot so that others need not wait.
  */
 const SLOT_MS = 2;
 

@@ -92,8 +92,8 @@ class IsolateGuest implements Guest {
       .then((bundle) => {
         if (this.#closed) return;
         events.opened();
-        // This promise never resolves, and rejects if the isolate fails. So later calls into it need no
-        // promise.
+        // This promise never resolves, and rejects if the isolate fails.
+        // So later calls into it need no promise.
         this.#entry
           .apply(undefined, ["load", bundle.derefInto({ release: true })], { result: { promise: true } })
           .catch(this.#onError);
@@ -124,8 +124,8 @@ class IsolateGuest implements Guest {
   }
 
   /**
-   * Every call except `post` blocks the isolate until it is served, so a flood of calls slows only that
-   * isolate.
+   * Every call except `post` blocks the isolate until it is
+   * served, so a flood of calls slows only that isolate.
    */
   #bridge(): Bridge {
     const unlessRefused = (convert: (text: string) => string) => (text: string) => {

@@ -76,11 +76,11 @@ process.on("message", (commands: HostCommand[]) => {
   commandsHandled = commandsHandled.then(() => handleCommands(commands));
 });
 
-// An orderly exit would wait for an isolate that is stuck in a loop. Killing the group also ends what workers
-// spawned.
+// An orderly exit would wait for an isolate that is stuck in a loop.
+// Killing the group also ends what workers spawned.
 const killSelf = (): void => killProcessGroup(process.pid);
 process.on("disconnect", killSelf);
 if (!process.connected) killSelf();
-// A service manager sends SIGTERM to every process at once, but the daemon needs its hosts to finish running
-// jobs.
+// A service manager sends SIGTERM to every process at once, but
+// the daemon needs its hosts to finish running jobs.
 process.on("SIGTERM", () => {});

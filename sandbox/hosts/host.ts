@@ -33,16 +33,16 @@ export class Host {
 
   constructor() {
     this.#child = fork(packagePath("dist/host.js"), [], {
-      // isolated-vm needs the first flag. The second limits uncollected garbage, which would count as a
-      // tool's memory.
+      // isolated-vm needs the first flag.
+      // The second limits uncollected garbage, which would count as a tool's memory.
       execArgv: ["--no-node-snapshot", "--max-semi-space-size=8"],
       stdio: ["ignore", "ignore", "pipe", "ipc"],
-      // In its own process group, the host misses the terminal's Ctrl-C, and one signal ends all that it
-      // spawned.
+      // In its own process group, the host misses the terminal's
+      // Ctrl-C, and one signal ends all that it spawned.
       detached: true,
     });
-    // Send errors are ignored, since the host's exit is reported anyway. A host that failed to spawn has no
-    // `send`.
+    // Send errors are ignored, since the host's exit is reported anyway.
+    // A host that failed to spawn has no `send`.
     this.#send = batcher(afterMicrotasks, (commands) => this.#child.send?.(commands, () => {}));
     this.#memory = new MemoryWatch(this, (used_mb) =>
       this.kill("memory_limit", `its host grew to ${used_mb} MB`),

@@ -8,8 +8,8 @@ function endOfEvent(chunk: Uint8Array): number {
 }
 
 /**
- * A `fetch` for the MCP SDK that limits the size of each message and keeps large numbers exact. The SDK does
- * neither.
+ * A `fetch` for the MCP SDK that limits the size of each message and keeps large numbers exact.
+ * The SDK does neither.
  */
 export async function boundedFetch(url: string | URL, init?: RequestInit): Promise<Response> {
   const response = await fetch(url, init);

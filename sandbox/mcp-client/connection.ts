@@ -77,8 +77,8 @@ export class McpConnection {
   }
 
   /**
-   * Connects with the 2025 handshake first, because many older servers exit or hang when probed for the newer
-   * one.
+   * Connects with the 2025 handshake first, because many older
+   * servers exit or hang when probed for the newer one.
    */
   static async open(
     endpoint: Endpoint,
@@ -160,8 +160,8 @@ export class McpConnection {
         timeout: MAX_TIMER_MS,
         onprogress: ({ progress: done, total, message }) =>
           services.progress({ done, total, message: message && truncateLine(message) }),
-        // The output schema is left out, or the SDK would run the server's patterns on this thread with no
-        // time limit.
+        // The output schema is left out, or the SDK would run the
+        // server's patterns on this thread with no time limit.
         toolDefinition: { name, inputSchema: tool.input as Tool["inputSchema"] },
       },
     );

@@ -7,8 +7,8 @@ import { truncateLine } from "../base/log-line.ts";
 type Message = { result?: { content?: unknown; structuredContent?: unknown } } | null;
 
 /**
- * If a server's message is a tool's result, makes its inexact numbers strings and adds a note that says
- * so.
+ * If a server's message is a tool's result, makes its inexact
+ * numbers strings and adds a note that says so.
  */
 export function withExactResult(json: string): string {
   const quotedJson = quoteInexactNumbers(json);
@@ -26,8 +26,8 @@ export function withExactResult(json: string): string {
       `Numbers too large to pass on exactly are given as strings of the same digits, as at ${found.path.join(".")}.`,
     );
     message.result.content = [...content, { type: "text", text: `[Toolward: ${note}]` }];
-    // The output schema that clients are given accepts any result with a `toolward` key, so the strings pass
-    // it.
+    // The output schema that clients are given accepts any result
+    // with a `toolward` key, so the strings pass it.
     if (typeof structuredContent === "object" && structuredContent && !Array.isArray(structuredContent))
       message.result.structuredContent = { toolward: { note }, ...structuredContent };
     return JSON.stringify(message);

@@ -1,5 +1,5 @@
-// `npx` downloads its package as it starts, which fails in a jail with no network. So the package is
-// installed first.
+// `npx` downloads its package as it starts, which fails in a jail with no network.
+// So the package is installed first.
 import { execFile } from "node:child_process";
 import { hash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
@@ -26,8 +26,8 @@ function parse(args: string[]): { packages: string[]; command: string | undefine
 }
 
 /**
- * Installs the package once, and never updates it. Install scripts are skipped, so none of its code runs
- * unjailed.
+ * Installs the package once, and never updates it.
+ * Install scripts are skipped, so none of its code runs unjailed.
  */
 export async function installForNpx(
   args: string[],

@@ -63,8 +63,8 @@ export class PipeTransport implements Transport {
   }
 
   /**
-   * Closes the server's input first, as MCP asks, so that it can save its state. It is killed if it does not
-   * exit.
+   * Closes the server's input first, as MCP asks, so that it can save its state.
+   * It is killed if it does not exit.
    */
   close(): Promise<void> {
     this.#isStopping = true;

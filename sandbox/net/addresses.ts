@@ -17,8 +17,8 @@ function parse(text: string): ipaddr.IPv4 | ipaddr.IPv6 | undefined {
 export const canonicalAddress = (text: string): string | undefined => parse(text)?.toString();
 
 /**
- * Classifies an address. Anything that is neither loopback nor known to be public is `special`, even if
- * malformed.
+ * Classifies an address.
+ * Anything that is neither loopback nor known to be public is `special`, even if malformed.
  */
 export function kindOf(text: string): AddressKind {
   const address = parse(text);

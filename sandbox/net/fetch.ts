@@ -115,8 +115,8 @@ function assertGranted({ url, method, headers }: Hop, terms: FetchSettings, isRe
 }
 
 /**
- * Looks a host up, and keeps the permitted addresses. The connection uses these, so DNS cannot change after
- * the check.
+ * Looks a host up, and keeps the permitted addresses.
+ * The connection uses these, so DNS cannot change after the check.
  */
 async function permittedAddresses({ host, port }: Target, terms: FetchSettings): Promise<string[]> {
   const found = fixedAddresses(host) ?? (await terms.resolve(host));

@@ -12,8 +12,8 @@ export interface FetchRequest extends Omit<Hop, "url"> {
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 /**
- * Headers that a tool may not set, which are dropped as on the web. `host` could reach another site at a
- * granted address.
+ * Headers that a tool may not set, which are dropped as on the web.
+ * `host` could reach another site at a granted address.
  */
 const RESERVED_HEADERS =
   /^(host|connection|keep-alive|upgrade|expect|te|trailer|content-length|(transfer|accept)-encoding|proxy-.*)$/;
@@ -64,8 +64,8 @@ export function firstHop({ url, body, ...request }: FetchRequest): Hop {
 }
 
 /**
- * The request that follows a redirect, by the web's rules. Also, a header with a secret never goes to another
- * origin.
+ * The request that follows a redirect, by the web's rules.
+ * Also, a header with a secret never goes to another origin.
  */
 export function redirected(hop: Hop, status: number, url: URL): Hop {
   const becomesGet = status === 303 ? !isReadMethod(hop.method) : status < 303 && hop.method === "POST";

@@ -17,8 +17,8 @@ function encodings(value: string): Set<string> {
   const found = new Set([value, bytes.toString("hex")]);
   for (const alphabet of ["base64", "base64url"] as const) {
     found.add(bytes.toString(alphabet).replace(/=+$/, ""));
-    // Inside longer base64, the secret can start at any of three offsets, and only its middle is the same
-    // each time.
+    // Inside longer base64, the secret can start at any of three
+    // offsets, and only its middle is the same each time.
     for (const shift of [0, 1, 2]) {
       const shifted = Buffer.concat([Buffer.alloc(shift), bytes]);
       const middle = shifted

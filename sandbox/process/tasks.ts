@@ -10,8 +10,8 @@ export interface TaskLimits {
   /** Once the user has this many tasks, the jail that has the most is ended. */
   user_nearly_full: number;
   /**
-   * Once the user has this many tasks, no jail can start more. The rest are kept for the daemon and its
-   * hosts.
+   * Once the user has this many tasks, no jail can start more.
+   * The rest are kept for the daemon and its hosts.
    */
   user_cap: number;
 }

@@ -11,8 +11,8 @@ import { remark } from "./output.ts";
 import { asOperator } from "./query.ts";
 
 /**
- * Serves the token's session, or creates a session. Either way the agent's calls never carry the operator's
- * token.
+ * Serves the token's session, or creates a session.
+ * Either way the agent's calls never carry the operator's token.
  */
 export async function serveOverStdio(
   session: Params<"session.create"> | { token: string },

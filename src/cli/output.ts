@@ -1,5 +1,5 @@
-// The CLI's output. Everything is escaped here, so that text from agents and tools cannot control the
-// terminal.
+// The CLI's output.
+// Everything is escaped here, so that text from agents and tools cannot control the terminal.
 import widthOf from "fast-string-width";
 import { formatUsd } from "../../runtime/base/money.ts";
 import { visibleLine, visibleText } from "../text/visible.ts";

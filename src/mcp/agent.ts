@@ -63,8 +63,8 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   }
 
   /**
-   * The current plan. One that has ended is replaced by a new one, unless the operator cancelled it to stop
-   * the agent.
+   * The current plan.
+   * One that has ended is replaced by a new one, unless the operator cancelled it to stop the agent.
    */
   async plan(): Promise<PlanView> {
     const id = this.#planId;

@@ -58,8 +58,8 @@ function pagedOutput({ tool, input, output }: JobView): { text: string; continua
 }
 
 /**
- * The result of a job that has ended, or the page at `offset` if it is too long. `job` must include its
- * input.
+ * The result of a job that has ended, or the page at `offset` if it is too long.
+ * `job` must include its input.
  */
 export function resultOf(job: JobView, isFromMcpServer: boolean, offset = 0): CallToolResult {
   const whole = wholeResult(job, isFromMcpServer);

@@ -56,8 +56,8 @@ export class Subscription {
 
   #fallBehind(): void {
     this.#isLive = false;
-    // If catching up fails, disconnect: the client would otherwise wait on a stream that has silently
-    // stopped.
+    // If catching up fails, disconnect:
+    // the client would otherwise wait on a stream that has silently stopped.
     this.#catchUp().catch(() => this.#subscriber.terminate());
   }
 

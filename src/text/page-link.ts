@@ -6,7 +6,7 @@ export const pageLink = (url: string, code?: string): string =>
   `http://${new URL(url).host}/${code ? `#login=${code}` : ""}`;
 
 /**
- * The page's WebSocket subprotocol. A browser can set no other header, so the login token is sent as a second
- * subprotocol.
+ * The page's WebSocket subprotocol.
+ * A browser can set no other header, so the login token is sent as a second subprotocol.
  */
 export const PAGE_PROTOCOL = "toolward-page";

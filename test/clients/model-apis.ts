@@ -91,8 +91,8 @@ const script = (code) =>
   });
 
 /**
- * For models that call tools only from a script. The script prints whole results, which are the likeliest to
- * be truncated.
+ * For models that call tools only from a script.
+ * The script prints whole results, which are the likeliest to be truncated.
  */
 export const OPENAI_SCRIPTS = {
   ...OPENAI,

@@ -70,8 +70,8 @@ test.each([
 
     disk.mend();
     expect(await agent.ended(running)).toMatchObject({ state: "succeeded", attempts: 1 });
-    // On a slow machine the job may reach its second write only now. Either way, both files are staged or
-    // neither.
+    // On a slow machine the job may reach its second write only now.
+    // Either way, both files are staged or neither.
     const { state } = await agent.ended(writing);
     const diff = await agent.call("plan.diff", { id: plan });
     expect(diff.files.map(({ path }) => path)).toEqual(

@@ -13,8 +13,8 @@ export async function linkTo(daemon) {
 }
 
 /**
- * Opens the page and logs in. An uncaught error, a CSP violation or a request to another origin fails the
- * test.
+ * Opens the page and logs in.
+ * An uncaught error, a CSP violation or a request to another origin fails the test.
  */
 export async function openPage(daemon, { link = undefined, ...options } = {}) {
   const browser = await launchChromium();

@@ -45,8 +45,8 @@ export class Reader {
   }
 
   /**
-   * Runs a script and returns its output. A failing command fails it. Exports, aliases and the folder carry
-   * over.
+   * Runs a script and returns its output. A failing command fails it.
+   * Exports, aliases and the folder carry over.
    */
   async shell(script, stdin = "") {
     const [screen, state, file] = ["screen", "state", "script"].map((name) => join(this.#root, name));

@@ -1,5 +1,5 @@
-// Freezes a real daemon just before its nth change to a workspace, so that a test can try every step of an
-// apply.
+// Freezes a real daemon just before its nth change to a
+// workspace, so that a test can try every step of an apply.
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

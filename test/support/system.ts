@@ -31,8 +31,8 @@ export function writeFiles(folder, files) {
 }
 
 /**
- * Runs the CLI. Resolves with `{code, stdout, stderr}`, and `json` if the output parses. `.child` is the
- * process.
+ * Runs the CLI. Resolves with `{code, stdout, stderr}`, and `json` if the output parses.
+ * `.child` is the process.
  */
 export function runCli(args, { stdin = "", ...options } = {}) {
   const { promise, resolve } = Promise.withResolvers();

@@ -33,8 +33,8 @@ function show(part: unknown): string {
 }
 
 /**
- * Wraps `call` to refuse a number that JavaScript has rounded, such as 9007199254740993: as an id it would be
- * wrong.
+ * Wraps `call` to refuse a number that JavaScript has rounded, such as 9007199254740993:
+ * as an id it would be wrong.
  */
 function refusingRoundedLiterals(code: string, call: Tools["call"]): Tools["call"] {
   const literals = code.match(/(?<![\w.])[1-9]\d{15,20}(?![\w.])/g) ?? [];

@@ -55,8 +55,8 @@ function orUndefined<Result>(work: () => Result): Result | undefined {
 }
 
 /**
- * Finds an encoding by name. The web's aliases are not used, since they treat `latin1` and `ascii` as
- * windows-1252.
+ * Finds an encoding by name.
+ * The web's aliases are not used, since they treat `latin1` and `ascii` as windows-1252.
  */
 export function encodingNamed(given = "utf-8"): Encoding {
   const wanted = ALIASES.get(bare(given)) ?? given;
@@ -110,8 +110,8 @@ export function contentFor(text: string, encoding: Encoding): string | Uint8Arra
 }
 
 /**
- * Whether encoding `text` gives `bytes` again. Some Chinese and Japanese encodings have two codes for one
- * character.
+ * Whether encoding `text` gives `bytes` again.
+ * Some Chinese and Japanese encodings have two codes for one character.
  */
 export function writesBackTheSame(text: string, bytes: Uint8Array, encoding: Encoding): boolean {
   if (!MULTI_BYTE.includes(encoding.name)) return true;

@@ -1,8 +1,8 @@
 import type { Context, ExecResult } from "toolward/tool";
 
 /**
- * In the jail the workspace is read-only and may seem to be another user's, so git takes no locks and trusts
- * any owner.
+ * In the jail the workspace is read-only and may seem to be another
+ * user's, so git takes no locks and trusts any owner.
  */
 const GIT = [
   "git",
@@ -27,8 +27,8 @@ export async function git(
 }
 
 /**
- * git's arguments for a revision and a path. Neither can be mistaken for an option, even if it starts with a
- * dash.
+ * git's arguments for a revision and a path.
+ * Neither can be mistaken for an option, even if it starts with a dash.
  */
 export function selection({ ref, path }: { ref?: string; path?: string }): string[] {
   return ["--end-of-options", ...(ref ? [ref] : []), "--", ...(path ? [path] : [])];

@@ -23,8 +23,8 @@ function decode(bytes: Uint8Array, contentType: string | null): string {
 }
 
 /**
- * The tool's output for a response. An HTTP error status is an ordinary result, and does not fail the
- * job.
+ * The tool's output for a response.
+ * An HTTP error status is an ordinary result, and does not fail the job.
  */
 export async function httpResultOf(
   response: FetchResponse,

@@ -1,5 +1,5 @@
-// Writes a JSON Schema as a one-line TypeScript type, for a model to read. What has no short form becomes
-// `unknown`.
+// Writes a JSON Schema as a one-line TypeScript type, for a model to read.
+// What has no short form becomes `unknown`.
 import type { ToolDescription } from "toolward/tool";
 
 interface Schema {

@@ -7,8 +7,8 @@ import { onDisk, type TreePath } from "../tree/paths.ts";
 import { nodeAt, type Tree } from "../tree/tree.ts";
 
 /**
- * A record on disk of the read-only folders that a transfer has made writable, so that a crash cannot leave
- * them so.
+ * A record on disk of the read-only folders that a transfer has
+ * made writable, so that a crash cannot leave them so.
  */
 export class OpenedFolders {
   readonly #file: string;

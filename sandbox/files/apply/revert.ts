@@ -51,8 +51,8 @@ async function progressOf(
   holds: Holds,
 ): Promise<Entry | undefined> {
   if (await holds(path, to)) return to;
-  // When a file replaces a folder or the reverse, there is a moment with neither. A new folder gets its mode
-  // last.
+  // When a file replaces a folder or the reverse, there is a moment with neither.
+  // A new folder gets its mode last.
   if (isFolder(from) !== isFolder(to) && from && (await holds(path, null))) return null;
   if (isFolder(to) && isFolder(nodeAt(tree, path))) return to;
   // An earlier revert made the folder again, and was cut off before it set the mode.

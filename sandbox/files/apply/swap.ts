@@ -1,6 +1,6 @@
-// Replaces or removes one of the user's files only if it is still the version that was checked. Checking and
-// then renaming would lose a save that falls between the two. So the file is first moved aside, and is
-// checked there.
+// Replaces or removes one of the user's files only if it is still the version that
+// was checked. Checking and then renaming would lose a save that falls between the
+// two. So the file is first moved aside, and is checked there.
 import { isUtf8 } from "node:buffer";
 import { linkSync, lstatSync, renameSync, unlinkSync } from "node:fs";
 import { unlink } from "node:fs/promises";
@@ -10,8 +10,8 @@ export const KEPT_SUFFIX = ".toolward-kept";
 const NO_LINKS = ["EPERM", "ENOTSUP", "ENOSYS", "EMLINK"];
 
 /**
- * A string that changes when the file is written or replaced, but not when it is renamed. Undefined if there
- * is no file.
+ * A string that changes when the file is written or replaced, but not when it is renamed.
+ * Undefined if there is no file.
  */
 export function identityOf(path: Buffer): string | undefined {
   const stats = lstatSync(path, { throwIfNoEntry: false });
@@ -40,8 +40,8 @@ export async function removeFile(paths: SwapPaths, expected: string | undefined)
 }
 
 /**
- * Resolves with false if the target's identity is not the `expected` one. Readers never find the file
- * missing.
+ * Resolves with false if the target's identity is not the `expected` one.
+ * Readers never find the file missing.
  */
 export async function replaceFile(
   incoming: Buffer,

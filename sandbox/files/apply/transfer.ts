@@ -95,8 +95,8 @@ export class Transfer {
   }
 
   /**
-   * Takes back whatever was done, and is safe to repeat. Gives the paths that it left because the user
-   * changed them.
+   * Takes back whatever was done, and is safe to repeat.
+   * Gives the paths that it left because the user changed them.
    */
   async revert(): Promise<TreePath[]> {
     const tree = new DiskTree(this.#root);
@@ -147,8 +147,8 @@ export class Transfer {
   }
 
   /**
-   * Makes the locked folders around `affected` writable, makes the changes that `choose` gives, and cleans
-   * up.
+   * Makes the locked folders around `affected` writable, makes
+   * the changes that `choose` gives, and cleans up.
    */
   async #rewrite(
     affected: PathTransition[],
@@ -227,8 +227,8 @@ export class Transfer {
   }
 
   /**
-   * Whether `path` holds the `expected` entry. With `opened`, the folders' original modes, it also reads
-   * locked files.
+   * Whether `path` holds the `expected` entry.
+   * With `opened`, the folders' original modes, it also reads locked files.
    */
   async #holds(
     tree: Tree,

@@ -1,6 +1,6 @@
-// Tells what the user has changed in the workspace since a given moment. A file's change time shows an edit,
-// but not that the file was deleted or its folder moved. For those, a survey lists the folders at that
-// moment.
+// Tells what the user has changed in the workspace since a given moment. A file's
+// change time shows an edit, but not that the file was deleted or its folder
+// moved. For those, a survey lists the folders at that moment.
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
@@ -90,8 +90,8 @@ export class Baseline implements Disposable {
       if (!stats?.isDirectory()) return hasChanged ? "changed" : status;
       const listing = this.#listings.get(part);
       if (part === path && listing && listing.mode !== stats.mode) return "changed";
-      // Moving a folder changes its own time and its new parent's. So does editing in both, so the inode
-      // decides.
+      // Moving a folder changes its own time and its new parent's.
+      // So does editing in both, so the inode decides.
       if (hasChanged && hasParentChanged) {
         if (listing ? listing.inode !== stats.ino : this.#existed(part) === false) return "changed";
         if (!listing) status = "unsure";

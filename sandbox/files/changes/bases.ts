@@ -44,8 +44,8 @@ export class BaseVersions {
   readonly #userFiles: UserFiles;
   readonly #jobStart: Baseline;
   /**
-   * The paths that this job has read. Each has the file's stamp if it came from the workspace and not the
-   * stage.
+   * The paths that this job has read.
+   * Each has the file's stamp if it came from the workspace and not the stage.
    */
   readonly #read = new Map<TreePath, string | undefined>();
 
@@ -81,8 +81,8 @@ export class BaseVersions {
   }
 
   /**
-   * The base of the plan's first write to a path: the user's current file, marked if it may have changed
-   * unseen.
+   * The base of the plan's first write to a path:
+   * the user's current file, marked if it may have changed unseen.
    */
   async #firstBase({ path, entry, writer }: PendingWrite): Promise<BaseVersion> {
     const { look, take } = this.#userFiles;

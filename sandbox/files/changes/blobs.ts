@@ -11,8 +11,8 @@ import type { TreeNode } from "../tree/tree.ts";
 import type { Entry } from "./changes.ts";
 
 /**
- * File contents, stored under their hashes. A blob never changes, so any earlier state of a stage can be
- * restored.
+ * File contents, stored under their hashes.
+ * A blob never changes, so any earlier state of a stage can be restored.
  */
 export class Blobs {
   readonly #folder: string;
@@ -46,8 +46,8 @@ export class Blobs {
   }
 
   /**
-   * Stores a file. The copy is hashed, since the original may change meanwhile. Give `access` for a file of
-   * the user's.
+   * Stores a file. The copy is hashed, since the original may change meanwhile.
+   * Give `access` for a file of the user's.
    */
   async putFile(
     source: Buffer,

@@ -19,8 +19,8 @@ export interface StagedChange {
    */
   raced?: true;
   /**
-   * `base` holds an edit of the user's that the agent has not read. `entry` has kept that edit, or may have
-   * dropped it.
+   * `base` holds an edit of the user's that the agent has not read.
+   * `entry` has kept that edit, or may have dropped it.
    */
   unread?: "kept" | "at risk";
 }
@@ -68,8 +68,8 @@ function isChangedFile(path: TreePath, change: StagedChange | undefined): boolea
 }
 
 /**
- * The changes of a stage, or one job's changes on top of them. The folders above a changed path are entries
- * too.
+ * The changes of a stage, or one job's changes on top of them.
+ * The folders above a changed path are entries too.
  */
 export class ChangeSet {
   readonly #below: ChangeSet | undefined;

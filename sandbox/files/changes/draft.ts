@@ -35,8 +35,8 @@ export const NEW_FILE_MODE = 0o666 & ~UMASK;
 export const NEW_FOLDER: Entry = { type: "directory", mode: 0o777 & ~UMASK };
 
 /**
- * What should be at a path: a node whose bytes must be copied, an entry whose bytes are stored, or null for
- * nothing.
+ * What should be at a path:
+ * a node whose bytes must be copied, an entry whose bytes are stored, or null for nothing.
  */
 export type DesiredEntry = [path: TreePath, wanted: TreeNode | Entry];
 
@@ -109,8 +109,8 @@ export class Draft {
       }
     });
     for (const [path, change] of made) {
-      // A path that is back to its base leaves the stage. A folder stays, since there may be changes inside
-      // it.
+      // A path that is back to its base leaves the stage.
+      // A folder stays, since there may be changes inside it.
       changes.set(path, isSame(change.base, change.entry) && !isFolder(change.entry) ? undefined : change);
     }
   }

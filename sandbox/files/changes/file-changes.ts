@@ -19,8 +19,8 @@ export const reversed = (changes: FileChange[]): FileChange[] =>
   changes.map(({ path, from, to }) => ({ path, from: to, to: from }));
 
 /**
- * Dates the new files now, keeping their order in time. Build tools would miss a file older than their last
- * build.
+ * Dates the new files now, keeping their order in time.
+ * Build tools would miss a file older than their last build.
  */
 export function withFreshTimes(changes: FileChange[]): FileChange[] {
   const times = new Set(changes.flatMap(({ to }) => (to?.type === "file" ? [to.mtime_ms] : [])));

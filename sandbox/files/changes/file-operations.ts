@@ -72,8 +72,8 @@ export async function move(
 }
 
 /**
- * Resolves a move's destination. Where case is ignored, moving a file to a new spelling of its name renames
- * it.
+ * Resolves a move's destination.
+ * Where case is ignored, moving a file to a new spelling of its name renames it.
  */
 function destinationOf(tree: Tree, from: TreePath, given: string): Resolved {
   const found = resolvePath(tree, given, "keep");

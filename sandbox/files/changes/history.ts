@@ -17,8 +17,8 @@ export function mayHoldUnreadChange(history: PlanHistory, path: TreePath, versio
   const inPlan = seen.inPlan(path);
   const lastSeen = inPlan === undefined ? seen.inEarlierPlans(path) : inPlan;
   if (lastSeen !== undefined) return !isSeenVersion(lastSeen, version);
-  // For a missing file, "unsure" is ignored: it would mark every new file in a folder that the user has
-  // worked in.
+  // For a missing file, "unsure" is ignored:
+  // it would mark every new file in a folder that the user has worked in.
   if (version === null) return planStart.ofAbsent(path) === "changed";
   if (planStart.ofPresent(path) !== "same") return true;
   // The earlier plans' own applies changed times too, so only a file's own time counts. The files that they

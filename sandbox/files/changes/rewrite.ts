@@ -49,8 +49,8 @@ export interface RewriteHooks<Item> {
 }
 
 /**
- * Makes the transitions under `root`, following no links. To remove a folder, they must also remove all that
- * is in it.
+ * Makes the transitions under `root`, following no links.
+ * To remove a folder, they must also remove all that is in it.
  */
 export async function rewrite<Item extends PathTransition>(
   root: string,
@@ -106,8 +106,8 @@ export function setPermissions(folder: Buffer, permissions: number): void {
 }
 
 /**
- * The read-only folders on these paths that are not yet opened. One inside an unsearchable folder is not
- * found.
+ * The read-only folders on these paths that are not yet opened.
+ * One inside an unsearchable folder is not found.
  */
 function lockedFolders(root: string, transitions: PathTransition[], opened: FolderModes): FolderModes {
   const searchable = new Set<TreePath>();

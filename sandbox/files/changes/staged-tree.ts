@@ -40,8 +40,8 @@ export class StagedTree implements Tree {
   }
 
   /**
-   * The workspace's own node. Where the plan has a folder, the workspace may have a link, which is not
-   * followed.
+   * The workspace's own node.
+   * Where the plan has a folder, the workspace may have a link, which is not followed.
    */
   #beneath(path: TreePath): TreeNode | undefined {
     const isReachable = (folder: TreePath): boolean =>

@@ -62,8 +62,8 @@ export class DiskQuota {
   }
 
   /**
-   * Resolves when the quota is exceeded. `measure` is slow, so it runs only after free space has dropped
-   * enough.
+   * Resolves when the quota is exceeded.
+   * `measure` is slow, so it runs only after free space has dropped enough.
    */
   async #untilExcess(measure: () => Promise<number>, signal: AbortSignal): Promise<FileError> {
     const { disk } = this.#settings;

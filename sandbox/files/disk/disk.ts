@@ -10,8 +10,8 @@ import { SANDBOX_LIMITS } from "../../base/limits.ts";
 const FILES_AT_ONCE = 8;
 
 /**
- * Runs `work` on a few items at a time. After a failure it starts no more, and rejects once the rest have
- * ended.
+ * Runs `work` on a few items at a time.
+ * After a failure it starts no more, and rejects once the rest have ended.
  */
 export async function eachFile<Item>(
   items: Iterable<Item>,
@@ -55,8 +55,8 @@ export async function diskUsage(folder: string): Promise<number> {
 }
 
 /**
- * Removes a folder that commands have written in, even if they left it unreadable or too deep for Node's
- * `rm`.
+ * Removes a folder that commands have written in, even if they
+ * left it unreadable or too deep for Node's `rm`.
  */
 export async function removeFolder(folder: string): Promise<void> {
   await rm(folder, { recursive: true, force: true }).catch(() =>

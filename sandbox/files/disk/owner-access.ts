@@ -1,5 +1,5 @@
-// Reads the user's files and folders whose modes deny even their owner, since a stage must copy and compare
-// them.
+// Reads the user's files and folders whose modes deny even their
+// owner, since a stage must copy and compare them.
 import {
   chmodSync,
   constants,

@@ -6,9 +6,9 @@ import { FileError } from "../tree/paths.ts";
 const O_PATH = 0o10000000;
 
 /**
- * Opens the file at `path`, and returns a name that keeps meaning that very file. Otherwise a jailed server
- * that is still running could replace it with a link to any file of the machine, between the daemon's check
- * and its use.
+ * Opens the file at `path`, and returns a name that keeps meaning that very file.
+ * Otherwise a jailed server that is still running could replace it with a link to
+ * any file of the machine, between the daemon's check and its use.
  */
 export function pin(path: Buffer): { path: Buffer | string } & Disposable {
   // Other systems have no jail to escape from, so the plain path will do.

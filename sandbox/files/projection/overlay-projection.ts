@@ -20,9 +20,9 @@ const WHITEOUT: TreeNode = { type: "other" };
 const LINKS_PER_WHITEOUT = 30_000;
 
 /**
- * Shows a stage as an overlay: the workspace, under a layer that holds the stage's changes. A command writes
- * to an empty folder above both, which then holds exactly what it changed. The cost does not grow with the
- * workspace.
+ * Shows a stage as an overlay: the workspace, under a layer that holds the stage's
+ * changes. A command writes to an empty folder above both, which then holds exactly
+ * what it changed. The cost does not grow with the workspace.
  */
 export class OverlayProjection implements Projection {
   readonly keepsWrites = false;

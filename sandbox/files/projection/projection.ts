@@ -8,8 +8,8 @@ import { onDisk, type TreePath } from "../tree/paths.ts";
 import { DiskTree, type TreeNode } from "../tree/tree.ts";
 
 /**
- * A staged tree as real files, for one program at a time. It is only a cache, and can be rebuilt from the
- * stage.
+ * A staged tree as real files, for one program at a time.
+ * It is only a cache, and can be rebuilt from the stage.
  */
 export interface Projection {
   /** Whether what a program wrote stays on the disk after `unmount`. */
@@ -42,8 +42,8 @@ export function differences(before: TreeSnapshot, after: TreeSnapshot): DesiredE
 }
 
 /**
- * A folder that a command wrote in. The command may have locked paths in it, so each is unlocked as it is
- * read.
+ * A folder that a command wrote in.
+ * The command may have locked paths in it, so each is unlocked as it is read.
  */
 export class ScratchTree extends DiskTree {
   override node(path: TreePath): TreeNode | undefined {

@@ -21,8 +21,8 @@ export interface ListQuery {
 type IgnoreFiles = { folder: TreePath; test: Ignore["test"] }[];
 
 /**
- * Finds a rule with three runs of stars. Only such a rule can be slow enough to be worth the cost of a
- * timeout.
+ * Finds a rule with three runs of stars.
+ * Only such a rule can be slow enough to be worth the cost of a timeout.
  */
 const MANY_STARS = /\*[^*\n]+\*+[^*\n]+\*/;
 
@@ -59,8 +59,8 @@ function* walk(tree: Tree, folder: TreePath, above: IgnoreFiles, query: ListQuer
 }
 
 /**
- * The `.gitignore` files above a folder. None if the folder is itself ignored: a caller who names it wants
- * its files.
+ * The `.gitignore` files above a folder.
+ * None if the folder is itself ignored: a caller who names it wants its files.
  */
 export function inheritedIgnoreFiles(tree: Tree, folder: TreePath): IgnoreFiles {
   const above = ignoreFilesAbove(tree, folder);

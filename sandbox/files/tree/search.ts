@@ -31,8 +31,8 @@ type Match = [path: string, line: number, text: string];
 const ERROR_CHARS = 2000;
 const FEW_MATCHES = 5000;
 /**
- * With `--null` a match is `./PATH NUL LINE:TEXT`. A path may hold line breaks; a notice about a binary file
- * is skipped.
+ * With `--null` a match is `./PATH NUL LINE:TEXT`.
+ * A path may hold line breaks; a notice about a binary file is skipped.
  */
 const MATCH = /(?<=^|\n)\.\/((?:(?!\n\.\/)[^\0])*)\0(\d+):([^\n]*)\n/g;
 

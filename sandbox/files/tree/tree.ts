@@ -74,8 +74,8 @@ export function* walkTree(tree: Tree, folder: TreePath = ""): Generator<[TreePat
 }
 
 /**
- * Like `tree.node`, but follows no link on the way: gives undefined unless every folder above `path` is a
- * real one.
+ * Like `tree.node`, but follows no link on the way:
+ * gives undefined unless every folder above `path` is a real one.
  */
 export function nodeAt(tree: Tree, path: TreePath): TreeNode | undefined {
   return foldersAbove(path).every((folder) => tree.node(folder)?.type === "directory")

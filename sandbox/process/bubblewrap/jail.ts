@@ -26,8 +26,8 @@ const OPTIONS_FD = 4;
 const NAME_SERVICE = ["/etc/resolv.conf", "/etc/nsswitch.conf"];
 const PROBE_TIMEOUT_MS = 10_000;
 /**
- * Enough tasks for the probe, but fewer than the daemon has, so the probe fails if the limit counts the
- * daemon's.
+ * Enough tasks for the probe, but fewer than the daemon has, so
+ * the probe fails if the limit counts the daemon's.
  */
 const PROBE_TASKS = 4;
 
@@ -104,8 +104,8 @@ export class BubblewrapJail implements Jail {
       `${OPTIONS_FD}`,
       ...command,
     ];
-    // A limit set before the user namespace is made counts all of the user's tasks, so it caps all jails
-    // together.
+    // A limit set before the user namespace is made counts all of
+    // the user's tasks, so it caps all jails together.
     const script = `${limitTasks(user_cap)}; exec "$@"`;
     const child = spawnShell(script, args, { stdin: spec.stdin, channels: 2, env: {} });
     (child.stdio[OPTIONS_FD] as Duplex)

@@ -89,8 +89,8 @@ export class JailLayout {
 }
 
 /**
- * Arguments that cover the folder `secret` with an empty one, if it lies in `source`, which is mounted `at` a
- * path.
+ * Arguments that cover the folder `secret` with an empty one, if
+ * it lies in `source`, which is mounted `at` a path.
  */
 export function hide(secret: string, source: string, at: string): string[] {
   if (!isWithin(source, secret)) return [];

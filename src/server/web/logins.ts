@@ -1,5 +1,5 @@
-// Logins to the supervisor's page. They use a token and no cookie, because a browser sends a cookie to every
-// port of a host.
+// Logins to the supervisor's page.
+// They use a token and no cookie, because a browser sends a cookie to every port of a host.
 
 import type { IncomingMessage } from "node:http";
 import { newToken, sha256 } from "../../../runtime/base/ids.ts";

@@ -141,8 +141,8 @@ test("a subscriber that stalls is not buffered for, delays no one, and misses no
   for (let job = 0; job < 16; job++) await agent.submit("say", { text: "x".repeat(4000), n: 480 });
   const last = await agent.submit("say", { text: "the end" });
 
-  // The event is edited on disk. If the subscriber gets the edited one, the daemon did not buffer it in
-  // memory.
+  // The event is edited on disk.
+  // If the subscriber gets the edited one, the daemon did not buffer it in memory.
   const edit = (reason) =>
     runSql(daemon, `UPDATE events SET reason = '${reason}' WHERE job = '${last.id}' AND type = 'job.log'`);
   edit("from disk");

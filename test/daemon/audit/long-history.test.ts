@@ -1,5 +1,5 @@
-// The store finds a plan's rows and the open jobs without an exact index, and must miss none in a long
-// history.
+// The store finds a plan's rows and the open jobs without an
+// exact index, and must miss none in a long history.
 import { expect, test } from "vitest";
 import { startDaemon } from "../../support/daemon.ts";
 import { times } from "../../support/jobs.ts";

@@ -21,8 +21,8 @@ test("a flood of calls gets exactly what the plan's, the session's and the day's
   const newAgent = (options = {}) => latchAgent(daemon, { profile: NO_BREAKER, ...options });
 
   /**
-   * Submits many calls. None ends until all have been judged, so only held money can keep them within the
-   * cap.
+   * Submits many calls.
+   * None ends until all have been judged, so only held money can keep them within the cap.
    */
   async function flood(agents, rule, plans = undefined) {
     const jobs = await times(300, (index) =>

@@ -44,8 +44,8 @@ test("waiting requests are bounded for a connection and for a token", async () =
   const { requests_per_connection: each, requests_per_token } = LIMITS;
   const [first, ...others] = await times(requests_per_token / each + 1, () => daemon.connect(token));
   await expectBounds([["requests_per_connection", attemptOn(first), "may have # requests waiting"]]);
-  // The token's limit leaves the last connection only two requests, so the connection's limit is not what
-  // refuses.
+  // The token's limit leaves the last connection only two requests,
+  // so the connection's limit is not what refuses.
   const last = others.pop();
   for (const other of others) await attemptOn(other)(each - 1);
   await expectBounds([

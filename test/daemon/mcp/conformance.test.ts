@@ -31,8 +31,8 @@ const OFFERED = {
 };
 
 /**
- * Runs the suite and resolves with its output. Its exit code is ignored, since unsupported scenarios fail
- * too.
+ * Runs the suite and resolves with its output.
+ * Its exit code is ignored, since unsupported scenarios fail too.
  */
 const conformance = (...args) =>
   new Promise((resolve) => {
@@ -95,8 +95,8 @@ test("the scenarios for tools and transport pass", { timeout: 120_000 }, async (
   // Streams cannot be resumed, which the specification recommends and does not require.
   expect(new Set(checksOf("server-sse-polling").map(({ status }) => status))).toEqual(new Set(["WARNING"]));
 
-  // The suite accepts any text or error as the tool's, even a refusal. So check that the tool really
-  // answered.
+  // The suite accepts any text or error as the tool's, even a refusal.
+  // So check that the tool really answered.
   for (const scenario of ["tools-call-simple-text", "tools-call-error"])
     expect(JSON.stringify(checksOf(scenario)[0].details)).toContain("from the fixture");
 });

@@ -5,8 +5,8 @@ import { startServer } from "../../support/http.ts";
 import { textOf } from "../../support/mcp.ts";
 
 /**
- * Starts a daemon and the server. `ran` lists the server's calls. If `refusal` is set, every call gets that
- * status.
+ * Starts a daemon and the server. `ran` lists the server's calls.
+ * If `refusal` is set, every call gets that status.
  */
 async function startWithRemote(names) {
   const remote = { sessions: new Set(), ran: [], description: "First.", refusal: undefined };

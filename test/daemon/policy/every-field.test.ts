@@ -48,9 +48,9 @@ const IN_STEP = ["read", {}, { step: "one" }];
 const rule = (fields) => [{ tool: "read", when: "true", then: "deny", ...fields }];
 
 /**
- * By field: `act` ends in `fate` when the field is set to `strict`, and in "ran" (or `otherwise`) when it is
- * `lax` or left out. `also` holds other settings that the case needs in the field's section, `base` outside
- * it.
+ * By field: `act` ends in `fate` when the field is set to `strict`, and in "ran"
+ * (or `otherwise`) when it is `lax` or left out. `also` holds other settings that
+ * the case needs in the field's section, `base` outside it.
  */
 const ENFORCEMENT = {
   extends: { strict: "manual", act: last("read"), fate: "asked" },

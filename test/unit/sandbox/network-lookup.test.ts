@@ -1,5 +1,5 @@
-// P5: host name lookups. The test replaces the resolver, and every name that it knows leads to its own
-// server.
+// P5: host name lookups.
+// The test replaces the resolver, and every name that it knows leads to its own server.
 import { expect, test } from "vitest";
 import { guardedFetch } from "../../../sandbox/net/fetch.ts";
 import { parseHostRules } from "../../../sandbox/net/hosts.ts";

@@ -73,8 +73,8 @@ export function useStream(filter: EventFilter, before: number | undefined, tries
 }
 
 /**
- * The matching events as JSON lines, oldest first. A browser may keep blobs on disk, so a long log need not
- * fit in memory.
+ * The matching events as JSON lines, oldest first.
+ * A browser may keep blobs on disk, so a long log need not fit in memory.
  */
 export async function exported(filter: EventFilter): Promise<Blob[]> {
   const parts: Blob[] = [];

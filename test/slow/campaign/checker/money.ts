@@ -31,8 +31,8 @@ function fairCharges({ tool, state, attempts, input, effects }) {
 }
 
 /**
- * Checks each admission, and each refusal for cost. Returns the spent and held money by plan, session and
- * day.
+ * Checks each admission, and each refusal for cost.
+ * Returns the spent and held money by plan, session and day.
  */
 function replay({ events, account, before, sessions, plans, costs, lifeOf }, hold) {
   const committed = new Map([["day", micros(before.spent)]]);

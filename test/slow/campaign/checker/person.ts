@@ -45,8 +45,8 @@ function checkEditsKept(transfer, hold) {
 
   const unexcused = lost.filter((it) => {
     if (it.isDuring) return false;
-    // Reverting an interrupted apply skips a file that the person has changed since, so it may stay as
-    // applied.
+    // Reverting an interrupted apply skips a file that the person
+    // has changed since, so it may stay as applied.
     const isLeftChanged = actsNear(transfer, it.path).length > 0;
     if (!changeOf(transfer, it.path)) return true;
     // No plan here copies or invents the person's words, so an undo restores every word that it replaces.

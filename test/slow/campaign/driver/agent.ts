@@ -1,5 +1,5 @@
-// A simulated agent. It runs sessions one after another, each with a few plans that call tools and edit
-// files.
+// A simulated agent.
+// It runs sessions one after another, each with a few plans that call tools and edit files.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";

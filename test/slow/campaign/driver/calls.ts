@@ -55,8 +55,8 @@ export const chooseManner = (random) => ({
 });
 
 /**
- * Submits a call. Resolves with the ended job, or with nothing if the call had no key and its answer was
- * lost.
+ * Submits a call.
+ * Resolves with the ended job, or with nothing if the call had no key and its answer was lost.
  */
 export async function perform({ moments }, link, call, { isKeyed, isDoubled, wait_ms, cancel_ms }) {
   const { plan, tool, input } = call;

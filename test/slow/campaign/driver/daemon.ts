@@ -43,8 +43,8 @@ export class Daemon {
   }
 
   /**
-   * Resolves once the daemon is ready, and never if it is killed first. Errors that it logs are added to
-   * `errors`.
+   * Resolves once the daemon is ready, and never if it is killed first.
+   * Errors that it logs are added to `errors`.
    */
   async start(config, errors) {
     if (this.#isRetired) throw new Error("the campaign is over");

@@ -109,8 +109,8 @@ export class Killer {
     if (aim === "take-back" && this.#isHalfDone())
       return changeIn(foldersOnDisk(this.#transfer), () => true, random.int(1, 2), done);
     if (random.chance(0.3)) return sleep((this.#start_ms * random.int(0, 100)) / 100, undefined, done);
-    // Recovery is the first thing that a start writes, so the first writes to the database aim the kill at
-    // it.
+    // Recovery is the first thing that a start writes, so the
+    // first writes to the database aim the kill at it.
     return changeIn([daemon.home], (name) => name.endsWith("-wal"), random.int(1, 4), done);
   }
 

@@ -50,9 +50,9 @@ export class Person {
   }
 
   /**
-   * Makes one change at or around the path `near`, chosen from `tree`. Returns its `kind`, its `path`, where
-   * a move went `to`, and the words that it `wrote` and `removed`. Returns nothing if an apply or undo came
-   * first.
+   * Makes one change at or around the path `near`, chosen from `tree`. Returns its
+   * `kind`, its `path`, where a move went `to`, and the words that it `wrote` and
+   * `removed`. Returns nothing if an apply or undo came first.
    */
   act(random, tree, near, isRacing) {
     try {

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 
 /**
- * Random choices seeded by a name. Each actor has its own, so that one's timing never changes another's
- * choices.
+ * Random choices seeded by a name.
+ * Each actor has its own, so that one's timing never changes another's choices.
  */
 export class Random {
   #drawn = 0;

@@ -7,8 +7,8 @@ const CATCH_UP_MS = 30_000;
 export const fingerprintOf = (event) => `${event.seq} ${hash("sha1", JSON.stringify(event), "base64")}`;
 
 /**
- * Records every event that it receives, repeats included. After a lost connection it resumes from the last
- * one.
+ * Records every event that it receives, repeats included.
+ * After a lost connection it resumes from the last one.
  */
 export class Subscriber {
   #link;
