@@ -7,7 +7,7 @@ import type * as Subscribers from "./processes/subscribers.ts";
 
 const SESSIONS = 200;
 const SUBSCRIBERS = 10;
-const TURN_MS = 1000;
+const ROUND_MS = 1000;
 
 export async function crowdSuite(): Promise<void> {
   setUp(
@@ -29,7 +29,7 @@ export async function crowdSuite(): Promise<void> {
     await subscribers.call("subscribe", kind, SUBSCRIBERS, crowded.home, await crowded.head());
     calls = 0;
     const took_ms = await timed(async () => {
-      await rate(callNext, TURN_MS);
+      await rate(callNext, ROUND_MS);
       cpuPerCall_us[kind].push((await subscribers.call("leaveAt", await crowded.head())) / calls);
     });
     return (calls * 1000) / took_ms;
@@ -39,8 +39,8 @@ export async function crowdSuite(): Promise<void> {
     measure().finally(daemon.sumEvents);
 
   const rates = await compare({
-    one: thenSettle(quiet, () => rate(() => loner.run("echo", ECHO_INPUT), TURN_MS)),
-    unwatched: thenSettle(crowded, () => rate(callNext, TURN_MS)),
+    one: thenSettle(quiet, () => rate(() => loner.run("echo", ECHO_INPUT), ROUND_MS)),
+    unwatched: thenSettle(crowded, () => rate(callNext, ROUND_MS)),
     shipped: thenSettle(crowded, () => watchedRate("shipped")),
     thin: thenSettle(crowded, () => watchedRate("thin")),
   });

@@ -54,7 +54,8 @@ ${objects.map(([name, schema]) => `| ${name} | ${keysOf(schema)} |`).join("\n")}
 
 function eventReference(): string {
   const rows = Object.entries(EVENTS).map(
-    ([type, { meaning, context }]) => `| \`${type}\` | ${meaning} | ${context ? `\`${context}\`` : ""} |`,
+    ([type, { meaning, context }]) =>
+      `| \`${type}\` | ${meaning} | ${context?.replace(/\w+/g, "`$&`") ?? ""} |`,
   );
   return `# Events
 

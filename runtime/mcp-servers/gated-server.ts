@@ -92,21 +92,14 @@ export class GatedServer {
     // A call that was stopped may still write, and a lost connection is of no more use.
     if (outcome.failure?.code === "sandbox_crashed" || (!wasAnswered && job.writes)) void instance.retire();
     if (!wasAnswered || !job.writes || !instance.isStaged) return outcome;
-    return broker.files
-      .change((draft) => instance.collectInto(draft, staleView))
-      .then(
-        () => outcome,
-        (error: unknown) => {
-          void instance.retire();
-          return {
-            failure: {
-              code: "tool_error",
-              message: `The server's changes could not be staged: ${messageOf(error)}`,
-              wasUnderWay: !outcome.failure,
-            },
-          };
-        },
-      );
+    try {
+      await broker.files.change((draft) => instance.collectInto(draft, staleView));
+      return outcome;
+    } catch (error) {
+      void instance.retire();
+      const message = `The server's changes could not be staged: ${messageOf(error)}`;
+      return { failure: { code: "tool_error", message, wasUnderWay: !outcome.failure } };
+    }
   }
 
   sweep(): void {

@@ -3,7 +3,7 @@ const SPARE_DELETES = 64;
 /**
  * A map for entries that come and go with every call. V8 links each table that a `Map` outgrows to the
  * next, so once one is in the old generation, all that the map ever holds is dragged there too.
- * This one starts afresh before that happens.
+ * This one starts afresh before that happens. docs/internals/benchmarks.md says what that saves.
  */
 export class BusyMap<Key, Value> {
   #map = new Map<Key, Value>();

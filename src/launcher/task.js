@@ -11,6 +11,7 @@ import { emitTypes } from "./types.js";
 const TASKS = {
   start: [["node", "src/launcher/toolward.js", "serve", "--link"]],
   test: [["vitest", "run"]],
+  "test:quick": [["vitest", "run", "--config", "test/vitest.quick.js"]],
   "test:clients": [["vitest", "run", "--config", "test/clients/vitest.config.js"]],
   demo: [["node", "docs/demo/main.ts"]],
   bench: [["node", "bench/main.ts"]],

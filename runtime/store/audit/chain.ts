@@ -27,13 +27,8 @@ export interface Head {
 
 export const GENESIS: Head = { seq: 0, hash: "0".repeat(64) };
 
-/** Most fields are ids and names, and seeing that they need no escapes is quicker than escaping them. */
-const PLAIN = /^[\w.:-]*$/;
-
-function field(name: string, value: string | null): string {
-  if (value === null) return "";
-  return PLAIN.test(value) ? `,"${name}":"${value}"` : `,"${name}":${JSON.stringify(value)}`;
-}
+const field = (name: string, value: string | null): string =>
+  value === null ? "" : `,"${name}":${JSON.stringify(value)}`;
 
 /** The event's JSON, up to but without `,"hash":…}`. These exact characters are hashed. */
 export function eventBody(row: Omit<EventRow, "hash">): string {

@@ -17,13 +17,13 @@ declare const isInCommit: unique symbol;
 export type InCommit<Store> = Store & { readonly [isInCommit]: true };
 
 const RETRY_MS = 250;
-/** A turn with this many changes is committed in halves, while a commit is quick enough to pay for that. */
+/** A batch of this many changes is committed in halves, unless the disk is so slow that a second commit costs more than it gains. */
 const HALVE_FROM_CHANGES = 48;
 const QUICK_COMMIT_MS = 2;
 
 /**
  * Runs all the changes of one event-loop turn in one transaction, so that they share one fsync.
- * A large turn takes two, so that hosts and clients work on one half while the daemon works on the other.
+ * A large batch takes two, so that hosts and clients work on one half while the daemon works on the other.
  * A transaction is synchronous: code outside a change only ever sees what is on disk.
  */
 export class Committer {
