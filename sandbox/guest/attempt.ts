@@ -11,7 +11,7 @@ import { Slots } from "./slots.ts";
 const PROMPT_COST_REPORTS = 100;
 
 /** One attempt at a job, as the guest sees it. */
-export class Attempt implements AttemptChannel {
+export class GuestAttempt implements AttemptChannel {
   readonly ctx: Context;
   readonly #run: number;
   readonly #outbox: Outbox;

@@ -5,7 +5,7 @@ import { BusyMap } from "../base/busy-map.ts";
 import { formatLine } from "../base/log-line.ts";
 import type { GuestCommand } from "../contract/messages.ts";
 import type { Tool } from "../contract/tool-api.ts";
-import { Attempt } from "./attempt.ts";
+import { GuestAttempt } from "./attempt.ts";
 import { describeError } from "./describe.ts";
 import { Outbox } from "./outbox.ts";
 
@@ -17,12 +17,12 @@ export interface Dispatcher {
 
 export function createDispatcher(load: () => Promise<Tool>, post: (batch: string) => void): Dispatcher {
   const outbox = new Outbox(post);
-  const attempts = new BusyMap<number, Attempt>();
-  let activating: { by: Attempt; done: Promise<Tool> } | undefined;
+  const attempts = new BusyMap<number, GuestAttempt>();
+  let activating: { by: GuestAttempt; done: Promise<Tool> } | undefined;
   let loading: Promise<Tool> | undefined;
   let tool: Tool | undefined;
 
-  async function activate(attempt: Attempt): Promise<Tool> {
+  async function activate(attempt: GuestAttempt): Promise<Tool> {
     loading ??= load();
     const loaded = await loading;
     await loaded.activate?.(attempt.ctx);
@@ -33,7 +33,7 @@ export function createDispatcher(load: () => Promise<Tool>, post: (batch: string
    * Runs `activate` once, with the first job's `ctx`.
    * If it fails because that job was stopped, the next job runs it again.
    */
-  async function activatedFor(attempt: Attempt): Promise<Tool> {
+  async function activatedFor(attempt: GuestAttempt): Promise<Tool> {
     activating ??= { by: attempt, done: activate(attempt) };
     const current = activating;
     try {
@@ -46,7 +46,7 @@ export function createDispatcher(load: () => Promise<Tool>, post: (batch: string
   }
 
   async function run(command: Extract<GuestCommand, { type: "run" }>): Promise<void> {
-    const attempt = new Attempt(command, outbox);
+    const attempt = new GuestAttempt(command, outbox);
     attempts.set(command.run, attempt);
     try {
       tool ??= await activatedFor(attempt);

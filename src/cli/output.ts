@@ -1,7 +1,9 @@
 // The CLI's output.
 // Everything is escaped here, so that text from agents and tools cannot control the terminal.
+
 import widthOf from "fast-string-width";
 import { formatUsd } from "../../runtime/base/money.ts";
+import { localTimeText } from "../../runtime/base/time.ts";
 import { visibleLine, visibleText } from "../text/visible.ts";
 
 type Cell = string | number | boolean | null | undefined;
@@ -53,8 +55,7 @@ export const money = (usd: number | null): string => (usd === null ? "none" : fo
 
 /** Formats a timestamp in local time. */
 export const when = (iso: string): string => {
-  const date = new Date(iso);
-  return new Date(+date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");
+  return localTimeText(new Date(iso));
 };
 
 export const ellipsized = (text: string, chars: number): string =>

@@ -1,5 +1,6 @@
 import type { Statement } from "better-sqlite3";
 import type { Micros } from "../../base/money.ts";
+import { localTimeText } from "../../base/time.ts";
 import type { Committer } from "../engine/committer.ts";
 import { RowCache } from "../engine/row-cache.ts";
 import { matching, storableKey } from "../engine/sql.ts";
@@ -27,7 +28,7 @@ function dayAround(now_ms: number): { day: string; start_ms: number; end_ms: num
   const now = new Date(now_ms);
   const midnight = (days: number): number =>
     +new Date(now.getFullYear(), now.getMonth(), now.getDate() + days);
-  const day = new Date(now_ms - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  const day = localTimeText(now).slice(0, 10);
   return { day, start_ms: midnight(0), end_ms: midnight(1) };
 }
 
