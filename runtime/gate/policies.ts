@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { withDeadline } from "../base/deadline.ts";
 import { LIMITS } from "../base/limits.ts";
+import { withDefaults } from "../policy/built-in-profiles.ts";
 import type { Guardrails } from "../policy/guardrails.ts";
 import { Policy } from "../policy/policy.ts";
 import type { Profile } from "../policy/profile.ts";
@@ -28,7 +29,7 @@ export class Policies {
     let policy = this.#compiled.get(id);
     if (!policy) {
       const { profile, guardrails } = this.#store.snapshots.get<FrozenPolicy>(id);
-      policy = new Policy(profile, guardrails, withDeadline);
+      policy = new Policy(withDefaults(profile), guardrails, withDeadline);
       this.#compiled.set(id, policy);
     }
     return policy;

@@ -24,6 +24,13 @@ const DEFAULT_GUARDS: Guards = {
   rules: [],
 };
 
+/** Gives a profile that an older version has stored the defaults of the settings that were added since. */
+export const withDefaults = (stored: Profile): Profile => ({
+  ...stored,
+  safety: { ...DEFAULT_SAFETY, ...stored.safety },
+  guards: { ...DEFAULT_GUARDS, ...stored.guards },
+});
+
 type Row = [
   start_execute: number,
   read: number,

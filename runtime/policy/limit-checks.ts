@@ -1,4 +1,4 @@
-// The checks that depend on what the plan and its session have done so far.
+// The checks that are made anew for each call. `Policy.decideCall` runs them, in order.
 import { capToMicros, formatMicros, type Micros } from "../base/money.ts";
 import type { Counters, Refusal } from "./facts.ts";
 import type { Guardrails } from "./guardrails.ts";

@@ -1,7 +1,6 @@
 import { pathToFileURL } from "node:url";
-import type { ToolCode } from "../../sandbox/contract/messages.ts";
 import type { Failure } from "../../sandbox/contract/outcome.ts";
-import type { UpstreamTool } from "../../sandbox/contract/permit.ts";
+import type { PermitTerms } from "../../sandbox/contract/permit.ts";
 import { sha256 } from "../base/ids.ts";
 import { costToMicros } from "../base/money.ts";
 import type { ToolFacts } from "../policy/facts.ts";
@@ -18,7 +17,7 @@ export interface LoadedTool {
   /** Changes with the manifest and with any code in the bundle. */
   version: string;
   facts: ToolFacts;
-  code: ToolCode | UpstreamTool;
+  code: PermitTerms["tool"];
   /** Why it may not be called until the operator has looked at it. */
   suspended?: string;
   /** What its server says of it. */
@@ -71,6 +70,19 @@ export function makeTool(
   };
 }
 
+type Unconfined = Pick<ToolFacts, "unsandboxed" | "uncheckpointed">;
+const CONFINED: Unconfined = { unsandboxed: null, uncheckpointed: null };
+
+/** What each runtime fails to confine. An MCP server's tools get more from the server's config. */
+const UNCONFINED: Record<Manifest["runtime"], Unconfined> = {
+  isolate: CONFINED,
+  mcp: CONFINED,
+  worker: {
+    unsandboxed: "it is a worker tool, with all of Node",
+    uncheckpointed: "a worker tool can write outside the plan's stage",
+  },
+};
+
 export function factsOf({
   name,
   category,
@@ -80,7 +92,7 @@ export function factsOf({
   cost,
   runtime,
 }: Manifest): ToolFacts {
-  const isWorker = runtime === "worker";
+  const { unsandboxed, uncheckpointed } = UNCONFINED[runtime];
   return {
     name,
     category,
@@ -88,8 +100,7 @@ export function factsOf({
     unsafe,
     requires_approval,
     cost: costToMicros(cost),
-    unsandboxed: isWorker ? "it is a worker tool, with all of Node" : null,
-    uncheckpointed:
-      isWorker && effect === "write" ? "a worker tool can write outside the plan's stage" : null,
+    unsandboxed,
+    uncheckpointed: effect === "write" ? uncheckpointed : null,
   };
 }

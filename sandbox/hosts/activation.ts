@@ -49,7 +49,7 @@ export class Activation implements GuestHandle {
   constructor(permit: Permit, host: Host, events: ActivationEvents) {
     permit.assertUnused();
     const { session, plan, tool } = permit.terms;
-    if (tool.runtime === "mcp") throw new Error(`${tool.name} runs in its server, and not in a host`);
+    if (!("code" in tool)) throw new Error(`${tool.name} does not run in a host process`);
     [this.session, this.plan, this.tool] = [session, plan, tool];
     this.#host = host;
     this.#events = events;

@@ -54,9 +54,7 @@ export const block = (heading: string, text: string): string =>
 export const money = (usd: number | null): string => (usd === null ? "none" : formatUsd(usd));
 
 /** Formats a timestamp in local time. */
-export const when = (iso: string): string => {
-  return localTimeText(new Date(iso));
-};
+export const when = (iso: string): string => localTimeText(new Date(iso));
 
 export const ellipsized = (text: string, chars: number): string =>
   text.length > chars ? `${text.slice(0, chars - 1).replace(/\p{Cs}$/u, "")}…` : text;

@@ -46,7 +46,7 @@ const TESTS = {
   address: ["unit/sandbox/network-lookup", "a granted name that leads to loopback"],
 };
 
-/** By file: the name, the test, text that the file holds exactly once, and what takes its place (`false`). */
+/** By file: the name, the test, text that the file holds exactly once, and what takes its place, by default `false`. */
 // biome-ignore format: one mutant to a line
 const BY_FILE = {
   "runtime/tool-runtime.ts": [

@@ -9,6 +9,13 @@ export function insertInto(db: Db, table: string): Statement {
   return db.prepare(`INSERT INTO ${table} (${columns}) VALUES (${columns.map((column) => `@${column}`)})`);
 }
 
+/** An UPDATE of these columns of the row with the same `id`, from an object with the same names. */
+export function updateOf(db: Db, table: string, columns: readonly string[]): Statement {
+  return db.prepare(
+    `UPDATE ${table} SET ${columns.map((column) => `${column} = @${column}`)} WHERE id = @id`,
+  );
+}
+
 export interface PageQuery {
   cursor?: number | undefined;
   limit: number;

@@ -6,7 +6,7 @@ import type { PlanView } from "../../protocol/shapes.ts";
 import type { Subject } from "../audit/audit-log.ts";
 import type { Committer } from "../engine/committer.ts";
 import { RowCache } from "../engine/row-cache.ts";
-import { insertInto, newestFirst, type Page, type PageQuery } from "../engine/sql.ts";
+import { insertInto, newestFirst, type Page, type PageQuery, updateOf } from "../engine/sql.ts";
 
 export type PlanState = PlanView["state"];
 
@@ -36,6 +36,18 @@ export interface Plan {
 
 export const subjectOfPlan = ({ session, id }: Plan): Subject => ({ session, plan: id });
 
+/** The columns that `update` can change, besides `ended_ms`. */
+const CHANGING = [
+  "state",
+  "phase",
+  "policy",
+  "spent",
+  "steps",
+  "has_failed_calls",
+  "revision",
+  "changed_files",
+] as const;
+
 export class PlanTable {
   readonly #committer: Committer;
   readonly #cache: RowCache<Plan>;
@@ -54,15 +66,11 @@ export class PlanTable {
     this.#liveIds = db.prepare<[string], string>(`SELECT id ${live} AND session = ?`).pluck();
     this.#liveOfSession = db.prepare<[string], number>(`SELECT count(*) ${live} AND session = ?`).pluck();
     this.#live = db.prepare<[], number>(`SELECT count(*) ${live}`).pluck();
-    const update = db.prepare(
-      `UPDATE plans SET state = ?, phase = ?, policy = ?, spent = ?, steps = ?, has_failed_calls = ?, revision = ?,
-        changed_files = ? WHERE id = ?`,
-    );
+    const update = updateOf(db, "plans", CHANGING);
     // A statement of its own, because SQLite rewrites an index whenever an UPDATE names its column.
     const end = db.prepare("UPDATE plans SET ended_ms = ? WHERE id = ?");
     this.#cache = new RowCache(committer, (row) => {
-      const { state, phase, policy, spent, steps, has_failed_calls, revision, changed_files } = row;
-      update.run(state, phase, policy, spent, steps, has_failed_calls, revision, changed_files, row.id);
+      update.run(row);
       if (row.ended_ms !== null) end.run(row.ended_ms, row.id);
     });
   }
@@ -82,7 +90,7 @@ export class PlanTable {
     return plan;
   }
 
-  update(id: string, changes: Partial<Plan>): Plan {
+  update(id: string, changes: Partial<Pick<Plan, (typeof CHANGING)[number] | "ended_ms">>): Plan {
     return this.#cache.put(id, { ...this.get(id), ...changes });
   }
 

@@ -2,7 +2,7 @@ import type { Statement } from "better-sqlite3";
 import type { Micros } from "../../base/money.ts";
 import type { Committer } from "../engine/committer.ts";
 import { RowCache } from "../engine/row-cache.ts";
-import { insertInto, newestFirst, type Page, type PageQuery } from "../engine/sql.ts";
+import { insertInto, newestFirst, type Page, type PageQuery, updateOf } from "../engine/sql.ts";
 import type { EndState } from "./job.ts";
 
 export interface Session extends Readonly<Record<EndState, number>> {
@@ -36,6 +36,9 @@ const FRESH = {
   unknown: 0,
 } as const;
 
+/** The columns that `update` can change. */
+const CHANGING = ["max_cost", ...(Object.keys(FRESH) as (keyof typeof FRESH)[])] as const;
+
 export class SessionTable {
   readonly #committer: Committer;
   readonly #cache: RowCache<Session>;
@@ -55,14 +58,8 @@ export class SessionTable {
         total(spent) AS spent, total(succeeded) AS succeeded, total(failed) AS failed, total(denied) AS denied,
         total(cancelled) AS cancelled, total(unknown) AS unknown
       FROM sessions`);
-    const update = db.prepare(`
-      UPDATE sessions SET state = ?, max_cost = ?, spent = ?, failure_streak = ?, breaker_open = ?,
-        succeeded = ?, failed = ?, denied = ?, cancelled = ?, unknown = ?
-      WHERE id = ?`);
-    this.#cache = new RowCache(committer, (row) => {
-      const counts = [row.succeeded, row.failed, row.denied, row.cancelled, row.unknown];
-      update.run(row.state, row.max_cost, row.spent, row.failure_streak, row.breaker_open, ...counts, row.id);
-    });
+    const update = updateOf(db, "sessions", CHANGING);
+    this.#cache = new RowCache(committer, (row) => update.run(row));
   }
 
   insert(given: Omit<Session, keyof typeof FRESH | "created_ms">): Session {
@@ -85,7 +82,7 @@ export class SessionTable {
     return this.#byToken.get(token_hash);
   }
 
-  update(id: string, changes: Partial<Session>): Session {
+  update(id: string, changes: Partial<Pick<Session, (typeof CHANGING)[number]>>): Session {
     return this.#cache.put(id, { ...this.get(id), ...changes });
   }
 
