@@ -22,7 +22,9 @@ async function waited(
 
 export const jobHandlers = {
   "job.submit": async ({ store, runtime, mcpServers }, caller, params) => {
-    await mcpServers.discovered(params.tool);
+    const discovery = mcpServers.discovered(params.tool);
+    // A needless `await` would let the next request of a batch reach the store first.
+    if (discovery) await discovery;
     const recorded = await runtime.execute(planFor(store, caller, params.plan), params);
     const isNew = "state" in recorded;
     if (!isNew) await caller.roomForLargeAnswer?.();

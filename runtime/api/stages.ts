@@ -27,7 +27,7 @@ export const stageHandlers = {
     const changes = stages.changesOf(plan);
     const [diff, conflicts] = await Promise.all([
       diffOf(changes, path),
-      transfers.conflictsOf(plan, changes.steps),
+      transfers.conflictsOf(plan, changes.fileChanges),
     ]);
     return withConflicts(diff, changes, conflicts);
   },

@@ -44,7 +44,7 @@ export class AttemptFiles {
     this.#isInPlace = stages.isInPlace(stage);
     if (this.#isInPlace) return;
     if (this.#mayWrite) {
-      const history = stages.historyOf(plan, stage, job.created_ms);
+      const history = stages.historyOf(plan, stage, this.#sentMs());
       this.#draft = new Draft(stage, { ...history, started_ms: attempt.started_ms });
     } else this.#reads = new AgentReads(stage.tree, stage.seenCopies, stages.historyOf(plan, stage));
   }
@@ -120,10 +120,22 @@ export class AttemptFiles {
     return edits;
   }
 
+  /** When the agent sent this call or, for a nested one, the call that led to it. */
+  #sentMs(): number {
+    return Math.min(...this.#store.jobs.open.callChainOf(this.#attempt.job).map((job) => job.created_ms));
+  }
+
   /** Queued before the job's outcome, and so on disk before the agent hears. */
   #noteReads(hasSucceeded: boolean): void {
-    const { plan } = this.#attempt.job;
-    const versions = this.#reads?.learnt(hasSucceeded) ?? [];
+    const { plan, parent } = this.#attempt.job;
+    // A script's later writes know of what it has read, so its reads are dated to when the script was sent.
+    const learnt = this.#reads?.learnt(hasSucceeded, parent === null ? Date.now() : this.#sentMs()) ?? [];
+    // A call that has waited since before this read knows nothing of a deletion, and must still conflict with it.
+    const hasWaitingCall = (): boolean =>
+      this.#store.jobs.open.where((job) => job.plan === plan && job.state !== "running").length > 0;
+    const versions = learnt.filter(
+      ([path, seen]) => seen !== null || !this.#store.seenFiles.find(plan, path) || !hasWaitingCall(),
+    );
     if (versions.length === 0) return;
     const note = (tx: Transaction): void => {
       if (tx.plans.get(plan).ended_ms === null) tx.seenFiles.note(plan, versions);

@@ -71,16 +71,16 @@ export class AgentReads {
   }
 
   /** What the agent has learnt. A job that failed has shown it only which paths are missing. */
-  learnt(hasSucceeded: boolean): [TreePath, SeenFile][] {
+  learnt(hasSucceeded: boolean, read_ms: number): [TreePath, SeenFile][] {
     const learnt = new Map<TreePath, SeenFile>([...this.#missing].map((path) => [path, null]));
     for (const [path, read] of hasSucceeded ? this.#reads : []) {
-      const seen = this.#seenAfter(path, read);
+      const seen = this.#seenAfter(path, read, read_ms);
       if (seen) learnt.set(path, seen);
     }
     return [...learnt];
   }
 
-  /** Returns the whole file if it had to be read for that. */
+  /** Notes which version of the file this is. If it has read the whole file to hash it, it returns the bytes. */
   async #noteVersion(given: string, path: TreePath, node: FileNode): Promise<Buffer | undefined> {
     const { stamp, size } = node;
     const note = (version: SeenVersion): undefined =>
@@ -102,7 +102,7 @@ export class AgentReads {
   }
 
   /** A version that holds a change of the user's counts as read only once all of it has been shown. */
-  #seenAfter(path: TreePath, { version, size, ranges }: NewRead): SeenVersion | undefined {
+  #seenAfter(path: TreePath, { version, size, ranges }: NewRead, read_ms: number): SeenVersion | undefined {
     const last = this.#history.seen.inPlan(path);
     const current = { type: "file", hash: version.file?.hash, stamp: version.stamp };
     const isStaged = this.#tree.changes.get(path) !== undefined;
@@ -116,7 +116,7 @@ export class AgentReads {
     let shown_bytes = (last?.stamp === version.stamp && last?.shown_bytes) || 0;
     for (const { start, end } of spans.sort((a, b) => a.start - b.start))
       if (start <= shown_bytes) shown_bytes = Math.max(shown_bytes, end);
-    if (shown_bytes >= size) return { ...version, read_ms: Date.now() };
+    if (shown_bytes >= size) return { ...version, read_ms };
     // An agent that reads on from the middle of a newer version still has the older one in mind.
     const isFromMiddle = spans.every(({ start }) => start > shown_bytes);
     return isFromMiddle && last !== undefined ? undefined : { ...version, shown_bytes };

@@ -20,21 +20,14 @@ interface ToolMethodParts {
   tools: ToolRegistry;
   judge: Judge;
   /** Resolves once the MCP servers have listed their tools. */
-  discovered(): Promise<void>;
-}
-
-/** The job, the job that called it, and so on up. */
-function callChainOf(store: Store, job: Job): Job[] {
-  const chain: Job[] = [];
-  for (let next: Job | undefined = job; next; next = store.jobs.open.get(next.parent ?? "")) chain.push(next);
-  return chain;
+  discovered(): Promise<unknown> | undefined;
 }
 
 function assertMayCall(store: Store, tools: ToolRegistry, { job, tool }: AttemptScope, callee: string): void {
   const refuse = (why: string): GrantError =>
     new GrantError("grants.tools", `${job.tool} may not call ${callee}: ${why}`);
   if (!firstMatch(tool.manifest.grants.tools, callee)) throw refuse("it is not granted (grants.tools)");
-  const chain = callChainOf(store, job);
+  const chain = store.jobs.open.callChainOf(job);
   if (chain.length > LIMITS.nesting_depth) throw refuse(`calls may be nested ${LIMITS.nesting_depth} deep`);
   const manifest = tools.find(callee)?.manifest;
   if (!manifest) return;

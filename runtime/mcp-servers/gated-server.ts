@@ -129,7 +129,7 @@ export class GatedServer {
     };
   }
 
-  /** The plan's instance, started if need be and still offering the tool that was admitted; or why not. */
+  /** Connects to the plan's instance, starting it if need be. If that fails, or the tool has changed, it returns the reason. */
   async #reach(
     permit: Permit,
     { job, tool }: Broker,

@@ -40,11 +40,12 @@ export class McpServers implements Executor<Broker> {
     }, SWEEP_MS);
   }
 
-  /** Resolves when the tool's server, or else every server, has first been asked for its tools. */
-  async discovered(tool?: string): Promise<void> {
-    if (this.#discoveries.size === 0) return;
-    if (tool === undefined) await Promise.all(this.#discoveries.values());
-    else await this.#discoveries.get(tool.split(".")[0] ?? "");
+  /** Pending until the tool's server, or else every server, has first been asked for its tools. Then undefined. */
+  discovered(tool?: string): Promise<unknown> | undefined {
+    if (this.#discoveries.size === 0) return undefined;
+    return tool === undefined
+      ? Promise.all(this.#discoveries.values())
+      : this.#discoveries.get(tool.split(".")[0] ?? "");
   }
 
   run(permit: Permit, broker: Broker): Promise<Outcome> {

@@ -1,3 +1,4 @@
+import { type SeenFile, UNREAD } from "../../sandbox/files/changes/seen-files.ts";
 import { listed } from "../../sandbox/files/tree/paths.ts";
 import { RequestError } from "../base/errors.ts";
 import type { JobControl } from "../jobs/job-control.ts";
@@ -36,33 +37,34 @@ export class Applier {
         `The job ${waiting.id} has yet to change the plan's files. Wait for it, or cancel it.`,
       );
     const changes = stages.changesOf(plan);
-    const { steps } = changes;
-    const covers = digestOf(steps);
+    const { fileChanges } = changes;
+    const covers = digestOf(fileChanges);
     if (seenDigest !== undefined && seenDigest !== covers)
       throw new RequestError(
         "conflict",
         "The plan's changes are no longer those of that digest. Read its diff again.",
       );
-    const transfer = await transfers.prepare(plan, steps, "apply");
+    const transfer = await transfers.prepare(plan, fileChanges, "apply");
 
     const describe = () => diffOf(changes);
-    if (steps.length === 0) return { covers, describe, begin: (tx) => this.#endAsApplied(tx, plan, covers) };
+    if (fileChanges.length === 0)
+      return { covers, describe, begin: (tx) => this.#endAsApplied(tx, plan, covers) };
     const record = (tx: Transaction): void => {
       // A close, a cancel or a revoke does not wait for the lock, and what it has recorded stands.
       const { ended_ms, state } = tx.plans.get(plan.id);
       if (ended_ms !== null) throw new Error(`the plan was ${state} meanwhile`);
       tx.stages.setTransfer(plan.id, "applied");
       tx.trackRecords.noteApplied(plan.project, 1);
-      tx.seenFiles.note(plan.id, stages.seenAfterApply(plan, steps));
+      tx.seenFiles.note(plan.id, stages.seenAfterApply(plan, fileChanges));
       this.#endAsApplied(tx, plan, covers);
     };
-    const marked = steps.filter((step) => step.changed_by_user).map(({ path }) => path);
+    const marked = fileChanges.filter((step) => step.changed_by_user).map(({ path }) => path);
     const message = `The user has changed these files, the agent has not read those changes, and the apply may drop them: ${listed(marked)}.`;
     return {
       covers,
       describe,
       needsPerson: marked.length > 0 ? { rule: "changed_by_user", message } : undefined,
-      begin: (tx) => tx.stages.beginApply(plan.id, steps),
+      begin: (tx) => tx.stages.beginApply(plan.id, fileChanges),
       finish: () => transfers.carryOut(transfer, record, this.#keepForUndo(plan, changes)),
     };
   }
@@ -76,13 +78,13 @@ export class Applier {
           "conflict",
           `The plan ${id} is ${plan.state}; only an applied plan can be undone.`,
         );
-      const steps = store.stages.transferSteps(id);
-      if (!steps)
+      const fileChanges = store.stages.transferChanges(id);
+      if (!fileChanges)
         throw new RequestError(
           "conflict",
           `The plan ${id} changed no files, or was applied more than undo_days ago.`,
         );
-      const transfer = await transfers.prepare(plan, steps, "undo");
+      const transfer = await transfers.prepare(plan, fileChanges, "undo");
       await store.commit((tx) => {
         tx.stages.setTransfer(id, "undoing");
         tx.audit.append("plan.undo_admitted", subjectOfPlan(plan), {
@@ -94,6 +96,11 @@ export class Applier {
         tx.stages.setTransfer(id);
         tx.plans.update(id, { state: "undone" });
         tx.trackRecords.noteApplied(plan.project, -1);
+        // An undo is a change of the user's, and the agent still has the applied files in mind.
+        const restored = fileChanges
+          .filter(({ from }) => from?.type === "file")
+          .map(({ path }): [string, SeenFile] => [path, UNREAD]);
+        if (tx.sessions.get(plan.session).state === "active") tx.seenFiles.note(plan.session, restored);
         tx.audit.append("plan.undone", subjectOfPlan(plan));
       });
       await stages.removeUndo(id);
@@ -113,8 +120,8 @@ export class Applier {
   }
 
   /** The stage goes when the plan ends, so the old and new contents of each file are put in the undo folder. */
-  #keepForUndo(plan: Plan, { steps, blobs }: PlanChanges): Promise<void> {
-    const hashes = steps
+  #keepForUndo(plan: Plan, { fileChanges, blobs }: PlanChanges): Promise<void> {
+    const hashes = fileChanges
       .flatMap(({ from, to }) => [from, to])
       .flatMap((entry) => (entry?.type === "file" ? [entry.hash] : []));
     return this.#parts.stages.undoBlobs(plan.id).adopt(blobs, new Set(hashes));

@@ -14,22 +14,25 @@ import { LIMITS } from "../base/limits.ts";
 import type { DiffView } from "../protocol/shapes.ts";
 
 export interface PlanChanges {
-  steps: FileChange[];
+  fileChanges: FileChange[];
   blobs: Blobs;
 }
 
 /** Covers every byte and mode, also where the patch is cut or says only "binary". Times are no part of it. */
-export function digestOf(steps: FileChange[]): string {
-  return sha256(JSON.stringify(steps, (key, value) => (key === "mtime_ms" ? undefined : value))).slice(0, 32);
+export function digestOf(fileChanges: FileChange[]): string {
+  return sha256(JSON.stringify(fileChanges, (key, value) => (key === "mtime_ms" ? undefined : value))).slice(
+    0,
+    32,
+  );
 }
 
 /** With `within`, it shows only that file or folder. The digest always names the whole. */
-export async function diffOf({ steps: all, blobs }: PlanChanges, within = ""): Promise<DiffView> {
+export async function diffOf({ fileChanges: all, blobs }: PlanChanges, within = ""): Promise<DiffView> {
   const folder = fromText(within).replace(/^\.(\/|$)|\/+$/g, "");
-  const steps = all.filter(({ path }) => isWithin(folder, path));
-  const files = listChanges(steps);
+  const fileChanges = all.filter(({ path }) => isWithin(folder, path));
+  const files = listChanges(fileChanges);
   const listed = new Set(inReviewOrder(files).slice(0, LIMITS.page_rows));
-  const { patch, truncated } = await makePatch(steps, blobs);
+  const { patch, truncated } = await makePatch(fileChanges, blobs);
   return {
     files: files.filter((file) => listed.has(file)),
     file_count: files.length,
@@ -40,9 +43,9 @@ export async function diffOf({ steps: all, blobs }: PlanChanges, within = ""): P
 }
 
 /** Marks the files in conflict. A diff leaves most folders out, so a folder's conflict marks the files in it. */
-export function withConflicts(diff: DiffView, { steps }: PlanChanges, conflicts: TreePath[]): DiffView {
+export function withConflicts(diff: DiffView, { fileChanges }: PlanChanges, conflicts: TreePath[]): DiffView {
   if (conflicts.length === 0) return diff;
-  const changed = new Set(steps.map(({ path }) => path));
+  const changed = new Set(fileChanges.map(({ path }) => path));
   // A path that the plan does not change is new in a folder that the plan removes.
   const marked = new Set(conflicts.map((path) => shown(changed.has(path) ? path : parentOf(path))));
   const isMarked = (path: string): boolean => [path, ...foldersAbove(path)].some((it) => marked.has(it));

@@ -89,7 +89,7 @@ export class Stages {
     };
   }
 
-  /** An agent knows the files that it has applied, but for those in which it has kept a change of the user's unread. */
+  /** An applied file counts as read, unless the plan only edited around a change of the user's that the agent never read. */
   seenAfterApply(plan: Plan, applied: FileChange[]): [TreePath, SeenFile][] {
     const stage = this.of(plan);
     return applied.map(({ path, to }) => {
@@ -121,8 +121,8 @@ export class Stages {
   /** What an apply would do or, for an applied plan, did. */
   changesOf(plan: Plan): PlanChanges {
     const stage = plan.ended_ms === null ? this.of(plan) : undefined;
-    if (stage) return { steps: changesToApply(stage.tree.changes), blobs: stage.tree.blobs };
-    return { steps: this.#store.stages.transferSteps(plan.id) ?? [], blobs: this.undoBlobs(plan.id) };
+    if (stage) return { fileChanges: changesToApply(stage.tree.changes), blobs: stage.tree.blobs };
+    return { fileChanges: this.#store.stages.transferChanges(plan.id) ?? [], blobs: this.undoBlobs(plan.id) };
   }
 
   /** Called as a writing job starts. A checkpoint is only a revision's number, since edits are never removed. */

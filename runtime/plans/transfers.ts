@@ -37,9 +37,9 @@ export class Transfers {
   }
 
   /** Throws if the transfer would overwrite a change of the user's. */
-  async prepare(plan: Plan, steps: FileChange[], direction: Direction): Promise<PlanTransfer> {
+  async prepare(plan: Plan, fileChanges: FileChange[], direction: Direction): Promise<PlanTransfer> {
     await this.#restoreOverlapping(plan);
-    const transfer = this.#transferOf(plan, steps, direction);
+    const transfer = this.#transferOf(plan, fileChanges, direction);
     await transfer.files.check().catch((error: unknown) => {
       const reason = explainFailure(transfer, error);
       this.#store.note(`plan.${direction}_failed`, subjectOfPlan(plan), { reason });
@@ -49,14 +49,14 @@ export class Transfers {
   }
 
   /** The paths for which an apply would now be refused. It records nothing. */
-  async conflictsOf(plan: Plan, steps: FileChange[]): Promise<TreePath[]> {
+  async conflictsOf(plan: Plan, fileChanges: FileChange[]): Promise<TreePath[]> {
     // Once an apply has begun, its own changes would look like the user's.
     const hasBegun = (): boolean =>
       this.#stages.lock.holds(plan.id) ||
       this.unrestored.has(plan.id) ||
       this.#store.plans.get(plan.id).ended_ms !== null;
     if (hasBegun()) return [];
-    const failure = await this.#transferOf(plan, steps, "apply")
+    const failure = await this.#transferOf(plan, fileChanges, "apply")
       .files.check()
       .catch((error: unknown) => error);
     return failure instanceof ConflictError && !hasBegun() ? failure.paths : [];
@@ -88,7 +88,7 @@ export class Transfers {
     const state = stages.transfers().find((transfer) => transfer.plan === id)?.state ?? "applied";
     if (state === "applied") throw new RequestError("conflict", `The plan ${id} has no files to restore.`);
     const direction = state === "applying" ? "apply" : "undo";
-    const transfer = this.#transferOf(plans.get(id), stages.transferSteps(id) ?? [], direction);
+    const transfer = this.#transferOf(plans.get(id), stages.transferChanges(id) ?? [], direction);
     const left = giveUp ? "" : await this.#takeBack(transfer);
     const reason = giveUp
       ? `The ${direction} was cut off, and the operator has chosen to leave the files as they are.`
@@ -112,9 +112,9 @@ export class Transfers {
     }
   }
 
-  #transferOf(plan: Plan, steps: FileChange[], direction: Direction): PlanTransfer {
+  #transferOf(plan: Plan, fileChanges: FileChange[], direction: Direction): PlanTransfer {
     const stages = this.#stages;
-    const files = new Transfer(direction === "apply" ? steps : reversed(steps), {
+    const files = new Transfer(direction === "apply" ? fileChanges : reversed(fileChanges), {
       root: plan.workspace ?? "",
       blobs: stages.undoBlobs(plan.id),
       ownerAccess: stages.ownerAccess,

@@ -24,8 +24,8 @@ const TOOL_VERSION = "tool tool_version";
 // biome-ignore format: one event to a line
 const DEFINITIONS = {
   "job.admitted": { meaning: "The gate let an attempt start.", context: ADMISSION, verdict: "allow" },
-  "job.queued": { meaning: "The gate allowed a call, which now waits for a free slot.", context: ADMISSION, verdict: "allow" },
-  "job.denied": { meaning: "The gate refused a call.", context: `${DECISION} code input_cut`, verdict: "deny", ends: "job", countsAs: "refusal" },
+  "job.queued": { meaning: "The gate allowed a call, which waits for a slot, a resume, its back-off or an earlier write.", context: ADMISSION, verdict: "allow" },
+  "job.denied": { meaning: "The gate refused a call, the operator denied it, or its approval expired.", context: `${DECISION} code input_cut`, verdict: "deny", ends: "job", countsAs: "refusal" },
   "job.retry_denied": { meaning: "The gate refused a further attempt.", context: `${DECISION} code`, countsAs: "refusal" },
   "job.attempt_failed": { meaning: "An attempt failed, and the job goes back to the gate.", context: "tool code attempt backoff_ms" },
   "job.succeeded": { meaning: "The job ended with an output. One that may write to a stage gives `changed_paths`.", ...JOB_END, context: `${JOB_END.context} changed_paths` },

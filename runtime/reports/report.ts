@@ -51,7 +51,7 @@ export async function reportSince(store: Store, stages: Stages, since_ms: number
   }
   const pace = pacer();
   for (const plan of report.plans.filter(({ changed_files }) => changed_files > 0)) {
-    plan.files = listChanges(stages.changesOf(plans.get(plan.id)).steps).slice(0, LISTED_FILES);
+    plan.files = listChanges(stages.changesOf(plans.get(plan.id)).fileChanges).slice(0, LISTED_FILES);
     await pace();
   }
   return report;

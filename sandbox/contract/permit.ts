@@ -2,7 +2,7 @@ import type { ToolCode } from "./messages.ts";
 import type { Failure } from "./outcome.ts";
 
 /** A tool of an MCP server. */
-export interface UpstreamTool {
+export interface ServerTool {
   name: string;
   version: string;
   runtime: "mcp";
@@ -18,7 +18,7 @@ export interface PermitTerms {
   plan: string;
   job: string;
   attempt: number;
-  tool: ToolCode | UpstreamTool;
+  tool: ToolCode | ServerTool;
   timeout_ms: number;
   input_json: string;
 }

@@ -11,7 +11,7 @@ import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { formatLine, truncateLine } from "../base/log-line.ts";
 import { MAX_TIMER_MS } from "../base/timers.ts";
 import type { AttemptServices, Outcome } from "../contract/outcome.ts";
-import type { Permit, UpstreamTool } from "../contract/permit.ts";
+import type { Permit, ServerTool } from "../contract/permit.ts";
 import { Run } from "../contract/run.ts";
 import type { ProcessHandle } from "../process/launcher.ts";
 import { boundedFetch } from "./bounded-fetch.ts";
@@ -29,7 +29,7 @@ export interface McpConnectionEvents {
 
 /** One call, which keeps its clock if it has to move to another connection. */
 interface Call {
-  tool: UpstreamTool;
+  tool: ServerTool;
   input_json: string;
   run: Run;
   services: AttemptServices;

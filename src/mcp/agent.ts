@@ -52,7 +52,8 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   static async open(api: SessionApi, options: AgentOptions): Promise<Agent> {
     const agent = new Agent(api, options);
     const [latest] = (await api.call("plan.list", { limit: 1 })).plans;
-    const plan = latest && latest.ended_at === null ? latest : await api.call("plan.create", {});
+    const plan =
+      latest && latest.ended_at === null ? latest : await api.call("plan.create", { follows: latest?.id });
     agent.#planId = plan.id;
     await agent.jobs.adopt(plan.id);
     return agent;

@@ -39,6 +39,12 @@ export class OpenJobs {
     return this.#jobs.values().filter(test);
   }
 
+  /** The job, the job that called it, and so on up. */
+  callChainOf(job: Job): Job[] {
+    const parent = this.get(job.parent ?? "");
+    return parent ? [job, ...this.callChainOf(parent)] : [job];
+  }
+
   /** Takes the id of a plan or of a session. */
   of(owner: string): Readonly<Tally> {
     return this.#tallies.get(owner) ?? NONE;

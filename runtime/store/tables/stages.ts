@@ -32,7 +32,7 @@ export class StageTable {
   readonly #setTransfer: Statement;
   readonly #dropTransfer: Statement;
   readonly #transfers: Statement<[], TransferRow>;
-  readonly #steps: Statement<[string], string>;
+  readonly #changes: Statement<[string], string>;
 
   constructor(committer: Committer) {
     const { db } = committer;
@@ -49,7 +49,7 @@ export class StageTable {
     this.#setTransfer = db.prepare("UPDATE transfers SET state = ? WHERE plan = ?");
     this.#dropTransfer = db.prepare("DELETE FROM transfers WHERE plan = ?");
     this.#transfers = db.prepare("SELECT plan, state, applied_ms FROM transfers");
-    this.#steps = db.prepare<[string], string>("SELECT steps FROM transfers WHERE plan = ?").pluck();
+    this.#changes = db.prepare<[string], string>("SELECT steps FROM transfers WHERE plan = ?").pluck();
   }
 
   addEdits(plan: string, revision: number, edits: Edit[]): void {
@@ -81,8 +81,8 @@ export class StageTable {
     for (const statement of this.#forget) this.#committer.write(statement, plan);
   }
 
-  beginApply(plan: string, steps: FileChange[]): void {
-    this.#committer.write(this.#addTransfer, plan, Date.now(), JSON.stringify(steps));
+  beginApply(plan: string, changes: FileChange[]): void {
+    this.#committer.write(this.#addTransfer, plan, Date.now(), JSON.stringify(changes));
   }
 
   /** Without a state, the transfer is forgotten. */
@@ -95,8 +95,8 @@ export class StageTable {
     return this.#transfers.all();
   }
 
-  transferSteps(plan: string): FileChange[] | undefined {
-    const steps = this.#steps.get(plan);
-    return steps === undefined ? undefined : (JSON.parse(steps) as FileChange[]);
+  transferChanges(plan: string): FileChange[] | undefined {
+    const changes = this.#changes.get(plan);
+    return changes === undefined ? undefined : (JSON.parse(changes) as FileChange[]);
   }
 }

@@ -110,8 +110,10 @@ export class Baseline implements Disposable {
   ofAbsent(path: TreePath): ChangeStatus {
     const existed = this.#existed(path);
     if (existed !== undefined) return existed ? "changed" : "same";
-    const nearest = ["", ...foldersAbove(path)].map((folder) => this.#stat(folder)).findLast(Boolean);
-    return this.#isNewer(nearest) ? "unsure" : "same";
+    const nearest = foldersAbove(path).findLast((above) => this.#stat(above)) ?? "";
+    const stats = this.#stat(nearest);
+    const hasChanged = stats?.isFile() ? this.ofPresent(nearest) !== "same" : this.#isNewer(stats);
+    return hasChanged ? "unsure" : "same";
   }
 
   /** Whether the path existed at the baseline's moment. Undefined if the survey cannot say. */

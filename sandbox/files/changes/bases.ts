@@ -89,19 +89,21 @@ export class BaseVersions {
     const node = look(path);
     const stamp = node?.type === "file" ? node.stamp : undefined;
     const since = (baseline: Baseline | undefined) => baseline?.[node ? "ofPresent" : "ofAbsent"](path);
-    // A server outlives its calls. An edit in place that came before this call is one that it can see.
+    // A gated MCP server runs on between its calls, and sees a file that was saved in place before this call.
     const view = writer.kind === "program" ? writer.view : undefined;
-    const isInPlace = view && node?.type === "file" && isAtMostEditedInPlace(view, path);
-    const [sinceView, sinceJob] = [isInPlace ? "same" : since(view), since(this.#jobStart)];
+    const wasSavedInPlace = view && node?.type === "file" && isAtMostEditedInPlace(view, path);
+    const [sinceView, sinceJob] = [wasSavedInPlace ? "same" : since(view), since(this.#jobStart)];
     const base = await take(node);
 
     const readStamp = this.#read.get(path);
     const hasMoved = contentStamp(look(path)) !== contentStamp(node) || (readStamp ?? stamp) !== stamp;
     const history = this.#history;
     const seen = history?.seen.inPlan(path);
-    // However its times have changed, a file that is just as the agent read it holds no change of the user's.
+    const isChangedMeanwhile = [sinceView, sinceJob].includes("changed");
+    // A file that is just as the agent read it was touched, or changed and changed back. Only a person can say which.
     const isAsRead = seen?.file !== undefined && isSeenVersion(seen, base) && isSame(seen.file, base);
-    if (hasMoved || (!isAsRead && [sinceView, sinceJob].includes("changed"))) return { base, raced: true };
+    if (hasMoved || (isChangedMeanwhile && !isAsRead)) return { base, raced: true };
+    if (isChangedMeanwhile) return { base, unread: "at risk" };
     if (!history || isFolder(base) || (base === null && isFolder(entry))) return { base };
 
     const isUnread =

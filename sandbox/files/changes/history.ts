@@ -15,13 +15,16 @@ export interface PlanHistory {
 export function mayHoldUnreadChange(history: PlanHistory, path: TreePath, version: FileVersion): boolean {
   const { seen, planStart, workStart } = history;
   const inPlan = seen.inPlan(path);
-  const lastSeen = inPlan === undefined ? seen.inEarlierPlans(path) : inPlan;
-  if (lastSeen !== undefined) return !isSeenVersion(lastSeen, version);
+  if (inPlan !== undefined) return !isSeenVersion(inPlan, version);
+  // A match proves nothing of this plan: the plan that read the file may have been another agent's, open beside it.
+  const earlier = seen.inEarlierPlans(path);
+  if (earlier !== undefined && !isSeenVersion(earlier, version)) return true;
   // For a missing file, "unsure" is ignored:
   // it would mark every new file in a folder that the user has worked in.
   if (version === null) return planStart.ofAbsent(path) === "changed";
   if (planStart.ofPresent(path) !== "same") return true;
-  // The earlier plans' own applies changed times too, so only a file's own time counts. The files that they
-  // applied are among the seen ones, except for the many that an install adds.
-  return version.type === "file" && isSurveyed(path) && workStart?.isNewer(path) === true;
+  // The earlier plans' own applies changed times too. The files that they applied have a record, up to a limit
+  // that a package install exceeds, so `node_modules` is left out. So are folders, which have no record.
+  const mayTellByTime = earlier === undefined && version.type === "file" && isSurveyed(path);
+  return mayTellByTime && workStart?.isNewer(path) === true;
 }

@@ -143,15 +143,21 @@ test("Toolward's own unlocking of an unreadable file is no change of the user's,
 test("a file that the user has undone is marked when the session's next plan overwrites it", async () => {
   const { agent } = await startInWorkspace(FILES);
   await agent.write("a", "first\n");
+  await agent.run("fs.delete", { path: "src/b" });
   await agent.apply();
   await agent.undo();
   const { id } = await agent.call("plan.create");
-  await agent.call("job.submit", {
-    plan: id,
-    tool: "fs.write",
-    input: { path: "a", content: "first\nsecond\n" },
-  });
-  expect(await marked({ ...agent, id })).toEqual(["a"]);
+  for (const path of ["a", "src/b"])
+    await agent.call("job.submit", { plan: id, tool: "fs.write", input: { path, content: "second\n" } });
+  expect(await marked({ ...agent, id })).toEqual(["a", "src/b"]);
+});
+
+test("an unreadable file that a command replaces with a folder gets no mark", async () => {
+  const workspace = scratch({ locked: "old\n" });
+  sh(workspace, "chmod 200 locked");
+  const agent = await agentIn(await startDaemon(), workspace);
+  await agent.shell("rm -f locked; mkdir locked; cd locked; touch $(seq 40)");
+  expect(await marked(agent)).toEqual([]);
 });
 
 test("the copies of the files that a plan reads take no room that another plan needs", async () => {
@@ -170,6 +176,8 @@ describe("a change of the user's that the agent was not shown stays unread", () 
   const LINES = { a: "1\n2\n3\n4\n" };
   const overwrite = ["fs.write", { path: "a", content: "agent\n" }];
   const command = ["shell.exec", { command: "echo agent > a" }];
+
+  const script = (code) => ["code.run", { code }];
 
   async function expectKept(agent, workspace) {
     await expect(agent.call("plan.apply", { id: agent.id })).rejects.toMatchObject({ kind: "conflict" });
@@ -253,15 +261,44 @@ describe("a change of the user's that the agent was not shown stays unread", () 
     expect(await next.call("plan.apply", { id: next.id })).toMatchObject({ state: "applied" });
   });
 
-  test("for a write that was sent before the read that showed it", async () => {
-    const { daemon, agent, workspace } = await startInWorkspace(LINES, { profile: "supervised" });
-    await agent.read("a");
-    const parked = await agent.submit(...overwrite);
-    sh(workspace, "echo mine >> a");
-    await agent.read("a");
+  test.each([
+    ["echo mine >> a", overwrite, "changed_by_user"],
+    [
+      "echo mine >> a",
+      script('await tools.call("fs.write", { path: "a", content: "agent" })'),
+      "changed_by_user",
+    ],
+    ["rm a", overwrite, "conflict"],
+  ])("for a write that was sent before the read that showed `%s`", async (users, write, flag) => {
+    const { daemon, agent, workspace } = await startInWorkspace(LINES);
+    const metadata = { autonomy_guardrails: { required_confirmations: [write[0]] } };
+    await daemon.call("plan.import", { id: agent.id, metadata });
+    await agent.run("fs.read", { path: "a" });
+    const parked = await agent.submit(...write);
+    sh(workspace, users);
+    await agent.submit("fs.read", { path: "a" });
     await daemon.call("approval.decide", { id: parked.approval, decision: "approve" });
     await agent.ended(parked);
-    expect(await marked(agent)).toEqual(["a"]);
+    expect((await agent.call("plan.diff", { id: agent.id })).files).toMatchObject([{ [flag]: true }]);
+  });
+
+  test("but a script that reads the change and then writes applies unasked", async () => {
+    const { agent, workspace } = await startInWorkspace(LINES, { profile: "ci" });
+    sh(workspace, "echo mine >> a");
+    const append =
+      'tools.call("fs.write", { path: "a", content: (await tools.call("fs.read", { path: "a" })).content + "!" })';
+    await agent.run(...script(`await ${append}`));
+    expect(await agent.call("plan.apply", { id: agent.id })).toMatchObject({ state: "applied" });
+  });
+
+  test("when another plan of the session reads it", async () => {
+    const { agent, workspace } = await startInWorkspace(LINES, { profile: "ci" });
+    sh(workspace, "echo mine >> a");
+    const { id } = await agent.call("plan.create");
+    await agent.call("job.submit", { plan: id, tool: "fs.read", input: { path: "a" } });
+    await agent.call("plan.close", { id });
+    await agent.run(...overwrite);
+    await expectKept(agent, workspace);
   });
 });
 
@@ -322,11 +359,13 @@ describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
     expect(sh(workspace, "cat a src/*")).toBe("mine\n2\nmine\n");
   });
 
-  test("a file that the user only touches during a command is no conflict, if the agent has read it", async () => {
+  test("a file that the user only touches during a command is marked and no conflict, if the agent has read it", async () => {
     const { daemon, agent, workspace } = await startInWorkspace(FILES, { config: { stage }, profile: "ci" });
     await agent.read("a");
     await whileRunning(daemon, agent, "echo agent >> a", () => sh(workspace, "touch a"));
-    expect(await agent.call("plan.apply", { id: agent.id })).toMatchObject({ state: "applied" });
+    expect(await marked(agent)).toEqual(["a"]);
+    await agent.apply();
+    expect(sh(workspace, "cat a")).toBe("one\nagent\n");
   });
 
   test("a running gated server edits a file that the user saved in place and the agent then read", async () => {

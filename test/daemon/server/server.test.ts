@@ -176,6 +176,16 @@ test("a bad frame gets an error that names the cause, and the connection keeps s
   expect((await exchange(submit({}))).result.state).toBe("succeeded");
 });
 
+test("a call in a batch reaches the gate before the requests that follow it", async () => {
+  const daemon = await startDaemon({ tools: { echo: tool() } });
+  const { exchange } = await rawSocket(daemon);
+  const { id: session } = await daemon.call("session.create");
+  const { id } = await daemon.call("plan.create", { session });
+  const submit = request("job.submit", { plan: id, tool: "echo", input: {}, wait_ms: 0 }, 1);
+  await exchange([submit, request("plan.close", { id }, 2)]);
+  expect(await daemon.events({ type: "job.admitted" })).toHaveLength(1);
+});
+
 test("the answer to a batch is bounded, however large its parts", async () => {
   const daemon = await startDaemon({ tools: { echo: tool() } });
   const { id } = await (await daemon.agent()).submit("echo", { text: "x".repeat(2 ** 20) });
