@@ -15,6 +15,7 @@ import {
   type TreePath,
 } from "../tree/paths.ts";
 import { type FileNode, nodeAt, type TreeNode, walkTree } from "../tree/tree.ts";
+import type { Baseline } from "./baseline.ts";
 import { BaseVersions, type JobHistory, type UserFiles, type Writer } from "./bases.ts";
 import {
   ChangeSet,
@@ -22,6 +23,7 @@ import {
   type Entry,
   filesIn,
   isFolder,
+  isLeaf,
   isSame,
   type StagedChange,
   type StoredFile,
@@ -39,6 +41,9 @@ export const NEW_FOLDER: Entry = { type: "directory", mode: 0o777 & ~UMASK };
  * a node whose bytes must be copied, an entry whose bytes are stored, or null for nothing.
  */
 export type DesiredEntry = [path: TreePath, wanted: TreeNode | Entry];
+
+/** An overlay shows a removed path as a device, and no device is staged. */
+const isRemoval = (wanted: DesiredEntry[1]): boolean => wanted === null || wanted.type === "other";
 
 /** The parts of its plan's stage that a draft works with. */
 export interface StageParts {
@@ -96,6 +101,7 @@ export class Draft {
       throw new FileError("EDQUOT", `one job may change ${SANDBOX_LIMITS.paths_per_job} paths`);
     }
     if (this.tree.ignoresCase) this.#assertDistinct(wanted);
+    const mayRestoreRemoved = writer.kind === "program" && this.#removesWhatUserRemoved(desired, writer.view);
     const made = new Map<TreePath, StagedChange>();
     await eachFile(wanted, async ([path, want]) => {
       try {
@@ -109,10 +115,21 @@ export class Draft {
       }
     });
     for (const [path, change] of made) {
+      if (mayRestoreRemoved && change.base === null && isLeaf(change.entry)) change.raced = true;
       // A path that is back to its base leaves the stage.
       // A folder stays, since there may be changes inside it.
       changes.set(path, isSame(change.base, change.entry) && !isFolder(change.entry) ? undefined : change);
     }
+  }
+
+  /**
+   * Whether a program has removed a path that the user deleted or moved while it ran. If the program moved that
+   * path, the files that it added would bring back what the user took away.
+   */
+  #removesWhatUserRemoved(desired: DesiredEntry[], view: Baseline): boolean {
+    return desired.some(
+      ([path, want]) => isRemoval(want) && !nodeAt(this.wholeTree, path) && view.ofAbsent(path) === "changed",
+    );
   }
 
   async #complete(desired: DesiredEntry[]): Promise<Map<TreePath, TreeNode | Entry>> {
@@ -127,8 +144,7 @@ export class Draft {
         throw new FileError("ENAMETOOLONG", `the path "${shown(path).slice(0, 100)}…" is too long`);
       }
       // Skip the removal of a path that is already gone, or its folders would be created again for it.
-      const isRemoval = want === null || want.type === "other";
-      if (isRemoval && !nodeAt(tree, path)) {
+      if (isRemoval(want) && !nodeAt(tree, path)) {
         wanted.delete(path);
         continue;
       }
