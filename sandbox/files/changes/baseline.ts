@@ -93,7 +93,7 @@ export class Baseline implements Disposable {
       // Moving a folder changes its own time and its new parent's.
       // So does editing in both, so the inode decides.
       if (hasChanged && hasParentChanged) {
-        if (listing ? listing.inode !== stats.ino : this.#existed(part) === false) return "changed";
+        if (listing ? listing.inode !== stats.ino : this.#wasNoFolder(part)) return "changed";
         if (!listing) status = "unsure";
       }
       hasParentChanged = hasChanged;
@@ -122,6 +122,13 @@ export class Baseline implements Disposable {
     const listing = this.#listings.get(parentOf(path));
     if (listing) return listing.names.has(nameOf(path));
     return this.#existed(parentOf(path)) === false ? false : undefined;
+  }
+
+  /** Whether the survey shows that no folder was at the path: nothing was, or a file. */
+  #wasNoFolder(path: TreePath): boolean {
+    const folders = this.#listings.get(parentOf(path))?.folders;
+    const name = nameOf(path);
+    return this.#existed(path) === false || (!!folders && !folders.includes(name) && !UNSURVEYED.has(name));
   }
 
   #isNewer(stats: Stats | undefined): boolean {

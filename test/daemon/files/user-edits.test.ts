@@ -340,6 +340,7 @@ describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
       ["sed -i s/two/2/ src/b", "mv src lib", "src/b"],
       ["mv photos out/", "rm -r photos", "out/photos/cat"],
       ["mv a src/", "mv a renamed", ": src/a."],
+      ["echo agent >> a", "rm a; mv photos a", "a/cat"],
       ["echo agent > new", "ln -s a new", ": new."],
       ["chmod 750 src", "chmod 700 src", ": src."],
     ];
