@@ -9,8 +9,8 @@ import { LIFTED_LIMITS, liftedBundles } from "./lifted-limits.ts";
 import { MUTANTS, mutate } from "./mutants.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
-/** `expect(...).rejects` throws a plain Error. */
-const ASSERTION = /^(AssertionError|Error: promise resolved .* instead of rejecting)/;
+/** `expect(...).rejects` and `expect.poll` report a failed assertion as a plain Error. */
+const ASSERTION = /^(AssertionError|Error: (.*: )?expected |Error: promise resolved .* instead of rejecting)/;
 
 function copyOfProject(folder) {
   const copy = fs.mkdtempSync(join(folder, "copy-"));
@@ -34,8 +34,9 @@ async function outcomeIn(copy, { file, title }) {
   const printed = await runNode(copy, [...args, "--reporter=json", `--outputFile=${report}`]);
   const results = fs.existsSync(report) ? JSON.parse(fs.readFileSync(report, "utf8")).testResults : [];
   const ran = results.flatMap((it) => it.assertionResults).filter(({ status }) => status !== "skipped");
-  if (ran.length !== 1) return `ran ${ran.length} tests ${printed?.message ?? ""}`;
-  const [failure] = ran[0].failureMessages;
+  if (ran.length === 0) return `ran no test ${printed?.message ?? ""}`;
+  // A test in `describe.each` runs more than once.
+  const [failure] = ran.flatMap(({ failureMessages }) => failureMessages);
   if (!failure) return "passed";
   return ASSERTION.test(failure) ? "failed an assertion" : `broke: ${failure.split("\n")[0]}`;
 }

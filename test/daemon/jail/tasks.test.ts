@@ -48,7 +48,7 @@ const begin = (agent, command) => agent.submit("shell.exec", { command }, { wait
 test("a command that starts too many processes is ended", async () => {
   const agent = await agentIn(await startDaemon(), scratch());
   const { error } = await agent.ended(await begin(agent, "for i in $(seq 1100); do sleep 60 & done; wait"));
-  expect(error.message).toMatch(/more than 1024 processes/);
+  expect(error?.message ?? "no error").toMatch(/more than 1024 processes/);
 });
 
 test("a command that starts too many threads is ended", async () => {
