@@ -4,12 +4,9 @@ import all from "../vitest.config.js";
 
 const DAEMON_TESTS = [
   "gate/{approvals,money}",
-  "policy/{order,rules,breaker}",
-  "jobs/recovery",
+  "policy/{order,rules}",
   "files/file-tools",
   "tools/isolate",
-  "network/fetch",
-  "server/client",
   "mcp/face",
   "upkeep/stored-homes",
   "docs/references",
