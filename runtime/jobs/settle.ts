@@ -4,7 +4,7 @@ import type { Failure } from "../../sandbox/contract/outcome.ts";
 import { backoffMs } from "../base/backoff.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Transaction } from "../store/store.ts";
-import { type Job, type JobSummary, subjectOfJob } from "../store/tables/job.ts";
+import { isUnsafeToRepeat, type Job, type JobSummary, subjectOfJob } from "../store/tables/job.ts";
 import type { JobTable } from "../store/tables/jobs.ts";
 import { type AttemptResult, INTERRUPTED } from "./attempt-result.ts";
 import { end, errorJson } from "./transitions.ts";
@@ -33,10 +33,6 @@ export function endOrRetry(tx: Transaction, job: Job, result: AttemptResult, cha
     (result.hasChildren && hasUnknownChild(tx.jobs, job));
   if (isEffectUnknown) return end(tx, job, "unknown", { ...failure, message: failure.message + CHECK_FIRST });
   return end(tx, job, failure.code === INTERRUPTED.code ? "unknown" : "failed", failure);
-}
-
-function isUnsafeToRepeat({ effect, idempotent }: JobSummary): boolean {
-  return effect === "external" && !idempotent;
 }
 
 /** Whether a call that the job made, at any depth, is `unknown` or was stopped while it might change the world. */

@@ -1,9 +1,9 @@
 import type { Logger } from "pino";
+import { firstLine } from "../../sandbox/base/first-line.ts";
 import type { Outcome } from "../../sandbox/contract/outcome.ts";
 import type { Permit } from "../../sandbox/contract/permit.ts";
 import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import type { McpConnection } from "../../sandbox/mcp-client/connection.ts";
-import { firstLine } from "../../sandbox/mcp-client/first-line.ts";
 import { backoffMs } from "../base/backoff.ts";
 import { messageOf } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";

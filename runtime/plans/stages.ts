@@ -95,9 +95,9 @@ export class Stages {
     return applied.map(({ path, to }) => {
       if (to?.type !== "file") return [path, null];
       const staged = stage?.tree.changes.get(path);
+      if (staged?.unread !== "kept") return [path, { file: to }];
       const seen = this.#store.seenFiles.find(plan.id, path);
-      const isUnread = staged?.unread === "kept" && (seen === undefined || !isSeenVersion(seen, staged.base));
-      return [path, isUnread ? UNREAD : { file: to }];
+      return [path, seen !== undefined && isSeenVersion(seen, staged.base) ? { file: to } : UNREAD];
     });
   }
 

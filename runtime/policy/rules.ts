@@ -1,5 +1,6 @@
 import { type ASTNode, Environment } from "@marcbachmann/cel-js";
 import { z } from "zod";
+import { firstLine } from "../../sandbox/base/first-line.ts";
 import { messageOf, quote } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { toolGlob } from "./globs.ts";
@@ -14,7 +15,7 @@ function cel(): Environment {
 }
 
 /** The library follows its first line with an excerpt of the source. */
-const firstLine = (error: unknown): string => messageOf(error).split("\n")[0] ?? "";
+const causeOf = (error: unknown): string => firstLine(messageOf(error));
 
 /** The methods whose time can grow faster than the input. */
 const UNBOUNDED = ["matches", "all", "exists", "exists_one", "map", "filter"];
@@ -50,7 +51,7 @@ const condition = z
   .max(LIMITS.note_chars)
   .superRefine((source, context) => {
     const { valid, error, type } = cel().check(source);
-    if (!valid) return context.addIssue(`is not valid CEL: ${firstLine(error)}`);
+    if (!valid) return context.addIssue(`is not valid CEL: ${causeOf(error)}`);
     if (type !== "bool" && type !== "dyn") context.addIssue(`must give true or false, and gives a ${type}`);
     for (const pattern of patternsOf(source).filter((it) => !isJavaScriptPattern(it))) {
       context.addIssue(
@@ -107,7 +108,7 @@ export function compileCondition(source: string, withDeadline: WithDeadline): Co
             error: `it gave ${typeof result === "object" ? "a list, a map or null" : quote(String(result))}, not true or false`,
           };
     } catch (error) {
-      return { error: firstLine(error).slice(0, LIMITS.name_chars) };
+      return { error: causeOf(error).slice(0, LIMITS.name_chars) };
     }
   };
 }

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Logger } from "pino";
 import type { Store } from "../store/store.ts";
-import type { Job } from "../store/tables/job.ts";
+import { isUnsafeToRepeat, type Job } from "../store/tables/job.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
 
 /** Marks a home as a backup on which no daemon has run yet. */
@@ -10,9 +10,9 @@ export const BACKUP_NOTE = "backup.json";
 const NAMED_JOBS = 20;
 
 /** A job that was never admitted has no `effect` yet, so its tool's is used. A tool that is not known counts as external. */
-function isUnsafeToRunTwice(tools: ToolRegistry, job: Job): boolean {
-  const { effect, idempotent } = job.effect === null ? (tools.find(job.tool)?.manifest ?? {}) : job;
-  return (effect ?? "external") === "external" && !idempotent;
+function mayRepeatEffect(tools: ToolRegistry, job: Job): boolean {
+  const call = job.effect === null ? tools.find(job.tool)?.manifest : job;
+  return !call || isUnsafeToRepeat(call);
 }
 
 /** At start. A job that waited in a backup may have run since, so none that acts on the world starts unasked. */
@@ -25,7 +25,7 @@ export async function noteRestore(
   const file = join(home, BACKUP_NOTE);
   if (!existsSync(file)) return;
   const { at } = JSON.parse(readFileSync(file, "utf8")) as { at: string };
-  const risky = store.jobs.open.where((job) => job.state !== "running" && isUnsafeToRunTwice(tools, job));
+  const risky = store.jobs.open.where((job) => job.state !== "running" && mayRepeatEffect(tools, job));
   await store.commit((tx) => {
     tx.audit.append("daemon.restored", {}, { context: { backup_at: at } });
     if (risky.length === 0) return;

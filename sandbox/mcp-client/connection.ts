@@ -7,6 +7,7 @@ import {
   StreamableHTTPClientTransport,
   type Tool,
 } from "@modelcontextprotocol/client";
+import { firstLine } from "../base/first-line.ts";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { formatLine, truncateLine } from "../base/log-line.ts";
 import { MAX_TIMER_MS } from "../base/timers.ts";
@@ -15,7 +16,6 @@ import type { Permit, ServerTool } from "../contract/permit.ts";
 import { Run } from "../contract/run.ts";
 import type { ProcessHandle } from "../process/launcher.ts";
 import { boundedFetch } from "./bounded-fetch.ts";
-import { firstLine } from "./first-line.ts";
 import { PipeTransport, STOPPED } from "./pipe-transport.ts";
 
 export type Endpoint =

@@ -43,3 +43,7 @@ export type JobSummary = Omit<Job, "input" | "output">;
 export type KnownCall = Pick<Job, "id" | "digest">;
 
 export const subjectOfJob = ({ session, plan, id }: Job): Subject => ({ session, plan, job: id });
+
+/** Whether a second run could repeat an effect outside the workspace. It takes a job or a tool's manifest. */
+export const isUnsafeToRepeat = (call: { effect: Effect | null; idempotent: boolean | 0 | 1 }): boolean =>
+  call.effect === "external" && !call.idempotent;
