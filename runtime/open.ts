@@ -9,6 +9,7 @@ import { Broker } from "./broker/broker.ts";
 import { execMethods } from "./broker/exec.ts";
 import { fetchMethods } from "./broker/fetch.ts";
 import { fileMethods } from "./broker/files.ts";
+import { processMethods } from "./broker/processes.ts";
 import { toolMethods } from "./broker/tools.ts";
 import type { Config } from "./config/config.ts";
 import type { Machine } from "./config/machine.ts";
@@ -18,6 +19,8 @@ import { Judge } from "./gate/judge.ts";
 import { OperationGate } from "./gate/operation-gate.ts";
 import { Policies } from "./gate/policies.ts";
 import { factsOnMachine } from "./gate/tool-facts.ts";
+import { PlanJails } from "./jails/plan-jails.ts";
+import { Processes } from "./jails/processes.ts";
 import { logActivation } from "./jobs/activation-log.ts";
 import { Connector } from "./mcp-servers/connector.ts";
 import { InstancePool } from "./mcp-servers/instance-pool.ts";
@@ -68,6 +71,8 @@ export function openRuntime({
     commits.emit("failed");
   });
   const stages = new Stages(store, machine, { home, stage: config.stage, max_stage_mb: config.max_stage_mb });
+  const jails = new PlanJails({ store, stages, log, launcher: machine.launcher }, config.jail.idle_s);
+  const processes = new Processes(store, jails, config.jail.memory_mb);
 
   const day_cap = capToMicros(config.max_daily_cost);
   const policies = new Policies(store);
@@ -82,17 +87,18 @@ export function openRuntime({
     observe: (permit) => logActivation(store, permit),
   });
   const connector = new Connector(machine, config.jail.memory_mb, version);
-  const pool = new InstancePool({ stages, connector, log });
+  const pool = new InstancePool({ stages, jails, connector, log });
   const mcpServers = new McpServers(config.mcp_servers, { store, tools, pool, connector, log });
   const executors = { isolate: sandbox, worker: sandbox, mcp: mcpServers };
 
   const methods = {
     ...fileMethods(machine),
-    ...execMethods(machine, config.jail.memory_mb),
+    ...execMethods(config.jail.memory_mb),
+    ...processMethods(processes),
     ...fetchMethods(store.secrets, config.http_hosts ?? []),
     ...toolMethods({ store, tools, judge, discovered: () => mcpServers.discovered() }),
   };
-  const brokerParts = { store, stages, methods };
+  const brokerParts = { store, stages, jails, methods };
   const runtime = new ToolRuntime({
     store,
     config,
@@ -101,6 +107,8 @@ export function openRuntime({
     budget,
     breaker,
     stages,
+    jails,
+    processes,
     executors,
     newBroker: (attempt) => new Broker(brokerParts, attempt),
   });
@@ -108,7 +116,7 @@ export function openRuntime({
   const transfers = new Transfers(store, stages, log);
   const applier = new Applier({ store, stages, transfers, runtime });
   const gate = new OperationGate(policies, config.approval_timeout_s);
-  const operations = new PlanOperations({ store, stages, applier, gate, runtime });
+  const operations = new PlanOperations({ store, stages, applier, gate, runtime, programs: processes });
 
   let undoTimer: NodeJS.Timeout | undefined;
   const expireUndo = (): Promise<void> => applier.expireUndo(config.undo_days);
@@ -149,6 +157,8 @@ export function openRuntime({
     transfers,
     applier,
     operations,
+    jails,
+    processes,
     mcpServers,
     pruner: new Pruner(store),
     hostStatus: () => sandbox.status(),

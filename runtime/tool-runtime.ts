@@ -13,6 +13,8 @@ import type { Breaker } from "./gate/breaker.ts";
 import type { Budget } from "./gate/budget.ts";
 import { GateTime } from "./gate/gate-time.ts";
 import type { Judge } from "./gate/judge.ts";
+import type { PlanJails } from "./jails/plan-jails.ts";
+import type { Processes } from "./jails/processes.ts";
 import { type AttemptResult, checkOutcome, INTERRUPTED, withEdits } from "./jobs/attempt-result.ts";
 import type { JobControl } from "./jobs/job-control.ts";
 import { type Call, earlierCall, newJob } from "./jobs/new-job.ts";
@@ -35,6 +37,8 @@ export interface ToolRuntimeParts {
   budget: Budget;
   breaker: Breaker;
   stages: Stages;
+  jails: PlanJails;
+  processes: Processes;
   /** By the `runtime` of a tool's manifest. */
   executors: Record<LoadedTool["code"]["runtime"], Executor<Broker>>;
   newBroker(attempt: Attempt): Broker;
@@ -106,7 +110,7 @@ export class ToolRuntime implements JobControl {
 
   /** Runs the tool once, checks its output, collects its file changes, and records how it ended. */
   async #attempt(job: Job, tool: LoadedTool): Promise<void> {
-    const { store, executors, newBroker } = this.#parts;
+    const { store, jails, executors, newBroker } = this.#parts;
     const permit = Permit.issue({
       session: job.session,
       plan: job.plan,
@@ -120,6 +124,7 @@ export class ToolRuntime implements JobControl {
     let outcome: Outcome;
     this.#permits.set(job.id, permit);
     try {
+      if (job.writes && jails.filesOf(job.plan)?.isBehind) await this.#catchUpFor(job);
       outcome = await executors[tool.code.runtime].run(permit, broker);
     } catch (error) {
       outcome = { failure: { code: "sandbox_crashed", message: messageOf(error) } };
@@ -130,6 +135,13 @@ export class ToolRuntime implements JobControl {
     if (broker.wasUsed) result = await withEdits(result, broker.close(!result.failure));
     if (result.failure) result.mayHaveActed = broker.hasLostResponse || !outcome.failure;
     await store.commitEventually((tx) => this.#settle(tx, tx.jobs.open.get(job.id) ?? job, result));
+  }
+
+  /** What background processes have written so far belongs before the job's checkpoint. */
+  async #catchUpFor(job: Job): Promise<void> {
+    const { store, stages, processes } = this.#parts;
+    await processes.catchUp(job.plan, true);
+    await store.commit((tx) => stages.checkpoint(tx, job));
   }
 
   /** Charges the attempt and keeps its file changes. Then the job ends, or goes back to the gate as a retry. */
@@ -180,16 +192,20 @@ export class ToolRuntime implements JobControl {
   }
 
   async release(plan: Plan): Promise<void> {
-    const { store, stages } = this.#parts;
+    const { store, stages, jails, processes } = this.#parts;
     const stopping = store.jobs.open.where((job) => job.plan === plan.id);
     await Promise.all(stopping.map((job) => this.wait(job, { until: "ended" })));
-    await this.#onEachExecutor((executor) => executor.release(plan.id, `the plan was ${plan.state}`));
+    const reason = `the plan was ${plan.state}`;
+    await processes.stopAllOf(plan.id, reason);
+    await this.#onEachExecutor((executor) => executor.release(plan.id, reason));
+    await jails.release(plan.id);
     await stages.remove(plan.id);
   }
 
   /** Settles the attempts that the last daemon did not see end, and then lets jobs start. */
   async start(): Promise<void> {
     await this.#parts.store.commit((tx) => {
+      this.#parts.processes.recover(tx);
       // Newest first, so that a nested call is settled before the job that reports on it.
       for (const job of tx.jobs.open.where(({ state }) => state === "running").reverse())
         this.#settle(tx, job, { failure: INTERRUPTED, hasChildren: true });
@@ -204,9 +220,10 @@ export class ToolRuntime implements JobControl {
     this.#scheduler.halt();
     await this.#untilNothingRuns(this.#parts.config.drain_timeout_s * 1000);
     for (const permit of this.#permits.values().reverse()) permit.revoke(INTERRUPTED);
-    await this.#onEachExecutor((executor) => executor.close());
+    await Promise.all([this.#onEachExecutor((executor) => executor.close()), this.#parts.processes.close()]);
     // Commands take a moment to die. The next start settles any that take longer.
     await this.#untilNothingRuns(LAST_SETTLE_MS);
+    await this.#parts.jails.close();
   }
 
   #expireApprovals(): void {

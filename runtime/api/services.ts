@@ -4,6 +4,8 @@ import type { Config } from "../config/config.ts";
 import type { Budget } from "../gate/budget.ts";
 import type { Judge } from "../gate/judge.ts";
 import type { Policies } from "../gate/policies.ts";
+import type { PlanJails } from "../jails/plan-jails.ts";
+import type { Processes } from "../jails/processes.ts";
 import type { McpServers } from "../mcp-servers/mcp-servers.ts";
 import type { Applier } from "../plans/apply.ts";
 import type { PlanOperations } from "../plans/operations.ts";
@@ -29,6 +31,8 @@ export interface Services {
   transfers: Transfers;
   applier: Applier;
   operations: PlanOperations;
+  jails: PlanJails;
+  processes: Processes;
   mcpServers: McpServers;
   pruner: Pruner;
   hostStatus(): HostStatus[];

@@ -13,16 +13,21 @@ async function request(
   operation: PlanOperation,
 ): Promise<Result<"plan.apply">> {
   planFor(store, caller, id);
-  const approval = await operations.request(
+  const { approval, stopped_processes } = await operations.request(
     id,
     operation,
     caller.session === undefined ? "operator" : "agent",
   );
-  return { ...planView(store, policies, store.plans.get(id)), approval: approval?.id };
+  return {
+    ...planView(store, policies, store.plans.get(id)),
+    approval: approval?.id,
+    stopped_processes: stopped_processes.length > 0 ? stopped_processes : undefined,
+  };
 }
 
 export const stageHandlers = {
-  "plan.diff": async ({ store, stages, transfers }, caller, { id, path }) => {
+  "plan.diff": async ({ store, stages, transfers, processes }, caller, { id, path }) => {
+    await processes.catchUp(planFor(store, caller, id).id);
     const plan = planFor(store, caller, id);
     const changes = stages.changesOf(plan);
     const [diff, conflicts] = await Promise.all([

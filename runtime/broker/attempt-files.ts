@@ -1,33 +1,44 @@
 import pLimit from "p-limit";
-import type { Mount } from "../../sandbox/contract/mount.ts";
 import type { FileEntry } from "../../sandbox/contract/tool-api.ts";
 import { Transfer } from "../../sandbox/files/apply/transfer.ts";
+import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import type { Edit } from "../../sandbox/files/changes/changes.ts";
 import { Draft } from "../../sandbox/files/changes/draft.ts";
 import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
-import type { OnExcess, Stage } from "../../sandbox/files/stage.ts";
+import type { Stage } from "../../sandbox/files/stage.ts";
 import { FileError } from "../../sandbox/files/tree/paths.ts";
 import { readFile, statFile } from "../../sandbox/files/tree/read.ts";
+import type { JailedProgram, ProgramTerms } from "../jails/jailed-program.ts";
+import type { PlanFiles, WritingJob } from "../jails/plan-files.ts";
+import type { PlanJails } from "../jails/plan-jails.ts";
 import type { Stages } from "../plans/stages.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Attempt } from "./attempt.ts";
 import { GrantError } from "./grant-error.ts";
 import { AgentReads, type ByteRange, readToEdit } from "./reads.ts";
 
+export interface AttemptFilesParts {
+  store: Store;
+  stages: Stages;
+  jails: PlanJails;
+}
+
 /** The plan's files as one attempt sees them, with the changes that it has made so far. */
 export class AttemptFiles {
   readonly #store: Store;
+  readonly #jails: PlanJails;
   readonly #attempt: Attempt;
   readonly #signal: AbortSignal;
   readonly #stage: Stage;
   readonly #draft: Draft | undefined;
+  readonly #writingJob: WritingJob | undefined;
   readonly #reads: AgentReads | undefined;
   readonly #mayWrite: boolean;
   readonly #isInPlace: boolean;
   /** A job's changes are made one after another, in the order that it asked for them. */
   readonly #oneAtATime = pLimit(1);
 
-  constructor(store: Store, stages: Stages, attempt: Attempt, signal: AbortSignal) {
+  constructor({ store, stages, jails }: AttemptFilesParts, attempt: Attempt, signal: AbortSignal) {
     const { job, tool } = attempt;
     const { workspace } = tool.manifest.grants;
     if (workspace === "none")
@@ -37,6 +48,7 @@ export class AttemptFiles {
     if (!stage)
       throw new FileError("ENOENT", "this session has no workspace; the operator can make one that has");
     this.#store = store;
+    this.#jails = jails;
     this.#attempt = attempt;
     this.#signal = signal;
     this.#stage = stage;
@@ -46,6 +58,11 @@ export class AttemptFiles {
     if (this.#mayWrite) {
       const history = stages.historyOf(plan, stage, this.#sentMs());
       this.#draft = new Draft(stage, { ...history, started_ms: attempt.started_ms });
+      const isRunning = (): boolean => {
+        const open = store.jobs.open.get(job.id);
+        return open?.state === "running" && open.attempts === job.attempts;
+      };
+      this.#writingJob = { draft: this.#draft, isRunning };
     } else this.#reads = new AgentReads(stage.tree, stage.seenCopies, stages.historyOf(plan, stage));
   }
 
@@ -53,12 +70,25 @@ export class AttemptFiles {
     return this.#draft?.tree ?? this.#stage.tree;
   }
 
+  /** Whether the plan's files differ in nothing from the workspace's own. */
+  get isUnchanged(): boolean {
+    return this.tree.changes.isEmpty && !this.#planFiles?.isBehind;
+  }
+
+  /** Lets this attempt read what background processes have written, at one path or anywhere. */
+  async catchUp(path?: string): Promise<void> {
+    // A job that may write has caught up as it began.
+    if (this.#attempt.job.writes) return;
+    await (path === undefined ? this.#planFiles?.catchUp() : this.#planFiles?.catchUpFor(path));
+  }
+
   stat(path: string): FileEntry {
     this.#reads?.look(path);
     return statFile(this.tree, path);
   }
 
-  read(path: string, range: ByteRange = {}): Promise<Buffer> {
+  async read(path: string, range: ByteRange = {}): Promise<Buffer> {
+    await this.catchUp(path);
     if (this.#draft) return readToEdit(this.tree, this.#draft.bases, path, range);
     return this.#reads?.read(path, range) ?? readFile(this.tree, path, range.offset, range.length);
   }
@@ -81,43 +111,50 @@ export class AttemptFiles {
     });
   }
 
-  /** Shows the files to a program, which may change them if the job may. */
-  mountToRun<Result>(run: (mount: Mount) => Promise<Result>): Promise<Result> {
-    const { tree } = this;
-    const signal = this.#signal;
-    // A read-only bind of the workspace itself would let the program connect to the sockets in it.
-    if (!this.#mayWrite)
-      return this.#isInPlace ? this.mountReadOnly(run) : this.#stage.project({ tree, signal }, run);
-    const onExcess: OnExcess = ({ message }) =>
-      this.#attempt.permit.revoke({
-        code: "tool_error",
-        message: `The command was ended: ${message}.`,
-        wasUnderWay: true,
-      });
-    return this.#oneAtATime(async () => {
-      const draft = this.#draft;
-      if (draft) return this.#stage.project({ tree, signal, writes: { draft, onExcess } }, run);
-      // What is written in place is no part of a stage, so only a full disk ends it.
-      using _watch = this.#stage.quota.watch(async () => 0, onExcess);
-      return await run({ at: tree.root, folder: tree.root, writable: true });
-    });
+  /** Makes a place in the plan's jail for a program that sees these files. By default it may write if the job may. */
+  admit(terms: Pick<ProgramTerms, "isLasting" | "onEnd">, mayWrite = this.#mayWrite): Promise<JailedProgram> {
+    const { job } = this.#attempt;
+    const jail = this.#jails.of(this.#store.plans.get(job.plan));
+    const access = mayWrite ? "write" : "read";
+    return jail.admit({ ...terms, job: job.id, access }, this.#signal, this.#writingJob);
   }
 
-  /** Shows the files to a program that may not change them. */
-  mountReadOnly<Result>(run: (mount: Mount) => Promise<Result>): Promise<Result> {
-    const { tree } = this;
-    return tree.changes.isEmpty
-      ? run({ at: tree.root, folder: tree.root, writable: false })
-      : this.#stage.project({ tree, signal: this.#signal }, run);
+  /** Runs a command on these files. What it changes joins the job's changes. */
+  runCommand<Result>(
+    onEnd: ProgramTerms["onEnd"],
+    run: (program: JailedProgram) => Promise<Result>,
+  ): Promise<Result> {
+    const admitAndRun = async (): Promise<Result> => {
+      using program = await this.admit({ isLasting: false, onEnd });
+      return await this.#collectDuring(() => run(program));
+    };
+    return this.#mayWrite ? this.#oneAtATime(admitAndRun) : admitAndRun();
+  }
+
+  /** Gives work to a program that is already running. The user's changes since `view` become conflicts. */
+  async callProgram<Result>(call: () => Promise<Result>, view: Baseline | undefined): Promise<Result> {
+    await this.#planFiles?.refresh(this.#writingJob);
+    return this.#collectDuring(call, view);
   }
 
   /** Gives the changes to keep, with all that they name safely on disk. Nothing stays of a job that failed. */
   async finish(hasSucceeded: boolean): Promise<Edit[]> {
     this.#noteReads(hasSucceeded);
     const edits = (hasSucceeded && this.#draft?.tree.changes.edits) || [];
-    if (this.#draft?.hasBlobsBeyond(edits)) await this.#stage.removeUnusedBlobs(edits);
+    const hasUnusedBlobs = this.#draft?.hasBlobsBeyond(edits) ?? false;
+    if (hasUnusedBlobs) await this.#stage.removeUnusedBlobs(edits);
     if (edits.length > 0) await this.tree.blobs.flush();
+    if (this.#writingJob) await this.#planFiles?.endJob(this.#writingJob, hasSucceeded, hasUnusedBlobs);
     return edits;
+  }
+
+  get #planFiles(): PlanFiles | undefined {
+    return this.#jails.filesOf(this.#attempt.job.plan);
+  }
+
+  #collectDuring<Result>(work: () => Promise<Result>, view?: Baseline): Promise<Result> {
+    const [files, job] = [this.#planFiles, this.#writingJob];
+    return files && job ? files.collectDuring(job, work, view) : work();
   }
 
   /** When the agent sent this call or, for a nested one, the call that led to it. */

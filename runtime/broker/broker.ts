@@ -3,19 +3,17 @@ import type { Permit } from "../../sandbox/contract/permit.ts";
 import type { Edit } from "../../sandbox/files/changes/changes.ts";
 import { LIMITS } from "../base/limits.ts";
 import { costToMicros } from "../base/money.ts";
+import type { PlanJail } from "../jails/plan-jail.ts";
 import type { JobControl } from "../jobs/job-control.ts";
-import type { Stages } from "../plans/stages.ts";
-import type { Store, Transaction } from "../store/store.ts";
+import type { Transaction } from "../store/store.ts";
 import { type Job, subjectOfJob } from "../store/tables/job.ts";
 import type { LoadedTool } from "../tools/tool.ts";
 import type { Attempt } from "./attempt.ts";
-import { AttemptFiles } from "./attempt-files.ts";
+import { AttemptFiles, type AttemptFilesParts } from "./attempt-files.ts";
 import type { AttemptScope, CtxMethod } from "./ctx-method.ts";
 import { GrantError } from "./grant-error.ts";
 
-interface BrokerParts {
-  store: Store;
-  stages: Stages;
+interface BrokerParts extends AttemptFilesParts {
   methods: Record<string, CtxMethod>;
 }
 
@@ -32,6 +30,7 @@ export class Broker implements AttemptServices, AttemptScope {
   #refusals = 0;
   #progressEvents = 0;
   #files: AttemptFiles | undefined;
+  #undos: (() => Promise<void>)[] | undefined;
   #calls: Set<Promise<unknown>> | undefined;
 
   constructor(parts: BrokerParts, { job, tool, started_ms, permit, runtime }: Attempt) {
@@ -49,8 +48,17 @@ export class Broker implements AttemptServices, AttemptScope {
   }
 
   get files(): AttemptFiles {
-    this.#files ??= new AttemptFiles(this.#parts.store, this.#parts.stages, this, this.signal);
+    this.#files ??= new AttemptFiles(this.#parts, this, this.signal);
     return this.#files;
+  }
+
+  get jail(): PlanJail {
+    return this.#parts.jails.of(this.#parts.store.plans.get(this.job.plan));
+  }
+
+  onFailure(undo: () => Promise<void>): void {
+    this.#undos ??= [];
+    this.#undos.push(undo);
   }
 
   log(message: string): void {
@@ -114,6 +122,7 @@ export class Broker implements AttemptServices, AttemptScope {
     this.#ending ??= new AbortController();
     this.#ending.abort(new Error("the job has ended"));
     await Promise.allSettled(this.#calls ?? []);
+    if (!hasSucceeded) for (const undo of this.#undos ?? []) await undo();
     return (await this.#files?.finish(hasSucceeded)) ?? [];
   }
 }

@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { Clock, Progress } from "../../sandbox/contract/outcome.ts";
 import { parseOrThrow } from "../base/validation.ts";
+import type { PlanJail } from "../jails/plan-jail.ts";
 import type { Attempt } from "./attempt.ts";
 import type { AttemptFiles } from "./attempt-files.ts";
 
@@ -12,7 +13,11 @@ export interface AttemptScope extends Attempt {
   readonly files: AttemptFiles;
   /** Set once a request has been sent whose response never came, or could not be read. */
   hasLostResponse: boolean;
+  /** The plan's jail. */
+  readonly jail: PlanJail;
   progress(progress: Progress): void;
+  /** Runs `undo` if the attempt fails, before its file changes are taken back. */
+  onFailure(undo: () => Promise<void>): void;
 }
 
 /** The daemon's side of one function of `ctx`. */

@@ -1,29 +1,17 @@
-import { existsSync } from "node:fs";
 import { z } from "zod";
-import type { Mount } from "../../sandbox/contract/mount.ts";
-import { FileError, shown } from "../../sandbox/files/tree/paths.ts";
-import { resolveExisting } from "../../sandbox/files/tree/resolve.ts";
+import type { ExecResult } from "../../sandbox/contract/tool-api.ts";
 import { LimitError, runCommand } from "../../sandbox/process/command.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { Machine } from "../config/machine.ts";
+import type { JailedProgram } from "../jails/jailed-program.ts";
 import { type AttemptScope, type CtxMethod, ctxMethod } from "./ctx-method.ts";
-import { GrantError } from "./grant-error.ts";
+import { argvOf, assertMayRunPrograms, programFields, startFolder } from "./program-request.ts";
 
-/** Agents write for bash. */
-const SHELL = existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
-
-const argument = z
-  .string()
-  .refine(
-    (text) => Buffer.byteLength(text) <= LIMITS.command_bytes,
-    `is longer than ${LIMITS.command_bytes} bytes; put it in a file`,
-  )
-  .refine((text) => !text.includes("\0"), "contains a NUL character");
+const CROSS_DEVICE = /EXDEV|cross-device link/i;
+const MOVE_HINT =
+  "A folder that the user already had cannot be renamed in one step here (EXDEV). Use `mv` or the tool fs.move. In place of `git mv`, use `mv` and then `git add -A`.";
 
 const request = z.strictObject({
-  command: z.union([argument, z.array(argument).min(1).max(LIMITS.list_entries)]),
-  cwd: z.string().max(LIMITS.path_bytes).default("."),
-  env: z.record(z.string().regex(/^[A-Za-z_]\w*$/), argument).default({}),
+  ...programFields,
   stdin: z.string().default(""),
   timeout_ms: z.number().positive().optional(),
 });
@@ -47,31 +35,46 @@ function streamer(scope: AttemptScope): { add(text: string): void; flush(): void
   };
 }
 
-export const execMethods = (machine: Machine, memory_mb: number): Record<string, CtxMethod> => ({
+/** Adds what the jail knows of why a command may have failed. */
+function explained(result: ExecResult, scope: AttemptScope, program: JailedProgram): ExecResult {
+  const blocked = program.blockedHosts();
+  const hasMetOverlay = scope.jail.files?.isOverlay && CROSS_DEVICE.test(result.stderr + result.stdout);
+  return {
+    ...result,
+    blocked_hosts: blocked.length > 0 ? blocked : undefined,
+    hint: hasMetOverlay ? MOVE_HINT : undefined,
+  };
+}
+
+export const execMethods = (memory_mb: number): Record<string, CtxMethod> => ({
   exec: ctxMethod(request, async (scope, { command, cwd: givenCwd, ...options }) => {
     const { job, tool, permit, signal } = scope;
-    const { grants } = tool.manifest;
-    if (!grants.exec)
-      throw new GrantError("grants.exec", `${job.tool} is not granted programs (grants.exec)`);
-    const files = grants.workspace === "none" ? undefined : scope.files;
-    const folder = files && resolveExisting(files.tree, givenCwd);
-    if (folder && folder.node.type !== "directory")
-      throw new FileError("ENOTDIR", `${JSON.stringify(givenCwd)} is not a folder`);
+    assertMayRunPrograms(scope);
+    const cwd = await startFolder(scope, givenCwd);
 
     const stream = streamer(scope);
-    const run = (mount?: Mount) =>
-      runCommand(machine.launcher, {
-        ...options,
-        argv: typeof command === "string" ? [SHELL, "-c", command] : command,
-        confinement: { mount },
-        cwd: shown(folder?.path ?? ""),
+    const onEnd = (reason: string): void =>
+      permit.revoke({ code: "tool_error", message: `The command was ended: ${reason}.`, wasUnderWay: true });
+    const run = async (program: JailedProgram): Promise<ExecResult> => {
+      const spec = { ...options, argv: argvOf(command), cwd, confinement: {} };
+      const result = await runCommand(program, {
+        ...spec,
         memory_mb,
         session: job.session,
         signal,
         onOutput: stream.add,
       });
+      // What a program that was ended has written is not worth collecting.
+      if (permit.revoked) throw new Error(permit.revoked.message);
+      return explained(result, scope, program);
+    };
     try {
-      return await (files ? files.mountToRun(run) : run());
+      if (tool.manifest.grants.workspace !== "none") return await scope.files.runCommand(onEnd, run);
+      using program = await scope.jail.admit(
+        { job: job.id, access: "none", isLasting: false, onEnd },
+        signal,
+      );
+      return await run(program);
     } catch (error) {
       if (error instanceof LimitError)
         permit.revoke({

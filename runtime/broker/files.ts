@@ -1,14 +1,15 @@
 import { isUtf8 } from "node:buffer";
+import { addAbortListener } from "node:events";
 import { z } from "zod";
-import type { Mount } from "../../sandbox/contract/mount.ts";
+import type { SearchResult } from "../../sandbox/contract/tool-api.ts";
 import { makeFolder, move, remove, writeFile } from "../../sandbox/files/changes/file-operations.ts";
 import { listFiles } from "../../sandbox/files/tree/list.ts";
 import { FileError } from "../../sandbox/files/tree/paths.ts";
-import { type StartRipgrep, searchFiles } from "../../sandbox/files/tree/search.ts";
+import { type SearchQuery, searchFiles } from "../../sandbox/files/tree/search.ts";
 import { LIMITS } from "../base/limits.ts";
 import { count, note } from "../base/validation.ts";
 import type { Machine } from "../config/machine.ts";
-import { type CtxMethod, ctxMethod } from "./ctx-method.ts";
+import { type AttemptScope, type CtxMethod, ctxMethod } from "./ctx-method.ts";
 
 const path = z.string().max(LIMITS.given_path_chars);
 const flag = z.boolean().default(false);
@@ -19,18 +20,36 @@ const page = {
   include_ignored: flag,
 };
 
-/** ripgrep reads the disk, so staged changes are laid out for it. It is Toolward's own, and is not confined. */
-function startRipgrep(machine: Machine, mount: Mount, signal: AbortSignal): StartRipgrep {
-  const {
-    launcher,
-    programs: { ripgrep },
-  } = machine;
+/**
+ * ripgrep reads the disk, so it sees staged changes only in the plan's jail. There, a program that puts a link in
+ * its way cannot lead it to the machine's files.
+ */
+async function search(
+  machine: Machine,
+  { files, signal }: AttemptScope,
+  query: SearchQuery,
+): Promise<SearchResult> {
+  const { ripgrep } = machine.programs;
   if (ripgrep.path === undefined) throw new Error(ripgrep.remedy);
-  return (args) => launcher.startHelper({ path: ripgrep.path, args, mount, signal });
+  await files.catchUp(query.path);
+  using program = files.isUnchanged ? undefined : await files.admit({ isLasting: false, onEnd() {} }, false);
+  const { root } = files.tree;
+  const confinement = { mount: { at: root, folder: root, writable: false } };
+  return await searchFiles(files.tree, query, (args) => {
+    signal.throwIfAborted();
+    const spec = { argv: [ripgrep.path, ...args], cwd: ".", env: {}, stdin: "", confinement };
+    const handle = (program ?? machine.unconfined).start(spec);
+    const stopping = addAbortListener(signal, () => handle.kill());
+    void handle.ended.then(() => stopping[Symbol.dispose]());
+    return handle;
+  });
 }
 
 export const fileMethods = (machine: Machine): Record<string, CtxMethod> => ({
-  "fs.stat": ctxMethod(z.strictObject({ path }), (scope, params) => scope.files.stat(params.path)),
+  "fs.stat": ctxMethod(z.strictObject({ path }), async ({ files }, params) => {
+    await files.catchUp(params.path);
+    return files.stat(params.path);
+  }),
   "fs.readText": ctxMethod(z.strictObject({ path }), async (scope, params) => {
     const bytes = await scope.files.read(params.path);
     if (isUtf8(bytes)) return `${bytes}`;
@@ -48,9 +67,10 @@ export const fileMethods = (machine: Machine): Record<string, CtxMethod> => ({
     z.strictObject({ path, offset: count, length: count }),
     (scope, { path, ...range }) => scope.files.noteShown(path, range),
   ),
-  "fs.list": ctxMethod(z.strictObject({ ...page, recursive: flag }), (scope, query) =>
-    listFiles(scope.files.tree, query),
-  ),
+  "fs.list": ctxMethod(z.strictObject({ ...page, recursive: flag }), async ({ files }, query) => {
+    await files.catchUp();
+    return listFiles(files.tree, query);
+  }),
   "fs.search": ctxMethod(
     z.strictObject({
       ...page,
@@ -59,12 +79,7 @@ export const fileMethods = (machine: Machine): Record<string, CtxMethod> => ({
       literal: flag,
       ignore_case: flag,
     }),
-    (scope, query) => {
-      const { files } = scope;
-      return files.mountReadOnly((mount) =>
-        searchFiles(files.tree, query, startRipgrep(machine, mount, scope.signal)),
-      );
-    },
+    (scope, query) => search(machine, scope, query),
   ),
   "fs.write": ctxMethod(
     z.strictObject({ path, text: z.string().optional(), base64: z.string().default("") }),

@@ -52,6 +52,12 @@ export const configSchema = z.strictObject({
         .default({})
         .describe("More variables for commands."),
       memory_mb: z.int().min(16).default(4096).describe("For one command and all that it starts."),
+      idle_s: z
+        .number()
+        .positive()
+        .max(86_400)
+        .default(300)
+        .describe("How long a plan's jail is kept with no program in it."),
     }),
   ),
   max_stage_mb: z

@@ -1,13 +1,12 @@
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { LRUCache } from "lru-cache";
-import type { Strategy } from "../../sandbox/files/stage.ts";
-import { isWithin } from "../../sandbox/files/tree/paths.ts";
-import { BubblewrapJail } from "../../sandbox/process/bubblewrap/jail.ts";
-import type { Jail, Launcher } from "../../sandbox/process/launcher.ts";
-import { NO_JAIL } from "../../sandbox/process/no-jail.ts";
-import { makePipesUnder } from "../../sandbox/process/pipes.ts";
+import { fromText, isWithin } from "../../sandbox/files/tree/paths.ts";
+import { Bubblewrap } from "../../sandbox/process/bubblewrap/bubblewrap.ts";
+import type { Launcher } from "../../sandbox/process/launcher.ts";
+import { NoJail } from "../../sandbox/process/no-jail.ts";
+import { PipeSupply } from "../../sandbox/process/pipes.ts";
+import { TemporaryJail } from "../../sandbox/process/temporary-jail.ts";
 import { messageOf } from "../base/errors.ts";
-import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Config } from "./config.ts";
 
@@ -19,57 +18,63 @@ export interface OutsidePrograms {
   bubblewrap: OutsideProgram;
 }
 
+/** The folders on which something is mounted, with one character for each byte. */
+function mountPoints(): string[] {
+  const fields = readFileSync("/proc/self/mountinfo", "latin1").matchAll(/^(?:\S+ ){4}(\S+)/gm);
+  // The kernel writes a space, a tab, a line break and a backslash in octal.
+  const decode = (_: string, octal: string): string => String.fromCharCode(Number.parseInt(octal, 8));
+  return [...fields].map(([, path = ""]) => path.replace(/\\(\d{3})/g, decode));
+}
+
 /** What this machine can confine, as found by trying. */
 export class Machine {
   readonly programs: OutsidePrograms;
-  /** The jail, or why there is none and what to do. */
-  readonly jail: Jail | string;
+  /** What makes jails, or why there are none and what to do. */
+  readonly jail: Bubblewrap | string;
+  readonly unconfined: NoJail;
   readonly #home: string;
-  readonly #config: Config;
   readonly #overlayProblems = new LRUCache<string, Promise<string | undefined>>({ max: LIMITS.list_entries });
 
-  private constructor(home: string, config: Config, programs: OutsidePrograms, jail: Jail | string) {
+  private constructor(home: string, programs: OutsidePrograms, jail: Bubblewrap | string, pipes: PipeSupply) {
     this.#home = home;
-    this.#config = config;
     this.programs = programs;
     this.jail = jail;
+    this.unconfined = new NoJail(pipes);
   }
 
   static async probe(home: string, config: Config, programs: OutsidePrograms): Promise<Machine> {
-    makePipesUnder(home);
-    const { bubblewrap } = programs;
+    const pipes = new PipeSupply(home);
+    const { bubblewrap, ripgrep } = programs;
+    const own_programs = [process.execPath, ...(ripgrep.path ? [ripgrep.path] : [])];
     const jail =
       bubblewrap.path === undefined
         ? bubblewrap.remedy
-        : await BubblewrapJail.open(bubblewrap.path, { home, ...config.jail }).catch(messageOf);
-    return new Machine(home, config, programs, jail);
+        : await Bubblewrap.probe(bubblewrap.path, { ...config.jail, home, own_programs }, pipes).catch(
+            messageOf,
+          );
+    return new Machine(home, programs, jail, pipes);
   }
 
   get launcher(): Launcher {
-    return typeof this.jail === "string" ? NO_JAIL : this.jail;
+    return typeof this.jail === "string" ? this.unconfined : this.jail;
   }
 
-  /** Why commands in this workspace cannot run on an overlay, if they cannot. */
+  /** A jail that belongs to no plan, or no jail if the machine has none. */
+  openTemporaryJail(workspace?: string): Promise<TemporaryJail> {
+    return TemporaryJail.open(this.launcher, this.#home, workspace);
+  }
+
+  /** Why commands in this workspace cannot run on an overlay now, if they cannot. */
   async overlayProblem(workspace: string): Promise<string | undefined> {
     if (typeof this.jail === "string") return "there is no jail";
     if (isWithin(workspace, this.#home)) return "the Toolward home lies inside the workspace";
-    const problem =
-      this.#overlayProblems.get(workspace) ??
-      this.jail.overlayProblem(workspace, join(this.#home, "stages", newId("pln")));
+    const root = fromText(workspace);
+    if (mountPoints().some((path) => path !== root && isWithin(root, path)))
+      return "something is mounted inside the workspace";
+    const problem = this.#overlayProblems.get(workspace) ?? this.jail.overlayProblem(workspace);
     this.#overlayProblems.set(workspace, problem);
     // A probe also fails while the machine is short of processes or descriptors, so only a success is kept.
-    void problem
-      .then(Boolean, () => true)
-      .then((failed) => failed && this.#overlayProblems.delete(workspace));
+    void problem.then((failed) => failed && this.#overlayProblems.delete(workspace));
     return problem;
-  }
-
-  async strategyFor(workspace: string): Promise<Strategy> {
-    const { stage } = this.#config;
-    if (stage === "copy") return stage;
-    const problem = await this.overlayProblem(workspace);
-    if (problem && stage === "overlay")
-      throw new Error(`The config says \`stage: overlay\`, and none can be had: ${problem}.`);
-    return problem ? "copy" : "overlay";
   }
 }

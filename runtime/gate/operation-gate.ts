@@ -1,6 +1,6 @@
 import { type ErrorKind, RequestError } from "../base/errors.ts";
-import type { Question, Refusal } from "../policy/facts.ts";
-import type { Transaction } from "../store/store.ts";
+import type { Decision, Question, Refusal } from "../policy/facts.ts";
+import type { Store, Transaction } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import { type ApprovalTimeout, closeApproval, requestApproval } from "./approvals.ts";
@@ -31,6 +31,8 @@ const CHANGED: Question = {
   message: "The plan's changes are no longer those that were approved, so this asks again.",
 };
 
+const isPaused = (store: Store, plan: Plan): boolean => plan.state === "paused" || store.settings.isPaused;
+
 /** Decides on a plan's rollback or apply, and records the decision. Neither runs a tool, so neither needs a permit. */
 export class OperationGate {
   readonly #policies: Policies;
@@ -41,6 +43,12 @@ export class OperationGate {
     this.#timeout_s = timeout_s;
   }
 
+  /** Whether `rule` would let the operation go ahead, provided that an approval still covers it. It records nothing. */
+  wouldAllow(store: Store, plan: Plan, request: Omit<OperationRequest, "covers" | "shown">): boolean {
+    const isHeldBack = request.authority === "agent" && (request.needsPerson || isPaused(store, plan));
+    return !isHeldBack && this.#decide(store, plan, request).verdict === "allow";
+  }
+
   rule(tx: Transaction, plan: Plan, request: OperationRequest): OperationRuling {
     const { kind, authority, covers, needsPerson, shown } = request;
     const tool = `plan.${kind}`;
@@ -48,17 +56,10 @@ export class OperationGate {
     const isApproved = typeof authority === "object";
     if (isApproved && pending?.id !== authority.approval)
       throw new RequestError("conflict", `The approval ${authority.approval} is no longer pending.`);
-    if (authority === "agent" && (plan.state === "paused" || tx.settings.isPaused))
+    if (authority === "agent" && isPaused(tx, plan))
       throw new RequestError("conflict", "The operator has paused this plan. Try again when it is resumed.");
 
-    const record = {
-      tool_jobs: 0,
-      tool_successes: 0,
-      applied_plans: tx.trackRecords.appliedPlans(plan.project),
-      changed_files: plan.changed_files,
-      breaker_open: authority === "agent" && tx.sessions.get(plan.session).breaker_open === 1,
-    };
-    const decision = this.#policies.of(plan).decideOperation(kind, record, authority !== "agent");
+    const decision = this.#decide(tx, plan, request);
     const deny = (
       { rule: guard_name, message: reason, code }: Refusal,
       error: ErrorKind,
@@ -97,5 +98,20 @@ export class OperationGate {
     const guard_name = authority === "operator" ? "operator" : decision.rule;
     tx.audit.append(`plan.${kind}_admitted`, subjectOfPlan(plan), { guard_name, result: "allowed", context });
     return { verdict: "allow" };
+  }
+
+  #decide(
+    store: Store,
+    plan: Plan,
+    { kind, authority }: Pick<OperationRequest, "kind" | "authority">,
+  ): Decision {
+    const record = {
+      tool_jobs: 0,
+      tool_successes: 0,
+      applied_plans: store.trackRecords.appliedPlans(plan.project),
+      changed_files: plan.changed_files,
+      breaker_open: authority === "agent" && store.sessions.get(plan.session).breaker_open === 1,
+    };
+    return this.#policies.of(plan).decideOperation(kind, record, authority !== "agent");
   }
 }

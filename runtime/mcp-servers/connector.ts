@@ -4,10 +4,19 @@ import { cacheFolder } from "../../sandbox/base/cache-folder.js";
 import type { Mount } from "../../sandbox/contract/mount.ts";
 import type { Endpoint, McpConnection, McpConnectionEvents } from "../../sandbox/mcp-client/connection.ts";
 import { installForNpx } from "../../sandbox/mcp-client/npx.ts";
-import { NO_JAIL } from "../../sandbox/process/no-jail.ts";
+import type { ProgramStarter } from "../../sandbox/process/launcher.ts";
+import type { TemporaryJail } from "../../sandbox/process/temporary-jail.ts";
 import { expandTilde } from "../config/config.ts";
 import type { Machine } from "../config/machine.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
+
+/** Where a server's program runs. */
+export interface ServerPlace {
+  name: string;
+  /** Undefined for a server that runs in no jail, or is remote. */
+  jail: ProgramStarter | undefined;
+  mount: Mount | undefined;
+}
 
 const statOf = (path: string) => {
   try {
@@ -42,10 +51,10 @@ async function endpointOf(
   machine: Machine,
   memory_mb: number,
   server: ServerConfig,
-  mount: Mount | undefined,
+  { name, jail, mount }: ServerPlace,
   signal: AbortSignal,
 ): Promise<Endpoint> {
-  const launcher = server.jail ? machine.launcher : NO_JAIL;
+  const launcher = server.jail ? machine.launcher : machine.unconfined;
   const workspace = launcher.workspacePath(mount);
   const expandAll = (values: Record<string, string>): Record<string, string> =>
     Object.fromEntries(Object.entries(values).map(([key, value]) => [key, expand(value, workspace)]));
@@ -59,13 +68,15 @@ async function endpointOf(
   const argv = installed?.argv ?? [command === "node" ? process.execPath : locate(command), ...args];
   const confinement = {
     mount,
+    own_home: name,
     network: server.network,
     read_paths: [...server.read_paths, installed?.folder ?? argv[0] ?? ""],
     // Servers check that the folders they are given exist, also while they are only asked for their tools.
     empty_paths: args.filter((arg) => isAbsolute(arg) && statOf(arg)?.isDirectory()),
   };
+  if (server.jail && !jail) throw new Error("it was given no jail");
   const program = { argv, cwd: ".", env: expandAll(server.env), confinement };
-  return { start: () => launcher.start(program), memory_mb };
+  return { start: () => (jail ?? machine.unconfined).start(program), memory_mb };
 }
 
 /** Starts a configured server, or reaches a remote one, and opens a connection to it. */
@@ -89,13 +100,18 @@ export class Connector {
       : undefined;
   }
 
+  /** For a server that is only asked for its tools. */
+  openTemporaryJail(): Promise<TemporaryJail> {
+    return this.#machine.openTemporaryJail();
+  }
+
   async connect(
     server: ServerConfig,
-    mount: Mount | undefined,
+    place: ServerPlace,
     events: McpConnectionEvents,
     signal: AbortSignal,
   ): Promise<McpConnection> {
-    const endpoint = await endpointOf(this.#machine, this.#memory_mb, server, mount, signal);
+    const endpoint = await endpointOf(this.#machine, this.#memory_mb, server, place, signal);
     // Loaded at first use, since the SDK is large and most daemons gate no server.
     const { McpConnection } = await import("../../sandbox/mcp-client/connection.ts");
     signal.throwIfAborted();

@@ -2,7 +2,6 @@ import type { Logger } from "pino";
 import { firstLine } from "../../sandbox/base/first-line.ts";
 import type { Outcome } from "../../sandbox/contract/outcome.ts";
 import type { Permit } from "../../sandbox/contract/permit.ts";
-import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import type { McpConnection } from "../../sandbox/mcp-client/connection.ts";
 import { backoffMs } from "../base/backoff.ts";
 import { messageOf } from "../base/errors.ts";
@@ -71,34 +70,37 @@ export class GatedServer {
   async run(permit: Permit, broker: Broker): Promise<Outcome> {
     const { job } = broker;
     using inUse = new DisposableStack();
-    const staleView = await this.#retireIfStale(job.plan);
     const reached = await this.#reach(permit, broker, inUse);
     // Nothing was sent to the server, so nothing is charged.
     if (permit.revoked) return { failure: permit.revoked, usd: 0 };
     if (typeof reached === "string") return { failure: { code: "tool_error", message: reached }, usd: 0 };
 
     let { instance } = reached;
-    const outcome = await reached.connection.call(permit, broker, async () => {
-      void instance.retire();
-      const next = await this.#reach(permit, broker, inUse);
-      if (typeof next === "string") return next;
-      instance = next.instance;
-      return next.connection;
-    });
-    if (instance.excess)
-      return { failure: { code: "tool_error", message: instance.excess, wasUnderWay: true } };
-    const wasAnswered = !outcome.failure || outcome.failure.code === "tool_error";
-    if (wasAnswered) this.#failures = 0;
-    // A call that was stopped may still write, and a lost connection is of no more use.
-    if (outcome.failure?.code === "sandbox_crashed" || (!wasAnswered && job.writes)) void instance.retire();
-    if (!wasAnswered || !job.writes || !instance.isStaged) return outcome;
-    try {
-      await broker.files.change((draft) => instance.collectInto(draft, staleView));
+    let outcome: Outcome | undefined;
+    const call = async (): Promise<Outcome> => {
+      const result = await reached.connection.call(permit, broker, async () => {
+        void instance.retire();
+        const next = await this.#reach(permit, broker, inUse);
+        if (typeof next === "string") return next;
+        instance = next.instance;
+        return next.connection;
+      });
+      outcome = await this.#afterCall(instance, result, job.writes === 1);
+      // What a failed call has written is not worth collecting.
+      if (outcome.failure) throw new Error(outcome.failure.message);
       return outcome;
+    };
+    try {
+      return await (instance.isStaged ? broker.files.callProgram(call, instance.lastView) : call());
     } catch (error) {
-      void instance.retire();
-      const message = `The server's changes could not be staged: ${messageOf(error)}`;
-      return { failure: { code: "tool_error", message, wasUnderWay: !outcome.failure } };
+      if (outcome?.failure) return outcome;
+      const message = `The server${outcome ? "'s changes could not be staged" : " was not called"}: ${messageOf(error)}`;
+      return {
+        failure: { code: "tool_error", message, wasUnderWay: outcome !== undefined },
+        usd: outcome ? undefined : 0,
+      };
+    } finally {
+      instance.noteCall();
     }
   }
 
@@ -153,15 +155,17 @@ export class GatedServer {
     return { instance, connection };
   }
 
-  /**
-   * A running server would go on seeing a file that the user has replaced, so another is started. The agent has
-   * had no call in which to read the new file, so this call is still judged by the old server's view.
-   */
-  async #retireIfStale(plan: string): Promise<Baseline | undefined> {
-    const instance = this.#instances().find((it) => it.plan === plan && !it.isRetired);
-    const view = await instance?.staleView();
-    if (view) void instance?.retire();
-    return view;
+  /** Ends a server that is of no more use. If Toolward has ended it during the call, the outcome says why. */
+  async #afterCall(instance: Instance, outcome: Outcome, mayHaveWritten: boolean): Promise<Outcome> {
+    if (instance.endReason)
+      return { failure: { code: "tool_error", message: instance.endReason, wasUnderWay: true } };
+    const wasAnswered = !outcome.failure || outcome.failure.code === "tool_error";
+    if (wasAnswered) this.#failures = 0;
+    else if (mayHaveWritten || outcome.failure?.code === "sandbox_crashed") void instance.retire();
+    // A call that was stopped may go on writing, after its changes have been taken back.
+    if (!wasAnswered && mayHaveWritten && instance.isStaged)
+      await instance.kill("another call to it was stopped");
+    return outcome;
   }
 
   #instances(): Instance[] {
@@ -169,10 +173,7 @@ export class GatedServer {
   }
 
   #running(plan: Plan): Instance | undefined {
-    const instance = this.#instances().find((it) => it.plan === plan.id && !it.isRetired);
-    if (!instance || instance.sees(plan)) return instance;
-    void instance.retire();
-    return undefined;
+    return this.#instances().find((it) => it.plan === plan.id && !it.isRetired);
   }
 
   /** Starts an instance, or returns why it cannot. It awaits nothing, so two first calls cannot both start one. */

@@ -1,19 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import type { Mount } from "../../sandbox/contract/mount.ts";
 import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
-import type { Edit } from "../../sandbox/files/changes/changes.ts";
-import type { Draft } from "../../sandbox/files/changes/draft.ts";
-import type { OnExcess, ProjectionLease } from "../../sandbox/files/stage.ts";
 import type { McpConnection } from "../../sandbox/mcp-client/connection.ts";
 import { messageOf } from "../base/errors.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
+import type { JailedProgram } from "../jails/jailed-program.ts";
+import type { PlanJails } from "../jails/plan-jails.ts";
 import type { Stages } from "../plans/stages.ts";
 import type { Plan } from "../store/tables/plans.ts";
-import type { Connector } from "./connector.ts";
+import type { Connector, ServerPlace } from "./connector.ts";
 
 export interface InstanceParts {
   stages: Stages;
+  jails: PlanJails;
   connector: Connector;
   log: Logger;
 }
@@ -34,7 +33,7 @@ interface InstanceEvents {
   failed(cause: string): void;
 }
 
-/** A server, running for one plan on that plan's stage; or, without a plan, only to be asked for its tools. */
+/** A server, running for one plan in that plan's jail; or, without a plan, only to be asked for its tools. */
 export class Instance {
   readonly ready: Promise<McpConnection>;
   readonly closed: Promise<void>;
@@ -42,8 +41,8 @@ export class Instance {
   readonly session: string | undefined;
   readonly plan: string | undefined;
   isRetired = false;
-  /** Why it was ended in the middle of its work, if it wrote more than its plan may hold. */
-  excess: string | undefined;
+  /** Why it was ended in the middle of its work, as for writing more than its plan may hold. */
+  endReason: string | undefined;
   lastUsed_ms = Date.now();
   readonly #parts: InstanceParts;
   readonly #ending = new AbortController();
@@ -52,9 +51,10 @@ export class Instance {
   #inspections: Promise<unknown> = Promise.resolve();
   #isInspectionDue = false;
   #connection: McpConnection | undefined;
-  #lease: ProjectionLease | undefined;
-  /** The stage that the server sees: a revision, and its own latest changes on top. */
-  #view: { revision: number; edits: Edit[] } | undefined;
+  /** Its place in the plan's jail, or a jail of its own. */
+  readonly #held = new AsyncDisposableStack();
+  #program: JailedProgram | undefined;
+  #view: Baseline | undefined;
 
   constructor(parts: InstanceParts, setup: InstanceSetup) {
     const { server, plan, events } = setup;
@@ -74,9 +74,10 @@ export class Instance {
     return this.#calls > 0;
   }
 
-  /** Whether what the server writes has to be collected. */
+  /** Whether it works on the plan's staged files. */
   get isStaged(): boolean {
-    return this.#lease !== undefined;
+    const mount = this.#program?.mount;
+    return mount !== undefined && mount.folder !== mount.at;
   }
 
   /** Keeps the server from being stopped until the result is disposed of. */
@@ -90,27 +91,21 @@ export class Instance {
     };
   }
 
-  /** Whether the server sees the plan's files as they are now. Its mount cannot be changed, so otherwise it must be started again. */
-  sees(plan: Plan): boolean {
-    if (!this.#view) return true;
-    const { revision, edits } = this.#view;
-    const changes = this.#parts.stages.of(plan)?.tree.changes;
-    return (
-      plan.revision === revision + Math.sign(edits.length) &&
-      edits.every(([path, change]) => changes?.get(path) === change)
-    );
+  /**
+   * The workspace as the server could see it at its last call. The agent has since had no call in which to read
+   * a change of the user's, so the next call's writes are judged by this.
+   */
+  get lastView(): Baseline | undefined {
+    return this.#view;
   }
 
-  /** The workspace as it was when the server started, if the user has since changed what it would not see. */
-  async staleView(): Promise<Baseline | undefined> {
-    return (await this.#lease?.isStale().catch(() => true)) ? this.#lease?.view : undefined;
+  noteCall(): void {
+    this.#view = this.#parts.jails.filesOf(this.plan ?? "")?.view;
   }
 
-  /** With `view`, that of the server before this one, the user's changes since then are conflicts too. */
-  async collectInto(draft: Draft, view: Baseline | undefined): Promise<void> {
-    const revision = this.#parts.stages.revisionOf(this.plan ?? "");
-    await this.#lease?.collectInto(draft, view);
-    this.#view = { revision, edits: draft.tree.changes.edits };
+  /** Ends a jailed server at once, also in the middle of other calls. */
+  async kill(reason: string): Promise<void> {
+    await this.#program?.end(reason);
   }
 
   /** Takes no more calls, and stops once those in flight have ended. */
@@ -125,13 +120,13 @@ export class Instance {
   async #open({ config, plan, events, delay_ms }: InstanceSetup): Promise<McpConnection> {
     const { signal } = this.#ending;
     if (delay_ms > 0) await sleep(delay_ms, undefined, { signal });
-    const mount = plan && (await this.#mount(config, plan));
+    const place = { name: this.server, ...(await this.#takePlace(config, plan, signal)) };
     const toolsChanged = (): void => this.#inspectAgain(events);
     const lost = (cause: string): void => {
       void this.retire();
       events.failed(cause);
     };
-    this.#connection = await this.#parts.connector.connect(config, mount, { toolsChanged, lost }, signal);
+    this.#connection = await this.#parts.connector.connect(config, place, { toolsChanged, lost }, signal);
     await events.inspect(this.#connection);
     return this.#connection;
   }
@@ -149,21 +144,29 @@ export class Instance {
       .catch(() => {});
   }
 
-  async #mount({ url, jail, workspace }: ServerConfig, plan: Plan): Promise<Mount | undefined> {
-    const { stages } = this.#parts;
-    const stage = !url && workspace !== "none" ? stages.of(plan) : undefined;
-    if (!stage) return undefined;
-    const { root } = stage.tree;
-    const writable = workspace === "write";
-    if (!jail || stages.isInPlace(stage)) return { at: root, folder: root, writable };
-    this.#view = { revision: stages.revisionOf(plan.id), edits: [] };
-    const onExcess: OnExcess = ({ message }) => {
-      this.excess = `The server was ended: ${message}.`;
+  async #takePlace(
+    { url, jail: isJailed, workspace }: ServerConfig,
+    plan: Plan | undefined,
+    signal: AbortSignal,
+  ): Promise<Omit<ServerPlace, "name">> {
+    const { stages, jails, connector } = this.#parts;
+    if (url || !isJailed) {
+      const root = plan && !url && workspace !== "none" ? stages.of(plan)?.tree.root : undefined;
+      return {
+        jail: undefined,
+        mount: root ? { at: root, folder: root, writable: workspace === "write" } : undefined,
+      };
+    }
+    if (!plan) return { jail: this.#held.use(await connector.openTemporaryJail()).jail, mount: undefined };
+    const onEnd = (reason: string): void => {
+      this.endReason = `The server was ended: ${reason}.`;
       this.isRetired = true;
       void this.#close();
     };
-    this.#lease = await stage.lease(stage.tree, writable ? onExcess : undefined);
-    return this.#lease.mount;
+    const terms = { job: undefined, access: workspace, isLasting: true, onEnd };
+    this.#program = this.#held.use(await jails.of(plan).admit(terms, signal));
+    this.noteCall();
+    return { jail: this.#program, mount: this.#program.mount };
   }
 
   async #close(): Promise<void> {
@@ -174,7 +177,7 @@ export class Instance {
       await this.ready.catch(() => {});
       // It may have opened in the meantime.
       await this.#connection?.close();
-      await this.#lease?.[Symbol.asyncDispose]();
+      await this.#held.disposeAsync();
     } catch (err) {
       this.#parts.log.warn({ err }, "could not clean up after an MCP server");
     }

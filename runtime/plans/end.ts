@@ -21,6 +21,7 @@ export function endPlan(tx: Transaction, runtime: JobControl, plan: Plan, ending
   }
   tx.steps.forgetFailures(plan.id);
   tx.stages.forget(plan.id);
+  tx.processes.forgetEnded(plan.id);
   if (plan.workspace !== null) tx.seenFiles.handToSession(plan);
   return tx.plans.get(plan.id);
 }

@@ -5,6 +5,8 @@ import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import type { Applier } from "./apply.ts";
+import type { PlanPrograms } from "./plan-programs.ts";
+import type { PreparedOperation } from "./prepared-operation.ts";
 import { prepareRollback } from "./rollback.ts";
 import type { Stages } from "./stages.ts";
 
@@ -17,6 +19,13 @@ interface OperationParts {
   applier: Applier;
   gate: OperationGate;
   runtime: JobControl;
+  programs: PlanPrograms;
+}
+
+export interface OperationResult {
+  /** The approval that the operation waits for. Without one, it is done. */
+  approval: Approval | undefined;
+  stopped_processes: string[];
 }
 
 /** Rollback and apply. Each is prepared, put to the gate, and then done, all under the plan's lock. */
@@ -27,17 +36,15 @@ export class PlanOperations {
     this.#parts = parts;
   }
 
-  /** Resolves with the approval that the operation waits for, or with nothing once it is done. */
-  async request(
-    planId: string,
-    operation: PlanOperation,
-    authority: Authority,
-  ): Promise<Approval | undefined> {
+  async request(planId: string, operation: PlanOperation, authority: Authority): Promise<OperationResult> {
     const { store, stages, runtime } = this.#parts;
-    const waitsFor = await stages.lock.hold(planId, () => this.#attempt(planId, operation, authority));
+    const result = await stages.lock.hold(planId, async () => {
+      const { prepared, stopped_processes } = await this.#prepareAtRest(planId, operation, authority);
+      return { approval: await this.#attempt(planId, operation, authority, prepared), stopped_processes };
+    });
     const plan = store.plans.get(planId);
     if (plan.ended_ms !== null) await runtime.release(plan);
-    return waitsFor;
+    return result;
   }
 
   /** Carries out the operation that an approval was asked for. If that fails before it begins, the approval stays pending. */
@@ -47,17 +54,39 @@ export class PlanOperations {
     await this.request(plan, operation, { approval: id, reason });
   }
 
+  /** Background processes are stopped only for an operation that is about to be done, and not for one that asks or conflicts. */
+  async #prepareAtRest(
+    planId: string,
+    operation: PlanOperation,
+    authority: Authority,
+  ): Promise<{ prepared: PreparedOperation; stopped_processes: string[] }> {
+    const { store, gate, programs } = this.#parts;
+    const prepared = await this.#prepare(planId, operation);
+    const request = { kind: operation.kind, authority, needsPerson: prepared.needsPerson };
+    if (!programs.hasProcesses(planId) || !gate.wouldAllow(store, store.plans.get(planId), request))
+      return { prepared, stopped_processes: [] };
+    const reason = `the plan was to be ${operation.kind === "apply" ? "applied" : "rolled back"}`;
+    const stopped_processes = await programs.stopAllOf(planId, reason);
+    return { prepared: await this.#prepare(planId, operation), stopped_processes };
+  }
+
+  async #prepare(planId: string, operation: PlanOperation): Promise<PreparedOperation> {
+    const { store, stages, applier, programs } = this.#parts;
+    readyPlan(store, planId);
+    await programs.catchUp(planId, true);
+    const plan = readyPlan(store, planId);
+    return operation.kind === "apply"
+      ? applier.prepare(plan, operation.digest)
+      : prepareRollback(store, stages, plan, operation.checkpoint);
+  }
+
   async #attempt(
     planId: string,
     operation: PlanOperation,
     authority: Authority,
+    prepared: PreparedOperation,
   ): Promise<Approval | undefined> {
-    const { store, stages, applier, gate } = this.#parts;
-    const plan = readyPlan(store, planId);
-    const prepared =
-      operation.kind === "apply"
-        ? await applier.prepare(plan, operation.digest)
-        : prepareRollback(store, stages, plan, operation.checkpoint);
+    const { store, gate } = this.#parts;
     const { covers, needsPerson } = prepared;
     const shown = authority === "operator" ? "" : JSON.stringify(await prepared.describe());
     const request = { kind: operation.kind, authority, covers, needsPerson, shown };

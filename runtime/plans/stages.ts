@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
 import { OpenedFolders } from "../../sandbox/files/apply/opened-folders.ts";
@@ -9,10 +9,15 @@ import { changesToApply } from "../../sandbox/files/changes/file-changes.ts";
 import type { PlanHistory } from "../../sandbox/files/changes/history.ts";
 import { isSeenVersion, type SeenFile, UNREAD } from "../../sandbox/files/changes/seen-files.ts";
 import { removeFolder } from "../../sandbox/files/disk/disk.ts";
+import { DiskQuota } from "../../sandbox/files/disk/disk-quota.ts";
 import { OwnerAccess } from "../../sandbox/files/disk/owner-access.ts";
+import { CopyProjection } from "../../sandbox/files/projection/copy-projection.ts";
+import { OverlayProjection } from "../../sandbox/files/projection/overlay-projection.ts";
+import type { Projection } from "../../sandbox/files/projection/projection.ts";
 import { Stage } from "../../sandbox/files/stage.ts";
 import type { TreePath } from "../../sandbox/files/tree/paths.ts";
 import { DiskTree } from "../../sandbox/files/tree/tree.ts";
+import type { JailSpec } from "../../sandbox/process/launcher.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Config } from "../config/config.ts";
 import type { Machine } from "../config/machine.ts";
@@ -23,6 +28,9 @@ import type { PlanChanges } from "./diff.ts";
 import { PlanLock } from "./lock.ts";
 
 type StageSettings = Pick<Config, "stage" | "max_stage_mb"> & { home: string };
+
+const PROJECTIONS = { overlay: OverlayProjection, copy: CopyProjection };
+export type Strategy = keyof typeof PROJECTIONS;
 
 /** The stages of the open plans, and what is kept of applied ones for an undo. */
 export class Stages {
@@ -55,12 +63,42 @@ export class Stages {
         ownerAccess: this.ownerAccess,
         disk: home,
         max_stage_mb,
-        strategy: () => this.#machine.strategyFor(workspace),
       });
       for (const { edits } of this.#store.stages.history(id)) stage.edit(edits);
       this.#open.set(id, stage);
     }
     return stage;
+  }
+
+  /** A plan without a workspace stages nothing, but its programs have a /tmp. */
+  quotaOf(plan: Plan): DiskQuota {
+    const { home, max_stage_mb } = this.#settings;
+    return this.of(plan)?.quota ?? new DiskQuota({ disk: home, max_stage_mb }, () => 0);
+  }
+
+  jailSpecOf({ id, workspace }: Plan): JailSpec {
+    const writesInPlace = this.#settings.stage === "none";
+    return { folder: this.#folder("stages", id), workspace: workspace ?? undefined, writesInPlace };
+  }
+
+  /** How the plan's programs can be shown its files now. */
+  async strategyFor({ workspace }: Plan): Promise<Strategy> {
+    const { stage } = this.#settings;
+    if (stage === "copy" || workspace === null) return "copy";
+    const problem = await this.#machine.overlayProblem(workspace);
+    if (problem && stage === "overlay")
+      throw new Error(`The config says \`stage: overlay\`, and none can be had: ${problem}.`);
+    return problem ? "copy" : "overlay";
+  }
+
+  async newProjection(plan: Plan): Promise<{ projection: Projection; strategy: Strategy }> {
+    const strategy = await this.strategyFor(plan);
+    const projections = Stage.projectionsIn(this.#folder("stages", plan.id));
+    mkdirSync(projections, { recursive: true });
+    return {
+      projection: new PROJECTIONS[strategy](mkdtempSync(join(projections, `${strategy}-`))),
+      strategy,
+    };
   }
 
   /** As a plan begins, notes where the workspace's folders are, so that a folder that the user later moves is noticed. */
@@ -128,7 +166,7 @@ export class Stages {
   /** Called as a writing job starts. A checkpoint is only a revision's number, since edits are never removed. */
   checkpoint(tx: Transaction, job: Job): void {
     const plan = tx.plans.get(job.plan);
-    if (plan.workspace === null || this.#settings.stage === "none") return;
+    if (plan.workspace === null || plan.ended_ms !== null || this.#settings.stage === "none") return;
     const id = job.id.replace(/^job/, "chk");
     tx.stages.putCheckpoint({
       plan: plan.id,

@@ -21,6 +21,7 @@ const DEFAULT_GUARDS: Guards = {
   require_approval_for_writes: false,
   require_approval_for_apply: false,
   max_consecutive_failures: 30,
+  hidden_paths: [],
   rules: [],
 };
 

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../base/limits.ts";
 import { count, name, note, usd } from "../base/validation.ts";
 import { toolGlobs } from "./globs.ts";
+import { hiddenPaths } from "./hidden-paths.ts";
 import { ruleSchema } from "./rules.ts";
 
 export const profileName = name.regex(
@@ -32,6 +33,7 @@ export const guardsSchema = z.strictObject({
     .min(1)
     .nullable()
     .describe("Trips the session's breaker after this many failed or refused calls in a row."),
+  hidden_paths: hiddenPaths.describe("Globs of workspace files that no tool and no program may see."),
   rules: z.array(ruleSchema).max(LIMITS.rules).describe("Conditions on a call's input that ask or deny."),
 });
 

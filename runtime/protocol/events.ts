@@ -38,6 +38,11 @@ const DEFINITIONS = {
   "job.resolved": { meaning: "The operator said what became of an `unknown` job.", context: "tool verdict" },
   "ctx.denied": { meaning: "A running tool asked for something that it is not granted.", context: "tool method", countsAs: "refusal" },
 
+  "process.started": { meaning: "A job is about to start the background process in `reason`.", context: "process cwd tty" },
+  "process.ended": { meaning: "A background process has ended. If Toolward ended it, `reason` says why.", context: "process exit_code" },
+  "process.changes_staged": { meaning: "What background processes and MCP servers wrote between jobs has joined the stage.", context: "changed_paths" },
+  "process.changes_dropped": { meaning: "What they wrote could not be staged, and they were ended.", countsAs: "warning" },
+
   "approval.requested": { meaning: "A call, rollback or apply waits for a person.", context: `rules reasons covers ${ADMISSION}`, verdict: "ask", notice: "Approval needed" },
   "approval.approved": { meaning: "The operator approved.", ...APPROVAL_END },
   "approval.denied": { meaning: "The operator said no.", ...APPROVAL_END },

@@ -15,7 +15,10 @@ const id = name;
 const wait_ms = z.number().min(0).max(LIMITS.wait_ms).optional();
 const input = z.unknown().default({});
 const pruned_through = z.number().optional().describe("The last of these events that a prune has removed.");
-const parkable = shape.plan.extend({ approval: id.optional() });
+const parkable = shape.plan.extend({
+  approval: id.optional(),
+  stopped_processes: z.array(id).optional().describe("The background processes that were stopped first."),
+});
 const verdict = { decision: z.enum(["approve", "deny"]), reason: note.optional() };
 const secret = z.object({ name, hosts: z.array(z.string()), set_at: z.string() });
 

@@ -9,6 +9,7 @@ import { JobTable } from "./tables/jobs.ts";
 import { LoginTable } from "./tables/logins.ts";
 import { PinTable } from "./tables/pins.ts";
 import { PlanTable } from "./tables/plans.ts";
+import { ProcessTable } from "./tables/processes.ts";
 import { ReaderTable } from "./tables/readers.ts";
 import { SecretTable } from "./tables/secrets.ts";
 import { SeenFileTable } from "./tables/seen-files.ts";
@@ -27,6 +28,7 @@ export class Store extends Committer {
   readonly steps = new StepTable(this);
   readonly stages = new StageTable(this);
   readonly seenFiles = new SeenFileTable(this);
+  readonly processes = new ProcessTable(this);
   readonly pins = new PinTable(this);
   readonly approvals = new ApprovalTable(this);
   readonly spend = new SpendTable(this);

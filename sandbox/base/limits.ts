@@ -58,7 +58,18 @@ export const SANDBOX_LIMITS = {
   command_processes: 1024, // Processes of one command; with more, the command is ended
   command_tasks: 4096, // Processes and threads of a command or jailed server, or a quarter of `ulimit -u` if that is less; with more, it is ended
   command_output_bytes: 256 * KIB, // A command's stdout, and also its stderr; the middle of a longer one is left out
-  command_tmp_bytes: 1024 * MIB, // The size of a command's /tmp; further writes there fail
+  command_tmp_bytes: 1024 * MIB, // The size of a jail's /dev/shm; further writes there fail. Its /tmp and HOME count towards `max_stage_mb`
+  large_temporary_bytes: 1 * MIB, // A file in a jail's /tmp or HOME; a larger one is removed when such files exceed the plan's disk quota
+  idle_jails: 32, // Jails that are kept running with no program in them; past this, the one that has been idle longest is stopped
+  processes_per_plan: 16, // Background processes that one plan runs at once; more are refused
+  processes: 128, // Background processes at once; more are refused. The last eighth is kept for sessions that have none
+  listed_processes: 100, // Processes that `shell.list` gives; the oldest ended ones are left out
+  process_kept_chars: 1 * MIB, // The latest output that is kept of a background process; a read says how much is dropped before it
+  process_read_chars: 64 * KIB, // The output that one read of a process gives; the next read gives more
+  process_output_chars: 256 * MIB, // All that a background process prints; with more, it is ended
+  process_unread_bytes: 1 * MIB, // Input that a background process has left unread; writing more throws
+  process_stop_grace_ms: 2000, // The time that a background process has to end when it is stopped; after it, the process is killed
+  ended_process_chars: 32 * MIB, // The output that is kept of all ended processes together; past this, the least recently read is dropped
   fetch_request_bytes: 8 * MIB, // The body of a `ctx.fetch` request; a larger one throws
   fetch_response_bytes: 8 * MIB, // The decompressed body of a `ctx.fetch` response; a larger one throws
   fetch_head_bytes: 64 * KIB, // The URL and headers of a `ctx.fetch` request; more throws

@@ -18,6 +18,8 @@ export interface Context {
   readonly fs: Files;
   /** Runs a shell command, or a program with its arguments, in the jail. Needs `grants.exec`. */
   exec(command: string | string[], options?: ExecOptions): Promise<ExecResult>;
+  /** The plan's background processes. Needs `grants.exec` and `grants.workspace`. */
+  readonly processes: Processes;
   /** The hosts of `grants.network`. */
   readonly fetch: Fetch;
   /** The tools of `grants.tools`. */
@@ -90,6 +92,61 @@ export interface ExecResult {
   truncated?: true;
   /** Present if the output holds U+FFFD, which stands for bytes that are not UTF-8. */
   lossy?: true;
+  /** The hosts that it tried to reach and was refused, if there were any. */
+  blocked_hosts?: string[];
+  /** What to do about a failure that the jail has caused. */
+  hint?: string;
+}
+
+/** Programs that run on in the plan's jail after the job that started them. */
+export interface Processes {
+  /** Gives the new process's id. If the job then fails, the process is stopped. Needs `grants.workspace: write`. */
+  start(command: string | string[], options?: StartOptions): Promise<string>;
+  read(process: string, options?: ReadOutputOptions): Promise<ProcessOutput>;
+  /** Sends text to its input. Needs `grants.workspace: write`. */
+  write(process: string, text: string, options?: { end_input?: boolean }): Promise<void>;
+  stop(process: string): Promise<ProcessEnd>;
+  list(): Promise<ProcessInfo[]>;
+}
+
+export interface StartOptions extends Pick<ExecOptions, "cwd" | "env"> {
+  /** Gives the program a terminal. */
+  tty?: boolean;
+}
+
+export interface ReadOutputOptions {
+  /** 0, or an earlier `next_offset`. Without it, the read gives what is new. */
+  offset?: number;
+  /** How long to wait for new output, or for the process to end. */
+  wait_ms?: number;
+}
+
+export interface ProcessEnd {
+  /** Missing while it runs, and if it died with the daemon. */
+  exit_code?: number;
+  /** Why Toolward ended it, if it did. */
+  ended_because?: string;
+}
+
+export interface ProcessOutput extends ProcessEnd {
+  /** Its stdout and stderr together. */
+  output: string;
+  next_offset: number;
+  running: boolean;
+  /** Present if there is more to read at once. */
+  more?: true;
+  /** How many characters before `output` are no longer kept. */
+  dropped?: number;
+  blocked_hosts?: string[];
+}
+
+export interface ProcessInfo extends ProcessEnd {
+  process: string;
+  command: string;
+  cwd: string;
+  tty: boolean;
+  started_at: string;
+  running: boolean;
 }
 
 export interface FileEntry {

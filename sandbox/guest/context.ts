@@ -39,6 +39,18 @@ export class AttemptContext implements Context {
     };
   }
 
+  get processes(): Context["processes"] {
+    const attempt = this.#attempt;
+    return {
+      start: async (command, options) => await attempt.call("processes.start", { ...options, command }),
+      read: async (process, options) => await attempt.call("processes.read", { ...options, process }),
+      write: async (process, text, options) =>
+        await attempt.call("processes.write", { ...options, process, text: wellFormed(text) }),
+      stop: async (process) => await attempt.call("processes.stop", { process }),
+      list: async () => await attempt.call("processes.list", {}),
+    };
+  }
+
   get fetch(): Fetch {
     this.#fetch ??= createFetch(this.#attempt);
     return this.#fetch;

@@ -7,11 +7,10 @@ import {
 } from "@modelcontextprotocol/client";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import type { ProcessHandle } from "../process/launcher.ts";
-import { ResourceLimits } from "../process/resource-limits.ts";
+import { watchResources } from "../process/resource-limits.ts";
 import { withExactResult } from "./exact-result.ts";
 
 const STDERR_TAIL_CHARS = 1000;
-const WATCH_MS = 250;
 const GRACE_MS = 1000;
 export const STOPPED = "it was stopped";
 
@@ -31,18 +30,12 @@ export class PipeTransport implements Transport {
 
   constructor(server: ProcessHandle, memory_mb: number) {
     this.#server = server;
-    const limits = new ResourceLimits(server, memory_mb);
     server.stdin?.on("error", () => {});
     server.stderr?.on("data", (chunk: Buffer) => {
       this.#stderrTail = (this.#stderrTail + chunk).slice(-STDERR_TAIL_CHARS);
     });
-    const watch = setInterval(() => {
-      const exceeded = limits.exceeded();
-      if (this.endReason) this.#kill(this.endReason);
-      else if (exceeded) this.#kill(`it ${exceeded.why}`);
-    }, WATCH_MS);
+    watchResources(server, memory_mb, ({ why }) => this.#kill(`it ${why}`));
     this.#closed = server.ended.then(async ({ code, signal }) => {
-      clearInterval(watch);
       await this.#reading;
       if (this.#isStopping) this.endReason ??= STOPPED;
       this.endReason ??= `it ended (${signal ?? `exit code ${code}`}).\n${this.#stderrTail}`.trim();

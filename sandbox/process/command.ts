@@ -7,9 +7,9 @@ import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { OUT_OF_RESOURCES } from "../base/out-of-resources.ts";
 import { MAX_TIMER_MS } from "../base/timers.ts";
 import type { ExecResult } from "../contract/tool-api.ts";
-import type { Launcher, LaunchSpec } from "./launcher.ts";
+import type { ExitStatus, LaunchSpec, ProgramStarter } from "./launcher.ts";
 import { CapturedOutput } from "./output.ts";
-import { type ExceededLimit, ResourceLimits } from "./resource-limits.ts";
+import { type ExceededLimit, watchResources } from "./resource-limits.ts";
 
 export interface Command extends LaunchSpec {
   stdin: string;
@@ -25,19 +25,17 @@ export interface Command extends LaunchSpec {
 /** The command exceeded a limit and was ended. */
 export class LimitError extends CodedError<ExceededLimit["code"]> {}
 
-const WATCH_MS = 50;
 const OUTPUT_TAIL_CHARS = 2000;
 const slots = new FairSlots(SANDBOX_LIMITS.commands, halfOfTheRest);
 
 /** Runs a command within its limits. When this settles, nothing that it started is still running. */
-export async function runCommand(launcher: Launcher, command: Command): Promise<ExecResult> {
+export async function runCommand(starter: ProgramStarter, command: Command): Promise<ExecResult> {
   const asked_ms = performance.now();
   using _slot = await waitForSlot(command);
   command.signal.throwIfAborted();
-  const program = launcher.start(command);
+  const program = starter.start(command);
   const [stdout, stderr] = [capture(program.stdout, command), capture(program.stderr, command)];
 
-  const limits = new ResourceLimits(program, command.memory_mb);
   let stopped: unknown;
   const stop = (reason: unknown): void => {
     stopped ??= reason;
@@ -45,27 +43,30 @@ export async function runCommand(launcher: Launcher, command: Command): Promise<
   };
   const onAbort = (): void => stop(command.signal.reason);
   command.signal.addEventListener("abort", onAbort);
-  const watch = setInterval(() => {
-    if (stopped) return stop(stopped);
-    const exceeded = exceededTime(command, performance.now() - asked_ms) ?? limits.exceeded();
-    if (!exceeded) return;
+  const onExceeded = ({ code, why }: ExceededLimit): void => {
     const outputTail = `${stdout}${stderr}`.slice(-OUTPUT_TAIL_CHARS);
-    stop(new LimitError(exceeded.code, `The command ${exceeded.why}. Its output ended:\n${outputTail}`));
-  }, WATCH_MS);
+    stop(new LimitError(code, `The command ${why}. Its output ended:\n${outputTail}`));
+  };
+  watchResources(program, command.memory_mb, onExceeded);
+  const { timeout_ms = Infinity } = command;
+  const timer = setTimeout(
+    () => onExceeded({ code: "timeout", why: `did not finish within ${timeout_ms} ms` }),
+    Math.min(Math.max(0, timeout_ms - (performance.now() - asked_ms)), MAX_TIMER_MS),
+  );
 
   try {
-    const [{ code, signal, jailFailed }] = await Promise.all([program.ended, program.outputClosed()]);
+    const [status] = await Promise.all([program.ended, program.outputClosed()]);
     if (stopped) throw stopped;
-    if (jailFailed) throw jailFailure(`${stderr}`.trim() || `${signal}`);
+    if (status.jailFailed) throw jailFailure(`${stderr}`.trim() || "it was killed");
     const truncated = stdout.isTruncated || stderr.isTruncated || undefined;
     return {
-      exit_code: code ?? 128 + constants.signals[signal as NodeJS.Signals],
+      exit_code: exitCodeOf(status),
       stdout: `${stdout}`,
       stderr: `${stderr}`,
       truncated,
     };
   } finally {
-    clearInterval(watch);
+    clearTimeout(timer);
     command.signal.removeEventListener("abort", onAbort);
   }
 }
@@ -96,13 +97,11 @@ function capture(stream: Readable | null, { onOutput }: Command): CapturedOutput
   return output;
 }
 
-function jailFailure(stderr: string): Error {
+export function jailFailure(stderr: string): Error {
   const isOutOfResources = /Resource temporarily unavailable|Too many open files/.test(stderr);
   return new Error(`The jail failed: ${stderr}${isOutOfResources ? `: ${OUT_OF_RESOURCES}.` : ""}`);
 }
 
-function exceededTime({ timeout_ms = Infinity }: Command, elapsed_ms: number): ExceededLimit | undefined {
-  return elapsed_ms > timeout_ms
-    ? { code: "timeout", why: `did not finish within ${timeout_ms} ms` }
-    : undefined;
-}
+/** As a shell gives it: 128 plus the number of a signal that ended the program. */
+export const exitCodeOf = ({ code, signal }: ExitStatus): number =>
+  code ?? 128 + constants.signals[signal as NodeJS.Signals];

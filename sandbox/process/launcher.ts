@@ -1,18 +1,19 @@
 // How the daemon starts other programs. There are two back ends: bubblewrap/ and no-jail.ts.
-import type { ChildProcessByStdio } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
-import type { Mount } from "../contract/mount.ts";
+import type { Mount, OverlayHost } from "../contract/mount.ts";
 
-/** What a jailed program may reach, besides the system folders that every jail shows. */
+/** What a jailed program may reach, besides what its jail shows to every program. */
 export interface Confinement {
-  /** The workspace. Without it, the program starts in an empty temporary folder. */
+  /** The workspace. Without it, the program starts in /tmp. */
   mount?: Mount | undefined;
-  /** Whether it shares the machine's network. By default it has none. */
+  /** Whether it has the machine's network in place of its jail's. */
   network?: boolean;
   /** Further files and folders that it may read. */
   read_paths?: string[];
-  /** Folders that exist in the jail, with nothing in them. */
+  /** Folders that exist for it, with nothing in them. */
   empty_paths?: string[];
+  /** The name of a HOME that the jail's other programs can neither read nor plant files in. */
+  own_home?: string;
 }
 
 export interface LaunchSpec {
@@ -48,48 +49,59 @@ export interface ProcessHandle {
   readonly isRunning: boolean;
   /** Never rejects. Some of the program's output may still be unread when it resolves. */
   readonly ended: Promise<ExitStatus>;
-  /** Resolves once `stdout` and `stderr` have been read to their end. Call it right after the start. */
+  /** Resolves once `stdout` and `stderr` have been read to their end. */
   outputClosed(): Promise<void>;
+  /** Asks the program to end, with SIGTERM. */
+  terminate(): void;
   kill(): void;
-  /** Undefined if it cannot be measured: without a jail, or while the jail is starting or gone. */
+  /** A /proc that lists only this program's processes. Undefined without a jail, or while it is starting or gone. */
+  procFolder(): string | undefined;
+  /** Undefined whenever `procFolder` is. */
   usage(): ResourceUsage | undefined;
   /** A cheaper way to get `usage().tasks`. Zero if it cannot be measured. */
   countTasks(): number;
 }
 
-/** One of Toolward's own helper programs, such as ripgrep, that has to see a plan's files. */
-export interface HelperSpec {
-  path: string;
-  args: string[];
-  /** Its working folder. */
-  mount: Mount;
-  signal: AbortSignal;
+export interface ProgramStarter {
+  start(spec: LaunchSpec): ProcessHandle;
 }
 
-export type HelperProcess = ChildProcessByStdio<null, Readable, Readable>;
+/** One plan's jail. Its programs share a loopback, /tmp and HOME, and each has its own process table. */
+export interface Jail extends ProgramStarter, OverlayHost {
+  readonly isRunning: boolean;
+  /** Never rejects. By then every program in the jail has been killed. */
+  readonly ended: Promise<void>;
+  /** The machine's folders that hold what its programs write outside the workspace, such as /tmp and caches. */
+  readonly lastingFolders: string[];
+  /** Removes the large files in /tmp and HOME, and empties the caches. It never rejects. */
+  freeSpace(): Promise<void>;
+  /** The command line that runs one of Toolward's own programs in the jail's network, and otherwise unconfined. */
+  inNetwork(argv: string[]): string[];
+  close(): Promise<void>;
+}
+
+export interface JailSpec {
+  /** A folder of the plan's own, in the Toolward home. /tmp and HOME last there, and mounted folders lie in it. */
+  folder: string;
+  workspace?: string | undefined;
+  /** Whether programs may be given the workspace itself to write in. */
+  writesInPlace?: boolean;
+}
 
 export interface Launcher {
   /** False for the launcher that confines nothing. */
   readonly isJail: boolean;
-  start(spec: LaunchSpec): ProcessHandle;
-  /** Helpers are trusted, so they get the mount and no confinement. */
-  startHelper(spec: HelperSpec): HelperProcess;
+  open(spec: JailSpec): Promise<Jail>;
   /** The path at which a started program finds this mount or, without one, its temporary folder. */
   workspacePath(mount: Mount | undefined): string;
 }
 
-/** A launcher that enforces the confinement. */
-export interface Jail extends Launcher {
-  /**
-   * Why an overlay cannot be mounted on `workspace`, if it cannot. The folder `scratch` is made and removed.
-   */
-  overlayProblem(workspace: string, scratch: string): Promise<string | undefined>;
-}
-
-/** What all programs in a jail have in common. */
+/** What all jails have in common. */
 export interface JailSettings {
   /** The Toolward home, which is hidden wherever it lies. */
   home: string;
   read_paths: string[];
   env: Record<string, string>;
+  /** Toolward's own programs that run in jails, such as ripgrep. */
+  own_programs: string[];
 }

@@ -1,14 +1,16 @@
 import { accessSync, constants } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { startOrExplain } from "../base/out-of-resources.ts";
+import { killProcessGroup } from "../base/kill.ts";
 import type { Mount } from "../contract/mount.ts";
-import type { Launcher, LaunchSpec, ProcessHandle } from "./launcher.ts";
+import type { Jail, Launcher, LaunchSpec, ProcessHandle, ProgramStarter } from "./launcher.ts";
+import type { PipeSupply } from "./pipes.ts";
 import { ProcessGroup } from "./process-group.ts";
-import { RUN_WITH_PIPED_INPUT, spawnHelper, spawnShell } from "./spawn.ts";
+import { runArguments, spawnLeader } from "./spawn.ts";
 import { limitTasks, taskLimits } from "./tasks.ts";
 
 const OUTPUT_GRACE_MS = 1000;
+const INPUT_FD = 5;
 
 class UnjailedProcess extends ProcessGroup {
   /** A process that has left the group survives the kill, and could keep the pipes open for ever. */
@@ -21,6 +23,18 @@ class UnjailedProcess extends ProcessGroup {
     });
     await Promise.all([super.outputClosed(), this.ended]);
     clearTimeout(grace);
+  }
+
+  terminate(): void {
+    if (this.isRunning) killProcessGroup(this.child.pid, "SIGTERM");
+  }
+
+  kill(): void {
+    if (this.isRunning) killProcessGroup(this.child.pid);
+  }
+
+  procFolder(): undefined {
+    return undefined;
   }
 
   usage(): undefined {
@@ -36,34 +50,54 @@ class UnjailedProcess extends ProcessGroup {
   }
 }
 
-function start({ argv, cwd, env, stdin, confinement: { mount } }: LaunchSpec): ProcessHandle {
-  const script = [
-    ...(process.platform === "linux" ? [limitTasks(taskLimits().user_cap)] : []),
-    // Descriptor 3 closes when the daemon ends, even by a crash, and the group then kills itself.
-    "(read _ <&3; kill -9 0) >/dev/null 2>&1 & exec 3<&-",
-    stdin ? RUN_WITH_PIPED_INPUT : 'exec "$@"',
-  ].join("; ");
-  const { PATH, HOME, LANG } = process.env;
-  const folder = join(mount && "folder" in mount ? mount.folder : "/tmp", cwd);
-  // Checked first, because a failed spawn would not say that the folder is the cause.
-  accessSync(folder, constants.X_OK);
-  const child = spawnShell(script, argv, {
-    stdin,
-    channels: 1,
-    cwd: folder,
-    env: { PATH, HOME, LANG, ...env },
-  });
-  child.stdio[3]?.on("error", () => {});
-  return new UnjailedProcess(child);
-}
-
-/** Nothing can be mounted without a jail, so a program works in the folder that holds the files. */
-const folderOf = (mount: Mount): string => ("folder" in mount ? mount.folder : mount.at);
-
 /** The launcher for machines that have no jail, and for servers with `jail: false`. It confines nothing. */
-export const NO_JAIL: Launcher = {
-  isJail: false,
-  start: (spec) => startOrExplain(() => start(spec)),
-  startHelper: ({ path, args, mount, signal }) => spawnHelper(path, args, { signal, cwd: folderOf(mount) }),
-  workspacePath: (mount) => (mount ? folderOf(mount) : tmpdir()),
-};
+export class NoJail implements Launcher, ProgramStarter {
+  readonly isJail = false;
+  readonly #pipes: PipeSupply;
+
+  constructor(pipes: PipeSupply) {
+    this.#pipes = pipes;
+  }
+
+  async open(): Promise<Jail> {
+    const { promise: ended, resolve: end } = Promise.withResolvers<void>();
+    return {
+      isRunning: true,
+      ended,
+      lastingFolders: [],
+      freeSpace: async () => {},
+      start: (spec) => this.start(spec),
+      inNetwork: (argv) => argv,
+      mountOverlay: () => Promise.reject(new Error("there is no jail")),
+      close: async () => end(),
+    };
+  }
+
+  start({ argv, cwd, env, stdin, confinement: { mount } }: LaunchSpec): ProcessHandle {
+    const script = [
+      ...(process.platform === "linux" ? [limitTasks(taskLimits().user_cap)] : []),
+      // Descriptor 3 closes when the daemon ends, even by a crash, and the group then kills itself.
+      `(trap '' TERM; read _ <&3; kill -9 0) >/dev/null 2>&1 & exec 3<&- ${INPUT_FD}<&0`,
+      // The shell outlasts a SIGTERM to the group, so that the program has time to end in good order.
+      "trap : TERM",
+      runArguments(INPUT_FD, stdin !== ""),
+    ].join("; ");
+    const { PATH, HOME, LANG } = process.env;
+    const folder = join(mount?.folder ?? "/tmp", cwd);
+    // Checked first, because a failed spawn would not say that the folder is the cause.
+    accessSync(folder, constants.X_OK);
+    const child = spawnLeader(["/bin/sh", "-c", script, "sh", ...argv], {
+      channels: 1,
+      pipes: this.#pipes,
+      cwd: folder,
+      env: { PATH, HOME, LANG, ...env },
+    });
+    if (stdin !== undefined) child.stdin?.end(stdin);
+    return new UnjailedProcess(child, child.stdin);
+  }
+
+  /** Nothing can be mounted without a jail, so a program works in the folder that holds the files. */
+  workspacePath(mount: Mount | undefined): string {
+    return mount?.folder ?? tmpdir();
+  }
+}

@@ -12,37 +12,40 @@ export interface Pipe {
 
 /** Pipes are made in batches, so that one run of mkfifo serves several commands. */
 const PIPES_PER_BATCH = 24;
-const unused: Pipe[] = [];
-let parentFolder = "";
 
 /** The folder where pipes have names for a moment. A crash can leave some there. */
 export const pipesIn = (home: string): string => join(home, "pipes");
 
-/** Call this before any program starts. The home is used because TMPDIR may be missing or read-only. */
-export function makePipesUnder(home: string): void {
-  parentFolder = pipesIn(home);
-}
+export class PipeSupply {
+  readonly #folder: string;
+  readonly #unused: Pipe[] = [];
 
-export function takePipes(count: number): Pipe[] {
-  if (unused.length < count) makeBatch();
-  return unused.splice(0, count);
-}
+  /** The Toolward home is used, because TMPDIR may be missing or read-only. */
+  constructor(home: string) {
+    this.#folder = pipesIn(home);
+  }
 
-function makeBatch(): void {
-  mkdirSync(parentFolder, { recursive: true, mode: 0o700 });
-  const folder = mkdtempSync(join(parentFolder, "batch-"));
-  try {
-    const paths = Array.from({ length: PIPES_PER_BATCH }, (_, index) => join(folder, `${index}`));
-    const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
-    execFileSync("mkfifo", ["-m", "600", ...paths], { env, stdio: ["ignore", "ignore", "pipe"] });
-    for (const path of paths) {
-      using opened = new DisposableStack();
-      // Without O_NONBLOCK, opening the read end would wait for a writer.
-      const read = opened.adopt(openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), closeSync);
-      unused.push({ read, write: openSync(path, constants.O_WRONLY) });
-      opened.move();
+  take(count: number): Pipe[] {
+    if (this.#unused.length < count) this.#makeBatch();
+    return this.#unused.splice(0, count);
+  }
+
+  #makeBatch(): void {
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    const folder = mkdtempSync(join(this.#folder, "batch-"));
+    try {
+      const paths = Array.from({ length: PIPES_PER_BATCH }, (_, index) => join(folder, `${index}`));
+      const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
+      execFileSync("mkfifo", ["-m", "600", ...paths], { env, stdio: ["ignore", "ignore", "pipe"] });
+      for (const path of paths) {
+        using opened = new DisposableStack();
+        // Without O_NONBLOCK, opening the read end would wait for a writer.
+        const read = opened.adopt(openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), closeSync);
+        this.#unused.push({ read, write: openSync(path, constants.O_WRONLY) });
+        opened.move();
+      }
+    } finally {
+      rmSync(folder, { recursive: true, force: true });
     }
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
   }
 }

@@ -1,5 +1,4 @@
 import type { ChildProcess } from "node:child_process";
-import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
 import { killProcessGroup } from "../base/kill.ts";
 import type { ExitStatus, ProcessHandle, ResourceUsage } from "./launcher.ts";
@@ -11,16 +10,23 @@ export abstract class ProcessGroup implements ProcessHandle {
   readonly stderr: Readable | null;
   readonly ended: Promise<ExitStatus>;
   protected readonly child: ChildProcess;
+  readonly #outputClosed: Promise<unknown>;
 
-  constructor(child: ChildProcess) {
+  constructor(child: ChildProcess, stdin: Writable | null) {
     this.child = child;
-    this.stdin = child.stdin;
+    this.stdin = stdin;
     this.stdout = child.stdout;
     this.stderr = child.stderr;
-    child.on("exit", () => this.kill());
+    child.on("exit", () => {
+      killProcessGroup(child.pid);
+      stdin?.destroy();
+    });
     this.ended = new Promise((resolve) => {
       child.on("close", (code, signal) => resolve({ code, signal, jailFailed: this.hasJailFailed() }));
     });
+    this.#outputClosed = Promise.all(
+      [this.stdout, this.stderr].map((stream) => stream && new Promise((done) => stream.on("close", done))),
+    );
   }
 
   get isRunning(): boolean {
@@ -28,13 +34,12 @@ export abstract class ProcessGroup implements ProcessHandle {
   }
 
   async outputClosed(): Promise<void> {
-    await Promise.all([this.stdout, this.stderr].map((stream) => stream && once(stream, "close")));
+    await this.#outputClosed;
   }
 
-  kill(): void {
-    killProcessGroup(this.child.pid);
-  }
-
+  abstract terminate(): void;
+  abstract kill(): void;
+  abstract procFolder(): string | undefined;
   abstract usage(): ResourceUsage | undefined;
   abstract countTasks(): number;
   protected abstract hasJailFailed(): boolean;

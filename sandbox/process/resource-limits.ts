@@ -9,7 +9,7 @@ export interface ExceededLimit {
 }
 
 /** Compares a running program's memory, processes and threads with their limits. The caller polls it. */
-export class ResourceLimits {
+class ResourceLimits {
   /** One for each running program, to find the largest when the user's tasks run short. */
   static readonly #running = new Set<ResourceLimits>();
   readonly #program: ProcessHandle;
@@ -60,4 +60,22 @@ export class ResourceLimits {
   #hasMostTasks(all: ResourceLimits[]): boolean {
     return all.every((each) => each.#tasks <= this.#tasks);
   }
+}
+
+const WATCH_MS = 50;
+
+/** Watches a program until it ends, and calls `onExceeded` at most once. The caller then ends the program. */
+export function watchResources(
+  program: ProcessHandle,
+  memory_mb: number,
+  onExceeded: (limit: ExceededLimit) => void,
+): void {
+  const limits = new ResourceLimits(program, memory_mb);
+  const watch = setInterval(() => {
+    const exceeded = limits.exceeded();
+    if (!exceeded) return;
+    clearInterval(watch);
+    onExceeded(exceeded);
+  }, WATCH_MS);
+  void program.ended.then(() => clearInterval(watch));
 }

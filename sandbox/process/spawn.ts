@@ -1,43 +1,51 @@
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
 import { closeSync } from "node:fs";
 import { Socket } from "node:net";
-import { notStarted } from "../base/out-of-resources.ts";
-import type { HelperProcess } from "./launcher.ts";
-import { takePipes } from "./pipes.ts";
+import { notStarted, startOrExplain } from "../base/out-of-resources.ts";
+import type { PipeSupply } from "./pipes.ts";
 
-export interface ShellOptions extends Pick<SpawnOptions, "cwd" | "env"> {
-  /** All of the program's input. Without it, the caller writes to the child's `stdin`. */
-  stdin: string | undefined;
-  /** How many sockets the child gets, from descriptor 3 on. */
+export interface LeaderOptions extends Pick<SpawnOptions, "cwd" | "env"> {
+  /** How many sockets the child gets, from descriptor 3 on. Its stdin is one too. */
   channels: number;
+  /** Without them, its stdout and stderr are sockets. */
+  pipes?: PipeSupply;
 }
 
-/**
- * Shell text that runs "$@" and feeds its input through `cat`, so that the program reads from an ordinary
- * pipe. With a named pipe, opening /dev/stdin after the input has ended would wait for a new writer. `cat`
- * runs in the background, so that unread input does not hold the command up.
- */
-export const RUN_WITH_PIPED_INPUT =
-  'exec 5<&0; { PATH=/usr/bin:/bin:$PATH cat <&5 2>/dev/null & } | (exec "$@" 5<&-); exit $?';
+/** Where the system's own programs are looked for. Some systems keep them only on the user's PATH. */
+export const systemPath = (): string => `/usr/bin:/bin:${process.env.PATH}`;
+
+/** Makes any text one word of a shell script. */
+export const shellWord = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 /**
- * Runs a shell script as the leader of a process group. The child's `close` event does not wait for its
- * output pipes. Empty `stdin` becomes /dev/null. Other text arrives on a socket, for `RUN_WITH_PIPED_INPUT`.
+ * Shell text that runs "$@" with no input, or with the input that arrives on a descriptor. That goes through
+ * `cat`, so that the program reads from an ordinary pipe, which it can open as /dev/stdin. `cat` runs in the
+ * background, so that unread input does not hold the command up.
  */
-export function spawnShell(
-  script: string,
-  args: string[],
-  { stdin, channels, ...options }: ShellOptions,
+export function runArguments(input_fd: number, hasInput: boolean): string {
+  const run = `exec "$@" ${input_fd}<&-`;
+  return hasInput
+    ? `{ PATH=/usr/bin:/bin:$PATH cat <&${input_fd} 2>/dev/null & } | (${run}); exit $?`
+    : `(${run} </dev/null); exit $?`;
+}
+
+/** Starts the leader of a new process group. The child's `close` event does not wait for real pipes. */
+export function spawnLeader(argv: string[], options: LeaderOptions): ChildProcess {
+  return startOrExplain(() => spawnDetached(argv, options));
+}
+
+function spawnDetached(
+  [file = "", ...args]: string[],
+  { channels, pipes, ...options }: LeaderOptions,
 ): ChildProcess {
   // Only Linux needs real pipes: other systems can open a socket as /dev/stdout.
-  const pipes = process.platform === "linux" ? takePipes(stdin === undefined ? 3 : 2) : [];
-  const [output, errors, input] = pipes;
-  using _childEnds = closing([input?.read, output?.write, errors?.write]);
-  using ownEnds = closing([input?.write, output?.read, errors?.read]);
-  const child = spawn("/bin/sh", ["-c", script, "sh", ...args], {
+  const [output, errors] = (process.platform === "linux" && pipes?.take(2)) || [];
+  using _childEnds = closing([output?.write, errors?.write]);
+  using ownEnds = closing([output?.read, errors?.read]);
+  const child = spawn(file, args, {
     ...options,
     stdio: [
-      stdin === "" ? "ignore" : (input?.read ?? "pipe"),
+      "pipe",
       output?.write ?? "pipe",
       errors?.write ?? "pipe",
       ...Array<"pipe">(channels).fill("pipe"),
@@ -50,21 +58,11 @@ export function spawnShell(
     throw notStarted();
   }
   ownEnds.move();
-  if (input) child.stdin = new Socket({ fd: input.write, readable: false });
   if (output) child.stdout = new Socket({ fd: output.read, writable: false });
   if (errors) child.stderr = new Socket({ fd: errors.read, writable: false });
-  child.on("exit", () => child.stdin?.destroy());
-  if (stdin) child.stdin?.on("error", () => {}).end(stdin);
+  // A child may end without reading what it is sent.
+  for (const socket of child.stdio) socket?.on("error", () => {});
   return child;
-}
-
-/** Starts one of Toolward's own programs, with no input and an empty environment. */
-export function spawnHelper(
-  path: string,
-  args: string[],
-  options: Pick<SpawnOptions, "cwd" | "signal">,
-): HelperProcess {
-  return spawn(path, args, { ...options, env: {}, stdio: ["ignore", "pipe", "pipe"] });
 }
 
 function closing(descriptors: (number | undefined)[]): DisposableStack {

@@ -64,7 +64,8 @@ export async function checkMachine(workspace: string): Promise<DoctorCheck[]> {
 }
 
 /** Runs commands in a real jail, to see what they can reach. */
-async function tryJail({ launcher }: Machine, home: string): Promise<DoctorCheck[]> {
+async function tryJail(machine: Machine, home: string): Promise<DoctorCheck[]> {
+  await using test = await machine.openTemporaryJail();
   const inJail = async (script: string): Promise<string> => {
     const limits = {
       timeout_ms: 10_000,
@@ -73,7 +74,7 @@ async function tryJail({ launcher }: Machine, home: string): Promise<DoctorCheck
       signal: new AbortController().signal,
     };
     const argv = ["/bin/sh", "-c", script, home];
-    const { stdout } = await runCommand(launcher, {
+    const { stdout } = await runCommand(test.jail, {
       argv,
       confinement: {},
       cwd: ".",

@@ -18,6 +18,7 @@ import type { ProfileTable } from "../../runtime/store/tables/documents.ts";
 import { builtInTools } from "../../runtime/tools/built-in.ts";
 import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
 import { pipesIn } from "../../sandbox/process/pipes.ts";
+import { temporaryJailsIn } from "../../sandbox/process/temporary-jail.ts";
 import type { Home } from "../home.ts";
 import { startWebhook } from "../notify/webhook.ts";
 import { authenticator } from "../server/access.ts";
@@ -109,7 +110,8 @@ function lockHome(home: Home): { release(): void } {
   }
   const forgetAddress = (): void => rmSync(home.file("daemon.json"), { force: true });
   forgetAddress();
-  rmSync(pipesIn(home.path), { recursive: true, force: true });
+  for (const leftover of [pipesIn(home.path), temporaryJailsIn(home.path)])
+    rmSync(leftover, { recursive: true, force: true });
   if (!existsSync(home.file("operator.token")) || home.operatorToken() === "")
     writeAtomically(home.file("operator.token"), `${newToken()}\n`);
   return {

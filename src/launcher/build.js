@@ -74,6 +74,8 @@ const BUNDLES = [
       worker: "sandbox/guest/worker-thread.ts",
     },
   },
+  // A jail sees no package.json beside this one, so its name has to say that it is a module.
+  { ...forNode, entryPoints: ["sandbox/guest/terminal-relay.ts"], outExtension: { ".js": ".mjs" } },
   metaSchema("draft7", Ajv),
   metaSchema("draft2020", Ajv2020),
   // These bundles run inside isolates, which cannot import.

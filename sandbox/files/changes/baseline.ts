@@ -39,14 +39,15 @@ export const isSurveyed = (path: TreePath): boolean => !path.split("/").some((na
 export type ChangeStatus = "same" | "changed" | "unsure";
 
 export class Baseline implements Disposable {
+  readonly taken_ms: number;
   readonly #workspace: Tree;
   readonly #since_ms: number;
   /** The folders that the survey listed before anything changed them. */
   readonly #listings = new Map<TreePath, FolderListing>();
-  #changedBeforeListed = false;
   #isSurveying = false;
 
   constructor(workspace: Tree, since_ms = Date.now()) {
+    this.taken_ms = since_ms;
     this.#workspace = workspace;
     // Rounded up, because `Date.now` drops the fraction of a millisecond that file times keep.
     this.#since_ms = since_ms + 1;
@@ -63,16 +64,6 @@ export class Baseline implements Disposable {
 
   [Symbol.dispose](): void {
     this.#isSurveying = false;
-  }
-
-  /** Whether a file has been added, removed or replaced in any folder that the survey listed. */
-  async hasOtherNames(): Promise<boolean> {
-    const pace = pacer();
-    for (const [folder, { changed_ms }] of this.#listings) {
-      if (this.#stat(folder)?.ctimeMs !== changed_ms) return true;
-      await pace();
-    }
-    return this.#changedBeforeListed;
   }
 
   /**
@@ -154,8 +145,7 @@ export class Baseline implements Disposable {
       if (!this.#isSurveying || names > surveyed_names) return;
       const listing = this.#list(folder);
       if (!listing) continue;
-      if (listing.changed_ms > this.#since_ms) this.#changedBeforeListed = true;
-      else this.#listings.set(folder, listing);
+      if (listing.changed_ms <= this.#since_ms) this.#listings.set(folder, listing);
       names += listing.names.size;
       const inner = listing.folders
         .slice(0, surveyed_folders - folders.length)

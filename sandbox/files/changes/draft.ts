@@ -3,6 +3,7 @@ import { pacer } from "../../base/pacer.ts";
 import { eachFile } from "../disk/disk.ts";
 import type { DiskQuota } from "../disk/disk-quota.ts";
 import type { OwnerAccess } from "../disk/owner-access.ts";
+import { isReplaced } from "../disk/pinned.ts";
 import { foldCase } from "../tree/letter-case.ts";
 import {
   childOf,
@@ -44,6 +45,15 @@ export type DesiredEntry = [path: TreePath, wanted: TreeNode | Entry];
 
 /** An overlay shows a removed path as a device, and no device is staged. */
 const isRemoval = (wanted: DesiredEntry[1]): boolean => wanted === null || wanted.type === "other";
+
+/** A program that still runs may remove or replace a file as it is copied. The next look at its files finds that. */
+function unlessReplaced(error: NodeJS.ErrnoException): undefined {
+  if (!isReplaced(error)) throw error;
+}
+
+/** Node sets times to the microsecond, so a file that it has copied can differ by a little. */
+const isUntouched = (a: Entry, b: Entry): boolean =>
+  isSame(a, b) && (a?.type !== "file" || b?.type !== "file" || Math.abs(a.mtime_ms - b.mtime_ms) < 0.003);
 
 /** The parts of its plan's stage that a draft works with. */
 export interface StageParts {
@@ -93,8 +103,9 @@ export class Draft {
 
   /**
    * Makes all of the changes, or none. Replacing a folder removes its contents, and missing folders are made.
+   * Returns every path that this has touched.
    */
-  async put(desired: DesiredEntry[], writer: Writer = { kind: "tool" }): Promise<void> {
+  async put(desired: DesiredEntry[], writer: Writer = { kind: "tool" }): Promise<TreePath[]> {
     const { changes } = this.tree;
     const wanted = await this.#complete(desired);
     if (changes.size + wanted.size > SANDBOX_LIMITS.paths_per_job) {
@@ -105,11 +116,13 @@ export class Draft {
     const made = new Map<TreePath, StagedChange>();
     await eachFile(wanted, async ([path, want]) => {
       try {
-        const entry = await this.#keep(want, writer.kind === "tool" ? this.#stage.ownerAccess : undefined);
-        made.set(path, {
-          ...(await this.bases.of({ path, entry, writer, staged: changes.get(path) })),
-          entry,
-        });
+        const entry = await (writer.kind === "tool"
+          ? this.#keep(want, this.#stage.ownerAccess)
+          : this.#keep(want, undefined).catch(unlessReplaced));
+        const staged = changes.get(path);
+        if (entry === undefined || (writer.kind === "program" && staged && isUntouched(staged.entry, entry)))
+          return;
+        made.set(path, { ...(await this.bases.of({ path, entry, writer, staged })), entry });
       } catch (error) {
         throw explained(error as NodeJS.ErrnoException, path);
       }
@@ -120,6 +133,7 @@ export class Draft {
       // A folder stays, since there may be changes inside it.
       changes.set(path, isSame(change.base, change.entry) && !isFolder(change.entry) ? undefined : change);
     }
+    return [...wanted.keys()];
   }
 
   /**

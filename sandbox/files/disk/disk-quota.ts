@@ -25,6 +25,10 @@ export interface QuotaSettings {
 export class DiskQuota {
   readonly #settings: QuotaSettings;
   readonly #stagedBytes: () => number;
+  /** What the plan's programs had written when it was last measured. Their /tmp outlasts each of them. */
+  #measured = 0;
+  /** By how much the disk's free space has dropped since then, while they ran. */
+  #lostSinceMeasured = 0;
 
   constructor(settings: QuotaSettings, stagedBytes: () => number) {
     this.#settings = settings;
@@ -50,46 +54,64 @@ export class DiskQuota {
   }
 
   /**
-   * Watches a running program until the result is disposed of. `measure` gives the bytes that it has written.
+   * Watches the plan's running programs until the result is disposed of. `measure` gives the bytes that they have
+   * written and that are not staged. It is slow, so it runs only after free space has dropped enough.
    */
-  watch(measure: () => Promise<number>, onExcess: (why: FileError) => void): Disposable {
+  watch(measure: () => Promise<number>, onExcess: (why: FileError) => Promise<void>): Disposable {
     const ending = new AbortController();
-    this.#untilExcess(measure, ending.signal).then(
-      (why) => ending.signal.aborted || onExcess(why),
-      () => {},
-    );
-    return { [Symbol.dispose]: () => ending.abort() };
+    const lostSpace = spaceMeter(this.#settings.disk);
+    const watchOn = async (): Promise<never> => {
+      for (;;) {
+        const why = await this.#untilExcess(measure, lostSpace, ending.signal);
+        ending.signal.throwIfAborted();
+        await onExcess(why);
+      }
+    };
+    watchOn().catch(() => {});
+    return {
+      [Symbol.dispose]: () => {
+        ending.abort();
+        this.#lostSinceMeasured += lostSpace();
+      },
+    };
   }
 
-  /**
-   * Resolves when the quota is exceeded.
-   * `measure` is slow, so it runs only after free space has dropped enough.
-   */
-  async #untilExcess(measure: () => Promise<number>, signal: AbortSignal): Promise<FileError> {
-    const { disk } = this.#settings;
+  async #untilExcess(
+    measure: () => Promise<number>,
+    lostSpace: () => number,
+    signal: AbortSignal,
+  ): Promise<FileError> {
     const refusalOf = (bytes: number) => (bytes > NEGLIGIBLE_BYTES ? this.refusalOf(bytes) : undefined);
-    let spare = spareBytes(disk);
-    let [measured, lostSinceMeasured, lostInAll] = [0, 0, 0];
+    let lostInAll = 0;
     let lastHadRoom_ms = performance.now();
     for (;;) {
       await sleep(WATCH_MS, undefined, { signal });
-      const spareBefore = spare;
-      spare = spareBytes(disk);
-      const lost = Math.max(0, spareBefore - spare);
-      lostSinceMeasured += lost;
+      const lost = lostSpace();
+      this.#lostSinceMeasured += lost;
       lostInAll += lost;
-      if (lostSinceMeasured > 0 && refusalOf(measured + lostSinceMeasured)) {
+      if (lost > 0 && refusalOf(this.#measured + this.#lostSinceMeasured)) {
         // Measuring starts a process, which can fail. A later round tries again.
-        measured = await measure().catch(() => measured);
-        lostSinceMeasured = 0;
-        const refusal = refusalOf(measured);
+        this.#measured = await measure().catch(() => this.#measured);
+        this.#lostSinceMeasured = 0;
+        const refusal = refusalOf(this.#measured);
         if (refusal) return refusal;
       }
       // A deleted file that is still open takes space but is not measured. So if the disk stays full, every
       // program that may have filled it is ended.
-      if (spare > -SANDBOX_LIMITS.disk_reserve_bytes / 2) lastHadRoom_ms = performance.now();
+      if (spareBytes(this.#settings.disk) > -SANDBOX_LIMITS.disk_reserve_bytes / 2)
+        lastHadRoom_ms = performance.now();
       else if (lostInAll > NEGLIGIBLE_BYTES && performance.now() - lastHadRoom_ms > FULL_DISK_GRACE_MS)
         return excess("the disk is nearly full");
     }
   }
+}
+
+/** Returns a function that tells by how much the disk's free space has dropped since its last call. */
+function spaceMeter(disk: string): () => number {
+  let spare = spareBytes(disk);
+  return () => {
+    const before = spare;
+    spare = spareBytes(disk);
+    return Math.max(0, before - spare);
+  };
 }

@@ -1,5 +1,3 @@
-import type { ChildProcessByStdio } from "node:child_process";
-import { once } from "node:events";
 import type { Readable } from "node:stream";
 import picomatch from "picomatch";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
@@ -24,7 +22,13 @@ export interface SearchQuery {
 }
 
 /** Starts ripgrep with these arguments, in the root of the tree. */
-export type StartRipgrep = (args: string[]) => ChildProcessByStdio<null, Readable, Readable>;
+export type StartRipgrep = (args: string[]) => {
+  stdout: Readable | null;
+  stderr: Readable | null;
+  ended: Promise<{ code: number | null }>;
+  outputClosed(): Promise<void>;
+  kill(): void;
+};
 
 type Match = [path: string, line: number, text: string];
 
@@ -112,21 +116,20 @@ async function* matchesInOrder(start: StartRipgrep, args: string[]): AsyncGenera
 
 async function* run(start: StartRipgrep, args: string[]): AsyncGenerator<Match> {
   const child = start(args);
-  const ended = once(child, "close");
-  ended.catch(() => {});
   let errors = "";
-  child.stderr.on("data", (chunk: Buffer) => {
+  child.stderr?.on("data", (chunk: Buffer) => {
     errors = (errors + chunk).slice(0, ERROR_CHARS);
   });
   try {
-    yield* matchesIn(child.stdout);
-    const [status] = await ended;
+    if (child.stdout) yield* matchesIn(child.stdout);
+    const [{ code: status }] = await Promise.all([child.ended, child.outputClosed()]);
     // Not errors: status 1, which means no match, and status 2 with no message, for an unreadable file.
-    if (status === null || (status > 1 && errors !== "")) {
+    if (status === null || status > 2 || (status === 2 && errors !== "")) {
       throw new FileError("EINVAL", errors.replace(/^rg: /, "").trim() || "the search was stopped");
     }
   } finally {
-    child.kill("SIGKILL");
+    child.kill();
+    await child.ended;
   }
 }
 

@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, readlinkSync } from "node:fs";
+import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { relative } from "node:path";
 import { Spellings } from "./letter-case.ts";
 import { childOf, foldersAbove, fromText, isWithin, onDisk, type TreePath } from "./paths.ts";
@@ -25,6 +25,19 @@ export interface Tree {
   names(folder: TreePath): string[];
 }
 
+/** What `lstat` has found at `source`. A link is read by the name `link`. */
+export function nodeOf(stats: Stats, source: Buffer, link = source): TreeNode {
+  const mode = stats.mode & 0o777;
+  if (stats.isFile()) {
+    const { size, mtimeMs: mtime_ms, ino, ctimeMs } = stats;
+    return { type: "file", mode, size, mtime_ms, source, stamp: `${ino} ${size} ${mtime_ms} ${ctimeMs}` };
+  }
+  if (stats.isDirectory()) return { type: "directory", mode };
+  return stats.isSymbolicLink()
+    ? { type: "symlink", target: readlinkSync(link, "latin1") }
+    : { type: "other" };
+}
+
 /** A folder as it is on disk, without the Toolward home. */
 export class DiskTree implements Tree {
   readonly root: string;
@@ -45,16 +58,7 @@ export class DiskTree implements Tree {
     if (this.hidden !== undefined && isWithin(this.hidden, path)) return undefined;
     const source = onDisk(this.root, path);
     const stats = lstatSync(source, { throwIfNoEntry: false });
-    if (!stats || !this.#spellings.isExact(path)) return undefined;
-    const mode = stats.mode & 0o777;
-    if (stats.isFile()) {
-      const { size, mtimeMs: mtime_ms, ino, ctimeMs } = stats;
-      return { type: "file", mode, size, mtime_ms, source, stamp: `${ino} ${size} ${mtime_ms} ${ctimeMs}` };
-    }
-    if (stats.isDirectory()) return { type: "directory", mode };
-    return stats.isSymbolicLink()
-      ? { type: "symlink", target: readlinkSync(source, "latin1") }
-      : { type: "other" };
+    return stats && this.#spellings.isExact(path) ? nodeOf(stats, source) : undefined;
   }
 
   names(folder: TreePath): string[] {

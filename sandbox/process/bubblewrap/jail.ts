@@ -1,164 +1,215 @@
-import { type ChildProcess, execFile } from "node:child_process";
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+// A plan's jail has two levels. The holder keeps the namespaces that last, and a root folder that is built once.
+// Each program gets a bubblewrap of its own inside them, which makes that folder its root and drops all rights.
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Duplex } from "node:stream";
-import { promisify } from "node:util";
-import { startOrExplain } from "../../base/out-of-resources.ts";
-import type { Mount } from "../../contract/mount.ts";
-import { removeFolder } from "../../files/disk/disk.ts";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import type { Mount, Overlay } from "../../contract/mount.ts";
 import { isWithin } from "../../files/tree/paths.ts";
-import type {
-  Confinement,
-  HelperProcess,
-  HelperSpec,
-  Jail,
-  JailSettings,
-  LaunchSpec,
-  ProcessHandle,
-} from "../launcher.ts";
-import { RUN_WITH_PIPED_INPUT, spawnHelper, spawnShell } from "../spawn.ts";
-import { limitTasks, taskLimits } from "../tasks.ts";
-import { JailedProcess, STATUS_FD } from "./jailed-process.ts";
-import { hide, JailLayout, mountArgs } from "./layout.ts";
+import { JAIL_HOME, type JailContents } from "../contents/contents.ts";
+import { gatherContents } from "../contents/gather.ts";
+import type { Confinement, Jail, JailSettings, JailSpec, LaunchSpec, ProcessHandle } from "../launcher.ts";
+import type { PipeSupply } from "../pipes.ts";
+import { shellWord, spawnLeader, systemPath } from "../spawn.ts";
+import { limitTasks } from "../tasks.ts";
+import { Holder } from "./holder.ts";
+import { JailFolder } from "./jail-folder.ts";
+import { FILTER_FD, JailedProcess, STATUS_FD } from "./jailed-process.ts";
+import { fixedPathsInTmp, layoutArgs, placeOf, type RootLayout } from "./layout.ts";
+import { mountOverlay } from "./overlay.ts";
+import { seccompFilter } from "./seccomp.ts";
 
-/** The descriptor from which bubblewrap reads its options. */
-const OPTIONS_FD = 4;
-const NAME_SERVICE = ["/etc/resolv.conf", "/etc/nsswitch.conf"];
-const PROBE_TIMEOUT_MS = 10_000;
-/**
- * Enough tasks for the probe, but fewer than the daemon has, so
- * the probe fails if the limit counts the daemon's.
- */
-const PROBE_TASKS = 4;
-
-/**
- * The command line that runs in the jail. A shell is the first process, so a missing program gives exit code
- * 127, and the kernel has ended all other processes by the time that the shell is seen to exit.
- */
-function commandOf({ argv, stdin }: LaunchSpec, taskCap: number | undefined): string[] {
-  const run = stdin ? RUN_WITH_PIPED_INPUT : '(exec "$@"); exit $?';
-  const script = taskCap === undefined ? run : `${limitTasks(taskCap)}; ${run}`;
-  return ["--", "/bin/sh", "-c", script, "sh", ...argv];
+export interface JailMaker {
+  bubblewrap: string;
+  settings: JailSettings;
+  pipes: PipeSupply;
+  /** The kernel's cap on one program's tasks, if the kernel counts those by themselves. */
+  taskCap(): number | undefined;
 }
 
-/** Runs programs under bubblewrap, with no network, no capabilities and their own process tree. */
+const NAME_SERVICE = ["/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/hosts"];
+const PLAN_HOME = "plan";
+
+const PROGRAM_OPTIONS = [
+  ...["--unshare-user", "--unshare-pid", "--unshare-cgroup-try", "--cap-drop", "ALL"],
+  ...["--uid", `${process.getuid?.()}`, "--gid", `${process.getgid?.()}`],
+  ...["--die-with-parent", "--new-session", "--as-pid-1", "--clearenv", "--chdir", "/"],
+  ...["--json-status-fd", `${STATUS_FD}`, "--seccomp", `${FILTER_FD}`],
+];
+
 export class BubblewrapJail implements Jail {
-  readonly isJail = true;
-  readonly #bubblewrap: string;
-  readonly #home: string;
-  readonly #layout: JailLayout;
-  /** Before Linux 5.14 a limit on tasks counts all of the user's, so a jail cannot have a cap of its own. */
-  #countsOwnTasks = false;
+  readonly ended: Promise<void>;
+  readonly #maker: JailMaker;
+  readonly #holder: Holder;
+  readonly #folder: JailFolder;
+  readonly #contents: JailContents;
+  readonly #layout: RootLayout;
+  /** Shells that wait for a command, by their mount. Starting one takes longer than most commands do. */
+  readonly #spares = new Map<string, JailedProcess>();
 
-  private constructor(bubblewrap: string, settings: JailSettings) {
-    this.#bubblewrap = bubblewrap;
-    this.#home = settings.home;
-    this.#layout = new JailLayout(settings);
+  private constructor(
+    maker: JailMaker,
+    holder: Holder,
+    folder: JailFolder,
+    contents: JailContents,
+    layout: RootLayout,
+  ) {
+    this.#maker = maker;
+    this.#holder = holder;
+    this.#folder = folder;
+    this.#contents = contents;
+    this.#layout = layout;
+    this.ended = holder.ended.then(() => this.#dismissSpares());
   }
 
-  /** Starts a test jail. If that fails, it throws an error that gives the reason and the remedy. */
-  static async open(bubblewrap: string, settings: JailSettings): Promise<Jail> {
-    const jail = new BubblewrapJail(bubblewrap, settings);
-    jail.#countsOwnTasks = (await jail.#probe(undefined, PROBE_TASKS)) === undefined;
-    const problem = jail.#countsOwnTasks ? undefined : await jail.#probe(undefined);
-    if (problem === undefined) return jail;
-    throw new Error(
-      `bubblewrap cannot start a jail (${problem}). Allow unprivileged user namespaces: on Ubuntu, with an AppArmor profile for ${bubblewrap}; in Docker, with --security-opt seccomp=unconfined.`,
-    );
+  static async open(maker: JailMaker, spec: JailSpec): Promise<Jail> {
+    const { settings } = maker;
+    const { workspace } = spec;
+    const folder = new JailFolder(join(spec.folder, "jail"));
+    const contents = await gatherContents({ settings, workspace, folder: join(folder.path, "contents") });
+    // A workspace in /opt, say, would otherwise show to programs that are not granted it.
+    const isInShownFolder = contents.paths.some(({ at }) => workspace && isWithin(at, dirname(workspace)));
+    const layout = {
+      links: contents.links,
+      paths: [...contents.paths, ...(workspace && isInShownFolder ? [{ at: workspace, source: null }] : [])],
+      secret: settings.home,
+      tmp: folder.tmp,
+      home: folder.home(PLAN_HOME, contents),
+      empty_paths: workspace ? [workspace] : [],
+    };
+    await folder.clearInTmp([JAIL_HOME, ...fixedPathsInTmp(layout)]);
+    const holder = await Holder.start(maker.bubblewrap, holderMounts(spec, folder, layout));
+    return new BubblewrapJail(maker, holder, folder, contents, layout);
   }
 
-  async overlayProblem(workspace: string, scratch: string): Promise<string | undefined> {
-    const [layer = "", upper = "", work = ""] = ["layer", "upper", "work"].map((name) => join(scratch, name));
-    for (const folder of [layer, upper, work]) mkdirSync(folder, { recursive: true });
-    const problem = await this.#probe({ at: workspace, layers: [workspace, layer], writes: { upper, work } });
-    await removeFolder(scratch);
-    return problem;
+  get isRunning(): boolean {
+    return this.#holder.isRunning;
   }
 
-  start(spec: LaunchSpec): ProcessHandle {
-    return new JailedProcess(startOrExplain(() => this.#spawn(spec)));
+  get lastingFolders(): string[] {
+    return [this.#folder.tmp, this.#folder.homes, ...writableSources(this.#layout)];
   }
 
-  startHelper({ path, args, mount, signal }: HelperSpec): HelperProcess {
-    if ("folder" in mount) return spawnHelper(path, args, { signal, cwd: mount.folder });
-    // Only an overlay needs bubblewrap, which mounts it and leaves the rest of the machine readable.
-    const options = ["--unshare-user", "--die-with-parent", "--ro-bind", "/", "/", ...mountArgs(mount)];
-    return spawnHelper(this.#bubblewrap, [...options, "--chdir", mount.at, path, ...args], { signal });
-  }
-
-  workspacePath(mount: Mount | undefined): string {
-    return mount?.at ?? "/tmp";
-  }
-
-  #spawn(spec: LaunchSpec): ChildProcess {
-    const { jail_cap, user_cap } = taskLimits();
-    const command = commandOf(spec, this.#countsOwnTasks ? jail_cap : undefined);
-    // The program's variables are set inside the jail: given to bubblewrap itself, LD_PRELOAD would run code
-    // outside. The options go through a pipe, since any user of the machine can read a command line.
-    const options = this.#options(spec);
-    const args = [
-      this.#bubblewrap,
-      "--json-status-fd",
-      `${STATUS_FD}`,
-      "--args",
-      `${OPTIONS_FD}`,
-      ...command,
+  async freeSpace(): Promise<void> {
+    const own = [this.#folder.tmp, this.#folder.homes].map(shellWord).join(" ");
+    const commands = [
+      `find ${own} -type f -size +${SANDBOX_LIMITS.large_temporary_bytes}c -delete`,
+      ...writableSources(this.#layout).map((cache) => `find ${shellWord(cache)} -mindepth 1 -delete`),
     ];
-    // A limit set before the user namespace is made counts all of
-    // the user's tasks, so it caps all jails together.
-    const script = `${limitTasks(user_cap)}; exec "$@"`;
-    const child = spawnShell(script, args, { stdin: spec.stdin, channels: 2, env: {} });
-    (child.stdio[OPTIONS_FD] as Duplex)
-      .on("error", () => {})
-      .resume()
-      .end(options.map((option) => `${option}\0`).join(""));
-    return child;
+    await this.#holder.run(commands.join("; ")).catch(() => {});
   }
 
-  #accessArgs({ network, read_paths = [], empty_paths = [] }: Confinement): string[] {
-    const readable = read_paths.filter(
-      (path) => existsSync(path) && !isWithin(this.#home, realpathSync(path)),
+  start({ argv, cwd, env, stdin, confinement }: LaunchSpec): ProcessHandle {
+    const shell = hasOwnRoot(confinement)
+      ? this.#startShell(confinement)
+      : this.#takeSpare(confinement.mount);
+    const folder = join(confinement.mount?.at ?? "/tmp", cwd);
+    return shell.run({ argv, cwd: folder, env: { ...this.#contents.env, ...env }, stdin });
+  }
+
+  inNetwork(argv: string[]): string[] {
+    return this.#holder.enter(["net"], argv);
+  }
+
+  mountOverlay(workspace: string, folder: string): Promise<Overlay> {
+    return mountOverlay(this.#holder, { workspace, folder }, () => this.#dismissSpares());
+  }
+
+  async close(): Promise<void> {
+    await this.#holder.stop();
+    await this.ended;
+  }
+
+  #takeSpare(mount: Mount | undefined): JailedProcess {
+    const key = JSON.stringify(mount ?? null);
+    const spare = this.#spares.get(key);
+    this.#spares.delete(key);
+    // The next one is started once this command is on its way.
+    setImmediate(() => {
+      try {
+        if (this.isRunning && !this.#spares.has(key)) this.#spares.set(key, this.#startShell({ mount }));
+      } catch {
+        // The next command starts a shell itself, and reports why it cannot.
+      }
+    });
+    if (spare?.isRunning) return spare;
+    spare?.dismiss();
+    return this.#startShell({ mount });
+  }
+
+  #dismissSpares(): void {
+    for (const spare of this.#spares.values()) spare.dismiss();
+    this.#spares.clear();
+  }
+
+  #startShell(confinement: Confinement): JailedProcess {
+    const { bubblewrap, pipes, taskCap } = this.#maker;
+    const argv = [bubblewrap, ...PROGRAM_OPTIONS, ...this.#programMounts(confinement), "/bin/sh", "-s"];
+    const entering = this.#holder.enter(
+      ["mount", "pid", "ipc", "uts", ...(confinement.network ? [] : ["net" as const])],
+      argv,
     );
-    return [
-      ...(network ? ["--share-net", ...NAME_SERVICE.flatMap((file) => ["--ro-bind-try", file, file])] : []),
-      ...empty_paths.flatMap((path) => ["--dir", path]),
-      ...readable.flatMap((path) => ["--ro-bind", path, path, ...hide(this.#home, realpathSync(path), path)]),
-    ];
+    const child = spawnLeader(entering, { channels: 3, pipes, cwd: "/", env: { PATH: systemPath() } });
+    (child.stdio.at(FILTER_FD) as Duplex).resume().end(seccompFilter());
+    const cap = taskCap();
+    return new JailedProcess(child, this.#holder, cap === undefined ? "" : limitTasks(cap));
   }
 
-  #options({ cwd, env, confinement }: LaunchSpec): string[] {
+  #programMounts(confinement: Confinement): string[] {
     const { mount } = confinement;
-    const variables = Object.entries({ ...this.#layout.env, ...env }).flatMap((pair) => [
-      "--setenv",
-      ...pair,
-    ]);
-    const workspace = mount
-      ? [
-          ...mountArgs(mount),
-          ...("folder" in mount && mount.folder === mount.at ? hide(this.#home, mount.at, mount.at) : []),
-        ]
-      : [];
-    const folder = join(this.workspacePath(mount), cwd);
+    const { root } = this.#folder;
+    const isOwn = hasOwnRoot(confinement);
+    const secrets =
+      mount && mount.folder === mount.at ? placeOf(this.#layout.secret, mount.at, mount.at) : [];
     return [
-      ...this.#layout.args,
-      ...this.#accessArgs(confinement),
-      ...workspace,
-      "--remount-ro",
-      "/",
-      "--clearenv",
-      ...variables,
-      "--chdir",
-      folder,
-      "--as-pid-1",
+      ...(isOwn
+        ? [...layoutArgs(this.#ownLayout(confinement), "/"), "--dev-bind", join(root, "dev"), "/dev"]
+        : ["--dev-bind", root, "/"]),
+      // /proc is read-only, because the kernel lets root write its settings there even without capabilities.
+      ...["--proc", "/proc", "--remount-ro", "/proc"],
+      ...(mount ? [mount.writable ? "--bind" : "--ro-bind", mount.folder, mount.at] : []),
+      ...secrets.flatMap((path) => ["--tmpfs", path, "--remount-ro", path]),
+      ...(isOwn ? ["--remount-ro", "/"] : []),
     ];
   }
 
-  async #probe(mount: Mount | undefined, taskCap?: number): Promise<string | undefined> {
-    const spec = { argv: ["true"], cwd: ".", env: {}, confinement: { mount } };
-    const args = [...this.#options(spec), ...commandOf(spec, taskCap)];
-    return promisify(execFile)(this.#bubblewrap, args, { env: {}, timeout: PROBE_TIMEOUT_MS }).then(
-      () => undefined,
-      (error: Error & { stderr?: string }) => error.stderr?.trim() || "it did not answer",
+  #ownLayout({ network, read_paths = [], empty_paths = [], own_home }: Confinement): RootLayout {
+    const layout = this.#layout;
+    const readable = [...(network ? NAME_SERVICE : []), ...read_paths].filter(
+      (path) => existsSync(path) && !isWithin(layout.secret, realpathSync(path)),
     );
+    return {
+      ...layout,
+      paths: [...layout.paths, ...readable.map((at) => ({ at }))],
+      empty_paths: [...layout.empty_paths, ...empty_paths],
+      home: own_home === undefined ? layout.home : this.#folder.home(`own-${own_home}`, this.#contents),
+    };
   }
+}
+
+/** Whether a program is shown more, or other, than the holder's root. One is then built for it, which is slower. */
+const hasOwnRoot = ({ network, read_paths, empty_paths, own_home }: Confinement): boolean =>
+  Boolean(network || read_paths || empty_paths || own_home);
+
+const writableSources = ({ paths }: RootLayout): string[] =>
+  paths.flatMap(({ at, source = at, writable }) => (writable && source ? source : []));
+
+/** The holder sees the whole machine, so that it can hand parts of it on, and can write only where programs may. */
+function holderMounts(spec: JailSpec, { root, proc }: JailFolder, layout: RootLayout): string[] {
+  const writable = [
+    ...(spec.writesInPlace && spec.workspace ? [spec.workspace] : []),
+    ...writableSources(layout),
+    spec.folder,
+  ];
+  const dev = join(root, "dev");
+  return [
+    ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
+    ...writable.flatMap((path) => ["--bind", path, path]),
+    // The kernel mounts a /proc only beside one that is wholly visible, and bubblewrap covers parts of root's.
+    ...["--bind", "/proc", proc],
+    ...["--tmpfs", root, "--dev", dev],
+    ...["--size", `${SANDBOX_LIMITS.command_tmp_bytes}`, "--tmpfs", join(dev, "shm"), "--remount-ro", dev],
+    ...layoutArgs(layout, root),
+    ...["--remount-ro", root],
+  ];
 }

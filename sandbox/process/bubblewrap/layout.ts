@@ -1,106 +1,55 @@
-// What a jailed program can see of the machine.
-
-import { existsSync, globSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
-import { SANDBOX_LIMITS } from "../../base/limits.ts";
-import type { Mount } from "../../contract/mount.ts";
+// Turns a jail's contents into bubblewrap's arguments for a root folder.
+import { realpathSync } from "node:fs";
+import { join } from "node:path";
 import { isWithin } from "../../files/tree/paths.ts";
-import type { JailSettings } from "../launcher.ts";
+import { JAIL_HOME, type JailContents } from "../contents/contents.ts";
 
-const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store"];
-/** The parts of /etc that toolchains need. The rest is left out, because it holds keys and passwords. */
-const ETC = `/etc/{alternatives,ld.so.cache,passwd,group,hosts,localtime,os-release,mime.types,fonts,java*,maven,perl,php,python3*,ssl/certs,ssl/openssl.cnf,pki/ca-trust,pki/tls/certs,ca-certificates}`;
-const JAIL_HOME = "/tmp/home";
-
-/** The folders of the Node that runs the daemon. Jails get them, since the machine may have no other Node. */
-function nodeFolders(): string[] {
-  const bin = dirname(realpathSync(process.execPath));
-  return [bin, join(bin, "../lib"), join(bin, "../include")].filter((folder) => !isWithin(folder, homedir()));
-}
-
-export class JailLayout {
-  readonly env: Record<string, string>;
-  /** bubblewrap's arguments for all but the workspace. */
-  readonly args: string[];
-  readonly #readable: string[];
-
-  constructor({ home, read_paths, env }: JailSettings) {
-    const system = SYSTEM.filter(existsSync);
-    const links = system.filter((path) => lstatSync(path).isSymbolicLink());
-    const toolchains = [...nodeFolders(), ...read_paths].filter(
-      (path) => existsSync(path) && !isWithin(home, realpathSync(path)),
-    );
-    const bind = (path: string): string[] => ["--ro-bind", path, path];
-    const tmpfs = (path: string): string[] => [
-      "--size",
-      `${SANDBOX_LIMITS.command_tmp_bytes}`,
-      "--tmpfs",
-      path,
-    ];
-    this.#readable = [...system, ...toolchains];
-    this.args = [
-      ...[
-        "--unshare-all",
-        "--die-with-parent",
-        "--new-session",
-        "--cap-drop",
-        "ALL",
-        "--hostname",
-        "toolward",
-      ],
-      // /proc is read-only, because the kernel lets root write its settings there even without capabilities.
-      ...["--proc", "/proc", "--remount-ro", "/proc"],
-      ...[
-        "--dev",
-        "/dev",
-        ...tmpfs("/dev/shm"),
-        "--remount-ro",
-        "/dev",
-        ...tmpfs("/tmp"),
-        "--dir",
-        JAIL_HOME,
-      ],
-      ...system.flatMap((path) =>
-        links.includes(path) ? ["--symlink", readlinkSync(path), path] : bind(path),
-      ),
-      ...globSync(ETC).filter(existsSync).flatMap(bind),
-      ...(system.some((path) => isWithin(path, homedir())) ? tmpfs(homedir()) : []),
-      ...toolchains.flatMap(bind),
-      ...this.#readable.flatMap((path) => hide(home, realpathSync(path), path)),
-    ];
-    const path = [
-      dirname(process.execPath),
-      ...(process.env.PATH ?? "").split(delimiter),
-      "/usr/local/bin",
-      "/usr/bin",
-      "/bin",
-    ];
-    this.env = {
-      PATH: [...new Set(path)]
-        .filter((folder) => this.#readable.some((readable) => isWithin(readable, folder)))
-        .join(delimiter),
-      HOME: JAIL_HOME,
-      LANG: "C.UTF-8",
-      TERM: "dumb",
-      ...env,
-    };
-  }
+export interface RootLayout extends Pick<JailContents, "paths" | "links"> {
+  /** The Toolward home, which is covered wherever a shown folder holds it. */
+  secret: string;
+  /** The machine's folders that become /tmp and HOME. */
+  tmp: string;
+  home: string;
+  /** Folders that exist with nothing in them, such as the one on which the workspace is mounted. */
+  empty_paths: string[];
 }
 
 /**
- * Arguments that cover the folder `secret` with an empty one, if
- * it lies in `source`, which is mounted `at` a path.
+ * The paths directly in /tmp at or below which something is shown. Each becomes a mount of its own, so that no
+ * program can put a link on the way to a path at which bubblewrap mounts.
  */
-export function hide(secret: string, source: string, at: string): string[] {
-  if (!isWithin(source, secret)) return [];
-  const seenAt = join(at, secret.slice(source.length));
-  return ["--tmpfs", seenAt, "--remount-ro", seenAt];
+export function fixedPathsInTmp({ paths, links, empty_paths }: RootLayout): string[] {
+  const all = [...paths.map(({ at }) => at), ...Object.keys(links), ...empty_paths];
+  return [...new Set(all.flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []))];
 }
 
-export function mountArgs(mount: Mount): string[] {
-  if ("folder" in mount) return [mount.writable ? "--bind" : "--ro-bind", mount.folder, mount.at];
-  const { at, layers, writes } = mount;
-  const sources = layers.flatMap((layer) => ["--overlay-src", layer]);
-  return [...sources, ...(writes ? ["--overlay", writes.upper, writes.work, at] : ["--ro-overlay", at])];
+/** Fills the folder `root`, but for /dev and /proc. The caller then makes it read-only. */
+export function layoutArgs(layout: RootLayout, root: string): string[] {
+  const { paths, links, secret, tmp, home, empty_paths } = layout;
+  const inRoot = (path: string): string => join(root, path);
+  const covered = [
+    ...fixedPathsInTmp(layout).filter((path) => path !== JAIL_HOME && !paths.some(({ at }) => at === path)),
+    ...paths.flatMap(({ at, source = at }) =>
+      source === null ? at : placeOf(secret, realpathSync(source), at),
+    ),
+  ];
+  const mounts = [
+    ...covered.map((at) => ({ at, args: ["--tmpfs", inRoot(at)] })),
+    ...Object.entries(links).map(([at, target]) => ({ at, args: ["--symlink", target, inRoot(at)] })),
+    ...empty_paths.map((at) => ({ at, args: ["--dir", inRoot(at)] })),
+    ...paths.flatMap(({ at, source = at, writable }) =>
+      source === null ? [] : { at, args: [writable ? "--bind" : "--ro-bind", source, inRoot(at)] },
+    ),
+  ];
+  return [
+    ...["--dir", inRoot("/proc"), "--bind", tmp, inRoot("/tmp"), "--bind", home, inRoot(JAIL_HOME)],
+    // A folder is mounted before what lies in it.
+    ...mounts.sort((a, b) => a.at.length - b.at.length).flatMap(({ args }) => args),
+    ...covered.flatMap((at) => ["--remount-ro", inRoot(at)]),
+  ];
+}
+
+/** Where a jail would show the folder `secret`, given that it shows `source` `at` a path. Empty if it would not. */
+export function placeOf(secret: string, source: string, at: string): string[] {
+  return isWithin(source, secret) ? [join(at, secret.slice(source.length))] : [];
 }

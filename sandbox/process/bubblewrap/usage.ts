@@ -1,37 +1,27 @@
-import { readFileSync, readlinkSync, statfsSync } from "node:fs";
+import { readFileSync, statfsSync } from "node:fs";
 import type { ResourceUsage } from "../launcher.ts";
 import { countTasks, processIds } from "../tasks.ts";
 
-const TEMPORARY_FOLDERS = ["tmp", "dev/shm"];
+const TEMPORARY_FOLDERS = ["../dev/shm"];
 
 const sum = (parts: number[]): number => parts.reduce((total, part) => total + part, 0);
 
-/** The jail's root folder, whose /proc lists only the jail's processes. Throws once the jail has ended. */
-function rootOf(firstPid: number): string {
-  const root = `/proc/${firstPid}/root`;
-  // Until the jail has changed its root, this is still the machine's /proc.
-  if (readlinkSync(`${root}/proc/1/ns/pid`) !== readlinkSync(`/proc/${firstPid}/ns/pid`))
-    throw new Error("the jail is still being built");
-  return root;
-}
-
-export function jailTasks(firstPid: number): number {
+export function jailTasks(proc: string): number {
   try {
-    return countTasks(`${rootOf(firstPid)}/proc`);
+    return countTasks(proc);
   } catch {
     return 0;
   }
 }
 
-export function jailUsage(firstPid: number): ResourceUsage | undefined {
+export function jailUsage(proc: string): ResourceUsage | undefined {
   try {
-    const root = rootOf(firstPid);
-    const pids = processIds(`${root}/proc`);
+    const pids = processIds(proc);
     // The temporary folders are kept in memory, so their files count too.
-    const files = TEMPORARY_FOLDERS.map((folder) => statfsSync(`${root}/${folder}`)).map(
+    const files = TEMPORARY_FOLDERS.map((folder) => statfsSync(`${proc}/${folder}`)).map(
       (it) => (it.blocks - it.bfree) * it.bsize,
     );
-    const processes = pids.map((pid) => processUsage(`${root}/proc/${pid}/status`));
+    const processes = pids.map((pid) => processUsage(`${proc}/${pid}/status`));
     return {
       processes: pids.length,
       tasks: sum(processes.map(({ tasks }) => tasks)),

@@ -367,11 +367,11 @@ export const FORGERIES = [
       Object.assign(look, { found: { ...look.found, early: "f 644 text" } }),
     ),
   ],
-  ["P6", "an edit that an apply overwrote unseen", /lost unseen: person-999999/, aSharedApply(editUnseen)],
+  ["P6", "an edit that an apply overwrote unseen", /lost unseen: .*person-999999/, aSharedApply(editUnseen)],
   [
     "P6",
     "an overwritten edit whose file the approved diff did not mark",
-    /lost unseen: person-999999/,
+    /lost unseen: .*person-999999/,
     aSharedApply((transfer, path) => {
       editUnseen(transfer, path);
       transfer.approved = [{ path }, ...marked("another")];
@@ -380,7 +380,7 @@ export const FORGERIES = [
   [
     "P6",
     "an overwritten file that the person had moved there",
-    /lost unseen: person-999999/,
+    /lost unseen: .*person-999999/,
     aSharedApply((transfer, path) => {
       editUnseen(transfer, path);
       transfer.start = { ...transfer.start, elsewhere: `f 644 ${NEW_WORD}` };
@@ -390,7 +390,7 @@ export const FORGERIES = [
   [
     "P6",
     "an edit that is gone after an apply was refused",
-    /lost unseen: person-999999/,
+    /lost unseen: .*person-999999/,
     aSharedApply((transfer, path) => {
       editUnseen(transfer, path);
       Object.assign(transfer, { state: "open", approved: marked(path) });
@@ -399,7 +399,7 @@ export const FORGERIES = [
   [
     "P6",
     "an edit that an undo overwrote",
-    /lost unseen: person-999999/,
+    /lost unseen: .*person-999999/,
     aSharedApply((transfer, path) => {
       editUnseen(transfer, path);
       Object.assign(transfer, { goal: "undone", state: "undone", approved: marked(path) });

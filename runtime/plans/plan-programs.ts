@@ -1,0 +1,9 @@
+/** What a rollback and an apply need of the programs in a plan's jail. Those lie above them, and cannot be imported. */
+export interface PlanPrograms {
+  /** Stages what they have written since that was last done. `isStageHeld`: the caller holds the plan's lock. */
+  catchUp(plan: string, isStageHeld?: boolean): Promise<void>;
+  /** Whether the plan has background processes running. */
+  hasProcesses(plan: string): boolean;
+  /** Resolves with the ids of the processes that it has stopped. */
+  stopAllOf(plan: string, reason: string): Promise<string[]>;
+}

@@ -1,0 +1,3 @@
+import type { ContentsSource } from "./contents.ts";
+
+export const gitContents: ContentsSource = async () => ({});
