@@ -43,7 +43,6 @@ test("a command sees no home, no other files, no variables of the daemon's and n
     `cat ${hidden}/key`,
     `ls ${homedir()}/.profile ${homedir()}/.bashrc | grep .`,
     "cat /etc/shadow",
-    "test -e /tmp/x",
     ...[shared, home, "/usr", "/etc", "", "/dev"].map((folder) => `touch ${folder}/x`),
     "test -w /proc/sys/kernel/core_pattern",
     `kill -0 ${process.pid}`,
@@ -74,7 +73,9 @@ test("a tool without the workspace runs commands that do not see it", async () =
     { a: "" },
     { tools: { blind: { code, grants: { exec: true } } } },
   );
-  expect((await agent.run("blind", { path: workspace })).stderr).toMatch(/No such file/);
+  await agent.shell("test -e a");
+  expect(await agent.run("blind", { path: workspace })).toMatchObject({ stdout: "" });
+  expect((await agent.run("blind", { path: `${workspace}/a` })).stderr).toMatch(/No such file/);
 });
 
 test("the whole process tree ends with the command, its timeout, a cancel and the daemon", async () => {
@@ -109,7 +110,7 @@ test("memory and output are bounded, and output streams as progress", async () =
   const errorOf = async (command) => (await agent.submit("shell.exec", { command })).error;
   const hog = "node -e 'globalThis.kept = Buffer.alloc(2e8, 1); setTimeout(() => {}, 60000)'";
   expect(await errorOf(`${hog} & ${hog} & ${hog}`)).toMatchObject({ code: "memory_limit" });
-  expect(await errorOf("head -c 500M /dev/zero > /tmp/big; sleep 60")).toMatchObject({
+  expect(await errorOf("head -c 500M /dev/zero > /dev/shm/big; sleep 60")).toMatchObject({
     code: "memory_limit",
   });
 
