@@ -39,7 +39,8 @@ export class PlanFiles {
   readonly #plan: Plan;
   readonly #stage: Stage;
   readonly #oneAtATime = pLimit(1);
-  readonly #programs = new Set<JailedProgram>();
+  /** Each program, with the view from which it started. */
+  readonly #programs = new Map<JailedProgram, Baseline>();
   #current: { projection: Projection; strategy: Strategy; workspace_inode: number } | undefined;
   #host: OverlayHost | undefined;
   /** Programs have seen all that the user changed before this. A later change makes their write a conflict. */
@@ -47,7 +48,11 @@ export class PlanFiles {
   /** The job whose draft programs see. */
   #job: WritingJob | undefined;
   #hasJobWrites = false;
-  #hasLastingWrites = false;
+  /**
+   * Set while lasting programs may have written what the stage does not hold. It is the view from which the oldest
+   * of them started, since a program may write back what it read at any time before.
+   */
+  #lastingView: Baseline | undefined;
 
   constructor(parts: PlanFilesParts, plan: Plan, stage: Stage) {
     this.#parts = parts;
@@ -74,9 +79,9 @@ export class PlanFiles {
     return this.#oneAtATime(async () => {
       this.#host = host;
       const folder = await this.#show(job);
-      this.#programs.add(program);
+      this.#programs.set(program, this.#view);
       if (program.canWrite) this.#current?.projection.noteWriter();
-      if (program.isLasting && program.access === "write") this.#hasLastingWrites = true;
+      if (program.isLasting && program.access === "write") this.#lastingView ??= this.#view;
       return { at: this.#stage.tree.root, folder, writable: program.access === "write" };
     });
   }
@@ -84,6 +89,8 @@ export class PlanFiles {
   dismiss(program: JailedProgram): void {
     if (this.#programs.delete(program) && program.isLasting) void this.catchUp();
     if (!this.#isInUse) this.#view[Symbol.dispose]();
+    if (this.#programs.size === 0)
+      void this.#oneAtATime(() => this.#programs.size === 0 && this.#current?.projection.releaseWatches());
   }
 
   /** Brings the files up to date for a lasting program that is about to be given work. */
@@ -128,13 +135,16 @@ export class PlanFiles {
     const { id } = this.#plan;
     await this.#oneAtATime(async () => {
       const isFree = store.jobs.open.of(id).writing === 0 && !stages.lock.holds(id);
-      if (!this.#hasLastingWrites || !(isFree || isStageHeld) || store.plans.get(id).ended_ms !== null)
-        return;
-      const areRunning = this.#lastingWriters().length > 0;
+      const view = this.#lastingView;
+      if (!view || !(isFree || isStageHeld) || store.plans.get(id).ended_ms !== null) return;
+      const [oldest] = this.#lastingWriters();
+      const laterView = oldest && this.#programs.get(oldest);
       // Taken first, so that no change of the user's falls between the two views.
-      const next = areRunning ? new Baseline(this.#stage.tree.workspace).survey() : undefined;
-      await this.#stageLastingWrites(areRunning).catch((error) => this.#giveUpLastingWrites(error));
-      this.#hasLastingWrites = areRunning && this.#current !== undefined;
+      const next = oldest ? new Baseline(this.#stage.tree.workspace).survey() : undefined;
+      await this.#stageLastingWrites(view, oldest !== undefined).catch((error) =>
+        this.#giveUpLastingWrites(error),
+      );
+      this.#lastingView = this.#current && laterView;
       if (!this.#current || this.#programs.size === 0) return;
       await this.#bringUpToDate(this.#stage.tree);
       await this.#reveal();
@@ -173,12 +183,16 @@ export class PlanFiles {
     return this.#oneAtATime(() => {});
   }
 
+  get #hasLastingWrites(): boolean {
+    return this.#lastingView !== undefined;
+  }
+
   get #isInUse(): boolean {
     return this.#programs.size > 0 || this.#hasLastingWrites;
   }
 
   #lastingWriters(): JailedProgram[] {
-    return [...this.#programs].filter(({ isLasting, access }) => isLasting && access === "write");
+    return [...this.#programs.keys()].filter(({ isLasting, access }) => isLasting && access === "write");
   }
 
   async #show(job: WritingJob | undefined): Promise<string> {
@@ -228,7 +242,7 @@ export class PlanFiles {
   /** A program goes on seeing the old version of a path that it has open, so the view must then stay as old. */
   async #moveView(next: Baseline): Promise<void> {
     const view = this.#view;
-    const isStale = (await this.#openPaths([...this.#programs])).some(({ path }) => {
+    const isStale = (await this.#openPaths([...this.#programs.keys()])).some(({ path }) => {
       const exists = unlessDenied(() => nodeAt(this.#stage.tree.workspace, path));
       return (exists ? view.ofPresent(path) : view.ofAbsent(path)) !== "same";
     });
@@ -257,14 +271,14 @@ export class PlanFiles {
     }
   }
 
-  async #stageLastingWrites(areRunning: boolean): Promise<void> {
+  async #stageLastingWrites(view: Baseline, areRunning: boolean): Promise<void> {
     const { store, stages } = this.#parts;
     const plan = this.#plan;
     const draft = new Draft(this.#stage, {
       ...stages.historyOf(plan, this.#stage),
-      started_ms: this.#view.taken_ms,
+      started_ms: view.taken_ms,
     });
-    await this.#current?.projection.collect(draft, this.#view, areRunning);
+    await this.#current?.projection.collect(draft, view, areRunning);
     const { edits } = draft.tree.changes;
     if (draft.hasBlobsBeyond(edits)) await this.#stage.removeUnusedBlobs(edits);
     if (edits.length === 0) return;
@@ -299,10 +313,10 @@ export class PlanFiles {
   }
 
   async #dropProjection(reason = "the plan's files had to be laid out again"): Promise<void> {
-    await Promise.all([...this.#programs].map((program) => program.end(reason)));
+    await Promise.all([...this.#programs.keys()].map((program) => program.end(reason)));
     const projection = this.#current?.projection;
     this.#current = undefined;
-    this.#hasLastingWrites = false;
+    this.#lastingView = undefined;
     await projection?.remove();
   }
 

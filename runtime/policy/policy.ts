@@ -1,6 +1,6 @@
 import { AutonomyController, type TrackRecord } from "./autonomy-controller.ts";
+import { firstRestriction, withCommand } from "./command-tools.ts";
 import type { Assessment, Counters, Decision, Question, Refusal, ToolFacts } from "./facts.ts";
-import { firstMatch } from "./globs.ts";
 import type { Guardrails } from "./guardrails.ts";
 import { BREAKER_OPEN, budgetRefusal, type Cap, countRefusal, frozenCaps, liveCaps } from "./limit-checks.ts";
 import type { Profile, ThresholdName } from "./profile.ts";
@@ -20,11 +20,14 @@ interface CompiledRule {
   holds: Condition;
 }
 
+/** A rule, and the name by which it applies to some tool. */
+type MatchedRule = CompiledRule & { name: string };
+
 /** The part of a decision that depends only on the tool. It is worked out once for each tool. */
 interface ToolFindings {
   denylisted: Refusal | undefined;
   unfit: Refusal | undefined;
-  rules: CompiledRule[];
+  rules: MatchedRule[];
   questions: Question[];
 }
 
@@ -130,7 +133,10 @@ export class Policy {
       findings = {
         denylisted: denylistRefusal(this.profile, tool),
         unfit: fitnessRefusal(this.profile, tool),
-        rules: this.#rules.filter(({ rule }) => firstMatch([rule.tool], tool.name)),
+        rules: this.#rules.flatMap((compiled) => {
+          const name = firstRestriction([compiled.rule.tool], tool.name)?.name;
+          return name === undefined ? [] : { ...compiled, name };
+        }),
         questions: questionsOfTool(this.profile, this.guardrails, tool),
       };
       this.#findingsByTool.set(tool, findings);
@@ -149,15 +155,15 @@ function unanswerable(questions: Question[]): Refusal | undefined {
 
 /** Returns the first rule that refuses, and adds those that ask to `questions`. */
 function applyRules(
-  rules: CompiledRule[],
+  rules: MatchedRule[],
   tool: string,
   input: unknown,
   questions: Question[],
 ): Refusal | undefined {
   if (rules.length === 0) return undefined;
-  const value = conditionInput(input);
-  for (const { id, rule, holds } of rules) {
-    const result = holds(tool, value);
+  const value = conditionInput(withCommand(tool, input));
+  for (const { id, rule, holds, name } of rules) {
+    const result = holds(name, value);
     if (result === false) continue;
     const subject = `The rule \`${rule.when}\` for ${rule.tool}`;
     if (result !== true) {

@@ -1,4 +1,5 @@
 // The checks that depend only on the tool, and so are made once for each tool and policy.
+import { firstRestriction } from "./command-tools.ts";
 import type { Question, Refusal, ToolFacts } from "./facts.ts";
 import { firstMatch } from "./globs.ts";
 import type { Guardrails } from "./guardrails.ts";
@@ -7,7 +8,7 @@ import type { Profile } from "./profile.ts";
 const TRY_ANOTHER = "Do not call it again; use another tool or tell the operator.";
 
 export function denylistRefusal({ guards }: Profile, { name }: ToolFacts): Refusal | undefined {
-  const glob = firstMatch(guards.tool_denylist, name);
+  const glob = firstRestriction(guards.tool_denylist, name)?.glob;
   if (glob === undefined) return undefined;
   const message = `${name} is on the profile's denylist ("${glob}"). ${TRY_ANOTHER}`;
   return { code: "tool_denied", rule: "guards.tool_denylist", message };
@@ -69,7 +70,7 @@ export function questionsOfTool(
       "The profile asks before every call that changes something (require_approval_for_writes).";
     questions.push({ rule: "guards.require_approval_for_writes", message });
   }
-  const glob = firstMatch(guardrails.required_confirmations, tool.name);
+  const glob = firstRestriction(guardrails.required_confirmations, tool.name)?.glob;
   if (glob !== undefined) {
     const message = `The plan asks for confirmation of "${glob}" (required_confirmations).`;
     questions.push({ rule: "guardrails.required_confirmations", message });

@@ -60,6 +60,7 @@ export const SANDBOX_LIMITS = {
   command_output_bytes: 256 * KIB, // A command's stdout, and also its stderr; the middle of a longer one is left out
   command_tmp_bytes: 1024 * MIB, // The size of a jail's /dev/shm; further writes there fail. Its /tmp and HOME count towards `max_stage_mb`
   large_temporary_bytes: 1 * MIB, // A file in a jail's /tmp or HOME; a larger one is removed when such files exceed the plan's disk quota
+  watched_files: 256, // Files of the user's that a plan changes in place while a program watches each by itself; past this, the watch on the one changed longest ago may miss later changes
   idle_jails: 32, // Jails that are kept running with no program in them; past this, the one that has been idle longest is stopped
   processes_per_plan: 16, // Background processes that one plan runs at once; more are refused
   processes: 128, // Background processes at once; more are refused. The last eighth is kept for sessions that have none

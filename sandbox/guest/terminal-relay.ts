@@ -1,6 +1,5 @@
 // Runs in a jail. It starts a program on a new terminal, and copies between that and its own standard streams.
 import { createRequire } from "node:module";
-import { constants } from "node:os";
 
 const COLUMNS = 120;
 const ROWS = 40;
@@ -15,4 +14,4 @@ terminal.onExit(({ exitCode, signal }) => process.exit(signal ? 128 + signal : e
 process.stdin.setEncoding("utf8").on("data", (text: string) => terminal.write(text));
 process.stdin.on("end", () => terminal.write(END_OF_INPUT));
 // A terminal's programs expect a hang-up, and an interactive shell ignores any other request to end.
-process.on("SIGTERM", () => process.kill(-terminal.pid, constants.signals.SIGHUP));
+process.on("SIGTERM", () => terminal.kill("SIGHUP"));

@@ -12,6 +12,7 @@ import { onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import { nodeAt, type TreeNode } from "../tree/tree.ts";
 import { Projection, type Transition, type Version } from "./projection.ts";
 import { byDescriptor, type ScanOptions } from "./scan.ts";
+import { WatchedFiles } from "./watched-files.ts";
 
 /** In an overlay, a 0:0 character device hides what is beneath it. */
 const WHITEOUT: TreeNode = { type: "other" };
@@ -28,6 +29,7 @@ const attributes = () => import("@napi-rs/xattr");
  * plan's changes, and not with the workspace.
  */
 export class OverlayProjection extends Projection {
+  readonly #watched = new WatchedFiles();
   #overlay: Overlay | undefined;
   #whiteouts = 0;
   #whiteoutFile: Promise<string> | undefined;
@@ -60,9 +62,19 @@ export class OverlayProjection extends Projection {
     }
   }
 
+  override releaseWatches(): void {
+    this.#watched.release();
+  }
+
   override async remove(): Promise<void> {
+    this.releaseWatches();
     await this.#overlay?.unmount();
     await super.remove();
+  }
+
+  protected override keepWatchesOn({ workspace }: StagedTree, file: TreePath): void {
+    if (this.#overlay?.isMounted && unlessDenied(() => nodeAt(workspace, file))?.type === "file")
+      this.#watched.keep(this.#overlay.path, file);
   }
 
   protected get livePath(): string {

@@ -69,6 +69,12 @@ export abstract class Projection {
   protected abstract get livePath(): string;
   protected abstract scanOptions(): Promise<Pick<ScanOptions, "isOpaque">>;
 
+  /** Called for a file that has been changed while programs run, which may be watching it. */
+  protected keepWatchesOn(_tree: StagedTree, _file: TreePath): void {}
+
+  /** Call this when the last program has ended. */
+  releaseWatches(): void {}
+
   /** Call this before a program starts that can write in the projection. */
   noteWriter(): void {
     this.#isExact = false;
@@ -116,6 +122,7 @@ export abstract class Projection {
         // A folder of the user's that had to be made again is empty, also in an overlay.
         if (await writeThrough(this.livePath, path, nodeIn(tree, path)))
           for (const name of unlessDenied(() => tree.names(path)) ?? []) written.add(childOf(path, name));
+        else this.keepWatchesOn(tree, path);
       } catch (error) {
         this.#shown.set(path, OUTDATED);
         failures.push(error);
@@ -129,7 +136,7 @@ export abstract class Projection {
   /** Adds what programs have changed to `draft`. The user's changes since `view` become conflicts. */
   async collect(draft: Draft, view: Baseline, isInUse: boolean): Promise<void> {
     using scan = await this.#newScan(isInUse);
-    const changes = await this.#changesIn(scan, draft.wholeTree);
+    const changes = await this.#changesIn(scan, draft.wholeTree, isInUse);
     for (const [path] of changes) {
       const node = scan.found.get(path)?.node;
       if (node?.type === "file") scan.unlock(path, node);
@@ -144,7 +151,7 @@ export abstract class Projection {
   /** Marks what programs have changed, so that the next update or rebuild takes it back. */
   async discard(tree: StagedTree, isInUse: boolean): Promise<void> {
     using scan = await this.#newScan(isInUse);
-    for (const [path, node] of await this.#changesIn(scan, tree)) {
+    for (const [path, node] of await this.#changesIn(scan, tree, isInUse)) {
       // A socket or a pipe is never staged, and a running program may need it.
       if (node?.type !== "other" || versionOf(tree, path) !== null) this.#shown.set(path, OUTDATED);
     }
@@ -209,7 +216,7 @@ export abstract class Projection {
   }
 
   /** An overlay's whiteouts are among the result. They are devices, which a draft takes as removals. */
-  async #changesIn(scan: Scan, tree: StagedTree): Promise<DesiredEntry[]> {
+  async #changesIn(scan: Scan, tree: StagedTree, isInUse: boolean): Promise<DesiredEntry[]> {
     const found = await scan.all();
     const changes: DesiredEntry[] = [];
     const replaced = new Set<TreePath>();
@@ -217,6 +224,7 @@ export abstract class Projection {
     for (const [path, { node, stamp, isOpaque }] of found) {
       const before = this.found.get(path);
       if (stamp === undefined || stamp !== before?.stamp) changes.push([path, node]);
+      if (isInUse && !before && node.type === "file") this.keepWatchesOn(tree, path);
       // A folder that was removed and made again hides all that the old one held, at any depth.
       const isReplaced = replaced.has(parentOf(path)) || (isOpaque && !before?.isOpaque);
       if (isReplaced && isFolder(node) && isFolder(nodeIn(tree, path))) {

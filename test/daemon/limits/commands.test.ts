@@ -12,7 +12,7 @@ const toolsWith = (workspace) => ({
 });
 const tools = toolsWith("none");
 
-test("a command's length, output and /tmp are bounded", async () => {
+test("a command's length, output and shared memory are bounded", async () => {
   const run = probeOf(await (await startDaemon({ tools })).agent())("run");
   await expectBounds([["command_bytes", (n) => run("true".padEnd(n)), "is longer than # bytes"]]);
 
@@ -30,7 +30,7 @@ test("a command's length, output and /tmp are bounded", async () => {
 
   // The kernel refuses at once to reserve more than there is, so no memory is filled.
   const tmp = await run(
-    `df -B1 --output=size /tmp | tail -1; fallocate -l ${command_tmp_bytes + 1} /tmp/large`,
+    `df -B1 --output=size /dev/shm | tail -1; fallocate -l ${command_tmp_bytes + 1} /dev/shm/large`,
   );
   expect(Number(tmp.stdout)).toBe(command_tmp_bytes);
   expect(tmp.stderr).toContain("No space left on device");

@@ -14,7 +14,7 @@ const rarely = (arbitrary, otherwise) =>
 const seldomTrue = rarely(fc.constant(true), false);
 const limit = (max) => rarely(upTo(max), null);
 
-const glob = oneOf("*", "pay.*", "pay.card", "*.read", "fs.*", "mail");
+const glob = oneOf("*", "pay.*", "pay.card", "*.read", "fs.*", "mail", "shell.exec");
 const globs = fc.array(glob, { maxLength: 2 });
 const category = oneOf("files", "money");
 const threshold = oneOf(0, 0, 0, 0.41, 0.53, 0.6, 0.65, 0.7, 1);
@@ -57,7 +57,7 @@ const scenes = record({
     max_wall_clock_s: limit(4),
   }),
   tool: record({
-    name: oneOf("pay.card", "pay.bank.read", "payXcard", "fs.read", "mail"),
+    name: oneOf("pay.card", "pay.bank.read", "payXcard", "fs.read", "mail", "shell.start", "shell.read"),
     category,
     runtime: rarely(fc.constant("worker"), "isolate"),
     effect: oneOf("read", "write", "external"),

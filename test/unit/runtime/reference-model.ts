@@ -3,6 +3,9 @@
 const matches = (glob, name) =>
   new RegExp(`^${glob.replaceAll(".", "\\.").replaceAll("*", ".*")}$`).test(name);
 const listed = (globs, name) => globs.some((glob) => matches(glob, name));
+const restricts = (glob, name) =>
+  matches(glob, name) || (["shell.start", "shell.write"].includes(name) && matches(glob, "shell.exec"));
+const restricted = (globs, name) => globs.some((glob) => restricts(glob, name));
 const over = (amount, cap) => cap !== null && amount > cap;
 
 /** Each CEL condition of the cases, in JavaScript. Undefined means that it cannot be evaluated. */
@@ -26,7 +29,7 @@ export function confidence({ tool, record }) {
 /** Returns "allow", "ask", or the code of the refusal. */
 export function decide(scene) {
   const { thresholds, unattended, safety, guards, guardrails, tool, input, step, used, caps } = scene;
-  const rules = guards.rules.filter((rule) => matches(rule.tool, tool.name));
+  const rules = guards.rules.filter((rule) => restricts(rule.tool, tool.name));
   const fires = (then) => rules.some((rule) => rule.then === then && CONDITIONS[rule.when](input));
   const brokenRule = rules.some((rule) => CONDITIONS[rule.when](input) === undefined);
   const planCaps = [safety.max_cost_per_plan, guards.max_total_cost, guardrails.tool_budget];
@@ -34,7 +37,7 @@ export function decide(scene) {
   const categories = safety.allowed_skill_categories;
 
   const refusals = [
-    ["tool_denied", listed(guards.tool_denylist, tool.name) || fires("deny") || brokenRule],
+    ["tool_denied", restricted(guards.tool_denylist, tool.name) || fires("deny") || brokenRule],
     ["tool_not_allowed", guards.tool_allowlist !== null && !listed(guards.tool_allowlist, tool.name)],
     ["unsafe_tool", tool.unsafe && !safety.allow_unsafe_tools],
     ["category_not_allowed", categories.length > 0 && !categories.includes(tool.category)],
@@ -60,7 +63,7 @@ export function decide(scene) {
     safety.require_human_approval ||
     (guards.require_approval_for_writes && changes) ||
     fires("ask") ||
-    listed(guardrails.required_confirmations, tool.name) ||
+    restricted(guardrails.required_confirmations, tool.name) ||
     (changes && scene.phase === "strategize" && doubts(thresholds.start_execute)) ||
     doubts(thresholds[`${tool.effect}_call`]);
   if (!asks || scene.approved) return "allow";
