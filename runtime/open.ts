@@ -19,6 +19,7 @@ import { Judge } from "./gate/judge.ts";
 import { OperationGate } from "./gate/operation-gate.ts";
 import { Policies } from "./gate/policies.ts";
 import { factsOnMachine } from "./gate/tool-facts.ts";
+import { ConnectionQuota } from "./jails/network/connection-quota.ts";
 import { PlanJails } from "./jails/plan-jails.ts";
 import { Processes } from "./jails/processes.ts";
 import { logActivation } from "./jobs/activation-log.ts";
@@ -48,8 +49,8 @@ export interface RuntimeOptions {
 
 export interface OpenedRuntime {
   services: Services;
-  /** Recovers from the last run. No job starts before this. */
-  start(): Promise<void>;
+  /** Recovers from the last run. No job starts before this. No jail may reach the daemon's `port`. */
+  start(port: number): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -71,11 +72,24 @@ export function openRuntime({
     commits.emit("failed");
   });
   const stages = new Stages(store, machine, { home, stage: config.stage, max_stage_mb: config.max_stage_mb });
-  const jails = new PlanJails({ store, stages, log, launcher: machine.launcher }, config.jail.idle_s);
+  const policies = new Policies(store);
+  let port = 0;
+  const jails = new PlanJails(
+    {
+      store,
+      stages,
+      log,
+      launcher: machine.launcher,
+      policies,
+      approval_timeout_s: config.approval_timeout_s,
+      connections: new ConnectionQuota(),
+      daemonPort: () => port,
+    },
+    config.jail.idle_s,
+  );
   const processes = new Processes(store, jails, config.jail.memory_mb);
 
   const day_cap = capToMicros(config.max_daily_cost);
-  const policies = new Policies(store);
   const factsOf = factsOnMachine(machine, config.stage);
   const judge = new Judge({ store, tools, policies, factsOf, day_cap, log });
   const budget = new Budget(policies, day_cap);
@@ -121,7 +135,8 @@ export function openRuntime({
   let undoTimer: NodeJS.Timeout | undefined;
   const expireUndo = (): Promise<void> => applier.expireUndo(config.undo_days);
 
-  async function start(): Promise<void> {
+  async function start(boundPort: number): Promise<void> {
+    port = boundPort;
     // Awaited, so that a full disk ends the start here. Recovery would wait for room, and say nothing.
     await store.commit((tx) =>
       tx.audit.append("daemon.started", {}, { context: { version, pid: process.pid } }),

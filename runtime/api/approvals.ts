@@ -1,4 +1,5 @@
 import { RequestError } from "../base/errors.ts";
+import { addApprovedHosts } from "../gate/host-approvals.ts";
 import { EVENTS } from "../protocol/events.ts";
 import type { ValidParams } from "../protocol/methods.ts";
 import type { LoggedEvent } from "../store/audit/audit-log.ts";
@@ -20,22 +21,27 @@ function pendingFor(store: Store, caller: Caller, id: string): Approval {
 
 type Verdict = Omit<ValidParams<"approval.decide">, "id">;
 
-/** Calls are decided in one commit. A rollback or an apply is then carried out, and may fail by itself. */
+/** Calls and hosts are decided in one commit. A rollback or an apply is then carried out, and may fail by itself. */
 async function decide(
-  { store, runtime, operations }: Pick<Services, "store" | "runtime" | "operations">,
+  { store, runtime, operations, jails }: Pick<Services, "store" | "runtime" | "operations" | "jails">,
   caller: Caller,
   ids: string[],
   { decision, reason }: Verdict,
 ): Promise<void> {
-  const approvedOperations = await store.commit((tx) => {
+  const { later, hosts } = await store.commit((tx) => {
     const pending = ids.map((id) => pendingFor(store, caller, id));
-    const later = pending.filter(({ kind }) => kind !== "call" && decision === "approve");
+    const approved = decision === "approve" ? pending : [];
+    const later = approved.filter(({ kind }) => kind === "apply" || kind === "rollback");
+    const hosts = approved.filter(({ kind }) => kind === "host");
     for (const approval of pending.filter((it) => !later.includes(it))) {
       runtime.decide(tx, approval, decision === "approve" ? "approved" : "denied", reason ?? null);
     }
-    return later;
+    addApprovedHosts(tx, hosts);
+    return { later, hosts };
   });
-  for (const approval of approvedOperations) await operations.approve(approval, reason ?? null);
+  for (const session of new Set(hosts.map((approval) => approval.session)))
+    await jails.applyNewHosts(session);
+  for (const approval of later) await operations.approve(approval, reason ?? null);
 }
 
 /** Resolves with its plan when the approval is no longer pending, or at the end of the wait. */
@@ -65,14 +71,14 @@ export const approvalHandlers = {
     return approvalView(approvalFor(store, caller, id));
   },
 
-  "approval.decide": async ({ store, runtime, operations }, caller, params) => {
-    await decide({ store, runtime, operations }, caller, [params.id], params);
+  "approval.decide": async ({ store, runtime, operations, jails }, caller, params) => {
+    await decide({ store, runtime, operations, jails }, caller, [params.id], params);
     return approvalView(approvalFor(store, caller, params.id));
   },
 
-  "approval.decide_many": async ({ store, runtime, operations }, caller, params) => {
+  "approval.decide_many": async ({ store, runtime, operations, jails }, caller, params) => {
     const ids = [...new Set(params.ids)];
-    await decide({ store, runtime, operations }, caller, ids, params);
+    await decide({ store, runtime, operations, jails }, caller, ids, params);
     const views = ids.map((id) => approvalView({ ...approvalFor(store, caller, id), input: "null" }));
     return { approvals: views.map(({ input: _, ...rest }) => rest) };
   },

@@ -6,6 +6,7 @@ import type { Caller, Handler, Handlers } from "./caller.ts";
 import { costHandlers } from "./costs.ts";
 import { daemonHandlers } from "./daemon.ts";
 import { eventHandlers } from "./events.ts";
+import { forwardHandlers } from "./forwards.ts";
 import { jobHandlers } from "./jobs.ts";
 import { mcpHandlers } from "./mcp.ts";
 import { metadataHandlers } from "./metadata.ts";
@@ -28,6 +29,7 @@ const HANDLERS: Handlers = {
   ...mcpHandlers,
   ...metadataHandlers,
   ...jobHandlers,
+  ...forwardHandlers,
   ...approvalHandlers,
   ...costHandlers,
   ...eventHandlers,

@@ -5,6 +5,7 @@ import { quote, RequestError } from "../base/errors.ts";
 import { newId, newToken, sha256 } from "../base/ids.ts";
 import { capToMicros } from "../base/money.ts";
 import { resetBreaker } from "../gate/breaker.ts";
+import { setAllowedHosts } from "../gate/host-approvals.ts";
 import { endPlan } from "../plans/end.ts";
 import { resolveProfile } from "../policy/inheritance.ts";
 import type { SessionView } from "../protocol/shapes.ts";
@@ -43,7 +44,7 @@ function change(
 
 export const sessionHandlers = {
   "session.create": ({ home, store }, _, params) => {
-    const { name = null, profile = null, allowed_profiles, max_cost = null } = params;
+    const { name = null, profile = null, allowed_profiles, allowed_hosts, max_cost = null } = params;
     const workspace = params.workspace === undefined ? null : realWorkspace(home, params.workspace);
     const token = newToken();
     return store.commit((tx) => {
@@ -55,11 +56,12 @@ export const sessionHandlers = {
         name,
         profile,
         allowed_profiles: JSON.stringify(allowed_profiles),
+        allowed_hosts: JSON.stringify(allowed_hosts),
         workspace,
         max_cost: capToMicros(max_cost),
         first_seq: tx.audit.head.seq + 1,
       });
-      const context = { name, profile, allowed_profiles, max_cost, workspace };
+      const context = { name, profile, allowed_profiles, allowed_hosts, max_cost, workspace };
       tx.audit.append("session.created", { session: session.id }, { context });
       return { ...sessionView(store, session), token };
     });
@@ -72,12 +74,21 @@ export const sessionHandlers = {
     return { sessions: rows.map((session) => sessionView(store, session)), next_cursor };
   },
 
-  "session.update": ({ store }, caller, { id, max_cost }) =>
-    change(store, caller, id, (tx) => {
+  "session.update": async ({ store, jails }, caller, { id, max_cost, allowed_hosts }) => {
+    if (max_cost === undefined && !allowed_hosts)
+      throw RequestError.invalid([
+        { path: ["max_cost"], message: "is needed, unless allowed_hosts is given" },
+      ]);
+    const session = await change(store, caller, id, (tx) => {
+      if (allowed_hosts) setAllowedHosts(tx, id, allowed_hosts);
+      if (max_cost === undefined) return;
       tx.sessions.update(id, { max_cost: capToMicros(max_cost) });
       tx.audit.append("session.updated", { session: id }, { context: { max_cost } });
       resetBreaker(tx, id);
-    }),
+    });
+    if (allowed_hosts) await jails.applyNewHosts(id);
+    return session;
+  },
 
   "session.resume": ({ store }, caller, { id }) => change(store, caller, id, (tx) => resetBreaker(tx, id)),
 

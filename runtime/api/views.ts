@@ -10,7 +10,7 @@ import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
 import type { JobSummary } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
-import type { Session } from "../store/tables/sessions.ts";
+import { hostsOfSession, type Session } from "../store/tables/sessions.ts";
 
 const timeOrNull = (ms: number | null): string | null => (ms === null ? null : isoTime(ms));
 
@@ -21,6 +21,7 @@ export function sessionView(store: Store, session: Session): SessionView {
     state: session.state,
     profile: session.profile,
     allowed_profiles: JSON.parse(session.allowed_profiles),
+    allowed_hosts: hostsOfSession(session),
     workspace: session.workspace,
     spent: toUsd(session.spent),
     held: toUsd(store.jobs.open.of(session.id).held),

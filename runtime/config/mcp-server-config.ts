@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../base/limits.ts";
 import { name, section, usd } from "../base/validation.ts";
+import { allowedHosts } from "../policy/allowed-hosts.ts";
 
 export const serverName = name.regex(
   new RegExp(`^[A-Za-z0-9][\\w-]{0,${LIMITS.mcp_server_name_chars - 1}}$`),
@@ -33,9 +34,11 @@ export const serverSchema = z
       .default([])
       .describe("More that it may read, such as its own code."),
     network: z
-      .boolean()
+      .union([z.boolean(), allowedHosts])
       .default(false)
-      .describe("Gives it the machine's network, and makes its tools external."),
+      .describe(
+        "true gives it the machine's network, and a list gives it those hosts. Either makes its tools external.",
+      ),
     workspace: z
       .enum(["none", "read", "write"])
       .default("write")
@@ -59,3 +62,6 @@ export const serverSchema = z
   );
 
 export type ServerConfig = z.output<typeof serverSchema>;
+
+/** The hosts that a jailed server reaches through the proxy, besides those of its plan. */
+export const ownHostsOf = ({ network }: ServerConfig): string[] => (Array.isArray(network) ? network : []);

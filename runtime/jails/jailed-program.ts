@@ -1,11 +1,10 @@
 import type { Mount } from "../../sandbox/contract/mount.ts";
 import type { LaunchSpec, ProcessHandle, ProgramStarter } from "../../sandbox/process/launcher.ts";
+import type { NetworkTerms, ProgramNetwork } from "./network/program-network.ts";
 
 export type WorkspaceAccess = "none" | "read" | "write";
 
-export interface ProgramTerms {
-  /** The job that starts it. */
-  job: string | undefined;
+export interface ProgramTerms extends NetworkTerms {
   access: WorkspaceAccess;
   /** Whether it outlives that job, as a background process or an MCP server does. */
   isLasting: boolean;
@@ -15,6 +14,8 @@ export interface ProgramTerms {
 
 interface ProgramPlace {
   starter: ProgramStarter;
+  /** Undefined without a jail, where a program has the machine's network. */
+  network: ProgramNetwork | undefined;
   isConfined: boolean;
   release(program: JailedProgram): void;
 }
@@ -47,7 +48,7 @@ export class JailedProgram implements ProgramStarter, Disposable {
   /** It is given this place's mount, whatever `spec` says. */
   start(spec: LaunchSpec): ProcessHandle {
     if (this.#endReason !== undefined) throw new Error(`The program was not started: ${this.#endReason}.`);
-    this.handle = this.#place.starter.start({
+    this.handle = (this.#place.network ?? this.#place.starter).start({
       ...spec,
       confinement: { ...spec.confinement, mount: this.mount },
     });
@@ -56,7 +57,12 @@ export class JailedProgram implements ProgramStarter, Disposable {
 
   /** The hosts that it has tried to reach, and was refused. */
   blockedHosts(): string[] {
-    return [];
+    return this.#place.network?.blockedHosts ?? [];
+  }
+
+  /** Why the first of those was refused, and what to do about it. */
+  blockedHint(): string | undefined {
+    return this.#place.network?.hint;
   }
 
   /** Kills it, and resolves when none of its processes is left. */

@@ -9,9 +9,10 @@ import { messageOf } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import { JailedProgram, type ProgramTerms } from "./jailed-program.ts";
+import { PlanNetwork, type PlanNetworkParts } from "./network/plan-network.ts";
 import { PlanFiles, type PlanFilesParts, type WritingJob } from "./plan-files.ts";
 
-export interface PlanJailParts extends PlanFilesParts {
+export interface PlanJailParts extends PlanFilesParts, PlanNetworkParts {
   launcher: Launcher;
 }
 
@@ -27,6 +28,8 @@ const FREED = "large files in /tmp and HOME, and the package caches, were remove
 export class PlanJail {
   /** Undefined for a plan without a workspace. */
   readonly files: PlanFiles | undefined;
+  /** Undefined on a machine without a jail. */
+  readonly network: PlanNetwork | undefined;
   readonly #parts: PlanJailParts;
   readonly #plan: Plan;
   readonly #listener: IdleListener;
@@ -47,6 +50,7 @@ export class PlanJail {
     this.#stage = parts.stages.of(plan);
     this.#quota = parts.stages.quotaOf(plan);
     this.files = this.#stage && new PlanFiles(parts, plan, this.#stage);
+    this.network = parts.launcher.isJail ? new PlanNetwork(parts, plan) : undefined;
   }
 
   /** Makes a place for one program, with the files as `job` has left them so far. A command may have to wait. */
@@ -59,7 +63,13 @@ export class PlanJail {
       async () => (await this.#bytesBesideFiles(jail)) + ((await this.files?.writtenBytes()) ?? 0),
       ({ message }) => this.#endDiskHog(jail, message),
     );
-    const place = { starter: jail, isConfined: this.#parts.launcher.isJail, release: () => held.dispose() };
+    const network = taken.use(this.network?.of(jail).join(terms));
+    const place = {
+      starter: jail,
+      network,
+      isConfined: this.#parts.launcher.isJail,
+      release: () => held.dispose(),
+    };
     const program = new JailedProgram(terms, place);
     const stage = terms.access === "none" ? undefined : this.#stage;
     if (stage && this.#parts.stages.isInPlace(stage)) {
@@ -69,6 +79,7 @@ export class PlanJail {
       program.mount = await this.files?.admit(program, jail, job);
       taken.defer(() => this.files?.dismiss(program));
     }
+    await network?.ready;
     this.#programs.add(program);
     taken.defer(() => void this.#programs.delete(program));
     const held = taken.move();

@@ -1,6 +1,8 @@
 import { LRUCache } from "lru-cache";
+import type { Jail, ProgramStarter } from "../../sandbox/process/launcher.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Plan } from "../store/tables/plans.ts";
+import { PlanNetwork } from "./network/plan-network.ts";
 import type { PlanFiles } from "./plan-files.ts";
 import { PlanJail, type PlanJailParts } from "./plan-jail.ts";
 
@@ -38,13 +40,26 @@ export class PlanJails {
     return this.#jails.get(plan)?.files;
   }
 
+  /** Brings the running jails of a session into line with its `allowed_hosts`. */
+  async applyNewHosts(session: string): Promise<void> {
+    await Promise.all([...this.#jails.values()].map(({ network }) => network?.applyNewHosts(session)));
+  }
+
+  /** Lets the one program of a jail that is no plan's reach these hosts, for as long as that jail runs. */
+  async withHosts(jail: Jail, own_hosts: string[]): Promise<ProgramStarter> {
+    if (own_hosts.length === 0) return jail;
+    const program = new PlanNetwork(this.#parts, undefined).of(jail).join({ job: undefined, own_hosts });
+    await program.ready;
+    return program;
+  }
+
   /** For a plan that has ended, once its programs have. */
   async release(plan: string): Promise<void> {
     const jail = this.#jails.get(plan);
     if (!jail) return;
     this.#jails.delete(plan);
     this.#idle.delete(jail);
-    await jail.stop();
+    await Promise.all([jail.stop(), jail.network?.forwards.closeAll()]);
   }
 
   async close(): Promise<void> {

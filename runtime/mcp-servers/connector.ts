@@ -69,7 +69,7 @@ async function endpointOf(
   const confinement = {
     mount,
     own_home: name,
-    network: server.network,
+    network: server.network === true,
     read_paths: [...server.read_paths, installed?.folder ?? argv[0] ?? ""],
     // Servers check that the folders they are given exist, also while they are only asked for their tools.
     empty_paths: args.filter((arg) => isAbsolute(arg) && statOf(arg)?.isDirectory()),

@@ -3,7 +3,7 @@ import type { Tool as Definition } from "@modelcontextprotocol/client";
 import stringifySorted from "safe-stable-stringify";
 import { sha256 } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { ServerConfig } from "../config/mcp-server-config.ts";
+import { ownHostsOf, type ServerConfig } from "../config/mcp-server-config.ts";
 import type { Effect } from "../policy/facts.ts";
 import type { Pin } from "../store/tables/pins.ts";
 import { type Check, compileSchema } from "../tools/json-schema.ts";
@@ -40,7 +40,8 @@ export function gatedName({ server, name }: Pin): string {
 /** A tool's effect follows from what its server can reach. The server's annotations count only if the config trusts them. */
 function effectOf(config: ServerConfig, { annotations }: Definition): Effect {
   if (config.trust_annotations && annotations?.readOnlyHint === true) return "read";
-  if (config.url || config.network || !config.jail) return "external";
+  if (config.url || config.network === true || ownHostsOf(config).length > 0 || !config.jail)
+    return "external";
   return config.workspace === "write" ? "write" : "read";
 }
 

@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import type { McpConnection } from "../../sandbox/mcp-client/connection.ts";
 import { messageOf } from "../base/errors.ts";
-import type { ServerConfig } from "../config/mcp-server-config.ts";
+import { ownHostsOf, type ServerConfig } from "../config/mcp-server-config.ts";
 import type { JailedProgram } from "../jails/jailed-program.ts";
 import type { PlanJails } from "../jails/plan-jails.ts";
 import type { Stages } from "../plans/stages.ts";
@@ -145,11 +145,12 @@ export class Instance {
   }
 
   async #takePlace(
-    { url, jail: isJailed, workspace }: ServerConfig,
+    config: ServerConfig,
     plan: Plan | undefined,
     signal: AbortSignal,
   ): Promise<Omit<ServerPlace, "name">> {
     const { stages, jails, connector } = this.#parts;
+    const { url, jail: isJailed, workspace } = config;
     if (url || !isJailed) {
       const root = plan && !url && workspace !== "none" ? stages.of(plan)?.tree.root : undefined;
       return {
@@ -157,13 +158,17 @@ export class Instance {
         mount: root ? { at: root, folder: root, writable: workspace === "write" } : undefined,
       };
     }
-    if (!plan) return { jail: this.#held.use(await connector.openTemporaryJail()).jail, mount: undefined };
+    const own_hosts = ownHostsOf(config);
+    if (!plan) {
+      const { jail } = this.#held.use(await connector.openTemporaryJail());
+      return { jail: await jails.withHosts(jail, own_hosts), mount: undefined };
+    }
     const onEnd = (reason: string): void => {
       this.endReason = `The server was ended: ${reason}.`;
       this.isRetired = true;
       void this.#close();
     };
-    const terms = { job: undefined, access: workspace, isLasting: true, onEnd };
+    const terms = { job: undefined, access: workspace, isLasting: true, own_hosts, onEnd };
     this.#program = this.#held.use(await jails.of(plan).admit(terms, signal));
     this.noteCall();
     return { jail: this.#program, mount: this.#program.mount };

@@ -19,6 +19,8 @@ export function endPlan(tx: Transaction, runtime: JobControl, plan: Plan, ending
     const pending = tx.approvals.pendingOperation(plan.id, kind);
     if (pending) closeApproval(tx, pending, "withdrawn", reason);
   }
+  for (const pending of tx.approvals.pendingHosts(plan.session))
+    if (pending.plan === plan.id) closeApproval(tx, pending, "withdrawn", reason);
   tx.steps.forgetFailures(plan.id);
   tx.stages.forget(plan.id);
   tx.processes.forgetEnded(plan.id);

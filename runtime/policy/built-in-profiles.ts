@@ -14,6 +14,7 @@ export const DEFAULT_SAFETY: Safety = {
 };
 
 const DEFAULT_GUARDS: Guards = {
+  allowed_hosts: [],
   tool_denylist: [],
   tool_allowlist: null,
   max_tool_calls_per_step: null,

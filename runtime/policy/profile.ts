@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../base/limits.ts";
 import { count, name, note, usd } from "../base/validation.ts";
+import { allowedHosts } from "./allowed-hosts.ts";
 import { toolGlobs } from "./globs.ts";
 import { hiddenPaths } from "./hidden-paths.ts";
 import { ruleSchema } from "./rules.ts";
@@ -22,6 +23,7 @@ export const safetySchema = z.strictObject({
 });
 
 export const guardsSchema = z.strictObject({
+  allowed_hosts: allowedHosts.describe("Hosts that the plan's jail may reach, besides its session's."),
   tool_denylist: toolGlobs.describe("Tools that are refused. Beats the allowlist."),
   tool_allowlist: toolGlobs.nullable().describe("If given, all other tools are refused."),
   max_tool_calls_per_step: count.nullable().describe("The most calls with one `step` label."),

@@ -43,7 +43,11 @@ const DEFINITIONS = {
   "process.changes_staged": { meaning: "What background processes and MCP servers wrote between jobs has joined the stage.", context: "changed_paths" },
   "process.changes_dropped": { meaning: "What they wrote could not be staged, and they were ended.", countsAs: "warning" },
 
-  "approval.requested": { meaning: "A call, rollback or apply waits for a person.", context: `rules reasons covers ${ADMISSION}`, verdict: "ask", notice: "Approval needed" },
+  "host.reached": { meaning: "The proxy is about to connect a plan's jail to this host for the first time.", context: "host port tool" },
+  "host.refused": { meaning: "A plan's jail was refused this host for the first time.", context: "host port tool", countsAs: "refusal" },
+  "host.limit_met": { meaning: "A plan has as many events of the type in `of` as it may. Further such hosts are refused, and not recorded.", context: "of", countsAs: "warning" },
+
+  "approval.requested": { meaning: "A call, rollback, apply or host waits for a person.", context: `rules reasons covers ${ADMISSION}`, verdict: "ask", notice: "Approval needed" },
   "approval.approved": { meaning: "The operator approved.", ...APPROVAL_END },
   "approval.denied": { meaning: "The operator said no.", ...APPROVAL_END },
   "approval.expired": { meaning: "Nobody decided within `approval_timeout_s`.", ...APPROVAL_END },
@@ -62,6 +66,8 @@ const DEFINITIONS = {
   "plan.closed": { meaning: "The plan was closed.", ends: "plan" },
   "plan.cancelled": { meaning: "The plan was cancelled.", ends: "plan" },
   "plan.discarded": { meaning: "The plan's changes were thrown away.", ends: "plan", countsAs: "plan activity" },
+  "plan.forwarded": { meaning: "The operator was given an address for a port of the plan's jail.", context: "port local_port" },
+  "plan.forward_stopped": { meaning: "The operator ended that.", context: "port local_port" },
   "plan.guardrails_imported": { meaning: "`plan.import` set the plan's guardrails.", context: "guardrails policy steps spent" },
   "trail.imported": { meaning: "`plan.import` added an entry of another plan's trail.", context: "imported entry" },
   "plan.rollback_admitted": { meaning: "The gate allowed a rollback.", context: OPERATION },
@@ -90,8 +96,8 @@ const DEFINITIONS = {
   "mcp.started": { meaning: "An MCP server was started for a plan.", context: "server" },
   "mcp.failed": { meaning: "An MCP server did not start, or ended by itself.", context: "server" },
 
-  "session.created": { meaning: "A session was made.", context: "name profile allowed_profiles max_cost workspace" },
-  "session.updated": { meaning: "The session's cap was changed.", context: "max_cost" },
+  "session.created": { meaning: "A session was made.", context: "name profile allowed_profiles allowed_hosts max_cost workspace" },
+  "session.updated": { meaning: "The session's cap, or its list of hosts, was changed.", context: "max_cost allowed_hosts" },
   "session.revoked": { meaning: "The session's token was revoked." },
   "profile.added": { meaning: "A profile was added or replaced.", context: "kind name definition" },
   "profile.removed": { meaning: "A profile was removed.", context: "kind name" },

@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { LIMITS } from "../base/limits.ts";
 import { count, name, note, usd } from "../base/validation.ts";
+import { allowedHosts } from "../policy/allowed-hosts.ts";
 import { guardrailsSchema } from "../policy/guardrails.ts";
 import { automationProfileSchema, profileName, safetyProfileSchema } from "../policy/profile.ts";
 import { metadataSchema } from "./metadata.ts";
@@ -19,6 +20,7 @@ const parkable = shape.plan.extend({
   approval: id.optional(),
   stopped_processes: z.array(id).optional().describe("The background processes that were stopped first."),
 });
+const port = z.int().min(1).max(65_535);
 const verdict = { decision: z.enum(["approve", "deny"]), reason: note.optional() };
 const secret = z.object({ name, hosts: z.array(z.string()), set_at: z.string() });
 
@@ -66,6 +68,7 @@ export const METHODS = {
       name: name.optional(),
       profile: profileName.optional(),
       allowed_profiles: z.array(profileName).max(LIMITS.list_entries).default([]),
+      allowed_hosts: allowedHosts.default([]),
       max_cost: usd.nullish(),
       workspace: z.string().max(LIMITS.given_path_chars).optional(),
     },
@@ -78,8 +81,8 @@ export const METHODS = {
     z.object({ sessions: z.array(shape.session), next_cursor }),
   ),
   "session.update": operator(
-    "Sets the session's cap (null: none), and resets its breaker.",
-    { id, max_cost: usd.nullable() },
+    "Sets the session's cap (null: none) and resets its breaker, or replaces its hosts, or does both.",
+    { id, max_cost: usd.nullish(), allowed_hosts: allowedHosts.optional() },
     shape.session,
   ),
   "session.resume": operator("Resets the session's breaker.", { id }, shape.session),
@@ -145,6 +148,11 @@ export const METHODS = {
     shape.plan,
   ),
   "plan.resume": operator("Lets the plan go on, and resets its session's breaker.", { id }, shape.plan),
+  "plan.forward": operator(
+    "Gives a loopback address that leads to `port` in the plan's jail, until the plan ends or the daemon stops. `stop` ends it sooner.",
+    { id, port, local_port: port.optional(), stop: z.boolean().default(false) },
+    z.object({ port: z.number(), local_port: z.number(), address: z.string(), url: z.string() }),
+  ),
   "plan.export": anyone(
     "The plan's guardrails and trail. A long trail comes in pages.",
     { id, cursor: count.optional() },

@@ -26,6 +26,7 @@ export const session = z.object({
   state: z.enum(["active", "revoked"]),
   profile: z.string().nullable(),
   allowed_profiles: z.array(z.string()),
+  allowed_hosts: z.array(z.string()),
   workspace: z.string().nullable(),
   spent: usd,
   held: usd,
@@ -107,7 +108,7 @@ const factors = z.object({
 
 export const approval = z.object({
   id,
-  kind: z.enum(["call", "apply", "rollback"]),
+  kind: z.enum(["call", "apply", "rollback", "host"]),
   session: id,
   plan: id,
   job: id.nullable(),

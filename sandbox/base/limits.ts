@@ -79,6 +79,15 @@ export const SANDBOX_LIMITS = {
   fetch_redirects: 10, // Redirects that one `ctx.fetch` follows; more throws
   fetch_timeout_ms: 120_000, // The time for one `ctx.fetch`, with its redirects; a slower one throws
   fetches_in_flight: 16, // `ctx.fetch` requests that one job has running at once; more wait
+  proxy_connections_per_plan: 256, // Connections that a plan's jail has open to the proxy and to named ports, and also those to one forwarded port; more are refused
+  proxy_connections: 2048, // Connections that all jails have open; more are refused. The last eighth is kept for sessions that have none
+  proxy_head_bytes: 64 * KIB, // The address and headers of a request to the proxy; more is refused
+  proxy_pipelined_requests: 32, // Unanswered requests on one connection to the proxy; more ends it
+  proxy_connect_ms: 30_000, // The time that an allowed host has to accept a connection; after it, the connection fails
+  recorded_hosts: 500, // Different hosts that a plan reaches, and also those that it is refused; further hosts are refused, and not recorded
+  blocked_hosts: 20, // Hosts in one program's `blocked_hosts`; further ones are left out, and raise no approval
+  host_approvals: 10, // Approvals of hosts that one session has waiting; a further refused host raises none
+  forwards_per_plan: 16, // Ports of a plan's jail that are forwarded at once; more are refused
   secrets: 200, // Stored secrets; more are refused
   secret_min_chars: 4, // The shortest secret; a shorter one is refused
   secret_chars: 8 * KIB, // The longest secret; a longer one is refused

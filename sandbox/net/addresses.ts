@@ -1,4 +1,3 @@
-import { isIP } from "node:net";
 import ipaddr from "ipaddr.js";
 
 export type AddressKind = "public" | "loopback" | "special";
@@ -6,10 +5,14 @@ export type AddressKind = "public" | "loopback" | "special";
 const GLOBAL_UNICAST = ipaddr.IPv6.parseCIDR("2000::/3");
 const NAT64 = ipaddr.IPv6.parseCIDR("64:ff9b::/96");
 
+export const isIPv4 = (text: string): boolean => ipaddr.IPv4.isValidFourPartDecimal(text);
+export const isIPv6 = (text: string): boolean =>
+  /^[\da-f:.]+$/i.test(text) && URL.canParse(`http://[${text}]`);
+
 function parse(text: string): ipaddr.IPv4 | ipaddr.IPv6 | undefined {
-  if (isIP(text) === 4) return ipaddr.IPv4.parse(text);
+  if (isIPv4(text)) return ipaddr.IPv4.parse(text);
   // URL parses it first, because ipaddr.js reads ::1.2.3.4 as ::ffff:1.2.3.4, which is another address.
-  const hex = isIP(text) === 6 ? URL.parse(`http://[${text}]`)?.hostname.slice(1, -1) : undefined;
+  const hex = isIPv6(text) ? URL.parse(`http://[${text}]`)?.hostname.slice(1, -1) : undefined;
   return hex === undefined ? undefined : ipaddr.process(hex);
 }
 

@@ -1,6 +1,5 @@
 // Pure functions that decide which hosts and addresses a list of grants covers.
-import { isIPv4, isIPv6 } from "node:net";
-import { canonicalAddress, kindOf } from "./addresses.ts";
+import { canonicalAddress, isIPv4, isIPv6, kindOf } from "./addresses.ts";
 
 /** `host` is a lower-case ASCII name or a canonical address. */
 export interface Target {
@@ -28,7 +27,12 @@ export function targetOf(url: URL): Target {
   return { host: hostOf(url), port: Number(url.port || (url.protocol === "https:" ? 443 : 80)) };
 }
 
-export const showTarget = ({ host, port }: Target): string => `${isIPv6(host) ? `[${host}]` : host}:${port}`;
+const showHost = (host: string): string => (isIPv6(host) ? `[${host}]` : host);
+
+export const showTarget = ({ host, port }: Target): string => `${showHost(host)}:${port}`;
+
+export const showRule = ({ host, port, isWildcard }: HostRule): string =>
+  `${isWildcard ? "*." : ""}${showHost(host)}${port === undefined ? "" : `:${port}`}`;
 
 /** Reads `host`, `host:port` or `*.domain`. Undefined if it is none of them. */
 export function parseHostRule(text: string): HostRule | undefined {

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
 import { describeFault } from "../../runtime/base/errors.ts";
 import { inexactFault } from "../../runtime/base/inexact-fault.ts";
+import { hostEntry } from "../../runtime/policy/allowed-hosts.ts";
 import { quoteInexactNumbers } from "../../sandbox/base/inexact-numbers.ts";
 
 export function dollars(text: string): number {
@@ -49,6 +50,20 @@ export function jsonInput(text: string): unknown {
 }
 
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function hostEntries(text: string, earlier: string[] = []): string[] {
+  try {
+    return [...earlier, hostEntry(text)];
+  } catch (error) {
+    throw new InvalidArgumentError((error as Error).message);
+  }
+}
+
+export const ALLOW_HOST = [
+  "--allow-host <host>",
+  "a host that programs may reach, such as example.com, localhost:5432 or @npm; may be given more than once",
+  hostEntries,
+] as const;
 
 export interface Paging {
   limit?: number;

@@ -88,7 +88,7 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
 
   await loadTools(tools, store, log);
   warnOfMissingProfiles(config, store.profiles, log);
-  await runtime.start();
+  await runtime.start(Number(new URL(url).port || 80));
   server.open();
   writeAtomically(home.file("daemon.json"), JSON.stringify({ pid: process.pid, url }));
 

@@ -72,6 +72,7 @@ const BUNDLES = [
       client: "src/client/index.ts",
       tool: "src/tool.ts",
       worker: "sandbox/guest/worker-thread.ts",
+      "socket-maker": "sandbox/guest/socket-maker.ts",
     },
   },
   // A jail sees no package.json beside this one, so its name has to say that it is a module.

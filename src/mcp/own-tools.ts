@@ -64,6 +64,8 @@ async function outcomeOf(
     wait_ms: Math.max(1, deadline_ms - Date.now()),
   });
   if (state === "pending") return pendingResult(id, "waits for a person's approval");
+  if (kind === "host" && state === "approved")
+    return textResult("The host is now allowed. Run the command again.");
   const isApplied = kind === "apply" && (await api.call("plan.get", { id: plan })).state === "applied";
   if (isApplied) return textResult(APPLIED);
   if (state !== "approved") return errorResult(`The ${kind} was ${state}${reason ? `: ${reason}` : "."}`);

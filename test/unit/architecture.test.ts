@@ -98,7 +98,13 @@ test("the policy is pure, with all that it imports: no store, system, clock, thr
   const own = pathsWhere(({ path }) => path.startsWith("runtime/policy/"));
   const reached = reachedFrom(own, IMPORTS).union(new Set(own));
   const packages = [...reached].filter((name) => !topFolder(name));
-  expect(packages.sort()).toEqual(["@marcbachmann/cel-js", "fastest-levenshtein", "picomatch", "zod"]);
+  expect(packages.sort()).toEqual([
+    "@marcbachmann/cel-js",
+    "fastest-levenshtein",
+    "ipaddr.js",
+    "picomatch",
+    "zod",
+  ]);
   expect([...reached].filter((name) => /^runtime\/(?!policy|base)/.test(name))).toEqual([]);
   const impure =
     /\b(Date|performance|process|globalThis)\.\w|new Date\b|\bset(Timeout|Interval|Immediate)\(|Math\.random/;

@@ -27,6 +27,7 @@ export interface Approval {
 }
 
 const PENDING = "FROM approvals INDEXED BY pending_approvals WHERE state = 'pending'";
+const OF_HOSTS = "FROM approvals INDEXED BY host_approvals WHERE kind = 'host' AND session = ?";
 
 export class ApprovalTable {
   readonly #committer: Committer;
@@ -34,6 +35,8 @@ export class ApprovalTable {
   readonly #decide: Statement;
   readonly #byId: Statement<[string], Approval>;
   readonly #operation: Statement<[string, string], Approval>;
+  readonly #pendingHosts: Statement<[string], Approval>;
+  readonly #deniedHost: Statement<[string, string], Approval>;
   readonly #due: Statement<[number], string>;
   readonly #count: Statement<[{ session: string | null }], number>;
 
@@ -44,6 +47,8 @@ export class ApprovalTable {
     this.#decide = db.prepare("UPDATE approvals SET state = ?, reason = ?, decided_ms = ? WHERE id = ?");
     this.#byId = db.prepare("SELECT * FROM approvals WHERE id = ?");
     this.#operation = db.prepare(`SELECT * ${PENDING} AND plan = ? AND kind = ?`);
+    this.#pendingHosts = db.prepare(`SELECT * ${OF_HOSTS} AND state = 'pending'`);
+    this.#deniedHost = db.prepare(`SELECT * ${OF_HOSTS} AND state = 'denied' AND covers = ?`);
     this.#due = db.prepare<[number], string>(`SELECT id ${PENDING} AND expires_ms <= ?`).pluck();
     this.#count = db
       .prepare<[{ session: string | null }], number>(
@@ -70,6 +75,14 @@ export class ApprovalTable {
   /** A plan has at most one pending apply, and one pending rollback. */
   pendingOperation(plan: string, kind: "apply" | "rollback"): Approval | undefined {
     return this.#operation.get(plan, kind);
+  }
+
+  pendingHosts(session: string): Approval[] {
+    return this.#pendingHosts.all(session);
+  }
+
+  deniedHost(session: string, host: string): Approval | undefined {
+    return this.#deniedHost.get(session, host);
   }
 
   dueToExpire(now_ms: number): string[] {

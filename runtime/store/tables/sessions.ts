@@ -13,6 +13,8 @@ export interface Session extends Readonly<Record<EndState, number>> {
   readonly profile: string | null;
   /** JSON */
   readonly allowed_profiles: string;
+  /** JSON */
+  readonly allowed_hosts: string;
   readonly workspace: string | null;
   readonly max_cost: Micros | null;
   readonly spent: Micros;
@@ -21,6 +23,8 @@ export interface Session extends Readonly<Record<EndState, number>> {
   readonly first_seq: number;
   readonly created_ms: number;
 }
+
+export const hostsOfSession = ({ allowed_hosts }: Session): string[] => JSON.parse(allowed_hosts);
 
 export type SessionTotals = Record<EndState | "spent" | "active" | "stopped", number>;
 
@@ -37,7 +41,7 @@ const FRESH = {
 } as const;
 
 /** The columns that `update` can change. */
-const CHANGING = ["max_cost", ...(Object.keys(FRESH) as (keyof typeof FRESH)[])] as const;
+const CHANGING = ["max_cost", "allowed_hosts", ...(Object.keys(FRESH) as (keyof typeof FRESH)[])] as const;
 
 export class SessionTable {
   readonly #committer: Committer;

@@ -78,7 +78,9 @@ async function outcomeLine(
   { id, tool, state, kind, plan }: Omit<Approval, "input">,
 ): Promise<string> {
   const waiting =
-    state === "approved" && kind !== "call" ? await client.call("approval.list", { plan }) : undefined;
+    state === "approved" && (kind === "apply" || kind === "rollback")
+      ? await client.call("approval.list", { plan })
+      : undefined;
   const again = waiting?.approvals.find((approval) => approval.kind === kind);
   const outcome = again
     ? `out of date, so nothing was done. The plan has changed, and ${again.id} now waits (see: toolward approvals)`

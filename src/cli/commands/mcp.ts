@@ -3,13 +3,14 @@ import type { Command } from "commander";
 import type { Result } from "../../client/index.ts";
 import { Home } from "../../home.ts";
 import { visibleLine } from "../../text/visible.ts";
-import { dollars, wholeNumber } from "../arguments.ts";
+import { ALLOW_HOST, dollars, wholeNumber } from "../arguments.ts";
 import { block, table } from "../output.ts";
 import { ask, type JsonFlag, present, query } from "../query.ts";
 import { ensureDaemon } from "./daemon.ts";
 
 interface ServeFlags {
   profile?: string;
+  allowHost?: string[];
   maxCost?: number;
   workspace?: string;
   wait?: number;
@@ -18,15 +19,16 @@ interface ServeFlags {
 
 async function serve({
   profile,
+  allowHost: allowed_hosts,
   maxCost: max_cost,
   workspace,
   wait,
   codeMode = false,
 }: ServeFlags): Promise<void> {
   const token = process.env.TOOLWARD_TOKEN;
-  if (token !== undefined && (profile ?? max_cost ?? workspace) !== undefined) {
+  if (token !== undefined && (profile ?? allowed_hosts ?? max_cost ?? workspace) !== undefined) {
     throw new Error(
-      "TOOLWARD_TOKEN names a session that has its own profile, cap and workspace. Give the token or the options.",
+      "TOOLWARD_TOKEN names a session that has its own profile, hosts, cap and workspace. Give the token or the options.",
     );
   }
   const [{ serveOverStdio }, { DEFAULT_WAIT_MS }] = await Promise.all([
@@ -36,7 +38,7 @@ async function serve({
   ]);
   const session =
     token === undefined
-      ? { name: "toolward mcp", profile, max_cost, workspace: resolve(workspace ?? ".") }
+      ? { name: "toolward mcp", profile, allowed_hosts, max_cost, workspace: resolve(workspace ?? ".") }
       : { token };
   await serveOverStdio(session, {
     wait_ms: wait === undefined ? DEFAULT_WAIT_MS : wait * 1000,
@@ -71,6 +73,7 @@ export function addMcpCommands(program: Command): void {
     .command("mcp")
     .description("serve the gated tools to an MCP client, over stdio")
     .option("--profile <name>", "the automation profile")
+    .option(...ALLOW_HOST)
     .option("--max-cost <usd>", "the most that this connection may spend", dollars)
     .option("--workspace <dir>", "the folder that its tools work in (default: the current one)")
     .option(

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Params, Plan } from "../../client/index.ts";
-import { paged, wholeNumber } from "../arguments.ts";
+import { paged, portNumber, wholeNumber } from "../arguments.ts";
 import { withDocument } from "../from-file.ts";
 import { type Cells, details, money, moreHint, printJson, remark, table, when } from "../output.ts";
 import { ask, asOperator, type JsonFlag, query } from "../query.ts";
@@ -76,6 +76,21 @@ export function addPlanCommands(program: Command): void {
   }
 
   addStageCommands(group);
+
+  query(group, "forward <id>", "print a loopback address that leads to a server in the plan's jail")
+    .argument("<port>", "the server's port in the jail", portNumber)
+    .option("--local-port <port>", "the port to use on this machine (default: a free one)", portNumber)
+    .option("--stop", "end the forward")
+    .action(
+      (
+        id: string,
+        port: number,
+        { localPort, stop, ...flags }: JsonFlag & { localPort?: number; stop?: boolean },
+      ) =>
+        ask("plan.forward", { id, port, local_port: localPort, stop }, flags, ({ url }) =>
+          stop ? `${url} is closed.` : url,
+        ),
+    );
 
   query(group, "export <id>", "print a plan's guardrails and trail of decisions, as JSON")
     .option("--cursor <n>", "go on where an earlier export ended", wholeNumber)

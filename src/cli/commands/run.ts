@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { Client, Job } from "../../client/index.ts";
-import { dollars, jsonInput } from "../arguments.ts";
+import { visibleLine } from "../../text/visible.ts";
+import { ALLOW_HOST, dollars, jsonInput } from "../arguments.ts";
 import { EXIT } from "../exit.ts";
 import { printJson, remark } from "../output.ts";
 import { asOperator, type JsonFlag, query } from "../query.ts";
@@ -9,6 +10,7 @@ import { asOperator, type JsonFlag, query } from "../query.ts";
 interface RunFlags extends JsonFlag {
   input?: unknown;
   profile?: string;
+  allowHost?: string[];
   maxCost?: number;
   workspace: string;
   wait: boolean;
@@ -22,6 +24,7 @@ export function addRunCommand(program: Command): void {
   query(program, "run <tool>", "call one tool, in a plan of its own")
     .option("--input <json>", "the input: JSON, @FILE, or - for standard input", jsonInput)
     .option("--profile <name>", "the automation profile")
+    .option(...ALLOW_HOST)
     .option("--max-cost <usd>", "the most that it may spend", dollars)
     .option("--workspace <dir>", "the folder that the tool works in", ".")
     .option("--no-wait", "do not wait for an approval, or for a pause to end")
@@ -35,6 +38,7 @@ async function run(client: Client, tool: string, flags: RunFlags): Promise<void>
   const session = await client.call("session.create", {
     name: "toolward run",
     profile,
+    allowed_hosts: flags.allowHost,
     max_cost,
     workspace: resolve(flags.workspace),
   });
@@ -48,6 +52,13 @@ async function run(client: Client, tool: string, flags: RunFlags): Promise<void>
     const submitted = await client.call("job.submit", { plan: plan.id, tool, input, wait_ms: 0 });
     const job = await follow(client, submitted, flags);
     report(job, flags);
+    const { blocked_hosts: blocked } = Object(job.output);
+    if (Array.isArray(blocked) && blocked.length > 0)
+      remark(
+        visibleLine(
+          `Some hosts were refused. To allow them, run it again with: --allow-host ${blocked.join(" --allow-host ")}`,
+        ),
+      );
     const { files } = await client.call("plan.diff", { id: plan.id });
     isLeftOpen = !job.ended_at || files.length > 0;
     if (files.length > 0) remark(`Its changes are staged. Next: toolward plan diff|apply|discard ${plan.id}`);
@@ -74,10 +85,12 @@ async function follow(client: Client, submitted: Job, { wait }: RunFlags): Promi
 
 /**
  * Why the job is waiting for a person, if it is. The plan holds only this call, so any approval in it is for
- * the call or for one nested in it.
+ * the call or for one nested in it, unless it is for a host, which holds nothing up.
  */
 async function waitReasonOf(client: Client, { state, plan }: Job): Promise<string | undefined> {
-  const [approval] = (await client.call("approval.list", { plan, limit: 1 })).approvals;
+  const approval = (await client.call("approval.list", { plan })).approvals.find(
+    ({ kind }) => kind !== "host",
+  );
   if (approval) return `${approval.reasons.join("\n")}\nTo let it run: toolward approve ${approval.id}`;
   const isPaused = state === "queued" && (await client.call("status")).paused;
   return isPaused

@@ -1,16 +1,24 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import { RequestError } from "../../../runtime/base/errors.ts";
 import type { Session } from "../../client/index.ts";
-import { dollars, type Paging, paged, repeated } from "../arguments.ts";
+import { ALLOW_HOST, dollars, hostEntries, type Paging, paged, repeated } from "../arguments.ts";
 import { type Cells, details, money, moreHint, table, when } from "../output.ts";
-import { ask, type JsonFlag, query } from "../query.ts";
+import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
 
 interface CreateFlags extends JsonFlag {
   name?: string;
   profile?: string;
   allowProfile?: string[];
+  allowHost?: string[];
   maxCost?: number;
   workspace?: string;
+}
+
+interface UpdateFlags extends JsonFlag {
+  maxCost?: number | "none";
+  allowHost?: string[];
+  removeHost?: string[];
 }
 
 const stateOf = ({ state, breaker_open }: Session): string =>
@@ -24,11 +32,34 @@ function renderSession(session: Session & { token?: string }): string {
     state: stateOf(session),
     profile: session.profile,
     "allowed profiles": session.allowed_profiles.join(", "),
+    "allowed hosts": session.allowed_hosts?.join(", ") || undefined,
     workspace: session.workspace,
     spent: money(session.spent),
     held: money(session.held),
     "max cost": money(session.max_cost),
     created: when(session.created_at),
+  });
+}
+
+async function update(
+  id: string,
+  { maxCost, allowHost = [], removeHost = [], ...flags }: UpdateFlags,
+): Promise<void> {
+  const changesHosts = allowHost.length + removeHost.length > 0;
+  if (maxCost === undefined && !changesHosts)
+    throw new RequestError("invalid_params", "Give --max-cost, --allow-host or --remove-host.");
+  await asOperator(async (client) => {
+    const hosts = changesHosts ? (await client.call("session.get", { id })).allowed_hosts : undefined;
+    const absent = removeHost.find((host) => !hosts?.includes(host));
+    if (absent)
+      throw new RequestError(
+        "invalid_params",
+        `${absent} is not on the session's list. See: toolward session show ${id}`,
+      );
+    const allowed_hosts = hosts && [...hosts.filter((host) => !removeHost.includes(host)), ...allowHost];
+    const max_cost = maxCost === "none" ? null : maxCost;
+    const session = await client.call("session.update", { id, max_cost, allowed_hosts });
+    present(session, flags, renderSession);
   });
 }
 
@@ -43,13 +74,15 @@ export function addSessionCommands(program: Command): void {
       "a profile that the agent may choose; may be given more than once",
       repeated,
     )
+    .option(...ALLOW_HOST)
     .option("--max-cost <usd>", "the most that it may spend", dollars)
     .option("--workspace <dir>", "the folder that its tools work in")
-    .action(({ name, profile, allowProfile, maxCost, workspace, ...flags }: CreateFlags) => {
+    .action(({ name, profile, allowProfile, allowHost, maxCost, workspace, ...flags }: CreateFlags) => {
       const params = {
         name,
         profile,
         allowed_profiles: allowProfile,
+        allowed_hosts: allowHost,
         max_cost: maxCost,
         workspace: workspace && resolve(workspace),
       };
@@ -75,13 +108,11 @@ export function addSessionCommands(program: Command): void {
       }),
   );
 
-  query(group, "update <id>", "change a session's cap, and reset its breaker")
-    .requiredOption("--max-cost <usd>", 'the new cap, or "none"', (text) =>
-      text === "none" ? text : dollars(text),
-    )
-    .action((id: string, { maxCost, ...flags }: JsonFlag & { maxCost: number | "none" }) =>
-      ask("session.update", { id, max_cost: maxCost === "none" ? null : maxCost }, flags, renderSession),
-    );
+  query(group, "update <id>", "change a session's cap and reset its breaker, or change its hosts")
+    .option("--max-cost <usd>", 'the new cap, or "none"', (text) => (text === "none" ? text : dollars(text)))
+    .option(...ALLOW_HOST)
+    .option("--remove-host <host>", "a host to take off its list; may be given more than once", hostEntries)
+    .action(update);
 
   for (const [verb, method, description] of [
     ["show", "session.get", "show one session"],

@@ -28,7 +28,7 @@ export function ApprovalDetail({ approval }: { approval: ApprovalView }) {
       />
       <div>
         <h3>Why it asks</h3>
-        <DecisionReasons {...approval} />
+        <DecisionReasons {...approval} confidence={kind === "host" ? undefined : approval.confidence} />
       </div>
       <div>
         <h3>{kind === "apply" ? "What it would change" : "Exact input"}</h3>

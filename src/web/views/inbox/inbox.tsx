@@ -50,6 +50,7 @@ export function InboxScreen() {
 
 function previewOf({ kind, input }: ApprovalView): string {
   if (kind === "apply") return `Apply changes to ${formatCount((input as DiffView).file_count, "file")}`;
+  if (kind === "host") return `Let the session reach ${(input as { host: string }).host}`;
   if (kind === "rollback") return `Roll back to before ${(input as Rollback).before.tool}`;
   return JSON.stringify(input).slice(0, PREVIEW_CHARS);
 }

@@ -1,0 +1,192 @@
+// The only way out of a running jail. The daemon holds listeners on the jail's loopback, and accepts there itself.
+import type { Server, Socket } from "node:net";
+import pLimit from "p-limit";
+import type { Logger } from "pino";
+import { FetchRefusal } from "../../../sandbox/net/errors.ts";
+import { fixedAddresses, showTarget, type Target } from "../../../sandbox/net/hosts.ts";
+import { AllowedHosts, entryFor } from "../../../sandbox/net/proxy/allowed-hosts.ts";
+import { type RouteFinder, refuse, servePort, serveProxy } from "../../../sandbox/net/proxy/proxy.ts";
+import { ProxyError } from "../../../sandbox/net/proxy/proxy-error.ts";
+import type { Route } from "../../../sandbox/net/proxy/route.ts";
+import { type RouteRequest, Router } from "../../../sandbox/net/proxy/router.ts";
+import { hasMadeConnection } from "../../../sandbox/process/connection-owner.ts";
+import { JailSockets } from "../../../sandbox/process/jail-sockets.ts";
+import type { Jail } from "../../../sandbox/process/launcher.ts";
+import type { ConnectionQuota } from "./connection-quota.ts";
+import type { HostRules } from "./host-rules.ts";
+import { type NetworkTerms, PROXY_PORT, ProgramNetwork } from "./program-network.ts";
+
+export interface JailNetworkParts {
+  log: Logger;
+  connections: ConnectionQuota;
+  daemonPort(): number;
+}
+
+/** The proxy listens on all of the jail's addresses, since each program has one of its own. */
+const PROXY: Target = { host: "0.0.0.0", port: PROXY_PORT };
+const FIRST_ADDRESS = 0x7f_40_00_01;
+const ADDRESSES = 0x10_00_00;
+
+export class JailNetwork {
+  readonly sockets: JailSockets;
+  readonly #parts: JailNetworkParts;
+  readonly #jail: Jail;
+  readonly #rules: HostRules;
+  readonly #router: Router;
+  readonly #programs = new Map<string, ProgramNetwork>();
+  /** Stands in where the program is not known, as at a named port. */
+  readonly #nobody: ProgramNetwork;
+  /** By address and port. Undefined where the jail has no such address. */
+  readonly #listeners = new Map<string, Server | undefined>();
+  /** The open connections, with the entries that allowed each one's latest target. */
+  readonly #connections = new Map<Socket, { target: Target; own_hosts: string[] } | undefined>();
+  readonly #oneAtATime = pLimit(1);
+  #joined = 0;
+  #isClosed = false;
+
+  constructor(parts: JailNetworkParts, jail: Jail, rules: HostRules) {
+    this.#parts = parts;
+    this.#jail = jail;
+    this.#rules = rules;
+    this.#router = new Router(parts.daemonPort());
+    this.#nobody = new ProgramNetwork(jail, "", { job: undefined });
+    this.sockets = new JailSockets(jail);
+    void jail.ended.then(() => this.#close());
+  }
+
+  /** Gives a program its way out, until the result is disposed of. The program may start once it is `ready`. */
+  join(terms: NetworkTerms): ProgramNetwork & Disposable & { ready: Promise<void> } {
+    const bytes = Buffer.alloc(4);
+    bytes.writeUInt32BE(FIRST_ADDRESS + (this.#joined++ % ADDRESSES));
+    const program = new ProgramNetwork(this.#jail, bytes.join("."), terms);
+    this.#programs.set(program.address, program);
+    const leave = (): void => {
+      this.#programs.delete(program.address);
+      if (program.own_hosts.length > 0) void this.#update();
+    };
+    return Object.assign(program, { ready: this.#update(), [Symbol.dispose]: leave });
+  }
+
+  /** Ends the connections to hosts that are no longer allowed, and then updates the listeners. */
+  applyNewHosts(): Promise<void> {
+    const { entries } = this.#rules;
+    for (const [socket, use] of this.#connections)
+      if (use && !new AllowedHosts([...entries, ...use.own_hosts]).covers(use.target)) socket.destroy();
+    return this.#update();
+  }
+
+  /** Listens for the proxy and at each named loopback port. It never rejects: without a listener, there is no way out. */
+  #update(): Promise<void> {
+    return this.#oneAtATime(async () => {
+      const wanted = this.#wantedListeners();
+      for (const [key, server] of this.#listeners) {
+        if (wanted.has(key)) continue;
+        server?.close();
+        this.#listeners.delete(key);
+      }
+      const missing = [...wanted].filter(([key]) => !this.#listeners.has(key));
+      await Promise.all(missing.map(([key, at]) => this.#listen(key, at)));
+    }).catch((err) => this.#parts.log.warn({ err }, "could not update a jail's network"));
+  }
+
+  #namedPorts(): Target[] {
+    const own = [...this.#programs.values()].flatMap(({ own_hosts }) => own_hosts);
+    return new AllowedHosts([...this.#rules.entries, ...own]).loopbackPorts();
+  }
+
+  #wantedListeners(): Map<string, Target> {
+    if (this.#isClosed) return new Map();
+    const ports = this.#namedPorts()
+      .filter((target) => !this.#router.isDaemon(target) && target.port !== PROXY_PORT)
+      .flatMap(({ host, port }) => (fixedAddresses(host) ?? []).map((address) => ({ host: address, port })));
+    return new Map([PROXY, ...ports].map((at) => [showTarget(at), at]));
+  }
+
+  async #listen(key: string, at: Target): Promise<void> {
+    try {
+      const server = await this.sockets.listen(at);
+      this.#listeners.set(
+        key,
+        server.on("connection", (socket) => this.#accept(socket, at)),
+      );
+    } catch (err) {
+      // A machine may have no IPv6. After any other failure, the next update tries again.
+      if (["EADDRNOTAVAIL", "EAFNOSUPPORT"].includes(Object(err).code)) this.#listeners.set(key, undefined);
+      else if (this.#jail.isRunning) this.#parts.log.warn({ err }, `could not listen at ${key} in a jail`);
+    }
+  }
+
+  #accept(socket: Socket, at: Target): void {
+    socket.on("error", () => {});
+    const noRoom = this.#parts.connections.take(socket, this.#rules.session ?? "", this.#connections.size);
+    if (noRoom !== undefined || this.#isClosed) {
+      if (at === PROXY) refuse(socket, new ProxyError(503, noRoom ?? "the jail has ended."));
+      socket.destroySoon();
+      return;
+    }
+    const gone = new AbortController();
+    this.#connections.set(socket, undefined);
+    socket.on("close", () => {
+      this.#connections.delete(socket);
+      gone.abort();
+    });
+    const program = this.#programs.get(socket.localAddress ?? "") ?? this.#nobody;
+    const routeTo: RouteFinder = (target, isPlainHttp) =>
+      this.#route(socket, program, { target, isPlainHttp, clientGone: gone.signal });
+    if (at === PROXY) serveProxy(socket, routeTo);
+    else void servePort(socket, this.#namedAt(at), routeTo);
+  }
+
+  /** The entry that a listener stands for. `localhost` leads to whichever of its addresses the server is at. */
+  #namedAt({ host, port }: Target): Target {
+    const named = this.#namedPorts().filter(
+      (it) => it.port === port && fixedAddresses(it.host)?.includes(host),
+    );
+    return (
+      named.find((it) => it.host === host) ??
+      named.find((it) => it.host === "localhost") ??
+      named[0] ?? { host, port }
+    );
+  }
+
+  async #route(socket: Socket, program: ProgramNetwork, request: RouteRequest): Promise<Route> {
+    const { target } = request;
+    const { entries } = this.#rules;
+    const host = entryFor(target);
+    const refusal = async (cause: string, advise: () => Promise<string>): Promise<ProxyError> => {
+      const [, text] = await Promise.all([
+        this.#rules.recordRefused(target, program.job, cause),
+        program.noteRefusal(host, cause, advise),
+      ]);
+      return new ProxyError(403, text);
+    };
+    const own_hosts = new AllowedHosts(entries).covers(target) ? [] : await this.#ownHostsFor(socket, target);
+    if (!own_hosts && !this.#router.isDaemon(target))
+      throw await refusal(`${host} is not one of this session's allowed hosts.`, () =>
+        this.#rules.ask(target, program.job),
+      );
+    this.#connections.set(socket, { target, own_hosts: own_hosts ?? [] });
+    try {
+      const route = await this.#router.routeTo(request, new AllowedHosts([...entries, ...(own_hosts ?? [])]));
+      await this.#rules.recordReached(target, program.job);
+      return route;
+    } catch (error) {
+      throw error instanceof FetchRefusal ? await refusal(error.message, async () => "") : error;
+    }
+  }
+
+  /** Any program can use another's proxy address, so a program's own hosts need proof that the connection is its own. */
+  async #ownHostsFor(socket: Socket, target: Target): Promise<string[] | undefined> {
+    for (const { own_hosts, handle } of [...this.#programs.values()])
+      if (handle && new AllowedHosts(own_hosts).covers(target) && (await hasMadeConnection(handle, socket)))
+        return own_hosts;
+    return undefined;
+  }
+
+  #close(): void {
+    this.#isClosed = true;
+    this.sockets.stop();
+    for (const socket of this.#connections.keys()) socket.destroy();
+    void this.#update();
+  }
+}

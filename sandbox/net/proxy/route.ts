@@ -1,0 +1,93 @@
+import { once } from "node:events";
+import { type IncomingMessage, request } from "node:http";
+import { connect, isIP, type LookupFunction, type Socket } from "node:net";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { showTarget, type Target } from "../hosts.ts";
+import { ProxyError } from "./proxy-error.ts";
+import type { UpstreamProxy } from "./upstream-proxy.ts";
+
+/** The way to a target that has passed the checks. */
+export class Route {
+  readonly target: Target;
+  readonly upstream: UpstreamProxy | undefined;
+  readonly #addresses: string[];
+  readonly #clientGone: AbortSignal;
+
+  /** Without an upstream proxy only `addresses` are tried, so DNS cannot change after the check. */
+  constructor(
+    target: Target,
+    addresses: string[],
+    upstream: UpstreamProxy | undefined,
+    clientGone: AbortSignal,
+  ) {
+    this.target = target;
+    this.upstream = upstream;
+    this.#addresses = addresses;
+    this.#clientGone = clientGone;
+  }
+
+  /** A connection to the upstream proxy if there is one, and otherwise to the target. */
+  openFirstHop(): Promise<Socket> {
+    return this.#inTime((signal) => this.#firstHop(signal));
+  }
+
+  /** A connection whose other end is the target. */
+  openTunnel(): Promise<Socket> {
+    return this.#inTime(async (signal) => {
+      const socket = await this.#firstHop(signal);
+      if (!this.upstream) return socket;
+      const path = showTarget(this.target);
+      const headers = { ...this.upstream.headers, host: path };
+      const asking = request({ method: "CONNECT", path, headers, signal, createConnection: () => socket });
+      const [answer, , early] = (await once(asking.end(), "connect")) as [IncomingMessage, Socket, Buffer];
+      if (answer.statusCode === 200) {
+        if (early.length > 0) socket.unshift(early);
+        return socket;
+      }
+      socket.destroy();
+      throw new Error(`the user's own proxy answered ${answer.statusCode}`);
+    });
+  }
+
+  async #firstHop(signal: AbortSignal): Promise<Socket> {
+    const { host, port } = this.upstream ?? this.target;
+    const pinned = this.#addresses.map((address) => ({ address, family: isIP(address) }));
+    const lookup: LookupFunction = (_name, _options, found) => process.nextTick(found, null, pinned);
+    const options = { host, port, noDelay: true, allowHalfOpen: true, autoSelectFamily: true };
+    const isSecure = this.upstream?.isSecure;
+    // Imported at first use, so that the daemon starts sooner.
+    const socket = isSecure
+      ? (await import("node:tls")).connect({ ...options, ...(!isIP(host) && { servername: host }) })
+      : connect(this.upstream ? options : { ...options, lookup });
+    socket.on("error", () => {});
+    try {
+      await once(socket, isSecure ? "secureConnect" : "connect", { signal });
+      return socket;
+    } catch (error) {
+      socket.destroy();
+      throw error;
+    }
+  }
+
+  async #inTime(open: (signal: AbortSignal) => Promise<Socket>): Promise<Socket> {
+    const { proxy_connect_ms } = SANDBOX_LIMITS;
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(), proxy_connect_ms);
+    const giveUp = (): void => late.abort();
+    this.#clientGone.addEventListener("abort", giveUp);
+    try {
+      this.#clientGone.throwIfAborted();
+      return await open(late.signal);
+    } catch (error) {
+      const name = `${showTarget(this.target)} is allowed, but`;
+      if (late.signal.aborted)
+        throw new ProxyError(504, `${name} did not answer within ${proxy_connect_ms} ms.`);
+      const { code, message } = Object(error instanceof AggregateError ? error.errors[0] : error);
+      const through = this.upstream && code ? " at the user's own proxy" : "";
+      throw new ProxyError(502, `${name} could not be reached (${code ?? message}${through}).`);
+    } finally {
+      clearTimeout(timer);
+      this.#clientGone.removeEventListener("abort", giveUp);
+    }
+  }
+}

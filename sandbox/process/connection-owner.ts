@@ -1,0 +1,41 @@
+// Tells from /proc whether a jailed program made a connection. Another program of the jail cannot fake that.
+import { readdir, readFile, readlink } from "node:fs/promises";
+import type { Socket } from "node:net";
+import ipaddr from "ipaddr.js";
+import type { ProcessHandle } from "./launcher.ts";
+
+/** Reads an end of a connection as /proc/net/tcp writes it: the address in little-endian words, and the port. */
+function endOf(written: string): string {
+  const [address = "", port = ""] = written.split(":");
+  const bytes = [...Buffer.from(address, "hex").swap32()];
+  return `${ipaddr.process(ipaddr.fromByteArray(bytes).toString())} ${Number.parseInt(port, 16)}`;
+}
+
+/** The inode of the other end of `accepted`, which lies in the same network. */
+async function peerInode(proc: string, accepted: Socket): Promise<string | undefined> {
+  const { remoteAddress, remotePort = 0, localAddress, localPort } = accepted;
+  const port = `:${remotePort.toString(16).toUpperCase().padStart(4, "0")}`;
+  for (const table of ["tcp", "tcp6"]) {
+    for (const line of (await readFile(`${proc}/1/net/${table}`, "latin1")).split("\n")) {
+      if (!line.includes(port)) continue;
+      const [, own = "", other = "", , , , , , , inode] = line.trim().split(/\s+/);
+      if (endOf(own) === `${remoteAddress} ${remotePort}` && endOf(other) === `${localAddress} ${localPort}`)
+        return inode;
+    }
+  }
+  return undefined;
+}
+
+/** False whenever that cannot be told. */
+export async function hasMadeConnection(program: ProcessHandle, accepted: Socket): Promise<boolean> {
+  const proc = program.procFolder();
+  const inode = proc && (await peerInode(proc, accepted).catch(() => undefined));
+  if (!proc || !inode) return false;
+  const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
+  for (const pid of (await namesIn(proc)).filter((name) => /^\d+$/.test(name))) {
+    for (const fd of await namesIn(`${proc}/${pid}/fd`)) {
+      if ((await readlink(`${proc}/${pid}/fd/${fd}`).catch(() => "")) === `socket:[${inode}]`) return true;
+    }
+  }
+  return false;
+}
