@@ -52,7 +52,7 @@ export class ProgramNetwork implements ProgramStarter {
     const earlier = this.#refusals.get(host);
     if (earlier) return earlier.explaining;
     if (this.#refusals.size >= LIMITS.blocked_hosts) return cause;
-    const explaining = advise().then((advice) => {
+    const explaining: Promise<string> = advise().then((advice) => {
       refusal.text = `${cause} ${advice}`.trim();
       return refusal.text;
     });

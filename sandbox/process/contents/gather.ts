@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { ContentsRequest, ContentsSource, JailContents } from "./contents.ts";
 import { gitContents } from "./git.ts";
+import { nodeProxyWarning } from "./node-proxy-warning.ts";
 import { packageCaches } from "./package-caches.ts";
 import { packageSettings } from "./package-settings.ts";
 import { systemContents } from "./system.ts";
@@ -8,6 +9,7 @@ import { toolchainContents } from "./toolchains.ts";
 
 /** Where two sources set one variable or link, the later one wins. */
 const SOURCES: Record<string, ContentsSource> = {
+  node: nodeProxyWarning,
   system: systemContents,
   toolchains: toolchainContents,
   caches: packageCaches,
