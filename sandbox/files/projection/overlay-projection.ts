@@ -48,8 +48,10 @@ export class OverlayProjection extends Projection {
   }
 
   /** Whiteouts take the place of opaque folders, which would also hide the files that the user adds later. */
-  override async rebuild(tree: StagedTree): Promise<void> {
-    await super.rebuild(tree);
+  override async rebuild(tree: StagedTree): Promise<boolean> {
+    const hadChanges = await super.rebuild(tree);
+    // The overlay remembers the files that were just removed from under it, and they take space until it forgets.
+    if (hadChanges && this.#overlay?.isMounted) await this.#overlay.refresh();
     const { removeAttributeSync } = await attributes();
     for (const [path, found] of this.found) {
       if (!found.isOpaque) continue;
@@ -60,6 +62,7 @@ export class OverlayProjection extends Projection {
         // A read-only folder cannot be changed, and stays opaque.
       }
     }
+    return hadChanges;
   }
 
   override releaseWatches(): void {

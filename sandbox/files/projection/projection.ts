@@ -80,8 +80,8 @@ export abstract class Projection {
     this.#isExact = false;
   }
 
-  /** Makes the files equal to `tree`, and drops all else. No program may be running. */
-  async rebuild(tree: StagedTree): Promise<void> {
+  /** Makes the files equal to `tree`, and drops all else. No program may be running. Returns whether any differed. */
+  async rebuild(tree: StagedTree): Promise<boolean> {
     if (!this.#isExact) await this.discard(tree, false);
     const versions = await this.versionsToHold(tree);
     const transitions = [...new Set([...versions.keys(), ...this.found.keys()])]
@@ -98,6 +98,7 @@ export abstract class Projection {
     this.#shown = versions;
     for (const [path, { entry }] of tree.changes.all()) versions.set(path, entry);
     await this.#noteWritten(transitions.map(({ path }) => path));
+    return transitions.length > 0;
   }
 
   /**

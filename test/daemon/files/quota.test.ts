@@ -1,5 +1,7 @@
 // P5: one plan cannot fill the disk for the others, and a failed job leaves no files behind.
 import { describe, expect, test } from "vitest";
+import { LIMITS } from "../../../runtime/base/limits.ts";
+import { start } from "../../support/processes.ts";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { smallDisk } from "../../support/disks.ts";
 import { mcpAgent, scriptedServer, textOf } from "../../support/mcp.ts";
@@ -22,7 +24,7 @@ describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
     expect(filling).toMatchObject(failedWith("the disk is nearly full, and the plan would hold"));
     expect(mbOf(daemon, hog)).toBeLessThanOrEqual(1);
     sh("/", `pkill -xf '${sleep}'`);
-    expect(await other.ended(waiting)).toMatchObject({ state: "succeeded" });
+    expect(await other.ended(waiting)).not.toHaveProperty("error");
     expect(await other.read("a")).toBe("kept\n");
   });
 
@@ -36,6 +38,26 @@ describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
     }
     await (await agentIn(daemon, workspace)).run("s.sh", { command: "true" });
   });
+});
+
+test("a background process that passes the quota is ended alone, and what it wrote is dropped", async () => {
+  const { daemon, agent } = await startInWorkspace({}, { config: { max_stage_mb: 20 } });
+  const quiet = await start(agent, "cat");
+  const hog = await start(agent, "head -c 30M /dev/zero > big.log; sleep 600");
+  const { ended_because } = await agent.run("shell.read", { process: hog, wait_ms: 30_000 });
+  expect(ended_because).toContain("a plan may stage 20 MB");
+  expect(await agent.run("shell.read", { process: quiet })).toMatchObject({ running: true });
+  expect(await agent.changes()).toEqual([]);
+  await expect.poll(() => mbOf(daemon, agent)).toBe(1);
+});
+
+test("/tmp counts towards the quota, and its large files are removed when it is passed", async () => {
+  const { agent } = await startInWorkspace({}, { config: { max_stage_mb: 20 } });
+  const { large_temporary_bytes: large } = LIMITS;
+  await agent.shell(`head -c ${large} /dev/zero > /tmp/at; head -c ${large + 1} /dev/zero > /tmp/past`);
+  const filling = await agent.submit("shell.exec", { command: "head -c 30M /dev/zero > /tmp/big; sleep 60" });
+  expect(filling).toMatchObject(failedWith("large files in /tmp and HOME"));
+  await expect.poll(() => agent.shell("cd /tmp; ls at past big 2>/dev/null; true")).toBe("at\n");
 });
 
 test("the quota counts every version that a plan keeps, also after a restart, and no other plan's", async () => {

@@ -22,7 +22,9 @@ const FUNCTIONS = {
 };
 
 async function setUp(files = {}) {
-  const manifest = { effect: "write", grants: { workspace: "write" }, limits: { timeout_ms: 120_000 } };
+  // The largest write is held several times over on its way out, which must not be what stops it.
+  const limits = { timeout_ms: 120_000, memory_mb: 512 };
+  const manifest = { effect: "write", grants: { workspace: "write" }, limits };
   const daemon = await startDaemon({ tools: { probe: toolOf(FUNCTIONS, manifest) } });
   const workspace = scratch(files);
   const agent = await daemon.agent({ workspace });
