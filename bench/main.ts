@@ -12,6 +12,7 @@ import { ASKED_SUITES, SCALE } from "./options.ts";
 import { pageStreamSuite, pageSuite } from "./page.ts";
 import { parallelSuite } from "./parallel.ts";
 import { policySuite } from "./policy.ts";
+import { proxySuite } from "./proxy.ts";
 import { stageSuite } from "./stage.ts";
 
 const SUITES: Record<string, () => Promise<void>> = {
@@ -27,6 +28,7 @@ const SUITES: Record<string, () => Promise<void>> = {
   "page-stream": pageStreamSuite,
   stage: stageSuite,
   mcp: mcpSuite,
+  proxy: proxySuite,
 };
 
 const asked = (ASKED_SUITES.length > 0 ? ASKED_SUITES : Object.keys(SUITES)).map((name) => {

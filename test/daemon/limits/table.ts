@@ -98,6 +98,16 @@ export const LIMIT_TESTS = {
   fetch_codings: ["daemon/limits/fetch", "a fetch is bounded"],
   fetches_in_flight: ["daemon/limits/fetch", "a fetch is bounded"],
 
+  proxy_connections_per_plan: ["daemon/limits/proxy", "a jail's connections are bounded"],
+  proxy_connections: ["daemon/limits/proxy", "a jail's connections are bounded"],
+  proxy_head_bytes: ["daemon/limits/proxy", "a request to the proxy is bounded"],
+  proxy_pipelined_requests: ["daemon/limits/proxy", "a request to the proxy is bounded"],
+  recorded_hosts: ["daemon/limits/proxy", "a jail that tries host after host"],
+  blocked_hosts: ["daemon/limits/proxy", "a jail that tries host after host"],
+  host_approvals: ["daemon/limits/proxy", "a jail that tries host after host"],
+  proxy_connect_ms: ["daemon/limits/proxy", "a host that does not answer fails"],
+  forwards_per_plan: ["daemon/limits/proxy", "a plan's forwarded ports"],
+
   tools: ["daemon/limits/mcp", "a server may offer"],
   mcp_message_bytes: ["daemon/limits/mcp", "a message past the limit"],
   mcp_http_sessions: ["daemon/limits/mcp", "past a token's limit"],

@@ -1,9 +1,11 @@
 // biome-ignore-all lint/suspicious/noThenProperty: a rule's field, and never a function
 // A setting that can be stored must be enforced: each field of the schemas needs a row here.
+import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { z } from "zod";
 import { guardrailsSchema } from "../../../runtime/policy/guardrails.ts";
 import { automationProfileSchema, safetyProfileSchema } from "../../../runtime/policy/profile.ts";
@@ -42,6 +44,16 @@ const afterWrite = (method) => async (_, agent) => {
   expect(method === "plan.apply" ? existsSync(join(workspace, "a")) : changed_files === 0).toBe(!approval);
   return approval ? "asked" : "ran";
 };
+
+const site = createServer((_, response) => response.end());
+await once(site.listen(0, "127.0.0.1"), "listening");
+afterAll(() => void site.close());
+const SITE = `127.0.0.1:${site.address().port}`;
+
+async function connectsOut(_, agent) {
+  const { output } = await agent.submit("shell.exec", { command: `curl -s --noproxy '' http://${SITE}/` });
+  return output.blocked_hosts ? "blocked" : "ran";
+}
 
 const FAILS = ["read", { fail: 1 }];
 const IN_STEP = ["read", {}, { step: "one" }];
@@ -94,6 +106,7 @@ const ENFORCEMENT = {
     act: afterWrite("plan.apply"),
     fate: "asked",
   },
+  "guards.allowed_hosts": { strict: [], lax: [SITE], act: connectsOut, fate: "blocked" },
   "guards.tool_denylist": { strict: ["re*"], lax: ["write"], act: last("read"), fate: "tool_denied" },
   "guards.tool_allowlist": { strict: [], lax: ["{read,write}"], act: last("read"), fate: "tool_not_allowed" },
   "guards.max_tool_calls_per_step": { strict: 1, lax: 2, act: last(IN_STEP, IN_STEP), fate: "call_limit" },
