@@ -35,6 +35,10 @@ export const SANDBOX_LIMITS = {
   file_read_bytes: 8 * MIB, // One `ctx.fs` read; a larger one throws
   page_entries: 5000, // Entries in one page of a listing or search; asking for more throws
   search_line_chars: 500, // A matching line in a search result; a longer one is cut
+  git_timeout_ms: 30_000, // One run of git that reads the user's settings or repository for a jail; after it, the jail starts without them
+  git_output_bytes: 256 * MIB, // The output of such a run, such as the names of a repository's files; with more, the jail starts without the repository
+  git_copied_file_bytes: 1 * MIB, // A file that the user's git settings name, such as the global ignore file; a larger one is not copied into the jail
+  git_submodules: 200, // Submodules in a workspace whose repository lies outside it; with more, the jail starts without the repository
   symlink_hops: 40, // Links followed to resolve one path; more throws
   path_bytes: 3000, // A staged path; a longer one fails the job
   file_name_bytes: 255, // One name in a staged path; a longer one fails the job

@@ -20,6 +20,8 @@ export async function execute({ offset = 0, limit = 20, ...input }: Input, ctx: 
     ctx,
     "log",
     "-z",
+    "--no-show-signature",
+    "--encoding=UTF-8",
     "--format=%H%n%an%n%aI%n%s",
     ...paging,
     ...selection(input),

@@ -21,9 +21,11 @@ export async function git(
   ...args: string[]
 ): Promise<Pick<ExecResult, "stdout" | "truncated" | "lossy">> {
   const { exit_code, stdout, stderr, truncated, lossy } = await ctx.exec([...GIT, ...args]);
-  if (exit_code !== 0)
-    throw new Error(stderr.trim().split("\n")[0] || `git ended with exit code ${exit_code}`);
-  return { stdout, truncated, lossy };
+  if (exit_code === 0) return { stdout, truncated, lossy };
+  const failure = stderr.trim().split("\n")[0] || `git ended with exit code ${exit_code}`;
+  // The jail notes why it shows no repository. That is read from /, since git stops at a `.git` that leads nowhere.
+  const problem = await ctx.exec(["git", "-C", "/", "config", "toolward.problem"]);
+  throw new Error(`${failure}\n${problem.stdout}`.trim());
 }
 
 /**
