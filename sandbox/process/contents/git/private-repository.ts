@@ -113,6 +113,9 @@ async function checkOutOnly(
     await git(["update-index", "--skip-worktree", "-z", "--stdin"], { cwd, env, input });
     await utimes(index, atime, mtime);
   }
+  // A scratch folder in a repository is no part of it, and gives no right to its history.
+  const ignored = await git(["check-ignore", "--", `./${subfolder}/`], { cwd, env, emptyCode: 1 });
+  if (ignored.length > 0) throw new Error("it ignores the workspace's folder");
   await writeFile(join(folder, SPARSE_PATTERNS), `/${subfolder.replace(/[\\*?[]/g, "\\$&")}/\n`);
   return settingsOf({
     "core.sparsecheckout": "true",
