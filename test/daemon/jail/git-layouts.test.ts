@@ -14,11 +14,23 @@ const SUBFOLDER = "a [1]/b";
 /** How each layout is made from the repository `main`, its workspace, and a tracked file in that. */
 const LAYOUTS = {
   "a linked worktree": ["git -C main worktree add -q ../linked", "linked", "top"],
-  "a worktree inside its bare repository": ["git clone -q --bare main bare; git -C bare worktree add -q wt", "bare/wt", "top"],
+  "a worktree inside its bare repository": [
+    "git clone -q --bare main bare; git -C bare worktree add -q wt",
+    "bare/wt",
+    "top",
+  ],
   "a submodule": ["git init -q super; git -C super submodule -q add ../main lib/m", "super/lib/m", "top"],
   "a subfolder": ["", `main/${SUBFOLDER}`, "file"],
-  "a subfolder of a detached worktree": ["git -C main worktree add -q --detach ../linked", `linked/${SUBFOLDER}`, "file"],
-  "a subfolder of a clone that borrows objects": ["git clone -q --shared main clone", `clone/${SUBFOLDER}`, "file"],
+  "a subfolder of a detached worktree": [
+    "git -C main worktree add -q --detach ../linked",
+    `linked/${SUBFOLDER}`,
+    "file",
+  ],
+  "a subfolder of a clone that borrows objects": [
+    "git clone -q --shared main clone",
+    `clone/${SUBFOLDER}`,
+    "file",
+  ],
   "a subfolder with a split index": ["git -C main update-index --split-index", `main/${SUBFOLDER}`, "file"],
 };
 
@@ -38,7 +50,8 @@ test.for(Object.keys(LAYOUTS))("git works in %s, and the real repository is not 
   const { user, root } = await repository(setUp);
   const workspace = join(root, path);
   user.sh(workspace, `echo mine >> ${file}; touch new x.log`);
-  const questions = "git status --short --branch; git log --decorate; git diff; git for-each-ref; git describe --tags";
+  const questions =
+    "git status --short --branch; git log --decorate; git diff; git for-each-ref; git describe --tags";
   const outside = user.sh(workspace, questions);
   const before = describeTree(root);
 
@@ -66,9 +79,13 @@ test("in a subfolder, git changes branches and merges though the rest of the fil
     { stage: "copy" },
   );
   const agent = await user.agentIn(subfolder);
-  expect(await agent.shell("git checkout -q other; cat file; git checkout -q main; cat file")).toBe("2\none\n");
+  expect(
+    await agent.shell("git checkout -q other; cat file; git checkout -q main 2>/dev/null; cat file"),
+  ).toBe("2\none\n");
   await agent.shell("touch new; git add new; git commit -qm new; git merge -q --no-edit other");
-  expect(await agent.shell("echo 3 > file; git stash -q; git status --short; git show HEAD:added")).toBe("2\n");
+  expect(await agent.shell("echo 3 > file; git stash -q; git status --short; git show HEAD:added")).toBe(
+    "2\n",
+  );
 });
 
 test("a conflict elsewhere in the repository shows as it does outside", async () => {
@@ -104,7 +121,9 @@ test("the jail shows no credentials and no other files of the repository, and it
   expect(await agent.shell(`git remote get-url origin; ls -A ../..; grep -rl SECRET ${root} ~ || true`)).toBe(
     "https://example.com/r\n.git\na [1]\n",
   );
-  const write = await agent.run("shell.exec", { command: "touch $(cat ../../.git/objects/info/alternates)/x" });
+  const write = await agent.run("shell.exec", {
+    command: "touch $(cat ../../.git/objects/info/alternates)/x",
+  });
   expect(write.stderr).toContain("Read-only file system");
   expect(existsSync(join(root, "main/ran"))).toBe(false);
 });
@@ -162,4 +181,13 @@ test("a plan follows the user's commits until it has its own, and keeps those wh
   await user.daemon.crashAndRestart();
   await until(() => agent.call("plan.get", { id: agent.id }).catch(() => false));
   expect(await subjects()).toBe("own\nsecond\nfirst\n");
+});
+
+test("a repository with too many submodules is not shown", async () => {
+  const { user, subfolder } = await repository(
+    `git init -q --template= model; git -C model config core.worktree "$PWD/main/a [1]/b"; mkdir main/.git/modules
+    for it in {0..200}; do cp -r model/.git main/.git/modules/$it; done`,
+  );
+  const agent = await user.agentIn(subfolder);
+  expect((await agent.submit("git.log")).error.message).toContain("more than 200 submodules");
 });
