@@ -4,6 +4,7 @@ import { callSuite } from "./call.ts";
 import { cliSuite } from "./cli.ts";
 import { crowdSuite } from "./crowd.ts";
 import { firstCallSuite } from "./first-call.ts";
+import { jailSuite } from "./jail.ts";
 import { longRunSuite } from "./long-run.ts";
 import { mcpSuite } from "./mcp.ts";
 import { verdicts } from "./measure.ts";
@@ -27,6 +28,7 @@ const SUITES: Record<string, () => Promise<void>> = {
   "page-stream": pageStreamSuite,
   stage: stageSuite,
   mcp: mcpSuite,
+  jail: jailSuite,
 };
 
 const asked = (ASKED_SUITES.length > 0 ? ASKED_SUITES : Object.keys(SUITES)).map((name) => {

@@ -12,15 +12,26 @@ export const MEMORY_SET_UP =
 const ACTIVATIONS = 500;
 const SETTLE_MS = 3000;
 
-/** The resident memory of the daemon, followed by that of each descendant. */
-async function residentSizesMb({ pid }: Daemon): Promise<number[]> {
+interface ProcessSize {
+  pid: number;
+  resident_mb: number;
+}
+
+/** The daemon, followed by each of its descendants. */
+async function familyOf({ pid }: Daemon): Promise<ProcessSize[]> {
   const { stdout } = await promisify(execFile)("ps", ["-A", "-o", "pid=", "-o", "ppid=", "-o", "rss="]);
   const processes = stdout.split("\n").map((line) => line.trim().split(/\s+/).map(Number));
   const family = processes.filter(([id]) => id === pid);
   for (const [parent] of family) family.push(...processes.filter(([, itsParent]) => itsParent === parent));
   if (family.length === 0) throw new Error("the daemon is not running");
-  return family.map(([, , kib]) => Number(kib) / 1024);
+  return family.map(([id, , kib]) => ({ pid: Number(id), resident_mb: Number(kib) / 1024 }));
 }
+
+export const descendantsOf = async (daemon: Daemon): Promise<ProcessSize[]> =>
+  (await familyOf(daemon)).slice(1);
+
+const residentSizesMb = async (daemon: Daemon): Promise<number[]> =>
+  (await familyOf(daemon)).map(({ resident_mb }) => resident_mb);
 
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 

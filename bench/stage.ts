@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { BUBBLEWRAP, RIPGREP, requireProgram } from "../src/launcher/programs.js";
+import { RIPGREP, requireProgram } from "../src/launcher/programs.js";
 import { type Daemon, scratchFolder, startDaemon } from "./daemon.ts";
 import { compare, counted, figure, latency, ratio, sampled, timed } from "./measure.ts";
 
@@ -33,19 +33,7 @@ async function contenders(daemon: Daemon, workspace: string) {
     return timed(() => client.call("plan.rollback", { id, checkpoint }));
   }
   await change();
-  const bareJail = [
-    "--unshare-all",
-    "--die-with-parent",
-    "--ro-bind",
-    "/",
-    "/",
-    "--proc",
-    "/proc",
-    "--dev",
-    "/dev",
-    "true",
-  ];
-  const [bubblewrap, ripgrep] = [requireProgram(BUBBLEWRAP), requireProgram(RIPGREP)];
+  const ripgrep = requireProgram(RIPGREP);
   return {
     firstWrite: firstCall("fs.write", { path: "new", content: "x" }),
     firstCommand: firstCall("shell.exec", { command: "echo x > new" }),
@@ -53,7 +41,6 @@ async function contenders(daemon: Daemon, workspace: string) {
     diff: () => latency(() => client.call("plan.diff", { id }), 100, 5),
     rollback: () => sampled(3, rollBack),
     exec: () => latency(() => agent.run("shell.exec", { command: "true" }), 200),
-    bubblewrap: () => latency(() => run(bubblewrap, ...bareJail), 200),
     search: () => timed(() => agent.run("fs.search", { pattern: PATTERN })),
     ripgrep: () =>
       timed(() =>
@@ -94,15 +81,13 @@ export async function stageSuite(): Promise<void> {
     figure("plan.diff of them", times.diff, "ms");
     figure("plan.rollback of them", times.rollback, "ms");
     figure("shell.exec of true", times.exec, "ms");
-    figure("bare bubblewrap", times.bubblewrap, "ms");
-    ratio(`${tree}: shell.exec / bubblewrap`, times.exec / times.bubblewrap, "≤", 3);
     figure("fs.search of the staged tree", times.search, "ms");
     figure("ripgrep", times.ripgrep, "ms");
     ratio(`${tree}: fs.search / ripgrep`, times.search / times.ripgrep, "≤", 3);
     console.log();
   }
   const [small, large] = results;
-  for (const what of ["checkpoint", "diff", "rollback"] as const) {
+  for (const what of ["exec", "checkpoint", "diff", "rollback"] as const) {
     if (small && large) ratio(`${what}, ten times the tree / the tree`, large[what] / small[what], "≤", 1.5);
   }
 }

@@ -2,6 +2,7 @@
 import { resolve } from "node:path";
 import { fixABug } from "./fix-a-bug.ts";
 import { readRepository } from "./read-repository.ts";
+import { runAServer } from "./run-a-server.ts";
 import { heading, openTheatre } from "./theatre.ts";
 
 const [given] = process.argv.slice(2);
@@ -13,6 +14,7 @@ const repository = given
 await using theatre = await openTheatre();
 await readRepository(theatre, repository);
 await fixABug(theatre);
+await runAServer(theatre);
 
 heading("What the operator sees afterwards");
 await theatre.cli("status");

@@ -7,6 +7,9 @@ const TESTS = {
   questions: ["daemon/policy/order", "all that asks makes one approval"],
   judgedAgain: ["daemon/policy/order", "the refusals run again after an approval"],
   caps: ["daemon/policy/order", "a cap of 0 admits only free calls"],
+  processGrants: ["daemon/processes/processes", "a tool needs its grants"],
+  otherProcess: ["daemon/processes/processes", "an unknown or ended process"],
+  asCommand: ["daemon/processes/policy", "a denylist that names shell.exec"],
   rules: ["daemon/policy/rules", "a rule holds, does not hold"],
   confidence: ["daemon/gate/corners", "a threshold below 1 asks"],
   loosened: ["daemon/gate/corners", "a plan cannot loosen"],
@@ -140,11 +143,16 @@ const BY_FILE = {
   "sandbox/contract/permit.ts": [["a permit is used once", "permit", "if (this.#used)", "if (false)"]],
   "runtime/broker/broker.ts": [["reported cost is held", "reported", "held <= this.job.held", "true"]],
   "runtime/broker/attempt-files.ts": [
-    ["tool_error past the disk quota", "quota", "this.#attempt.permit.revoke(", "void ("],
     ["grants.workspace to read", "noWorkspace", 'workspace === "none"'],
     ["grants.workspace to write", "readOnly", 'workspace === "write"', "true"],
   ],
-  "runtime/broker/exec.ts": [["grants.exec", "readOnly", "!grants.exec"]],
+  "runtime/broker/exec.ts": [["tool_error past the disk quota", "quota", 'permit.revoke({ code: "tool_error"', 'void ({ code: "tool_error"']],
+  "runtime/broker/program-request.ts": [["grants.exec", "readOnly", "!tool.manifest.grants.exec"]],
+  "runtime/broker/processes.ts": [
+    ["grants.workspace for a process", "processGrants", '!["write", needed].includes(tool.manifest.grants.workspace)'],
+  ],
+  "runtime/jails/processes.ts": [["a process is its plan's alone", "otherProcess", "row?.plan === plan", "row"]],
+  "runtime/policy/command-tools.ts": [["shell.start is judged as shell.exec", "asCommand", "COMMAND_FIELDS.has(tool)"]],
   "runtime/broker/tools.ts": [
     ["grants.tools", "nested", "!firstMatch(", "false && !firstMatch("],
     ["nested call repeats no effect", "nested", "!manifest.idempotent"],

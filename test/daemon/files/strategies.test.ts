@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
+import { smallDisk } from "../../support/disks.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, DESCRIBE, describeTree, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
 
@@ -213,4 +214,19 @@ test("`stage: none` writes in place, and only where neither sandbox nor checkpoi
   await bold.shell("cp new/file a.txt");
   expect(sh(workspace, "cat a.txt")).toBe("by fs\n");
   expect([await bold.changes(), await bold.checkpoints()]).toEqual([[], []]);
+});
+
+test("what is mounted inside a workspace after its first command is seen by the next", async () => {
+  const disk = await smallDisk();
+  const daemon = await startDaemon(disk);
+  const workspace = scratch({ "inner/covered": "" });
+  const agent = await agentIn(daemon, workspace);
+  expect(await agent.shell("echo staged > a; ls inner")).toBe("covered\n");
+  const mount = `mount -t tmpfs inner inner && touch inner/mounted`;
+  sh(
+    "/",
+    `nsenter --target ${daemon.pid} --user --mount --preserve-credentials sh -c 'cd ${workspace} && ${mount}'`,
+  );
+  expect(await agent.shell("cat a; ls inner")).toBe("staged\nmounted\n");
+  expect(await (await agentIn(daemon, workspace)).shell("ls inner")).toBe("mounted\n");
 });
