@@ -6,7 +6,7 @@ import type { Duplex } from "node:stream";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import type { Mount, Overlay } from "../../contract/mount.ts";
 import { isWithin } from "../../files/tree/paths.ts";
-import { JAIL_HOME, type JailContents } from "../contents/contents.ts";
+import { JAIL_HOME, type JailContents, type ShownPath } from "../contents/contents.ts";
 import { gatherContents } from "../contents/gather.ts";
 import type { Confinement, Jail, JailSettings, JailSpec, LaunchSpec, ProcessHandle } from "../launcher.ts";
 import type { PipeSupply } from "../pipes.ts";
@@ -71,11 +71,14 @@ export class BubblewrapJail implements Jail {
     const isInShownFolder = contents.paths.some(({ at }) => workspace && isWithin(at, dirname(workspace)));
     const layout = {
       links: contents.links,
-      paths: [...contents.paths, ...(workspace && isInShownFolder ? [{ at: workspace, source: null }] : [])],
+      paths: [
+        ...contents.paths.filter((path) => !path.withWorkspace),
+        ...(workspace && isInShownFolder ? [{ at: workspace, source: null }] : []),
+      ],
       secret: settings.home,
       tmp: folder.tmp,
       home: folder.home(PLAN_HOME, contents),
-      empty_paths: workspace ? [workspace] : [],
+      empty_paths: workspace ? [workspace, ...workspacePaths(contents).map(({ at }) => at)] : [],
     };
     await folder.clearInTmp([JAIL_HOME, ...fixedPathsInTmp(layout)]);
     const holder = await Holder.start(maker.bubblewrap, holderMounts(spec, folder, layout));
@@ -87,7 +90,7 @@ export class BubblewrapJail implements Jail {
   }
 
   get lastingFolders(): string[] {
-    return [this.#folder.tmp, this.#folder.homes, ...writableSources(this.#layout)];
+    return [this.#folder.tmp, this.#folder.homes, ...writableSources(this.#contents)];
   }
 
   async freeSpace(): Promise<void> {
@@ -167,7 +170,7 @@ export class BubblewrapJail implements Jail {
         : ["--dev-bind", root, "/"]),
       // /proc is read-only, because the kernel lets root write its settings there even without capabilities.
       ...["--proc", "/proc", "--remount-ro", "/proc"],
-      ...(mount ? [mount.writable ? "--bind" : "--ro-bind", mount.folder, mount.at] : []),
+      ...(mount ? workspaceMounts(mount, this.#contents) : []),
       ...secrets.flatMap((path) => ["--tmpfs", path, "--remount-ro", path]),
       ...(isOwn ? ["--remount-ro", "/"] : []),
     ];
@@ -191,7 +194,14 @@ export class BubblewrapJail implements Jail {
 const hasOwnRoot = ({ network, read_paths, empty_paths, own_home }: Confinement): boolean =>
   Boolean(network || read_paths || empty_paths || own_home);
 
-const writableSources = ({ paths }: RootLayout): string[] =>
+const workspacePaths = ({ paths }: JailContents): ShownPath[] => paths.filter((path) => path.withWorkspace);
+
+const workspaceMounts = (mount: Mount, contents: JailContents): string[] =>
+  [{ at: mount.at, source: mount.folder, writable: true }, ...workspacePaths(contents)].flatMap(
+    ({ at, source, writable }) => [writable && mount.writable ? "--bind" : "--ro-bind", source ?? at, at],
+  );
+
+const writableSources = ({ paths }: Pick<JailContents, "paths">): string[] =>
   paths.flatMap(({ at, source = at, writable }) => (writable && source ? source : []));
 
 /** The holder sees the whole machine, so that it can hand parts of it on, and can write only where programs may. */

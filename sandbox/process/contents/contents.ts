@@ -10,6 +10,11 @@ export interface ShownPath {
   source?: string | null;
   /** Nothing else may be shown below a writable folder, since a program could redirect it with a link. */
   writable?: boolean;
+  /**
+   * A folder that goes with the workspace: a program sees it only if it sees that, and writes in it only if it may
+   * write there. It is never emptied to free space.
+   */
+  withWorkspace?: boolean;
 }
 
 /** What a jail holds besides the workspace. */

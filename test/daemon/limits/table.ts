@@ -135,6 +135,10 @@ export const LIMIT_TESTS = {
   process_output_chars: ["daemon/limits/processes", "a process that prints without end"],
   process_unread_bytes: ["daemon/limits/processes", "input that a process leaves unread"],
   process_stop_grace_ms: ["daemon/limits/processes", "a process that ignores a stop"],
+  git_copied_file_bytes: ["daemon/jail/git-settings", "a file that the settings name"],
+  git_submodules: ["daemon/jail/git-layouts", "a repository with too many submodules"],
+  git_timeout_ms: "Crossing it takes half a minute.",
+  git_output_bytes: "It takes a repository of millions of files.",
   command_progress_ms: ["daemon/limits/commands", "a command's output becomes an event"],
 
   commands: ["daemon/jobs/fair-shares", "sessions that fill their shares"],

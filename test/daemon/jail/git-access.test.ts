@@ -1,0 +1,34 @@
+// The plan's private git folder goes with the workspace, and is no cache.
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { gitUser } from "../../support/git.ts";
+import { scratch } from "../../support/system.ts";
+
+async function inSubfolder(config = undefined, tools = {}) {
+  const user = await gitUser({}, config, tools);
+  const root = scratch({ "sub/a": "" });
+  user.sh(root, "git init -q; git add .; git commit -qm first");
+  return { root, agent: await user.agentIn(join(root, "sub")) };
+}
+
+test("a tool reads the history only if it may read the workspace, and commits only if it may write", async () => {
+  const code = "export const execute = ({ command }, ctx) => ctx.exec(command);";
+  const tool = (workspace) => ({ effect: "read", grants: { workspace, exec: true }, code });
+  const { root, agent } = await inSubfolder(undefined, { blind: tool("none"), reader: tool("read") });
+  const command = `find ${root} /run/git-objects -type f | grep -q HEAD`;
+  expect(await agent.run("reader", { command })).toMatchObject({ exit_code: 0 });
+  expect(await agent.run("blind", { command: `find ${root} /run/git-objects -type f` })).toMatchObject({
+    stdout: "",
+  });
+  expect((await agent.run("reader", { command: "git tag mine" })).stderr).toContain("Read-only file system");
+});
+
+test("commits are kept when the jail's temporary files are removed to free space", async () => {
+  const { agent } = await inSubfolder({ max_stage_mb: 8 });
+  await agent.shell("git commit -q --allow-empty -m own");
+  const hog = await agent.submit("shell.exec", {
+    command: "head -c 20M /dev/urandom > /tmp/large; sleep 600",
+  });
+  expect(hog.error.message).toContain("max_stage_mb");
+  expect(await agent.shell("ls /tmp/large 2>/dev/null; git log --format=%s")).toBe("own\nfirst\n");
+});
