@@ -1,11 +1,20 @@
 // What a jail's programs can reach. Names under .test lead to the loopback, where each test has its own servers.
-import { execFileSync } from "node:child_process";
+
 import { createHash, randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
 import { localhostCertificate, startServer } from "../../support/http.ts";
 import { agentWith, startOffline, startTcpServer } from "../../support/jail-network.ts";
 import { outputUntil, start } from "../../support/processes.ts";
+
+function commandOf(pid) {
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`, "latin1");
+  } catch {
+    return "";
+  }
+}
 
 const hostsIn = async (daemon, type) =>
   (await daemon.events({ type })).map(({ context }) => `${context.host}:${context.port}`);
@@ -175,7 +184,11 @@ test("no helper stays beside a jail, and the proxy is there again when an idle j
   ]);
   const agent = await agentWith(daemon, [server.host]);
   const children = () =>
-    execFileSync("ps", ["-ww", "--ppid", `${daemon.pid}`, "-o", "args="], { encoding: "utf8" });
+    readFileSync(`/proc/${daemon.pid}/task/${daemon.pid}/children`, "latin1")
+      .split(" ")
+      .filter(Boolean)
+      .map(commandOf)
+      .join();
   const process = await start(agent, `curl -s --noproxy '' ${server.url}/hang`);
   await until(
     () => server.open === 1 && children().includes("bwrap") && !children().includes("socket-maker"),
