@@ -1,7 +1,23 @@
+import { showTarget, targetOf } from "../hosts.ts";
+import { settingsOf } from "./user-settings.ts";
+
 export const PACKAGE_LISTS = ["@npm", "@pip", "@cargo", "@go"] as const;
 export type PackageList = (typeof PACKAGE_LISTS)[number];
 
+/** Well-known registries that keep their files on another host. */
+const DOWNLOAD_HOSTS: Record<string, string> = {
+  "npm.pkg.github.com:443": "pkg-npm.githubusercontent.com:443",
+  "registry.npmmirror.com:443": "cdn.npmmirror.com:443",
+  "pypi.org:443": "files.pythonhosted.org:443",
+  "test.pypi.org:443": "test-files.pythonhosted.org:443",
+  "index.crates.io:443": "static.crates.io:443",
+  "proxy.golang.org:443": "storage.googleapis.com:443",
+};
+
 /** The hosts, each as `host:port`, that the user's own settings for a package manager lead to. */
-export function hostsOfList(_list: PackageList): string[] {
-  return [];
+export function hostsOfList(list: PackageList): string[] {
+  const hosts = settingsOf(list).registries.map((url) => showTarget(targetOf(url)));
+  // A URL may have a star in its host, which a list of hosts would read as a wildcard.
+  const named = hosts.filter((host) => !host.includes("*"));
+  return [...new Set(named.flatMap((host) => [host, DOWNLOAD_HOSTS[host] ?? host]))];
 }

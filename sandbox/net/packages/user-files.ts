@@ -1,0 +1,67 @@
+// Reads the user's own files of settings. One that is missing, broken or too large counts as empty.
+import { readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { isAbsolute, join } from "node:path";
+
+const MAX_FILE_BYTES = 4 * 2 ** 20;
+
+export type Table = Record<string, unknown>;
+
+export function readText(path: string): string {
+  try {
+    // Reading a FIFO would stop the daemon.
+    const stats = statSync(path);
+    if (!stats.isFile() || stats.size > MAX_FILE_BYTES) return "";
+    const bytes = readFileSync(path);
+    const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
+    return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, "\n").replaceAll("\0", "");
+  } catch {
+    return "";
+  }
+}
+
+export function parsedTable(text: string, parse: (text: string) => unknown): Table {
+  try {
+    return tableOf(text && parse(text));
+  } catch {
+    return {};
+  }
+}
+
+export const tableOf = (value: unknown): Table =>
+  value && typeof value === "object" && !Array.isArray(value) ? (value as Table) : {};
+
+export const textOf = (value: unknown): string | undefined =>
+  typeof value === "string" && value !== "" ? value : undefined;
+
+/** The entries of `table` that are named in `keys` and hold a single value. */
+export function picked(table: Table, keys: string[]): Record<string, string | number | boolean> {
+  const isSingle = (key: string): boolean => ["string", "number", "boolean"].includes(typeof table[key]);
+  return Object.fromEntries(keys.filter(isSingle).map((key) => [key, table[key] as string]));
+}
+
+/** Changes each value of a table of tables. */
+export function mapTables(tables: unknown, change: (table: Table, name: string) => Table): Table {
+  return Object.fromEntries(
+    Object.entries(tableOf(tables)).map(([name, table]) => [name, change(tableOf(table), name)]),
+  );
+}
+
+export const words = (text: string): string[] => text.split(/\s+/).filter(Boolean);
+
+/** Undefined for a relative path, which could lead into whichever workspace the daemon was started in. */
+export function absolutePath(value: unknown): string | undefined {
+  const path = textOf(value)?.replace(/^~(?=\/|$)/, homedir);
+  return path && isAbsolute(path) ? path : undefined;
+}
+
+export const inHome = (path: string): string => join(homedir(), path);
+
+export const inConfigHome = (path: string): string =>
+  join(absolutePath(process.env.XDG_CONFIG_HOME) ?? inHome(".config"), path);
+
+export const inConfigDirs = (path: string): string[] =>
+  (process.env.XDG_CONFIG_DIRS || "/etc/xdg")
+    .split(":")
+    .flatMap((folder) => absolutePath(folder) ?? [])
+    .map((folder) => join(folder, path));
