@@ -1,9 +1,25 @@
+// Adds the user's credentials to a jail's requests to private registries, so that the jail never holds them.
 import type { Duplex } from "node:stream";
-import type { Target } from "../hosts.ts";
+import { showTarget, type Target, targetOf } from "../hosts.ts";
+import { Authority } from "./authority.ts";
+import type { Credential } from "./manager-settings.ts";
+import { relayToRegistry } from "./registry-relay.ts";
+import { isOnRoute } from "./routes.ts";
+import { allSettings } from "./user-settings.ts";
+
+const allCredentials = (): Credential[] => allSettings().flatMap(({ credentials }) => credentials);
 
 /** The `authorization` header that the user's settings give to this request, if they give one. */
-export function registryAuthorization(_method: string, _url: URL): string | undefined {
-  return undefined;
+export function registryAuthorization(method: string, url: URL): string | undefined {
+  if (method !== "GET" && method !== "HEAD") return undefined;
+  const fitting = allCredentials().filter((it) => it.origin === url.origin && isOnRoute(it, url));
+  return fitting.sort((a, b) => b.under.length - a.under.length)[0]?.header;
+}
+
+/** The certificate that a jail must trust for `serveWithCredentials` to work. Empty if no registry needs it. */
+export async function authorityForJails(): Promise<string[]> {
+  const isNeeded = allCredentials().some(({ origin }) => origin.startsWith("https:"));
+  return isNeeded ? [(await Authority.get()).pem] : [];
 }
 
 /**
@@ -11,9 +27,16 @@ export function registryAuthorization(_method: string, _url: URL): string | unde
  * `connect` opens a plain connection to `target`, through the proxy's checks.
  */
 export function serveWithCredentials(
-  _client: Duplex,
-  _target: Target,
-  _connect: () => Promise<Duplex>,
+  client: Duplex,
+  target: Target,
+  connect: () => Promise<Duplex>,
 ): boolean {
-  return false;
+  const origin = allCredentials()
+    .map((credential) => new URL(credential.origin))
+    .find((url) => showTarget(targetOf(url)) === showTarget(target));
+  const authority = origin?.protocol === "https:" ? Authority.existing : undefined;
+  if (!origin || (origin.protocol === "https:" && !authority)) return false;
+  client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+  void relayToRegistry(client, { origin, authority, connect, authorize: registryAuthorization });
+  return true;
 }

@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
-import { unescape } from "node:querystring";
+import { unescape as percentDecoded } from "node:querystring";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { type Login, netrcLogin } from "./netrc.ts";
+import { type Login, netrcLogin, netrcPath } from "./netrc.ts";
 import type { Route, Routes } from "./routes.ts";
 import { absolutePath, picked, readText, textOf } from "./user-files.ts";
 
@@ -47,7 +47,10 @@ export class ManagerSettings {
 
   addCaFile(value: unknown): void {
     const path = absolutePath(value);
-    if (path) this.ca_texts.push(readText(path));
+    if (!path) return;
+    const text = readText(path);
+    this.ca_texts.push(text);
+    if (text.includes("PRIVATE KEY")) this.read_files.push(path);
   }
 
   addDefault(url: string): void {
@@ -71,8 +74,10 @@ export class ManagerSettings {
     if (!url) return this.#addLocalPath(value);
     const { username, password } = url;
     const written =
-      username || password ? { user: unescape(username), password: unescape(password) } : undefined;
-    const login = written ?? (header ? undefined : netrcLogin(url.hostname));
+      username || password
+        ? { user: percentDecoded(username), password: percentDecoded(password) }
+        : undefined;
+    const login = written ?? (header ? undefined : netrcLogin(this.read(netrcPath()), url.hostname));
     const authorization = login ? basicHeader(login) : header;
     const bare = new URL(url.origin + url.pathname);
     this.registries.push(bare);

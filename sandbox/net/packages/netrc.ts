@@ -1,15 +1,15 @@
-import { absolutePath, inHome, readText } from "./user-files.ts";
+import { absolutePath, inHome } from "./user-files.ts";
 
 export interface Login {
   user: string;
   password: string;
 }
 
-/** The user's .netrc entry for this host. A `default` entry is left out, since it is meant for no registry. */
-export function netrcLogin(host: string): Login | undefined {
-  const text = readText(absolutePath(process.env.NETRC) ?? inHome(".netrc"))
-    .replace(/^\s*#.*/gm, "")
-    .replace(/^\s*macdef\b.*(\n.+)*/gm, "");
+export const netrcPath = (): string => absolutePath(process.env.NETRC) ?? inHome(".netrc");
+
+/** The .netrc entry for this host. A `default` entry is left out, since it is meant for no registry. */
+export function netrcLogin(netrc: string, host: string): Login | undefined {
+  const text = netrc.replace(/^\s*#.*/gm, "").replace(/^\s*macdef\b.*(\n.+)*/gm, "");
   const tokens = [...text.matchAll(/"((?:\\.|[^"\\])*)"|\S+/g)].map(
     ([word, quoted]) => quoted?.replace(/\\(.)/g, "$1") ?? word,
   );

@@ -1,0 +1,150 @@
+// Reads the HTTP requests of one connection from a jail, and sends them on to one registry.
+import {
+  Agent,
+  createServer,
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  request,
+  type ServerResponse,
+} from "node:http";
+import { isIP } from "node:net";
+import { type Duplex, pipeline } from "node:stream";
+import {
+  connect as connectTls,
+  createSecureContext,
+  getCACertificates,
+  type SecureContext,
+  TLSSocket,
+} from "node:tls";
+import { targetOf } from "../hosts.ts";
+import type { Authority } from "./authority.ts";
+import { type TrustedCertificates, trustedCertificates } from "./trusted-certificates.ts";
+
+/** Requests that a client may send ahead of their answers. Past this its connection is closed. */
+const MAX_OPEN_REQUESTS = 32;
+const CONNECTION_HEADERS = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade|expect)$/;
+/** A request with credentials keeps only these. Others, such as X-HTTP-Method-Override, could change its meaning. */
+const DOWNLOAD_HEADERS =
+  /^(accept(-encoding)?|user-agent|range|if-[\w-]+|cache-control|pragma|cargo-protocol|npm-[\w-]+)$/;
+/** These could hand the jail a session in place of the credentials. */
+const SESSION_HEADERS = /^(set-cookie2?|authorization|authentication-info)$/;
+
+export interface RegistryRelay {
+  /** Every request goes here, whatever host it names. */
+  origin: URL;
+  /** Signs the certificate that the jail sees. Undefined for plain HTTP. */
+  authority: Promise<Authority> | undefined;
+  connect(): Promise<Duplex>;
+  authorize(method: string, url: URL): string | undefined;
+}
+
+const contexts = new WeakMap<TrustedCertificates, SecureContext>();
+
+function trustingContext(): SecureContext {
+  const trusted = trustedCertificates();
+  const ca = (): string[] => [...new Set([...getCACertificates(), ...trusted.system, ...trusted.own])];
+  const context = contexts.get(trusted) ?? createSecureContext({ ca: ca() });
+  contexts.set(trusted, context);
+  return context;
+}
+
+/** Keeps one connection to the registry, and opens it again when the registry has closed it. */
+function agentFor({ origin, connect }: RegistryRelay): Agent {
+  const { host } = targetOf(origin);
+  const secured = (socket: Duplex): Duplex =>
+    connectTls({
+      socket,
+      host,
+      ...(!isIP(host) && { servername: host }),
+      secureContext: trustingContext(),
+      // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED cannot send credentials to a stranger.
+      rejectUnauthorized: true,
+    });
+  const agent = new Agent({ keepAlive: true, maxSockets: 1 });
+  agent.createConnection = (_, done) => {
+    connect()
+      .then((socket) => (origin.protocol === "https:" ? secured(socket) : socket))
+      .then(
+        (socket) => done?.(null, socket),
+        (error) => done?.(error, undefined as never),
+      );
+    return undefined;
+  };
+  return agent;
+}
+
+const headersWhere = (headers: IncomingHttpHeaders, isKept: (name: string) => boolean): IncomingHttpHeaders =>
+  Object.fromEntries(
+    Object.entries(headers).filter(([name]) => !CONNECTION_HEADERS.test(name) && isKept(name)),
+  );
+
+function forward(
+  relay: RegistryRelay,
+  agent: Agent,
+  incoming: IncomingMessage,
+  response: ServerResponse,
+): void {
+  const { method = "GET", url: written = "" } = incoming;
+  const asked = new URL(written.startsWith("/") ? relay.origin.origin + written : written);
+  const url = Object.assign(new URL(relay.origin), { pathname: asked.pathname, search: asked.search });
+  const authorization = relay.authorize(method, url);
+  const headers = authorization
+    ? { ...headersWhere(incoming.headers, (name) => DOWNLOAD_HEADERS.test(name)), authorization }
+    : headersWhere(incoming.headers, () => true);
+  const outgoing = request({
+    agent,
+    method,
+    path: url.pathname + url.search,
+    headers: { ...headers, host: url.host },
+  });
+  const fail = ({ message }: Error): void => {
+    if (response.headersSent) response.destroy();
+    else
+      response
+        .writeHead(502, { connection: "close" })
+        .end(`Toolward could not reach ${url.host}: ${message}\n`);
+  };
+  outgoing.on("error", fail).on("response", (answer) => {
+    const isKept = (name: string): boolean =>
+      name !== "transfer-encoding" && !(authorization && SESSION_HEADERS.test(name));
+    try {
+      response.writeHead(answer.statusCode ?? 502, headersWhere(answer.headers, isKept));
+      pipeline(answer, response, () => {});
+    } catch (error) {
+      outgoing.destroy();
+      fail(error as Error);
+    }
+  });
+  response.on("close", () => response.writableFinished || outgoing.destroy());
+  // A body could carry a second request, to which the registry might apply the same credentials.
+  if (authorization) outgoing.end();
+  else incoming.pipe(outgoing);
+}
+
+/** It never rejects: a connection that fails is closed. */
+export async function relayToRegistry(client: Duplex, relay: RegistryRelay): Promise<void> {
+  const agent = agentFor(relay);
+  client.on("error", () => client.destroy()).on("close", () => agent.destroy());
+  let open = 0;
+  const server = createServer((incoming, response) => {
+    response.on("close", () => open--);
+    try {
+      if (++open > MAX_OPEN_REQUESTS) client.destroy();
+      else forward(relay, agent, incoming, response);
+    } catch {
+      response.writeHead(400, { connection: "close" }).end();
+    }
+  });
+  try {
+    const secureContext = await (await relay.authority)?.contextFor(targetOf(relay.origin).host);
+    if (client.destroyed) return;
+    const stream = secureContext ? new TLSSocket(client, { isServer: true, secureContext }) : client;
+    server.emit(
+      "connection",
+      stream.on("close", () => client.destroy()),
+    );
+    stream.resume();
+  } catch {
+    client.destroy();
+  }
+}
