@@ -78,6 +78,10 @@ export const SANDBOX_LIMITS = {
   fetch_redirects: 10, // Redirects that one `ctx.fetch` follows; more throws
   fetch_timeout_ms: 120_000, // The time for one `ctx.fetch`, with its redirects; a slower one throws
   fetches_in_flight: 16, // `ctx.fetch` requests that one job has running at once; more wait
+  package_cache_bytes: 5120 * MIB, // One project's package caches; larger ones are emptied at the next hourly check
+  package_caches_bytes: 20_480 * MIB, // All projects' package caches; past this, the least recently used are emptied
+  package_cache_idle_ms: 30 * 24 * 3_600_000, // How long a project's package caches may go unused; they are then removed
+  registry_requests_ahead: 32, // Unanswered requests on one connection to a registry with credentials; with more, it is closed
   secrets: 200, // Stored secrets; more are refused
   secret_min_chars: 4, // The shortest secret; a shorter one is refused
   secret_chars: 8 * KIB, // The longest secret; a longer one is refused

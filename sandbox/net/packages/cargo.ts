@@ -4,18 +4,9 @@ import { join, resolve } from "node:path";
 import { parse, stringify } from "smol-toml";
 import type { ManagerSettings } from "./manager-settings.ts";
 import { cargoRoutes } from "./routes.ts";
-import {
-  absolutePath,
-  inHome,
-  mapTables,
-  parsedTable,
-  picked,
-  type Table,
-  tableOf,
-  textOf,
-  words,
-} from "./user-files.ts";
+import { absolutePath, inHome, mapTables, picked, type Table, tableOf, textOf, words } from "./user-files.ts";
 
+const FILE = ".cargo/config.toml";
 const PASSED_KEYS = {
   net: ["offline", "git-fetch-with-cli"],
   http: ["timeout", "low-speed-limit", "multiplexing"],
@@ -35,7 +26,8 @@ const variableOf = (registry: string, key: string): string =>
 /** Notes an index or a git repository, and returns its URL as a jail may see it. */
 function addIndex(settings: ManagerSettings, value: unknown, token?: string): string | undefined {
   const [, kind = "", url = ""] = /^(sparse\+)?(.*)/s.exec(textOf(value) ?? "") ?? [];
-  const location = settings.addLocation(url, cargoRoutes, kind ? token : undefined);
+  // An index without `sparse+` is a git repository, and git's requests get no credentials.
+  const location = settings.addLocation(url, kind ? cargoRoutes : () => [], token);
   // Such as ssh://git@host/index. It is kept so that cargo still knows the registry's name.
   return location ? kind + location : /^(ssh|git):\/\/(git@)?[^@?]+$/.exec(url)?.[0];
 }
@@ -63,7 +55,7 @@ export function readCargo(settings: ManagerSettings): void {
   const home = absolutePath(process.env.CARGO_HOME) ?? inHome(".cargo");
   const [config = {}, credentials = {}] = ["config", "credentials"].map((name) => {
     const path = join(home, name);
-    return parsedTable(settings.read(existsSync(path) ? path : `${path}.toml`), parse);
+    return settings.readTable(existsSync(path) ? path : `${path}.toml`, parse, FILE);
   });
   settings.passVariables(PASSED_VARIABLES);
   settings.addCaFile(tableOf(config.http).cainfo);
@@ -81,13 +73,13 @@ export function readCargo(settings: ManagerSettings): void {
     name,
     picked(tableOf(config[name]), keys),
   ]);
-  settings.home_files[".cargo/config.toml"] = stringify({
+  settings.home_files[FILE] = stringify({
     ...Object.fromEntries(tables),
     source,
     registries,
   });
 
-  if (tableOf(source["crates-io"])["replace-with"]) return;
+  if (FILE in settings.broken_files || tableOf(source["crates-io"])["replace-with"]) return;
   const protocol =
     process.env[variableOf("crates-io", "PROTOCOL")] ?? tableOf(registries["crates-io"]).protocol;
   settings.addDefault("https://index.crates.io");

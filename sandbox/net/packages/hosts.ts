@@ -1,4 +1,4 @@
-import { showTarget, targetOf } from "../hosts.ts";
+import { parseHostRule, showTarget, targetOf } from "../hosts.ts";
 import { settingsOf } from "./user-settings.ts";
 
 export const PACKAGE_LISTS = ["@npm", "@pip", "@cargo", "@go"] as const;
@@ -17,7 +17,7 @@ const DOWNLOAD_HOSTS: Record<string, string> = {
 /** The hosts, each as `host:port`, that the user's own settings for a package manager lead to. */
 export function hostsOfList(list: PackageList): string[] {
   const hosts = settingsOf(list).registries.map((url) => showTarget(targetOf(url)));
-  // A URL may have a star in its host, which a list of hosts would read as a wildcard.
-  const named = hosts.filter((host) => !host.includes("*"));
+  // A URL's host may hold an unset ${VARIABLE}, or a star, which a list of hosts would read as a wildcard.
+  const named = hosts.filter((host) => parseHostRule(host)?.isWildcard === false);
   return [...new Set(named.flatMap((host) => [host, DOWNLOAD_HOSTS[host] ?? host]))];
 }

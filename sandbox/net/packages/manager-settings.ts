@@ -3,7 +3,7 @@ import { unescape as percentDecoded } from "node:querystring";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { type Login, netrcLogin, netrcPath } from "./netrc.ts";
 import type { Route, Routes } from "./routes.ts";
-import { absolutePath, picked, readText, textOf } from "./user-files.ts";
+import { absolutePath, picked, readText, type Table, tableOf, textOf } from "./user-files.ts";
 
 export interface Credential extends Route {
   origin: string;
@@ -34,11 +34,26 @@ export class ManagerSettings {
   /** The variables and the files of HOME that give a jail these settings. They hold no credential. */
   readonly env: Record<string, string> = {};
   readonly home_files: Record<string, string> = {};
+  /** What a jail gets in place of some of `home_files`, because the user's own file is broken. */
+  readonly broken_files: Record<string, string> = {};
 
   read(path: string): string {
     const text = readText(path);
     if (text) this.read_files.push(path);
     return text;
+  }
+
+  /**
+   * If the file is broken, so is the jail's file `inJail`. The manager then stops, as it does outside, where without
+   * its settings it would install from the public registry. The parser's message is left out: it may quote a token.
+   */
+  readTable(path: string, parse: (text: string) => unknown, inJail: string): Table {
+    try {
+      return tableOf(parse(this.read(path)));
+    } catch {
+      this.broken_files[inJail] = `Toolward: could not parse ${path}: mend it, and start a new plan\n`;
+      return {};
+    }
   }
 
   passVariables(names: string[]): void {

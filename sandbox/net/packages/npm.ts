@@ -2,14 +2,14 @@
 import { existsSync, realpathSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { parse, stringify } from "ini";
-import { parse as parseYaml, stringify as stringifyYaml } from "yaml";
+import { stringify as stringifyYaml } from "yaml";
 import { basicHeader, folderOf, type ManagerSettings, webUrl } from "./manager-settings.ts";
 import { npmRoutes } from "./routes.ts";
 import {
   absolutePath,
   inConfigHome,
   inHome,
-  parsedTable,
+  parseYaml,
   picked,
   type Table,
   tableOf,
@@ -44,7 +44,7 @@ const expanded = (text: string): string =>
   );
 
 function readNpmrc(settings: ManagerSettings, path: string): Table {
-  const entries = Object.entries(parsedTable(settings.read(path), parse));
+  const entries = Object.entries(parse(settings.read(path)));
   return Object.fromEntries(
     entries.map(([key, value]) => [expanded(key), typeof value === "string" ? expanded(value) : value]),
   );
@@ -115,7 +115,7 @@ function passed(settings: ManagerSettings, config: Table): Table {
 function readPnpm(settings: ManagerSettings): Table {
   const rc = readNpmrc(settings, inConfigHome("pnpm/rc"));
   const auth = readNpmrc(settings, inConfigHome("pnpm/auth.ini"));
-  const yaml = parsedTable(settings.read(inConfigHome("pnpm/config.yaml")), parseYaml);
+  const yaml = settings.readTable(inConfigHome("pnpm/config.yaml"), parseYaml, ".config/pnpm/config.yaml");
   const registries = Object.entries(tableOf(yaml.registries)).filter(([, url]) => webUrl(url));
   Object.assign(settings.home_files, {
     ".config/pnpm/rc": stringify({ ...passed(settings, rc), "store-dir": PNPM_STORE }),

@@ -16,12 +16,11 @@ import {
   type SecureContext,
   TLSSocket,
 } from "node:tls";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { targetOf } from "../hosts.ts";
 import type { Authority } from "./authority.ts";
 import { type TrustedCertificates, trustedCertificates } from "./trusted-certificates.ts";
 
-/** Requests that a client may send ahead of their answers. Past this its connection is closed. */
-const MAX_OPEN_REQUESTS = 32;
 const CONNECTION_HEADERS = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade|expect)$/;
 /** A request with credentials keeps only these. Others, such as X-HTTP-Method-Override, could change its meaning. */
 const DOWNLOAD_HEADERS =
@@ -129,7 +128,7 @@ export async function relayToRegistry(client: Duplex, relay: RegistryRelay): Pro
   const server = createServer((incoming, response) => {
     response.on("close", () => open--);
     try {
-      if (++open > MAX_OPEN_REQUESTS) client.destroy();
+      if (++open > SANDBOX_LIMITS.registry_requests_ahead) client.destroy();
       else forward(relay, agent, incoming, response);
     } catch {
       response.writeHead(400, { connection: "close" }).end();

@@ -18,10 +18,11 @@ const NPM_REST = new RegExp(
 
 export const npmRoutes: Routes = (under) => [{ under, rest: NPM_REST }];
 
-/** Files usually lie beside the index, and not below it. */
+/** Files usually lie beside the index. Only wheels count elsewhere, since a server offers source code as archives too. */
 export const pipRoutes: Routes = (under) => [
   { under, rest: /^([^/]+\/?)?$/ },
   { under: under.replace(/\/\+?simple\/$/, "/"), rest: /\.(whl|zip|tgz|tar\.(gz|bz2|xz))(\.metadata)?$/ },
+  { under: "/", rest: /\.whl(\.metadata)?$/ },
 ];
 
 export const cargoRoutes: Routes = (under) => [

@@ -1,7 +1,9 @@
-// Reads the user's own files of settings. One that is missing, broken or too large counts as empty.
+// Reads the user's own files of settings. One that is missing, unreadable or too large counts as empty.
 import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { parse } from "yaml";
 
 const MAX_FILE_BYTES = 4 * 2 ** 20;
 
@@ -12,21 +14,14 @@ export function readText(path: string): string {
     // Reading a FIFO would stop the daemon.
     const stats = statSync(path);
     if (!stats.isFile() || stats.size > MAX_FILE_BYTES) return "";
-    const bytes = readFileSync(path);
-    const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
-    return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, "\n").replaceAll("\0", "");
+    return legacyHookDecode(readFileSync(path)).replace(/\r\n?/g, "\n").replaceAll("\0", "");
   } catch {
     return "";
   }
 }
 
-export function parsedTable(text: string, parse: (text: string) => unknown): Table {
-  try {
-    return tableOf(text && parse(text));
-  } catch {
-    return {};
-  }
-}
+/** It prints no warning, since one would quote the file in the daemon's log. */
+export const parseYaml = (text: string): unknown => parse(text, { logLevel: "error", uniqueKeys: false });
 
 export const tableOf = (value: unknown): Table =>
   value && typeof value === "object" && !Array.isArray(value) ? (value as Table) : {};

@@ -8,7 +8,6 @@ import {
   absolutePath,
   inConfigDirs,
   inConfigHome,
-  parsedTable,
   picked,
   type Table,
   tableOf,
@@ -16,6 +15,7 @@ import {
   words,
 } from "./user-files.ts";
 
+const FILE = ".config/uv/uv.toml";
 const PASSED_KEYS = words(`
   no-index offline native-tls index-strategy resolution prerelease exclude-newer no-build compile-bytecode
   python-preference python-downloads`);
@@ -87,9 +87,9 @@ export function readUv(settings: ManagerSettings): void {
     });
     if (locations.length > 0) settings.env[variable] = locations.join(separator);
   }
-  const files = configFiles().map((path) => ({ path, table: parsedTable(settings.read(path), parse) }));
+  const files = configFiles().map((path) => ({ path, table: settings.readTable(path, parse, FILE) }));
   const top = merged(files.map(({ path, table }) => passed(settings, table, dirname(path))));
   const pip = merged(files.map(({ path, table }) => passed(settings, tableOf(table.pip), dirname(path))));
   // The cache is a mount of its own, so hard links from it fail, and uv would warn at each install.
-  settings.home_files[".config/uv/uv.toml"] = stringify({ ...top, "link-mode": "copy", pip });
+  settings.home_files[FILE] = stringify({ ...top, "link-mode": "copy", pip });
 }

@@ -1,9 +1,10 @@
 // The user's settings for Yarn 1 (.yarnrc) and for later Yarns (.yarnrc.yml).
-import { parse, stringify } from "yaml";
+import { stringify } from "yaml";
 import { base64, type ManagerSettings, webUrl } from "./manager-settings.ts";
 import { npmRoutes } from "./routes.ts";
-import { inHome, mapTables, parsedTable, picked, type Table, tableOf, textOf, words } from "./user-files.ts";
+import { inHome, mapTables, parseYaml, picked, type Table, tableOf, textOf, words } from "./user-files.ts";
 
+const FILE = ".yarnrc.yml";
 const PUBLIC_REGISTRY = "https://registry.yarnpkg.com";
 const PASSED_CLASSIC_KEYS = words("strict-ssl ignore-scripts ignore-engines save-prefix network-timeout");
 const PASSED_KEYS = words(`
@@ -42,9 +43,7 @@ function headerIn({ npmAuthToken, npmAuthIdent }: Table): string | undefined {
 /** Returns whether the settings replace the public registry. */
 function readModern(settings: ManagerSettings): boolean {
   const { YARN_NPM_REGISTRY_SERVER, YARN_NPM_AUTH_TOKEN, YARN_NPM_AUTH_IDENT } = process.env;
-  const config = parsedTable(settings.read(inHome(".yarnrc.yml")), (text) =>
-    parse(text, { logLevel: "error" }),
-  );
+  const config = settings.readTable(inHome(FILE), parseYaml, FILE);
   for (const file of [config.httpsCaFilePath, config.caFilePath]) settings.addCaFile(expanded(file));
   const serverOf = (table: Table): Table => ({
     npmRegistryServer: settings.addLocation(expanded(table.npmRegistryServer), npmRoutes, headerIn(table)),
@@ -62,7 +61,7 @@ function readModern(settings: ManagerSettings): boolean {
   }
   const plainHosts = [config.unsafeHttpWhitelist].flat().filter(textOf);
   const passed = { ...picked(config, PASSED_KEYS), ...main, npmScopes, unsafeHttpWhitelist: plainHosts };
-  settings.home_files[".yarnrc.yml"] = stringify({ ...passed, enableTelemetry: false });
+  settings.home_files[FILE] = stringify({ ...passed, enableTelemetry: false });
   const server = textOf(main.npmRegistryServer);
   if (server && YARN_NPM_REGISTRY_SERVER) settings.env.YARN_NPM_REGISTRY_SERVER = server;
   return Boolean(server);

@@ -7,8 +7,8 @@ import { trimCachesWhenDue } from "./trim-caches.ts";
 const SHOWN_AT = "/var/cache/toolward";
 
 /**
- * Where in HOME each manager keeps its downloads. Only these last: the folders around them hold settings, programs
- * and unpacked sources, through which one plan could run code in the next.
+ * Where in HOME each manager keeps its downloads. The folders around these do not last, since they hold settings and
+ * programs that would take effect in the next plan unasked.
  */
 const CACHES = {
   npm: ".npm/_cacache",

@@ -67,6 +67,6 @@ export const packageSettings: ContentsSource = async (request) => {
       ...(certificates.paths ?? []),
     ],
     env: Object.assign({}, ...managers.map(({ env }) => env), certificates.env),
-    home_files: Object.assign({}, ...managers.map(({ home_files }) => home_files)),
+    home_files: Object.assign({}, ...managers.flatMap((it) => [it.home_files, it.broken_files])),
   };
 };

@@ -4,17 +4,13 @@ import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { removeFolder } from "../../files/disk/disk.ts";
 import { systemPath } from "../spawn.ts";
 
-const LIMITS = {
-  project_bytes: 5 * 2 ** 30,
-  total_bytes: 20 * 2 ** 30,
-  unused_ms: 30 * 24 * 60 * 60 * 1000,
-  check_every_ms: 60 * 60 * 1000,
-  /** How long a starting jail waits for a check, so that its first install does not lose the cache halfway. */
-  wait_ms: 1000,
-};
+const CHECK_EVERY_MS = 60 * 60 * 1000;
+/** How long a starting jail waits for a check, so that its first install does not lose the cache halfway. */
+const WAIT_MS = 1000;
 
 const run = (program: string, args: string[]): Promise<{ stdout: string }> =>
   promisify(execFile)(program, args, { env: { PATH: systemPath() } });
@@ -40,14 +36,15 @@ async function empty(project: string): Promise<void> {
 }
 
 async function trim(projects: string): Promise<void> {
+  const { package_cache_bytes, package_caches_bytes, package_cache_idle_ms } = SANDBOX_LIMITS;
   const usedAt = async (path: string): Promise<number> => (await stat(path)).mtimeMs;
   const paths = (await readdir(projects)).map((name) => join(projects, name));
   const all = await Promise.all(paths.map(async (path) => ({ path, used_at: await usedAt(path) })));
   let total = 0;
   for (const { path, used_at } of all.sort((a, b) => b.used_at - a.used_at)) {
-    const isUnused = Date.now() - used_at > LIMITS.unused_ms;
+    const isUnused = Date.now() - used_at > package_cache_idle_ms;
     const bytes = isUnused ? 0 : await sizeOf(path);
-    if (isUnused || bytes > LIMITS.project_bytes || total + bytes > LIMITS.total_bytes) await empty(path);
+    if (isUnused || bytes > package_cache_bytes || total + bytes > package_caches_bytes) await empty(path);
     else total += bytes;
     // A jail may have started there meanwhile.
     if (isUnused && (await usedAt(path)) === used_at) await removeFolder(path);
@@ -58,8 +55,8 @@ let checked_at = Number.NEGATIVE_INFINITY;
 
 /** `projects` holds one folder for each project, whose time of change says when a jail last used it. */
 export async function trimCachesWhenDue(projects: string): Promise<void> {
-  if (performance.now() - checked_at < LIMITS.check_every_ms) return;
+  if (performance.now() - checked_at < CHECK_EVERY_MS) return;
   checked_at = performance.now();
   // What a failed check leaves is for the next one.
-  await Promise.race([trim(projects).catch(() => {}), sleep(LIMITS.wait_ms, undefined, { ref: false })]);
+  await Promise.race([trim(projects).catch(() => {}), sleep(WAIT_MS, undefined, { ref: false })]);
 }
