@@ -127,12 +127,17 @@ export async function relayToRegistry(client: Duplex, relay: RegistryRelay): Pro
   let open = 0;
   const server = createServer((incoming, response) => {
     response.on("close", () => open--);
-    try {
-      if (++open > SANDBOX_LIMITS.registry_requests_ahead) client.destroy();
-      else forward(relay, agent, incoming, response);
-    } catch {
-      response.writeHead(400, { connection: "close" }).end();
-    }
+    const send = (): void => {
+      try {
+        forward(relay, agent, incoming, response);
+      } catch {
+        response.writeHead(400, { connection: "close" }).end();
+      }
+    };
+    if (++open > SANDBOX_LIMITS.registry_requests_ahead) client.destroy();
+    else if (response.socket) send();
+    // A request that is sent ahead waits its turn, or it would open a connection of its own.
+    else response.once("socket", send);
   });
   try {
     const secureContext = await (await relay.authority)?.contextFor(targetOf(relay.origin).host);
