@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { startServer } from "./http.ts";
 import { scratch } from "./system.ts";
+import { sh } from "./workspace.ts";
 
 export const TOKEN = "the-users-own-token";
 
@@ -40,8 +41,18 @@ export async function modulesOf(user) {
   };
 }
 
-/** Serves `@acme/greet` below /npm/, to requests with `TOKEN` alone. `tls` is a certificate for localhost. */
-export async function startRegistry(tls = undefined) {
+/** A certificate for `host`, from an authority of the user's own. `file` holds the authority's. */
+export function officeCertificate(host) {
+  const cwd = scratch();
+  const request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes 2>/dev/null";
+  const server = `-addext subjectAltName=DNS:${host} -addext basicConstraints=CA:FALSE`;
+  sh(cwd, `${request} -keyout ca.key -out ca -subj /CN=Office`);
+  sh(cwd, `${request} -keyout key -out cert -subj /CN=${host} -CA ca -CAkey ca.key ${server}`);
+  return { key: sh(cwd, "cat key"), cert: sh(cwd, "cat cert"), file: join(cwd, "ca") };
+}
+
+/** Serves `@acme/greet` below /npm/, to requests with `TOKEN` alone. `tls` is a certificate for `host`. */
+export async function startRegistry(tls = undefined, host = "localhost") {
   const manifest = { name: "@acme/greet", version: "1.0.0" };
   const cwd = scratch({
     "package/package.json": JSON.stringify(manifest),
@@ -61,11 +72,12 @@ export async function startRegistry(tls = undefined) {
   const server = await startServer(
     {
       "/npm/@acme%2fgreet": guarded(packument),
+      "/npm/-/whoami": guarded(() => '{"username":"ann"}'),
       "/npm/@acme/greet/-/greet-1.0.0.tgz": guarded(() => tarball),
     },
     tls,
   );
-  const place = `//localhost:${server.port}/npm/`;
+  const place = `//${host}:${server.port}/npm/`;
   const base = (tls ? "https:" : "http:") + place;
   return Object.assign(server, { base, npmrc: `registry=${base}\n${place}:_authToken=${TOKEN}\n` });
 }
