@@ -1,28 +1,118 @@
-import { existsSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+// Shows the programs on the daemon's PATH, read-only, with what they need and without the credentials beside them.
+import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { isWithin } from "../../files/tree/paths.ts";
-import type { ContentsSource } from "./contents.ts";
-import { SYSTEM } from "./system.ts";
+import { type ContentsSource, JAIL_HOME, type ShownPath } from "./contents.ts";
+import { coverFor, findCredentials } from "./credentials.ts";
+import { Installations } from "./installations.ts";
+import { holdsAny, namesIn, realPathOf, routeTo } from "./machine-files.ts";
+import { writeOwnFile } from "./own-file.ts";
+import { PrivateFolders } from "./private-folders.ts";
+import { ShownSet } from "./shown-set.ts";
+import { systemView } from "./system.ts";
+import {
+  FOLDER_VARIABLES,
+  PREFIX_VARIABLES,
+  PYENV_FAMILY,
+  userSitePackages,
+  VERSION_VARIABLES,
+  type VersionManager,
+  versionManagers,
+} from "./version-managers.ts";
 
-/** A program's folder, with the libraries beside it. */
-function foldersOf(program: string): string[] {
-  const bin = dirname(realpathSync(program));
-  return [bin, join(bin, "../lib"), join(bin, "../include")].filter((folder) => !isWithin(folder, homedir()));
-}
+const USUAL_PATH = ["/usr/local/bin", "/usr/bin", "/bin"];
+/** The kernel's folders, and the Windows drives that WSL puts on PATH, where every file looks like a program. */
+const NEVER_SHOWN = /^\/(proc|sys|dev|mnt\/[a-z]\/(Windows|WINDOWS|Users|Program[^/]*))(\/|$)/;
+const MAX_WORKSPACE_ENTRIES = 200;
 
-export const toolchainContents: ContentsSource = async ({ settings }) => {
-  const folders = [...settings.own_programs.flatMap(foldersOf), ...settings.read_paths].filter(existsSync);
-  const path = [
-    dirname(process.execPath),
-    ...(process.env.PATH ?? "").split(delimiter),
-    "/usr/local/bin",
-    "/usr/bin",
-    "/bin",
-  ];
-  const isShown = (folder: string): boolean => [...SYSTEM, ...folders].some((it) => isWithin(it, folder));
+const foldersOf = (list = ""): string[] =>
+  list
+    .split(delimiter)
+    .filter(isAbsolute)
+    .map((folder) => resolve(folder));
+
+export const toolchainContents: ContentsSource = async ({ settings, workspace, folder }) => {
+  const isSecret = (path: string): boolean => isWithin(settings.home, path) || isWithin(JAIL_HOME, path);
+  const isInWorkspace = (path: string): boolean => workspace !== undefined && isWithin(workspace, path);
+  const isBarred = (path: string): boolean => isSecret(path) || isInWorkspace(path) || NEVER_SHOWN.test(path);
+  const shown = new ShownSet(systemView());
+  const folders = new PrivateFolders([settings.home, ...(workspace ? [workspace] : [])]);
+
+  // What the config names, and Toolward's own programs, come first, so that no limit leaves them out.
+  const named = settings.read_paths.flatMap((path) => routeTo(path, isSecret) ?? []);
+  for (const route of named) shown.add(route);
+  const own = new Installations(shown, folders, isSecret);
+  for (const program of settings.own_programs) own.addProgram(program);
+
+  const path = [...new Set([...foldersOf(process.env.PATH), ...USUAL_PATH])];
+  const installations = new Installations(shown, folders, isBarred);
+  const managers = versionManagers(path).filter((it) => isUsed(it, path) && routeTo(it.root, isBarred));
+  for (const { root, parts } of managers) installations.addParts(root, parts);
+  for (const entry of path) installations.addProgramFolder(entry);
+  for (const name of PREFIX_VARIABLES) installations.addPrefix(process.env[name] ?? "");
+  for (const environment of virtualEnvironments(workspace, path)) installations.addPythonOf(environment);
+
+  const isReachable = (it: string): boolean =>
+    isInWorkspace(realPathOf(it)) || (routeTo(it, isSecret) !== undefined && shown.showsPartOf(realPathOf(it)));
+  const isCoverable = (real: string): boolean => shown.shows(real) && !isBarred(real);
+  const credentials = findCredentials([...own.roots, ...installations.roots]).filter(
+    (it) => isCoverable(it) && !named.some(({ real }) => isWithin(it, real)),
+  );
+  const ownFolders = settings.own_programs.map((program) => dirname(realPathOf(program)));
   return {
-    paths: folders.filter((folder) => !isWithin(settings.home, realpathSync(folder))).map((at) => ({ at })),
-    env: { PATH: [...new Set(path)].filter(isShown).join(delimiter) },
+    paths: [
+      ...shown.paths.map((at) => ({ at })),
+      ...outermost(credentials).map((at) => coverFor(at, folder)),
+      ...idleRehashes(managers, path, folder).filter(({ at }) => isCoverable(at)),
+    ],
+    links: shown.links,
+    env: {
+      ...passedVariables(isReachable),
+      ...Object.fromEntries(managers.map(({ variable, root }) => [variable, root])),
+      // mise asks before it reads a project's settings, which may run code. In a jail that is harmless.
+      ...(workspace && managers.some(({ command }) => command === "mise")
+        ? { MISE_TRUSTED_CONFIG_PATHS: workspace }
+        : {}),
+      PATH: [...new Set([...path.filter(isReachable), ...ownFolders])].join(delimiter),
+    },
+    home_files: Object.assign(
+      userSitePackages((real) => shown.shows(real)),
+      ...managers.map((manager) => manager.homeFiles?.()),
+    ),
   };
 };
+
+const isUsed = ({ command, root }: VersionManager, path: string[]): boolean =>
+  isAbsolute(root) && path.some((folder) => isWithin(root, folder) || holdsAny(folder, [command]));
+
+const outermost = (paths: string[]): string[] =>
+  paths.filter((path) => !paths.some((other) => other !== path && isWithin(other, path)));
+
+/** The workspace's virtual environments: those in its top two levels, and an activated one. */
+function virtualEnvironments(workspace: string | undefined, path: string[]): string[] {
+  if (workspace === undefined) return [];
+  const top = [".venv", ...namesIn(workspace).slice(0, MAX_WORKSPACE_ENTRIES)].map((it) => join(workspace, it));
+  const activated = path.map(dirname).filter((folder) => isWithin(workspace, folder));
+  const candidates = new Set([...top, ...top.map((folder) => join(folder, ".venv")), ...activated]);
+  return [...candidates].filter((folder) => holdsAny(folder, ["pyvenv.cfg"]));
+}
+
+/** pyenv rewrites its shims after each `pip install`, and fails if it cannot. In a jail that step does nothing. */
+function idleRehashes(managers: VersionManager[], path: string[], folder: string): ShownPath[] {
+  return managers
+    .filter(({ command }) => PYENV_FAMILY.includes(command))
+    .flatMap(({ command, root }) => {
+      const programs = [join(root, "libexec"), ...path].flatMap((it) => routeTo(join(it, command)) ?? []);
+      const scripts = programs.flatMap(({ real }) => routeTo(`${real}-rehash`)?.real ?? []);
+      return [...new Set(scripts)];
+    })
+    .map((at) => ({ at, source: writeOwnFile(folder, "rehash", "#!/bin/sh\n", 0o755) }));
+}
+
+function passedVariables(isReachable: (folder: string) => boolean): Record<string, string> {
+  const versions = Object.entries(process.env).filter(([name]) => VERSION_VARIABLES.test(name));
+  const folders = FOLDER_VARIABLES.map((name) => [
+    name,
+    foldersOf(process.env[name]).filter(isReachable).join(delimiter),
+  ]);
+  return Object.fromEntries([...versions, ...folders].filter(([, value]) => value));
+}
