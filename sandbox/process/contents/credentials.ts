@@ -20,9 +20,7 @@ const CREDENTIALS = [
 ];
 
 /** Folders that hold further installations, and how many levels down those lie. */
-const NESTED = new Map(
-  Object.entries({ versions: 1, envs: 1, python: 1, installs: 2, Cellar: 2, tools: 3 }),
-);
+const NESTED = new Map(Object.entries({ versions: 1, envs: 1, python: 1, installs: 2, Cellar: 2, tools: 3 }));
 const SYSTEM_ROOTS = ["/usr", "/usr/local", "/usr/share/nodejs", "/etc", "/opt"];
 
 function foldersBelow(folder: string, levels: number): string[] {

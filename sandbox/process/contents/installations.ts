@@ -119,7 +119,9 @@ export class Installations {
    * counts only if it leads to a Python beside its standard library, and no link there is followed.
    */
   addPythonOf(environment: string): void {
-    const home = /^home *= *(\/.*)$/m.exec(headOf(join(environment, "pyvenv.cfg"), SCRIPT_HEAD_BYTES))?.[1]?.trim();
+    const home = /^home *= *(\/.*)$/m
+      .exec(headOf(join(environment, "pyvenv.cfg"), SCRIPT_HEAD_BYTES))?.[1]
+      ?.trim();
     // The environment's own links come first. They lie where `isBarred` may forbid a route to pass.
     const links = routeTo(join(environment, "bin/python"))?.links ?? [];
     const targets = links.map(([at, target]) => resolve(dirname(at), target));
@@ -149,5 +151,7 @@ export class Installations {
 
 function hasStandardLibrary(prefix: string): boolean {
   const modules = namesIn(join(prefix, "lib")).map((name) => join(prefix, "lib", name, "os.py"));
-  return modules.some((path) => /\/(python|pypy)[\d.]+t?\/os\.py$/.test(path) && routeTo(path)?.real === path);
+  return modules.some(
+    (path) => /\/(python|pypy)[\d.]+t?\/os\.py$/.test(path) && routeTo(path)?.real === path,
+  );
 }

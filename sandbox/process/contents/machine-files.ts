@@ -1,5 +1,14 @@
 // Looks at the machine's files. What is missing or unreadable is no error here: a jail simply goes without it.
-import { closeSync, lstatSync, openSync, readdirSync, readlinkSync, readSync, type Stats, statSync } from "node:fs";
+import {
+  closeSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readlinkSync,
+  readSync,
+  type Stats,
+  statSync,
+} from "node:fs";
 import { isAbsolute, join } from "node:path";
 
 /** As many as the kernel follows in one path. */

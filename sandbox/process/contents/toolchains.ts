@@ -52,7 +52,8 @@ export const toolchainContents: ContentsSource = async ({ settings, workspace, f
   for (const environment of virtualEnvironments(workspace, path)) installations.addPythonOf(environment);
 
   const isReachable = (it: string): boolean =>
-    isInWorkspace(realPathOf(it)) || (routeTo(it, isSecret) !== undefined && shown.showsPartOf(realPathOf(it)));
+    isInWorkspace(realPathOf(it)) ||
+    (routeTo(it, isSecret) !== undefined && shown.showsPartOf(realPathOf(it)));
   const isCoverable = (real: string): boolean => shown.shows(real) && !isBarred(real);
   const credentials = findCredentials([...own.roots, ...installations.roots]).filter(
     (it) => isCoverable(it) && !named.some(({ real }) => isWithin(it, real)),
@@ -90,7 +91,9 @@ const outermost = (paths: string[]): string[] =>
 /** The workspace's virtual environments: those in its top two levels, and an activated one. */
 function virtualEnvironments(workspace: string | undefined, path: string[]): string[] {
   if (workspace === undefined) return [];
-  const top = [".venv", ...namesIn(workspace).slice(0, MAX_WORKSPACE_ENTRIES)].map((it) => join(workspace, it));
+  const top = [".venv", ...namesIn(workspace).slice(0, MAX_WORKSPACE_ENTRIES)].map((it) =>
+    join(workspace, it),
+  );
   const activated = path.map(dirname).filter((folder) => isWithin(workspace, folder));
   const candidates = new Set([...top, ...top.map((folder) => join(folder, ".venv")), ...activated]);
   return [...candidates].filter((folder) => holdsAny(folder, ["pyvenv.cfg"]));

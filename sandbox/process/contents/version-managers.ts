@@ -46,7 +46,9 @@ function miseVersions(): Record<string, string> {
   const versionOf = (tool: unknown): unknown =>
     Array.isArray(tool) ? tool.map(versionOf) : ((tool as { version?: unknown }).version ?? String(tool));
   try {
-    const settings = parse(headOf(MISE_GLOBAL_CONFIG_FILE || join(folder, "config.toml"), MAX_SETTINGS_BYTES));
+    const settings = parse(
+      headOf(MISE_GLOBAL_CONFIG_FILE || join(folder, "config.toml"), MAX_SETTINGS_BYTES),
+    );
     const tools = Object.entries(settings.tools ?? {}).map(([name, tool]) => [name, versionOf(tool)]);
     return { ".config/mise/config.toml": stringify({ tools: Object.fromEntries(tools) }) };
   } catch {
