@@ -4,15 +4,11 @@ import { messageOf } from "../../runtime/base/errors.ts";
 import { type Config, configSchema, loadConfig } from "../../runtime/config/config.ts";
 import type { Machine, OutsideProgram } from "../../runtime/config/machine.ts";
 import { hasRoom } from "../../sandbox/files/disk/disk.ts";
-import { runCommand } from "../../sandbox/process/command.ts";
-import { probeMachine } from "../daemon/programs.ts";
+import { appArmorRemedy, isAppArmorRefusal } from "../../sandbox/process/bubblewrap/apparmor.ts";
+import { findBubblewrap, probeMachine } from "../daemon/programs.ts";
 import { Home } from "../home.ts";
-
-export interface DoctorCheck {
-  name: string;
-  result: "ok" | "warn" | "fail";
-  detail: string;
-}
+import { comparePrograms } from "./compare-programs.ts";
+import { type DoctorCheck, outputOf } from "./doctor-check.ts";
 
 const check = (
   name: string,
@@ -36,7 +32,8 @@ export async function checkMachine(workspace: string): Promise<DoctorCheck[]> {
   } catch (error) {
     configProblem = messageOf(error);
   }
-  const machine = await probeMachine(homePath, config);
+  const bubblewrap = findBubblewrap();
+  const machine = await probeMachine(homePath, config, bubblewrap);
   const missing = config.jail.read_paths.filter((path) => !existsSync(path));
   const overlayProblem = await machine.overlayProblem(realpathSync(workspace));
   return [
@@ -47,7 +44,11 @@ export async function checkMachine(workspace: string): Promise<DoctorCheck[]> {
     found("bubblewrap", machine.programs.bubblewrap),
     ...(typeof machine.jail === "string"
       ? [check("jail", machine.jail, "")]
-      : await tryJail(machine, homePath)),
+      : [
+          ...(await tryJail(machine, homePath)),
+          ...(await comparePrograms(machine, realpathSync(workspace))),
+        ]),
+    ...checkAppArmor(machine, bubblewrap),
     check(
       "jail.read_paths",
       missing.length > 0 && `${missing.join(", ")} does not exist`,
@@ -63,43 +64,24 @@ export async function checkMachine(workspace: string): Promise<DoctorCheck[]> {
   ];
 }
 
+/** `preferred` is the bubblewrap that was tried first. */
+function checkAppArmor({ jail, programs }: Machine, { path }: OutsideProgram): DoctorCheck[] {
+  const isRefused = typeof jail === "string" ? isAppArmorRefusal(jail) : programs.bubblewrap.path !== path;
+  if (!path || !isRefused) return [];
+  const detail = `${path} may not make user namespaces`;
+  return [{ name: "apparmor", result: "warn", detail, remedy: appArmorRemedy(realpathSync(path)) }];
+}
+
 /** Runs commands in a real jail, to see what they can reach. */
 async function tryJail(machine: Machine, home: string): Promise<DoctorCheck[]> {
   await using test = await machine.openTemporaryJail();
-  const inJail = async (script: string): Promise<string> => {
-    const limits = {
-      timeout_ms: 10_000,
-      memory_mb: 256,
-      session: "doctor",
-      signal: new AbortController().signal,
-    };
-    const argv = ["/bin/sh", "-c", script, home];
-    const { stdout } = await runCommand(test.jail, {
-      argv,
-      confinement: {},
-      cwd: ".",
-      env: {},
-      stdin: "",
-      onOutput() {},
-      ...limits,
-    });
-    return stdout.trim().replaceAll("\n", " ");
-  };
-  const routes = await inJail("tail -n +2 /proc/net/route");
-  const seen = await inJail('ls -A "$0"');
-  const toolchains = await inJail(
-    "for it in bash git node python3 cc make cargo go java; do command -v $it >/dev/null && echo $it; done",
-  );
+  const inJail = async (...argv: string[]): Promise<string> =>
+    (await outputOf(test.jail, argv)).stdout.trim();
+  const routes = await inJail("tail", "-n", "+2", "/proc/net/route");
+  const seen = await inJail("ls", "-A", home);
   return [
     check("jail", undefined, "starts"),
     check("jail: network", routes && "a command has a route to the network", "none"),
     check("jail: home", seen && "a command can see the Toolward home", "hidden"),
-    check(
-      "jail: programs",
-      !toolchains.includes("git") &&
-        `git is not among them (${toolchains}); add its folder to jail.read_paths`,
-      toolchains,
-      "warn",
-    ),
   ];
 }

@@ -1,7 +1,9 @@
+import { realpathSync } from "node:fs";
 import { messageOf } from "../../runtime/base/errors.ts";
 import type { Config } from "../../runtime/config/config.ts";
 import { Machine, type OutsideProgram } from "../../runtime/config/machine.ts";
-import { BUBBLEWRAP, RIPGREP, requireProgram } from "../launcher/programs.js";
+import { isAppArmorRefusal } from "../../sandbox/process/bubblewrap/apparmor.ts";
+import { BUBBLEWRAP, findOnPath, RIPGREP, requireProgram } from "../launcher/programs.js";
 
 function find(program: typeof RIPGREP): OutsideProgram {
   try {
@@ -11,11 +13,27 @@ function find(program: typeof RIPGREP): OutsideProgram {
   }
 }
 
+export function findBubblewrap(): OutsideProgram {
+  return process.platform === "linux"
+    ? find(BUBBLEWRAP)
+    : { remedy: "The jail needs Linux: run Toolward in a Linux virtual machine." };
+}
+
 /** Finds or installs ripgrep and bubblewrap, and tests what the jail can do on this machine. */
-export function probeMachine(home: string, config: Config): Promise<Machine> {
-  const bubblewrap =
-    process.platform === "linux"
-      ? find(BUBBLEWRAP)
-      : { remedy: "The jail needs Linux: run Toolward in a Linux virtual machine." };
-  return Machine.probe(home, config, { ripgrep: find(RIPGREP), bubblewrap });
+export async function probeMachine(
+  home: string,
+  config: Config,
+  bubblewrap = findBubblewrap(),
+): Promise<Machine> {
+  const ripgrep = find(RIPGREP);
+  const first = await Machine.probe(home, config, { ripgrep, bubblewrap });
+  if (!bubblewrap.path || typeof first.jail !== "string" || !isAppArmorRefusal(first.jail)) return first;
+  // AppArmor allows a program by its path, so the system's bubblewrap may run where another may not.
+  const tried = [realpathSync(bubblewrap.path)];
+  for (let path = findOnPath(BUBBLEWRAP, tried); path; path = findOnPath(BUBBLEWRAP, tried)) {
+    const machine = await Machine.probe(home, config, { ripgrep, bubblewrap: { path } });
+    if (typeof machine.jail !== "string") return machine;
+    tried.push(realpathSync(path));
+  }
+  return first;
 }

@@ -33,10 +33,10 @@ export const RIPGREP = {
 
 /** @type {ProgramSpec} */
 export const BUBBLEWRAP = {
-  title: "bubblewrap 0.11",
+  title: "bubblewrap 0.8",
   command: "bwrap",
   condaSpec: "bubblewrap>=0.11",
-  oldest: [0, 11],
+  oldest: [0, 8],
   remedy: "install your system's bubblewrap package if it is that new",
 };
 
@@ -51,10 +51,21 @@ const cache = cacheFolder();
 export function requireProgram(program) {
   const cached = join(cache, program.command, "bin", program.command);
   if (existsSync(cached)) return realpathSync(cached);
-  const found = onPath(program.command).find((path) => isNewEnough(path, program));
+  const found = findOnPath(program);
   if (found) return found;
   install(program);
   return realpathSync(cached);
+}
+
+/**
+ * The first copy of the program on PATH that is new enough.
+ * @param {ProgramSpec} program
+ * @param {string[]} except the real paths of copies to pass over
+ */
+export function findOnPath(program, except = []) {
+  return onPath(program.command).find(
+    (path) => !except.includes(realpathSync(path)) && isNewEnough(path, program),
+  );
 }
 
 /** @param {string} command */

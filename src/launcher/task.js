@@ -9,7 +9,7 @@ import { emitTypes } from "./types.js";
 
 /** @type {Record<string, string[][]>} The script's own arguments go to its last command. */
 const TASKS = {
-  start: [["node", "src/launcher/toolward.js", "serve", "--link"]],
+  start: [[process.execPath, "src/launcher/toolward.js", "serve", "--link"]],
   test: [["vitest", "run"]],
   "test:quick": [["vitest", "run", "--config", "test/vitest.quick.js"]],
   "test:clients": [["vitest", "run", "--config", "test/clients/vitest.config.js"]],
@@ -25,7 +25,9 @@ const TASKS = {
 
 /** @param {string[]} command */
 async function run([program = "", ...args]) {
-  const child = spawn(program, args, { cwd: root, env: checkoutEnv(), stdio: "inherit" });
+  // The daemon keeps the user's PATH, which its jails get.
+  const env = name === "start" ? process.env : checkoutEnv();
+  const child = spawn(program, args, { cwd: root, env, stdio: "inherit" });
   for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM"]))
     process.on(signal, () => child.kill(signal));
   const [code] = await once(child, "exit");

@@ -34,7 +34,7 @@ export class Bubblewrap implements Launcher {
       return launcher;
     } catch (error) {
       throw new Error(
-        `bubblewrap cannot start a jail (${(error as Error).message}). Allow unprivileged user namespaces: on Ubuntu, with an AppArmor profile for ${bubblewrap}; in Docker, with --security-opt seccomp=unconfined.`,
+        `${bubblewrap} cannot start a jail (${(error as Error).message}). Allow unprivileged user namespaces: on Ubuntu, with the AppArmor profile that \`toolward doctor\` prints; in Docker, with --security-opt seccomp=unconfined.`,
       );
     }
   }

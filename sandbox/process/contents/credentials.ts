@@ -1,7 +1,7 @@
 // Finds the credentials that lie in installations, so that a jail can cover them.
 import { basename, join } from "node:path";
 import type { ShownPath } from "./contents.ts";
-import { namesIn, routeTo, statOf } from "./machine-files.ts";
+import { isProgram, namesIn, routeTo, statOf } from "./machine-files.ts";
 import { writeOwnFile } from "./own-file.ts";
 
 const MAX_SEARCHED_FOLDERS = 2000;
@@ -9,7 +9,17 @@ const MAX_SEARCHED_FOLDERS = 2000;
 /** Files and folders that may hold a token or a password, from the top of an installation. */
 const CREDENTIALS = [
   ...["credentials", "credentials.toml", "credentials.json", "auth.json", "auth.toml", "corefx/cryptography"],
-  ...[".env", ".env.local", ".envrc", ".netrc", ".git-credentials", ".git/config", "etc/gitconfig"],
+  ...[
+    ".env",
+    ".env.local",
+    ".envrc",
+    ".netrc",
+    ".git-credentials",
+    ".ssh",
+    ".aws",
+    ".git/config",
+    "etc/gitconfig",
+  ],
   ...[".npmrc", "npmrc", "etc/npmrc", "etc/yarnrc", "lib/node_modules/npm/npmrc", "node_modules/npm/npmrc"],
   ...["pip.conf", "etc/pip.conf", ".pypirc", "uv.toml", "uv-receipt.toml", "etc/jupyter", "etc/gemrc"],
   ...[".condarc", "condarc", "condarc.d", ".mambarc", "etc/conda/.condarc", "etc/conda/condarc"],
@@ -18,6 +28,9 @@ const CREDENTIALS = [
   ...["conf/settings.xml", "libexec/conf/settings.xml", "maven/settings.xml", "gradle.properties"],
   ...["conf/management/jmxremote.password", "management/jmxremote.password"],
 ];
+
+/** In a folder of PATH: a hidden file, or a name that speaks of a secret or of settings. */
+const SECRET_NAME = /^\.|token|secret|passw|credential|^auth\b|^config\b|^id_|\.(env|key|pem|p12|pfx)$/i;
 
 /** Folders that hold further installations, and how many levels down those lie. */
 const NESTED = new Map(Object.entries({ versions: 1, envs: 1, python: 1, installs: 2, Cellar: 2, tools: 3 }));
@@ -53,6 +66,18 @@ export function findCredentials(roots: Iterable<string>): string[] {
     }
   }
   return [...found];
+}
+
+/** The files in a folder of PATH that are no programs, and that look secret by their name or their mode. */
+export function secretsBesidePrograms(folder: string): string[] {
+  const isOwnersOnly = (mode = 0): boolean => (mode & 0o044) === 0;
+  // Under a strict umask, every file is its owner's only.
+  const doesModeTell = !isOwnersOnly(statOf(folder)?.mode);
+  return namesIn(folder).flatMap((name) => {
+    const stat = statOf(join(folder, name));
+    if (!stat?.isFile() || isProgram(stat)) return [];
+    return SECRET_NAME.test(name) || (doesModeTell && isOwnersOnly(stat.mode)) ? join(folder, name) : [];
+  });
 }
 
 /** Shows an empty file or folder in place of a credential. `folder` is for the empty files. */

@@ -1,6 +1,6 @@
 // Follows programs to the files that they need: through links, shebangs and wrapper scripts, to their installations.
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { headOf, holdsAny, namesIn, type Route, routeTo, statOf } from "./machine-files.ts";
+import { headOf, holdsAny, isProgram, namesIn, type Route, routeTo, statOf } from "./machine-files.ts";
 import type { PrivateFolders } from "./private-folders.ts";
 import type { ShownSet } from "./shown-set.ts";
 
@@ -21,11 +21,6 @@ const SYSTEM_PROGRAMS = /^\/(usr\/s?bin$|s?bin$|(nix|gnu)\/store\/)/;
 /** The interpreter of a script, and each program that it hands over to by an absolute path. */
 const NAMED_PROGRAM = /^#!\s*(\/\S+)|\bexec'?\s+(?:"(\/[^"\n]+)"|'(\/[^'\n]+)'|(\/\S+))/g;
 
-function isProgram(real: string): boolean {
-  const stat = statOf(real);
-  return Boolean(stat?.isFile() && stat.mode & 0o111);
-}
-
 function programsNamedBy(file: string): string[] {
   const text = headOf(file, SCRIPT_HEAD_BYTES);
   return text.startsWith("#!") ? [...text.matchAll(NAMED_PROGRAM)].map((it) => it.slice(1).join("")) : [];
@@ -34,6 +29,8 @@ function programsNamedBy(file: string): string[] {
 export class Installations {
   /** The real paths of the installations and program folders that were found. Credentials are looked for there. */
   readonly roots = new Set<string>();
+  /** The real paths of the folders of PATH that are shown whole. */
+  readonly programFolders = new Set<string>();
   readonly #shown: ShownSet;
   readonly #folders: PrivateFolders;
   readonly #isBarred: (path: string) => boolean;
@@ -58,6 +55,7 @@ export class Installations {
     if (!isPrivate) {
       this.#shown.add(route);
       this.roots.add(folder);
+      this.programFolders.add(folder);
     }
     this.#addPrefixOf(folder);
     const programs = namesIn(folder).slice(0, MAX_PROGRAMS_IN_FOLDER);
@@ -69,7 +67,7 @@ export class Installations {
   /** Returns whether `path` leads to a program. A link to any other file shows nothing. */
   addProgram(path: string): boolean {
     const route = this.#routeTo(path);
-    if (!route || !isProgram(route.real)) return false;
+    if (!route || !isProgram(statOf(route.real))) return false;
     this.#shown.add(route);
     if (this.#seenPrograms.has(route.real)) return true;
     this.#seenPrograms.add(route.real);
@@ -127,7 +125,8 @@ export class Installations {
     const targets = links.map(([at, target]) => resolve(dirname(at), target));
     for (const python of [...targets, ...(home ? [join(home, "python3")] : [])]) {
       const route = this.#routeTo(python);
-      if (!route || !isProgram(route.real) || !/\/bin\/(python|pypy)[\d.]*t?$/.test(route.real)) continue;
+      if (!route || !isProgram(statOf(route.real)) || !/\/bin\/(python|pypy)[\d.]*t?$/.test(route.real))
+        continue;
       const prefix = dirname(dirname(route.real));
       if (!hasStandardLibrary(prefix) || this.#folders.isPrivate(prefix)) continue;
       this.#shown.addLinks(route.links);

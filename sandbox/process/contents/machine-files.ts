@@ -9,13 +9,15 @@ import {
   type Stats,
   statSync,
 } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
+import { dependOn } from "./search-cache.ts";
 
 /** As many as the kernel follows in one path. */
 const MAX_LINKS = 40;
 
 /** Undefined if the path is missing, or cannot be looked at. A last link is not followed. */
 export function statOf(path: string): Stats | undefined {
+  dependOn(`${dirname(path)}/`);
   try {
     return lstatSync(path, { throwIfNoEntry: false });
   } catch {
@@ -25,6 +27,8 @@ export function statOf(path: string): Stats | undefined {
 
 /** Empty if the folder cannot be read. */
 export function namesIn(folder: string): string[] {
+  // With the slash, a link to a folder is followed.
+  dependOn(`${folder}/`);
   try {
     return readdirSync(folder);
   } catch {
@@ -37,6 +41,7 @@ export const holdsAny = (folder: string, names: string[]): boolean =>
 
 /** The start of a file's text. Empty for anything but a regular file, since reading a pipe or a device may never end. */
 export function headOf(file: string, max_bytes: number): string {
+  dependOn(file);
   try {
     const stat = statSync(file);
     if (!stat.isFile()) return "";
@@ -47,6 +52,16 @@ export function headOf(file: string, max_bytes: number): string {
     return "";
   }
 }
+
+function targetOf(link: string): string | undefined {
+  try {
+    return readlinkSync(link);
+  } catch {
+    return undefined;
+  }
+}
+
+export const isProgram = (stat: Stats | undefined): boolean => Boolean(stat?.isFile() && stat.mode & 0o111);
 
 export interface Route {
   /** The real path at which the route ends. */
@@ -66,7 +81,8 @@ export function routeTo(path: string, isBarred = (_: string) => false): Route | 
     const stat = isBarred(next) ? undefined : statOf(next);
     if (!stat || links.length > MAX_LINKS) return undefined;
     if (stat.isSymbolicLink()) {
-      const target = readlinkSync(next);
+      const target = targetOf(next);
+      if (target === undefined) return undefined;
       links.push([next, target]);
       names.unshift(...target.split("/"));
       if (isAbsolute(target)) real = "/";

@@ -1,6 +1,6 @@
 // Tells the folders that hold the user's own files from those that hold an installed program.
 import { homedir, tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { isWithin } from "../../files/tree/paths.ts";
 import { holdsAny, realPathOf } from "./machine-files.ts";
 
@@ -41,10 +41,10 @@ export class PrivateFolders {
     return this.isBroad(folder) || holdsAny(folder, PROJECT_MARKS);
   }
 
-  /** Version managers are often git clones themselves, in hidden folders such as ~/.nvm. Those do not count. */
+  /** Version managers are often git clones themselves, in hidden folders such as ~/.nvm or ~/.config/nvm. Those do not count. */
   isInRepository(path: string): boolean {
     for (let folder = dirname(path); !this.isBroad(folder); folder = dirname(folder))
-      if (!basename(folder).startsWith(".") && holdsAny(folder, REPOSITORY_MARKS)) return true;
+      if (!folder.includes("/.") && holdsAny(folder, REPOSITORY_MARKS)) return true;
     return false;
   }
 }

@@ -1,12 +1,14 @@
 // Shows the programs on the daemon's PATH, read-only, with what they need and without the credentials beside them.
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { isWithin } from "../../files/tree/paths.ts";
-import { type ContentsSource, JAIL_HOME, type ShownPath } from "./contents.ts";
-import { coverFor, findCredentials } from "./credentials.ts";
+import type { JailSettings } from "../launcher.ts";
+import { type ContentsSource, JAIL_HOME, type JailContents } from "./contents.ts";
+import { coverFor, findCredentials, secretsBesidePrograms } from "./credentials.ts";
 import { Installations } from "./installations.ts";
 import { holdsAny, namesIn, realPathOf, routeTo } from "./machine-files.ts";
 import { writeOwnFile } from "./own-file.ts";
 import { PrivateFolders } from "./private-folders.ts";
+import { SearchCache } from "./search-cache.ts";
 import { ShownSet } from "./shown-set.ts";
 import { systemView } from "./system.ts";
 import {
@@ -30,7 +32,37 @@ const foldersOf = (list = ""): string[] =>
     .filter(isAbsolute)
     .map((folder) => resolve(folder));
 
+/** What a jail needs for the programs on PATH. Paths are real ones. */
+interface Toolchains extends Pick<JailContents, "links" | "env"> {
+  shown: string[];
+  credentials: string[];
+  rehashScripts: string[];
+  managers: VersionManager[];
+  sitePackages: Record<string, string>;
+}
+
+const searches = new SearchCache<Toolchains>();
+
 export const toolchainContents: ContentsSource = async ({ settings, workspace, folder }) => {
+  const found = searches.get(JSON.stringify([settings, workspace]), () =>
+    findToolchains(settings, workspace),
+  );
+  return {
+    paths: [
+      ...found.shown.map((at) => ({ at })),
+      ...found.credentials.map((at) => coverFor(at, folder)),
+      ...found.rehashScripts.map((at) => ({
+        at,
+        source: writeOwnFile(folder, "rehash", "#!/bin/sh\n", 0o755),
+      })),
+    ],
+    links: found.links,
+    env: found.env,
+    home_files: Object.assign({}, found.sitePackages, ...found.managers.map((it) => it.homeFiles?.())),
+  };
+};
+
+function findToolchains(settings: JailSettings, workspace: string | undefined): Toolchains {
   const isSecret = (path: string): boolean => isWithin(settings.home, path) || isWithin(JAIL_HOME, path);
   const isInWorkspace = (path: string): boolean => workspace !== undefined && isWithin(workspace, path);
   const isBarred = (path: string): boolean => isSecret(path) || isInWorkspace(path) || NEVER_SHOWN.test(path);
@@ -45,7 +77,7 @@ export const toolchainContents: ContentsSource = async ({ settings, workspace, f
 
   const path = [...new Set([...foldersOf(process.env.PATH), ...USUAL_PATH])];
   const installations = new Installations(shown, folders, isBarred);
-  const managers = versionManagers(path).filter((it) => isUsed(it, path) && routeTo(it.root, isBarred));
+  const managers = versionManagers(path).filter((it) => isUsed(it, path) && routeTo(it.root, isSecret));
   for (const { root, parts } of managers) installations.addParts(root, parts);
   for (const entry of path) installations.addProgramFolder(entry);
   for (const name of PREFIX_VARIABLES) installations.addPrefix(process.env[name] ?? "");
@@ -55,32 +87,29 @@ export const toolchainContents: ContentsSource = async ({ settings, workspace, f
     isInWorkspace(realPathOf(it)) ||
     (routeTo(it, isSecret) !== undefined && shown.showsPartOf(realPathOf(it)));
   const isCoverable = (real: string): boolean => shown.shows(real) && !isBarred(real);
-  const credentials = findCredentials([...own.roots, ...installations.roots]).filter(
-    (it) => isCoverable(it) && !named.some(({ real }) => isWithin(it, real)),
-  );
+  // The config may name a credential, or a file in a folder of them, on purpose.
+  const credentials = [
+    ...findCredentials([...own.roots, ...installations.roots]),
+    ...installations.programFolders.values().flatMap(secretsBesidePrograms),
+  ].filter((it) => isCoverable(it) && !named.some(({ real }) => isWithin(it, real)));
   const ownFolders = settings.own_programs.map((program) => dirname(realPathOf(program)));
+  const usesMise = managers.some(({ command }) => command === "mise");
   return {
-    paths: [
-      ...shown.paths.map((at) => ({ at })),
-      ...outermost(credentials).map((at) => coverFor(at, folder)),
-      ...idleRehashes(managers, path, folder).filter(({ at }) => isCoverable(at)),
-    ],
+    shown: shown.paths,
+    credentials: outermost([...new Set(credentials)]),
+    rehashScripts: rehashScripts(managers, path).filter(isCoverable),
+    managers,
+    sitePackages: userSitePackages((real) => shown.shows(real)),
     links: shown.links,
     env: {
       ...passedVariables(isReachable),
       ...Object.fromEntries(managers.map(({ variable, root }) => [variable, root])),
       // mise asks before it reads a project's settings, which may run code. In a jail that is harmless.
-      ...(workspace && managers.some(({ command }) => command === "mise")
-        ? { MISE_TRUSTED_CONFIG_PATHS: workspace }
-        : {}),
+      ...(workspace && usesMise ? { MISE_TRUSTED_CONFIG_PATHS: workspace } : {}),
       PATH: [...new Set([...path.filter(isReachable), ...ownFolders])].join(delimiter),
     },
-    home_files: Object.assign(
-      userSitePackages((real) => shown.shows(real)),
-      ...managers.map((manager) => manager.homeFiles?.()),
-    ),
   };
-};
+}
 
 const isUsed = ({ command, root }: VersionManager, path: string[]): boolean =>
   isAbsolute(root) && path.some((folder) => isWithin(root, folder) || holdsAny(folder, [command]));
@@ -99,16 +128,14 @@ function virtualEnvironments(workspace: string | undefined, path: string[]): str
   return [...candidates].filter((folder) => holdsAny(folder, ["pyvenv.cfg"]));
 }
 
-/** pyenv rewrites its shims after each `pip install`, and fails if it cannot. In a jail that step does nothing. */
-function idleRehashes(managers: VersionManager[], path: string[], folder: string): ShownPath[] {
+/** pyenv rewrites its shims after each `pip install`, and fails if it cannot. In a jail these scripts do nothing. */
+function rehashScripts(managers: VersionManager[], path: string[]): string[] {
   return managers
     .filter(({ command }) => PYENV_FAMILY.includes(command))
     .flatMap(({ command, root }) => {
       const programs = [join(root, "libexec"), ...path].flatMap((it) => routeTo(join(it, command)) ?? []);
-      const scripts = programs.flatMap(({ real }) => routeTo(`${real}-rehash`)?.real ?? []);
-      return [...new Set(scripts)];
-    })
-    .map((at) => ({ at, source: writeOwnFile(folder, "rehash", "#!/bin/sh\n", 0o755) }));
+      return [...new Set(programs.flatMap(({ real }) => routeTo(`${real}-rehash`)?.real ?? []))];
+    });
 }
 
 function passedVariables(isReachable: (folder: string) => boolean): Record<string, string> {
