@@ -71,7 +71,7 @@ function differenceOf(outside: Answer, inside: Answer): string | undefined {
   if (inside.hasRun && inside.line === outside.line) return undefined;
   if (!inside.path || (inside.hasRun && inside.path !== outside.path)) {
     const found = inside.path ? `runs ${inside.path} (${inside.line})` : "has none";
-    return `yours is ${outside.path} (${outside.line}), but the jail ${found}. Add ${dirname(outside.path)} to jail.read_paths, or move the program out of the Toolward home`;
+    return `yours is ${outside.path} (${outside.line}), but the jail ${found}. Move it out of the Toolward home if it lies there, or else add ${dirname(outside.path)} to jail.read_paths`;
   }
   return `${outside.path} says "${outside.line}", but in the jail it ${inside.hasRun ? "says" : "fails with"} "${inside.line}". ${NEEDS}`;
 }

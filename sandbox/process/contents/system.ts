@@ -19,7 +19,7 @@ const VERSIONED_ETC = /^(java|python3|ld-musl-)/;
 /** Each mount slows every command down, so these files are copied into one folder, and /etc has links to them. */
 const COPIED_ETC = [
   ...["os-release", "debian_version", "lsb-release", "ld.so.conf", "services", "protocols", "timezone"],
-  ...["inputrc", "locale.alias", "mime.types", "shells"],
+  ...["inputrc", "locale.alias", "mime.types", "shells", "manpath.config"],
 ];
 const OWN_ETC = "/var/lib/toolward/etc";
 

@@ -78,7 +78,7 @@ export function versionManagers(path: string[]): VersionManager[] {
         ["bin", "libexec", "plugins", `${name}.d`, "shims", "versions", "version"],
       ),
     ),
-    manager("rustup", "RUSTUP_HOME", join(home, ".rustup"), ["toolchains", "settings.toml"]),
+    manager("rustup", "RUSTUP_HOME", join(home, ".rustup"), ["toolchains", "settings.toml", "update-hashes"]),
     manager("uv", "UV_PYTHON_INSTALL_DIR", join(data, "uv/python"), ["."]),
     manager("volta", "VOLTA_HOME", join(home, ".volta"), ["bin", "tools", "layout.v3", "layout.v4"]),
     {
