@@ -1,4 +1,3 @@
-import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { authorityForJails } from "../../net/packages/credentials.ts";
 import {
@@ -8,6 +7,7 @@ import {
 } from "../../net/packages/trusted-certificates.ts";
 import { readText } from "../../net/packages/user-files.ts";
 import type { ContentsSource } from "./contents.ts";
+import { writeOwnFile } from "./own-file.ts";
 
 const SHOWN_AT = "/var/lib/toolward/certificates";
 
@@ -21,9 +21,8 @@ export const certificateContents: ContentsSource = async ({ folder }) => {
   const added = [...own, ...(await authorityForJails())];
   if (added.length === 0) return {};
   const source = join(folder, "certificates");
-  mkdirSync(source, { recursive: true });
-  writeFileSync(join(source, "added.pem"), added.join(""));
-  writeFileSync(join(source, "all.pem"), [...new Set([...system, ...added])].join(""));
+  writeOwnFile(source, "added.pem", added.join(""));
+  writeOwnFile(source, "all.pem", [...new Set([...system, ...added])].join(""));
   return {
     paths: [{ at: SHOWN_AT, source }],
     env: {
