@@ -72,6 +72,7 @@ export async function startRegistry(tls = undefined, host = "localhost") {
   const server = await startServer(
     {
       "/npm/@acme%2fgreet": guarded(packument),
+      "/npm/@acme%2Fgreet": guarded(packument),
       "/npm/-/whoami": guarded(() => '{"username":"ann"}'),
       "/npm/@acme/greet/-/greet-1.0.0.tgz": guarded(() => tarball),
     },

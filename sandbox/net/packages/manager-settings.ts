@@ -36,6 +36,11 @@ export class ManagerSettings {
   readonly home_files: Record<string, string> = {};
   /** What a jail gets in place of some of `home_files`, because the user's own file is broken. */
   readonly broken_files: Record<string, string> = {};
+  readonly #usesNetrc: boolean;
+
+  constructor(usesNetrc: boolean) {
+    this.#usesNetrc = usesNetrc;
+  }
 
   read(path: string): string {
     const text = readText(path);
@@ -92,7 +97,8 @@ export class ManagerSettings {
       username || password
         ? { user: percentDecoded(username), password: percentDecoded(password) }
         : undefined;
-    const login = written ?? (header ? undefined : netrcLogin(this.read(netrcPath()), url.hostname));
+    const netrc = this.#usesNetrc && !header ? this.read(netrcPath()) : "";
+    const login = written ?? netrcLogin(netrc, url.hostname);
     const authorization = login ? basicHeader(login) : header;
     const bare = new URL(url.origin + url.pathname);
     this.registries.push(bare);

@@ -11,13 +11,14 @@ const FRESH_MS = 2000;
 
 const READERS = { "@npm": [readNpm], "@pip": [readPip, readUv], "@cargo": [readCargo], "@go": [readGo] };
 type List = keyof typeof READERS;
+const LISTS_WITH_NETRC: List[] = ["@pip", "@go"];
 
 const cache = new Map<List, { settings: ManagerSettings; read_at: number }>();
 
 export function settingsOf(list: List): ManagerSettings {
   const cached = cache.get(list);
   if (cached && performance.now() - cached.read_at < FRESH_MS) return cached.settings;
-  const settings = new ManagerSettings();
+  const settings = new ManagerSettings(LISTS_WITH_NETRC.includes(list));
   for (const read of READERS[list]) {
     try {
       read(settings);

@@ -9,6 +9,14 @@ const PUBLIC_REGISTRY = "https://registry.yarnpkg.com";
 const PASSED_CLASSIC_KEYS = words("strict-ssl ignore-scripts ignore-engines save-prefix network-timeout");
 const PASSED_KEYS = words(`
   enableStrictSsl enableScripts enableGlobalCache nodeLinker defaultSemverRangePrefix httpTimeout npmMinimalAgeGate`);
+/** Unless it is named, Yarn 1 keeps root's cache outside HOME. */
+const CLASSIC_JAIL_LINES = '--cache-folder ".cache/yarn"\ndisable-self-update-check true\n';
+/** Later Yarns ignore the usual variables for a proxy, unless their settings name them. */
+const JAIL_SETTINGS = {
+  httpProxy: `\${HTTP_PROXY:-}`,
+  httpsProxy: `\${HTTPS_PROXY:-}`,
+  enableTelemetry: false,
+};
 
 /** Returns whether the settings replace the public registry. */
 function readClassic(settings: ManagerSettings): boolean {
@@ -22,7 +30,7 @@ function readClassic(settings: ManagerSettings): boolean {
   const written = entries.map(
     ([key, it]) => `"${key}" ${/^(true|false|\d+)$/.test(`${it}`) ? it : `"${it}"`}\n`,
   );
-  settings.home_files[".yarnrc"] = `${written.join("")}disable-self-update-check true\n`;
+  settings.home_files[".yarnrc"] = written.join("") + CLASSIC_JAIL_LINES;
   const variable = settings.addLocation(process.env.YARN_REGISTRY, npmRoutes);
   if (variable) settings.env.YARN_REGISTRY = variable;
   return Boolean(variable ?? config.registry);
@@ -61,7 +69,7 @@ function readModern(settings: ManagerSettings): boolean {
   }
   const plainHosts = [config.unsafeHttpWhitelist].flat().filter(textOf);
   const passed = { ...picked(config, PASSED_KEYS), ...main, npmScopes, unsafeHttpWhitelist: plainHosts };
-  settings.home_files[FILE] = stringify({ ...passed, enableTelemetry: false });
+  settings.home_files[FILE] = stringify({ ...passed, ...JAIL_SETTINGS });
   const server = textOf(main.npmRegistryServer);
   if (server && YARN_NPM_REGISTRY_SERVER) settings.env.YARN_NPM_REGISTRY_SERVER = server;
   return Boolean(server);

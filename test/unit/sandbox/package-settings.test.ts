@@ -59,7 +59,8 @@ test.each([
 });
 
 test("npm's mirror takes the public registry's place, and each registry has its own credentials", async () => {
-  const { hosts, inJail, headerFor } = await read("@npm", { ".npmrc": NPMRC }, { MIRROR_TOKEN: "secret1" });
+  const files = { ".npmrc": NPMRC, ".netrc": "machine mirror.example login pip password secret4" };
+  const { hosts, inJail, headerFor } = await read("@npm", files, { MIRROR_TOKEN: "secret1" });
   expect(hosts).toEqual(["mirror.example:443", "acme.example:8443"]);
   expect(inJail[".npmrc"]).toContain("save-exact=true\nregistry=https://mirror.example/npm\n@acme:registry=");
   expect(headerFor("https://mirror.example/npm/left-pad")).toBe("Bearer secret1");
