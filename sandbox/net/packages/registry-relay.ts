@@ -19,14 +19,8 @@ import {
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { targetOf } from "../hosts.ts";
 import type { Authority } from "./authority.ts";
+import { CONNECTION_HEADERS, DOWNLOAD_HEADERS, LOGIN_HEADERS } from "./headers.ts";
 import { type TrustedCertificates, trustedCertificates } from "./trusted-certificates.ts";
-
-const CONNECTION_HEADERS = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade|expect)$/;
-/** A request with credentials keeps only these. Others, such as X-HTTP-Method-Override, could change its meaning. */
-const DOWNLOAD_HEADERS =
-  /^(accept(-encoding)?|user-agent|range|if-[\w-]+|cache-control|pragma|cargo-protocol|npm-[\w-]+)$/;
-/** These could hand the jail a session in place of the credentials. */
-const SESSION_HEADERS = /^(set-cookie2?|authorization|authentication-info)$/;
 
 export interface RegistryRelay {
   /** Every request goes here, whatever host it names. */
@@ -105,7 +99,7 @@ function forward(
   };
   outgoing.on("error", fail).on("response", (answer) => {
     const isKept = (name: string): boolean =>
-      name !== "transfer-encoding" && !(authorization && SESSION_HEADERS.test(name));
+      name !== "transfer-encoding" && !(authorization && LOGIN_HEADERS.test(name));
     try {
       response.writeHead(answer.statusCode ?? 502, headersWhere(answer.headers, isKept));
       pipeline(answer, response, () => {});

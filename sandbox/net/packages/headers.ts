@@ -1,0 +1,9 @@
+// The headers that are held back from a request that the daemon passes on, and from its answer.
+
+/** These are about one connection, and not about the message. */
+export const CONNECTION_HEADERS = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade|expect)$/i;
+/** A request with credentials keeps only these. Others, such as X-HTTP-Method-Override, could change its meaning. */
+export const DOWNLOAD_HEADERS =
+  /^(accept(-encoding)?|user-agent|range|if-[\w-]+|cache-control|pragma|cargo-protocol|npm-[\w-]+)$/i;
+/** These could hand the jail a login in place of the credentials. */
+export const LOGIN_HEADERS = /^(set-cookie2?|authorization|authentication-info)$/i;
