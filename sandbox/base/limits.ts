@@ -89,8 +89,8 @@ export const SANDBOX_LIMITS = {
   registry_requests_ahead: 32, // Unanswered requests on one connection to a registry with credentials; with more, it is closed
   proxy_connections_per_plan: 256, // Connections that a plan's jail has open to the proxy and to named ports, and also those to one forwarded port; more are refused
   proxy_connections: 2048, // Connections that all jails have open; more are refused. The last eighth is kept for sessions that have none
-  proxy_head_bytes: 64 * KIB, // The address and headers of a request to the proxy; more is refused
-  proxy_pipelined_requests: 32, // Unanswered requests on one connection to the proxy; more ends it
+  proxy_head_bytes: 64 * KIB, // The address and headers of a request to the proxy, and the headers of a plain HTTP answer; more is refused
+  proxy_pipelined_requests: 32, // Requests sent ahead on one connection to the proxy, of which the first is answered; more ends it at once
   proxy_connect_ms: 30_000, // The time that an allowed host has to accept a connection; after it, the connection fails
   recorded_hosts: 500, // Different hosts that a plan reaches, and also those that it is refused; further hosts are refused, and not recorded
   blocked_hosts: 20, // Hosts in one program's `blocked_hosts`; further ones are left out, and raise no approval

@@ -1,6 +1,6 @@
 // Serves the connections that a jail makes: to the proxy, as HTTP or CONNECT, or to a named loopback port.
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage } from "node:http";
 import type { Socket } from "node:net";
 import { type Duplex, duplexPair } from "node:stream";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
@@ -16,10 +16,7 @@ export type RouteFinder = (target: Target, isPlainHttp: boolean) => Promise<Rout
 
 interface Client {
   routeTo: RouteFinder;
-  /** Its requests that have no answer yet. */
-  open: number;
-  /** Resolves when the last of them is answered. */
-  answered: Promise<void>;
+  requests: number;
 }
 
 const HTTP_PORT = 80;
@@ -28,20 +25,20 @@ const MAX_NAME_CHARS = 253;
 const clients = new WeakMap<Duplex, Client>();
 
 /** It only reads the connections that it is handed, and listens nowhere. */
-const server = createServer({ maxHeaderSize: SANDBOX_LIMITS.proxy_head_bytes, requireHostHeader: false })
-  .on("request", (incoming: IncomingMessage, response: ServerResponse) =>
-    inTurn(incoming.socket, async ({ routeTo }) => {
+const server = createServer({ maxHeaderSize: SANDBOX_LIMITS.proxy_head_bytes, requireHostHeader: false, })
+  .on("request", (incoming: IncomingMessage) =>
+    serveFirst(incoming.socket, async (routeTo) => {
       try {
         const { url, target } = addressOf(incoming);
-        await forward(incoming, response, url, await routeTo(target, true));
+        await forward(incoming, url, await routeTo(target, true));
       } catch (error) {
-        if (response.headersSent) incoming.socket.destroy();
-        else throw error;
+        incoming.unpipe().resume();
+        throw error;
       }
     }),
   )
   .on("upgrade", (incoming: IncomingMessage, socket: Duplex, early: Buffer) =>
-    inTurn(socket, async ({ routeTo }) => {
+    serveFirst(socket, async (routeTo) => {
       const { url, target } = addressOf(incoming);
       const far = await (await routeTo(target, true)).openTunnel();
       far.write(Buffer.concat([upgradeHead(incoming, url), early]));
@@ -50,7 +47,7 @@ const server = createServer({ maxHeaderSize: SANDBOX_LIMITS.proxy_head_bytes, re
   )
   .on("connect", ({ url = "" }: IncomingMessage, socket: Duplex, early: Buffer) => {
     if (early.length > 0) socket.unshift(early);
-    inTurn(socket, async ({ routeTo }) => {
+    serveFirst(socket, async (routeTo) => {
       const target = checkedTarget(url);
       const route = await routeTo(target, target.port === HTTP_PORT);
       if (serveWithCredentials(socket, target, () => route.openTunnel())) return;
@@ -64,7 +61,7 @@ const server = createServer({ maxHeaderSize: SANDBOX_LIMITS.proxy_head_bytes, re
       code === "HPE_HEADER_OVERFLOW"
         ? new ProxyError(431, `a request's headers are limited to ${SANDBOX_LIMITS.proxy_head_bytes} bytes.`)
         : new ProxyError(400, "this is an HTTP proxy, and that was not an HTTP request.");
-    if (clients.get(socket)?.open) socket.destroy();
+    if (clients.get(socket)?.requests) socket.destroy();
     else refuse(socket, error);
   });
 
@@ -82,17 +79,11 @@ function addressOf(incoming: IncomingMessage): { url: URL; target: Target } {
   return { url, target: checkedTarget(showTarget(targetOf(url))) };
 }
 
-/** A connection's requests are served one after another, so that it never costs more than one to the outside. */
-function inTurn(socket: Duplex, serve: (client: Client) => Promise<void>): void {
+/** The first answer ends a connection. A client that has sent more requests ahead then sends them again. */
+function serveFirst(socket: Duplex, serve: (routeTo: RouteFinder) => Promise<void>): void {
   const client = clients.get(socket);
-  if (!client || ++client.open > SANDBOX_LIMITS.proxy_pipelined_requests) {
-    socket.destroy();
-    return;
-  }
-  client.answered = client.answered
-    .then(() => (socket.writable ? serve(client) : undefined))
-    .catch((error) => refuse(socket, error))
-    .finally(() => client.open--);
+  if (!client || ++client.requests > SANDBOX_LIMITS.proxy_pipelined_requests) socket.destroy();
+  else if (client.requests === 1) serve(client.routeTo).catch((error) => refuse(socket, error));
 }
 
 /** Answers with the reason and ends the connection. Unread input would make the kernel drop the answer. */
@@ -102,7 +93,7 @@ export function refuse(socket: Duplex, error: unknown): void {
 }
 
 export function serveProxy(socket: Socket, routeTo: RouteFinder): void {
-  clients.set(socket, { routeTo, open: 0, answered: Promise.resolve() });
+  clients.set(socket, { routeTo, requests: 0 });
   server.emit("connection", socket);
 }
 

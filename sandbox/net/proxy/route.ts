@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
-import { connect, isIP, type LookupFunction, type Socket } from "node:net";
+import { isIP, type LookupFunction, type Socket } from "node:net";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { showTarget, type Target } from "../hosts.ts";
 import { ProxyError } from "./proxy-error.ts";
+import { connectForSplice } from "./splice.ts";
 import type { UpstreamProxy } from "./upstream-proxy.ts";
 
 /** The way to a target that has passed the checks. */
@@ -58,7 +59,7 @@ export class Route {
     // Imported at first use, so that the daemon starts sooner.
     const socket = isSecure
       ? (await import("node:tls")).connect({ ...options, ...(!isIP(host) && { servername: host }) })
-      : connect(this.upstream ? options : { ...options, lookup });
+      : connectForSplice(this.upstream ? options : { ...options, lookup });
     socket.on("error", () => {});
     try {
       await once(socket, isSecure ? "secureConnect" : "connect", { signal });

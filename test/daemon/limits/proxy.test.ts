@@ -42,7 +42,7 @@ test("a request to the proxy is bounded in size, and in how many are sent ahead"
     const get = (headers = "") => "GET ${server.url}/ HTTP/1.1\\r\\n" + headers + "\\r\\n";
     for (const count of [${ahead}, ${ahead} + 1])
       console.log((await answerTo(get().repeat(count - 1) + get("connection: close\\r\\n"))).split("200 OK").length - 1);`);
-  expect(stdout).toBe(`403\n431\n${ahead}\n0\n`);
+  expect(stdout).toBe(`403\n431\n1\n0\n`);
 });
 
 test("a jail that tries host after host fills neither the log nor the inbox", async () => {

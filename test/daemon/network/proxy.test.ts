@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
 import { localhostCertificate, startServer } from "../../support/http.ts";
 import { agentWith, startOffline, startTcpServer } from "../../support/jail-network.ts";
+import { startRegistry, TOKEN, userWith } from "../../support/packages.ts";
 import { outputUntil, start } from "../../support/processes.ts";
 
 function commandOf(pid) {
@@ -37,9 +38,7 @@ test("an allowed host is reached by plain HTTP, by a tunnel and by Node's fetch,
   const chunked = await agent.shell(`echo piece | curl -sS -T - ${url}/put`);
   expect(JSON.parse(chunked)).toMatchObject({ method: "PUT", body: "piece\n" });
   expect(await agent.shell(`curl -sS -p ${url}/tunnel`)).toContain('"/tunnel"');
-  expect(await agent.shell(`curl -sS -w '%{num_connects}' -o /dev/null -o /dev/null ${url}/1 ${url}/2`)).toBe(
-    "10",
-  );
+  expect(await agent.shell(`curl -sS ${url}/1 ${url}/2`)).toMatch(/"\/1".*"\/2"/);
   const fetched = await agent.node(`console.log((await (await fetch("${url}/node")).json()).url)`);
   expect(fetched).toEqual({ exit_code: 0, stdout: "/node\n", stderr: "" });
 
@@ -59,9 +58,42 @@ test("TLS runs from end to end, and a large download arrives whole", async () =>
   const agent = await agentWith(daemon, [`localhost:${secure.port}`, plain.host]);
   await agent.write("cert", `${tls.cert}`);
   const digest = createHash("sha1").update(body).digest("hex");
-  for (const way of ["--noproxy ''", ""])
+  for (const way of ["--noproxy ''", "--noproxy '' --limit-rate 30M", ""])
     for (const url of [`https://localhost:${secure.port}`, plain.url])
       expect(await agent.shell(`curl -sS --cacert cert ${way} ${url}/big | sha1sum`)).toContain(digest);
+});
+
+test("a plain answer passes back however it is framed, and a missing one is explained", async () => {
+  const answers = {
+    "/chunked": "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nch\r\n3\r\nunk\r\n0\r\n\r\n",
+    "/hints": "HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nfinal",
+    "/old": "HTTP/1.0 200 OK\n\nuntil closed",
+    "/cut": "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\ncut",
+    "/none": "",
+    "/long": `HTTP/1.1 200 OK\r\nX: ${"x".repeat(100_000)}`,
+  };
+  const server = await startTcpServer((socket) => socket.once("data", (head) => socket.end(answers[`${head}`.split(" ")[1]])));
+  const agent = await agentWith(await startOffline(), [server.host]);
+  const commands = Object.keys(answers).map((path) => `echo $(curl -s --noproxy '' http://${server.host}${path}; echo " $?")`);
+  expect((await agent.shell(commands.join("; "))).trim().split("\n")).toEqual([
+    "chunk 0",
+    "final 0",
+    "until closed 0",
+    "cut 18",
+    `Toolward: ${server.host} gave no answer (it closed the connection). 0`,
+    `Toolward: ${server.host} gave no answer (its headers are too long). 0`,
+  ]);
+});
+
+test("a registry of the user's may lie at any address, and gets credentials that the jail never sees", async () => {
+  const registry = await startRegistry(undefined, "mirror.test");
+  const daemon = await startOffline({ env: userWith({ ".npmrc": registry.npmrc }) });
+  const agent = await agentWith(daemon, ["@npm"]);
+  const shown = await agent.shell(`curl -sSfi -X GET -d smuggled -H 'X-Other: 1' ${registry.base}@acme%2fgreet`);
+  expect(shown).toContain('"@acme/greet"');
+  expect(shown).not.toContain(TOKEN);
+  const [{ headers, body }] = registry.requests;
+  expect([headers["x-other"], `${body}`]).toEqual([undefined, ""]);
 });
 
 test("a request to switch protocols reaches the host, and both directions then flow", async () => {
