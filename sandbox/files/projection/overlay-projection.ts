@@ -12,6 +12,7 @@ import { onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import { nodeAt, type TreeNode } from "../tree/tree.ts";
 import { Projection, type Transition, type Version } from "./projection.ts";
 import { byDescriptor, type ScanOptions } from "./scan.ts";
+import { WatchedFiles } from "./watched-files.ts";
 
 /** In an overlay, a 0:0 character device hides what is beneath it. */
 const WHITEOUT: TreeNode = { type: "other" };
@@ -28,6 +29,7 @@ const attributes = () => import("@napi-rs/xattr");
  * plan's changes, and not with the workspace.
  */
 export class OverlayProjection extends Projection {
+  readonly #watched = new WatchedFiles();
   #overlay: Overlay | undefined;
   #whiteouts = 0;
   #whiteoutFile: Promise<string> | undefined;
@@ -46,8 +48,10 @@ export class OverlayProjection extends Projection {
   }
 
   /** Whiteouts take the place of opaque folders, which would also hide the files that the user adds later. */
-  override async rebuild(tree: StagedTree): Promise<void> {
-    await super.rebuild(tree);
+  override async rebuild(tree: StagedTree): Promise<boolean> {
+    const hadChanges = await super.rebuild(tree);
+    // The overlay remembers the files that were just removed from under it, and they take space until it forgets.
+    if (hadChanges && this.#overlay?.isMounted) await this.#overlay.refresh();
     const { removeAttributeSync } = await attributes();
     for (const [path, found] of this.found) {
       if (!found.isOpaque) continue;
@@ -58,11 +62,22 @@ export class OverlayProjection extends Projection {
         // A read-only folder cannot be changed, and stays opaque.
       }
     }
+    return hadChanges;
+  }
+
+  override releaseWatches(): void {
+    this.#watched.release();
   }
 
   override async remove(): Promise<void> {
+    this.releaseWatches();
     await this.#overlay?.unmount();
     await super.remove();
+  }
+
+  protected override keepWatchesOn({ workspace }: StagedTree, file: TreePath): void {
+    if (this.#overlay?.isMounted && unlessDenied(() => nodeAt(workspace, file))?.type === "file")
+      this.#watched.keep(this.#overlay.path, file);
   }
 
   protected get livePath(): string {
