@@ -1,7 +1,7 @@
 // Follows programs to the files that they need: through links, shebangs and wrapper scripts, to their installations.
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { headOf, holdsAny, isProgram, namesIn, type Route, routeTo, statOf } from "./machine-files.ts";
-import type { PrivateFolders } from "./private-folders.ts";
+import { holdsRepository, type PrivateFolders } from "./private-folders.ts";
 import type { ShownSet } from "./shown-set.ts";
 
 const MAX_PROGRAMS_IN_FOLDER = 2000;
@@ -51,7 +51,7 @@ export class Installations {
     const folder = route.real;
     this.#shown.addLinks(route.links);
     if (SYSTEM_PROGRAMS.test(folder)) return;
-    const isPrivate = this.#folders.isPrivate(folder);
+    const isPrivate = this.#folders.isPrivate(folder) || holdsRepository(folder);
     if (!isPrivate) {
       this.#shown.add(route);
       this.roots.add(folder);

@@ -2,7 +2,7 @@
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { isWithin } from "../../files/tree/paths.ts";
-import { holdsAny, realPathOf } from "./machine-files.ts";
+import { holdsAny, namesIn, realPathOf, statOf } from "./machine-files.ts";
 
 const BROAD_IN_HOME = [
   ...[".local", ".local/share", ".local/state", ".config", ".cache", ".var"],
@@ -17,6 +17,11 @@ const PROJECT_MARKS = [
   ...["package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "Gemfile", "composer.json"],
   ...["pom.xml", "build.gradle", "build.gradle.kts", "mix.exs", "CMakeLists.txt", "Makefile"],
 ];
+
+export const holdsRepository = (folder: string): boolean =>
+  namesIn(folder)
+    .map((name) => join(folder, name))
+    .some((path) => statOf(path)?.isDirectory() && holdsAny(path, REPOSITORY_MARKS));
 
 /** Its methods take real paths. */
 export class PrivateFolders {

@@ -24,7 +24,9 @@ export class ShownSet {
   }
 
   addLinks(links: Route["links"]): void {
-    for (const [at, target] of links) if (!this.shows(at)) this.#links.set(at, target);
+    // Programs can write directly in /tmp, so a link there could not be trusted to stay.
+    for (const [at, target] of links)
+      if (!this.shows(at) && dirname(at) !== "/tmp") this.#links.set(at, target);
   }
 
   shows(real: string): boolean {

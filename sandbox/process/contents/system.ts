@@ -21,7 +21,7 @@ const COPIED_ETC = [
   ...["os-release", "debian_version", "lsb-release", "ld.so.conf", "services", "protocols", "timezone"],
   ...["inputrc", "locale.alias", "mime.types", "shells", "manpath.config"],
 ];
-const OWN_ETC = "/var/lib/toolward/etc";
+const OWN_ETC = "/run/toolward-etc";
 
 const LOCAL_TIME = "/etc/localtime";
 const HOST_NAME = "toolward";

@@ -1,13 +1,13 @@
 // The programs on the user's PATH run in the jail, and the files around them stay out of it.
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { addToHome, compileProgram, copyPython, userHome } from "../../support/user-home.ts";
 import { agentIn, sh, startInWorkspace } from "../../support/workspace.ts";
 
 const says = (text) => `#!/bin/sh\necho ${text}`;
 /** Every file below `home` that the jail can read the word SECRET from. */
-const leaks = (agent, home) => agent.shell(`grep -rls SECRET ${home}; true`);
+const leaks = (agent, home) => agent.shell(`grep -rlsI SECRET ${home}; true`);
 
 test("the user's Node from nvm comes before Toolward's, with its packages and headers, read-only", async () => {
   const version = ".config/nvm/versions/node/v18.1.0";
@@ -125,15 +125,22 @@ test("a PATH that names the home, a project or the Toolward home shows programs 
       "project/lib/source": "SECRET",
       "project/scripts/linked": says("linked"),
       "project/bin/built": says("built"),
+      "code/run": says("run"),
+      "code/other/.git/HEAD": "SECRET",
       ".toolward/bin/planted": says("SECRET"),
     },
-    [".", "bin", "project/bin", ".toolward", ".toolward/bin", "missing"],
+    [".", "bin", "project/bin", "code", ".toolward", ".toolward/bin", "missing"],
   );
   chmodSync(join(home, "bin/owners-only"), 0o600);
-  const options = { env: { ...env, PATH: `/::relative:${env.PATH}` }, home: join(home, ".toolward") };
+  symlinkSync(home, `${home}-link`);
+  onTestFinished(() => rmSync(`${home}-link`));
+  const options = {
+    env: { ...env, PATH: `/::relative:${home}-link/bin:${env.PATH}` },
+    home: join(home, ".toolward"),
+  };
   const { agent } = await startInWorkspace({}, options);
-  expect(await agent.shell(`loose; linked; built; ls -A ${home}`)).toBe(
-    "loose\nlinked\nbuilt\nbin\nloose\nproject\n",
+  expect(await agent.shell(`loose; linked; built; run; ls -A ${home}`)).toBe(
+    "loose\nlinked\nbuilt\nrun\nbin\ncode\nloose\nproject\n",
   );
   expect(await leaks(agent, home)).toBe("");
 });
