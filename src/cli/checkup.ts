@@ -4,7 +4,7 @@ import { messageOf } from "../../runtime/base/errors.ts";
 import { type Config, configSchema, loadConfig } from "../../runtime/config/config.ts";
 import type { Machine, OutsideProgram } from "../../runtime/config/machine.ts";
 import { hasRoom } from "../../sandbox/files/disk/disk.ts";
-import { appArmorRemedy, isAppArmorRefusal } from "../../sandbox/process/bubblewrap/apparmor.ts";
+import { appArmorRemedy, isAppArmorRefusal } from "../daemon/apparmor.ts";
 import { findBubblewrap, probeMachine } from "../daemon/programs.ts";
 import { Home } from "../home.ts";
 import { comparePrograms } from "./compare-programs.ts";

@@ -2,8 +2,8 @@ import { realpathSync } from "node:fs";
 import { messageOf } from "../../runtime/base/errors.ts";
 import type { Config } from "../../runtime/config/config.ts";
 import { Machine, type OutsideProgram } from "../../runtime/config/machine.ts";
-import { isAppArmorRefusal } from "../../sandbox/process/bubblewrap/apparmor.ts";
 import { BUBBLEWRAP, findOnPath, RIPGREP, requireProgram } from "../launcher/programs.js";
+import { isAppArmorRefusal } from "./apparmor.ts";
 
 function find(program: typeof RIPGREP): OutsideProgram {
   try {
