@@ -46,7 +46,7 @@ export const configSchema = z.strictObject({
       read_paths: z
         .array(z.string().min(1))
         .default([])
-        .describe("More folders that commands may read, such as ~/.cargo."),
+        .describe("More files and folders that commands may read. Programs on PATH need none."),
       env: z
         .record(z.string().regex(/^[A-Za-z_]\w*$/), z.coerce.string())
         .default({})

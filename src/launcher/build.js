@@ -77,7 +77,12 @@ const BUNDLES = [
   },
   // A jail sees no package.json beside this one, so its name has to say that it is a module.
   { ...forNode, entryPoints: ["sandbox/guest/terminal-relay.ts"], outExtension: { ".js": ".mjs" } },
-  { ...common, entryPoints: ["sandbox/guest/hide-proxy-warning.ts"], target: "node10", outExtension: { ".js": ".cjs" } },
+  {
+    ...common,
+    entryPoints: ["sandbox/guest/hide-proxy-warning.ts"],
+    target: "node10",
+    outExtension: { ".js": ".cjs" },
+  },
   metaSchema("draft7", Ajv),
   metaSchema("draft2020", Ajv2020),
   // These bundles run inside isolates, which cannot import.

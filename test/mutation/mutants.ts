@@ -44,6 +44,8 @@ const TESTS = {
   apply: ["daemon/gate/corners", "an apply asks where the profile says so"],
   fetch: ["daemon/gate/corners", "ctx.fetch sends nothing"],
   depth: ["daemon/gate/corners", "calls nest as deep"],
+  registryToken: ["daemon/packages/install", "the token is not added for publishing"],
+  cachesApart: ["daemon/packages/caches", "a cache lasts between a project's plans"],
   permit: ["unit/architecture", "a permit works once"],
   https: ["unit/sandbox/network-lookup", "a refusal comes before any lookup"],
   address: ["unit/sandbox/network-lookup", "a granted name that leads to loopback"],
@@ -58,6 +60,13 @@ const BY_FILE = {
     ["gate obeys a pause", "pause", "!this.#scheduler.mayStart(", "false && !this.#scheduler.mayStart("],
     ["permit follows the commit", "unrecorded", "tx.afterCommit(() => {", "((now) => now())(() => {"],
     ["approval_expired", "expiry", '"expired", null', '"approved", null'],
+  ],
+  "sandbox/net/packages/credentials.ts": [
+    ["a registry's token is for reading", "registryToken", 'method !== "GET" && method !== "HEAD"'],
+    ["a registry's token is for packages", "registryToken", "isOnRoute(it, url)", "true"],
+  ],
+  "sandbox/process/contents/package-caches.ts": [
+    ["projects' caches are apart", "cachesApart", 'hash("sha256", workspace)', 'hash("sha256", "")'],
   ],
   "runtime/gate/judge.ts": [
     ["policy_error", "undecided", "log.error(", "throw error; log.error("],

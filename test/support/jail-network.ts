@@ -8,13 +8,19 @@ import { scratch } from "./system.ts";
 import { agentIn } from "./workspace.ts";
 
 const NO_PROXIES = Object.fromEntries(
-  ["http", "https", "all", "no"].flatMap((kind) => [`${kind}_proxy`, `${kind.toUpperCase()}_PROXY`]).map((name) => [name, ""]),
+  ["http", "https", "all", "no"]
+    .flatMap((kind) => [`${kind}_proxy`, `${kind.toUpperCase()}_PROXY`])
+    .map((name) => [name, ""]),
 );
 
 export const startOffline = ({ env = {}, ...options } = {}) =>
   startDaemon({
     ...options,
-    env: { ...NO_PROXIES, NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "names.cjs"))}`, ...env },
+    env: {
+      ...NO_PROXIES,
+      NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "names.cjs"))}`,
+      ...env,
+    },
   });
 
 export async function agentWith(daemon, allowed_hosts, params = {}) {

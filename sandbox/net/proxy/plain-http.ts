@@ -3,16 +3,9 @@ import { once } from "node:events";
 import { type IncomingHttpHeaders, type IncomingMessage, request, type ServerResponse } from "node:http";
 import { pipeline } from "node:stream/promises";
 import { registryAuthorization } from "../packages/credentials.ts";
+import { CONNECTION_HEADERS, DOWNLOAD_HEADERS, LOGIN_HEADERS } from "../packages/headers.ts";
 import { ProxyError } from "./proxy-error.ts";
 import type { Route } from "./route.ts";
-
-/** These are about one connection, and not about the message. */
-const CONNECTION_HEADERS = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade|expect)$/i;
-/** A request with the user's credentials keeps only these. Others could change its meaning. */
-const DOWNLOAD_HEADERS =
-  /^(accept(-encoding)?|user-agent|range|if-[\w-]+|cache-control|pragma|cargo-protocol|npm-[\w-]+)$/i;
-/** These could hand the jail a login in place of the credentials. */
-const LOGIN_HEADERS = /^(set-cookie2?|authorization|authentication-info)$/i;
 
 /** The headers that pass, as names and values in turn, and in their own spelling. */
 function headersWhere({ rawHeaders }: IncomingMessage, passes: (name: string) => boolean): string[] {

@@ -35,7 +35,9 @@ export function layoutArgs(layout: RootLayout, root: string): string[] {
   ];
   const mounts = [
     ...covered.map((at) => ({ at, args: ["--tmpfs", inRoot(at)] })),
-    ...Object.entries(links).map(([at, target]) => ({ at, args: ["--symlink", target, inRoot(at)] })),
+    ...Object.entries(links)
+      .filter(([at]) => !isInMountedPath(paths, at))
+      .map(([at, target]) => ({ at, args: ["--symlink", target, inRoot(at)] })),
     ...empty_paths.map((at) => ({ at, args: ["--dir", inRoot(at)] })),
     ...paths.flatMap(({ at, source = at, writable }) =>
       source === null ? [] : { at, args: [writable ? "--bind" : "--ro-bind", source, inRoot(at)] },
@@ -47,6 +49,12 @@ export function layoutArgs(layout: RootLayout, root: string): string[] {
     ...mounts.sort((a, b) => a.at.length - b.at.length).flatMap(({ args }) => args),
     ...covered.flatMap((at) => ["--remount-ro", inRoot(at)]),
   ];
+}
+
+/** No link can be made there. A folder of the machine's has its own links already. */
+function isInMountedPath(paths: RootLayout["paths"], path: string): boolean {
+  const around = paths.filter(({ at }) => isWithin(at, path)).sort((a, b) => a.at.length - b.at.length);
+  return around.length > 0 && around.at(-1)?.source !== null;
 }
 
 /** Where a jail would show the folder `secret`, given that it shows `source` `at` a path. Empty if it would not. */

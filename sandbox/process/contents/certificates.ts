@@ -9,7 +9,7 @@ import { readText } from "../../net/packages/user-files.ts";
 import type { ContentsSource } from "./contents.ts";
 import { writeOwnFile } from "./own-file.ts";
 
-const SHOWN_AT = "/var/lib/toolward/certificates";
+const SHOWN_AT = "/run/toolward-certificates";
 
 /** The files of certificates that also hold a private key. */
 export const keyFiles = (): string[] =>

@@ -159,6 +159,11 @@ export const LIMIT_TESTS = {
   work_slice_ms: ["slow/flood/socket", "costly requests take turns", 1e6],
   gate_time_ms: ["slow/flood/socket", "a burst of inputs that are slow", 1e6],
 
+  package_cache_bytes: ["daemon/packages/caches", "a project's caches are emptied"],
+  package_caches_bytes: ["daemon/packages/caches", "all projects' caches together"],
+  package_cache_idle_ms: ["daemon/packages/caches", "caches that go unused"],
+  registry_requests_ahead: ["unit/sandbox/registry-relay", "a client that asks too far ahead"],
+
   cached_rows: TUNING,
   cached_policies: TUNING,
   unheard_messages: TUNING,

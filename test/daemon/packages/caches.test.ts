@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { until } from "../../support/daemon.ts";
+import { scriptedServer, textOf } from "../../support/mcp.ts";
 import { userWith } from "../../support/packages.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
@@ -76,4 +77,10 @@ test("caches that go unused are removed", async () => {
   await check(daemon);
   await until(() => !existsSync(join(old, "../..")));
   expect(existsSync(recent)).toBe(true);
+});
+
+test("a jailed MCP server does not install from the caches that commands write", async () => {
+  const { agent } = await startInWorkspace({}, { config: { mcp_servers: { s: scriptedServer() } } });
+  await agent.shell("touch ~/.cache/uv/planted");
+  expect(textOf(await agent.run("s.sh", { command: "find -L ~ -name planted; echo none" }))).toBe("none\n");
 });
