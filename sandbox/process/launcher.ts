@@ -26,11 +26,10 @@ export interface LaunchSpec {
   confinement: Confinement;
 }
 
-export interface ResourceUsage {
-  processes: number;
-  /** Processes and threads together. */
-  tasks: number;
-  memory_mb: number;
+/** A jail's /dev/shm, whose files are kept in memory. Both methods fail once the jail has ended. */
+export interface SharedMemory {
+  usedBytes(): number;
+  removeLargeFiles(): Promise<void>;
 }
 
 export interface ExitStatus {
@@ -47,6 +46,8 @@ export interface ProcessHandle {
   readonly stdout: Readable | null;
   readonly stderr: Readable | null;
   readonly isRunning: boolean;
+  /** The same object for all programs of one jail. Undefined without a jail. */
+  readonly sharedMemory: SharedMemory | undefined;
   /** Never rejects. Some of the program's output may still be unread when it resolves. */
   readonly ended: Promise<ExitStatus>;
   /** Resolves once `stdout` and `stderr` have been read to their end. */
@@ -56,10 +57,6 @@ export interface ProcessHandle {
   kill(): void;
   /** A /proc that lists only this program's processes. Undefined without a jail, or while it is starting or gone. */
   procFolder(): string | undefined;
-  /** Undefined whenever `procFolder` is. */
-  usage(): ResourceUsage | undefined;
-  /** A cheaper way to get `usage().tasks`. Zero if it cannot be measured. */
-  countTasks(): number;
 }
 
 export interface ProgramStarter {

@@ -13,6 +13,8 @@ const OUTPUT_GRACE_MS = 1000;
 const INPUT_FD = 5;
 
 class UnjailedProcess extends ProcessGroup {
+  readonly sharedMemory = undefined;
+
   /** A process that has left the group survives the kill, and could keep the pipes open for ever. */
   override async outputClosed(): Promise<void> {
     let grace: NodeJS.Timeout | undefined;
@@ -35,14 +37,6 @@ class UnjailedProcess extends ProcessGroup {
 
   procFolder(): undefined {
     return undefined;
-  }
-
-  usage(): undefined {
-    return undefined;
-  }
-
-  countTasks(): number {
-    return 0;
   }
 
   protected hasJailFailed(): boolean {

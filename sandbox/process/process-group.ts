@@ -1,7 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
 import { killProcessGroup } from "../base/kill.ts";
-import type { ExitStatus, ProcessHandle, ResourceUsage } from "./launcher.ts";
+import type { ExitStatus, ProcessHandle, SharedMemory } from "./launcher.ts";
 
 /** The part of a handle that all launchers share: a child process that leads a process group. */
 export abstract class ProcessGroup implements ProcessHandle {
@@ -9,6 +9,7 @@ export abstract class ProcessGroup implements ProcessHandle {
   readonly stdout: Readable | null;
   readonly stderr: Readable | null;
   readonly ended: Promise<ExitStatus>;
+  abstract readonly sharedMemory: SharedMemory | undefined;
   protected readonly child: ChildProcess;
   readonly #outputClosed: Promise<unknown>;
 
@@ -40,7 +41,5 @@ export abstract class ProcessGroup implements ProcessHandle {
   abstract terminate(): void;
   abstract kill(): void;
   abstract procFolder(): string | undefined;
-  abstract usage(): ResourceUsage | undefined;
-  abstract countTasks(): number;
   protected abstract hasJailFailed(): boolean;
 }

@@ -1,81 +1,101 @@
-import { SANDBOX_LIMITS } from "../base/limits.ts";
-import type { ProcessHandle } from "./launcher.ts";
-import { countTasks, taskLimits } from "./tasks.ts";
+// One timer watches all jailed programs. It reads only the machine's totals, which tell when a program must be measured.
+import { CheckSchedule } from "./check-schedule.ts";
+import { type ExceededLimit, JailWatch, largestBy, type WatchedProgram } from "./jail-watch.ts";
+import type { ProcessHandle, SharedMemory } from "./launcher.ts";
+import { countTasks, type TaskLimits, taskLimits } from "./tasks.ts";
+import { type Amounts, machineUsage, sumOf } from "./usage.ts";
 
-export interface ExceededLimit {
-  code: "timeout" | "memory_limit" | "tool_error";
-  /** Completes a sentence about the program: "used more than 512 MB of memory". */
-  why: string;
-}
-
-/** Compares a running program's memory, processes and threads with their limits. The caller polls it. */
-class ResourceLimits {
-  /** One for each running program, to find the largest when the user's tasks run short. */
-  static readonly #running = new Set<ResourceLimits>();
-  readonly #program: ProcessHandle;
-  readonly #memory_mb: number;
-  /** The program's processes and threads when they were last counted. */
-  #tasks = 0;
-
-  constructor(program: ProcessHandle, memory_mb: number) {
-    this.#program = program;
-    this.#memory_mb = memory_mb;
-    ResourceLimits.#running.add(this);
-    void program.ended.then(() => ResourceLimits.#running.delete(this));
-  }
-
-  /** A program that cannot be measured exceeds nothing. */
-  exceeded(): ExceededLimit | undefined {
-    const { command_processes } = SANDBOX_LIMITS;
-    const usage = this.#program.usage();
-    if (!usage) return undefined;
-    if (usage.memory_mb > this.#memory_mb)
-      return { code: "memory_limit", why: `used more than ${this.#memory_mb} MB of memory` };
-    if (usage.processes > command_processes)
-      return { code: "tool_error", why: `started more than ${command_processes} processes` };
-    this.#tasks = usage.tasks;
-    try {
-      const why = this.#exceededTasks();
-      return why === undefined ? undefined : { code: "tool_error", why };
-    } catch {
-      // The daemon has no descriptor free to read /proc with. The kernel's caps hold until the next poll.
-      return undefined;
-    }
-  }
-
-  #exceededTasks(): string | undefined {
-    const { per_jail, user_nearly_full } = taskLimits();
-    if (this.#tasks > per_jail) return `started more than ${per_jail} processes and threads`;
-    const all = [...ResourceLimits.#running];
-    // Counting all of the user's tasks is slow, so it is skipped while the jails hold too few to be the cause.
-    if (all.reduce((sum, each) => sum + each.#tasks, 0) < per_jail / 2) return undefined;
-    if (!this.#hasMostTasks(all) || countTasks("/proc", process.getuid?.()) < user_nearly_full)
-      return undefined;
-    // Another jail may have grown past this one since it was last counted.
-    for (const each of all) each.#tasks = each.#program.countTasks();
-    if (!this.#hasMostTasks(all)) return undefined;
-    return `had the most processes and threads (${this.#tasks}) when the user's were nearly used up (ulimit -u)`;
-  }
-
-  #hasMostTasks(all: ResourceLimits[]): boolean {
-    return all.every((each) => each.#tasks <= this.#tasks);
-  }
-}
+export type { ExceededLimit };
 
 const WATCH_MS = 50;
 
-/** Watches a program until it ends, and calls `onExceeded` at most once. The caller then ends the program. */
+class ResourceWatch {
+  readonly #jails = new Map<SharedMemory, JailWatch>();
+  readonly #userSchedule = new CheckSchedule();
+  /** All of the user's tasks, in jails or not, when they were last counted. */
+  #userTasks = 0;
+  #limits: TaskLimits | undefined;
+  #timer: NodeJS.Timeout | undefined;
+
+  add(program: WatchedProgram, jail: SharedMemory): void {
+    const watch = this.#jails.get(jail) ?? new JailWatch(jail);
+    this.#jails.set(jail, watch);
+    watch.programs.add(program);
+    // They are read again, since `ulimit -u` can be changed while the daemon runs.
+    this.#limits = undefined;
+    this.#timer ??= setInterval(() => this.#checkWhatIsDue(), WATCH_MS);
+  }
+
+  /** False if the program was no longer watched. */
+  remove(program: WatchedProgram, jail: SharedMemory): boolean {
+    const programs = this.#jails.get(jail)?.programs;
+    if (!programs?.delete(program)) return false;
+    if (programs.size === 0) this.#jails.delete(jail);
+    if (this.#jails.size === 0) {
+      clearInterval(this.#timer);
+      this.#timer = undefined;
+    }
+    return true;
+  }
+
+  #checkWhatIsDue(): void {
+    let machine: Amounts;
+    try {
+      machine = machineUsage();
+      this.#limits ??= taskLimits();
+    } catch {
+      // The daemon has no descriptor free to read /proc with. The kernel's caps hold until it has.
+      return;
+    }
+    const limits = this.#limits;
+    for (const jail of this.#jails.values()) jail.checkIfDue(machine, limits);
+    if (machine.tasks < limits.user_nearly_full) return;
+    const room = { bytes: Infinity, tasks: limits.user_nearly_full - this.#userTasks };
+    this.#userSchedule.runIfDue(machine, room, () => this.#checkUserTasks(limits));
+  }
+
+  /** While the user's tasks are nearly used up, ends the program that has the most. */
+  async #checkUserTasks({ per_program, user_nearly_full }: TaskLimits): Promise<void> {
+    for (;;) {
+      this.#userTasks = countTasks("/proc", process.getuid?.());
+      if (this.#userTasks < user_nearly_full) return;
+      const counted = [...this.#jails.values()]
+        .flatMap(({ programs }) => [...programs])
+        .map((program) => ({ program, tasks: tasksOf(program.handle) }));
+      const largest = largestBy(counted, ({ tasks }) => tasks);
+      // Programs that hold so few are not the cause.
+      if (!largest || sumOf(counted, ({ tasks }) => tasks) < per_program / 2) return;
+      largest.program.end({
+        code: "tool_error",
+        why: `had the most processes and threads (${largest.tasks}) when the user's were nearly used up (ulimit -u)`,
+      });
+      await largest.program.handle.ended;
+    }
+  }
+}
+
+function tasksOf(handle: ProcessHandle): number {
+  const proc = handle.procFolder();
+  return proc === undefined ? 0 : countTasks(proc);
+}
+
+const watch = new ResourceWatch();
+
+/**
+ * Watches a program until it ends, and calls `onExceeded` at most once. The caller then ends the program. One that
+ * runs without a jail cannot be measured, and exceeds nothing.
+ */
 export function watchResources(
-  program: ProcessHandle,
+  handle: ProcessHandle,
   memory_mb: number,
   onExceeded: (limit: ExceededLimit) => void,
 ): void {
-  const limits = new ResourceLimits(program, memory_mb);
-  const watch = setInterval(() => {
-    const exceeded = limits.exceeded();
-    if (!exceeded) return;
-    clearInterval(watch);
-    onExceeded(exceeded);
-  }, WATCH_MS);
-  void program.ended.then(() => clearInterval(watch));
+  const jail = handle.sharedMemory;
+  if (!jail) return;
+  const end = (limit: ExceededLimit): void => {
+    if (watch.remove(program, jail)) onExceeded(limit);
+  };
+  const program: WatchedProgram = { handle, memory_mb, processes: [], bytes: 0, tasks: 0, end };
+  watch.add(program, jail);
+  void handle.ended.then(() => watch.remove(program, jail));
 }

@@ -3,11 +3,11 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 
 export interface TaskLimits {
-  /** A jail that has more tasks is ended. */
-  per_jail: number;
-  /** The kernel's cap on one jail. It is above `per_jail`, so that a jail at the cap is noticed and ended. */
+  /** A program that has more tasks is ended. */
+  per_program: number;
+  /** The kernel's cap on one program. It is above `per_program`, so that a program at the cap is noticed and ended. */
   jail_cap: number;
-  /** Once the user has this many tasks, the jail that has the most is ended. */
+  /** Once the user has this many tasks, the program that has the most is ended. */
   user_nearly_full: number;
   /**
    * Once the user has this many tasks, no jail can start more.
@@ -23,11 +23,11 @@ export function taskLimits(): TaskLimits {
   const [, ulimit = Infinity] =
     /^Max processes +(\d+)/m.exec(readFileSync("/proc/self/limits", "latin1")) ?? [];
   const allowed = Math.min(Number(ulimit), Number(readFileSync("/proc/sys/kernel/pid_max", "latin1")));
-  const per_jail = Math.min(SANDBOX_LIMITS.command_tasks, Math.floor(allowed / 4));
+  const per_program = Math.min(SANDBOX_LIMITS.command_tasks, Math.floor(allowed / 4));
   const user_cap = Math.floor((allowed * 7) / 8);
   return {
-    per_jail,
-    jail_cap: Math.min(per_jail + CAP_MARGIN, user_cap),
+    per_program,
+    jail_cap: Math.min(per_program + CAP_MARGIN, user_cap),
     user_nearly_full: Math.floor((allowed * 3) / 4),
     user_cap,
   };

@@ -1,11 +1,11 @@
 import type { ChildProcess } from "node:child_process";
 import { readlinkSync } from "node:fs";
 import type { Duplex } from "node:stream";
-import type { ResourceUsage } from "../launcher.ts";
+import type { SharedMemory } from "../launcher.ts";
 import { ProcessGroup } from "../process-group.ts";
 import { runArguments, shellWord } from "../spawn.ts";
 import type { Holder } from "./holder.ts";
-import { jailTasks, jailUsage } from "./usage.ts";
+import { sharedMemoryOf } from "./shared-memory.ts";
 
 /** The descriptor on which bubblewrap reports, as JSON, the program's first process and later its exit code. */
 export const STATUS_FD = 3;
@@ -28,6 +28,7 @@ export interface Invocation {
  * the kernel has ended all other processes by the time that the shell is seen to exit.
  */
 export class JailedProcess extends ProcessGroup {
+  readonly sharedMemory: SharedMemory;
   readonly #holder: Holder;
   readonly #started = Promise.withResolvers<void>();
   #status = "";
@@ -36,6 +37,7 @@ export class JailedProcess extends ProcessGroup {
   constructor(child: ChildProcess, holder: Holder, preamble: string) {
     super(child, (child.stdio[INPUT_FD] as Duplex).resume());
     this.#holder = holder;
+    this.sharedMemory = sharedMemoryOf(holder);
     child.stdin?.write(`${preamble}\n`);
     child.stdio[STATUS_FD]?.on("data", (chunk: Buffer) => {
       this.#status += chunk;
@@ -86,16 +88,6 @@ export class JailedProcess extends ProcessGroup {
     } catch {
       return undefined;
     }
-  }
-
-  usage(): ResourceUsage | undefined {
-    const proc = this.procFolder();
-    return proc === undefined ? undefined : jailUsage(proc);
-  }
-
-  countTasks(): number {
-    const proc = this.procFolder();
-    return proc === undefined ? 0 : jailTasks(proc);
   }
 
   protected hasJailFailed(): boolean {

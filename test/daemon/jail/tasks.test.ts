@@ -54,12 +54,12 @@ test("a command that starts too many processes is ended", async () => {
 test("a command that starts too many threads is ended", async () => {
   const bin = folderWithThreads();
   const agent = await agentIn(await startDaemon({ config: { jail: { read_paths: [bin] } } }), scratch());
-  const { per_jail } = taskLimits();
+  const { per_program } = taskLimits();
   const { error } = await agent.submit("shell.exec", {
-    command: `${bin}/threads ${per_jail}`,
+    command: `${bin}/threads ${per_program}`,
     timeout_ms: 15_000,
   });
-  expect(error.message).toContain(`more than ${per_jail} processes and threads`);
+  expect(error.message).toContain(`more than ${per_program} processes and threads`);
 });
 
 test("a command that starts threads without end is ended alone, while another session goes on", async () => {
