@@ -21,7 +21,8 @@ export class CheckSchedule {
     const { bytes, tasks } = this.#lowest;
     this.#lowest = { bytes: Math.min(bytes, machine.bytes), tasks: Math.min(tasks, machine.tasks) };
     const hasGrown =
-      machine.bytes - bytes > Math.max(0, room.bytes / 2) || machine.tasks - tasks > Math.max(0, room.tasks / 2);
+      machine.bytes - bytes > Math.max(0, room.bytes / 2) ||
+      machine.tasks - tasks > Math.max(0, room.tasks / 2);
     const { times_cost, least_ms, most_ms } = hasGrown ? PAUSE_AFTER_GROWTH : PAUSE_OTHERWISE;
     const pause_ms = Math.min(Math.max(this.#cost_ms * times_cost, least_ms), most_ms);
     if (this.#isRunning || performance.now() < this.#ended_ms + pause_ms) return;

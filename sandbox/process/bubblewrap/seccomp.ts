@@ -1,6 +1,15 @@
 // The system calls that jailed programs may not make. docs/reference/jail-limits.md gives the reasons.
 import { constants, endianness } from "node:os";
-import { answer, assemble, type Instruction, ifAtLeast, ifOneOf, keepBits, load, unlessEqual } from "./bpf.ts";
+import {
+  answer,
+  assemble,
+  type Instruction,
+  ifAtLeast,
+  ifOneOf,
+  keepBits,
+  load,
+  unlessEqual,
+} from "./bpf.ts";
 
 /** A call's number on each CPU that has it, from the kernel's asm/unistd_64.h and asm-generic/unistd.h. */
 interface CallNumbers {
@@ -79,7 +88,11 @@ const LOAD_ARCH = load(4);
 /** Only the low 32 bits: the kernel ignores the others in these arguments, so they must not hide a match. */
 const loadArgument = (index: number): Instruction[] => load(16 + 8 * index);
 
-const IOCTL_RULE = [...loadArgument(1), ...ifOneOf(Object.values(TYPING_REQUESTS), failWith(EPERM)), ...ALLOW];
+const IOCTL_RULE = [
+  ...loadArgument(1),
+  ...ifOneOf(Object.values(TYPING_REQUESTS), failWith(EPERM)),
+  ...ALLOW,
+];
 
 const allowProtocols = (protocols: Record<string, number>): Instruction[] => [
   ...loadArgument(2),
