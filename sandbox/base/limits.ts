@@ -58,6 +58,7 @@ export const SANDBOX_LIMITS = {
   command_processes: 1024, // Processes of one command; with more, the command is ended
   command_tasks: 4096, // Processes and threads of a command or jailed server, or a quarter of `ulimit -u` if that is less; with more, it is ended
   command_output_bytes: 256 * KIB, // A command's stdout, and also its stderr; the middle of a longer one is left out
+  command_printed_bytes: 1024 * MIB, // All that a command prints, kept or not; with more, it is ended
   command_tmp_bytes: 1024 * MIB, // The size of a jail's /dev/shm; further writes there fail. Its /tmp and HOME count towards `max_stage_mb`
   large_temporary_bytes: 1 * MIB, // A file in a jail's /tmp or HOME; a larger one is removed when such files exceed the plan's disk quota
   idle_jails: 32, // Jails that are kept running with no program in them; past this, the one that has been idle longest is stopped

@@ -48,6 +48,12 @@ export async function runCommand(starter: ProgramStarter, command: Command): Pro
     stop(new LimitError(code, `The command ${why}. Its output ended:\n${outputTail}`));
   };
   watchResources(program, command.memory_mb, onExceeded);
+  const { command_printed_bytes } = SANDBOX_LIMITS;
+  const checkOutput = (): void => {
+    if (!stopped && stdout.bytes + stderr.bytes > command_printed_bytes)
+      onExceeded({ code: "tool_error", why: `printed more than ${command_printed_bytes} bytes` });
+  };
+  for (const stream of [program.stdout, program.stderr]) stream?.on("data", checkOutput);
   const { timeout_ms = Infinity } = command;
   const timer = setTimeout(
     () => onExceeded({ code: "timeout", why: `did not finish within ${timeout_ms} ms` }),

@@ -26,10 +26,10 @@ export interface LaunchSpec {
   confinement: Confinement;
 }
 
-/** A jail's /dev/shm, whose files are kept in memory. Both methods fail once the jail has ended. */
+/** A jail's /dev/shm, whose files are kept in memory. */
 export interface SharedMemory {
+  /** Throws once the jail has ended. */
   usedBytes(): number;
-  removeLargeFiles(): Promise<void>;
 }
 
 export interface ExitStatus {

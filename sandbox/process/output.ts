@@ -11,6 +11,11 @@ export class CapturedOutput {
   #tailBytes = 0;
   #bytes = 0;
 
+  /** All that was printed, kept or not. */
+  get bytes(): number {
+    return this.#bytes;
+  }
+
   get isTruncated(): boolean {
     return this.#bytes > 2 * HALF;
   }

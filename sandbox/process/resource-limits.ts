@@ -20,7 +20,7 @@ class ResourceWatch {
   add(program: WatchedProgram, jail: SharedMemory): void {
     const watch = this.#jails.get(jail) ?? new JailWatch(jail);
     this.#jails.set(jail, watch);
-    watch.programs.add(program);
+    watch.add(program);
     // They are read again, since `ulimit -u` can be changed while the daemon runs.
     this.#limits = undefined;
     this.#timer ??= setInterval(() => this.#checkWhatIsDue(), WATCH_MS);
@@ -28,9 +28,9 @@ class ResourceWatch {
 
   /** False if the program was no longer watched. */
   remove(program: WatchedProgram, jail: SharedMemory): boolean {
-    const programs = this.#jails.get(jail)?.programs;
-    if (!programs?.delete(program)) return false;
-    if (programs.size === 0) this.#jails.delete(jail);
+    const watch = this.#jails.get(jail);
+    if (!watch?.remove(program)) return false;
+    if (watch.programs.length === 0) this.#jails.delete(jail);
     if (this.#jails.size === 0) {
       clearInterval(this.#timer);
       this.#timer = undefined;
@@ -60,7 +60,7 @@ class ResourceWatch {
       this.#userTasks = countTasks("/proc", process.getuid?.());
       if (this.#userTasks < user_nearly_full) return;
       const counted = [...this.#jails.values()]
-        .flatMap(({ programs }) => [...programs])
+        .flatMap(({ programs }) => programs)
         .map((program) => ({ program, tasks: tasksOf(program.handle) }));
       const largest = largestBy(counted, ({ tasks }) => tasks);
       // Programs that hold so few are not the cause.
@@ -79,7 +79,7 @@ function tasksOf(handle: ProcessHandle): number {
   return proc === undefined ? 0 : countTasks(proc);
 }
 
-const watch = new ResourceWatch();
+const resources = new ResourceWatch();
 
 /**
  * Watches a program until it ends, and calls `onExceeded` at most once. The caller then ends the program. One that
@@ -93,9 +93,9 @@ export function watchResources(
   const jail = handle.sharedMemory;
   if (!jail) return;
   const end = (limit: ExceededLimit): void => {
-    if (watch.remove(program, jail)) onExceeded(limit);
+    if (resources.remove(program, jail)) onExceeded(limit);
   };
-  const program: WatchedProgram = { handle, memory_mb, processes: [], bytes: 0, tasks: 0, end };
-  watch.add(program, jail);
-  void handle.ended.then(() => watch.remove(program, jail));
+  const program: WatchedProgram = { handle, memory_mb, processes: [], bytes: 0, shm_bytes: 0, tasks: 0, end };
+  resources.add(program, jail);
+  void handle.ended.then(() => resources.remove(program, jail));
 }

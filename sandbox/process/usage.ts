@@ -13,10 +13,13 @@ export interface Amounts {
 export interface ProcessUsage extends Amounts {
   /** The folder in /proc that describes its memory. */
   folder: string;
+  /** The part of `bytes` that is shared memory, such as files in /dev/shm that it has mapped. */
+  mapped_bytes: number;
 }
 
-/** Mapped files are left out of both, since the kernel can drop their pages at any time. */
+/** Files on disk are left out, since the kernel can drop their pages at any time. */
 const RESIDENT = /^(?:RssAnon|RssShmem|VmSwap):\s*(\d+)/gm;
+const MAPPED = /^RssShmem:\s*(\d+)/gm;
 const PROPORTIONAL = /^(?:Pss_Anon|Pss_Shmem|SwapPss):\s*(\d+)/gm;
 
 export const sumOf = <Item>(items: Item[], amountOf: (item: Item) => number): number =>
@@ -54,11 +57,16 @@ export async function residentUsage(proc: string, pids: string[]): Promise<Proce
 function processUsage(folder: string): ProcessUsage {
   const status = readFileSync(`${folder}/status`, "latin1");
   const tasks = Number(/^Threads:\s*(\d+)/m.exec(status)?.[1] ?? 1);
-  if (tasks === 1 || /^RssAnon:/m.test(status)) return { folder, tasks, bytes: bytesIn(status, RESIDENT) };
+  if (tasks === 1 || /^RssAnon:/m.test(status)) return { folder, tasks, ...memoryIn(status) };
   // Once the first thread has exited, only the other threads show the process's memory.
   const thread = `${folder}/task/${processIds(`${folder}/task`).at(-1)}`;
-  return { folder: thread, tasks, bytes: bytesIn(readFileSync(`${thread}/status`, "latin1"), RESIDENT) };
+  return { folder: thread, tasks, ...memoryIn(readFileSync(`${thread}/status`, "latin1")) };
 }
+
+const memoryIn = (status: string): Pick<ProcessUsage, "bytes" | "mapped_bytes"> => ({
+  bytes: bytesIn(status, RESIDENT),
+  mapped_bytes: bytesIn(status, MAPPED),
+});
 
 /**
  * The memory of these processes, with each shared page counted once. The kernel visits every page for this, so the

@@ -81,6 +81,7 @@ const SOCK_TYPE_MASK = 0xf;
 
 const { EPERM, ENOSYS, EAFNOSUPPORT, EPROTONOSUPPORT } = constants.errno;
 const ALLOW = answer(0x7fff0000);
+const KILL_PROCESS = answer(0x80000000);
 const failWith = (errno: number): Instruction[] => answer(0x00050000 | errno);
 
 const LOAD_CALL = load(0);
@@ -125,9 +126,10 @@ function programFor(cpu: Cpu): Instruction[] {
   const numbersOf = (calls: Record<string, CallNumbers>): number[] =>
     Object.values(calls).flatMap((numbers) => numbers[cpu] ?? []);
   return [
-    // Another ABI, such as the 32-bit one, numbers its calls differently, and would get past the lists.
+    // Another ABI, such as the 32-bit one, numbers its calls differently, and would get past the lists. Such a
+    // program is killed, since with an error for every call it could not even exit.
     ...LOAD_ARCH,
-    ...unlessEqual(AUDIT_ARCH[cpu], failWith(ENOSYS)),
+    ...unlessEqual(AUDIT_ARCH[cpu], KILL_PROCESS),
     ...LOAD_CALL,
     ...ifAtLeast(X32_BIT, failWith(ENOSYS)),
     ...ifOneOf(numbersOf(IOCTL), IOCTL_RULE),

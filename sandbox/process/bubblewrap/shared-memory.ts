@@ -1,7 +1,5 @@
 import { readFileSync, statfsSync } from "node:fs";
-import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import type { SharedMemory } from "../launcher.ts";
-import { shellWord } from "../spawn.ts";
 import type { Holder } from "./holder.ts";
 
 /** The fifth field of a line in mountinfo is the place of the mount. */
@@ -19,11 +17,6 @@ class JailSharedMemory implements SharedMemory {
   usedBytes(): number {
     const { blocks, bfree, bsize } = statfsSync(this.#holder.pathOf(this.#pathInHolder()));
     return (blocks - bfree) * bsize;
-  }
-
-  async removeLargeFiles(): Promise<void> {
-    const large = `-type f -size +${SANDBOX_LIMITS.large_temporary_bytes}c`;
-    await this.#holder.run(`find ${shellWord(this.#pathInHolder())} ${large} -delete`);
   }
 
   #pathInHolder(): string {

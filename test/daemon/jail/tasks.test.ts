@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { taskLimits } from "../../../sandbox/process/tasks.ts";
 import { startDaemon, until } from "../../support/daemon.ts";
@@ -44,11 +45,25 @@ async function startUnderUlimit(config = {}) {
 
 const begin = (agent, command) => agent.submit("shell.exec", { command }, { wait_ms: 0 });
 
-// These two tests are in this file so that they never run alongside the tests with a low process limit.
+// These three tests are in this file so that they never run alongside the tests with a low process limit.
 test("a command that starts too many processes is ended", async () => {
   const agent = await agentIn(await startDaemon(), scratch());
   const { error } = await agent.ended(await begin(agent, "for i in $(seq 1100); do sleep 60 & done; wait"));
   expect(error?.message ?? "no error").toMatch(/more than 1024 processes/);
+});
+
+test("sleeping processes are seldom measured", async () => {
+  const daemon = await startDaemon();
+  const agent = await agentIn(daemon, scratch());
+  const { sleep, count } = markedSleep();
+  await begin(agent, `for i in $(seq 900); do ${sleep} & done; wait`);
+  await until(() => count() === 900);
+  // Reads are counted in place of time, so that a busy machine changes nothing. One measurement takes 1800.
+  const reads = () => Number(/^syscr: (\d+)/m.exec(read(daemon.pid, `task/${daemon.pid}/io`))[1]);
+  const before = reads();
+  await setTimeout(4000);
+  expect(reads() - before).toBeLessThan(15 * 1800);
+  expect(count()).toBe(900);
 });
 
 test("a command that starts too many threads is ended", async () => {
@@ -148,6 +163,22 @@ test("commands that are each within the cap cannot use up the user's tasks toget
   expect(count()).toBe(1);
 });
 
+test("when a plan's processes together have too many tasks, the one with the most ends", async () => {
+  const { newAgent, threads } = await startUnderUlimit();
+  const agent = await newAgent();
+  for (const count of [350, 220, 220]) await agent.run("shell.start", { command: `${threads} ${count}` });
+  const ended = await until(async () => {
+    const { processes } = await agent.run("shell.list", {});
+    return processes.some(({ running }) => !running) && processes.filter(({ running }) => !running);
+  });
+  expect(ended).toMatchObject([
+    {
+      command: `${threads} 350`,
+      ended_because: expect.stringMatching(/the plan's programs together had more than 750/),
+    },
+  ]);
+});
+
 test("a jailed MCP server that starts threads without end is ended", async () => {
   const { newAgent, threads } = await startUnderUlimit();
   const agent = await newAgent();
@@ -166,6 +197,8 @@ test("a command that cannot be started for want of descriptors or processes fail
   for (const name of isRoot ? ["--nofile"] : ["--nofile", "--nproc"]) {
     const newcomers = await Promise.all([1, 2, 3].map(() => daemon.agent()));
     setLimit(daemon, `${name}=8:`);
+    // A jail keeps one shell ready, so the next command may need nothing new.
+    await agent.submit("runner", { spare: name });
     // More tries than the daemon has unused pipes.
     for (let tries = 0; tries < 15; tries++)
       expect((await agent.submit("runner", { tries })).error.message).toMatch(
