@@ -1,7 +1,7 @@
 // Real pipes for a child's streams. Node uses sockets, which a program on Linux cannot open as /dev/stdout.
 // Node has no pipe(2), so these are named pipes, whose names are removed once both ends are open.
 import { execFileSync } from "node:child_process";
-import { closeSync, constants, mkdirSync, mkdtempSync, openSync, rmSync } from "node:fs";
+import { closeSync, constants, mkdirSync, mkdtempSync, openSync, rmdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 
 /** The descriptors of a pipe's two ends. Whoever takes the pipe closes them. */
@@ -33,8 +33,8 @@ export class PipeSupply {
   #makeBatch(): void {
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     const folder = mkdtempSync(join(this.#folder, "batch-"));
+    const paths = Array.from({ length: PIPES_PER_BATCH }, (_, index) => join(folder, `${index}`));
     try {
-      const paths = Array.from({ length: PIPES_PER_BATCH }, (_, index) => join(folder, `${index}`));
       const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
       execFileSync("mkfifo", ["-m", "600", ...paths], { env, stdio: ["ignore", "ignore", "pipe"] });
       for (const path of paths) {
@@ -45,7 +45,9 @@ export class PipeSupply {
         opened.move();
       }
     } finally {
-      rmSync(folder, { recursive: true, force: true });
+      // Listing the folder would take a descriptor, and there may be none free.
+      for (const path of paths) rmSync(path, { force: true });
+      rmdirSync(folder);
     }
   }
 }

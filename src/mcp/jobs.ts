@@ -5,8 +5,9 @@ import { sha256 } from "../../runtime/base/ids.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { JobView, ToolView } from "../../runtime/protocol/shapes.ts";
 import type { SessionApi } from "./api.ts";
-import { judgeResend } from "./resend.ts";
-import { pendingResult, resultOf, withNote } from "./results.ts";
+import { outputSoFar } from "./output-so-far.ts";
+import { judgeResend, type ResendVerdict } from "./resend.ts";
+import { pendingResult, resultOf, runningResult, textResult, withNote } from "./results.ts";
 
 /**
  * How a client abandoned a request.
@@ -31,6 +32,8 @@ export interface McpRequest {
 /** How often a waiting request looks for a cancellation or for new progress. */
 const POLL_MS = 100;
 const PARKED_POLL_MS = 250;
+/** A job ends soon after a cancel, so this is waited even where calls are answered as pending at once. */
+const CANCEL_WAIT_MS = 10_000;
 
 const OUTDATED =
   "This answers the same call that you sent earlier. It was not run again, and may not have seen your later changes. If you need a new run, send it once more when you have this result.";
@@ -80,17 +83,26 @@ export class AgentJobs {
     const key = keyOf(tool, input);
     const undelivered = this.#undelivered.get(key);
     const earlier = undelivered && (await this.#api.call("job.get", { id: undelivered }));
+    let verdict: ResendVerdict = "new_call";
     if (earlier) {
       const unread = new Set(this.#undelivered.values());
-      const verdict = await judgeResend(earlier, { api: this.#api, toolOf: this.#toolOf, unread });
-      if (verdict !== "run_again") return { ...earlier, isOutdated: verdict === "join_outdated" };
+      const isAwaited = this.#waiting.has(earlier.id);
+      verdict = await judgeResend(earlier, { api: this.#api, toolOf: this.#toolOf, unread, isAwaited });
+      if (verdict === "join" || verdict === "join_outdated")
+        return { ...earlier, isOutdated: verdict === "join_outdated" };
       if (this.#undelivered.peek(key) === earlier.id) this.#undelivered.delete(key);
     }
     const job = await this.#api.call("job.submit", { plan, tool, input, wait_ms: POLL_MS });
-    if (earlier && (earlier.attempts > 0 || !earlier.ended_at) && job.state !== "denied")
+    if (
+      earlier &&
+      verdict === "run_again" &&
+      (earlier.attempts > 0 || !earlier.ended_at) &&
+      job.state !== "denied"
+    )
       this.#repeatNotes.set(job.id, ranBefore(earlier));
-    if (job.state !== "awaiting_approval") return { ...job, input };
+    if (job.state !== "awaiting_approval" || tool === "shell.write") return { ...job, input };
     // An identical call may have asked for approval meanwhile. Keep only one, so that a person is asked once.
+    // Input for a process is the exception above, since it may well be meant twice.
     const duplicate = this.#undelivered.get(key);
     if (!duplicate) this.#undelivered.set(key, job.id);
     else await this.#api.call("job.cancel", { id: job.id });
@@ -129,12 +141,19 @@ export class AgentJobs {
     if (job.ended_at) await reporter?.();
     const result = job.ended_at
       ? resultOf({ ...job, input: first.input }, this.#toolOf(tool)?.runtime === "mcp")
-      : pendingResult(
-          id,
-          job.state === "awaiting_approval" ? "waits for a person's approval" : `is still ${job.state}`,
-        );
+      : await this.#pending(job);
     const note = [this.#repeatNotes.get(id), first.isOutdated && OUTDATED].filter(Boolean).join(" ");
     return note ? withNote(result, note) : result;
+  }
+
+  /** Stops a job, and says how it ended. One that had already ended gives its result. */
+  async cancel(id: string, request: McpRequest): Promise<CallToolResult> {
+    await this.#api.call("job.cancel", { id, wait_ms: CANCEL_WAIT_MS });
+    const job = await this.#api.call("job.get", { id });
+    const result = await this.follow(job, request);
+    if (job.state !== "cancelled")
+      return job.ended_at ? withNote(result, "It could not be cancelled in time.") : result;
+    return textResult(`${job.error?.message}${await outputSoFar(this.#api, job, this.#toolOf(job.tool))}`);
   }
 
   async page(id: string, offset: number): Promise<CallToolResult> {
@@ -142,6 +161,15 @@ export class AgentJobs {
     return job.ended_at
       ? resultOf(job, this.#toolOf(job.tool)?.runtime === "mcp", offset)
       : pendingResult(id, "has not ended");
+  }
+
+  async #pending(job: JobView): Promise<CallToolResult> {
+    const { id, tool, state } = job;
+    if (state === "running") return runningResult(id, await outputSoFar(this.#api, job, this.#toolOf(tool)));
+    return pendingResult(
+      id,
+      state === "awaiting_approval" ? "waits for a person's approval" : `is still ${state}`,
+    );
   }
 
   /** Of two jobs for the same call, a resend joins the newer. Job ids sort by time. */

@@ -2,6 +2,7 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { formatUsd } from "../../runtime/base/money.ts";
 import type { ToolView } from "../../runtime/protocol/shapes.ts";
+import { isShellTool, withAliases } from "./shell-tools.ts";
 
 /** MCP arguments are always an object, so any other kind of input is wrapped as `{ input }`. */
 export const isWrapped = ({ input }: ToolView): boolean =>
@@ -22,7 +23,8 @@ export function outputSchemaOf({ output }: ToolView): Tool["outputSchema"] {
 }
 
 export function definitionOf(tool: ToolView, alias: string): Tool {
-  const { description, cost, input, effect, idempotent, grants, annotations = {} } = tool;
+  const description = isShellTool(tool.name) ? withAliases(tool.description) : tool.description;
+  const { cost, input, effect, idempotent, grants, annotations = {} } = tool;
   const inputSchema = isWrapped(tool)
     ? { type: "object", required: ["input"], properties: { input } }
     : { ...input, type: "object" };

@@ -39,6 +39,9 @@ export function outputText(output: unknown): string {
   const { stdout, stderr, ...others } = output;
   if ("exit_code" in others && typeof stdout === "string" && typeof stderr === "string")
     return commandText(others, { stdout, stderr });
+  const { output: printed, ...status } = output;
+  if ("running" in status && "next_offset" in status && typeof printed === "string")
+    return commandText(status, { output: printed });
   const { short = [], long = [] } = Object.groupBy(Object.entries(output), ([, value]) =>
     typeof value === "string" && value.length > SHORT_STRING_CHARS ? "long" : "short",
   );

@@ -6,7 +6,8 @@ import type { PlanView } from "../../runtime/protocol/shapes.ts";
 import type { SessionApi } from "./api.ts";
 import type { AgentJobs, McpRequest } from "./jobs.ts";
 import { fits, pageOf, shortened } from "./pages.ts";
-import { errorResult, pendingResult, textResult } from "./results.ts";
+import { APPLIED, doneResult, outcomeOf, ROLLED_BACK, stoppedSince } from "./plan-outcome.ts";
+import { errorResult, textResult } from "./results.ts";
 
 /** What these tools use of the agent that calls them. */
 interface CallingAgent {
@@ -41,6 +42,7 @@ function own<Shape extends z.ZodRawShape>(
 }
 
 const RECENT_CHECKPOINTS = 50;
+const DISCARDED = "The plan has ended. Further work goes into a new plan.";
 
 /** The marks that a file can have in a diff, each with what the agent can do about it. */
 const MARKS = [
@@ -53,45 +55,6 @@ const MARKS = [
     "The user has changed the file, and your version may drop that change, which you have not read. Use toolward_rollback, read the file and redo your change, or else only a person can let the apply through.",
   ],
 ] as const;
-
-async function outcomeOf(
-  { api }: CallingAgent,
-  id: string,
-  { deadline_ms }: McpRequest,
-): Promise<CallToolResult> {
-  const { state, kind, reason, plan, decided_at } = await api.call("approval.get", {
-    id,
-    wait_ms: Math.max(1, deadline_ms - Date.now()),
-  });
-  if (state === "pending") return pendingResult(id, "waits for a person's approval");
-  const isApplied = kind === "apply" && (await api.call("plan.get", { id: plan })).state === "applied";
-  if (isApplied) return textResult(APPLIED);
-  if (state !== "approved") return errorResult(`The ${kind} was ${state}${reason ? `: ${reason}` : "."}`);
-  const { approvals } = await api.call("approval.list", { plan });
-  const again = approvals.find((approval) => approval.kind === kind);
-  if (again)
-    return pendingResult(
-      again.id,
-      "waits for approval again, because the files changed after it was asked for",
-    );
-  return kind === "rollback"
-    ? textResult(ROLLED_BACK)
-    : errorResult(await whyNotApplied(api, plan, `${decided_at}`));
-}
-
-/** Only the plan's events say whether a failed apply has left the user's files as they were. */
-async function whyNotApplied(api: SessionApi, plan: string, since: string): Promise<string> {
-  const lists = await Promise.all(
-    ["plan.restore_failed", "plan.apply_failed"].map((type) => api.call("events.list", { plan, type })),
-  );
-  const failures = lists.flatMap(({ events }) => events).filter(({ at }) => at >= since);
-  if (failures.length === 0) return "The apply was approved, but the user has since undone it.";
-  const reasons = new Set(failures.sort((a, b) => a.seq - b.seq).map(({ reason }) => reason));
-  return `The apply was approved, but failed. Toolward's record for the user says: ${[...reasons].join(" ")}`;
-}
-
-const APPLIED = "The changes are applied to the user's files. Further work goes into a new plan.";
-const ROLLED_BACK = "The files are as they were at that checkpoint.";
 
 export const OWN_TOOLS = new Map<string, OwnTool>(
   Object.entries({
@@ -185,8 +148,10 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
               : "There are no checkpoints: nothing was written.",
           );
         }
-        const { approval } = await agent.api.call("plan.rollback", { id, checkpoint });
-        return approval ? outcomeOf(agent, approval, request) : textResult(ROLLED_BACK);
+        const { approval, stopped_processes } = await agent.api.call("plan.rollback", { id, checkpoint });
+        return approval
+          ? outcomeOf(agent.api, approval, request)
+          : doneResult(agent.api, id, ROLLED_BACK, stopped_processes);
       },
     ),
 
@@ -204,8 +169,10 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
           return textResult(
             "Nothing is staged: any earlier changes have been applied or discarded. If you need the disk space of their old versions, call toolward_discard.",
           );
-        const { approval } = await agent.api.call("plan.apply", { id });
-        return approval ? outcomeOf(agent, approval, request) : textResult(APPLIED);
+        const { approval, stopped_processes } = await agent.api.call("plan.apply", { id });
+        return approval
+          ? outcomeOf(agent.api, approval, request)
+          : doneResult(agent.api, id, APPLIED, stopped_processes);
       },
     ),
 
@@ -227,31 +194,48 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
             `Changes are staged. Keep them with toolward_apply, which also frees the space. Or drop them with toolward_rollback {"checkpoint": "${first?.id}"}, and call this again.`,
           );
         }
+        const began_at = new Date().toISOString();
         // A new plan starts its limits afresh. Where that gains the agent something, the gate decides, on an empty apply.
         const { approval } =
           spent > 0 || guardrails.max_steps !== null || guardrails.max_wall_clock_s !== null
             ? await agent.api.call("plan.apply", { id, digest })
             : await agent.api.call("plan.discard", { id }).then(() => ({ approval: undefined }));
         return approval
-          ? outcomeOf(agent, approval, request)
-          : textResult("The plan has ended. Further work goes into a new plan.");
+          ? outcomeOf(agent.api, approval, request)
+          : doneResult(agent.api, id, DISCARDED, await stoppedSince(agent.api, id, began_at));
       },
     ),
 
     toolward_wait: own(
       {
-        description: "Waits a while for something that was pending, and gives its result.",
+        description:
+          "Waits a while for something that was pending, and gives its result, or a running command's output so far.",
         readOnly: true,
         input: { id: name },
       },
       async (agent, { id }, request) =>
         // Cancelling `toolward_wait` must not cancel the job, so any abort counts as a lost connection.
         id.startsWith("apr_")
-          ? outcomeOf(agent, id, request)
+          ? outcomeOf(agent.api, id, request)
           : agent.jobs.follow(await agent.api.call("job.get", { id }), {
               ...request,
               abortKind: () => request.abortKind() && "gone",
             }),
+    ),
+
+    toolward_cancel: own(
+      {
+        description: "Cancels a call that is pending, such as a command that takes too long.",
+        readOnly: false,
+        input: { id: name },
+      },
+      async (agent, { id }, request) => {
+        if (id.startsWith("apr_"))
+          return errorResult("Only the user can withdraw a request to apply or roll back, by denying it.");
+        if (id.startsWith("prc_"))
+          return errorResult("That is a background process. End it with shell_stop.");
+        return agent.jobs.cancel(id, request);
+      },
     ),
 
     toolward_result: own(

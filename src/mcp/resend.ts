@@ -3,34 +3,45 @@
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { JobView, ToolView } from "../../runtime/protocol/shapes.ts";
 import type { SessionApi } from "./api.ts";
+import { isObject } from "./long-text.ts";
+import { isCommand, isProcessTool } from "./shell-tools.ts";
 
-/** `join` answers with the earlier job. `join_outdated` also warns that its result may be out of date. */
-export type ResendVerdict = "join" | "join_outdated" | "run_again";
+/**
+ * - `join` answers with the earlier job.
+ * - `join_outdated` also warns that its result may be out of date.
+ * - `run_again` runs it on the changed files, and says that it has run before.
+ * - `new_call` runs it as a call of its own.
+ */
+export type ResendVerdict = "join" | "join_outdated" | "run_again" | "new_call";
 
 export interface ResendContext {
   api: SessionApi;
   toolOf(name: string): ToolView | undefined;
   /** The jobs whose results the agent has not been given. */
   unread: Set<string>;
+  /** Whether a request is still waiting for the earlier job. */
+  isAwaited: boolean;
 }
 
 /** Whether the plan's files have changed since a job saw them. */
 type Change = "none" | "possible" | "certain";
 
 const callsTools = ({ grants }: ToolView): boolean => (grants.tools as string[]).length > 0;
-const isCommand = (tool: ToolView | undefined): boolean =>
-  tool?.grants.exec === true && tool.runtime !== "mcp";
 const writesFiles = (tool: ToolView | undefined): boolean =>
   tool?.grants.workspace === "write" && tool.effect !== "read";
 
 export async function judgeResend(job: JobView, context: ResendContext): Promise<ResendVerdict> {
   const tool = context.toolOf(job.tool);
+  // A client sends a call again only once it has given up on the first, so this input is meant twice.
+  if (job.tool === "shell.write" && context.isAwaited) return "new_call";
   // A job that awaits approval has not seen the files yet. A refusal or an unknown outcome must reach the
   // agent before the call is tried again.
   if (!tool || ["awaiting_approval", "denied", "unknown"].includes(job.state)) return "join";
   const plan = await context.api.call("plan.get", { id: job.plan });
   const hasPlanEnded = plan.ended_at !== null;
   if (hasPlanEnded && job.attempts === 0) return "run_again";
+
+  if (isProcessTool(job.tool)) return judgeProcessCall(job, context.api);
 
   const rollbacks = await rollbacksSince(job, context);
   const wasDropped = hasPlanEnded && (plan.state !== "applied" || job.state === "cancelled");
@@ -45,6 +56,27 @@ export async function judgeResend(job: JobView, context: ResendContext): Promise
     wasDropped || rollbacks.length > 0 ? "certain" : await changeByOtherJobs(job, tool, scope, context);
   if (change === "none") return "join";
   return change === "certain" && (await isRepeatable(job, tool, context)) ? "run_again" : "join_outdated";
+}
+
+/** A background process sees every edit at once, so changed files are no reason to repeat a call to it. */
+async function judgeProcessCall(job: JobView, api: SessionApi): Promise<ResendVerdict> {
+  if (!job.ended_at) return "join";
+  if (job.state !== "succeeded") return "new_call";
+  if (job.tool === "shell.start") {
+    const { events } = await api.call("events.list", { job: job.id, type: "process.ended" });
+    const wasStopped = events.some(({ reason }) => reason);
+    return wasStopped ? "new_call" : "join";
+  }
+  if (job.tool === "shell.write") {
+    // An agent that has read since then is answering what it saw.
+    const { jobs } = await api.call("job.list", { plan: job.plan, limit: LIMITS.list_entries });
+    const hasRead = jobs.some(
+      ({ id, tool, ended_at = "" }) => tool === "shell.read" && id > job.id && ended_at >= `${job.ended_at}`,
+    );
+    return hasRead ? "new_call" : "join_outdated";
+  }
+  // A new read would skip the output that the earlier one took.
+  return job.tool === "shell.read" && isObject(job.output) && job.output.output !== "" ? "join" : "new_call";
 }
 
 /** For each rollback since the job began, the job before which the files were restored. */
@@ -109,15 +141,18 @@ async function changeByOtherJobs(
 
 /**
  * Whether a job is safe to run again: a read, a command, or a script that touched only staged files. An edit
- * or an external call never is.
+ * or an external call never is, nor is a job that has started or written to a background process.
  */
 async function isRepeatable(job: JobView, tool: ToolView, { api, toolOf }: ResendContext): Promise<boolean> {
   if (tool.effect === "external" || (tool.effect === "write" && !isCommand(tool))) return false;
+  const started = await api.call("events.list", { job: job.id, type: "process.started", limit: 1 });
+  if (started.events.length > 0) return false;
   if (!callsTools(tool)) return true;
   // A script that is still running may yet make any call.
   if (!job.ended_at) return false;
   const { jobs } = await api.call("job.list", { parent: job.id, limit: LIMITS.list_entries });
   const keptToStage = (child: JobView): boolean => {
+    if (["shell.start", "shell.write"].includes(child.tool)) return false;
     const called = toolOf(child.tool);
     return called !== undefined && called.effect !== "external" && !callsTools(called) && !child.approval;
   };

@@ -4,6 +4,7 @@ import type { CallToolResult } from "@modelcontextprotocol/server";
 import type { JobView } from "../../runtime/protocol/shapes.ts";
 import { isObject, outputText, resultText, textIn } from "./long-text.ts";
 import { fits, type NextCall, pageOf, shortened } from "./pages.ts";
+import { adviceOn, isProcessTool, readable, withAliases } from "./shell-tools.ts";
 
 export const textResult = (text: string): CallToolResult => ({ content: [{ type: "text", text }] });
 export const errorResult = (text: string): CallToolResult =>
@@ -14,6 +15,12 @@ const notice = (text: string, fields: object): CallToolResult => ({
   ...textResult(text),
   structuredContent: { toolward: { ...fields, text } },
 });
+
+/** `output` is what the job has printed so far. */
+export function runningResult(id: string, output: string): CallToolResult {
+  const text = `This is pending: it is still running. Call toolward_wait with {"id": "${id}"} for its result, or toolward_cancel to stop it, or do other work first.${output}`;
+  return notice(text, { state: "pending", id });
+}
 
 export function pendingResult(id: string, waitsFor: string): CallToolResult {
   const text = `This is pending: it ${waitsFor}. Call toolward_wait with {"id": "${id}"} for its result, or do other work first.`;
@@ -26,11 +33,17 @@ export function withNote(result: CallToolResult, note: string): CallToolResult {
   const fields = result.structuredContent;
   if (!isObject(fields)) return noted;
   const toolward = isObject(fields.toolward) ? fields.toolward : {};
-  return { ...noted, structuredContent: { ...fields, toolward: { note, ...toolward } } };
+  const notes = typeof toolward.note === "string" ? `${note} ${toolward.note}` : note;
+  return { ...noted, structuredContent: { ...fields, toolward: { ...toolward, note: notes } } };
 }
 
-function wholeResult({ output, error, state }: JobView, isFromMcpServer: boolean): CallToolResult {
-  if (error) return { ...textResult(`${state} (${error.code}): ${error.message}`), isError: true };
+function wholeResult({ tool, output, error, state }: JobView, isFromMcpServer: boolean): CallToolResult {
+  if (error) {
+    const message = isProcessTool(tool) ? withAliases(error.message) : error.message;
+    return { ...textResult(`${state} (${error.code}): ${message}`), isError: true };
+  }
+  if (tool === "shell.read" && isObject(output))
+    return { ...textResult(outputText(output)), structuredContent: output };
   if (typeof output === "string") return textResult(output);
   if (!isFromMcpServer)
     return {
@@ -62,6 +75,12 @@ function pagedOutput({ tool, input, output }: JobView): { text: string; continua
  * `job` must include its input.
  */
 export function resultOf(job: JobView, isFromMcpServer: boolean, offset = 0): CallToolResult {
+  const result = resultPage(readable(job), isFromMcpServer, offset);
+  const advice = offset === 0 && adviceOn(job);
+  return advice ? withNote(result, advice) : result;
+}
+
+function resultPage(job: JobView, isFromMcpServer: boolean, offset: number): CallToolResult {
   const whole = wholeResult(job, isFromMcpServer);
   const { words = [], media = [] } = Object.groupBy(whole.content, (block) =>
     textIn(block) === undefined ? "media" : "words",

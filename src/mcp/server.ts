@@ -5,7 +5,7 @@ import type { AbortKind, McpRequest } from "./jobs.ts";
 
 const INSTRUCTIONS = `These tools run through Toolward, which checks each call against the user's policy and budget.
 File changes are staged: the user's files do not have them until toolward_apply is approved, and toolward_rollback undoes a mistake.
-A refusal says what to do next. A result that is pending waits for a person: call toolward_wait, or do other work first.
+A refusal says what to do next. A result that is pending is still running, or waits for a person: call toolward_wait or toolward_cancel, or do other work first.
 A long result comes in pages: the last line of each names the call that gives the next.`;
 
 type Lifetime = "connection" | "request";

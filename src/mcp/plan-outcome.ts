@@ -1,0 +1,84 @@
+// Tells an agent how its apply, rollback or discard has ended.
+import type { CallToolResult } from "@modelcontextprotocol/server";
+import { LIMITS } from "../../runtime/base/limits.ts";
+import type { SessionApi } from "./api.ts";
+import type { McpRequest } from "./jobs.ts";
+import { errorResult, pendingResult, textResult } from "./results.ts";
+
+export const APPLIED = "The changes are applied to the user's files. Further work goes into a new plan.";
+export const ROLLED_BACK = "The files are as they were at that checkpoint.";
+const COMMAND_CHARS = 200;
+/** How the log begins the reason for a process that was stopped along with its plan's files. */
+const STOPPED_FOR_PLAN = /^the plan /i;
+
+/** Says that an operation is done, and which background processes were stopped for it. */
+export async function doneResult(
+  api: SessionApi,
+  plan: string,
+  text: string,
+  stopped: string[] = [],
+): Promise<CallToolResult> {
+  if (stopped.length === 0) return textResult(text);
+  const { events } = await api.call("events.list", {
+    plan,
+    type: "process.started",
+    limit: LIMITS.list_entries,
+  });
+  const commands = new Map(events.map(({ context, reason }) => [context.process, reason]));
+  const lines = stopped.map(
+    (id) => `${id}: ${JSON.stringify(commands.get(id)?.slice(0, COMMAND_CHARS) ?? "")}`,
+  );
+  const heading = "These background processes were stopped. Start again those that you still need:";
+  return textResult([text, heading, ...lines].join("\n"));
+}
+
+/** The processes that an operation has stopped, where no answer of the daemon names them. */
+export async function stoppedSince(api: SessionApi, plan: string, since: string): Promise<string[]> {
+  const { events } = await api.call("events.list", {
+    plan,
+    type: "process.ended",
+    limit: LIMITS.list_entries,
+  });
+  return events
+    .filter(({ at, reason }) => at >= since && STOPPED_FOR_PLAN.test(reason ?? ""))
+    .map(({ context }) => `${context.process}`);
+}
+
+/** Waits for the approval of an apply or a rollback, until the request's deadline. */
+export async function outcomeOf(
+  api: SessionApi,
+  id: string,
+  { deadline_ms }: McpRequest,
+): Promise<CallToolResult> {
+  const { state, kind, reason, plan, created_at, decided_at } = await api.call("approval.get", {
+    id,
+    wait_ms: Math.max(1, deadline_ms - Date.now()),
+  });
+  if (state === "pending") return pendingResult(id, "waits for a person's approval");
+  const done = async (text: string): Promise<CallToolResult> =>
+    doneResult(api, plan, text, await stoppedSince(api, plan, created_at));
+  const isApplied = kind === "apply" && (await api.call("plan.get", { id: plan })).state === "applied";
+  if (isApplied) return done(APPLIED);
+  if (state !== "approved") return errorResult(`The ${kind} was ${state}${reason ? `: ${reason}` : "."}`);
+  const { approvals } = await api.call("approval.list", { plan });
+  const again = approvals.find((approval) => approval.kind === kind);
+  if (again)
+    return pendingResult(
+      again.id,
+      "waits for approval again, because the files changed after it was asked for",
+    );
+  return kind === "rollback"
+    ? done(ROLLED_BACK)
+    : errorResult(await whyNotApplied(api, plan, `${decided_at}`));
+}
+
+/** Only the plan's events say whether a failed apply has left the user's files as they were. */
+async function whyNotApplied(api: SessionApi, plan: string, since: string): Promise<string> {
+  const lists = await Promise.all(
+    ["plan.restore_failed", "plan.apply_failed"].map((type) => api.call("events.list", { plan, type })),
+  );
+  const failures = lists.flatMap(({ events }) => events).filter(({ at }) => at >= since);
+  if (failures.length === 0) return "The apply was approved, but the user has since undone it.";
+  const reasons = new Set(failures.sort((a, b) => a.seq - b.seq).map(({ reason }) => reason));
+  return `The apply was approved, but failed. Toolward's record for the user says: ${[...reasons].join(" ")}`;
+}
