@@ -34,11 +34,11 @@ function folderWithThreads() {
 }
 
 /** Starts a daemon under a low `ulimit -u`, which applies to no other process. */
-async function startUnderUlimit(config = {}) {
+async function startUnderUlimit(config = {}, ulimit = ULIMIT) {
   const bin = folderWithThreads();
   const mcp_servers = { scripted: scriptedServer() };
   const daemon = await startDaemon({ config: { jail: { read_paths: [bin] }, mcp_servers, ...config } });
-  setLimit(daemon, `--nproc=${ULIMIT}`);
+  setLimit(daemon, `--nproc=${ulimit}`);
   const newAgent = () => agentIn(daemon, scratch({ "hay.txt": "a needle\n" }), { profile: "full-auto" });
   return { daemon, newAgent, threads: join(bin, "threads") };
 }
@@ -164,17 +164,17 @@ test("commands that are each within the cap cannot use up the user's tasks toget
 });
 
 test("when a plan's processes together have too many tasks, the one with the most ends", async () => {
-  const { newAgent, threads } = await startUnderUlimit();
+  const { newAgent, threads } = await startUnderUlimit({}, 6000);
   const agent = await newAgent();
-  for (const count of [350, 220, 220]) await agent.run("shell.start", { command: `${threads} ${count}` });
+  for (const count of [1400, 850, 850]) await agent.run("shell.start", { command: `${threads} ${count}` });
   const ended = await until(async () => {
     const { processes } = await agent.run("shell.list", {});
     return processes.some(({ running }) => !running) && processes.filter(({ running }) => !running);
   });
   expect(ended).toMatchObject([
     {
-      command: `${threads} 350`,
-      ended_because: expect.stringMatching(/the plan's programs together had more than 750/),
+      command: `${threads} 1400`,
+      ended_because: expect.stringMatching(/the plan's programs together had more than 3000/),
     },
   ]);
 });

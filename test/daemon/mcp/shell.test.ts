@@ -85,7 +85,7 @@ test.for(["1.x", "2026"])(
 
 test("a poll shows another tool's latest progress", async () => {
   const code = `export async function execute(_, ctx) {
-    ctx.progress({ done: 3, total: 8, message: "pages" });
+    ctx.progress(3, 8, "pages");
     await new Promise((resolve) => setTimeout(resolve, 25000));
   }`;
   const { call } = await start({ tools: { crawl: { code } } });
@@ -94,7 +94,7 @@ test("a poll shows another tool's latest progress", async () => {
 });
 
 test("a cancel withdraws a call that waits for approval, and says what else it cannot do", async () => {
-  const { daemon, call, finish } = await start({ profile: "supervised" });
+  const { daemon, call, finish } = await start({ profile: "review" });
   const id = pendingId(await call("shell_exec", { command: "echo ran" }));
   const other = await mcpClient(daemon, "2.x", await daemon.call("session.create", { profile: "auto" }));
   expect((await other.call("toolward_cancel", { id })).isError).toBe(true);
@@ -166,7 +166,7 @@ test("identical writes and reads each run", async () => {
 });
 
 test("two identical writes that wait for approval together each run", async () => {
-  const { daemon, session, approveAll, startProcess, wholeOutput } = await start({ profile: "supervised" });
+  const { daemon, session, approveAll, startProcess, wholeOutput } = await start({ profile: "review" });
   const process = await startProcess("head -n 2");
   // Over HTTP a call waits for the person.
   const { call } = await mcpClient(daemon, "2.x", session);
