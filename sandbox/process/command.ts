@@ -104,7 +104,9 @@ function capture(stream: Readable | null, { onOutput }: Command): CapturedOutput
 }
 
 export function jailFailure(stderr: string): Error {
-  const isOutOfResources = /EAGAIN|Resource temporarily unavailable|Too many open files|Cannot fork/i.test(stderr);
+  const isOutOfResources = /EAGAIN|Resource temporarily unavailable|Too many open files|Cannot fork/i.test(
+    stderr,
+  );
   return new Error(`The jail failed: ${stderr}${isOutOfResources ? `: ${OUT_OF_RESOURCES}.` : ""}`);
 }
 
