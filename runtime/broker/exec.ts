@@ -16,9 +16,13 @@ const request = z.strictObject({
   timeout_ms: z.number().positive().optional(),
 });
 
+/** After this many reports they come ever more slowly, so that those of one attempt last for an hour. */
+const PROMPT_REPORTS = 200;
+
 /** Passes output on as progress: the latest of it, a few times a second, so that no command floods the log. */
 function streamer(scope: AttemptScope): { add(text: string): void; flush(): void } {
   let pending = "";
+  let reports = 0;
   let timer: NodeJS.Timeout | undefined;
   const flush = (): void => {
     clearTimeout(timer);
@@ -30,7 +34,7 @@ function streamer(scope: AttemptScope): { add(text: string): void; flush(): void
     flush,
     add(text) {
       pending = (pending + text).slice(-LIMITS.log_line_chars);
-      timer ??= setTimeout(flush, LIMITS.command_progress_ms);
+      timer ??= setTimeout(flush, LIMITS.command_progress_ms * Math.max(1, ++reports / PROMPT_REPORTS));
     },
   };
 }

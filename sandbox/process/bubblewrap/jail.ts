@@ -39,6 +39,12 @@ const PROGRAM_OPTIONS = [
   ...["--json-status-fd", `${STATUS_FD}`, "--seccomp", `${FILTER_FD}`],
 ];
 
+/**
+ * The kernel lets root write its settings in /proc even without capabilities, so for root it is read-only. Other
+ * users can write only about their own processes, as a browser does to start its own sandbox.
+ */
+const PROC_MOUNT = ["--proc", "/proc", ...(process.getuid?.() === 0 ? ["--remount-ro", "/proc"] : [])];
+
 export class BubblewrapJail implements Jail {
   readonly ended: Promise<void>;
   readonly #maker: JailMaker;
@@ -170,8 +176,7 @@ export class BubblewrapJail implements Jail {
       ...(isOwn
         ? [...layoutArgs(this.#ownLayout(confinement), "/"), "--dev-bind", join(root, "dev"), "/dev"]
         : ["--dev-bind", root, "/"]),
-      // /proc is read-only, because the kernel lets root write its settings there even without capabilities.
-      ...["--proc", "/proc", "--remount-ro", "/proc"],
+      ...PROC_MOUNT,
       ...(mount ? workspaceMounts(mount, this.#contents) : []),
       ...secrets.flatMap((path) => ["--tmpfs", path, "--remount-ro", path]),
       ...(isOwn ? ["--remount-ro", "/"] : []),

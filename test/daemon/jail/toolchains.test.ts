@@ -184,7 +184,7 @@ test("/etc is enough for the host's name, services, the user's name and Chromium
     `${sh("/", "id -un")}/tmp/home\n`,
   );
   const page = "data:text/html,<script>document.write(6*7)</script>";
-  expect(await agent.shell(`chromium --headless --no-sandbox --dump-dom '${page}' 2>/dev/null`)).toContain(
-    "<body>42",
-  );
+  // Chromium itself refuses root its sandbox.
+  const flags = process.getuid() === 0 ? "--headless --no-sandbox" : "--headless";
+  expect(await agent.shell(`chromium ${flags} --dump-dom '${page}' 2>/dev/null`)).toContain("<body>42");
 });

@@ -139,6 +139,7 @@ export const LIMIT_TESTS = {
   git_submodules: ["daemon/jail/git-layouts", "a repository with too many submodules"],
   git_timeout_ms: "Crossing it takes half a minute.",
   git_output_bytes: "It takes a repository of millions of files.",
+  command_printed_bytes: ["daemon/jail/resources", "a command or a process that prints without end"],
   command_progress_ms: ["daemon/limits/commands", "a command's output becomes an event"],
 
   commands: ["daemon/jobs/fair-shares", "sessions that fill their shares"],
