@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { ExecResult } from "../../sandbox/contract/tool-api.ts";
+import { listed } from "../../sandbox/files/tree/paths.ts";
 import { LimitError, runCommand } from "../../sandbox/process/command.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { JailedProgram } from "../jails/jailed-program.ts";
@@ -46,6 +47,17 @@ function explained(result: ExecResult, scope: AttemptScope, program: JailedProgr
   };
 }
 
+/** Adds which of a command's writes were not staged. That is known only once its changes have been collected. */
+async function withHiddenWrites(result: ExecResult, { files, tool }: AttemptScope): Promise<ExecResult> {
+  if (tool.manifest.grants.workspace !== "write" || !files.tree.hidden.hasRules) return result;
+  let { hint } = result;
+  await files.change(async ({ hiddenWrites }) => {
+    if (hiddenWrites.length > 0)
+      hint = `The profile hides these paths (guards.hidden_paths), so what was written there is not staged and will not last: ${listed(hiddenWrites)}. Use other names, or /tmp.`;
+  });
+  return { ...result, hint };
+}
+
 export const execMethods = (memory_mb: number): Record<string, CtxMethod> => ({
   exec: ctxMethod(request, async (scope, { command, cwd: givenCwd, ...options }) => {
     const { job, tool, permit, signal } = scope;
@@ -69,7 +81,8 @@ export const execMethods = (memory_mb: number): Record<string, CtxMethod> => ({
       return explained(result, scope, program);
     };
     try {
-      if (tool.manifest.grants.workspace !== "none") return await scope.files.runCommand(onEnd, run);
+      if (tool.manifest.grants.workspace !== "none")
+        return await withHiddenWrites(await scope.files.runCommand(onEnd, run), scope);
       using program = await scope.jail.admit(
         { job: job.id, access: "none", isLasting: false, onEnd },
         signal,

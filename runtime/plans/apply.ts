@@ -37,14 +37,14 @@ export class Applier {
         `The job ${waiting.id} has yet to change the plan's files. Wait for it, or cancel it.`,
       );
     const changes = stages.changesOf(plan);
-    const { fileChanges } = changes;
-    const covers = digestOf(fileChanges);
+    const covers = digestOf(changes.fileChanges);
     if (seenDigest !== undefined && seenDigest !== covers)
       throw new RequestError(
         "conflict",
         "The plan's changes are no longer those of that digest. Read its diff again.",
       );
-    const transfer = await transfers.prepare(plan, fileChanges, "apply");
+    const transfer = await transfers.prepare(plan, changes.fileChanges, "apply");
+    const { fileChanges } = transfer;
 
     const describe = () => diffOf(changes);
     if (fileChanges.length === 0)

@@ -21,6 +21,9 @@ import type { JailSpec } from "../../sandbox/process/launcher.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Config } from "../config/config.ts";
 import type { Machine } from "../config/machine.ts";
+import { withDefaults } from "../policy/built-in-profiles.ts";
+import { ignoreLinesOf } from "../policy/hidden-paths.ts";
+import type { Profile } from "../policy/profile.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
@@ -31,6 +34,10 @@ type StageSettings = Pick<Config, "stage" | "max_stage_mb"> & { home: string };
 
 const PROJECTIONS = { overlay: OverlayProjection, copy: CopyProjection };
 export type Strategy = keyof typeof PROJECTIONS;
+
+const HIDING = "the plan's profile has guards.hidden_paths";
+const OVERLAY_SHOWS_ALL = `${HIDING}, and an overlay shows every file of the workspace. Use \`stage: auto\` or \`stage: copy\``;
+const IN_PLACE_SHOWS_ALL = `${HIDING}, and with \`stage: none\` a program would see every file of the workspace. Use \`stage: auto\` or \`stage: copy\` in the config`;
 
 /** The stages of the open plans, and what is kept of applied ones for an undo. */
 export class Stages {
@@ -53,12 +60,13 @@ export class Stages {
   }
 
   /** Undefined for a plan without a workspace. */
-  of({ id, workspace }: Plan): Stage | undefined {
+  of(plan: Plan): Stage | undefined {
+    const { id, workspace } = plan;
     if (workspace === null) return undefined;
     let stage = this.#open.get(id);
     if (!stage) {
       const { home, max_stage_mb } = this.#settings;
-      stage = new Stage(new DiskTree(workspace, home), {
+      stage = new Stage(this.#treeOf(plan, workspace), {
         folder: this.#folder("stages", id),
         ownerAccess: this.ownerAccess,
         disk: home,
@@ -76,16 +84,22 @@ export class Stages {
     return this.of(plan)?.quota ?? new DiskQuota({ disk: home, max_stage_mb }, () => 0);
   }
 
-  jailSpecOf({ id, workspace }: Plan): JailSpec {
+  /** Throws if the plan's programs would see what its profile hides. */
+  jailSpecOf(plan: Plan): JailSpec {
+    const { id, workspace } = plan;
     const writesInPlace = this.#settings.stage === "none";
+    if (writesInPlace && this.#hidesFiles(plan)) throw new Error(IN_PLACE_SHOWS_ALL);
     return { folder: this.#folder("stages", id), workspace: workspace ?? undefined, writesInPlace };
   }
 
   /** How the plan's programs can be shown its files now. */
-  async strategyFor({ workspace }: Plan): Promise<Strategy> {
+  async strategyFor(plan: Plan): Promise<Strategy> {
+    const { workspace } = plan;
     const { stage } = this.#settings;
     if (stage === "copy" || workspace === null) return "copy";
-    const problem = await this.#machine.overlayProblem(workspace);
+    const problem = this.#hidesFiles(plan)
+      ? OVERLAY_SHOWS_ALL
+      : await this.#machine.overlayProblem(workspace);
     if (problem && stage === "overlay")
       throw new Error(`The config says \`stage: overlay\`, and none can be had: ${problem}.`);
     return problem ? "copy" : "overlay";
@@ -102,9 +116,10 @@ export class Stages {
   }
 
   /** As a plan begins, notes where the workspace's folders are, so that a folder that the user later moves is noticed. */
-  surveyFor({ id, workspace, created_ms }: Plan): void {
+  surveyFor(plan: Plan): void {
+    const { id, workspace, created_ms } = plan;
     if (workspace === null) return;
-    this.#starts.set(id, new Baseline(new DiskTree(workspace, this.#settings.home), created_ms).survey());
+    this.#starts.set(id, new Baseline(this.#treeOf(plan, workspace), created_ms).survey());
   }
 
   /**
@@ -230,6 +245,16 @@ export class Stages {
     }
     const undoable = new Set(store.stages.transfers().map(({ plan }) => plan));
     for (const plan of plansIn("undo")) if (!undoable.has(plan)) await this.removeUndo(plan);
+  }
+
+  /** The workspace, without what the plan's frozen profile hides. */
+  #treeOf({ policy }: Plan, workspace: string): DiskTree {
+    const { guards } = withDefaults(this.#store.snapshots.get<{ profile: Profile }>(policy).profile);
+    return new DiskTree(workspace, this.#settings.home, ignoreLinesOf(guards.hidden_paths));
+  }
+
+  #hidesFiles(plan: Plan): boolean {
+    return this.of(plan)?.tree.hidden.hasRules ?? false;
   }
 
   #folder(kind: "stages" | "undo", plan: string): string {

@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { type SparedChanges, spareHiddenFiles } from "../../sandbox/files/apply/hidden-folders.ts";
 import { ConflictError, Transfer } from "../../sandbox/files/apply/transfer.ts";
 import type { FileChange } from "../../sandbox/files/changes/changes.ts";
 import { reversed } from "../../sandbox/files/changes/file-changes.ts";
@@ -13,6 +14,8 @@ type Direction = "apply" | "undo";
 export interface PlanTransfer {
   plan: Plan;
   direction: Direction;
+  /** What it changes. An apply leaves out the removal of folders around hidden files. */
+  fileChanges: FileChange[];
   files: Transfer;
 }
 
@@ -37,25 +40,32 @@ export class Transfers {
   }
 
   /** Throws if the transfer would overwrite a change of the user's. */
-  async prepare(plan: Plan, fileChanges: FileChange[], direction: Direction): Promise<PlanTransfer> {
+  async prepare(plan: Plan, wanted: FileChange[], direction: Direction): Promise<PlanTransfer> {
     await this.#restoreOverlapping(plan);
-    const transfer = this.#transferOf(plan, fileChanges, direction);
-    await transfer.files.check().catch((error: unknown) => {
-      const reason = explainFailure(transfer, error);
+    const refuse = (reason: string): never => {
       this.#store.note(`plan.${direction}_failed`, subjectOfPlan(plan), { reason });
       throw new RequestError("conflict", reason);
-    });
+    };
+    const { fileChanges, blocked } = await this.#spareHidden(plan, wanted);
+    if (blocked.length > 0)
+      refuse(
+        `The plan puts a file or a link in place of these folders, which hold files that its profile hides: ${listed(blocked)}. Nothing was done. Move those files away, or have the plan keep the folders.`,
+      );
+    const transfer = this.#transferOf(plan, fileChanges, direction);
+    await transfer.files.check().catch((error: unknown) => refuse(explainFailure(transfer, error)));
     return transfer;
   }
 
   /** The paths for which an apply would now be refused. It records nothing. */
-  async conflictsOf(plan: Plan, fileChanges: FileChange[]): Promise<TreePath[]> {
+  async conflictsOf(plan: Plan, wanted: FileChange[]): Promise<TreePath[]> {
     // Once an apply has begun, its own changes would look like the user's.
     const hasBegun = (): boolean =>
       this.#stages.lock.holds(plan.id) ||
       this.unrestored.has(plan.id) ||
       this.#store.plans.get(plan.id).ended_ms !== null;
     if (hasBegun()) return [];
+    const { fileChanges, blocked } = await this.#spareHidden(plan, wanted);
+    if (blocked.length > 0) return blocked;
     const failure = await this.#transferOf(plan, fileChanges, "apply")
       .files.check()
       .catch((error: unknown) => error);
@@ -112,6 +122,14 @@ export class Transfers {
     }
   }
 
+  /** An applied plan has no stage. Its undo meets a hidden file as it meets any other file of the user's. */
+  async #spareHidden(plan: Plan, fileChanges: FileChange[]): Promise<SparedChanges> {
+    const stage = plan.ended_ms === null ? this.#stages.of(plan) : undefined;
+    return stage
+      ? spareHiddenFiles(fileChanges, stage.tree, stage.ownerAccess)
+      : { fileChanges, blocked: [] };
+  }
+
   #transferOf(plan: Plan, fileChanges: FileChange[], direction: Direction): PlanTransfer {
     const stages = this.#stages;
     const files = new Transfer(direction === "apply" ? fileChanges : reversed(fileChanges), {
@@ -121,7 +139,7 @@ export class Transfers {
       tag: plan.id,
       opened: stages.openedFolders(plan.id),
     });
-    return { plan, direction, files };
+    return { plan, direction, fileChanges, files };
   }
 
   /** Restores the files. Returns a sentence on those that the user has changed meanwhile, which are left alone. */

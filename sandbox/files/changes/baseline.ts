@@ -150,7 +150,7 @@ export class Baseline implements Disposable {
       const inner = listing.folders
         .slice(0, surveyed_folders - folders.length)
         .map((it) => childOf(folder, it));
-      folders.push(...inner.filter((path) => path !== this.#workspace.hidden));
+      folders.push(...inner.filter((path) => !this.#workspace.hidden.has(path, true)));
       await pace();
     }
   }

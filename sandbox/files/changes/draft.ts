@@ -4,17 +4,9 @@ import { eachFile } from "../disk/disk.ts";
 import type { DiskQuota } from "../disk/disk-quota.ts";
 import type { OwnerAccess } from "../disk/owner-access.ts";
 import { isReplaced } from "../disk/pinned.ts";
+import { hiddenError } from "../tree/hidden.ts";
 import { foldCase } from "../tree/letter-case.ts";
-import {
-  childOf,
-  FileError,
-  foldersAbove,
-  isWithin,
-  nameOf,
-  parentOf,
-  shown,
-  type TreePath,
-} from "../tree/paths.ts";
+import { childOf, FileError, foldersAbove, nameOf, parentOf, shown, type TreePath } from "../tree/paths.ts";
 import { type FileNode, nodeAt, type TreeNode, walkTree } from "../tree/tree.ts";
 import type { Baseline } from "./baseline.ts";
 import { BaseVersions, type JobHistory, type UserFiles, type Writer } from "./bases.ts";
@@ -29,22 +21,16 @@ import {
   type StagedChange,
   type StoredFile,
 } from "./changes.ts";
+import { type DesiredEntry, isRemoval, withoutHidden } from "./desired.ts";
 import type { SeenCopies } from "./seen-files.ts";
 import { StagedTree } from "./staged-tree.ts";
+
+export type { DesiredEntry };
 
 /** Node can read the umask only by setting it, so it is read once, before any other thread makes files. */
 const UMASK = process.umask();
 export const NEW_FILE_MODE = 0o666 & ~UMASK;
 export const NEW_FOLDER: Entry = { type: "directory", mode: 0o777 & ~UMASK };
-
-/**
- * What should be at a path:
- * a node whose bytes must be copied, an entry whose bytes are stored, or null for nothing.
- */
-export type DesiredEntry = [path: TreePath, wanted: TreeNode | Entry];
-
-/** An overlay shows a removed path as a device, and no device is staged. */
-const isRemoval = (wanted: DesiredEntry[1]): boolean => wanted === null || wanted.type === "other";
 
 /** A program that still runs may remove or replace a file as it is copied. The next look at its files finds that. */
 function unlessReplaced(error: NodeJS.ErrnoException): undefined {
@@ -72,6 +58,8 @@ export class Draft {
   /** Like `tree`, but it also sees into folders that the user has locked. It is never shown to a tool. */
   readonly wholeTree: StagedTree;
   readonly bases: BaseVersions;
+  /** The hidden paths at which programs had written when their changes were last put. None of that is staged. */
+  hiddenWrites: TreePath[] = [];
   readonly #stage: StageParts;
   readonly #hashes = new Set<string>();
   #bytes = 0;
@@ -105,8 +93,11 @@ export class Draft {
    * Makes all of the changes, or none. Replacing a folder removes its contents, and missing folders are made.
    * Returns every path that this has touched.
    */
-  async put(desired: DesiredEntry[], writer: Writer = { kind: "tool" }): Promise<TreePath[]> {
+  async put(all: DesiredEntry[], writer: Writer = { kind: "tool" }): Promise<TreePath[]> {
     const { changes } = this.tree;
+    const { desired, hiddenWrites } = await withoutHidden(all, this.wholeTree);
+    if (writer.kind === "program") this.hiddenWrites = hiddenWrites;
+    else if (hiddenWrites[0] !== undefined) throw hiddenError(shown(hiddenWrites[0]));
     const wanted = await this.#complete(desired);
     if (changes.size + wanted.size > SANDBOX_LIMITS.paths_per_job) {
       throw new FileError("EDQUOT", `one job may change ${SANDBOX_LIMITS.paths_per_job} paths`);
@@ -149,9 +140,7 @@ export class Draft {
   async #complete(desired: DesiredEntry[]): Promise<Map<TreePath, TreeNode | Entry>> {
     const tree = this.wholeTree;
     const pace = pacer();
-    const wanted = new Map(
-      desired.filter(([path]) => tree.hidden === undefined || !isWithin(tree.hidden, path)),
-    );
+    const wanted = new Map(desired);
     const gone = new Set<TreePath>();
     for (const [path, want] of [...wanted]) {
       if (path.length > SANDBOX_LIMITS.path_bytes || nameOf(path).length > SANDBOX_LIMITS.file_name_bytes) {

@@ -6,7 +6,8 @@ import { childOf, FileError, fromText, isWithin, nameOf, parentOf, type TreePath
 import { type Resolved, resolveExisting, resolvePath } from "../tree/resolve.ts";
 import { type Tree, walkTree } from "../tree/tree.ts";
 import { isFolder } from "./changes.ts";
-import { type DesiredEntry, type Draft, NEW_FILE_MODE, NEW_FOLDER } from "./draft.ts";
+import type { DesiredEntry } from "./desired.ts";
+import { type Draft, NEW_FILE_MODE, NEW_FOLDER } from "./draft.ts";
 
 const refuse = (code: string, given: string, why: string): FileError =>
   new FileError(code, `${JSON.stringify(given)} ${why}`);

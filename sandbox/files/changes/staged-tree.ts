@@ -1,3 +1,4 @@
+import type { HiddenPaths } from "../tree/hidden.ts";
 import { childOf, foldersAbove, type TreePath } from "../tree/paths.ts";
 import type { Tree, TreeNode } from "../tree/tree.ts";
 import type { Blobs } from "./blobs.ts";
@@ -6,7 +7,7 @@ import { type ChangeSet, isFolder } from "./changes.ts";
 /** The workspace as a plan sees it: its own changes, and the user's live files everywhere else. */
 export class StagedTree implements Tree {
   readonly root: string;
-  readonly hidden: TreePath | undefined;
+  readonly hidden: HiddenPaths;
   readonly workspace: Tree;
   readonly changes: ChangeSet;
   readonly blobs: Blobs;

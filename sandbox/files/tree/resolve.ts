@@ -1,6 +1,7 @@
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { hiddenError } from "./hidden.ts";
 import { foldCase } from "./letter-case.ts";
-import { childOf, FileError, fromText, isWithin, parentOf, type TreePath } from "./paths.ts";
+import { childOf, FileError, fromText, parentOf, type TreePath } from "./paths.ts";
 import type { Tree, TreeNode } from "./tree.ts";
 
 export interface Resolved {
@@ -11,7 +12,7 @@ export interface Resolved {
 
 /**
  * Resolves the links, `.` and `..` in a tool's path, one name at a time as the kernel would. It never looks
- * outside the workspace, and throws as soon as the path would leave it.
+ * outside the workspace, and throws as soon as the path would leave it or reach a hidden name.
  */
 export function resolvePath(tree: Tree, given: string, lastLink: "follow" | "keep" = "follow"): Resolved {
   const quoted = JSON.stringify(given);
@@ -49,8 +50,11 @@ export function resolvePath(tree: Tree, given: string, lastLink: "follow" | "kee
       continue;
     }
     const child = childOf(path, node ? spellingIn(tree, path, name) : name);
-    if (tree.hidden !== undefined && isWithin(tree.hidden, child)) throw outside();
+    if (tree.hidden.isInHome(child)) throw outside();
     const found: TreeNode | undefined = node && tree.node(child);
+    // A name that shows nothing may be a hidden folder or, at the end of the path, a hidden file.
+    if (!found && (tree.hidden.has(child, true) || (pending.length === 0 && tree.hidden.has(child, false))))
+      throw hiddenError(given);
     if (found?.type === "symlink" && (pending.length > 0 || lastLink === "follow")) {
       if (++hops > SANDBOX_LIMITS.symlink_hops) throw new FileError("ELOOP", `${quoted} is a loop of links`);
       enter(found.target);

@@ -4,8 +4,9 @@ import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { lossyMark } from "../../base/lossy-text.ts";
 import { pacer } from "../../base/pacer.ts";
 import type { SearchResult } from "../../contract/tool-api.ts";
+import type { HiddenPaths } from "./hidden.ts";
 import { ignoredBelow, inheritedIgnoreFiles } from "./list.ts";
-import { FileError, fromText, isWithin, shown, type TreePath } from "./paths.ts";
+import { FileError, fromText, shown, type TreePath } from "./paths.ts";
 import { resolveExisting } from "./resolve.ts";
 import { withMatchTimeout } from "./timed-match.ts";
 import type { Tree } from "./tree.ts";
@@ -40,8 +41,20 @@ const FEW_MATCHES = 5000;
  */
 const MATCH = /(?<=^|\n)\.\/((?:(?!\n\.\/)[^\0])*)\0(\d+):([^\n]*)\n/g;
 
-function ripgrepArgs(tree: Tree, path: TreePath, query: SearchQuery): string[] {
+/**
+ * Globs of hidden paths that ripgrep need not read. It takes no exceptions, and reads only plain globs as git
+ * does, so its matches must be filtered too.
+ */
+function globsToSkip({ home, lines }: HiddenPaths): string[] {
   const escapeGlob = (text: string): string => text.replace(/[^\w/\u0080-\uffff]/g, "\\$&");
+  const withoutException = lines.slice(lines.findLastIndex((line) => line.startsWith("!")) + 1);
+  return [
+    ...(home === undefined ? [] : [`/${escapeGlob(shown(home))}`]),
+    ...withoutException.filter((line) => /^[\w./*-]+$/.test(line) && !line.includes("**")),
+  ];
+}
+
+function ripgrepArgs(tree: Tree, path: TreePath, query: SearchQuery): string[] {
   return [
     // Keep the user's settings and files outside the workspace from affecting the result.
     ...[
@@ -58,7 +71,7 @@ function ripgrepArgs(tree: Tree, path: TreePath, query: SearchQuery): string[] {
     ...(query.literal ? ["--fixed-strings"] : []),
     ...(query.ignore_case ? ["--ignore-case"] : []),
     ...(query.include_ignored ? ["--no-ignore"] : ["--glob=!.git"]),
-    ...(tree.hidden === undefined ? [] : [`--glob=!/${escapeGlob(shown(tree.hidden))}`]),
+    ...globsToSkip(tree.hidden).map((glob) => `--glob=!${glob}`),
     `--regexp=${query.pattern}`,
     path === "" ? "./" : `./${shown(path)}`,
   ];
@@ -81,7 +94,7 @@ export async function searchFiles(
   // The glob is applied here, because one given to ripgrep would override `.gitignore`.
   const fitsGlob = query.glob ? globMatcher(query.glob) : () => true;
   const isWanted = (path: TreePath): boolean =>
-    (tree.hidden === undefined || !isWithin(tree.hidden, path)) && fitsGlob(shown(path)) && !isIgnored(path);
+    !tree.hidden.has(path, false) && fitsGlob(shown(path)) && !isIgnored(path);
 
   const args = [...(isRootOnly ? ["--ignore-file=.gitignore"] : []), ...ripgrepArgs(tree, top, query)];
   const matches: SearchResult["matches"] = [];

@@ -1,7 +1,8 @@
 import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { relative } from "node:path";
+import { HiddenPaths } from "./hidden.ts";
 import { Spellings } from "./letter-case.ts";
-import { childOf, foldersAbove, fromText, isWithin, onDisk, type TreePath } from "./paths.ts";
+import { childOf, foldersAbove, fromText, isWithin, onDisk, parentOf, type TreePath } from "./paths.ts";
 
 /** A file's bytes are at `source`, and its `stamp` changes whenever it does. */
 export type TreeNode =
@@ -16,8 +17,8 @@ export type FileNode = Extract<TreeNode, { type: "file" }>;
 export interface Tree {
   /** The workspace's own absolute path. */
   readonly root: string;
-  /** Where the Toolward home lies in the workspace, if it does. */
-  readonly hidden: TreePath | undefined;
+  /** What the view leaves out: neither `node` nor `names` gives it. */
+  readonly hidden: HiddenPaths;
   /** Whether the workspace's file system treats names that differ only in case as the same. */
   readonly ignoresCase: boolean;
   /** What is at a path. The spelling must be exact, even where the file system ignores case. */
@@ -38,16 +39,17 @@ export function nodeOf(stats: Stats, source: Buffer, link = source): TreeNode {
     : { type: "other" };
 }
 
-/** A folder as it is on disk, without the Toolward home. */
+/** A folder as it is on disk, without the Toolward home and what `hiddenLines` match. */
 export class DiskTree implements Tree {
   readonly root: string;
-  readonly hidden: TreePath | undefined;
+  readonly hidden: HiddenPaths;
   readonly #spellings: Spellings;
 
-  constructor(root: string, home?: string) {
+  constructor(root: string, home?: string, hiddenLines: readonly string[] = []) {
     this.root = root;
     this.#spellings = new Spellings(root);
-    this.hidden = home && isWithin(root, home) ? fromText(relative(root, home)) : undefined;
+    const homeInside = home && isWithin(root, home) ? fromText(relative(root, home)) : undefined;
+    this.hidden = new HiddenPaths(homeInside, hiddenLines, this.#spellings);
   }
 
   get ignoresCase(): boolean {
@@ -55,15 +57,22 @@ export class DiskTree implements Tree {
   }
 
   node(path: TreePath): TreeNode | undefined {
-    if (this.hidden !== undefined && isWithin(this.hidden, path)) return undefined;
+    if (this.hidden.has(parentOf(path), true)) return undefined;
     const source = onDisk(this.root, path);
     const stats = lstatSync(source, { throwIfNoEntry: false });
-    return stats && this.#spellings.isExact(path) ? nodeOf(stats, source) : undefined;
+    if (!stats || this.hidden.has(path, stats.isDirectory())) return undefined;
+    return this.#spellings.isExact(path) ? nodeOf(stats, source) : undefined;
   }
 
   names(folder: TreePath): string[] {
     const names = readdirSync(onDisk(this.root, folder), "latin1");
-    return names.filter((name) => childOf(folder, name) !== this.hidden);
+    return names.filter((name) => {
+      const path = childOf(folder, name);
+      const isShown = !this.hidden.has(path, false);
+      // The disk is asked only where it matters whether the path is a folder.
+      const isKindAtStake = this.hidden.hasFolderRules && isShown === this.hidden.has(path, true);
+      return isKindAtStake ? this.node(path) !== undefined : isShown;
+    });
   }
 }
 

@@ -1,0 +1,51 @@
+// To git, a tracked file that is hidden looks deleted: `git diff` would print it, and `git commit -a` would drop
+// it. So programs get an index in which such files are marked, as by `git update-index --assume-unchanged`.
+// The format is in gitformat-index(5).
+import { createHash } from "node:crypto";
+import { pacer } from "../../base/pacer.ts";
+import type { HiddenPaths } from "../tree/hidden.ts";
+
+const HEADER_BYTES = 12;
+const SHA1_BYTES = 20;
+/** An entry's flags follow ten 32-bit fields and the object's hash. */
+const FLAGS_AT = 40 + SHA1_BYTES;
+const ASSUME_VALID = 0x8000;
+const EXTENDED = 0x4000;
+const NAME_LENGTH = 0xfff;
+
+/** A copy of `index` with its hidden files marked. Undefined if it has none, or is of a kind that is not known here. */
+export async function withHiddenFilesMarked(index: Buffer, hidden: HiddenPaths): Promise<Buffer | undefined> {
+  const body = Buffer.from(index.subarray(0, -SHA1_BYTES));
+  if (body.length < HEADER_BYTES || body.toString("latin1", 0, 4) !== "DIRC") return undefined;
+  const version = body.readUInt32BE(4);
+  if (version < 2 || version > 4) return undefined;
+
+  const pace = pacer();
+  let hasMarked = false;
+  let path = "";
+  let entry = HEADER_BYTES;
+  for (let left = body.readUInt32BE(8); left > 0; left--) {
+    if (entry + FLAGS_AT + 2 > body.length) return undefined;
+    const flags = body.readUInt16BE(entry + FLAGS_AT);
+    let name = entry + FLAGS_AT + (flags & EXTENDED ? 4 : 2);
+    // Version 4 gives a path as the number of bytes to drop from the last one, and the bytes to add.
+    let dropped = version === 4 ? -1 : path.length;
+    for (let hasMore = version === 4; hasMore; name++) {
+      const byte = body[name] ?? 0;
+      dropped = (dropped + 1) * 0x80 + (byte & 0x7f);
+      hasMore = byte >= 0x80;
+    }
+    const end = body.indexOf(0, name);
+    path = path.slice(0, path.length - dropped) + body.toString("latin1", name, end);
+    // The length is wrong in a repository whose hashes are not SHA-1.
+    if (end === -1 || Math.min(path.length, NAME_LENGTH) !== (flags & NAME_LENGTH)) return undefined;
+    if (hidden.has(path, false)) {
+      body.writeUInt16BE(flags | ASSUME_VALID, entry + FLAGS_AT);
+      hasMarked = true;
+    }
+    // Earlier versions pad each entry to a multiple of eight bytes.
+    entry = version === 4 ? end + 1 : entry + ((end - entry + 8) & ~7);
+    await pace();
+  }
+  return hasMarked ? Buffer.concat([body, createHash("sha1").update(body).digest()]) : undefined;
+}
