@@ -8,8 +8,10 @@ const GLOBSTARS = 2;
 const LINES_PER_GLOB = 64;
 
 const NAMED_CLASS = "\\[:(?:alnum|alpha|blank|cntrl|digit|graph|lower|print|punct|space|upper|xdigit):\\]";
+/** Only a special character may be escaped, so that a Windows path is not taken for a glob that matches nothing. */
+const ESCAPED = "\\\\[-*?[\\]{},!#^ \\\\]";
 /** An escaped character, or a set such as `[a-z]`. */
-const QUOTED = new RegExp(`\\\\[^/]|\\[[!^]?(?:${NAMED_CLASS}|\\\\[^/]|[^\\\\/[\\]])+\\]`, "g");
+const QUOTED = new RegExp(`${ESCAPED}|\\[[!^]?(?:${NAMED_CLASS}|${ESCAPED}|[^\\\\/[\\]])+\\]`, "g");
 
 /** Blanks out what is quoted, so that each character that is left has its special meaning. */
 const syntaxOf = (glob: string): string => glob.replace(QUOTED, (quoted) => "_".repeat(quoted.length));
@@ -45,6 +47,7 @@ function faultOfPattern(pattern: string): string | undefined {
   const syntax = syntaxOf(pattern);
   const names = syntax.replace(/^\/|\/$/g, "").split("/");
   const [stray] = /[{}[\\]/.exec(syntax) ?? [];
+  if (stray === "\\") return "has a \\ before no special character; write / between folders";
   if (stray) return `has a stray ${stray}; write {a,b} or [ab], or put \\ before the character`;
   if (/\p{Cc}/u.test(pattern) || /^\s|\s$/.test(syntax))
     return "has a control character, or a space at one end";

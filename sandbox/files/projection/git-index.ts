@@ -2,9 +2,16 @@
 // it. So programs get an index in which such files are marked, as by `git update-index --assume-unchanged`.
 // The format is in gitformat-index(5).
 import { createHash } from "node:crypto";
+import { readFile, writeFile } from "node:fs/promises";
 import { pacer } from "../../base/pacer.ts";
+import { StagedTree } from "../changes/staged-tree.ts";
+import { unlessDenied } from "../disk/owner-access.ts";
 import type { HiddenPaths } from "../tree/hidden.ts";
+import { type FileNode, nodeAt, type Tree } from "../tree/tree.ts";
 
+const INDEX = ".git/index";
+/** A larger index is shown as it is. */
+const LARGEST_BYTES = 64 * 2 ** 20;
 const HEADER_BYTES = 12;
 const SHA1_BYTES = 20;
 /** An entry's flags follow ten 32-bit fields and the object's hash. */
@@ -13,8 +20,45 @@ const ASSUME_VALID = 0x8000;
 const EXTENDED = 0x4000;
 const NAME_LENGTH = 0xfff;
 
+/** Keeps a marked copy of the user's index in `file`. An index that the plan has staged was made from that copy. */
+export class MarkedGitIndex {
+  readonly #file: Buffer;
+  #last: { stamp: string; marked: FileNode | undefined } | undefined;
+
+  constructor(file: string) {
+    this.#file = Buffer.from(file);
+  }
+
+  /** The same tree, with the marked copy in place of the user's index. */
+  async putIn(tree: StagedTree): Promise<StagedTree> {
+    const { workspace, root, hidden, changes, blobs } = tree;
+    const marked = hidden.hasRules && (await this.#markedCopy(workspace));
+    if (!marked) return tree;
+    const withCopy: Tree = {
+      root,
+      hidden,
+      ignoresCase: workspace.ignoresCase,
+      node: (path) => (path === INDEX ? marked : workspace.node(path)),
+      names: (folder) => workspace.names(folder),
+    };
+    return new StagedTree(withCopy, changes, blobs);
+  }
+
+  async #markedCopy(workspace: Tree): Promise<FileNode | undefined> {
+    const node = unlessDenied(() => nodeAt(workspace, INDEX));
+    if (node?.type !== "file" || node.size > LARGEST_BYTES) return undefined;
+    if (node.stamp !== this.#last?.stamp) {
+      const index = await readFile(node.source).catch(() => undefined);
+      const marked = index && (await withHiddenFilesMarked(index, workspace.hidden));
+      if (marked) await writeFile(this.#file, marked);
+      this.#last = { stamp: node.stamp, marked: marked && { ...node, source: this.#file } };
+    }
+    return this.#last.marked;
+  }
+}
+
 /** A copy of `index` with its hidden files marked. Undefined if it has none, or is of a kind that is not known here. */
-export async function withHiddenFilesMarked(index: Buffer, hidden: HiddenPaths): Promise<Buffer | undefined> {
+async function withHiddenFilesMarked(index: Buffer, hidden: HiddenPaths): Promise<Buffer | undefined> {
   const body = Buffer.from(index.subarray(0, -SHA1_BYTES));
   if (body.length < HEADER_BYTES || body.toString("latin1", 0, 4) !== "DIRC") return undefined;
   const version = body.readUInt32BE(4);

@@ -13,6 +13,12 @@ export const hiddenError = (given: string): FileError =>
     `${JSON.stringify(given)} is hidden by the profile (guards.hidden_paths). Go on without it, or ask the operator.`,
   );
 
+/** The one spelling in which rules and paths are compared. The library's wildcards would stop at a line break. */
+function textOf(path: TreePath, ignoresCase: boolean): string {
+  if (!ignoresCase && !/[^ -~]/.test(path)) return path;
+  return (ignoresCase ? foldCase(path) : shown(path).normalize()).replace(/[\n\r\u2028\u2029]/g, "\t");
+}
+
 /** The paths that a view of a workspace leaves out. It judges by name, whether or not anything is there. */
 export class HiddenPaths {
   /** Where the Toolward home lies in the workspace, if it does. */
@@ -43,14 +49,14 @@ export class HiddenPaths {
     if (!this.hasRules || path === "") return false;
     if (path.length > 2 * DEEPEST && path.split("/").length > DEEPEST) return true;
     const { ignoresCase } = this.#disk;
-    const text = ignoresCase ? foldCase(path) : /[\x80-\xff]/.test(path) ? shown(path) : path;
+    const text = textOf(path, ignoresCase);
     return this.#rules(ignoresCase).ignores(isFolder ? `${text}/` : text);
   }
 
   #rules(ignoresCase: boolean): Ignore {
     const empty = (): Ignore => ignore({ ignoreCase: ignoresCase, allowRelativePaths: true });
     if (this.#matcher?.ignoresCase !== ignoresCase) {
-      const lines = this.lines.map((line) => (ignoresCase ? foldCase(fromText(line)) : line));
+      const lines = this.lines.map((line) => textOf(fromText(line), ignoresCase));
       this.#matcher = { rules: empty().add(lines), ignoresCase };
     } else if (++this.#matches % CACHED_MATCHES === 0) this.#matcher.rules = empty().add(this.#matcher.rules);
     return this.#matcher.rules;
