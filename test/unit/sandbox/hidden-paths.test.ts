@@ -22,13 +22,13 @@ const PATHS = ["", ...FOLDERS.flatMap((top) => [`${top}/`, `${top}/a/`, `${top}/
   FILES.map((name) => folder + name),
 );
 const NAMES = ["a", "b", "c", ".env", ".env*", "*.pem", "*", "**", "?", "a.b", "[ab]", "[!a]", "[a-c]*"];
-const ODD_NAMES = ["two words", "\\[a\\]", "\\#c", "\\!c", "\\*", "é*", "[[:upper:]].*", "a**", "..."];
+const ODD_NAMES = ["two words", "\\[a\\]", "\\#c", "\\!c", "\\*", "é*", "[[:upper:]].*", "?**", "..."];
 const glob = fc
   .tuple(oneOf("", "", "!"), oneOf("", "", "/"), pathOf(oneOf(...NAMES, ...ODD_NAMES), 3), oneOf("", "", "/"))
   .map((parts) => parts.join(""))
   .filter((text) => hiddenPaths.safeParse([text]).success);
 
-test("the globs leave just the files that git would not ignore", () => {
+test("the globs leave just the files that git would not ignore", async () => {
   const root = scratch(Object.fromEntries(PATHS.map((path) => [path, ""])));
   const outside = scratch();
   sh(outside, `${GIT} init -q`);
@@ -42,7 +42,7 @@ test("the globs leave just the files that git would not ignore", () => {
     expect([...files].sort()).toEqual(stdout.split("\0").slice(0, -1).sort());
   };
   const numRuns = Number(process.env.RUNS ?? 100);
-  fc.assert(fc.property(fc.array(glob, { minLength: 1, maxLength: 4 }), agreesWithGit), {
+  await fc.assert(fc.property(fc.array(glob, { minLength: 1, maxLength: 4 }), agreesWithGit), {
     seed: SEED,
     numRuns,
   });
