@@ -76,10 +76,9 @@ const hiddenGlob = z
   .string()
   .min(1, { abort: true })
   .max(LIMITS.name_chars, { abort: true })
-  .superRefine((glob, context) => {
-    const fault = faultOf(glob);
-    if (fault)
-      context.addIssue({ code: "custom", message: `${JSON.stringify(glob)} ${fault}`, continue: false });
+  .refine((glob) => faultOf(glob) === undefined, {
+    abort: true,
+    error: ({ input }) => `${JSON.stringify(input)} ${faultOf(String(input))}`,
   });
 
 export const hiddenPaths = z

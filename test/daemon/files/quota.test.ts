@@ -1,10 +1,10 @@
 // P5: one plan cannot fill the disk for the others, and a failed job leaves no files behind.
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
-import { start } from "../../support/processes.ts";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { smallDisk } from "../../support/disks.ts";
 import { mcpAgent, scriptedServer, textOf } from "../../support/mcp.ts";
+import { start } from "../../support/processes.ts";
 import { markedSleep, scratch } from "../../support/system.ts";
 import { agentIn, sh, startInWorkspace } from "../../support/workspace.ts";
 

@@ -89,7 +89,8 @@ test("a process that prints without end is ended", async () => {
 test("input that a process leaves unread is bounded", async () => {
   const { agent } = await startInWorkspace({});
   const process = await start(agent, "sleep 600");
-  const write = () => outputOf(agent.submit("shell.write", { process, text: text(LIMITS.process_unread_bytes / 4) }));
+  const write = () =>
+    outputOf(agent.submit("shell.write", { process, text: text(LIMITS.process_unread_bytes / 4) }));
   // The pipes on the way hold a little too.
   const outcomes = [];
   while (outcomes.length < 8) outcomes.push(await outcomeOf(write));
@@ -114,7 +115,8 @@ test("a process that ignores a stop is killed when its time is up", async () => 
 test("the daemon holds as many watched files as the limit, and none once the process has ended", async () => {
   const files = Object.fromEntries(list(LIMITS.watched_files + 1, (n) => [`watched-${n}`, ""]));
   const { daemon, agent } = await startInWorkspace(files, { config: { stage: "overlay" } });
-  const held = () => eachIn(`/proc/${daemon.pid}/fd`, readlinkSync).filter((path) => /watched-\d+$/.test(path));
+  const held = () =>
+    eachIn(`/proc/${daemon.pid}/fd`, readlinkSync).filter((path) => /watched-\d+$/.test(path));
   const process = await start(agent, "cat");
   await agent.shell("for file in watched-*; do echo more >> $file; done");
   expect(held()).toHaveLength(LIMITS.watched_files);
