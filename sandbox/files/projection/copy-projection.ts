@@ -42,8 +42,8 @@ export class CopyProjection extends Projection {
     this.#gitIndex = new MarkedGitIndex(join(folder, "git-index"));
   }
 
-  override async rebuild(tree: StagedTree): Promise<void> {
-    await super.rebuild(await this.#gitIndex.putIn(tree));
+  override async rebuild(tree: StagedTree): Promise<boolean> {
+    return super.rebuild(await this.#gitIndex.putIn(tree));
   }
 
   override async update(tree: StagedTree): Promise<void> {
