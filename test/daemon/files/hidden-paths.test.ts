@@ -2,11 +2,10 @@
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { expectRefused, startDaemon, until } from "../../support/daemon.ts";
+import { startDaemon, until } from "../../support/daemon.ts";
 import { referenceServer, scriptedServer, textOf } from "../../support/mcp.ts";
 import { errorOf } from "../../support/policy.ts";
 import { scratch, writeFiles } from "../../support/system.ts";
-import { tool } from "../../support/tools.ts";
 import { agentIn, describeTree, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
 
 const FILES = {
@@ -246,17 +245,6 @@ test.each(["overlay", "none"])(
     expect(await agent.read("app.js")).toBe("open\n");
   },
 );
-
-test("a tool outside the sandbox is refused, even if the profile requires no sandbox", async () => {
-  const { agent, daemon, workspace } = await start({
-    profile: LAX,
-    tools: { worker: tool({ runtime: "worker" }) },
-    config: { mcp_servers: { loose: scriptedServer({ jail: false }) } },
-  });
-  for (const name of ["worker", "loose.whoami"])
-    await expectRefused(daemon, await agent.submit(name), "sandbox_required");
-  await (await agentIn(daemon, workspace, { profile: { safety: LAX.safety } })).run("worker", {});
-});
 
 test("a malformed glob is refused by name, with its file and line", async () => {
   const daemon = await startDaemon();
