@@ -89,7 +89,8 @@ export class Stages {
     const { id, workspace } = plan;
     const writesInPlace = this.#settings.stage === "none";
     if (writesInPlace && this.#hidesFiles(plan)) throw new Error(IN_PLACE_SHOWS_ALL);
-    return { folder: this.#folder("stages", id), workspace: workspace ?? undefined, writesInPlace };
+    const hidden = this.of(plan)?.tree.hidden;
+    return { folder: this.#folder("stages", id), workspace: workspace ?? undefined, hidden, writesInPlace };
   }
 
   /** How the plan's programs can be shown its files now. */

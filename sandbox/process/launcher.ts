@@ -1,6 +1,7 @@
 // How the daemon starts other programs. There are two back ends: bubblewrap/ and no-jail.ts.
 import type { Readable, Writable } from "node:stream";
 import type { Mount, OverlayHost } from "../contract/mount.ts";
+import type { HiddenPaths } from "../files/tree/hidden.ts";
 
 /** What a jailed program may reach, besides what its jail shows to every program. */
 export interface Confinement {
@@ -81,6 +82,8 @@ export interface JailSpec {
   /** A folder of the plan's own, in the Toolward home. /tmp and HOME last there, and mounted folders lie in it. */
   folder: string;
   workspace?: string | undefined;
+  /** What the workspace's mount leaves out. */
+  hidden?: HiddenPaths | undefined;
   /** Whether programs may be given the workspace itself to write in. */
   writesInPlace?: boolean;
 }

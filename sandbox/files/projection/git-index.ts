@@ -6,7 +6,7 @@ import { readFile, writeFile } from "node:fs/promises";
 import { pacer } from "../../base/pacer.ts";
 import { StagedTree } from "../changes/staged-tree.ts";
 import { unlessDenied } from "../disk/owner-access.ts";
-import type { HiddenPaths } from "../tree/hidden.ts";
+import type { TreePath } from "../tree/paths.ts";
 import { type FileNode, nodeAt, type Tree } from "../tree/tree.ts";
 
 const INDEX = ".git/index";
@@ -49,7 +49,8 @@ export class MarkedGitIndex {
     if (node?.type !== "file" || node.size > LARGEST_BYTES) return undefined;
     if (node.stamp !== this.#last?.stamp) {
       const index = await readFile(node.source).catch(() => undefined);
-      const marked = index && (await withHiddenFilesMarked(index, workspace.hidden));
+      const marked =
+        index && (await withHiddenFilesMarked(index, (path) => workspace.hidden.has(path, false)));
       if (marked) await writeFile(this.#file, marked);
       this.#last = { stamp: node.stamp, marked: marked && { ...node, source: this.#file } };
     }
@@ -58,7 +59,10 @@ export class MarkedGitIndex {
 }
 
 /** A copy of `index` with its hidden files marked. Undefined if it has none, or is of a kind that is not known here. */
-async function withHiddenFilesMarked(index: Buffer, hidden: HiddenPaths): Promise<Buffer | undefined> {
+export async function withHiddenFilesMarked(
+  index: Buffer,
+  isHidden: (path: TreePath) => boolean,
+): Promise<Buffer | undefined> {
   const body = Buffer.from(index.subarray(0, -SHA1_BYTES));
   if (body.length < HEADER_BYTES || body.toString("latin1", 0, 4) !== "DIRC") return undefined;
   const version = body.readUInt32BE(4);
@@ -83,7 +87,7 @@ async function withHiddenFilesMarked(index: Buffer, hidden: HiddenPaths): Promis
     path = path.slice(0, path.length - dropped) + body.toString("latin1", name, end);
     // The length is wrong in a repository whose hashes are not SHA-1.
     if (end === -1 || Math.min(path.length, NAME_LENGTH) !== (flags & NAME_LENGTH)) return undefined;
-    if (hidden.has(path, false)) {
+    if (isHidden(path)) {
       body.writeUInt16BE(flags | ASSUME_VALID, entry + FLAGS_AT);
       hasMarked = true;
     }

@@ -72,9 +72,14 @@ export class BubblewrapJail implements Jail {
 
   static async open(maker: JailMaker, spec: JailSpec): Promise<Jail> {
     const { settings } = maker;
-    const { workspace } = spec;
+    const { workspace, hidden } = spec;
     const folder = new JailFolder(join(spec.folder, "jail"));
-    const contents = await gatherContents({ settings, workspace, folder: join(folder.path, "contents") });
+    const contents = await gatherContents({
+      settings,
+      workspace,
+      hidden,
+      folder: join(folder.path, "contents"),
+    });
     // A workspace in /opt, say, would otherwise show to programs that are not granted it.
     const isInShownFolder = contents.paths.some(({ at }) => workspace && isWithin(at, dirname(workspace)));
     const layout = {

@@ -46,7 +46,7 @@ export const gitContents: ContentsSource = async (request) => {
 
 async function outsideRepository(
   git: RunGit,
-  { workspace, folder }: ContentsRequest,
+  { workspace, folder, hidden }: ContentsRequest,
   listed: ListedSetting[],
 ): Promise<{ paths: ShownPath[]; stamps: Stamps } | undefined> {
   if (workspace === undefined || !mayBeInRepository(workspace)) return undefined;
@@ -54,5 +54,5 @@ async function outsideRepository(
   if (!repository) return undefined;
   // Taken first, so that a change during the copy counts as a later one.
   const stamps = stampsOf(changingPaths(repository));
-  return { stamps, paths: await showRepository(git, repository, { workspace, folder }) };
+  return { stamps, paths: await showRepository(git, repository, { workspace, folder, hidden }) };
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gitUser } from "../../support/git.ts";
 import { scratch } from "../../support/system.ts";
+import { agentIn } from "../../support/workspace.ts";
 
 async function inSubfolder(config = undefined, tools = {}) {
   const user = await gitUser({}, config, tools);
@@ -31,4 +32,15 @@ test("commits are kept when the jail's temporary files are removed to free space
   });
   expect(hog.error.message).toContain("max_stage_mb");
   expect(await agent.shell("ls /tmp/large 2>/dev/null; git log --format=%s")).toBe("own\nfirst\n");
+});
+
+test("in a subfolder and in a worktree, a hidden file that git tracks does not look deleted", async () => {
+  const user = await gitUser({});
+  const [root, beside] = [scratch({ "sub/.env": "secret", "sub/a": "" }), scratch()];
+  user.sh(root, `git init -q; git add .; git commit -qm first; git worktree add -q ${beside}/tree`);
+  const profile = { extends: "auto", guards: { hidden_paths: [".env"] } };
+  for (const workspace of [join(root, "sub"), join(beside, "tree")]) {
+    const agent = await agentIn(user.daemon, workspace, { profile });
+    expect(await agent.shell("find . -name .env; git status --short; git diff")).toBe("");
+  }
 });

@@ -3,9 +3,9 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { removeFolder } from "../../../files/disk/disk.ts";
 import { isWithin } from "../../../files/tree/paths.ts";
-import type { ShownPath } from "../contents.ts";
+import type { ContentsRequest, ShownPath } from "../contents.ts";
 import { findSubmodules, kindOfDotGit, objectFolders, type Repository } from "./find-repository.ts";
-import { makePrivateRepository } from "./private-repository.ts";
+import { makePrivateRepository, markHiddenFiles } from "./private-repository.ts";
 import type { RunGit } from "./run-git.ts";
 
 /** Where a jail shows the real folders of objects, by number. */
@@ -32,7 +32,7 @@ export const changingPaths = ({ git_folder, common_folder }: Repository): string
 export async function showRepository(
   git: RunGit,
   repository: Repository,
-  { workspace, folder }: { workspace: string; folder: string },
+  { workspace, folder, hidden }: { workspace: string } & Pick<ContentsRequest, "folder" | "hidden">,
 ): Promise<ShownPath[]> {
   const { top, git_folder } = repository;
   const source = privateGitFolder(folder);
@@ -45,6 +45,7 @@ export async function showRepository(
   for (const real of all) {
     const place = join(source, relative(git_folder, real.git_folder));
     await makePrivateRepository(git, { real, folder: place, shownAt }, workspace);
+    if (hidden?.hasRules) await markHiddenFiles(join(place, "index"), real.top, workspace, hidden);
   }
   const empty = join(folder, "empty");
   mkdirSync(empty, { recursive: true });

@@ -1,8 +1,11 @@
 // Makes a git folder for one plan that stands in for a real one. It has the real one's refs, index and settings,
 // and borrows its objects, so it is small, and nothing that a program does reaches the real one.
 import { existsSync, lstatSync } from "node:fs";
-import { cp, mkdir, readdir, stat, utimes, writeFile } from "node:fs/promises";
+import { cp, mkdir, readdir, readFile, stat, utimes, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
+import { withHiddenFilesMarked } from "../../../files/projection/git-index.ts";
+import type { HiddenPaths } from "../../../files/tree/hidden.ts";
+import { fromText, isWithin } from "../../../files/tree/paths.ts";
 import { configText, lastValue, type Setting, settingsOf } from "./config.ts";
 import { objectFolders, type Repository } from "./find-repository.ts";
 import type { RunGit } from "./run-git.ts";
@@ -45,6 +48,25 @@ export async function makePrivateRepository(
   if (subfolder) settings.push(...(await checkOutOnly(git, real, folder, subfolder)));
   await writeFile(join(folder, "config"), configText([...settingsOf({ "core.bare": "false" }), ...settings]));
   await writeFile(join(folder, "objects/info/alternates"), objects.map((it) => `${shownAt(it)}\n`).join(""));
+}
+
+/** Keeps the workspace's hidden files from looking deleted. `top` is the folder from which the index names files. */
+export async function markHiddenFiles(
+  index: string,
+  top: string,
+  workspace: string,
+  hidden: HiddenPaths,
+): Promise<void> {
+  if (!existsSync(index)) return;
+  const [from, root] = [fromText(top), fromText(workspace)];
+  const { atime, mtime } = await stat(index);
+  const marked = await withHiddenFilesMarked(await readFile(index), (tracked) => {
+    const path = join(from, tracked);
+    return isWithin(root, path) && hidden.has(relative(root, path), false);
+  });
+  if (!marked) return;
+  await writeFile(index, marked);
+  await utimes(index, atime, mtime);
 }
 
 /** git trusts an index only for files that are older than it, so times are kept. Links are copied as links. */
