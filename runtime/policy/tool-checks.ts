@@ -40,6 +40,10 @@ export function fitnessRefusal({ guards, safety }: Profile, tool: ToolFacts): Re
     const why = `would run outside a sandbox, which the profile requires: ${tool.unsandboxed}`;
     return refuse("sandbox_required", "safety.require_sandbox", why);
   }
+  if (tool.unsandboxed && guards.hidden_paths.length > 0) {
+    const why = `would run outside a sandbox, where no file can be hidden from it: ${tool.unsandboxed}`;
+    return refuse("sandbox_required", "guards.hidden_paths", why);
+  }
   if (tool.uncheckpointed && safety.require_checkpoints) {
     const why = `would write without a checkpoint, which the profile requires: ${tool.uncheckpointed}`;
     return refuse("checkpoint_required", "safety.require_checkpoints", why);

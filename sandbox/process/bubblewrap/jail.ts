@@ -89,6 +89,7 @@ export class BubblewrapJail implements Jail {
         ...(workspace && isInShownFolder ? [{ at: workspace, source: null }] : []),
       ],
       secret: settings.home,
+      hidden: hidden?.hasRules ? workspace : undefined,
       tmp: folder.tmp,
       home: folder.home(PLAN_HOME, contents),
       empty_paths: workspace ? [workspace, ...workspacePaths(contents).map(({ at }) => at)] : [],

@@ -7,6 +7,8 @@ import { JAIL_HOME, type JailContents } from "../contents/contents.ts";
 export interface RootLayout extends Pick<JailContents, "paths" | "links"> {
   /** The Toolward home, which is covered wherever a shown folder holds it. */
   secret: string;
+  /** A workspace with hidden files. It is covered likewise, and nothing in it is shown. */
+  hidden?: string | undefined;
   /** The machine's folders that become /tmp and HOME. */
   tmp: string;
   home: string;
@@ -25,12 +27,16 @@ export function fixedPathsInTmp({ paths, links, empty_paths }: RootLayout): stri
 
 /** Fills the folder `root`, but for /dev and /proc. The caller then makes it read-only. */
 export function layoutArgs(layout: RootLayout, root: string): string[] {
-  const { paths, links, secret, tmp, home, empty_paths } = layout;
+  const { links, secret, hidden, tmp, home, empty_paths } = layout;
+  const isHidden = (real: string): boolean => !!hidden && isWithin(hidden, real) && !isWithin(secret, real);
+  const paths = layout.paths.filter(({ at, source = at }) => !source || !isHidden(realpathSync(source)));
+  // A home that lies in the workspace is covered with it.
+  const secrets = !hidden ? [secret] : isWithin(hidden, secret) ? [hidden] : [secret, hidden];
   const inRoot = (path: string): string => join(root, path);
   const covered = [
     ...fixedPathsInTmp(layout).filter((path) => path !== JAIL_HOME && !paths.some(({ at }) => at === path)),
     ...paths.flatMap(({ at, source = at }) =>
-      source === null ? at : placeOf(secret, realpathSync(source), at),
+      source === null ? at : secrets.flatMap((it) => placeOf(it, realpathSync(source), at)),
     ),
   ];
   const mounts = [

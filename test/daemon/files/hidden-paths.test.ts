@@ -2,10 +2,11 @@
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { startDaemon, until } from "../../support/daemon.ts";
+import { expectRefused, startDaemon, until } from "../../support/daemon.ts";
 import { referenceServer, scriptedServer, textOf } from "../../support/mcp.ts";
 import { errorOf } from "../../support/policy.ts";
 import { scratch, writeFiles } from "../../support/system.ts";
+import { tool } from "../../support/tools.ts";
 import { agentIn, describeTree, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
 
 const FILES = {
@@ -187,7 +188,11 @@ test("a server's read_paths do not show the workspace's hidden files", async () 
     beside: "open\n",
   });
   const workspace = join(around, "project");
+  const link = join(scratch(), "link");
+  symlinkSync(around, link);
   const mcp_servers = {
+    none: scriptedServer({ workspace: "none", read_paths: [around, join(workspace, "tools")] }),
+    linked: scriptedServer({ read_paths: [link] }),
     above: scriptedServer({ read_paths: [around] }),
     inside: scriptedServer({ read_paths: [join(workspace, "tools")] }),
   };
@@ -195,8 +200,8 @@ test("a server's read_paths do not show the workspace's hidden files", async () 
     profile: { guards },
   });
   const seenBy = async (name) =>
-    textOf(await agent.run(`${name}.sh`, { command: `grep -rh . ${around}; true` }));
-  expect(await seenBy("above")).toBe("open\n");
+    textOf(await agent.run(`${name}.sh`, { command: `grep -rh . ${around} ${link}/ 2>/dev/null; true` }));
+  for (const name of ["above", "none", "linked"]) expect(await seenBy(name), name).toBe("open\n");
   expect(await seenBy("inside")).toBe("");
 });
 
@@ -245,6 +250,17 @@ test.each(["overlay", "none"])(
     expect(await agent.read("app.js")).toBe("open\n");
   },
 );
+
+test("a tool outside the sandbox is refused, even if the profile requires no sandbox", async () => {
+  const { agent, daemon, workspace } = await start({
+    profile: LAX,
+    tools: { worker: tool({ runtime: "worker" }) },
+    config: { mcp_servers: { loose: scriptedServer({ jail: false }) } },
+  });
+  for (const name of ["worker", "loose.whoami"])
+    await expectRefused(daemon, await agent.submit(name), "sandbox_required");
+  await (await agentIn(daemon, workspace, { profile: { safety: LAX.safety } })).run("worker", {});
+});
 
 test("a malformed glob is refused by name, with its file and line", async () => {
   const daemon = await startDaemon();

@@ -99,6 +99,12 @@ const ENFORCEMENT = {
   "guards.max_tool_calls_per_step": { strict: 1, lax: 2, act: last(IN_STEP, IN_STEP), fate: "call_limit" },
   "guards.max_total_cost": { strict: 1.99, lax: 2, act: last("paid", "paid"), fate: "budget_exceeded" },
   "guards.require_approval_for_writes": { strict: true, act: last("write"), fate: "asked" },
+  "guards.hidden_paths": {
+    strict: ["a"],
+    lax: ["b"],
+    act: last(["fs.write", { path: "a", content: "a" }]),
+    fate: "failed",
+  },
   "guards.max_consecutive_failures": { strict: 1, lax: 2, act: last(FAILS, "read"), fate: "breaker_open" },
   "guards.rules[].tool": {
     strict: rule(),

@@ -43,6 +43,7 @@ const scenes = record({
     max_retries_per_step: upTo(4),
   }),
   guards: record({
+    hidden_paths: rarely(fc.constant([".env"]), []),
     tool_denylist: rarely(globs, []),
     tool_allowlist: rarely(globs, null),
     max_tool_calls_per_step: limit(4),

@@ -42,6 +42,7 @@ export function decide(scene) {
     ["unsafe_tool", tool.unsafe && !safety.allow_unsafe_tools],
     ["category_not_allowed", categories.length > 0 && !categories.includes(tool.category)],
     ["sandbox_required", safety.require_sandbox && tool.runtime === "worker"],
+    ["sandbox_required", guards.hidden_paths.length > 0 && tool.runtime === "worker"],
     ["checkpoint_required", safety.require_checkpoints && tool.effect === "write" && !scene.can_checkpoint],
     ["wall_clock_limit", over(scene.elapsed_s, guardrails.max_wall_clock_s)],
     ["step_limit", step.is_new && over(scene.steps + 1, guardrails.max_steps)],
