@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { ExecResult } from "../../sandbox/contract/tool-api.ts";
+import { listed } from "../../sandbox/files/tree/paths.ts";
 import { LimitError, runCommand } from "../../sandbox/process/command.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { JailedProgram } from "../jails/jailed-program.ts";
@@ -16,9 +17,13 @@ const request = z.strictObject({
   timeout_ms: z.number().positive().optional(),
 });
 
+/** After this many reports they come ever more slowly, so that those of one attempt last for an hour. */
+const PROMPT_REPORTS = 200;
+
 /** Passes output on as progress: the latest of it, a few times a second, so that no command floods the log. */
 function streamer(scope: AttemptScope): { add(text: string): void; flush(): void } {
   let pending = "";
+  let reports = 0;
   let timer: NodeJS.Timeout | undefined;
   const flush = (): void => {
     clearTimeout(timer);
@@ -30,7 +35,7 @@ function streamer(scope: AttemptScope): { add(text: string): void; flush(): void
     flush,
     add(text) {
       pending = (pending + text).slice(-LIMITS.log_line_chars);
-      timer ??= setTimeout(flush, LIMITS.command_progress_ms);
+      timer ??= setTimeout(flush, LIMITS.command_progress_ms * Math.max(1, ++reports / PROMPT_REPORTS));
     },
   };
 }
@@ -44,6 +49,17 @@ function explained(result: ExecResult, scope: AttemptScope, program: JailedProgr
     blocked_hosts: blocked.length > 0 ? blocked : undefined,
     hint: hasMetOverlay ? MOVE_HINT : undefined,
   };
+}
+
+/** Adds which of a command's writes were not staged. That is known only once its changes have been collected. */
+async function withHiddenWrites(result: ExecResult, { files, tool }: AttemptScope): Promise<ExecResult> {
+  if (tool.manifest.grants.workspace !== "write" || !files.tree.hidden.hasRules) return result;
+  let { hint } = result;
+  await files.change(async ({ hiddenWrites }) => {
+    if (hiddenWrites.length > 0)
+      hint = `The profile hides these paths (guards.hidden_paths), so what was written there is not staged and will not last: ${listed(hiddenWrites)}. Use other names, or /tmp.`;
+  });
+  return { ...result, hint };
 }
 
 export const execMethods = (memory_mb: number): Record<string, CtxMethod> => ({
@@ -69,7 +85,8 @@ export const execMethods = (memory_mb: number): Record<string, CtxMethod> => ({
       return explained(result, scope, program);
     };
     try {
-      if (tool.manifest.grants.workspace !== "none") return await scope.files.runCommand(onEnd, run);
+      if (tool.manifest.grants.workspace !== "none")
+        return await withHiddenWrites(await scope.files.runCommand(onEnd, run), scope);
       using program = await scope.jail.admit(
         { job: job.id, access: "none", isLasting: false, onEnd },
         signal,

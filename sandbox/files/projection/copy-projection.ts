@@ -1,5 +1,6 @@
 import { accessSync, constants, mkdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { pacer } from "../../base/pacer.ts";
 import { create, type RewriteHooks, setPermissions } from "../changes/rewrite.ts";
@@ -8,6 +9,7 @@ import { unlessDenied } from "../disk/owner-access.ts";
 import { isReplaced } from "../disk/pinned.ts";
 import { FileError, type TreePath } from "../tree/paths.ts";
 import { type Tree, type TreeNode, walkTree } from "../tree/tree.ts";
+import { MarkedGitIndex } from "./git-index.ts";
 import { Projection, type Transition, type Version, versionOfNode } from "./projection.ts";
 import type { ScanOptions } from "./scan.ts";
 
@@ -28,13 +30,24 @@ function readable(tree: Tree): Tree {
 }
 
 /**
- * Shows a stage as a full copy, cloned where the file system can. It needs no overlay, but its cost grows
- * with the workspace.
+ * Shows a stage as a full copy, cloned where the file system can. It needs no overlay, and can leave hidden
+ * files out, but its cost grows with the workspace.
  */
 export class CopyProjection extends Projection {
+  readonly #gitIndex: MarkedGitIndex;
+
   constructor(folder: string) {
-    super(folder, folder);
-    mkdirSync(folder, { recursive: true });
+    super(folder, join(folder, "files"));
+    mkdirSync(this.scratch, { recursive: true });
+    this.#gitIndex = new MarkedGitIndex(join(folder, "git-index"));
+  }
+
+  override async rebuild(tree: StagedTree): Promise<boolean> {
+    return super.rebuild(await this.#gitIndex.putIn(tree));
+  }
+
+  override async update(tree: StagedTree): Promise<void> {
+    await super.update(await this.#gitIndex.putIn(tree));
   }
 
   async reveal(): Promise<string> {

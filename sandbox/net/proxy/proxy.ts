@@ -25,7 +25,7 @@ const MAX_NAME_CHARS = 253;
 const clients = new WeakMap<Duplex, Client>();
 
 /** It only reads the connections that it is handed, and listens nowhere. */
-const server = createServer({ maxHeaderSize: SANDBOX_LIMITS.proxy_head_bytes, requireHostHeader: false, })
+const server = createServer({ maxHeaderSize: SANDBOX_LIMITS.proxy_head_bytes, requireHostHeader: false })
   .on("request", (incoming: IncomingMessage) =>
     serveFirst(incoming.socket, async (routeTo) => {
       try {

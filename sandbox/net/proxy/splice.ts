@@ -57,5 +57,8 @@ export function copy(from: Duplex, to: Duplex): void {
     return;
   }
   if (to instanceof Socket) destinations.set(from, to);
-  from.on("error", () => {}).on("close", close).pipe(to);
+  from
+    .on("error", () => {})
+    .on("close", close)
+    .pipe(to);
 }

@@ -7,6 +7,8 @@ import { JAIL_HOME, type JailContents } from "../contents/contents.ts";
 export interface RootLayout extends Pick<JailContents, "paths" | "links"> {
   /** The Toolward home, which is covered wherever a shown folder holds it. */
   secret: string;
+  /** A workspace with hidden files. It is covered likewise, and nothing in it is shown. */
+  hidden?: string | undefined;
   /** The machine's folders that become /tmp and HOME. */
   tmp: string;
   home: string;
@@ -25,17 +27,23 @@ export function fixedPathsInTmp({ paths, links, empty_paths }: RootLayout): stri
 
 /** Fills the folder `root`, but for /dev and /proc. The caller then makes it read-only. */
 export function layoutArgs(layout: RootLayout, root: string): string[] {
-  const { paths, links, secret, tmp, home, empty_paths } = layout;
+  const { links, secret, hidden, tmp, home, empty_paths } = layout;
+  const isHidden = (real: string): boolean => !!hidden && isWithin(hidden, real) && !isWithin(secret, real);
+  const paths = layout.paths.filter(({ at, source = at }) => !source || !isHidden(realpathSync(source)));
+  // A home that lies in the workspace is covered with it.
+  const secrets = !hidden ? [secret] : isWithin(hidden, secret) ? [hidden] : [secret, hidden];
   const inRoot = (path: string): string => join(root, path);
   const covered = [
     ...fixedPathsInTmp(layout).filter((path) => path !== JAIL_HOME && !paths.some(({ at }) => at === path)),
     ...paths.flatMap(({ at, source = at }) =>
-      source === null ? at : placeOf(secret, realpathSync(source), at),
+      source === null ? at : secrets.flatMap((it) => placeOf(it, realpathSync(source), at)),
     ),
   ];
   const mounts = [
     ...covered.map((at) => ({ at, args: ["--tmpfs", inRoot(at)] })),
-    ...Object.entries(links).map(([at, target]) => ({ at, args: ["--symlink", target, inRoot(at)] })),
+    ...Object.entries(links)
+      .filter(([at]) => !isInMountedPath(paths, at))
+      .map(([at, target]) => ({ at, args: ["--symlink", target, inRoot(at)] })),
     ...empty_paths.map((at) => ({ at, args: ["--dir", inRoot(at)] })),
     ...paths.flatMap(({ at, source = at, writable }) =>
       source === null ? [] : { at, args: [writable ? "--bind" : "--ro-bind", source, inRoot(at)] },
@@ -47,6 +55,12 @@ export function layoutArgs(layout: RootLayout, root: string): string[] {
     ...mounts.sort((a, b) => a.at.length - b.at.length).flatMap(({ args }) => args),
     ...covered.flatMap((at) => ["--remount-ro", inRoot(at)]),
   ];
+}
+
+/** No link can be made there. A folder of the machine's has its own links already. */
+function isInMountedPath(paths: RootLayout["paths"], path: string): boolean {
+  const around = paths.filter(({ at }) => isWithin(at, path)).sort((a, b) => a.at.length - b.at.length);
+  return around.length > 0 && around.at(-1)?.source !== null;
 }
 
 /** Where a jail would show the folder `secret`, given that it shows `source` `at` a path. Empty if it would not. */

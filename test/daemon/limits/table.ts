@@ -149,6 +149,7 @@ export const LIMIT_TESTS = {
   git_submodules: ["daemon/jail/git-layouts", "a repository with too many submodules"],
   git_timeout_ms: "Crossing it takes half a minute.",
   git_output_bytes: "It takes a repository of millions of files.",
+  command_printed_bytes: ["daemon/jail/resources", "a command or a process that prints without end"],
   command_progress_ms: ["daemon/limits/commands", "a command's output becomes an event"],
 
   commands: ["daemon/jobs/fair-shares", "sessions that fill their shares"],
@@ -168,6 +169,11 @@ export const LIMIT_TESTS = {
   mcp_unread_bytes: ["daemon/mcp/unruly", "a server that asks without reading", 1e12],
   work_slice_ms: ["slow/flood/socket", "costly requests take turns", 1e6],
   gate_time_ms: ["slow/flood/socket", "a burst of inputs that are slow", 1e6],
+
+  package_cache_bytes: ["daemon/packages/caches", "a project's caches are emptied"],
+  package_caches_bytes: ["daemon/packages/caches", "all projects' caches together"],
+  package_cache_idle_ms: ["daemon/packages/caches", "caches that go unused"],
+  registry_requests_ahead: ["unit/sandbox/registry-relay", "a client that asks too far ahead"],
 
   cached_rows: TUNING,
   cached_policies: TUNING,

@@ -72,9 +72,13 @@ test("a plain answer passes back however it is framed, and a missing one is expl
     "/none": "",
     "/long": `HTTP/1.1 200 OK\r\nX: ${"x".repeat(100_000)}`,
   };
-  const server = await startTcpServer((socket) => socket.once("data", (head) => socket.end(answers[`${head}`.split(" ")[1]])));
+  const server = await startTcpServer((socket) =>
+    socket.once("data", (head) => socket.end(answers[`${head}`.split(" ")[1]])),
+  );
   const agent = await agentWith(await startOffline(), [server.host]);
-  const commands = Object.keys(answers).map((path) => `echo $(curl -s --noproxy '' http://${server.host}${path}; echo " $?")`);
+  const commands = Object.keys(answers).map(
+    (path) => `echo $(curl -s --noproxy '' http://${server.host}${path}; echo " $?")`,
+  );
   expect((await agent.shell(commands.join("; "))).trim().split("\n")).toEqual([
     "chunk 0",
     "final 0",
@@ -89,7 +93,9 @@ test("a registry of the user's may lie at any address, and gets credentials that
   const registry = await startRegistry(undefined, "mirror.test");
   const daemon = await startOffline({ env: userWith({ ".npmrc": registry.npmrc }) });
   const agent = await agentWith(daemon, ["@npm"]);
-  const shown = await agent.shell(`curl -sSfi -X GET -d smuggled -H 'X-Other: 1' ${registry.base}@acme%2fgreet`);
+  const shown = await agent.shell(
+    `curl -sSfi -X GET -d smuggled -H 'X-Other: 1' ${registry.base}@acme%2fgreet`,
+  );
   expect(shown).toContain('"@acme/greet"');
   expect(shown).not.toContain(TOKEN);
   const [{ headers, body }] = registry.requests;
