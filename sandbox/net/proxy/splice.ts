@@ -2,7 +2,12 @@ import { connect, Socket, type TcpNetConnectOpts } from "node:net";
 import type { Duplex } from "node:stream";
 
 const FIRST_BUFFER_BYTES = 16 * 1024;
-const LARGEST_BUFFER_BYTES = 256 * 1024;
+const USUAL_BUFFER_BYTES = 64 * 1024;
+const LARGE_BUFFER_BYTES = 1024 * 1024;
+/** Only so many connections get large buffers, so that many slow readers cannot fill the daemon's memory. */
+const LARGE_BUFFER_SOCKETS = 32;
+
+let socketsWithLargeBuffers = 0;
 
 /** By socket, the other socket that its input is being copied to. */
 const destinations = new WeakMap<Duplex, Socket>();
@@ -20,10 +25,18 @@ export function connectForSplice(options: TcpNetConnectOpts): Socket {
     free = undefined;
     return buffer;
   };
+  const grow = (): void => {
+    if (bytes === FIRST_BUFFER_BYTES) bytes = USUAL_BUFFER_BYTES;
+    else if (bytes === USUAL_BUFFER_BYTES && socketsWithLargeBuffers < LARGE_BUFFER_SOCKETS) {
+      bytes = LARGE_BUFFER_BYTES;
+      socketsWithLargeBuffers++;
+      socket.on("close", () => socketsWithLargeBuffers--);
+    }
+  };
   const onRead = (length: number, buffer: Uint8Array): boolean => {
     const chunk = buffer.subarray(0, length);
     const to = destinations.get(socket);
-    if (length === bytes) bytes = Math.min(4 * bytes, LARGEST_BUFFER_BYTES);
+    if (length === bytes) grow();
     if (!to?.writable || socket.readableLength > 0) {
       free = buffer;
       return socket.push(Buffer.from(chunk));
