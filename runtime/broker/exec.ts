@@ -47,7 +47,7 @@ function explained(result: ExecResult, scope: AttemptScope, program: JailedProgr
   return {
     ...result,
     blocked_hosts: blocked.length > 0 ? blocked : undefined,
-    hint: hasMetOverlay ? MOVE_HINT : undefined,
+    hint: hasMetOverlay ? MOVE_HINT : program.blockedHint(),
   };
 }
 

@@ -2,6 +2,10 @@
 
 /** A file under test/, and how the test's title begins. */
 const TESTS = {
+  hostRefused: ["daemon/network/proxy", "a host that is not allowed is refused"],
+  hostAddress: ["daemon/network/proxy", "an allowed name does not lead"],
+  ownPort: ["daemon/network/proxy", "the daemon's own port is never reached"],
+  ownHosts: ["daemon/network/allowed-hosts", "an MCP server's own hosts"],
   refusals: ["daemon/policy/order", "a call that breaks every rule"],
   retries: ["daemon/policy/order", "the limit on calls comes before"],
   questions: ["daemon/policy/order", "all that asks makes one approval"],
@@ -188,6 +192,9 @@ const BY_FILE = {
     ["grants.network", "fetch", "!covers(terms.hosts, target)"],
     ["a name's address is granted", "address", "mayConnect(terms.hosts, address, port)", "true"],
   ],
+  "runtime/jails/network/jail-network.ts": [["allowed_hosts", "hostRefused", "new AllowedHosts(entries).covers(target)", "true"], ["a server's hosts are its own", "ownHosts", "await hasMadeConnection(handle, socket)", "true"]],
+  "runtime/jails/network/host-rules.ts": [["no host is asked for when unattended", "hostRefused", "policies.of(plan).profile.unattended", "false"]],
+  "sandbox/net/proxy/router.ts": [["an allowed host's address is checked", "hostAddress", "hosts.mayLeadTo(target, address)", "true"], ["no jail reaches the daemon", "ownPort", "port === this.#daemonPort", "false"]],
   "sandbox/net/keyring.ts": [
     ["grants.secrets", "fetch", "!this.#granted.includes(name)"],
     ["secret.https", "https", 'url.protocol !== "https:"'],

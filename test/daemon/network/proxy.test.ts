@@ -133,6 +133,7 @@ test("a host that is not allowed is refused with advice, and named to the progra
     `not one of this session's allowed hosts. Go on without it, or ask the user for \`--allow-host site.test:${server.port}\``,
   );
   expect(refused.stderr).toContain("403");
+  expect(refused.hint).toContain(`--allow-host site.test:${server.port}`);
   await agent.run("shell.write", { process, text: "\n" });
   await outputUntil(agent, process, "done");
   expect((await agent.run("shell.read", { process })).blocked_hosts).toEqual(["late.test"]);
