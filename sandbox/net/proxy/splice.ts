@@ -3,7 +3,7 @@ import type { Duplex } from "node:stream";
 
 const FIRST_BUFFER_BYTES = 16 * 1024;
 const USUAL_BUFFER_BYTES = 64 * 1024;
-const LARGE_BUFFER_BYTES = 1024 * 1024;
+const LARGE_BUFFER_BYTES = 512 * 1024;
 /** Only so many connections get large buffers, so that many slow readers cannot fill the daemon's memory. */
 const LARGE_BUFFER_SOCKETS = 32;
 
