@@ -160,7 +160,7 @@ const BY_FILE = {
   "runtime/gate/operation-gate.ts": [
     ["approval is for one diff", "diff", "pending?.covers !== covers"],
     ["changed_by_user", "marked", 'needsPerson && authority === "agent"'],
-    ["paused agent cannot apply", "pausedApply", "tx.settings.isPaused"],
+    ["paused agent cannot apply", "pausedApply", "store.settings.isPaused"],
     ["paused plan cannot apply", "pausedApply", 'plan.state === "paused"'],
   ],
   "runtime/plans/operations.ts": [
