@@ -132,7 +132,12 @@ export class AttemptFiles {
   }
 
   /** Gives work to a program that is already running. The user's changes since `view` become conflicts. */
-  async callProgram<Result>(call: () => Promise<Result>, view: Baseline | undefined): Promise<Result> {
+  async callProgram<Result>(
+    program: JailedProgram,
+    call: () => Promise<Result>,
+    view: Baseline | undefined,
+  ): Promise<Result> {
+    if (this.#writingJob) this.#writingJob.worker = program;
     await this.#planFiles?.refresh(this.#writingJob);
     return this.#collectDuring(call, view);
   }

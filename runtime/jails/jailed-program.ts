@@ -1,5 +1,6 @@
 import type { Mount } from "../../sandbox/contract/mount.ts";
 import type { LaunchSpec, ProcessHandle, ProgramStarter } from "../../sandbox/process/launcher.ts";
+import { type OpenPath, openPathsOf } from "../../sandbox/process/open-files.ts";
 import type { NetworkTerms, ProgramNetwork } from "./network/program-network.ts";
 
 export type WorkspaceAccess = "none" | "read" | "write";
@@ -81,3 +82,14 @@ export class JailedProgram implements ProgramStarter, Disposable {
     this.#place.release(this);
   }
 }
+
+export async function openPathsOfAll(
+  programs: Iterable<JailedProgram>,
+  workspace: string,
+): Promise<OpenPath[]> {
+  const handles = [...programs].flatMap(({ handle }) => handle ?? []);
+  return (await Promise.all(handles.map((handle) => openPathsOf(handle, workspace)))).flat();
+}
+
+export const filesOpenForWriting = async (programs: JailedProgram[], workspace: string): Promise<string[]> =>
+  (await openPathsOfAll(programs, workspace)).filter(({ isWritable }) => isWritable).map(({ path }) => path);

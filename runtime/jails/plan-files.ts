@@ -10,12 +10,11 @@ import type { Projection } from "../../sandbox/files/projection/projection.ts";
 import type { Stage } from "../../sandbox/files/stage.ts";
 import { resolvePath } from "../../sandbox/files/tree/resolve.ts";
 import { nodeAt } from "../../sandbox/files/tree/tree.ts";
-import { type OpenPath, openPathsOf } from "../../sandbox/process/open-files.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Stages, Strategy } from "../plans/stages.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
-import type { JailedProgram } from "./jailed-program.ts";
+import { filesOpenForWriting, type JailedProgram, openPathsOfAll } from "./jailed-program.ts";
 
 export interface PlanFilesParts {
   store: Store;
@@ -27,6 +26,8 @@ export interface PlanFilesParts {
 export interface WritingJob {
   draft: Draft;
   isRunning(): boolean;
+  /** The lasting program that does the job's work, if one does. */
+  worker?: JailedProgram | undefined;
 }
 
 /**
@@ -89,8 +90,7 @@ export class PlanFiles {
   dismiss(program: JailedProgram): void {
     if (this.#programs.delete(program) && program.isLasting) void this.catchUp();
     if (!this.#isInUse) this.#view[Symbol.dispose]();
-    if (this.#programs.size === 0)
-      void this.#oneAtATime(() => this.#programs.size === 0 && this.#current?.projection.releaseWatches());
+    if (this.#programs.size === 0) void this.#oneAtATime(() => this.#releaseUnusedWatches());
   }
 
   /** Brings the files up to date for a lasting program that is about to be given work. */
@@ -120,7 +120,7 @@ export class PlanFiles {
     await this.#oneAtATime(async () => {
       const tree = hasSucceeded ? job.draft.tree : this.#stage.tree;
       this.#job = hasSucceeded ? job : undefined;
-      if (this.#hasJobWrites || !hasSucceeded) await this.#takeBack(tree, this.#hasJobWrites);
+      if (this.#hasJobWrites || !hasSucceeded) await this.#takeBack(tree, this.#hasJobWrites, job.worker);
       if (this.#current) await this.#bringUpToDate(tree).catch((err) => this.#warn(err));
     });
   }
@@ -191,6 +191,10 @@ export class PlanFiles {
     return this.#programs.size > 0 || this.#hasLastingWrites;
   }
 
+  #releaseUnusedWatches(): void {
+    if (this.#programs.size === 0) this.#current?.projection.releaseWatches();
+  }
+
   #lastingWriters(): JailedProgram[] {
     return [...this.#programs.keys()].filter(({ isLasting, access }) => isLasting && access === "write");
   }
@@ -218,7 +222,8 @@ export class PlanFiles {
     if (this.#current && this.#isInUse) {
       // The jail may have stopped since its last program ended.
       if (this.#programs.size === 0) await this.#reveal();
-      return this.#current.projection.update(tree).catch((error) => {
+      const updating = this.#current.projection.update(tree).finally(() => this.#releaseUnusedWatches());
+      return updating.catch((error) => {
         throw new Error(
           `The plan's running programs cannot be shown its latest files (${error.code ?? messageOf(error)}). Stop them, and try again.`,
         );
@@ -242,7 +247,7 @@ export class PlanFiles {
   /** A program goes on seeing the old version of a path that it has open, so the view must then stay as old. */
   async #moveView(next: Baseline): Promise<void> {
     const view = this.#view;
-    const isStale = (await this.#openPaths([...this.#programs.keys()])).some(({ path }) => {
+    const isStale = (await openPathsOfAll(this.#programs.keys(), this.#stage.tree.root)).some(({ path }) => {
       const exists = unlessDenied(() => nodeAt(this.#stage.tree.workspace, path));
       return (exists ? view.ofPresent(path) : view.ofAbsent(path)) !== "same";
     });
@@ -250,22 +255,21 @@ export class PlanFiles {
     else next[Symbol.dispose]();
   }
 
-  async #openPaths(programs: JailedProgram[]): Promise<OpenPath[]> {
-    const handles = programs.flatMap(({ handle }) => handle ?? []);
-    return (await Promise.all(handles.map((handle) => openPathsOf(handle, this.#stage.tree.root)))).flat();
-  }
-
-  /** Files that a lasting program has open for writing are left as they are: they are its logs and databases. */
-  async #takeBack(tree: StagedTree, hasUncollected: boolean): Promise<void> {
+  /**
+   * Files that a lasting program has open for writing are left as they are: they are its logs and databases. But
+   * what a failed job's own `worker` wrote must go, so that is ended if it has such a file open.
+   */
+  async #takeBack(tree: StagedTree, hasUncollected: boolean, worker?: JailedProgram): Promise<void> {
     const projection = this.#current?.projection;
     this.#hasJobWrites = false;
     try {
       if (hasUncollected) await projection?.discard(tree, this.#hasLastingWrites);
-      const held = (await this.#openPaths(this.#lastingWriters())).filter(({ isWritable }) => isWritable);
-      projection?.spare(
-        tree,
-        held.map(({ path }) => path),
-      );
+      if (
+        worker &&
+        (await filesOpenForWriting([worker], tree.root)).some((path) => projection?.isOutdated(path))
+      )
+        await worker.end("its call failed, and a file that it had open had to be restored");
+      projection?.spare(tree, await filesOpenForWriting(this.#lastingWriters(), tree.root));
     } catch (error) {
       await this.#dropProjection(`the plan's files could not be restored under it: ${messageOf(error)}`);
     }

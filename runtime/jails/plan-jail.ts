@@ -24,6 +24,8 @@ export interface IdleListener {
 
 const FREED = "large files in /tmp and HOME, and the package caches, were removed";
 
+const bytesOf = ({ handle }: JailedProgram): number => (handle ? bytesWrittenBy(handle) : 0);
+
 /** A plan's jail, which is started for its first program, and may be stopped whenever it has none. */
 export class PlanJail {
   /** Undefined for a plan without a workspace. */
@@ -36,7 +38,8 @@ export class PlanJail {
   readonly #stage: Stage | undefined;
   readonly #quota: DiskQuota;
   readonly #commandSlots = new FairSlots(LIMITS.commands_per_plan);
-  readonly #programs = new Set<JailedProgram>();
+  /** Each program, with the bytes that it had written when the newest one came. */
+  readonly #programs = new Map<JailedProgram, number>();
   /** The programs, and those that wait to be admitted. */
   #users = 0;
   #opening: Promise<Jail> | undefined;
@@ -80,7 +83,7 @@ export class PlanJail {
       taken.defer(() => this.files?.dismiss(program));
     }
     await network?.ready;
-    this.#programs.add(program);
+    for (const each of [...this.#programs.keys(), program]) this.#programs.set(each, bytesOf(each));
     taken.defer(() => void this.#programs.delete(program));
     const held = taken.move();
     return program;
@@ -131,11 +134,11 @@ export class PlanJail {
     return sizes.reduce((sum, bytes) => sum + bytes, 0);
   }
 
-  /** Ends the program that has written the most, and frees the space that it took. */
+  /** Ends the program that has lately written the most, and frees the space that it took. */
   async #endDiskHog(jail: Jail, why: string): Promise<void> {
-    const written = [...this.#programs].map((program) => ({
+    const written = [...this.#programs].map(([program, before]) => ({
       program,
-      bytes: program.handle ? bytesWrittenBy(program.handle) : 0,
+      bytes: bytesOf(program) - before,
     }));
     // Among equals the newest is taken, since the disk had room before it came.
     const hog = written.reverse().sort((a, b) => b.bytes - a.bytes)[0]?.program;

@@ -91,7 +91,8 @@ export class GatedServer {
       return outcome;
     };
     try {
-      return await (instance.isStaged ? broker.files.callProgram(call, instance.lastView) : call());
+      const program = instance.stagedProgram;
+      return await (program ? broker.files.callProgram(program, call, instance.lastView) : call());
     } catch (error) {
       if (outcome?.failure) return outcome;
       const message = `The server${outcome ? "'s changes could not be staged" : " was not called"}: ${messageOf(error)}`;

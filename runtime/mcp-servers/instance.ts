@@ -74,10 +74,10 @@ export class Instance {
     return this.#calls > 0;
   }
 
-  /** Whether it works on the plan's staged files. */
-  get isStaged(): boolean {
+  /** Its place in the plan's jail, if it works on the staged files. */
+  get stagedProgram(): JailedProgram | undefined {
     const mount = this.#program?.mount;
-    return mount !== undefined && mount.folder !== mount.at;
+    return mount && mount.folder !== mount.at ? this.#program : undefined;
   }
 
   /** Keeps the server from being stopped until the result is disposed of. */

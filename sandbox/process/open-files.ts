@@ -10,6 +10,9 @@ export interface OpenPath {
   isWritable: boolean;
 }
 
+/** A line of /proc/PID/maps that names a file: its rights, and its path. */
+const MAPPING = /^\S+ (\S+) \S+ \S+ \S+ +(\/.*)$/gm;
+
 /** A process can end at any moment, and takes its part of /proc with it. */
 function unlessEnded<Result>(look: () => Result): Result | undefined {
   try {
@@ -24,7 +27,7 @@ function processFolders(program: ProcessHandle): string[] {
   return ((proc && unlessEnded(() => processIds(proc))) || []).map((pid) => `${proc}/${pid}`);
 }
 
-/** The paths in the workspace that a program has open, or works in. */
+/** The paths in the workspace that a program has open or mapped, or works in. */
 export async function openPathsOf(program: ProcessHandle, workspace: string): Promise<OpenPath[]> {
   const prefix = `${fromText(workspace)}/`;
   const found: OpenPath[] = [];
@@ -43,6 +46,10 @@ export async function openPathsOf(program: ProcessHandle, workspace: string): Pr
       }
       await pace();
     }
+    const maps = unlessEnded(() => readFileSync(`${folder}/maps`, "latin1")) ?? "";
+    for (const [, rights = "", target = ""] of maps.includes(prefix) ? maps.matchAll(MAPPING) : [])
+      if (target.startsWith(prefix))
+        found.push({ path: target.slice(prefix.length), isWritable: /w.s/.test(rights) });
   }
   return found;
 }

@@ -1,8 +1,9 @@
 import { hash as hashBytes, randomUUID } from "node:crypto";
-import { constants, createReadStream, createWriteStream, existsSync, mkdirSync } from "node:fs";
-import { chmod, copyFile, link, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { createReadStream, createWriteStream, existsSync, mkdirSync } from "node:fs";
+import { chmod, link, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { copyBytes } from "../disk/copy-bytes.ts";
 import { eachFile, flush, hashFile, hasRoom } from "../disk/disk.ts";
 import type { OwnerAccess } from "../disk/owner-access.ts";
 import { pin } from "../disk/pinned.ts";
@@ -57,7 +58,7 @@ export class Blobs {
     const hash = await this.#add(expected_bytes, async (file) => {
       try {
         using original = pin(source);
-        await copyFile(original.path, file, constants.COPYFILE_FICLONE);
+        await copyBytes(original.path, file, "wx");
       } catch (error) {
         if (!access || (error as NodeJS.ErrnoException).code !== "EACCES") throw error;
         await pipeline(createReadStream("", { fd: access.open(source) }), createWriteStream(file));

@@ -1,7 +1,8 @@
 // Changes a folder on disk from one state to another. Both applying a plan and projecting a stage use this.
-import { chmodSync, constants, lstatSync, mkdirSync, type PathLike, rmdirSync, unlinkSync } from "node:fs";
-import { chmod, copyFile, symlink, utimes } from "node:fs/promises";
+import { chmodSync, lstatSync, mkdirSync, type PathLike, rmdirSync, unlinkSync } from "node:fs";
+import { chmod, symlink, utimes } from "node:fs/promises";
 import { pacer } from "../../base/pacer.ts";
+import { copyBytes } from "../disk/copy-bytes.ts";
 import { eachFile } from "../disk/disk.ts";
 import { foldersAbove, onDisk, type TreePath } from "../tree/paths.ts";
 import type { TreeNode } from "../tree/tree.ts";
@@ -24,7 +25,7 @@ const PERMISSIONS = 0o777;
 export async function create(target: PathLike, node: TreeNode): Promise<void> {
   if (node.type === "symlink") await symlink(Buffer.from(node.target, "latin1"), target);
   if (node.type !== "file") return;
-  await copyFile(node.source, target, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
+  await copyBytes(node.source, target, "wx");
   await utimes(target, node.mtime_ms / 1000, node.mtime_ms / 1000);
   await chmod(target, node.mode);
 }

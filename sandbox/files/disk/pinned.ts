@@ -24,7 +24,7 @@ export function pin(path: Buffer): { path: Buffer | string } & Disposable {
 
 /** Whether an error says that a path no longer leads to the file or folder that was found there. */
 export const isReplaced = (error: unknown): boolean =>
-  ["ENOENT", "ENOTDIR", "ELOOP", "EAGAIN"].includes((error as NodeJS.ErrnoException).code ?? "");
+  ["ENOENT", "ENOTDIR", "EISDIR", "ELOOP", "EAGAIN"].includes((error as NodeJS.ErrnoException).code ?? "");
 
 /** The path of `name` in a pinned folder. `name` has one character for each of its bytes. */
 export const inFolder = (folder: Buffer | string, name: string): Buffer =>

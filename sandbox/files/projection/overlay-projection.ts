@@ -3,12 +3,13 @@ import { mkdirSync } from "node:fs";
 import { link, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { pacer } from "../../base/pacer.ts";
 import type { Overlay, OverlayHost } from "../../contract/mount.ts";
 import { isFolder } from "../changes/changes.ts";
 import { create, OWNER_ALL, type RewriteHooks, setPermissions } from "../changes/rewrite.ts";
 import type { StagedTree } from "../changes/staged-tree.ts";
 import { unlessDenied } from "../disk/owner-access.ts";
-import { onDisk, parentOf, type TreePath } from "../tree/paths.ts";
+import { childOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import { nodeAt, type TreeNode } from "../tree/tree.ts";
 import { Projection, type Transition, type Version } from "./projection.ts";
 import { byDescriptor, type ScanOptions } from "./scan.ts";
@@ -49,6 +50,7 @@ export class OverlayProjection extends Projection {
 
   /** Whiteouts take the place of opaque folders, which would also hide the files that the user adds later. */
   override async rebuild(tree: StagedTree): Promise<boolean> {
+    this.releaseWatches();
     const hadChanges = await super.rebuild(tree);
     // The overlay remembers the files that were just removed from under it, and they take space until it forgets.
     if (hadChanges && this.#overlay?.isMounted) await this.#overlay.refresh();
@@ -73,6 +75,22 @@ export class OverlayProjection extends Projection {
     this.releaseWatches();
     await this.#overlay?.unmount();
     await super.remove();
+  }
+
+  /** While programs run, an opaque folder has to stay so, and hides what the user has since added below it. */
+  protected override async coveredPaths({ workspace, changes }: StagedTree): Promise<TreePath[]> {
+    const covered: TreePath[] = [];
+    const pace = pacer();
+    const folders = new Set(this.found.keys().filter((path) => this.found.get(path)?.isOpaque));
+    for (const folder of folders) {
+      const names = unlessDenied(() => (isFolder(nodeAt(workspace, folder)) ? workspace.names(folder) : []));
+      for (const path of (names ?? []).map((name) => childOf(folder, name))) {
+        if (isFolder(this.found.get(path)?.node)) folders.add(path);
+        else if (!this.found.has(path) && !changes.get(path)) covered.push(path);
+      }
+      await pace();
+    }
+    return covered;
   }
 
   protected override keepWatchesOn({ workspace }: StagedTree, file: TreePath): void {

@@ -1,6 +1,7 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { pacer } from "../../base/pacer.ts";
 import type { OverlayHost } from "../../contract/mount.ts";
-import type { Baseline } from "../changes/baseline.ts";
+import { type Baseline, FILE_CLOCK_TICK_MS } from "../changes/baseline.ts";
 import { type Entry, isFolder } from "../changes/changes.ts";
 import type { DesiredEntry, Draft } from "../changes/draft.ts";
 import { type RewriteHooks, rewrite } from "../changes/rewrite.ts";
@@ -69,6 +70,11 @@ export abstract class Projection {
   protected abstract get livePath(): string;
   protected abstract scanOptions(): Promise<Pick<ScanOptions, "isOpaque">>;
 
+  /** The user's paths that programs should see, and that something in the scratch folder keeps from them. */
+  protected async coveredPaths(_tree: StagedTree): Promise<TreePath[]> {
+    return [];
+  }
+
   /** Called for a file that has been changed while programs run, which may be watching it. */
   protected keepWatchesOn(_tree: StagedTree, _file: TreePath): void {}
 
@@ -108,7 +114,7 @@ export abstract class Projection {
   async update(tree: StagedTree): Promise<void> {
     const versions = await this.versionsToHold(tree);
     const pace = pacer();
-    const outdated: TreePath[] = [];
+    const outdated = await this.coveredPaths(tree);
     for (const path of new Set([...versions.keys(), ...this.#shown.keys()])) {
       if (this.#shown.get(path) !== (versions.get(path) ?? versionOf(tree, path))) outdated.push(path);
       await pace();
@@ -138,6 +144,9 @@ export abstract class Projection {
   async collect(draft: Draft, view: Baseline, isInUse: boolean): Promise<void> {
     using scan = await this.#newScan(isInUse);
     const changes = await this.#changesIn(scan, draft.wholeTree, isInUse);
+    // A second write in the same tick of the clock leaves a file's stamp as it is, so that tick must be over first.
+    if (changes.some(([path]) => Number.isNaN(scan.found.get(path)?.changed_ms)))
+      await sleep(FILE_CLOCK_TICK_MS + 1);
     for (const [path] of changes) {
       const node = scan.found.get(path)?.node;
       if (node?.type === "file") scan.unlock(path, node);
@@ -158,6 +167,11 @@ export abstract class Projection {
     }
     this.found = scan.found;
     this.#isExact = !isInUse;
+  }
+
+  /** Whether the next update will take back what a program has written at this path. */
+  isOutdated(path: TreePath): boolean {
+    return this.#shown.get(path) === OUTDATED;
   }
 
   /** Keeps an update from taking back the changes to these files. They count as not yet collected. */

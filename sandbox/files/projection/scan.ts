@@ -13,6 +13,7 @@ export interface Found {
   node: TreeNode;
   /** Differs from an earlier one if the path has changed. Undefined if that cannot be relied on. */
   stamp: string | undefined;
+  /** NaN if it is so recent that a running program could change the path again within the clock's tick. */
   changed_ms: number;
   /** In an overlay's upper folder: whether this folder hides the user's folder of the same name. */
   isOpaque?: boolean;
@@ -23,7 +24,7 @@ export type FoundPaths = Map<TreePath, Found>;
 export interface ScanOptions {
   /** The last scan's result. */
   earlier: FoundPaths;
-  /** Whether programs are running. A second write in the same clock tick would then leave a file's stamp as it is. */
+  /** Whether programs are running. */
   isInUse: boolean;
   /** Given only for an overlay's upper folder. */
   isOpaque?: ((folder: string) => boolean) | undefined;
@@ -109,8 +110,7 @@ export class Scan implements Disposable {
       const node = nodeOf(stats, onDisk(this.#root, path), entry);
       const isRecent = isInUse && Date.now() - stats.ctimeMs <= FILE_CLOCK_TICK_MS;
       const found = { node, stamp: stampOf(node, stats), changed_ms: isRecent ? Number.NaN : stats.ctimeMs };
-      if (node.type !== "directory")
-        return isRecent && node.type === "file" ? { ...found, stamp: undefined } : found;
+      if (node.type !== "directory") return found;
       this.unlock(path, node);
       const before = earlier.get(path);
       const isOpaque = before?.changed_ms === stats.ctimeMs ? before.isOpaque : this.#isOpaque(entry);

@@ -14,9 +14,10 @@ import {
   symlinkSync,
   unlinkSync,
 } from "node:fs";
-import { chmod, copyFile, utimes } from "node:fs/promises";
+import { chmod, utimes } from "node:fs/promises";
 import { pacer } from "../../base/pacer.ts";
 import { OWNER_ALL } from "../changes/rewrite.ts";
+import { copyBytes } from "../disk/copy-bytes.ts";
 import { inFolder, isReplaced, O_PATH } from "../disk/pinned.ts";
 import { nameOf, parentOf, type TreePath } from "../tree/paths.ts";
 import type { FileNode, TreeNode } from "../tree/tree.ts";
@@ -91,7 +92,7 @@ async function overwrite(target: Buffer, node: FileNode): Promise<boolean> {
 }
 
 async function fill(file: Buffer, { source, mode, mtime_ms }: FileNode): Promise<void> {
-  await copyFile(source, file);
+  await copyBytes(source, file, "w");
   await chmod(file, mode);
   await utimes(file, mtime_ms / 1000, mtime_ms / 1000);
 }

@@ -1,7 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import type { Readable } from "node:stream";
 import { killProcess, killProcessGroup } from "../../base/kill.ts";
-import { spawnLeader, systemPath } from "../spawn.ts";
+import { shellWord, spawnLeader, systemPath } from "../spawn.ts";
 import { limitTasks, taskLimits } from "../tasks.ts";
 
 /** The descriptor on which bubblewrap names its first process. */
@@ -97,7 +97,8 @@ export class Holder {
     if (this.#hasEnded) return Promise.reject(this.#endError());
     const answer = Promise.withResolvers<void>();
     this.#waiting.push(answer);
-    this.#child.stdin?.write(`{ ${command}; } </dev/null 2>&1; printf '\\0%s\\0' $?\n`);
+    // Without `command eval`, one fork that fails would end the shell, and the jail with it.
+    this.#child.stdin?.write(`command eval ${shellWord(command)} </dev/null 2>&1; printf '\\0%s\\0' $?\n`);
     return answer.promise;
   }
 

@@ -4,7 +4,7 @@ import { LIMITS } from "../../../runtime/base/limits.ts";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { smallDisk } from "../../support/disks.ts";
 import { mcpAgent, scriptedServer, textOf } from "../../support/mcp.ts";
-import { start } from "../../support/processes.ts";
+import { outputUntil, start } from "../../support/processes.ts";
 import { markedSleep, scratch } from "../../support/system.ts";
 import { agentIn, sh, startInWorkspace } from "../../support/workspace.ts";
 
@@ -49,6 +49,16 @@ test("a background process that passes the quota is ended alone, and what it wro
   expect(await agent.run("shell.read", { process: quiet })).toMatchObject({ running: true });
   expect(await agent.changes()).toEqual([]);
   await expect.poll(() => mbOf(daemon, agent)).toBe(1);
+});
+
+test("a command that passes the quota does not take with it a server that wrote much earlier", async () => {
+  const { agent } = await startInWorkspace({}, { config: { max_stage_mb: 20 } });
+  const rewriting = "for n in $(seq 60); do head -c 1M /dev/zero > /tmp/cache; sync /tmp/cache; done";
+  const process = await start(agent, `${rewriting}; echo up; cat`);
+  await outputUntil(agent, process, "up");
+  const job = await agent.submit("shell.exec", { command: "head -c 30M /dev/zero > big.log; sleep 60" });
+  expect(job).toMatchObject(failedWith("a plan may stage 20 MB"));
+  expect(await agent.run("shell.read", { process })).toMatchObject({ running: true });
 });
 
 test("/tmp counts towards the quota, and its large files are removed when it is passed", async () => {

@@ -111,9 +111,12 @@ describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
     const { agent, workspace } = await begin({ "d/a": "old" });
     const before = describeTree(workspace);
     const swapping = `while :; do rm -rf d; ln -s ${workspace} d; rm -f d; mkdir d; done 2>/dev/null`;
-    await start(agent, swapping);
-    for (let round = 0; round < 30; round++)
-      await agent.submit("fs.write", { path: "d/a", content: `${round}` });
+    const process = await start(agent, swapping);
+    for (let round = 0; round < 15; round++)
+      expect((await agent.submit("fs.write", { path: "d/a", content: `${round}` })).state).toMatch(
+        /succeeded|failed/,
+      );
+    expect(await agent.run("shell.read", { process })).toMatchObject({ running: true });
     expect(describeTree(workspace)).toBe(before);
   });
 
