@@ -164,7 +164,7 @@ export class GatedServer {
     if (wasAnswered) this.#failures = 0;
     else if (mayHaveWritten || outcome.failure?.code === "sandbox_crashed") void instance.retire();
     // A call that was stopped may go on writing, after its changes have been taken back.
-    if (!wasAnswered && mayHaveWritten && instance.isStaged)
+    if (!wasAnswered && mayHaveWritten && instance.stagedProgram)
       await instance.kill("another call to it was stopped");
     return outcome;
   }
