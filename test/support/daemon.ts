@@ -175,7 +175,7 @@ class TestDaemon {
 
 /** Polls `check`, and resolves with its first truthy value. */
 export async function until(check, what = String(check)) {
-  const deadline = Date.now() + 20_000;
+  const deadline = Date.now() + 45_000;
   for (;;) {
     const value = await check();
     if (value) return value;

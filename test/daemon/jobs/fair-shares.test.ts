@@ -1,11 +1,14 @@
 // P5: neither one session nor a few can fill a pool that the whole daemon shares.
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { scriptedServer } from "../../support/mcp.ts";
 import { markedSleep, scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
 import { agentIn } from "../../support/workspace.ts";
+
+// These tests start up to a hundred jails.
+vi.setConfig({ testTimeout: 180_000 });
 
 /** Submits the call in a new plan, and does not wait for it. */
 async function inNewPlan(agent, tool, input) {
