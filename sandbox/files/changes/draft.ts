@@ -132,8 +132,10 @@ export class Draft {
    * path, the files that it added would bring back what the user took away.
    */
   #removesWhatUserRemoved(desired: DesiredEntry[], view: Baseline): boolean {
+    const isGone = (path: TreePath): boolean =>
+      !nodeAt(this.wholeTree, path) && !nodeAt(this.wholeTree.workspace, path);
     return desired.some(
-      ([path, want]) => isRemoval(want) && !nodeAt(this.wholeTree, path) && view.ofAbsent(path) === "changed",
+      ([path, want]) => isRemoval(want) && isGone(path) && view.ofAbsent(path) === "changed",
     );
   }
 

@@ -80,8 +80,9 @@ describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
     await nextTick();
     await agent.read("a");
     await agent.shell("sed -i '$a more' a");
-    await agent.apply().catch(({ kind }) => expect(kind).toBe("conflict"));
-    expect(readFileSync(join(workspace, "a"), "utf8")).toContain("theirs");
+    const { files } = await agent.call("plan.diff", { id: agent.id });
+    if (stage === "copy") expect(await agent.read("a")).toBe("theirs\nmore\n");
+    else expect(files).toMatchObject([{ path: "a", changed_by_user: true }]);
   });
 
   test("a file that a server saved unchanged, and the user then edits, is no change of the plan's", async () => {
