@@ -1,15 +1,14 @@
 // A plan's jail has two levels. The holder keeps the namespaces that last, and a root folder that is built once.
 // Each program gets a bubblewrap of its own inside them, which makes that folder its root and drops all rights.
 import { existsSync } from "node:fs";
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Duplex } from "node:stream";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import type { Mount, Overlay } from "../../contract/mount.ts";
 import { isWithin } from "../../files/tree/paths.ts";
 import { JAIL_HOME, type JailContents, type ShownPath } from "../contents/contents.ts";
 import { gatherContents } from "../contents/gather.ts";
-import { routeTo } from "../contents/machine-files.ts";
-import { ShownSet } from "../contents/shown-set.ts";
+import { namedRoutes, ShownSet } from "../contents/shown-set.ts";
 import type { Confinement, Jail, JailSettings, JailSpec, LaunchSpec, ProcessHandle } from "../launcher.ts";
 import type { PipeSupply } from "../pipes.ts";
 import { shellWord, spawnLeader, systemPath } from "../spawn.ts";
@@ -193,8 +192,7 @@ export class BubblewrapJail implements Jail {
     const layout = this.#layout;
     // bubblewrap cannot mount on a link, so each path is shown at its real place, with the links that lead there.
     const named = new ShownSet(() => false);
-    for (const route of read_paths.filter(isAbsolute).flatMap((path) => routeTo(path) ?? []))
-      if (!isWithin(layout.secret, route.real)) named.add(route);
+    for (const route of namedRoutes(read_paths, (path) => isWithin(layout.secret, path))) named.add(route);
     const readable = [...(network ? NAME_SERVICE.filter(existsSync) : []), ...named.paths];
     // The plan's commands write the package caches, and could plant code there for a server to install.
     const withoutCaches = { ...this.#contents, home_links: {} };

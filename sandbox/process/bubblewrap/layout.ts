@@ -1,8 +1,9 @@
 // Turns a jail's contents into bubblewrap's arguments for a root folder.
 import { realpathSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { isWithin } from "../../files/tree/paths.ts";
-import { JAIL_HOME, type JailContents } from "../contents/contents.ts";
+import { JAIL_HOME, type JailContents, type ShownPath } from "../contents/contents.ts";
+import { routeTo } from "../contents/machine-files.ts";
 
 export interface RootLayout extends Pick<JailContents, "paths" | "links"> {
   /** The Toolward home, which is covered wherever a shown folder holds it. */
@@ -29,7 +30,9 @@ export function fixedPathsInTmp({ paths, links, empty_paths }: RootLayout): stri
 export function layoutArgs(layout: RootLayout, root: string): string[] {
   const { links, secret, hidden, tmp, home, empty_paths } = layout;
   const isHidden = (real: string): boolean => !!hidden && isWithin(hidden, real) && !isWithin(secret, real);
-  const paths = layout.paths.filter(({ at, source = at }) => !source || !isHidden(realpathSync(source)));
+  const paths = withMountPoints(layout.paths).filter(
+    ({ at, source = at }) => !source || !isHidden(realpathSync(source)),
+  );
   // A home that lies in the workspace is covered with it.
   const secrets = !hidden ? [secret] : isWithin(hidden, secret) ? [hidden] : [secret, hidden];
   const inRoot = (path: string): string => join(root, path);
@@ -55,6 +58,19 @@ export function layoutArgs(layout: RootLayout, root: string): string[] {
     ...mounts.sort((a, b) => a.at.length - b.at.length).flatMap(({ args }) => args),
     ...covered.flatMap((at) => ["--remount-ro", inRoot(at)]),
   ];
+}
+
+/**
+ * In a shown folder of the machine's, as /etc may be, only what exists can be mounted on, and no link. So a path
+ * there moves to where its links lead, and is left out if they lead nowhere.
+ */
+function withMountPoints(paths: ShownPath[]): ShownPath[] {
+  return paths.flatMap((path) => {
+    const { at, source = at } = path;
+    if (!isInMountedPath(paths, dirname(at))) return path;
+    const real = routeTo(at)?.real;
+    return real ? { ...path, at: real, source } : [];
+  });
 }
 
 /** No link can be made there. A folder of the machine's has its own links already. */

@@ -6,10 +6,10 @@ import {
   trustedCertificates,
 } from "../../net/packages/trusted-certificates.ts";
 import { readText } from "../../net/packages/user-files.ts";
-import type { ContentsSource } from "./contents.ts";
+import { type ContentsSource, OWN_FOLDER } from "./contents.ts";
 import { writeOwnFile } from "./own-file.ts";
 
-const SHOWN_AT = "/run/toolward-certificates";
+const SHOWN_AT = `${OWN_FOLDER}/certificates`;
 
 /** The files of certificates that also hold a private key. */
 export const keyFiles = (): string[] =>

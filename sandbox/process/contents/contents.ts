@@ -3,6 +3,12 @@ import type { JailSettings, JailSpec } from "../launcher.ts";
 /** Where a jail's programs find their HOME. It is a folder of the plan's own, and never the user's. */
 export const JAIL_HOME = "/tmp/home";
 
+/**
+ * Holds what Toolward itself brings into a jail. No mount point can be made in a folder of the machine's, and the
+ * config may show any of those.
+ */
+export const OWN_FOLDER = "/.jail";
+
 /** A file or folder of the machine that a jail shows. None may be shown in or below `JAIL_HOME`. */
 export interface ShownPath {
   at: string;

@@ -18,6 +18,7 @@ const CREDENTIALS = [
     ".ssh",
     ".aws",
     ".git/config",
+    "gitconfig",
     "etc/gitconfig",
   ],
   ...[".npmrc", "npmrc", "etc/npmrc", "etc/yarnrc", "lib/node_modules/npm/npmrc", "node_modules/npm/npmrc"],

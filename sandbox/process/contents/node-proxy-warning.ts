@@ -1,7 +1,7 @@
 import { packagePath } from "../../base/package-path.ts";
-import type { ContentsSource } from "./contents.ts";
+import { type ContentsSource, OWN_FOLDER } from "./contents.ts";
 
-const PRELOAD = "/etc/toolward/hide-proxy-warning.cjs";
+const PRELOAD = `${OWN_FOLDER}/hide-proxy-warning.cjs`;
 
 /**
  * Told to use the proxy, Node 22 prints a warning at every start. `--disable-warning` would hide that too, but

@@ -1,10 +1,10 @@
 import { hash } from "node:crypto";
 import { chmodSync, mkdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import type { ContentsSource } from "./contents.ts";
+import { type ContentsSource, OWN_FOLDER } from "./contents.ts";
 import { trimCachesWhenDue } from "./trim-caches.ts";
 
-const SHOWN_AT = "/var/cache/toolward";
+const SHOWN_AT = `${OWN_FOLDER}/caches`;
 
 /**
  * Where in HOME each manager keeps its downloads. The folders around these do not last, since they hold settings and

@@ -1,11 +1,29 @@
 // Collects the files and folders that a jail shows. Each is mounted at its real path, and the symbolic links that
 // lead to it are made again in the jail, so that every name for it works.
-import { dirname } from "node:path";
+import { dirname, isAbsolute } from "node:path";
 import { isWithin } from "../../files/tree/paths.ts";
-import type { Route } from "./machine-files.ts";
+import { OWN_FOLDER } from "./contents.ts";
+import { namesIn, type Route, routeTo } from "./machine-files.ts";
 
 /** Each is a mount, and bubblewrap takes at most 9000 arguments. */
 const MAX_SHOWN = 500;
+
+/** Every jail has its own of these. */
+const OWN_TOP_FOLDERS = ["/", "/dev", "/proc", OWN_FOLDER];
+
+/** The routes to the paths that a config names. `/` stands for what lies in it, less /tmp and a `workspace` there. */
+export function namedRoutes(
+  paths: string[],
+  isBarred: (path: string) => boolean,
+  workspace?: string,
+): Route[] {
+  const routesTo = (all: string[]): Route[] => all.flatMap((path) => routeTo(path, isBarred) ?? []);
+  const routes = routesTo(paths.filter(isAbsolute));
+  const inRoot = routes.some(({ real }) => real === "/") ? namesIn("/").map((name) => `/${name}`) : [];
+  return [...routes, ...routesTo(inRoot).filter(({ real }) => real !== "/tmp" && real !== workspace)].filter(
+    ({ real }) => !OWN_TOP_FOLDERS.includes(real),
+  );
+}
 
 export class ShownSet {
   readonly #isShownAlready: (path: string) => boolean;

@@ -3,7 +3,7 @@ import { existsSync, readlinkSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import { basename, join } from "node:path";
 import { isWithin } from "../../files/tree/paths.ts";
-import { type ContentsSource, JAIL_HOME } from "./contents.ts";
+import { type ContentsSource, JAIL_HOME, OWN_FOLDER } from "./contents.ts";
 import { headOf, namesIn, realPathOf, statOf } from "./machine-files.ts";
 import { writeOwnFile } from "./own-file.ts";
 
@@ -21,7 +21,7 @@ const COPIED_ETC = [
   ...["os-release", "debian_version", "lsb-release", "ld.so.conf", "services", "protocols", "timezone"],
   ...["inputrc", "locale.alias", "mime.types", "shells", "manpath.config"],
 ];
-const OWN_ETC = "/run/toolward-etc";
+const OWN_ETC = `${OWN_FOLDER}/etc`;
 
 const LOCAL_TIME = "/etc/localtime";
 const HOST_NAME = "toolward";

@@ -9,7 +9,7 @@ import { holdsAny, namesIn, realPathOf, routeTo } from "./machine-files.ts";
 import { writeOwnFile } from "./own-file.ts";
 import { PrivateFolders } from "./private-folders.ts";
 import { SearchCache } from "./search-cache.ts";
-import { ShownSet } from "./shown-set.ts";
+import { namedRoutes, ShownSet } from "./shown-set.ts";
 import { systemView } from "./system.ts";
 import {
   FOLDER_VARIABLES,
@@ -70,7 +70,7 @@ function findToolchains(settings: JailSettings, workspace: string | undefined): 
   const folders = new PrivateFolders([settings.home, ...(workspace ? [workspace] : [])]);
 
   // What the config names, and Toolward's own programs, come first, so that no limit leaves them out.
-  const named = settings.read_paths.flatMap((path) => routeTo(path, isSecret) ?? []);
+  const named = namedRoutes(settings.read_paths, isSecret, workspace);
   for (const route of named) shown.add(route);
   const own = new Installations(shown, folders, isSecret);
   for (const program of settings.own_programs) own.addProgram(program);

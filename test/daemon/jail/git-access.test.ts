@@ -16,9 +16,9 @@ test("a tool reads the history only if it may read the workspace, and commits on
   const code = "export const execute = ({ command }, ctx) => ctx.exec(command);";
   const tool = (workspace) => ({ effect: "read", grants: { workspace, exec: true }, code });
   const { root, agent } = await inSubfolder(undefined, { blind: tool("none"), reader: tool("read") });
-  const command = `find ${root} /run/git-objects -type f | grep -q HEAD`;
+  const command = `find ${root} /.jail/git-objects -type f | grep -q HEAD`;
   expect(await agent.run("reader", { command })).toMatchObject({ exit_code: 0 });
-  expect(await agent.run("blind", { command: `find ${root} /run/git-objects -type f` })).toMatchObject({
+  expect(await agent.run("blind", { command: `find ${root} /.jail/git-objects -type f` })).toMatchObject({
     stdout: "",
   });
   expect((await agent.run("reader", { command: "git tag mine" })).stderr).toContain("Read-only file system");

@@ -149,7 +149,7 @@ test("a .git file that names another folder's repository shows nothing of it", a
     expect(user.sh(workspace, "git log --format=%s")).toBe("first\n");
     const agent = await user.agentIn(workspace);
     expect((await agent.submit("git.log")).error.message).toContain("The jail does not show the repository");
-    expect(await agent.shell(`ls -d ${root} /run/git-objects 2>/dev/null || true`)).toBe("");
+    expect(await agent.shell(`ls -d ${root} /.jail/git-objects 2>/dev/null || true`)).toBe("");
   }
 });
 

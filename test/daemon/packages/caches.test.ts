@@ -39,7 +39,7 @@ test("a cache lasts between a project's plans, and is neither the user's nor ano
   await daemon.call("plan.discard", { id: agent.id });
 
   const other = await agentIn(daemon, scratch());
-  expect(await other.shell("find -L ~ /var/cache -name kept -o -name mine")).toBe("");
+  expect(await other.shell("find -L ~ /.jail/caches -name kept -o -name mine")).toBe("");
   await other.shell(`echo other > ~/.npm/_cacache/kept; test ! -e ${daemon.home}/package-caches`);
 
   const next = await agentIn(daemon, workspace);

@@ -3,13 +3,13 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { removeFolder } from "../../../files/disk/disk.ts";
 import { isWithin } from "../../../files/tree/paths.ts";
-import type { ContentsRequest, ShownPath } from "../contents.ts";
+import { type ContentsRequest, OWN_FOLDER, type ShownPath } from "../contents.ts";
 import { findSubmodules, kindOfDotGit, objectFolders, type Repository } from "./find-repository.ts";
 import { makePrivateRepository, markHiddenFiles } from "./private-repository.ts";
 import type { RunGit } from "./run-git.ts";
 
 /** Where a jail shows the real folders of objects, by number. */
-const OBJECTS = "/run/git-objects";
+const OBJECTS = `${OWN_FOLDER}/git-objects`;
 /** A commit, a checkout, a fetch or a change of settings rewrites at least one of these. */
 const CHANGING = [
   "HEAD",

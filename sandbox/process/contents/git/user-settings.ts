@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { SANDBOX_LIMITS } from "../../../base/limits.ts";
 import { isWithin } from "../../../files/tree/paths.ts";
-import type { JailContents } from "../contents.ts";
+import { type JailContents, OWN_FOLDER } from "../contents.ts";
 import {
   configText,
   isOfRepository,
@@ -16,7 +16,7 @@ import {
 } from "./config.ts";
 import { SIGNING, shownSettings } from "./shown-settings.ts";
 
-const SYSTEM_CONFIG = "/etc/gitconfig";
+const SYSTEM_CONFIG = `${OWN_FOLDER}/gitconfig`;
 const IDENTITY_VARIABLES = [
   "GIT_AUTHOR_NAME",
   "GIT_AUTHOR_EMAIL",
@@ -55,7 +55,7 @@ export interface SettingsRequest {
   folder: string;
 }
 
-export function userSettings(request: SettingsRequest): Pick<JailContents, "paths" | "env" | "home_files"> {
+export function userSettings(request: SettingsRequest): Omit<JailContents, "home_links"> {
   const { listed, plainRepository, notes, folder } = request;
   const [system = [], global = []] = ["system", "global"].map((it) =>
     listed.filter(({ scope }) => scope === it),
@@ -84,6 +84,7 @@ export function userSettings(request: SettingsRequest): Pick<JailContents, "path
   const identity = IDENTITY_VARIABLES.map((name) => [name, process.env[name]]).filter(([, value]) => value);
   return {
     paths: [{ at: SYSTEM_CONFIG, source }],
+    links: { "/etc/gitconfig": SYSTEM_CONFIG },
     env: { GIT_CONFIG_SYSTEM: SYSTEM_CONFIG, ...Object.fromEntries(identity), ...signingTurnedOff(own) },
     home_files: {
       ".gitconfig": globalText,
