@@ -191,3 +191,21 @@ test("a repository with too many submodules is not shown", async () => {
   const agent = await user.agentIn(subfolder);
   expect((await agent.submit("git.log")).error.message).toContain("more than 200 submodules");
 });
+
+test.each([
+  ["the usual global ignore file", { ".config/git/ignore": "notes/" }, ""],
+  [
+    "the file that the user's settings name",
+    { ".gitconfig": "[core]\nexcludesFile = ~/mine", mine: "notes" },
+    "",
+  ],
+  ["a line of .gitignore that is not committed", {}, "echo notes/ >> .gitignore"],
+])("a folder that is ignored by %s gets no history", async (_, files, change) => {
+  const user = await gitUser(files);
+  const root = scratch({ ".gitignore": "*.log\n" });
+  user.sh(root, `git init -q; git add .; git commit -qm first; mkdir -p notes/x\n${change}`);
+  user.sh(root, `git config core.fsmonitor 'touch ${root}/ran; false'`);
+  const agent = await user.agentIn(join(root, "notes/x"));
+  expect((await agent.submit("git.log")).error.message).toContain("it ignores the workspace's folder");
+  expect(user.sh(root, "ls")).toBe("notes\n");
+});

@@ -128,3 +128,13 @@ test("a file that the settings name is copied only up to its limit", async () =>
   writeFiles(user.home, { ".config/git/ignore": "#".repeat(2 ** 20 + 1) });
   expect(await (await user.agentIn(scratch())).shell("ls ~/.config/git")).toBe("attributes\n");
 });
+
+test("signing is off in a repository below the workspace too", async () => {
+  const user = await gitUser({});
+  const workspace = scratch();
+  user.sh(workspace, "git init -q a; cd a; git config commit.gpgsign true; git config tag.gpgsign true");
+  const agent = await user.agentIn(workspace);
+  expect(await agent.shell("cd a; git commit -qm x --allow-empty && git tag -m x v1 && git tag")).toBe(
+    "v1\n",
+  );
+});

@@ -30,8 +30,6 @@ export const isOfRepository = ({ scope }: ListedSetting): boolean =>
 export const lastValue = (settings: Setting[], key: string): string | undefined =>
   settings.findLast((it) => it.key === key)?.value;
 
-export const isTrue = ({ value }: Setting): boolean => !/^(false|no|off|0|)$/i.test(value ?? "true");
-
 export const settingsOf = (values: Record<string, string>): Setting[] =>
   Object.entries(values).map(([key, value]) => ({ key, value }));
 

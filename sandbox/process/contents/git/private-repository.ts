@@ -10,6 +10,7 @@ import { configText, lastValue, type Setting, settingsOf } from "./config.ts";
 import { objectFolders, type Repository } from "./find-repository.ts";
 import type { RunGit } from "./run-git.ts";
 import { shownSettings } from "./shown-settings.ts";
+import { usualFile } from "./user-settings.ts";
 
 /** What is copied of a git folder. Reflogs and FETCH_HEAD are not, since they can hold URLs with tokens. */
 const OF_WORKTREE =
@@ -110,7 +111,7 @@ async function checkOutOnly(
   folder: string,
   subfolder: string,
 ): Promise<Setting[]> {
-  // These runs read the index, so they get a config that can name no program, and no working files.
+  // These runs read the index, so they get a config that can name no program, and all but the last get no working files.
   const format = lastValue(real.settings, "extensions.objectformat") ?? "sha1";
   const plain = { "core.repositoryformatversion": "1", "extensions.objectformat": format };
   await writeFile(join(folder, "config"), configText(settingsOf(plain)));
@@ -136,12 +137,27 @@ async function checkOutOnly(
     await utimes(index, atime, mtime);
   }
   // A scratch folder in a repository is no part of it, and gives no right to its history.
-  const ignored = await git(["check-ignore", "--", `./${subfolder}/`], { cwd, env, emptyCode: 1 });
-  if (ignored.length > 0) throw new Error("it ignores the workspace's folder");
+  if (await isIgnored(git, real, subfolder, env)) throw new Error("it ignores the workspace's folder");
   await writeFile(join(folder, SPARSE_PATTERNS), `/${subfolder.replace(/[\\*?[]/g, "\\$&")}/\n`);
   return settingsOf({
     "core.sparsecheckout": "true",
     "core.sparsecheckoutcone": "false",
     "index.sparse": "false",
   });
+}
+
+/** Asks with the user's own ignore files, committed or not. `env` names a git folder whose config names no program. */
+async function isIgnored(
+  git: RunGit,
+  { top }: Repository,
+  subfolder: string,
+  env: Record<string, string>,
+): Promise<boolean> {
+  const named = await git(["config", "--null", "--path", "--get", "core.excludesfile"], {
+    cwd: top,
+    emptyCode: 1,
+  });
+  const global = named.length > 0 ? `${named}`.slice(0, -1) : usualFile("ignore");
+  const args = ["-c", `core.excludesfile=${global}`, "check-ignore", "--", `./${subfolder}/`];
+  return (await git(args, { cwd: top, env: { ...env, GIT_WORK_TREE: top }, emptyCode: 1 })).length > 0;
 }

@@ -11,11 +11,10 @@ const SECTIONS = new Set(
 );
 
 /** Signing needs the user's keys. With one of these set, git would fail in a jail. */
-export const SIGNING = /^((commit|tag|push)\.gpgsign|tag\.forcesignannotated)$/;
+export const SIGNING = ["commit.gpgsign", "tag.gpgsign", "push.gpgsign", "tag.forcesignannotated"];
 
 /** These hold credentials, or name programs and folders that a jail does not have. */
 const LEFT_OUT = [
-  SIGNING,
   /^(user\.signingkey|log\.showsignature|merge\.verifysignatures|init\.templatedir)$/,
   /^core\.(askpass|sshcommand|gitproxy|fsmonitor|usebuiltinfsmonitor)$/,
   /^remote\..*\.proxy$/,
@@ -39,6 +38,7 @@ const withoutUrlCredentials = (text: string): string =>
 export function shownSettings(settings: Setting[]): Setting[] {
   return settings
     .filter(({ key }) => SECTIONS.has(key.split(".")[0] ?? "") && !LEFT_OUT.some((it) => it.test(key)))
+    .filter(({ key }) => !SIGNING.includes(key))
     .map(({ key, value }) => ({
       key: key.replace(/(?<=\.).*(?=\.)/, withoutUrlCredentials),
       value: value && withoutUrlCredentials(value),

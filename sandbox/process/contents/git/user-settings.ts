@@ -8,7 +8,6 @@ import { type JailContents, OWN_FOLDER } from "../contents.ts";
 import {
   configText,
   isOfRepository,
-  isTrue,
   type ListedSetting,
   lastValue,
   type Setting,
@@ -35,6 +34,9 @@ const FILE_SETTINGS = {
 };
 /** git reads these from the user's ~/.config/git if no setting names another file. */
 const DEFAULT_FILES = ["ignore", "attributes"];
+
+export const usualFile = (name: string): string =>
+  join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git", name);
 
 /** They are the weakest settings, so any of the user's takes their place. */
 const defaults = (): Setting[] =>
@@ -85,7 +87,7 @@ export function userSettings(request: SettingsRequest): Omit<JailContents, "home
   return {
     paths: [{ at: SYSTEM_CONFIG, source }],
     links: { "/etc/gitconfig": SYSTEM_CONFIG },
-    env: { GIT_CONFIG_SYSTEM: SYSTEM_CONFIG, ...Object.fromEntries(identity), ...signingTurnedOff(own) },
+    env: { GIT_CONFIG_SYSTEM: SYSTEM_CONFIG, ...Object.fromEntries(identity), ...signingTurnedOff() },
     home_files: {
       ".gitconfig": globalText,
       ...Object.fromEntries(copies.map(({ path, text }) => [path, text])),
@@ -100,9 +102,8 @@ const expandHooksPath = (key: string, value: string): string =>
   key === "core.hookspath" ? expandHome(value) : value;
 
 function copiesOfFiles(settings: Setting[]): { key: string; path: string; text: string }[] {
-  const usualFolder = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git");
   return Object.entries(FILE_SETTINGS).flatMap(([key, name]) => {
-    const usual = DEFAULT_FILES.includes(name) ? join(usualFolder, name) : "";
+    const usual = DEFAULT_FILES.includes(name) ? usualFile(name) : "";
     const text = readSmallFile(expandHome(lastValue(settings, key) ?? usual));
     return text === undefined ? [] : { key, path: `.config/git/${name}`, text };
   });
@@ -119,15 +120,11 @@ function readSmallFile(path: string): string | undefined {
   }
 }
 
-/** Only variables are stronger than a repository's own config. */
-function signingTurnedOff(settings: Setting[]): Record<string, string> {
-  const keys = [
-    ...new Set(settings.filter((it) => SIGNING.test(it.key) && isTrue(it)).map(({ key }) => key)),
-  ];
-  if (keys.length === 0) return {};
-  const pairs = keys.flatMap((key, index) => [
+/** Only variables are stronger than a repository's own config, and any folder of the workspace may be a repository. */
+function signingTurnedOff(): Record<string, string> {
+  const pairs = SIGNING.flatMap((key, index) => [
     [`GIT_CONFIG_KEY_${index}`, key],
     [`GIT_CONFIG_VALUE_${index}`, "false"],
   ]);
-  return { GIT_CONFIG_COUNT: `${keys.length}`, ...Object.fromEntries(pairs) };
+  return { GIT_CONFIG_COUNT: `${SIGNING.length}`, ...Object.fromEntries(pairs) };
 }
