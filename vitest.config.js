@@ -17,7 +17,11 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     exclude: [
       "**/node_modules/**",
-      ...leaveOutUnless(CHROMIUM, "test/daemon/page/*.test.ts", "There is no chromium on PATH"),
+      ...leaveOutUnless(
+        CHROMIUM,
+        "test/daemon/{page/*,jail/chromium}.test.ts",
+        "There is no chromium on PATH",
+      ),
       ...leaveOutUnless(process.getuid() === 0, "test/**/*.root.test.ts", "Only root can mount a disk"),
     ],
     // Most tests start real daemons, and some kill and restart them.

@@ -1,7 +1,7 @@
 // Finds the credentials that lie in installations, so that a jail can cover them.
 import { basename, join } from "node:path";
 import type { ShownPath } from "./contents.ts";
-import { isProgram, namesIn, routeTo, statOf } from "./machine-files.ts";
+import { namesIn, type Pace, routeTo, statOf } from "./machine-files.ts";
 import { writeOwnFile } from "./own-file.ts";
 
 const MAX_SEARCHED_FOLDERS = 2000;
@@ -30,9 +30,6 @@ const CREDENTIALS = [
   ...["conf/management/jmxremote.password", "management/jmxremote.password"],
 ];
 
-/** In a folder of PATH: a hidden file, or a name that speaks of a secret or of settings. */
-const SECRET_NAME = /^\.|token|secret|passw|credential|^auth\b|^config\b|^id_|\.(env|key|pem|p12|pfx)$/i;
-
 /** Folders that hold further installations, and how many levels down those lie. */
 const NESTED = new Map(Object.entries({ versions: 1, envs: 1, python: 1, installs: 2, Cellar: 2, tools: 3 }));
 const SYSTEM_ROOTS = ["/usr", "/usr/local", "/usr/share/nodejs", "/etc", "/opt"];
@@ -47,7 +44,7 @@ function foldersBelow(folder: string, levels: number): string[] {
 }
 
 /** The real paths of the credentials in these installations, and in the usual places of the system. */
-export function findCredentials(roots: Iterable<string>): string[] {
+export async function findCredentials(roots: Iterable<string>, pace: Pace): Promise<string[]> {
   const folders = new Set([
     ...roots,
     ...SYSTEM_ROOTS,
@@ -56,6 +53,7 @@ export function findCredentials(roots: Iterable<string>): string[] {
   ]);
   const found = new Set<string>();
   for (const folder of folders.values().take(MAX_SEARCHED_FOLDERS)) {
+    await pace();
     const names = new Set(namesIn(folder));
     for (const [name, levels] of NESTED)
       if (names.has(name)) for (const nested of foldersBelow(join(folder, name), levels)) folders.add(nested);
@@ -67,18 +65,6 @@ export function findCredentials(roots: Iterable<string>): string[] {
     }
   }
   return [...found];
-}
-
-/** The files in a folder of PATH that are no programs, and that look secret by their name or their mode. */
-export function secretsBesidePrograms(folder: string): string[] {
-  const isOwnersOnly = (mode = 0): boolean => (mode & 0o044) === 0;
-  // Under a strict umask, every file is its owner's only.
-  const doesModeTell = !isOwnersOnly(statOf(folder)?.mode);
-  return namesIn(folder).flatMap((name) => {
-    const stat = statOf(join(folder, name));
-    if (!stat?.isFile() || isProgram(stat)) return [];
-    return SECRET_NAME.test(name) || (doesModeTell && isOwnersOnly(stat.mode)) ? join(folder, name) : [];
-  });
 }
 
 /** Shows an empty file or folder in place of a credential. `folder` is for the empty files. */

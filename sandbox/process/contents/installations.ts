@@ -1,6 +1,16 @@
 // Follows programs to the files that they need: through links, shebangs and wrapper scripts, to their installations.
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { headOf, holdsAny, isProgram, namesIn, type Route, routeTo, statOf } from "./machine-files.ts";
+import { isWithin } from "../../files/tree/paths.ts";
+import {
+  headOf,
+  holdsAny,
+  isProgram,
+  namesIn,
+  type Pace,
+  type Route,
+  routeTo,
+  statOf,
+} from "./machine-files.ts";
 import { holdsRepository, type PrivateFolders } from "./private-folders.ts";
 import type { ShownSet } from "./shown-set.ts";
 
@@ -35,6 +45,7 @@ export class Installations {
   readonly #folders: PrivateFolders;
   readonly #isBarred: (path: string) => boolean;
   readonly #seenPrograms = new Set<string>();
+  readonly #programLinks = new Set<string>();
   readonly #seenPrefixes = new Set<string>();
 
   /** Nothing is shown at, or reached through, a path that `isBarred`. */
@@ -45,7 +56,7 @@ export class Installations {
   }
 
   /** Shows an entry of PATH, and what its programs need. */
-  addProgramFolder(path: string): void {
+  async addProgramFolder(path: string, pace: Pace): Promise<void> {
     const route = this.#routeTo(path);
     if (!route || !statOf(route.real)?.isDirectory()) return;
     const folder = route.real;
@@ -60,8 +71,17 @@ export class Installations {
     this.#addPrefixOf(folder);
     const programs = namesIn(folder).slice(0, MAX_PROGRAMS_IN_FOLDER);
     let singles = 0;
-    for (const name of programs.filter((it) => !it.startsWith(".")))
+    for (const name of programs.filter((it) => !it.startsWith("."))) {
+      await pace();
       if (this.addProgram(join(folder, name)) && isPrivate && ++singles >= MAX_SINGLE_PROGRAMS) break;
+    }
+  }
+
+  /** Whether a program or an installation that was found lies in this real folder, or is reached through it. */
+  usesPartOf(folder: string): boolean {
+    return [this.roots, this.#seenPrograms, this.#programLinks].some((paths) =>
+      paths.values().some((path) => isWithin(folder, path)),
+    );
   }
 
   /** Returns whether `path` leads to a program. A link to any other file shows nothing. */
@@ -69,6 +89,7 @@ export class Installations {
     const route = this.#routeTo(path);
     if (!route || !isProgram(statOf(route.real))) return false;
     this.#shown.add(route);
+    for (const [link] of route.links) this.#programLinks.add(link);
     if (this.#seenPrograms.has(route.real)) return true;
     this.#seenPrograms.add(route.real);
     // A Node program finds its dependencies in the outermost node_modules.

@@ -1,29 +1,17 @@
 // Looks at the machine's files. What is missing or unreadable is no error here: a jail simply goes without it.
-import {
-  closeSync,
-  lstatSync,
-  openSync,
-  readdirSync,
-  readlinkSync,
-  readSync,
-  type Stats,
-  statSync,
-} from "node:fs";
-import { dirname, isAbsolute, join } from "node:path";
-import { dependOn } from "./search-cache.ts";
+import { closeSync, openSync, readdirSync, readlinkSync, readSync, type Stats, statSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import type { pacer } from "../../base/pacer.ts";
+import { dependOn, lookAtEntry } from "./search-cache.ts";
+
+/** A long search awaits this between its steps, so that the daemon keeps answering. */
+export type Pace = ReturnType<typeof pacer>;
 
 /** As many as the kernel follows in one path. */
 const MAX_LINKS = 40;
 
 /** Undefined if the path is missing, or cannot be looked at. A last link is not followed. */
-export function statOf(path: string): Stats | undefined {
-  dependOn(`${dirname(path)}/`);
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
+export const statOf = (path: string): Stats | undefined => lookAtEntry(path);
 
 /** Empty if the folder cannot be read. */
 export function namesIn(folder: string): string[] {

@@ -1,14 +1,17 @@
 // Shows the programs on the daemon's PATH, read-only, with what they need and without the credentials beside them.
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { pacer } from "../../base/pacer.ts";
 import { isWithin } from "../../files/tree/paths.ts";
 import type { JailSettings } from "../launcher.ts";
 import { type ContentsSource, JAIL_HOME, type JailContents } from "./contents.ts";
-import { coverFor, findCredentials, secretsBesidePrograms } from "./credentials.ts";
+import { coverFor, findCredentials } from "./credentials.ts";
 import { Installations } from "./installations.ts";
 import { holdsAny, namesIn, realPathOf, routeTo } from "./machine-files.ts";
 import { writeOwnFile } from "./own-file.ts";
+import { settingsFiles } from "./package-settings.ts";
 import { PrivateFolders } from "./private-folders.ts";
 import { SearchCache } from "./search-cache.ts";
+import { secretsBesidePrograms } from "./secrets-beside-programs.ts";
 import { namedRoutes, ShownSet } from "./shown-set.ts";
 import { systemView } from "./system.ts";
 import {
@@ -32,6 +35,17 @@ const foldersOf = (list = ""): string[] =>
     .filter(isAbsolute)
     .map((folder) => resolve(folder));
 
+const searchPath = (): string[] => [...new Set([...foldersOf(process.env.PATH), ...USUAL_PATH])];
+
+interface Search {
+  settings: JailSettings;
+  workspace: string | undefined;
+  /** The workspace's virtual environments. */
+  environments: string[];
+  /** Files that are known to hold credentials. */
+  secrets: string[];
+}
+
 /** What a jail needs for the programs on PATH. Paths are real ones. */
 interface Toolchains extends Pick<JailContents, "links" | "env"> {
   shown: string[];
@@ -44,9 +58,13 @@ interface Toolchains extends Pick<JailContents, "links" | "env"> {
 const searches = new SearchCache<Toolchains>();
 
 export const toolchainContents: ContentsSource = async ({ settings, workspace, folder }) => {
-  const found = searches.get(JSON.stringify([settings, workspace]), () =>
-    findToolchains(settings, workspace),
-  );
+  const search = {
+    settings,
+    workspace,
+    environments: virtualEnvironments(workspace),
+    secrets: settingsFiles(),
+  };
+  const found = await searches.get(JSON.stringify(search), () => findToolchains(search));
   return {
     paths: [
       ...found.shown.map((at) => ({ at })),
@@ -62,7 +80,8 @@ export const toolchainContents: ContentsSource = async ({ settings, workspace, f
   };
 };
 
-function findToolchains(settings: JailSettings, workspace: string | undefined): Toolchains {
+async function findToolchains({ settings, workspace, environments, secrets }: Search): Promise<Toolchains> {
+  const pace = pacer();
   const isSecret = (path: string): boolean => isWithin(settings.home, path) || isWithin(JAIL_HOME, path);
   const isInWorkspace = (path: string): boolean => workspace !== undefined && isWithin(workspace, path);
   const isBarred = (path: string): boolean => isSecret(path) || isInWorkspace(path) || NEVER_SHOWN.test(path);
@@ -75,22 +94,24 @@ function findToolchains(settings: JailSettings, workspace: string | undefined): 
   const own = new Installations(shown, folders, isSecret);
   for (const program of settings.own_programs) own.addProgram(program);
 
-  const path = [...new Set([...foldersOf(process.env.PATH), ...USUAL_PATH])];
+  const path = searchPath();
   const installations = new Installations(shown, folders, isBarred);
   const managers = versionManagers(path).filter((it) => isUsed(it, path) && routeTo(it.root, isSecret));
   for (const { root, parts } of managers) installations.addParts(root, parts);
-  for (const entry of path) installations.addProgramFolder(entry);
+  for (const entry of path) await installations.addProgramFolder(entry, pace);
   for (const name of PREFIX_VARIABLES) installations.addPrefix(process.env[name] ?? "");
-  for (const environment of virtualEnvironments(workspace, path)) installations.addPythonOf(environment);
+  for (const environment of environments) installations.addPythonOf(environment);
 
   const isReachable = (it: string): boolean =>
     isInWorkspace(realPathOf(it)) ||
     (routeTo(it, isSecret) !== undefined && shown.showsPartOf(realPathOf(it)));
   const isCoverable = (real: string): boolean => shown.shows(real) && !isBarred(real);
+  const isNeeded = (folder: string): boolean => own.usesPartOf(folder) || installations.usesPartOf(folder);
   // The config may name a credential, or a file in a folder of them, on purpose.
   const credentials = [
-    ...findCredentials([...own.roots, ...installations.roots]),
-    ...installations.programFolders.values().flatMap(secretsBesidePrograms),
+    ...secrets,
+    ...(await findCredentials([...own.roots, ...installations.roots], pace)),
+    ...(await secretsBesidePrograms(installations.programFolders, isNeeded, pace)),
   ].filter((it) => isCoverable(it) && !named.some(({ real }) => isWithin(it, real)));
   const ownFolders = settings.own_programs.map((program) => dirname(realPathOf(program)));
   const usesMise = managers.some(({ command }) => command === "mise");
@@ -118,12 +139,14 @@ const outermost = (paths: string[]): string[] =>
   paths.filter((path) => !paths.some((other) => other !== path && isWithin(other, path)));
 
 /** The workspace's virtual environments: those in its top two levels, and an activated one. */
-function virtualEnvironments(workspace: string | undefined, path: string[]): string[] {
+function virtualEnvironments(workspace: string | undefined): string[] {
   if (workspace === undefined) return [];
   const top = [".venv", ...namesIn(workspace).slice(0, MAX_WORKSPACE_ENTRIES)].map((it) =>
     join(workspace, it),
   );
-  const activated = path.map(dirname).filter((folder) => isWithin(workspace, folder));
+  const activated = searchPath()
+    .map(dirname)
+    .filter((folder) => isWithin(workspace, folder));
   const candidates = new Set([...top, ...top.map((folder) => join(folder, ".venv")), ...activated]);
   return [...candidates].filter((folder) => holdsAny(folder, ["pyvenv.cfg"]));
 }

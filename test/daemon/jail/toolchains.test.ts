@@ -176,15 +176,60 @@ test("jail.read_paths shows a toolchain's folder without its credentials, unless
   expect(await agent.shell(`cd ${home}/.cargo; cat data .netrc credentials.toml`)).toBe("data\nnamed\n");
 });
 
-test("/etc is enough for the host's name, services, the user's name and Chromium", async () => {
+test("a file that settings or a private key were read from is empty in any shown folder", async () => {
+  const { home, env } = userHome(
+    {
+      "conda/bin/tool": says("tool"),
+      "conda/conda-meta/history": "",
+      "conda/ssl/office.pem": "-----BEGIN PRIVATE KEY-----\nSECRET\n-----END PRIVATE KEY-----\n",
+      "bin/work.npmrc": "//a.example/:_authToken=SECRET",
+      ".cargo/config.toml": '[registries.a]\nindex = "sparse+https://a.example/"\ntoken = "SECRET"',
+      ".cargo/data": "data\n",
+    },
+    ["conda/bin", "bin"],
+  );
+  env.REQUESTS_CA_BUNDLE = join(home, "conda/ssl/office.pem");
+  env.NPM_CONFIG_USERCONFIG = join(home, "bin/work.npmrc");
+  const { agent } = await startInWorkspace({}, { env, config: { jail: { read_paths: ["~/.cargo"] } } });
+  expect(await agent.shell(`tool; cat ${home}/.cargo/data ${home}/bin/work.npmrc`)).toBe("tool\ndata\n");
+  expect(await leaks(agent, home)).toBe("");
+});
+
+test("secrets below a folder of PATH are covered, and what its programs need is not", async () => {
+  const many = Array.from({ length: 60 }, (_, index) => [`bin/many/${index}.key`, "SECRET"]);
+  const { home, env } = userHome(
+    {
+      "bin/.private/a": "SECRET",
+      "bin/passwords/a": "SECRET",
+      "bin/owners-only/a": "SECRET",
+      "bin/data/client.key": "SECRET",
+      "bin/data/owners-only": "SECRET",
+      "bin/data/.private/a": "SECRET",
+      "bin/data/tokenizer.py": "code\n",
+      "bin/linked": "-> .apps/linked",
+      "bin/.apps/linked": says("linked"),
+      "bin/.apps/.env": "SECRET",
+      ...Object.fromEntries(many),
+      "pnpm/pnpm": '#!/bin/sh\ncat "$(dirname "$0")/.tools/version"',
+      "pnpm/.tools/version": "10\n",
+      "pnpm/store/v10/files/ab/cd": "SECRET",
+    },
+    ["bin", "pnpm"],
+  );
+  chmodSync(join(home, "bin/owners-only"), 0o700);
+  chmodSync(join(home, "bin/data/owners-only"), 0o600);
+  const { agent } = await startInWorkspace({}, { env });
+  expect(await agent.shell(`linked; pnpm; cat ${home}/bin/data/tokenizer.py; ls ${home}/bin/many`)).toBe(
+    "linked\n10\ncode\n",
+  );
+  expect(await leaks(agent, home)).toBe("");
+});
+
+test("/etc is enough for the host's name, services and the user's name", async () => {
   const { agent } = await startInWorkspace({});
   const python = "from socket import *; print(gethostbyname(gethostname()), getservbyname('https'))";
   expect(await agent.shell(`/usr/bin/python3 -c "${python}"`)).toBe("127.0.0.1 443\n");
   expect(await agent.shell("id -un; getent passwd $USER | cut -d: -f6")).toBe(
     `${sh("/", "id -un")}/tmp/home\n`,
   );
-  const page = "data:text/html,<script>document.write(6*7)</script>";
-  // Chromium itself refuses root its sandbox.
-  const flags = process.getuid() === 0 ? "--headless --no-sandbox" : "--headless";
-  expect(await agent.shell(`chromium ${flags} --dump-dom '${page}' 2>/dev/null`)).toContain("<body>42");
 });
