@@ -201,7 +201,9 @@ test("a server's read_paths do not show the workspace's hidden files", async () 
   });
   const seenBy = async (name) =>
     textOf(await agent.run(`${name}.sh`, { command: `grep -rh . ${around} ${link}/ 2>/dev/null; true` }));
-  for (const name of ["above", "none", "linked"]) expect(await seenBy(name), name).toBe("open\n");
+  for (const name of ["above", "none"]) expect(await seenBy(name), name).toBe("open\n");
+  // A folder that is named by a link shows under both of its names.
+  expect(await seenBy("linked")).toBe("open\nopen\n");
   expect(await seenBy("inside")).toBe("");
 });
 
