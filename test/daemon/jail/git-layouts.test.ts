@@ -149,7 +149,7 @@ test("a .git file that names another folder's repository shows nothing of it", a
     expect(user.sh(workspace, "git log --format=%s")).toBe("first\n");
     const agent = await user.agentIn(workspace);
     expect((await agent.submit("git.log")).error.message).toContain("The jail does not show the repository");
-    expect(await agent.shell(`ls -d ${root} /run/git-objects 2>/dev/null || true`)).toBe("");
+    expect(await agent.shell(`ls -d ${root} /.jail/git-objects 2>/dev/null || true`)).toBe("");
   }
 });
 
@@ -190,4 +190,22 @@ test("a repository with too many submodules is not shown", async () => {
   );
   const agent = await user.agentIn(subfolder);
   expect((await agent.submit("git.log")).error.message).toContain("more than 200 submodules");
+});
+
+test.each([
+  ["the usual global ignore file", { ".config/git/ignore": "notes/" }, ""],
+  [
+    "the file that the user's settings name",
+    { ".gitconfig": "[core]\nexcludesFile = ~/mine", mine: "notes" },
+    "",
+  ],
+  ["a line of .gitignore that is not committed", {}, "echo notes/ >> .gitignore"],
+])("a folder that is ignored by %s gets no history", async (_, files, change) => {
+  const user = await gitUser(files);
+  const root = scratch({ ".gitignore": "*.log\n" });
+  user.sh(root, `git init -q; git add .; git commit -qm first; mkdir -p notes/x\n${change}`);
+  user.sh(root, `git config core.fsmonitor 'touch ${root}/ran; false'`);
+  const agent = await user.agentIn(join(root, "notes/x"));
+  expect((await agent.submit("git.log")).error.message).toContain("it ignores the workspace's folder");
+  expect(user.sh(root, "ls")).toBe("notes\n");
 });
