@@ -1,17 +1,19 @@
 // How the hosts that a jail may reach are written, in a session, a profile and an MCP server's `network`.
 import { z } from "zod";
-import { isLoopbackHost, parseHostRule, showRule } from "../../sandbox/net/hosts.ts";
+import { isThisMachine, parseHostRule, showRule } from "../../sandbox/net/hosts.ts";
+import { isPackageList, PACKAGE_LISTS } from "../../sandbox/net/packages/lists.ts";
 import { quote } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 
-const LISTS = ["@npm", "@pip", "@cargo", "@go"];
-const FORMS = ["example.com", "*.example.com", "example.com:22", "localhost:5432", ...LISTS].join(", ");
+const FORMS = ["example.com", "*.example.com", "example.com:22", "localhost:5432", ...PACKAGE_LISTS].join(
+  ", ",
+);
 const ADDRESS = /^http(s?):\/\/([^/]*)(\/.*)?$/;
 
 /** An entry in its one stored spelling, or what is wrong with it. */
 function read(written: string): { entry: string; fault?: undefined } | { entry?: undefined; fault: string } {
   const text = written.trim().toLowerCase();
-  if (LISTS.includes(text)) return { entry: text };
+  if (isPackageList(text)) return { entry: text };
   const [isUrl, secure, authority = text, path = "/"] = ADDRESS.exec(text) ?? [];
   const rule = parseHostRule(authority);
   if (!rule) return { fault: `expected a host (such as ${FORMS}), got ${quote(written)}` };
@@ -19,7 +21,7 @@ function read(written: string): { entry: string; fault?: undefined } | { entry?:
     return {
       fault: `${quote(written)} has a path, and only a whole host can be allowed: write ${showRule(rule)}`,
     };
-  if (rule.port !== undefined || !isLoopbackHost(rule.host)) return { entry: showRule(rule) };
+  if (rule.port !== undefined || !isThisMachine(rule.host)) return { entry: showRule(rule) };
   if (isUrl) return { entry: showRule({ ...rule, port: secure ? 443 : 80 }) };
   return {
     fault: `${quote(written)} is this machine, so it needs a port, as in ${showRule({ ...rule, port: 5432 })}`,

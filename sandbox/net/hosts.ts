@@ -75,3 +75,7 @@ export function fixedAddresses(host: string): string[] | undefined {
 export function isLoopbackHost(host: string): boolean {
   return fixedAddresses(host)?.every((address) => kindOf(address) === "loopback") ?? false;
 }
+
+/** A connection to 0.0.0.0 or :: also arrives at the machine's loopback. */
+export const isThisMachine = (host: string): boolean =>
+  isLoopbackHost(host) || ["0.0.0.0", "::"].includes(canonicalAddress(host) ?? "");

@@ -4,6 +4,7 @@
 const TESTS = {
   hostRefused: ["daemon/network/proxy", "a host that is not allowed is refused"],
   hostAddress: ["daemon/network/proxy", "an allowed name does not lead"],
+  serverInJail: ["daemon/network/own-loopback", "a server of the jail at the address of the user's registry"],
   ownPort: ["daemon/network/proxy", "the daemon's own port is never reached"],
   ownHosts: ["daemon/network/allowed-hosts", "an MCP server's own hosts"],
   refusals: ["daemon/policy/order", "a call that breaks every rule"],
@@ -194,6 +195,8 @@ const BY_FILE = {
   ],
   "runtime/jails/network/jail-network.ts": [["allowed_hosts", "hostRefused", "new AllowedHosts(entries).covers(target)", "true"], ["a server's hosts are its own", "ownHosts", "await hasMadeConnection(handle, socket)", "true"]],
   "runtime/jails/network/host-rules.ts": [["no host is asked for when unattended", "hostRefused", "policies.of(plan).profile.unattended", "false"]],
+  "sandbox/net/proxy/plain-http.ts": [["a jail's own server gets no token", "serverInJail", "route.isInJail", "false"]],
+  "sandbox/net/proxy/proxy.ts": [["a tunnel into the jail gets no token", "serverInJail", "route.isInJail", "false"]],
   "sandbox/net/proxy/router.ts": [["an allowed host's address is checked", "hostAddress", "hosts.mayLeadTo(target, address)", "true"], ["no jail reaches the daemon", "ownPort", "port === this.#daemonPort", "false"]],
   "sandbox/net/keyring.ts": [
     ["grants.secrets", "fetch", "!this.#granted.includes(name)"],

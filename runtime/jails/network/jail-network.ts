@@ -3,12 +3,12 @@ import type { Server, Socket } from "node:net";
 import pLimit from "p-limit";
 import type { Logger } from "pino";
 import { FetchRefusal } from "../../../sandbox/net/errors.ts";
-import { fixedAddresses, showTarget, type Target } from "../../../sandbox/net/hosts.ts";
+import { fixedAddresses, isThisMachine, showTarget, type Target } from "../../../sandbox/net/hosts.ts";
 import { AllowedHosts, entryFor } from "../../../sandbox/net/proxy/allowed-hosts.ts";
 import { type RouteFinder, refuse, servePort, serveProxy } from "../../../sandbox/net/proxy/proxy.ts";
-import { ProxyError } from "../../../sandbox/net/proxy/proxy-error.ts";
-import type { Route } from "../../../sandbox/net/proxy/route.ts";
-import { type RouteRequest, Router } from "../../../sandbox/net/proxy/router.ts";
+import { ProxyError, REFUSED } from "../../../sandbox/net/proxy/proxy-error.ts";
+import { type Route, routeIntoJail } from "../../../sandbox/net/proxy/route.ts";
+import { AddressRefusal, type RouteRequest, Router } from "../../../sandbox/net/proxy/router.ts";
 import { hasMadeConnection } from "../../../sandbox/process/connection-owner.ts";
 import { JailSockets } from "../../../sandbox/process/jail-sockets.ts";
 import type { Jail } from "../../../sandbox/process/launcher.ts";
@@ -26,6 +26,13 @@ export interface JailNetworkParts {
 const PROXY: Target = { host: "0.0.0.0", port: PROXY_PORT };
 const FIRST_ADDRESS = 0x7f_40_00_01;
 const ADDRESSES = 0x10_00_00;
+
+/**
+ * No spelling of NO_PROXY names all of the loopback to every program, so a request for the jail's own `[::1]` or
+ * 127.0.0.2 can come to the proxy. All know the two usual names: to send those to the proxy is to ask for the machine's.
+ */
+const isMeantForJail = ({ host }: Target): boolean =>
+  isThisMachine(host) && host !== "localhost" && host !== "127.0.0.1";
 
 export class JailNetwork {
   readonly sockets: JailSockets;
@@ -118,9 +125,12 @@ export class JailNetwork {
 
   #accept(socket: Socket, at: Target): void {
     socket.on("error", () => {});
-    const noRoom = this.#parts.connections.take(socket, this.#rules.session ?? "", this.#connections.size);
+    const program = this.#programs.get(socket.localAddress ?? "") ?? this.#nobody;
+    const noRoom = this.#count(socket);
     if (noRoom !== undefined || this.#isClosed) {
-      if (at === PROXY) refuse(socket, new ProxyError(503, noRoom ?? "the jail has ended."));
+      const error = new ProxyError(503, noRoom ?? "the jail has ended.");
+      program.noteFailure(error);
+      if (at === PROXY) refuse(socket, error);
       socket.destroySoon();
       return;
     }
@@ -130,11 +140,23 @@ export class JailNetwork {
       this.#connections.delete(socket);
       gone.abort();
     });
-    const program = this.#programs.get(socket.localAddress ?? "") ?? this.#nobody;
     const routeTo: RouteFinder = (target, isPlainHttp) =>
       this.#route(socket, program, { target, isPlainHttp, clientGone: gone.signal });
-    if (at === PROXY) serveProxy(socket, routeTo);
+    if (at === PROXY) serveProxy(socket, routeTo, (error) => program.noteFailure(error));
     else void servePort(socket, this.#namedAt(at), routeTo);
+  }
+
+  /**
+   * Counts a new connection, or says why there is no room for it. The connection of a program that has exited looks
+   * like one that only waits for its answer, and lasts until the host closes it. So those give way when room is short.
+   */
+  #count(socket: Socket): string | undefined {
+    const take = (): string | undefined =>
+      this.#parts.connections.take(socket, this.#rules.session ?? "", this.#connections.size);
+    if (take() === undefined) return undefined;
+    for (const open of this.#connections.keys())
+      if (open.readableEnded) this.#connections.delete(open.destroy());
+    return take();
   }
 
   /** The entry that a listener stands for. `localhost` leads to whichever of its addresses the server is at. */
@@ -152,27 +174,39 @@ export class JailNetwork {
   async #route(socket: Socket, program: ProgramNetwork, request: RouteRequest): Promise<Route> {
     const { target } = request;
     const { entries } = this.#rules;
-    const host = entryFor(target);
-    const refusal = async (cause: string, advise: () => Promise<string>): Promise<ProxyError> => {
-      const [, text] = await Promise.all([
-        this.#rules.recordRefused(target, program.job, cause),
-        program.noteRefusal(host, cause, advise),
-      ]);
-      return new ProxyError(403, text);
-    };
     const own_hosts = new AllowedHosts(entries).covers(target) ? [] : await this.#ownHostsFor(socket, target);
-    if (!own_hosts && !this.#router.isDaemon(target))
-      throw await refusal(`${host} is not one of this session's allowed hosts.`, () =>
-        this.#rules.ask(target, program.job),
-      );
+    if (!own_hosts && socket.localPort === PROXY_PORT && isMeantForJail(target))
+      return routeIntoJail(target, (to) => this.sockets.connect(to));
+    if (!own_hosts && !this.#router.isDaemon(target)) {
+      const cause = `${entryFor(target)} is not one of this session's allowed hosts.`;
+      throw await this.#refusal(program, target, cause, target);
+    }
     this.#connections.set(socket, { target, own_hosts: own_hosts ?? [] });
     try {
       const route = await this.#router.routeTo(request, new AllowedHosts([...entries, ...(own_hosts ?? [])]));
       await this.#rules.recordReached(target, program.job);
       return route;
     } catch (error) {
-      throw error instanceof FetchRefusal ? await refusal(error.message, async () => "") : error;
+      if (!(error instanceof FetchRefusal)) throw error;
+      const needed = error instanceof AddressRefusal ? error.address : undefined;
+      throw await this.#refusal(program, target, error.message, needed);
     }
+  }
+
+  /** Records a refusal, and asks for `needed`: what would have to be allowed, if anything could help. */
+  async #refusal(
+    program: ProgramNetwork,
+    target: Target,
+    cause: string,
+    needed: Target | undefined,
+  ): Promise<ProxyError> {
+    const advise = async (): Promise<string> => (needed ? this.#rules.ask(needed, program.job) : "");
+    const [text] = await Promise.all([
+      program.noteRefusal(entryFor(needed ?? target), cause, advise),
+      this.#rules.recordRefused(target, program.job, cause),
+      needed && this.#rules.recordRefused(needed, program.job, cause),
+    ]);
+    return new ProxyError(REFUSED, text);
   }
 
   /** Any program can use another's proxy address, so a program's own hosts need proof that the connection is its own. */

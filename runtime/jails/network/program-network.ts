@@ -1,10 +1,11 @@
+import { type ProxyError, REFUSED } from "../../../sandbox/net/proxy/proxy-error.ts";
 import type { LaunchSpec, ProcessHandle, ProgramStarter } from "../../../sandbox/process/launcher.ts";
 import { LIMITS } from "../../base/limits.ts";
 
 /** It lies above the ports that the kernel hands out, and far from those that servers like. */
 export const PROXY_PORT = 61_080;
 
-/** The jail's own loopback, and its own name. */
+/** The jail's own loopback, and its own name. Some programs would need `[::1]` too, but Python's httpx fails on it. */
 const DIRECT = "localhost,.localhost,127.0.0.1,0.0.0.0,::1,toolward";
 
 export interface NetworkTerms {
@@ -23,7 +24,9 @@ export class ProgramNetwork implements ProgramStarter {
   handle: ProcessHandle | undefined;
   readonly #jail: ProgramStarter;
   /** By host, what the program was told. */
-  readonly #refusals = new Map<string, { text: string; explaining: Promise<string> }>();
+  readonly #refusals = new Map<string, string>();
+  readonly #advising = new Map<string, Promise<string>>();
+  #failure: string | undefined;
 
   constructor(jail: ProgramStarter, address: string, { job, own_hosts = [] }: NetworkTerms) {
     this.#jail = jail;
@@ -42,23 +45,27 @@ export class ProgramNetwork implements ProgramStarter {
     return [...this.#refusals.keys()];
   }
 
-  /** What the program was told of the first host that it was refused. */
+  /** What the program was last told of the first host that it was refused, and its first failure of another kind. */
   get hint(): string | undefined {
-    return this.#refusals.values().next().value?.text;
+    return [this.#refusals.values().next().value, this.#failure].filter(Boolean).join(" ") || undefined;
   }
 
-  /** Resolves with `cause` and the advice that follows it. Advice is sought once a host, however often the program tries. */
+  /** Resolves with `cause` and the advice that follows it. Tries that overlap share one search for advice. */
   async noteRefusal(host: string, cause: string, advise: () => Promise<string>): Promise<string> {
-    const earlier = this.#refusals.get(host);
-    if (earlier) return earlier.explaining;
-    if (this.#refusals.size >= LIMITS.blocked_hosts) return cause;
-    const explaining: Promise<string> = advise().then((advice) => {
-      refusal.text = `${cause} ${advice}`.trim();
-      return refusal.text;
-    });
-    const refusal = { text: cause, explaining };
-    this.#refusals.set(host, refusal);
-    return explaining;
+    if (!this.#refusals.has(host)) {
+      if (this.#refusals.size >= LIMITS.blocked_hosts) return cause;
+      this.#refusals.set(host, cause);
+    }
+    const advising = this.#advising.get(host) ?? advise().finally(() => this.#advising.delete(host));
+    this.#advising.set(host, advising);
+    const text = `${cause} ${await advising}`.trim();
+    this.#refusals.set(host, text);
+    return text;
+  }
+
+  /** Keeps the reason for the hint, since few clients show what a proxy has answered for a tunnel. */
+  noteFailure({ status, message }: ProxyError): void {
+    if (status !== REFUSED) this.#failure ??= `A connection failed: ${message}`;
   }
 
   #variables(): Record<string, string> {

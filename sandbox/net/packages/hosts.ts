@@ -1,8 +1,6 @@
 import { parseHostRule, showTarget, targetOf } from "../hosts.ts";
+import type { PackageList } from "./lists.ts";
 import { settingsOf } from "./user-settings.ts";
-
-export const PACKAGE_LISTS = ["@npm", "@pip", "@cargo", "@go"] as const;
-export type PackageList = (typeof PACKAGE_LISTS)[number];
 
 /** Well-known registries that keep their files on another host. */
 const DOWNLOAD_HOSTS: Record<string, string> = {

@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { parse, stringify } from "ini";
 import { stringify as stringifyYaml } from "yaml";
 import { basicHeader, folderOf, type ManagerSettings, webUrl } from "./manager-settings.ts";
-import { npmRoutes } from "./routes.ts";
+import { npmRoutes, npmTarballRoutes } from "./routes.ts";
 import {
   absolutePath,
   inConfigHome,
@@ -98,7 +98,9 @@ function addTokens(settings: ManagerSettings, config: Table): void {
     // A key names no scheme. Its token goes unencrypted only where the user's own registry does.
     const place = new URL(secure.pathname, onHost[0] ?? secure);
     const below = onHost.filter((registry) => folderOf(registry).startsWith(folderOf(place)));
-    for (const registry of [place, ...below]) settings.addCredential(registry, npmRoutes, header);
+    for (const registry of below) settings.addCredential(registry, npmRoutes, header);
+    // Tarballs may lie beside their registry. With none below it, the place is a registry that a project names.
+    settings.addCredential(place, below.length > 0 ? npmTarballRoutes : npmRoutes, header);
   }
 }
 

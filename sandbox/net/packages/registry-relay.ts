@@ -42,7 +42,7 @@ function trustingContext(): SecureContext {
 }
 
 /** Keeps one connection to the registry, and opens it again when the registry has closed it. */
-function agentFor({ origin, connect }: RegistryRelay): Agent {
+function agentFor(client: Duplex, { origin, connect }: RegistryRelay): Agent {
   const { host } = targetOf(origin);
   const secured = (socket: Duplex): Duplex =>
     connectTls({
@@ -56,7 +56,12 @@ function agentFor({ origin, connect }: RegistryRelay): Agent {
   const agent = new Agent({ keepAlive: true, maxSockets: 1 });
   agent.createConnection = (_, done) => {
     connect()
-      .then((socket) => (origin.protocol === "https:" ? secured(socket) : socket))
+      .then((socket) => {
+        if (!client.destroyed) return origin.protocol === "https:" ? secured(socket) : socket;
+        // An agent that has been destroyed would still keep a connection that arrives later.
+        socket.destroy();
+        throw new Error("the client has gone");
+      })
       .then(
         (socket) => done?.(null, socket),
         (error) => done?.(error, undefined as never),
@@ -116,7 +121,7 @@ function forward(
 
 /** It never rejects: a connection that fails is closed. */
 export async function relayToRegistry(client: Duplex, relay: RegistryRelay): Promise<void> {
-  const agent = agentFor(relay);
+  const agent = agentFor(client, relay);
   client.on("error", () => client.destroy()).on("close", () => agent.destroy());
   let open = 0;
   const server = createServer((incoming, response) => {

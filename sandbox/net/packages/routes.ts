@@ -12,22 +12,42 @@ export interface Route {
 export type Routes = (path: string) => Route[];
 
 const NPM_NAME = "(@[^/]+/)?[^/@-][^/]*";
-const NPM_REST = new RegExp(
-  `^(${NPM_NAME}(/(\\d[^/]*|latest))?|-/package/${NPM_NAME}/dist-tags|[^-].*\\.tgz|download/@[^/]+(/[^/]+){3})$`,
-);
+/** Some registries put the package's scope or version before the file. */
+const NPM_TARBALL = "[^-].*/-/([@\\d][^/]*/)?[^/]+\\.tgz";
+const NPM_REST = [
+  `${NPM_NAME}(/(\\d[^/]*|latest))?`,
+  `-/package/${NPM_NAME}/dist-tags`,
+  NPM_TARBALL,
+  // The tarballs of GitHub, and those of Gemfury and JSR.
+  "download/@[^/]+(/[^/]+){3}",
+  "~/.+\\.tgz",
+].join("|");
 
-export const npmRoutes: Routes = (under) => [{ under, rest: NPM_REST }];
+export const npmRoutes: Routes = (under) => [{ under, rest: new RegExp(`^(${NPM_REST})$`) }];
+
+export const npmTarballRoutes: Routes = (under) => [{ under, rest: new RegExp(`^${NPM_TARBALL}$`) }];
+
+/** Only the packages of one scope, which is named without its `@`. */
+export const npmScopeRoutes =
+  (scope: string): Routes =>
+  (under) => [{ under, rest: new RegExp(`^(?=(.*/)?@${scope.replace(/\W/g, "\\$&")}/)(${NPM_REST})$`) }];
 
 /** Files usually lie beside the index. Only wheels count elsewhere, since a server offers source code as archives too. */
 export const pipRoutes: Routes = (under) => [
   { under, rest: /^([^/]+\/?)?$/ },
-  { under: under.replace(/\/\+?simple\/$/, "/"), rest: /\.(whl|zip|tgz|tar\.(gz|bz2|xz))(\.metadata)?$/ },
-  { under: "/", rest: /\.whl(\.metadata)?$/ },
+  {
+    under: under.replace(/\/\+?simple\/$/, "/"),
+    rest: /-v?\d[^/]*\.(zip|tgz|tar\.(gz|bz2|xz))(\.metadata)?$/,
+  },
+  { under: "/", rest: /-v?\d[^/-]*(-[^/-]+){3,4}\.whl(\.metadata)?$/ },
 ];
 
 export const cargoRoutes: Routes = (under) => [
   { under, rest: /^(config\.json|([12]|3\/[\w-]|[\w-]{2}\/[\w-]{2})\/[\w-]+)$/ },
-  { under: under.replace(/\/index\/$/, "/"), rest: /\/\d[^/]*\/download$|\.crate$/ },
+  {
+    under: under.replace(/\/index\/$/, "/"),
+    rest: /\/\d+\.\d+\.\d[^/]*\/download$|\d+\.\d+\.\d[^/]*\.crate$/,
+  },
 ];
 
 export const goRoutes: Routes = (under) => [{ under, rest: /\/@v\/[^/]+$|\/@latest$|^sumdb\// }];
@@ -35,8 +55,13 @@ export const goRoutes: Routes = (under) => [{ under, rest: /\/@v\/[^/]+$|\/@late
 /** Pages about accounts that a package's name could be mistaken for. */
 const ACCOUNT_PAGES =
   /\/-\/(user|whoami|npm|v1)\b(?!.*\.tgz$)|\/api\/(npm\/auth|security)(\/|$)|\/access\/api\//i;
+/** A forge lets the client choose the file name of a repository's archive, so it can pass for a package. */
+const SOURCE_PAGES = /\/-\/(archive|raw|blob|jobs)\//;
 /** Servers disagree on what `;`, `\`, `%`, dots and empty names mean in a path, so a path with them gets nothing. */
 const PLAIN_PATH = /^(\/(?!\.+(\/|$))[\w.@+~!,=-]+)*\/?$/;
+
+/** No package has a longer path, and on one the patterns would take long. */
+const MAX_PATH_CHARS = 1024;
 
 function decoded(path: string): string {
   try {
@@ -47,8 +72,10 @@ function decoded(path: string): string {
 }
 
 export function isOnRoute({ under, rest }: Route, { pathname, search }: URL): boolean {
+  if (pathname.length > MAX_PATH_CHARS) return false;
   // A query can change the method, as `_method=PUT` does. `npm view` sends this one to get past caches.
   if (!pathname.startsWith(under) || !["", "?write=true"].includes(search)) return false;
   const tail = decoded(pathname.slice(under.length));
-  return PLAIN_PATH.test(`/${tail}`) && rest.test(tail) && !ACCOUNT_PAGES.test(under + tail);
+  const isOtherPage = ACCOUNT_PAGES.test(under + tail) || SOURCE_PAGES.test(`/${tail}`);
+  return PLAIN_PATH.test(`/${tail}`) && rest.test(tail) && !isOtherPage;
 }

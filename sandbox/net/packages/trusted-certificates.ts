@@ -3,7 +3,7 @@ import { X509Certificate } from "node:crypto";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
-import { absolutePath, readText, words } from "./user-files.ts";
+import { absolutePath, inConfigHome, inHome, readText, words } from "./user-files.ts";
 import { allSettings } from "./user-settings.ts";
 
 /** Each names a file that takes the place of the system's certificates. */
@@ -63,11 +63,24 @@ function changedAt(path: string): number {
   }
 }
 
-/** The files and folders that the user's variables name. */
+/** The values of `http.sslCAInfo` and `http.sslCAPath`, for any URL, in the user's and the system's git config. */
+function namedByGit(): (string | undefined)[] {
+  const { GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM } = process.env;
+  const own = GIT_CONFIG_GLOBAL ? [GIT_CONFIG_GLOBAL] : [inConfigHome("git/config"), inHome(".gitconfig")];
+  return [GIT_CONFIG_SYSTEM || "/etc/gitconfig", ...own]
+    .flatMap((path) => absolutePath(path) ?? [])
+    .flatMap((path) => [
+      ...readText(path).matchAll(/^[ \t]*sslCA(?:Info|Path)[ \t]*=[ \t]*(?:"(.*?)"|([^#;\n]*))/gim),
+    ])
+    .map(([, quoted, bare]) => quoted ?? bare?.trim());
+}
+
+/** The files and folders that the user's variables and git config name. */
 export function certificatePaths(): string[] {
   const named = [
     ...FILE_VARIABLES.map((name) => process.env[name]),
     ...FOLDER_VARIABLES.flatMap((name) => process.env[name]?.split(":")),
+    ...namedByGit(),
   ];
   return [...new Set(named.flatMap((path) => absolutePath(path) ?? []))];
 }

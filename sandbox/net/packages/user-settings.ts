@@ -2,6 +2,7 @@
 // system's files, and never from a workspace, which an agent or a cloned repository controls.
 import { readCargo } from "./cargo.ts";
 import { readGo } from "./go.ts";
+import { PACKAGE_LISTS, type PackageList } from "./lists.ts";
 import { ManagerSettings } from "./manager-settings.ts";
 import { readNpm } from "./npm.ts";
 import { readPip } from "./pip.ts";
@@ -10,12 +11,11 @@ import { readUv } from "./uv.ts";
 const FRESH_MS = 2000;
 
 const READERS = { "@npm": [readNpm], "@pip": [readPip, readUv], "@cargo": [readCargo], "@go": [readGo] };
-type List = keyof typeof READERS;
-const LISTS_WITH_NETRC: List[] = ["@pip", "@go"];
+const LISTS_WITH_NETRC: PackageList[] = ["@pip", "@go"];
 
-const cache = new Map<List, { settings: ManagerSettings; read_at: number }>();
+const cache = new Map<PackageList, { settings: ManagerSettings; read_at: number }>();
 
-export function settingsOf(list: List): ManagerSettings {
+export function settingsOf(list: PackageList): ManagerSettings {
   const cached = cache.get(list);
   if (cached && performance.now() - cached.read_at < FRESH_MS) return cached.settings;
   const settings = new ManagerSettings(LISTS_WITH_NETRC.includes(list));
@@ -30,4 +30,4 @@ export function settingsOf(list: List): ManagerSettings {
   return settings;
 }
 
-export const allSettings = (): ManagerSettings[] => (Object.keys(READERS) as List[]).map(settingsOf);
+export const allSettings = (): ManagerSettings[] => PACKAGE_LISTS.map(settingsOf);

@@ -1,7 +1,7 @@
 // The user's settings for Yarn 1 (.yarnrc) and for later Yarns (.yarnrc.yml).
 import { stringify } from "yaml";
 import { base64, type ManagerSettings, webUrl } from "./manager-settings.ts";
-import { npmRoutes } from "./routes.ts";
+import { npmRoutes, npmScopeRoutes, type Routes } from "./routes.ts";
 import { inHome, mapTables, parseYaml, picked, type Table, tableOf, textOf, words } from "./user-files.ts";
 
 const FILE = ".yarnrc.yml";
@@ -53,20 +53,26 @@ function readModern(settings: ManagerSettings): boolean {
   const { YARN_NPM_REGISTRY_SERVER, YARN_NPM_AUTH_TOKEN, YARN_NPM_AUTH_IDENT } = process.env;
   const config = settings.readTable(inHome(FILE), parseYaml, FILE);
   for (const file of [config.httpsCaFilePath, config.caFilePath]) settings.addCaFile(expanded(file));
-  const serverOf = (table: Table): Table => ({
-    npmRegistryServer: settings.addLocation(expanded(table.npmRegistryServer), npmRoutes, headerIn(table)),
+  const serverOf = (url: unknown): Table => ({
+    npmRegistryServer: settings.addLocation(expanded(url), npmRoutes),
   });
-  const main = serverOf({
-    npmRegistryServer: YARN_NPM_REGISTRY_SERVER || config.npmRegistryServer,
+  const mainServer = YARN_NPM_REGISTRY_SERVER || config.npmRegistryServer;
+  const main = serverOf(mainServer);
+  const npmScopes = mapTables(config.npmScopes, (scope) => serverOf(scope.npmRegistryServer));
+  const addToken = (server: unknown, routes: Routes, table: unknown): void => {
+    // A scope that names no server has the public one too, and not the main one.
+    const [registry, header] = [webUrl(expanded(server ?? PUBLIC_REGISTRY)), headerIn(tableOf(table))];
+    if (registry && header) settings.addCredential(registry, routes, header);
+  };
+  // In Yarn's order, since the first that fits wins: a scope's token, then a registry's, then the main one.
+  for (const [name, scope] of Object.entries(tableOf(config.npmScopes)))
+    addToken(tableOf(scope).npmRegistryServer, npmScopeRoutes(name), scope);
+  for (const [key, table] of Object.entries(tableOf(config.npmRegistries)))
+    addToken(key.replace(/^\/\//, "https://"), npmRoutes, table);
+  addToken(mainServer, npmRoutes, {
     npmAuthToken: YARN_NPM_AUTH_TOKEN || config.npmAuthToken,
     npmAuthIdent: YARN_NPM_AUTH_IDENT || config.npmAuthIdent,
   });
-  const npmScopes = mapTables(config.npmScopes, serverOf);
-  for (const [key, table] of Object.entries(tableOf(config.npmRegistries))) {
-    const registry = webUrl(key.replace(/^\/\//, "https://"));
-    const header = headerIn(tableOf(table));
-    if (registry && header) settings.addCredential(registry, npmRoutes, header);
-  }
   const plainHosts = [config.unsafeHttpWhitelist].flat().filter(textOf);
   const passed = { ...picked(config, PASSED_KEYS), ...main, npmScopes, unsafeHttpWhitelist: plainHosts };
   settings.home_files[FILE] = stringify({ ...passed, ...JAIL_SETTINGS });

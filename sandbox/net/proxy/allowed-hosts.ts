@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { canonicalAddress, kindOf } from "../addresses.ts";
+import { kindOf } from "../addresses.ts";
 import {
   covers,
   fixedAddresses,
@@ -10,7 +10,8 @@ import {
   showRule,
   type Target,
 } from "../hosts.ts";
-import { hostsOfList, PACKAGE_LISTS, type PackageList } from "../packages/hosts.ts";
+import { hostsOfList } from "../packages/hosts.ts";
+import { isPackageList } from "../packages/lists.ts";
 
 const CACHED_LISTS = 100;
 const WEB_PORTS = [80, 443];
@@ -20,15 +21,10 @@ const parsed = new LRUCache<string, HostRule[]>({
   memoMethod: (hosts) => parseHostRules(hosts.split(" ")),
 });
 const rulesOf = (hosts: string[]): HostRule[] => (hosts.length > 0 ? parsed.memo(hosts.join(" ")) : []);
-const isPackageList = (entry: string): entry is PackageList => PACKAGE_LISTS.some((list) => list === entry);
 
 /** Whether the host is written as something other than a public address or a name for one. */
 export const isLocalHost = (host: string): boolean =>
   fixedAddresses(host)?.some((address) => kindOf(address) !== "public") ?? false;
-
-/** A connection to 0.0.0.0 or :: also arrives at the machine's loopback. */
-export const isThisMachine = (host: string): boolean =>
-  isLoopbackHost(host) || ["0.0.0.0", "::"].includes(canonicalAddress(host) ?? "");
 
 /** The entry that would allow a target. A web site is named without its port. */
 export function entryFor({ host, port }: Target): string {

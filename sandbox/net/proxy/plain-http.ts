@@ -73,7 +73,7 @@ async function readHead(far: Socket): Promise<{ lines: string[]; rest: Buffer }>
 /** Resolves when the answer has begun to pass back. */
 export async function forward(incoming: IncomingMessage, url: URL, route: Route): Promise<void> {
   const { socket: client, method = "GET" } = incoming;
-  const authorization = registryAuthorization(method, url);
+  const authorization = route.isInJail ? undefined : registryAuthorization(method, url);
   const own = headersSentOn(incoming);
   const headers = [
     ...(authorization

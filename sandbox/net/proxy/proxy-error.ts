@@ -1,3 +1,6 @@
+/** The status for a host that the rules forbid. */
+export const REFUSED = 403;
+
 /** Why the proxy did not make a connection. Its message is the answer that the jailed program gets. */
 export class ProxyError extends Error {
   readonly status: number;

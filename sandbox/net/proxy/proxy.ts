@@ -16,6 +16,7 @@ export type RouteFinder = (target: Target, isPlainHttp: boolean) => Promise<Rout
 
 interface Client {
   routeTo: RouteFinder;
+  onFailure(error: ProxyError): void;
   requests: number;
 }
 
@@ -50,7 +51,7 @@ const server = createServer({ maxHeaderSize: SANDBOX_LIMITS.proxy_head_bytes, re
     serveFirst(socket, async (routeTo) => {
       const target = checkedTarget(url);
       const route = await routeTo(target, target.port === HTTP_PORT);
-      if (serveWithCredentials(socket, target, () => route.openTunnel())) return;
+      if (!route.isInJail && serveWithCredentials(socket, target, () => route.openTunnel())) return;
       const far = await route.openTunnel();
       socket.write("HTTP/1.1 200 Connection Established\r\n\r\n");
       splice(socket, far);
@@ -83,7 +84,11 @@ function addressOf(incoming: IncomingMessage): { url: URL; target: Target } {
 function serveFirst(socket: Duplex, serve: (routeTo: RouteFinder) => Promise<void>): void {
   const client = clients.get(socket);
   if (!client || ++client.requests > SANDBOX_LIMITS.proxy_pipelined_requests) socket.destroy();
-  else if (client.requests === 1) serve(client.routeTo).catch((error) => refuse(socket, error));
+  else if (client.requests === 1)
+    serve(client.routeTo).catch((error) => {
+      if (socket.writable && error instanceof ProxyError) client.onFailure(error);
+      refuse(socket, error);
+    });
 }
 
 /** Answers with the reason and ends the connection. Unread input would make the kernel drop the answer. */
@@ -92,8 +97,8 @@ export function refuse(socket: Duplex, error: unknown): void {
   socket.resume();
 }
 
-export function serveProxy(socket: Socket, routeTo: RouteFinder): void {
-  clients.set(socket, { routeTo, requests: 0 });
+export function serveProxy(socket: Socket, routeTo: RouteFinder, onFailure: Client["onFailure"]): void {
+  clients.set(socket, { routeTo, onFailure, requests: 0 });
   server.emit("connection", socket);
 }
 

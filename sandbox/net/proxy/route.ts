@@ -2,13 +2,36 @@ import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { isIP, type LookupFunction, type Socket } from "node:net";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
-import { showTarget, type Target } from "../hosts.ts";
+import { fixedAddresses, showTarget, type Target } from "../hosts.ts";
 import { ProxyError } from "./proxy-error.ts";
 import { connectForSplice } from "./splice.ts";
 import type { UpstreamProxy } from "./upstream-proxy.ts";
 
-/** The way to a target that has passed the checks. */
-export class Route {
+export interface Route {
+  /** Whether it leads back to a program of the jail, which must never get the user's credentials. */
+  readonly isInJail: boolean;
+  readonly upstream?: UpstreamProxy | undefined;
+  /** A connection to the upstream proxy if there is one, and otherwise to the target. */
+  openFirstHop(): Promise<Socket>;
+  /** A connection whose other end is the target. */
+  openTunnel(): Promise<Socket>;
+}
+
+/** The way back to a server on the jail's own loopback. `connect` makes a connection inside the jail. */
+export function routeIntoJail(target: Target, connect: (to: Target) => Promise<Socket>): Route {
+  const open = async (): Promise<Socket> => {
+    for (const host of fixedAddresses(target.host) ?? []) {
+      const socket = await connect({ host, port: target.port }).catch(() => undefined);
+      if (socket) return socket;
+    }
+    throw new ProxyError(502, `nothing listens at ${showTarget(target)} in the plan's jail.`);
+  };
+  return { isInJail: true, openFirstHop: open, openTunnel: open };
+}
+
+/** The way out to a target that has passed the checks. */
+export class OutwardRoute implements Route {
+  readonly isInJail = false;
   readonly target: Target;
   readonly upstream: UpstreamProxy | undefined;
   readonly #addresses: string[];
@@ -27,12 +50,10 @@ export class Route {
     this.#clientGone = clientGone;
   }
 
-  /** A connection to the upstream proxy if there is one, and otherwise to the target. */
   openFirstHop(): Promise<Socket> {
     return this.#inTime((signal) => this.#firstHop(signal));
   }
 
-  /** A connection whose other end is the target. */
   openTunnel(): Promise<Socket> {
     return this.#inTime(async (signal) => {
       const socket = await this.#firstHop(signal);

@@ -1,11 +1,12 @@
 import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
+import { canonicalAddress } from "../addresses.ts";
 import { FetchRefusal } from "../errors.ts";
 import { systemResolver } from "../fetch.ts";
-import { fixedAddresses, showTarget, type Target } from "../hosts.ts";
-import { type AllowedHosts, isThisMachine } from "./allowed-hosts.ts";
+import { fixedAddresses, isThisMachine, showTarget, type Target } from "../hosts.ts";
+import type { AllowedHosts } from "./allowed-hosts.ts";
 import { ProxyError } from "./proxy-error.ts";
-import { Route } from "./route.ts";
+import { OutwardRoute, type Route } from "./route.ts";
 import { upstreamProxyFor } from "./upstream-proxy.ts";
 
 const CACHED_NAMES = 100;
@@ -16,6 +17,19 @@ export interface RouteRequest {
   isPlainHttp: boolean;
   /** Aborts when the jailed program's connection has closed. */
   clientGone: AbortSignal;
+}
+
+/** An allowed name that leads to an address which is neither public nor allowed. */
+export class AddressRefusal extends FetchRefusal {
+  readonly address: Target;
+
+  constructor(name: string, address: Target) {
+    super(
+      "address",
+      `${name} leads to ${address.host}, which is not a public address, so ${showTarget(address)} must be allowed as well.`,
+    );
+    this.address = address;
+  }
 }
 
 /** Finds one jail's routes to allowed hosts, and checks the addresses that they lead to. */
@@ -40,18 +54,18 @@ export class Router {
     const found = fixedAddresses(host) ?? (await this.#lookUp(host, clientGone));
     // Behind a proxy, often only that proxy can look names up.
     if (found.length === 0 && !upstream)
-      throw new ProxyError(502, `${host} is allowed, but no address was found for it. Check its spelling.`);
+      throw new ProxyError(
+        502,
+        `${host} is allowed, but no address was found for it. Check its spelling. If it lies behind a proxy, the user must start the daemon with HTTPS_PROXY and HTTP_PROXY set.`,
+      );
     if (found.some((address) => this.isDaemon({ host: address, port })))
       throw new FetchRefusal("daemon", `${showTarget(target)} is Toolward itself, which no jail may reach.`);
     const permitted = found.filter((address) => hosts.mayLeadTo(target, address));
     const forbidden = found.find((address) => !permitted.includes(address));
     // An upstream proxy chooses among the addresses itself, so all must be permitted.
     if (forbidden !== undefined && (upstream || permitted.length === 0))
-      throw new FetchRefusal(
-        "address",
-        `${host} leads to ${forbidden}, which is not a public address. Go on without it, or ask the user to allow ${showTarget({ host: forbidden, port })} as well.`,
-      );
-    return new Route(target, permitted, upstream, clientGone);
+      throw new AddressRefusal(host, { host: canonicalAddress(forbidden) ?? forbidden, port });
+    return new OutwardRoute(target, permitted, upstream, clientGone);
   }
 
   async #lookUp(name: string, clientGone: AbortSignal): Promise<string[]> {

@@ -32,6 +32,23 @@ test("a jail's connections are bounded, for one plan and for all, and another se
   expect(await other.shell(ask)).toContain("/answered");
 });
 
+test("a command is told of the limit on connections, though its client shows no answer to a tunnel", async () => {
+  const agent = await agentWith(await startOffline(), ["site.test"]);
+  const { hint } = await agent.exec(`${hold(LIMITS.proxy_connections_per_plan)}; curl -s https://site.test/`);
+  expect(hint).toContain("connections open at once");
+});
+
+test("the connections that an ended command has left to a silent host make room for new ones", async () => {
+  const count = LIMITS.proxy_connections_per_plan;
+  let ended = 0;
+  const silent = await startTcpServer((socket) => socket.resume().on("end", () => ended++));
+  const [daemon, server] = await Promise.all([startOffline(), startServer()]);
+  const agent = await agentWith(daemon, [silent.host, server.host]);
+  await agent.shell(`for i in $(seq ${count}); do exec {fd}<>/dev/tcp/127.0.0.1/${silent.port}; done`);
+  await until(() => ended === count);
+  expect(await agent.shell(`curl -s --noproxy '' ${server.url}/answered`)).toContain("/answered");
+});
+
 test("a request to the proxy is bounded in size, and in how many are sent ahead", async () => {
   const { proxy_head_bytes, proxy_pipelined_requests: ahead } = LIMITS;
   const [daemon, server] = await Promise.all([startOffline(), startServer()]);

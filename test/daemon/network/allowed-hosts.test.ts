@@ -45,6 +45,8 @@ test("an entry is stored in one spelling, and a malformed one is refused by name
     "example.com:99999",
     "localhost",
     "127.0.0.1",
+    "0.0.0.0",
+    "[::]",
     "010.0.0.1",
     "ftp://example.com",
     "https://example.com/docs",

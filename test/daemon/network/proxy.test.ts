@@ -155,7 +155,7 @@ test("an allowed name does not lead to an address that is not public", async () 
     `curl -s http://site.test:${server.port}/; curl -sp http://site.test:${server.port}/`,
   );
   expect(stdout).toContain("site.test leads to 127.0.0.1, which is not a public address");
-  expect(blocked_hosts).toEqual([`site.test:${server.port}`]);
+  expect(blocked_hosts).toEqual([server.host]);
   expect(server.connections).toBe(0);
   expect(await agent.shell("curl -s http://missing.example/")).toContain("no address was found");
 });

@@ -26,6 +26,14 @@ test("the user's own authority is trusted, and a key in the same file stays outs
   expect(await agent.shell(`cat $SSL_CERT_FILE ${file} 2>&1; true`)).not.toMatch(/PRIVATE KEY|broken/);
 });
 
+test("the authority that git's config names is trusted", async () => {
+  const { cert } = localhostCertificate();
+  const gitconfig = '[http "https://forge.example"]\n\tsslCAInfo = ~/our ca.pem # The office\n';
+  const env = userWith({ ".gitconfig": gitconfig, "our ca.pem": cert }, { GIT_CONFIG_GLOBAL: undefined });
+  const { agent } = await startInWorkspace({ "server.pem": cert }, { env });
+  expect(await agent.shell('openssl verify -CAfile "$GIT_SSL_CAINFO" server.pem')).toBe("server.pem: OK\n");
+});
+
 test("an index on the machine is shown read-only, unless it would bring the user's home", async () => {
   const wheels = scratch({ "a.whl": "wheel" });
   const env = userWith({ private: "" }, { PIP_FIND_LINKS: `${wheels} ~` });

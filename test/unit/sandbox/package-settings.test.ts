@@ -81,6 +81,34 @@ test("credentials go only with the downloads of their own registry", async () =>
   expect(others.filter((url) => headerFor(url))).toEqual([]);
 });
 
+test("a token for a whole forge goes with its packages, and with none of its source code or pages", async () => {
+  const at = "https://forge.example";
+  const files = {
+    ".npmrc": `@a:registry=${at}/api/v4/packages/npm/\n//forge.example/:_authToken=secret1`,
+    ".pip/pip.conf": `[global]\nindex-url = https://ann:secret2@forge.example/simple`,
+    ".cargo/config.toml": `[registries.own]\nindex = "sparse+${at}/index/"\ntoken = "secret3"`,
+  };
+  const { headerFor } = await read("@npm", files);
+  const packages = [
+    "/api/v4/packages/npm/@a%2fb",
+    "/api/v4/projects/7/packages/npm/@a/b/-/@a/b-1.0.0.tgz",
+    "/api/packages/ann/npm/@a%2Fb/-/1.0.0/b-1.0.0.tgz",
+    "/files/b-1.0.tar.gz",
+    "/files/b-1.0-1-cp312-abi3-linux_x86_64.whl.metadata",
+    "/crates/b/1.0.0/download",
+  ];
+  expect(packages.filter((path) => !headerFor(at + path))).toEqual([]);
+  const others = [
+    ...["tgz", "zip", "whl", "crate"].map((kind) => `/api/v4/projects/7/repository/archive.${kind}`),
+    "/group/code/-/archive/main/code-main.tgz",
+    "/group/code/-/archive/main/code-1.0.tar.gz",
+    "/group/code/-/archive/main/a/-/a-1.0.0.tgz",
+    "/attachments/7/download",
+    "/dashboard",
+  ];
+  expect(others.filter((path) => headerFor(at + path))).toEqual([]);
+});
+
 test("a variable beats the user's file, which beats the machine's", async () => {
   const files = {
     "etc/npmrc": "registry=https://machine.example\n@a:registry=https://machine.example\nfund=false",
@@ -118,7 +146,16 @@ test("@npm has the registries of pnpm, both Yarns and corepack", async () => {
   const { hosts, headerFor } = await read("@npm", files, variables);
   const names = ["npm", "pnpm", "corepack", "classic", "yarn"];
   expect(hosts).toEqual(names.map((name) => `${name}.example:443`));
-  expect(["pnpm", "yarn", "corepack"].map((name) => headerFor(`https://${name}.example/a`))).toEqual(
+  expect(["pnpm", "yarn", "corepack"].map((name) => headerFor(`https://${name}.example/@a%2fb`))).toEqual(
+    [1, 2, 3].map((n) => `Bearer secret${n}`),
+  );
+});
+
+test("a token of Yarn's that names no server is for the public registry, and a scope's is for that scope", async () => {
+  const scopes = "npmScopes:\n  a: { npmAuthToken: secret2 }\n  b: { npmAuthToken: secret3 }";
+  const { headerFor } = await read("@npm", { ".yarnrc.yml": `npmAuthToken: secret1\n${scopes}` });
+  const paths = ["@other%2fx", "@a%2fx", "@b/x/-/x-1.0.0.tgz"];
+  expect(paths.map((path) => headerFor(`https://registry.yarnpkg.com/${path}`))).toEqual(
     [1, 2, 3].map((n) => `Bearer secret${n}`),
   );
 });

@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { Agent, request } from "node:http";
 import { connect, createServer } from "node:net";
+import { duplexPair } from "node:stream";
 import { text } from "node:stream/consumers";
 import { connect as connectTls } from "node:tls";
 import { expect, onTestFinished, test } from "vitest";
@@ -75,6 +76,25 @@ test("a registry whose certificate the user does not trust gets no request", asy
   const { registry, send } = await openTunnel({ isTrusted: false });
   expect(await send("/npm/a")).toMatchObject({ status: 502, body: expect.stringContaining("self-signed") });
   expect(registry.requests).toEqual([]);
+});
+
+test("a connection to the registry that opens after its client has gone is closed", async () => {
+  const modules = await modulesOf(userWith({ ".npmrc": "registry=http://ann:secret@mirror.example/" }));
+  const [near, client] = duplexPair();
+  const registry = await startServer();
+  const [asked, opened] = [Promise.withResolvers(), Promise.withResolvers()];
+  modules.serveWithCredentials(client, { host: "mirror.example", port: 80 }, () => {
+    asked.resolve(undefined);
+    return opened.promise;
+  });
+  near.write("GET /a HTTP/1.1\r\nhost: mirror.example\r\n\r\n");
+  await asked.promise;
+  await once(client.destroy(), "close");
+  const far = connect(registry.port, "127.0.0.1");
+  onTestFinished(() => void far.destroy());
+  await once(far, "connect");
+  opened.resolve(far);
+  await expect.poll(() => far.destroyed).toBe(true);
 });
 
 test("a client that asks too far ahead of the answers is cut off", async () => {
