@@ -91,7 +91,8 @@ export class GatedServer {
       return outcome;
     };
     try {
-      return await (instance.isStaged ? broker.files.callProgram(call, instance.lastView) : call());
+      const program = instance.stagedProgram;
+      return await (program ? broker.files.callProgram(program, call, instance.lastView) : call());
     } catch (error) {
       if (outcome?.failure) return outcome;
       const message = `The server${outcome ? "'s changes could not be staged" : " was not called"}: ${messageOf(error)}`;
@@ -163,7 +164,7 @@ export class GatedServer {
     if (wasAnswered) this.#failures = 0;
     else if (mayHaveWritten || outcome.failure?.code === "sandbox_crashed") void instance.retire();
     // A call that was stopped may go on writing, after its changes have been taken back.
-    if (!wasAnswered && mayHaveWritten && instance.isStaged)
+    if (!wasAnswered && mayHaveWritten && instance.stagedProgram)
       await instance.kill("another call to it was stopped");
     return outcome;
   }
