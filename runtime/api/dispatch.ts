@@ -11,6 +11,7 @@ import { jobHandlers } from "./jobs.ts";
 import { mcpHandlers } from "./mcp.ts";
 import { metadataHandlers } from "./metadata.ts";
 import { planHandlers } from "./plans.ts";
+import { processHandlers } from "./processes.ts";
 import { profileHandlers } from "./profiles.ts";
 import { secretHandlers } from "./secrets.ts";
 import type { Services } from "./services.ts";
@@ -30,6 +31,7 @@ const HANDLERS: Handlers = {
   ...metadataHandlers,
   ...jobHandlers,
   ...forwardHandlers,
+  ...processHandlers,
   ...approvalHandlers,
   ...costHandlers,
   ...eventHandlers,

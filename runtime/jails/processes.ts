@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { keepLastEighth } from "../../sandbox/base/fair-slots.ts";
 import type { ProcessInfo, ProcessOutput } from "../../sandbox/contract/tool-api.ts";
 import type { LaunchSpec } from "../../sandbox/process/launcher.ts";
-import { messageOf, quote } from "../base/errors.ts";
+import { messageOf, quote, RequestError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import { isoTime } from "../base/time.ts";
@@ -120,12 +120,26 @@ export class Processes implements PlanPrograms {
     return { exit_code, ended_because };
   }
 
+  /** It passes no gate, so neither a pause nor a spent limit holds it up. */
+  async stopForOperator(id: string): Promise<ProcessInfo> {
+    const row = this.#store.processes.find(id);
+    if (!row) throw new RequestError("not_found", `There is no process ${quote(id)}.`);
+    await this.#stopWhere((_, each) => each === id, "the operator stopped it");
+    // The row is gone if the plan has ended meanwhile.
+    return infoOf(this.#store.processes.find(id) ?? { ...row, ended_ms: Date.now() });
+  }
+
   list(plan: string): ProcessInfo[] {
     return this.#store.processes.latestOf(plan, LIMITS.listed_processes).map(infoOf);
   }
 
   async catchUp(plan: string, isStageHeld = false): Promise<void> {
     await this.#jails.filesOf(plan)?.catchUp(isStageHeld);
+  }
+
+  async showStage(plan: string): Promise<void> {
+    const files = this.#jails.filesOf(plan);
+    if (files?.isBehind) await files.refresh();
   }
 
   hasProcesses(plan: string): boolean {

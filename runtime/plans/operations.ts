@@ -1,9 +1,9 @@
-import { RequestError } from "../base/errors.ts";
+import { messageOf, RequestError } from "../base/errors.ts";
 import type { Authority, OperationGate } from "../gate/operation-gate.ts";
 import type { JobControl } from "../jobs/job-control.ts";
 import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
-import type { Plan } from "../store/tables/plans.ts";
+import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import type { Applier } from "./apply.ts";
 import type { PlanPrograms } from "./plan-programs.ts";
 import type { PreparedOperation } from "./prepared-operation.ts";
@@ -39,7 +39,8 @@ export class PlanOperations {
   async request(planId: string, operation: PlanOperation, authority: Authority): Promise<OperationResult> {
     const { store, stages, runtime } = this.#parts;
     const result = await stages.lock.hold(planId, async () => {
-      const { prepared, stopped_processes } = await this.#prepareAtRest(planId, operation, authority);
+      const stopped_processes = await this.#stopProcessesFor(planId, operation, authority);
+      const prepared = await this.#prepareAfterStopping(planId, operation, stopped_processes);
       return { approval: await this.#attempt(planId, operation, authority, prepared), stopped_processes };
     });
     const plan = store.plans.get(planId);
@@ -55,19 +56,46 @@ export class PlanOperations {
   }
 
   /** Background processes are stopped only for an operation that is about to be done, and not for one that asks or conflicts. */
-  async #prepareAtRest(
+  async #stopProcessesFor(planId: string, operation: PlanOperation, authority: Authority): Promise<string[]> {
+    const { store, gate, programs } = this.#parts;
+    if (!programs.hasProcesses(planId)) return [];
+    const { kind } = operation;
+    // While a process writes its log, no digest holds for long. A person gets one that does only once it is stopped.
+    const ignoresDigest = kind === "apply" && authority === "operator";
+    const { covers, needsPerson } = await this.#prepare(planId, ignoresDigest ? { kind } : operation);
+    const asksAgain =
+      kind === "rollback" &&
+      typeof authority === "object" &&
+      store.approvals.pendingOperation(planId, kind)?.covers !== covers;
+    if (asksAgain || !gate.wouldAllow(store, store.plans.get(planId), { kind, authority, needsPerson }))
+      return [];
+    return programs.stopAllOf(planId, `the plan was to be ${kind === "apply" ? "applied" : "rolled back"}`);
+  }
+
+  /** A refusal that comes after processes were stopped must tell of them. */
+  async #prepareAfterStopping(
     planId: string,
     operation: PlanOperation,
-    authority: Authority,
-  ): Promise<{ prepared: PreparedOperation; stopped_processes: string[] }> {
-    const { store, gate, programs } = this.#parts;
-    const prepared = await this.#prepare(planId, operation);
-    const request = { kind: operation.kind, authority, needsPerson: prepared.needsPerson };
-    if (!programs.hasProcesses(planId) || !gate.wouldAllow(store, store.plans.get(planId), request))
-      return { prepared, stopped_processes: [] };
-    const reason = `the plan was to be ${operation.kind === "apply" ? "applied" : "rolled back"}`;
-    const stopped_processes = await programs.stopAllOf(planId, reason);
-    return { prepared: await this.#prepare(planId, operation), stopped_processes };
+    stopped: string[],
+  ): Promise<PreparedOperation> {
+    try {
+      return await this.#prepare(planId, operation);
+    } catch (error) {
+      if (stopped.length === 0 || !(error instanceof RequestError)) throw error;
+      const reason = `${error.message} The plan's background processes have been stopped, and change nothing more: ${stopped.join(", ")}.`;
+      const { store } = this.#parts;
+      // The event also makes an open page fetch the final diff.
+      if (operation.kind === "apply")
+        store.note("plan.apply_failed", subjectOfPlan(store.plans.get(planId)), { reason });
+      throw new RequestError(error.kind, reason);
+    }
+  }
+
+  /** MCP servers outlive a rollback. */
+  async #showRollback(planId: string): Promise<void> {
+    await this.#parts.programs.showStage(planId).catch((error) => {
+      throw new RequestError("conflict", `The plan was rolled back. ${messageOf(error)}`);
+    });
   }
 
   async #prepare(planId: string, operation: PlanOperation): Promise<PreparedOperation> {
@@ -99,6 +127,7 @@ export class PlanOperations {
     if (ruling.verdict === "deny") throw ruling.error;
     if (ruling.verdict === "ask") return ruling.approval;
     await prepared.finish?.();
+    if (operation.kind === "rollback") await this.#showRollback(planId);
     return undefined;
   }
 }

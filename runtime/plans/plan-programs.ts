@@ -2,6 +2,8 @@
 export interface PlanPrograms {
   /** Stages what they have written since that was last done. `isStageHeld`: the caller holds the plan's lock. */
   catchUp(plan: string, isStageHeld?: boolean): Promise<void>;
+  /** Shows the stage as it is now to those that may write, which would otherwise bring back what it no longer holds. */
+  showStage(plan: string): Promise<void>;
   /** Whether the plan has background processes running. */
   hasProcesses(plan: string): boolean;
   /** Resolves with the ids of the processes that it has stopped. */

@@ -9,7 +9,8 @@ import type { Stages } from "./stages.ts";
 
 /** A rollback is one more revision, so later checkpoints still restore after it. */
 export function prepareRollback(store: Store, stages: Stages, plan: Plan, id: string): PreparedOperation {
-  const checkpoint = store.stages.checkpoints(plan.id).find((it) => it.id === id);
+  const checkpoints = store.stages.checkpoints(plan.id);
+  const checkpoint = checkpoints.find((it) => it.id === id);
   if (!checkpoint) throw new RequestError("not_found", `The plan has no checkpoint ${quote(id)}.`);
   const history = store.stages.history(plan.id);
   const editsWhere = (test: (revision: number) => boolean): Map<string, StagedChange | undefined> =>
@@ -19,9 +20,11 @@ export function prepareRollback(store: Store, stages: Stages, plan: Plan, id: st
     (path): Edit => [path, then.get(path)],
   );
   const { job, tool } = checkpoint;
+  const latest = checkpoints.at(-1) ?? checkpoint;
 
   return {
-    covers: `${id} from revision ${plan.revision}`,
+    // It names the last attempt to be taken back, and not the revision, which moves whenever a server writes its log.
+    covers: `${id} through ${latest.id} of ${latest.created_ms}`,
     describe: async () => ({
       checkpoint: id,
       before: { job, tool },

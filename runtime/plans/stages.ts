@@ -168,10 +168,6 @@ export class Stages {
     return this.#settings.stage === "none" && stage.tree.changes.isEmpty;
   }
 
-  revisionOf(plan: string): number {
-    return this.#store.plans.get(plan).revision;
-  }
-
   /** What an apply would do or, for an applied plan, did. */
   changesOf(plan: Plan): PlanChanges {
     const stage = plan.ended_ms === null ? this.of(plan) : undefined;

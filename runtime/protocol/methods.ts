@@ -23,6 +23,16 @@ const parkable = shape.plan.extend({
 const port = z.int().min(1).max(65_535);
 const verdict = { decision: z.enum(["approve", "deny"]), reason: note.optional() };
 const secret = z.object({ name, hosts: z.array(z.string()), set_at: z.string() });
+const backgroundProcess = z.object({
+  process: z.string(),
+  command: z.string(),
+  cwd: z.string(),
+  tty: z.boolean(),
+  started_at: z.string(),
+  running: z.boolean(),
+  exit_code: z.number().optional(),
+  ended_because: z.string().optional().describe("Why Toolward ended it, if it did."),
+});
 
 export const METHODS = {
   status: anyone("Counts, spend, hosts and uptime. An agent sees its own session's.", {}, shape.status),
@@ -185,6 +195,17 @@ export const METHODS = {
       ...paging,
     },
     z.object({ jobs: z.array(shape.job), next_cursor }),
+  ),
+
+  "process.list": operator(
+    "A plan's background processes that are running, and the latest that have ended. Oldest first.",
+    { plan: id },
+    z.object({ processes: z.array(backgroundProcess) }),
+  ),
+  "process.stop": operator(
+    "Stops a background process, even if its plan is paused or past a limit. One that has ended stays as it is.",
+    { id },
+    backgroundProcess,
   ),
 
   "approval.list": anyone(

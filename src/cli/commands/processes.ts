@@ -1,0 +1,31 @@
+import type { Command } from "commander";
+import type { Result } from "../../client/index.ts";
+import { type Cells, ellipsized, table, when } from "../output.ts";
+import { ask, type JsonFlag, query } from "../query.ts";
+
+type Process = Result<"process.stop">;
+
+const COMMAND_CHARS = 60;
+
+const stateOf = ({ running, ended_because, exit_code }: Process): string =>
+  running ? "running" : `ended (${ended_because ?? `exit code ${exit_code}`})`;
+
+const COLUMNS: Cells<Process> = {
+  id: (it) => it.process,
+  state: stateOf,
+  started: (it) => when(it.started_at),
+  command: (it) => ellipsized(it.command, COMMAND_CHARS),
+};
+
+export function addProcessCommands(program: Command): void {
+  const group = program.command("process").description("a server or watcher that an agent has left running");
+
+  query(group, "list <plan>", "list a plan's background processes").action((plan: string, flags: JsonFlag) =>
+    ask("process.list", { plan }, flags, ({ processes }) => table(processes, COLUMNS, "No processes.")),
+  );
+
+  query(group, "stop <id>", "stop one, even if its plan is paused or past a limit").action(
+    (id: string, flags: JsonFlag) =>
+      ask("process.stop", { id }, flags, (it) => `${it.process}: ${stateOf(it)}`),
+  );
+}
