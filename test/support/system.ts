@@ -74,8 +74,12 @@ export function markedSleep() {
       return "";
     }
   };
+  const pids = () => readdirSync("/proc").filter((pid) => commandOf(pid) === `sleep\0${seconds}\0`);
   return {
     sleep: `sleep ${seconds}`,
-    count: () => readdirSync("/proc").filter((pid) => commandOf(pid) === `sleep\0${seconds}\0`).length,
+    count: () => pids().length,
+    wake() {
+      for (const pid of pids()) process.kill(Number(pid));
+    },
   };
 }

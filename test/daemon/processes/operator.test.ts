@@ -59,13 +59,13 @@ test("a rollback's approval holds while a process writes its log, but not once a
 describe.each(["overlay", "copy"])("with stage: %s", (stage) => {
   test("an MCP server that appends after a rollback does not bring back what was rolled back", async () => {
     const { agent } = await startInWorkspace({}, { config: { stage, mcp_servers: { s: scriptedServer() } } });
-    const { sleep, count } = markedSleep();
-    const script = `until [ -e a ]; do sleep 0.05; done; ${sleep} & while [ -s a ]; do sleep 0.05; done; echo late >> a`;
-    await agent.run("s.background", { argv: ["sh", "-c", script] });
-    await agent.write("a", "rolled back\n");
+    const { sleep, count, wake } = markedSleep();
+    await agent.run("s.background", { argv: ["sh", "-c", `${sleep}; echo late >> a`] });
     await until(count);
-    // No job follows, since that would bring the server's files up to date.
+    await agent.write("a", "rolled back\n");
     await agent.rollBackTo((await agent.checkpoints()).at(-1));
+    // The server is not woken by a job, which would bring its files up to date.
+    wake();
     await until(async () => (await diffOf(agent)).patch.includes("late"));
     expect(await agent.read("a")).toBe("late\n");
   });
