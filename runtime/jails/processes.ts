@@ -32,6 +32,7 @@ interface Running extends Pick<ProcessRow, "session" | "plan" | "job"> {
 interface KeptOutput {
   output: OutputLog;
   blocked_hosts: string[];
+  hint: string | undefined;
 }
 
 const DAEMON_STOPPED = "the daemon stopped";
@@ -94,12 +95,14 @@ export class Processes implements PlanPrograms {
     this.#rowOf(plan, id);
     const { process, recorded } = this.#running.get(id) ?? {};
     if (process && wait) await Promise.race([process.waitForOutput(offset, wait), recorded]);
-    const { output = new OutputLog(), blocked_hosts = [] } = process
-      ? keptOutputOf(process)
-      : (this.#ended.get(id) ?? {});
+    const {
+      output = new OutputLog(),
+      blocked_hosts = [],
+      hint,
+    } = process ? keptOutputOf(process) : (this.#ended.get(id) ?? {});
     const { running, exit_code, ended_because } = infoOf(this.#rowOf(plan, id));
     const blocked = blocked_hosts.length > 0 ? blocked_hosts : undefined;
-    return { ...output.read(offset), running, exit_code, ended_because, blocked_hosts: blocked };
+    return { ...output.read(offset), running, exit_code, ended_because, blocked_hosts: blocked, hint };
   }
 
   write(plan: string, id: string, text: string, endsInput: boolean): void {
@@ -201,6 +204,7 @@ export class Processes implements PlanPrograms {
 const keptOutputOf = ({ output, program }: BackgroundProcess): KeptOutput => ({
   output,
   blocked_hosts: program.blockedHosts(),
+  hint: program.blockedHint(),
 });
 
 const infoOf = (row: ProcessRow): ProcessInfo => ({

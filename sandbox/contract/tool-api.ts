@@ -138,6 +138,8 @@ export interface ProcessOutput extends ProcessEnd {
   /** How many characters before `output` are no longer kept. */
   dropped?: number;
   blocked_hosts?: string[];
+  /** Why a connection of its was refused, and what to do about it. */
+  hint?: string;
 }
 
 export interface ProcessInfo extends ProcessEnd {

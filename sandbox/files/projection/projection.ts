@@ -34,6 +34,12 @@ const nodeIn = (tree: StagedTree, path: TreePath): TreeNode | undefined => {
   return node?.type === "other" ? undefined : node;
 };
 
+function isAsWritten(found: TreeNode | undefined, written: TreeNode | undefined): boolean {
+  if (found?.type !== "file" || written?.type !== "file")
+    return versionOfNode(found) === versionOfNode(written);
+  return found.size === written.size && Math.abs(found.mtime_ms - written.mtime_ms) < 1;
+}
+
 function versionOf(tree: StagedTree, path: TreePath): Version {
   const change = tree.changes.get(path);
   return change ? change.entry : versionOfNode(nodeIn(tree, path));
@@ -125,9 +131,10 @@ export abstract class Projection {
       // Noted before the file is copied, so that a change of the user's meanwhile is found next time.
       this.#noteShown(tree, path);
       this.#isExact = false;
+      const node = nodeIn(tree, path);
       try {
         // A folder of the user's that had to be made again is empty, also in an overlay.
-        if (await writeThrough(this.livePath, path, nodeIn(tree, path)))
+        if (await writeThrough(this.livePath, path, node))
           for (const name of unlessDenied(() => tree.names(path)) ?? []) written.add(childOf(path, name));
         else this.keepWatchesOn(tree, path);
       } catch (error) {
@@ -135,6 +142,7 @@ export abstract class Projection {
         failures.push(error);
       }
       await this.#noteWritten([path]);
+      if (!this.isOutdated(path)) this.#doubtUnlessAsWritten(path, node);
       await pace();
     }
     if (failures.length > 0) throw failures[0];
@@ -212,6 +220,15 @@ export abstract class Projection {
     const version = versionOf(tree, path);
     if (version === null && !tree.changes.get(path)) this.#shown.delete(path);
     else this.#shown.set(path, version);
+  }
+
+  /** A program may change a path just after an update has written it. That must not pass for the update's own work. */
+  #doubtUnlessAsWritten(path: TreePath, written: TreeNode | undefined): void {
+    const found = this.found.get(path);
+    // In an overlay, a folder may show without lying in the scratch folder.
+    if (isAsWritten(found?.node, written) || (!found && isFolder(written))) return;
+    const node = found?.node ?? written;
+    if (node) this.found.set(path, { changed_ms: Number.NaN, ...found, node, stamp: undefined });
   }
 
   async #newScan(isInUse: boolean): Promise<Scan> {

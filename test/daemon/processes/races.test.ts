@@ -44,6 +44,17 @@ describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
     expect(describeTree(workspace)).toBe(seen);
   }, 120_000);
 
+  test("what a process writes as soon as it sees a file tool's change is staged", async () => {
+    const { agent } = await begin({ a: "" });
+    const reacting = "while :; do while [ -e a ]; do :; done; echo again > a; echo wrote; done";
+    const process = await start(agent, reacting);
+    for (let round = 0; round < 8; round++) {
+      await agent.run("fs.delete", { path: "a" });
+      await outputUntil(agent, process, "wrote");
+      expect(await agent.read("a")).toBe("again\n");
+    }
+  });
+
   test("a write is staged after a failed command during which the last process ended", async () => {
     const { agent } = await begin({ a: "old\n" });
     const process = await start(agent, "cat");
