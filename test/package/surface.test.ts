@@ -22,7 +22,7 @@ test("the package has two modules, which export these names", async () => {
     "Approval AuditEvent Client ConnectOptions Job MethodName Params Plan Result Session ToolwardError connect",
   );
   expect(exportsOf("src/tool.ts")).toBe(
-    "Context DeactivateContext ExecOptions ExecResult FetchInit FetchResponse FileEntry ListOptions Listing SearchOptions SearchResult Tool ToolDescription Tools",
+    "Context DeactivateContext ExecOptions ExecResult FetchInit FetchResponse FileEntry ListOptions Listing ProcessEnd ProcessInfo ProcessOutput Processes ReadOutputOptions SearchOptions SearchResult StartOptions Tool ToolDescription Tools",
   );
   expect(Object.keys(await import("toolward/client")).sort()).toEqual(["ToolwardError", "connect"]);
   expect(Object.keys(await import("toolward/tool"))).toEqual([]);

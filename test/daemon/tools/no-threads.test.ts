@@ -51,7 +51,7 @@ test.runIf(process.platform === "linux")(
     execFileSync("prlimit", ["--pid", `${daemon.pid}`, "--nproc=1:"], user);
     // ripgrep fails to start, which proves that the limit is in force.
     const search = await agent.submit("fs.search", { pattern: "needle", path: "work" });
-    expect(search.error.message).toContain("EAGAIN");
+    expect(search.error.message).toContain("has run out of processes");
 
     expect((await agent.submit("named", { name: "aaa", text: "c" })).state).toBe("succeeded");
     await expectRefused(daemon, await agent.submit("named", { name: "b" }), "invalid_input");

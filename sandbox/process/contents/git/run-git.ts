@@ -30,7 +30,7 @@ export function gitOutside(workspace: string | undefined): RunGit {
   const user = Object.fromEntries(Object.entries(process.env).filter(([name]) => USER_VARIABLES.test(name)));
   return (args, { cwd, env, input, emptyCode }) =>
     new Promise((resolve, reject) => {
-      const { git_output_bytes: maxBuffer, git_timeout_ms: timeout } = SANDBOX_LIMITS;
+      const [maxBuffer, timeout] = [SANDBOX_LIMITS.git_output_bytes, SANDBOX_LIMITS.git_timeout_ms];
       const options = { cwd, env: { ...user, ...NO_FETCH, PATH, LC_ALL: "C", ...env }, maxBuffer, timeout };
       const child = execFile("git", args, { ...options, encoding: "buffer" }, (error, stdout, stderr) => {
         if (!error || error.code === emptyCode) return resolve(stdout);
