@@ -10,6 +10,9 @@ import { argvOf, assertMayRunPrograms, programFields, startFolder } from "./prog
 /** Makes one stream of a program's two, so that its lines keep their order. */
 const WITH_ONE_STREAM = ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh"];
 
+/** On a pipe, Python would keep its output until it ends. */
+const UNBUFFERED = { PYTHONUNBUFFERED: "1" };
+
 /** A process can write in the workspace and print its files, so using one takes those same rights. */
 function planOf(scope: AttemptScope, needed: "read" | "write"): string {
   const { job, tool } = scope;
@@ -28,7 +31,7 @@ export const processMethods = (processes: Processes): Record<string, CtxMethod> 
     async (scope, { command, env, tty, ...given }) => {
       planOf(scope, "write");
       const cwd = await startFolder(scope, given.cwd);
-      const plain = { argv: argvOf(command), cwd, env, confinement: {} };
+      const plain = { argv: argvOf(command), cwd, env: { ...UNBUFFERED, ...env }, confinement: {} };
       const spec = tty ? inTerminal(plain) : { ...plain, argv: [...WITH_ONE_STREAM, ...plain.argv] };
       scope.onFailure(() => processes.stopStartedBy(scope.job.id));
       const request = { command: [command].flat().join(" "), cwd, tty, spec };

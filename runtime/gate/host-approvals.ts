@@ -1,6 +1,7 @@
 // The approvals that add a host to a session.
 
 import { parseHostRule, type Target } from "../../sandbox/net/hosts.ts";
+import { isPackageList, PACKAGE_LISTS } from "../../sandbox/net/packages/lists.ts";
 import { AllowedHosts, entryFor, isLocalHost } from "../../sandbox/net/proxy/allowed-hosts.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Transaction } from "../store/store.ts";
@@ -13,6 +14,10 @@ import { type ApprovalTimeout, closeApproval, requestApproval } from "./approval
 const UNASSESSED = { confidence: 0, factors: { past_success: 0, familiarity: 0, risk: 0, complexity: 0 } };
 const HTTPS_PORT = 443;
 
+/** For a registry of the user's it is that manager's list, which also covers a private address and the downloads. */
+export const entryToAskFor = (target: Target): string =>
+  PACKAGE_LISTS.find((list) => new AllowedHosts([list]).covers(target)) ?? entryFor(target);
+
 /**
  * The approval that decides on this host for the plan's session: the one that waits or was denied, or else a new
  * one. Undefined if the session has no room for another.
@@ -24,7 +29,7 @@ export function askForHost(
   job: string | undefined,
   timeout_s: ApprovalTimeout,
 ): Approval | undefined {
-  const host = entryFor(target);
+  const host = entryToAskFor(target);
   const waiting = tx.approvals.pendingHosts(plan.session);
   const earlier =
     waiting.find(({ covers }) => covers === host) ?? tx.approvals.deniedHost(plan.session, host);
@@ -33,7 +38,8 @@ export function askForHost(
   if (waiting.length >= LIMITS.host_approvals || waiting.length + allowed.length >= LIMITS.list_entries)
     return undefined;
   const where = isLocalHost(target.host) ? ", which is on this machine or its private network" : "";
-  const message = `A program tried to reach ${host}${where}. If you approve, this session's programs can send it whatever they can read.`;
+  const list = isPackageList(host) ? ` It is one of the registries of ${host}.` : "";
+  const message = `A program tried to reach ${entryFor(target)}${where}.${list} If you approve, this session's programs can send it whatever they can read.`;
   const tool = `host:${host}`;
   const request = {
     kind: "host",
@@ -55,7 +61,8 @@ export function setAllowedHosts(tx: Transaction, session: string, allowed_hosts:
   const allowed = new AllowedHosts(allowed_hosts);
   for (const approval of tx.approvals.pendingHosts(session)) {
     const { host = "", port = HTTPS_PORT } = parseHostRule(approval.covers) ?? {};
-    if (allowed.covers({ host, port })) closeApproval(tx, approval, "withdrawn", "The host is now allowed.");
+    if (allowed_hosts.includes(approval.covers) || allowed.covers({ host, port }))
+      closeApproval(tx, approval, "withdrawn", "The host is now allowed.");
   }
 }
 

@@ -28,6 +28,12 @@ export interface OperationResult {
   stopped_processes: string[];
 }
 
+interface Stopping {
+  stopped: string[];
+  /** The stage is just as a person reviewed it. What the processes write as they end is then left out. */
+  isAsReviewed?: boolean;
+}
+
 /** Rollback and apply. Each is prepared, put to the gate, and then done, all under the plan's lock. */
 export class PlanOperations {
   readonly #parts: OperationParts;
@@ -39,8 +45,9 @@ export class PlanOperations {
   async request(planId: string, operation: PlanOperation, authority: Authority): Promise<OperationResult> {
     const { store, stages, runtime } = this.#parts;
     const result = await stages.lock.hold(planId, async () => {
-      const stopped_processes = await this.#stopProcessesFor(planId, operation, authority);
-      const prepared = await this.#prepareAfterStopping(planId, operation, stopped_processes);
+      const stopping = await this.#stopProcessesFor(planId, operation, authority);
+      const prepared = await this.#prepareAfterStopping(planId, operation, stopping);
+      const stopped_processes = stopping.stopped;
       return { approval: await this.#attempt(planId, operation, authority, prepared), stopped_processes };
     });
     const plan = store.plans.get(planId);
@@ -56,30 +63,31 @@ export class PlanOperations {
   }
 
   /** Background processes are stopped only for an operation that is about to be done, and not for one that asks or conflicts. */
-  async #stopProcessesFor(planId: string, operation: PlanOperation, authority: Authority): Promise<string[]> {
+  async #stopProcessesFor(planId: string, operation: PlanOperation, authority: Authority): Promise<Stopping> {
     const { store, gate, programs } = this.#parts;
-    if (!programs.hasProcesses(planId)) return [];
+    if (!programs.hasProcesses(planId)) return { stopped: [] };
     const { kind } = operation;
     // While a process writes its log, no digest holds for long. A person gets one that does only once it is stopped.
     const ignoresDigest = kind === "apply" && authority === "operator";
     const { covers, needsPerson } = await this.#prepare(planId, ignoresDigest ? { kind } : operation);
-    const asksAgain =
-      kind === "rollback" &&
-      typeof authority === "object" &&
-      store.approvals.pendingOperation(planId, kind)?.covers !== covers;
+    const approved =
+      typeof authority === "object" ? store.approvals.pendingOperation(planId, kind) : undefined;
+    const asksAgain = kind === "rollback" && typeof authority === "object" && approved?.covers !== covers;
     if (asksAgain || !gate.wouldAllow(store, store.plans.get(planId), { kind, authority, needsPerson }))
-      return [];
-    return programs.stopAllOf(planId, `the plan was to be ${kind === "apply" ? "applied" : "rolled back"}`);
+      return { stopped: [] };
+    const reason = `the plan was to be ${kind === "apply" ? "applied" : "rolled back"}`;
+    const isAsReviewed = operation.kind === "apply" && covers === (approved?.covers ?? operation.digest);
+    return { stopped: await programs.stopAllOf(planId, reason), isAsReviewed };
   }
 
   /** A refusal that comes after processes were stopped must tell of them. */
   async #prepareAfterStopping(
     planId: string,
     operation: PlanOperation,
-    stopped: string[],
+    { stopped, isAsReviewed }: Stopping,
   ): Promise<PreparedOperation> {
     try {
-      return await this.#prepare(planId, operation);
+      return await this.#prepare(planId, operation, !isAsReviewed);
     } catch (error) {
       if (stopped.length === 0 || !(error instanceof RequestError)) throw error;
       const reason = `${error.message} The plan's background processes have been stopped, and change nothing more: ${stopped.join(", ")}.`;
@@ -98,10 +106,10 @@ export class PlanOperations {
     });
   }
 
-  async #prepare(planId: string, operation: PlanOperation): Promise<PreparedOperation> {
+  async #prepare(planId: string, operation: PlanOperation, catchesUp = true): Promise<PreparedOperation> {
     const { store, stages, applier, programs } = this.#parts;
     readyPlan(store, planId);
-    await programs.catchUp(planId, true);
+    if (catchesUp) await programs.catchUp(planId, true);
     const plan = readyPlan(store, planId);
     return operation.kind === "apply"
       ? applier.prepare(plan, operation.digest)

@@ -14,6 +14,10 @@ const ADDRESS = /^http(s?):\/\/([^/]*)(\/.*)?$/;
 function read(written: string): { entry: string; fault?: undefined } | { entry?: undefined; fault: string } {
   const text = written.trim().toLowerCase();
   if (isPackageList(text)) return { entry: text };
+  if (isPackageList(`@${text}`))
+    return {
+      fault: `write @${text} for that package manager's registries, or ${text}:443 for a host of that name`,
+    };
   const [isUrl, secure, authority = text, path = "/"] = ADDRESS.exec(text) ?? [];
   const rule = parseHostRule(authority);
   if (!rule) return { fault: `expected a host (such as ${FORMS}), got ${quote(written)}` };

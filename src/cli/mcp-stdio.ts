@@ -7,6 +7,7 @@ import { connect, type Params } from "../client/index.ts";
 import { Agent, type AgentOptions } from "../mcp/agent.ts";
 import { refusalOfInexactArguments } from "../mcp/inexact-arguments.ts";
 import { serverFor } from "../mcp/server.ts";
+import { DaemonPresence } from "./daemon-presence.ts";
 import { remark } from "./output.ts";
 import { asOperator } from "./query.ts";
 
@@ -24,11 +25,16 @@ export async function serveOverStdio(
   ]);
   const made =
     "token" in session ? undefined : await asOperator((operator) => operator.call("session.create", session));
+  const daemon = new DaemonPresence();
   using client = await connect({
     token: "token" in session ? session.token : made?.token,
     reconnect_ms: Infinity,
+    onState: (state) => daemon.note(state),
   });
-  const agent = await Agent.open(client, options);
+  const agent = await Agent.open(client, {
+    ...options,
+    isDaemonThere: () => daemon.isOnlineWithin(options.wait_ms),
+  });
   // Closing standard input below ends this stream with an error, after the transport has stopped listening.
   const input = Readable.from(acceptedLines(), { objectMode: false }).on("error", () => {});
   const transport = new StdioServerTransport(input);

@@ -10,6 +10,8 @@ import { OWN_TOOLS } from "./own-tools.ts";
 import { errorResult } from "./results.ts";
 
 export interface AgentOptions {
+  /** Given where the daemon is another process. It may wait a while for the daemon to come back. */
+  isDaemonThere?(): Promise<boolean>;
   /** How long a call waits before it is answered as pending. */
   wait_ms: number;
   /** Lists only the tools of code mode. */

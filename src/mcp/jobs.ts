@@ -168,7 +168,9 @@ export class AgentJobs {
     if (state === "running") return runningResult(id, await outputSoFar(this.#api, job, this.#toolOf(tool)));
     return pendingResult(
       id,
-      state === "awaiting_approval" ? "waits for a person's approval" : `is still ${state}`,
+      state === "awaiting_approval"
+        ? "waits for a person's approval"
+        : `is still ${state}. Calls that may change files run one at a time, so an earlier one may have to end, or be cancelled, first`,
     );
   }
 

@@ -64,11 +64,14 @@ export async function outcomeOf(
   if (state !== "approved") return errorResult(`The ${kind} was ${state}${reason ? `: ${reason}` : "."}`);
   const { approvals } = await api.call("approval.list", { plan });
   const again = approvals.find((approval) => approval.kind === kind);
-  if (again)
+  if (again) {
+    const stopped = await stoppedSince(api, plan, created_at);
+    const note = stopped.length > 0 ? `. These background processes were stopped: ${stopped.join(", ")}` : "";
     return pendingResult(
       again.id,
-      "waits for approval again, because the files changed after it was asked for",
+      `waits for approval again, because the files changed after it was asked for${note}`,
     );
+  }
   return kind === "rollback"
     ? done(ROLLED_BACK)
     : errorResult(await whyNotApplied(api, plan, `${decided_at}`));

@@ -2,11 +2,15 @@ import { SdkError, Server } from "@modelcontextprotocol/server";
 import { version } from "../version.ts";
 import type { Agent } from "./agent.ts";
 import type { AbortKind, McpRequest } from "./jobs.ts";
+import { errorResult } from "./results.ts";
 
 const INSTRUCTIONS = `These tools run through Toolward, which checks each call against the user's policy and budget.
 File changes are staged: the user's files do not have them until toolward_apply is approved, and toolward_rollback undoes a mistake.
 A refusal says what to do next. A result that is pending is still running, or waits for a person: call toolward_wait or toolward_cancel, or do other work first.
 A long result comes in pages: the last line of each names the call that gives the next.`;
+
+const NO_DAEMON =
+  "Toolward's daemon is not running, so nothing was done. Ask the user to run `toolward start`, and try again.";
 
 type Lifetime = "connection" | "request";
 
@@ -47,6 +51,7 @@ export function serverFor(agent: Agent, lifetime: Lifetime): Server {
                 () => {},
               ),
     };
+    if (agent.options.isDaemonThere && !(await agent.options.isDaemonThere())) return errorResult(NO_DAEMON);
     const { result, schema } = await agent.call(params.name, params.arguments ?? {}, request);
     return server.projectCallToolResult(result, schema);
   });

@@ -1,9 +1,8 @@
 import type { Target } from "../../../sandbox/net/hosts.ts";
-import { entryFor } from "../../../sandbox/net/proxy/allowed-hosts.ts";
 import { ProxyError } from "../../../sandbox/net/proxy/proxy-error.ts";
 import { LIMITS } from "../../base/limits.ts";
 import type { ApprovalTimeout } from "../../gate/approvals.ts";
-import { askForHost } from "../../gate/host-approvals.ts";
+import { askForHost, entryToAskFor } from "../../gate/host-approvals.ts";
 import type { Policies } from "../../gate/policies.ts";
 import type { Subject } from "../../store/audit/audit-log.ts";
 import type { Store } from "../../store/store.ts";
@@ -73,7 +72,7 @@ export class HostRules {
       return `The operator has been asked to allow it (${approval.id}). Try again once that is approved, or go on without it.`;
     if (approval)
       return `The operator has denied it${approval.reason ? ` (${approval.reason})` : ""}. Go on without it.`;
-    return `Go on without it, or ask the user for \`--allow-host ${entryFor(target)}\`.`;
+    return `Go on without it, or ask the user for \`--allow-host ${entryToAskFor(target)}\`.`;
   }
 
   async #approvalFor(target: Target, job: string | undefined): Promise<Approval | undefined> {

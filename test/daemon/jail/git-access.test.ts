@@ -44,3 +44,13 @@ test("in a subfolder and in a worktree, a hidden file that git tracks does not l
     expect(await agent.shell("find . -name .env; git status --short; git diff")).toBe("");
   }
 });
+
+test("an agent that has only looked sees the user's later commit as the user does", async () => {
+  const user = await gitUser({});
+  const root = scratch({ a: "" });
+  user.sh(root, "git init -q; git add .; git commit -qm first; touch -d '1 hour ago' a");
+  const agent = await user.agentIn(root);
+  await agent.shell("git status");
+  user.sh(root, "touch b; git add b; git commit -qm second");
+  expect(await agent.shell("git status --short")).toBe("");
+});

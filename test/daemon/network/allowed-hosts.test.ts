@@ -156,6 +156,7 @@ test("--allow-host gives a session its hosts, from `session create`, `session up
   const updated = await cli(`session update ${id} --json --allow-host b.test --remove-host a.test`);
   expect(updated.json).toMatchObject({ allowed_hosts: ["@npm", "b.test"], max_cost: 2 });
   expect((await cli("session create --allow-host localhost")).stderr).toMatch(/--allow-host.*needs a port/);
+  expect((await cli("session create --allow-host npm")).stderr).toContain("write @npm");
 
   const command = `curl -s ${server.url}/cli http://a.test/`;
   const ran = await cli(

@@ -83,3 +83,13 @@ test("without @npm, the user's registry is refused", async () => {
   expect(result).toMatchObject({ exit_code: 1, blocked_hosts: [`registry.test:${registry.port}`] });
   expect(registry.connections).toBe(0);
 });
+
+test("a refused registry is asked for as @npm, and one approval lets the install through", async () => {
+  const { daemon, planIn } = await startWithRegistry("https", "registry.test");
+  const agent = await planIn(scratch(PROJECT), []);
+  expect((await agent.run("shell.exec", { command: INSTALL })).exit_code).not.toBe(0);
+  const { approvals } = await daemon.call("approval.list");
+  expect(approvals).toMatchObject([{ tool: "host:@npm" }]);
+  await daemon.call("approval.decide", { id: approvals[0].id, decision: "approve" });
+  expect(await agent.shell(INSTALL)).toBe("hello\n");
+});

@@ -1,8 +1,10 @@
 // What the operator can do while programs in a plan's jail go on running and writing.
+
+import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
 import { scriptedServer } from "../../support/mcp.ts";
-import { start } from "../../support/processes.ts";
+import { outputUntil, start } from "../../support/processes.ts";
 import { markedSleep } from "../../support/system.ts";
 import { agentIn, startInWorkspace } from "../../support/workspace.ts";
 
@@ -34,6 +36,17 @@ test("the operator's apply by a digest that a log has outrun stops the process, 
   await expect.poll(() => daemon.events({ type: "plan.apply_failed" })).toHaveLength(1);
   const applied = await daemon.call("plan.apply", { id, digest: (await diffOf(agent)).digest });
   expect(applied.state).toBe("applied");
+});
+
+test("an approved apply gives just what was approved, whatever a process writes as it is stopped", async () => {
+  const { daemon, agent, workspace } = await startInWorkspace({});
+  const process = await start(agent, "trap 'touch late; exit' TERM; echo up; sleep 600 & wait");
+  await outputUntil(agent, process, "up");
+  await agent.write("a", "1");
+  const { approval } = await agent.call("plan.apply", { id: agent.id });
+  await daemon.call("approval.decide", { id: approval, decision: "approve" });
+  expect(await daemon.call("plan.get", { id: agent.id })).toMatchObject({ state: "applied" });
+  expect(readdirSync(workspace)).toEqual(["a"]);
 });
 
 test("a rollback's approval holds while a process writes its log, but not once another job has written", async () => {

@@ -87,7 +87,13 @@ export function userSettings(request: SettingsRequest): Omit<JailContents, "home
   return {
     paths: [{ at: SYSTEM_CONFIG, source }],
     links: { "/etc/gitconfig": SYSTEM_CONFIG },
-    env: { GIT_CONFIG_SYSTEM: SYSTEM_CONFIG, ...Object.fromEntries(identity), ...signingTurnedOff() },
+    // Otherwise `git status` would stage the index, which goes out of date when the user commits.
+    env: {
+      GIT_OPTIONAL_LOCKS: "0",
+      GIT_CONFIG_SYSTEM: SYSTEM_CONFIG,
+      ...Object.fromEntries(identity),
+      ...signingTurnedOff(),
+    },
     home_files: {
       ".gitconfig": globalText,
       ...Object.fromEntries(copies.map(({ path, text }) => [path, text])),
