@@ -11,6 +11,7 @@ import { fetchMethods } from "./broker/fetch.ts";
 import { fileMethods } from "./broker/files.ts";
 import { processMethods } from "./broker/processes.ts";
 import { toolMethods } from "./broker/tools.ts";
+import { Commits } from "./commits/commits.ts";
 import type { Config } from "./config/config.ts";
 import type { Machine } from "./config/machine.ts";
 import { Breaker } from "./gate/breaker.ts";
@@ -28,8 +29,10 @@ import { InstancePool } from "./mcp-servers/instance-pool.ts";
 import { McpServers } from "./mcp-servers/mcp-servers.ts";
 import { Applier } from "./plans/apply.ts";
 import { PlanOperations } from "./plans/operations.ts";
+import { ChangeReader } from "./plans/plan-changes.ts";
 import { Stages } from "./plans/stages.ts";
 import { Transfers } from "./plans/transfers.ts";
+import { UndoFolders } from "./plans/undo-folders.ts";
 import { type Db, overwriteFailedCommit } from "./store/engine/database.ts";
 import { Store } from "./store/store.ts";
 import { ToolRuntime } from "./tool-runtime.ts";
@@ -127,8 +130,11 @@ export function openRuntime({
     newBroker: (attempt) => new Broker(brokerParts, attempt),
   });
 
-  const transfers = new Transfers(store, stages, log);
-  const applier = new Applier({ store, stages, transfers, runtime });
+  const undoFolders = new UndoFolders(home);
+  const planCommits = new Commits({ store, stages, jails, machine, config, home, log });
+  const changes = new ChangeReader({ store, stages, undoFolders, commits: planCommits });
+  const transfers = new Transfers(store, stages, undoFolders, log);
+  const applier = new Applier({ store, stages, changes, undoFolders, transfers, runtime });
   const gate = new OperationGate(policies, config.approval_timeout_s);
   const operations = new PlanOperations({ store, stages, applier, gate, runtime, programs: processes });
 
@@ -145,6 +151,7 @@ export function openRuntime({
     await transfers.recover();
     await expireUndo();
     await stages.sweep();
+    await undoFolders.removeAllBut(new Set(store.transfers.transfers().map(({ plan }) => plan)));
     mcpServers.start();
     await runtime.start();
     undoTimer = setInterval(() => expireUndo().catch((err) => log.warn({ err })), UNDO_CHECK_MS);
@@ -169,6 +176,7 @@ export function openRuntime({
     budget,
     runtime,
     stages,
+    changes,
     transfers,
     applier,
     operations,

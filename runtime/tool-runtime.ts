@@ -153,7 +153,7 @@ export class ToolRuntime implements JobControl {
     const cost = budget.chargeAttempt(tx, running, result);
     const edits = (!result.failure && result.edits) || [];
     const changed_paths = running.writes ? stages.countChanges(running.plan, edits) : undefined;
-    if (edits.length > 0) stages.record(tx, running.plan, edits);
+    if (edits.length > 0) stages.record(tx, { plan: running.plan, edits });
     const job = endOrRetry(tx, { ...running, cost: running.cost + cost }, result, changed_paths);
     if (job.state === "queued") this._enforceCapabilities(tx, job);
     else this.#reactTo(tx, job);

@@ -1,10 +1,12 @@
 import { RequestError } from "../base/errors.ts";
 import { parseOrThrow } from "../base/validation.ts";
 import { METHODS, type MethodName } from "../protocol/methods.ts";
+import { applyHandlers } from "./applies.ts";
 import { approvalHandlers } from "./approvals.ts";
 import type { Caller, Handler, Handlers } from "./caller.ts";
 import { costHandlers } from "./costs.ts";
 import { daemonHandlers } from "./daemon.ts";
+import { diffHandlers } from "./diffs.ts";
 import { eventHandlers } from "./events.ts";
 import { forwardHandlers } from "./forwards.ts";
 import { jobHandlers } from "./jobs.ts";
@@ -13,10 +15,10 @@ import { metadataHandlers } from "./metadata.ts";
 import { planHandlers } from "./plans.ts";
 import { processHandlers } from "./processes.ts";
 import { profileHandlers } from "./profiles.ts";
+import { revisionHandlers } from "./revisions.ts";
 import { secretHandlers } from "./secrets.ts";
 import type { Services } from "./services.ts";
 import { sessionHandlers } from "./sessions.ts";
-import { stageHandlers } from "./stages.ts";
 import { supervisionHandlers } from "./supervision.ts";
 import { toolHandlers } from "./tools.ts";
 import { whatIfHandlers } from "./what-if.ts";
@@ -26,7 +28,9 @@ const HANDLERS: Handlers = {
   ...toolHandlers,
   ...sessionHandlers,
   ...planHandlers,
-  ...stageHandlers,
+  ...diffHandlers,
+  ...revisionHandlers,
+  ...applyHandlers,
   ...mcpHandlers,
   ...metadataHandlers,
   ...jobHandlers,

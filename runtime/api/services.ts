@@ -9,6 +9,7 @@ import type { Processes } from "../jails/processes.ts";
 import type { McpServers } from "../mcp-servers/mcp-servers.ts";
 import type { Applier } from "../plans/apply.ts";
 import type { PlanOperations } from "../plans/operations.ts";
+import type { ChangeReader } from "../plans/plan-changes.ts";
 import type { Stages } from "../plans/stages.ts";
 import type { Transfers } from "../plans/transfers.ts";
 import type { Store } from "../store/store.ts";
@@ -28,6 +29,7 @@ export interface Services {
   budget: Budget;
   runtime: ToolRuntime;
   stages: Stages;
+  changes: ChangeReader;
   transfers: Transfers;
   applier: Applier;
   operations: PlanOperations;

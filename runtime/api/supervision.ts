@@ -25,9 +25,9 @@ export const supervisionHandlers = {
     return activitySince(store, minuteOf(since));
   },
 
-  "activity.report": async ({ store, stages }, _, { since }) => {
+  "activity.report": async ({ store, changes }, _, { since }) => {
     await updateActivity(store);
-    return reportSince(store, stages, minuteOf(since));
+    return reportSince(store, changes, minuteOf(since));
   },
 
   "running_job.list": ({ store }, _, { limit }) => {

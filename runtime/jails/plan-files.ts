@@ -289,7 +289,7 @@ export class PlanFiles {
     await draft.tree.blobs.flush();
     await store.commit((tx) => {
       const changed_paths = stages.countChanges(plan.id, edits);
-      stages.record(tx, plan.id, edits);
+      stages.record(tx, { plan: plan.id, edits });
       tx.audit.append("process.changes_staged", subjectOfPlan(plan), { context: { changed_paths } });
     });
   }

@@ -1,5 +1,3 @@
-import type { Blobs } from "../../sandbox/files/changes/blobs.ts";
-import type { FileChange } from "../../sandbox/files/changes/changes.ts";
 import { inReviewOrder, listChanges, makePatch } from "../../sandbox/files/changes/diff.ts";
 import {
   foldersAbove,
@@ -11,15 +9,11 @@ import {
 } from "../../sandbox/files/tree/paths.ts";
 import { sha256 } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { DiffView } from "../protocol/shapes.ts";
-
-export interface PlanChanges {
-  fileChanges: FileChange[];
-  blobs: Blobs;
-}
+import type { DiffView } from "../protocol/diffs.ts";
+import type { PlanChanges } from "./plan-changes.ts";
 
 /** Covers every byte and mode, also where the patch is cut or says only "binary". Times are no part of it. */
-export function digestOf(fileChanges: FileChange[]): string {
+export async function digestOf({ fileChanges }: PlanChanges): Promise<string> {
   return sha256(JSON.stringify(fileChanges, (key, value) => (key === "mtime_ms" ? undefined : value))).slice(
     0,
     32,
@@ -27,7 +21,8 @@ export function digestOf(fileChanges: FileChange[]): string {
 }
 
 /** With `within`, it shows only that file or folder. The digest always names the whole. */
-export async function diffOf({ fileChanges: all, blobs }: PlanChanges, within = ""): Promise<DiffView> {
+export async function diffOf(changes: PlanChanges, within = ""): Promise<DiffView> {
+  const { fileChanges: all, blobs } = changes;
   const folder = fromText(within).replace(/^\.(\/|$)|\/+$/g, "");
   const fileChanges = all.filter(({ path }) => isWithin(folder, path));
   const files = listChanges(fileChanges);
@@ -38,7 +33,7 @@ export async function diffOf({ fileChanges: all, blobs }: PlanChanges, within = 
     file_count: files.length,
     patch,
     truncated: truncated || files.length > LIMITS.page_rows,
-    digest: digestOf(all),
+    digest: await digestOf(changes),
   };
 }
 

@@ -1,10 +1,13 @@
 import pLimit from "p-limit";
+import type { Store } from "../store/store.ts";
 
 /** Lets one rollback, apply or undo run at a time. It is one lock for all plans, since two may share a workspace. */
 export class PlanLock {
   readonly #oneAtATime = pLimit(1);
   readonly #listeners: (() => void)[] = [];
   #plan: string | undefined;
+
+  constructor(_store: Store) {}
 
   /** No writing job of a locked plan starts. */
   holds(plan: string): boolean {

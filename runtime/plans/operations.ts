@@ -3,10 +3,11 @@ import type { Authority, OperationGate } from "../gate/operation-gate.ts";
 import type { JobControl } from "../jobs/job-control.ts";
 import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
-import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
+import { subjectOfPlan } from "../store/tables/plans.ts";
 import type { Applier } from "./apply.ts";
 import type { PlanPrograms } from "./plan-programs.ts";
 import type { PreparedOperation } from "./prepared-operation.ts";
+import { readyPlan } from "./ready-plan.ts";
 import { prepareRollback } from "./rollback.ts";
 import type { Stages } from "./stages.ts";
 
@@ -138,19 +139,4 @@ export class PlanOperations {
     if (operation.kind === "rollback") await this.#showRollback(planId);
     return undefined;
   }
-}
-
-/** Throws unless the plan is open and none of its jobs is changing its files. */
-function readyPlan(store: Store, id: string): Plan {
-  const plan = store.plans.get(id);
-  if (plan.ended_ms !== null) throw new RequestError("conflict", `The plan ${id} is ${plan.state}.`);
-  const [writing] = store.jobs.open.where(
-    (job) => job.plan === id && job.writes === 1 && job.state === "running",
-  );
-  if (writing)
-    throw new RequestError(
-      "conflict",
-      `The job ${writing.id} is still changing the plan's files. Wait for it, or cancel it.`,
-    );
-  return plan;
 }

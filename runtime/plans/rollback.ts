@@ -8,7 +8,12 @@ import type { PreparedOperation } from "./prepared-operation.ts";
 import type { Stages } from "./stages.ts";
 
 /** A rollback is one more revision, so later checkpoints still restore after it. */
-export function prepareRollback(store: Store, stages: Stages, plan: Plan, id: string): PreparedOperation {
+export async function prepareRollback(
+  store: Store,
+  stages: Stages,
+  plan: Plan,
+  id: string,
+): Promise<PreparedOperation> {
   const checkpoints = store.stages.checkpoints(plan.id);
   const checkpoint = checkpoints.find((it) => it.id === id);
   if (!checkpoint) throw new RequestError("not_found", `The plan has no checkpoint ${quote(id)}.`);
@@ -19,6 +24,7 @@ export function prepareRollback(store: Store, stages: Stages, plan: Plan, id: st
   const edits = [...editsWhere((revision) => revision > checkpoint.revision).keys()].map(
     (path): Edit => [path, then.get(path)],
   );
+  const revision = await stages.prepareRevision(plan.id, edits);
   const { job, tool } = checkpoint;
   const latest = checkpoints.at(-1) ?? checkpoint;
 
@@ -34,7 +40,7 @@ export function prepareRollback(store: Store, stages: Stages, plan: Plan, id: st
         .sort(),
     }),
     begin(tx) {
-      stages.record(tx, plan.id, edits);
+      stages.record(tx, revision);
       // The files have changed, so a call that failed is worth making again.
       tx.steps.forgetFailures(plan.id);
       tx.audit.append("plan.rolled_back", subjectOfPlan(plan), {

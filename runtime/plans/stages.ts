@@ -1,13 +1,10 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
-import { OpenedFolders } from "../../sandbox/files/apply/opened-folders.ts";
 import { Baseline } from "../../sandbox/files/changes/baseline.ts";
-import { Blobs } from "../../sandbox/files/changes/blobs.ts";
 import { type Edit, type FileChange, isSame } from "../../sandbox/files/changes/changes.ts";
-import { changesToApply } from "../../sandbox/files/changes/file-changes.ts";
 import type { PlanHistory } from "../../sandbox/files/changes/history.ts";
-import { isSeenVersion, type SeenFile, UNREAD } from "../../sandbox/files/changes/seen-files.ts";
+import { UNREAD } from "../../sandbox/files/changes/seen-files.ts";
 import { removeFolder } from "../../sandbox/files/disk/disk.ts";
 import { DiskQuota } from "../../sandbox/files/disk/disk-quota.ts";
 import { OwnerAccess } from "../../sandbox/files/disk/owner-access.ts";
@@ -15,7 +12,6 @@ import { CopyProjection } from "../../sandbox/files/projection/copy-projection.t
 import { OverlayProjection } from "../../sandbox/files/projection/overlay-projection.ts";
 import type { Projection } from "../../sandbox/files/projection/projection.ts";
 import { Stage } from "../../sandbox/files/stage.ts";
-import type { TreePath } from "../../sandbox/files/tree/paths.ts";
 import { DiskTree } from "../../sandbox/files/tree/tree.ts";
 import type { JailSpec } from "../../sandbox/process/launcher.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -27,10 +23,14 @@ import type { Profile } from "../policy/profile.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
-import type { PlanChanges } from "./diff.ts";
 import { PlanLock } from "./lock.ts";
 
 type StageSettings = Pick<Config, "stage" | "max_stage_mb"> & { home: string };
+
+export interface Revision {
+  plan: string;
+  edits: Edit[];
+}
 
 const PROJECTIONS = { overlay: OverlayProjection, copy: CopyProjection };
 export type Strategy = keyof typeof PROJECTIONS;
@@ -39,9 +39,9 @@ const HIDING = "the plan's profile has guards.hidden_paths";
 const OVERLAY_SHOWS_ALL = `${HIDING}, and an overlay shows every file of the workspace. Use \`stage: auto\` or \`stage: copy\``;
 const IN_PLACE_SHOWS_ALL = `${HIDING}, and with \`stage: none\` a program would see every file of the workspace. Use \`stage: auto\` or \`stage: copy\` in the config`;
 
-/** The stages of the open plans, and what is kept of applied ones for an undo. */
+/** The stages of the open plans. */
 export class Stages {
-  readonly lock = new PlanLock();
+  readonly lock: PlanLock;
   readonly ownerAccess: OwnerAccess;
   readonly #store: Store;
   readonly #machine: Machine;
@@ -53,6 +53,7 @@ export class Stages {
   });
 
   constructor(store: Store, machine: Machine, settings: StageSettings) {
+    this.lock = new PlanLock(store);
     this.#store = store;
     this.#machine = machine;
     this.#settings = settings;
@@ -67,7 +68,7 @@ export class Stages {
     if (!stage) {
       const { home, max_stage_mb } = this.#settings;
       stage = new Stage(this.#treeOf(plan, workspace), {
-        folder: this.#folder("stages", id),
+        folder: this.#folder(id),
         ownerAccess: this.ownerAccess,
         disk: home,
         max_stage_mb,
@@ -76,6 +77,11 @@ export class Stages {
       this.#open.set(id, stage);
     }
     return stage;
+  }
+
+  /** The user's own files, as far as the plan may see them. */
+  workspaceOf(plan: Plan): DiskTree | undefined {
+    return plan.workspace === null ? undefined : this.#treeOf(plan, plan.workspace);
   }
 
   /** A plan without a workspace stages nothing, but its programs have a /tmp. */
@@ -90,7 +96,7 @@ export class Stages {
     const writesInPlace = this.#settings.stage === "none";
     if (writesInPlace && this.#hidesFiles(plan)) throw new Error(IN_PLACE_SHOWS_ALL);
     const hidden = this.of(plan)?.tree.hidden;
-    return { folder: this.#folder("stages", id), workspace: workspace ?? undefined, hidden, writesInPlace };
+    return { folder: this.#folder(id), workspace: workspace ?? undefined, hidden, writesInPlace };
   }
 
   /** How the plan's programs can be shown its files now. */
@@ -108,7 +114,7 @@ export class Stages {
 
   async newProjection(plan: Plan): Promise<{ projection: Projection; strategy: Strategy }> {
     const strategy = await this.strategyFor(plan);
-    const projections = Stage.projectionsIn(this.#folder("stages", plan.id));
+    const projections = Stage.projectionsIn(this.#folder(plan.id));
     mkdirSync(projections, { recursive: true });
     return {
       projection: new PROJECTIONS[strategy](mkdtempSync(join(projections, `${strategy}-`))),
@@ -143,36 +149,14 @@ export class Stages {
     };
   }
 
-  /** An applied file counts as read, unless the plan only edited around a change of the user's that the agent never read. */
-  seenAfterApply(plan: Plan, applied: FileChange[]): [TreePath, SeenFile][] {
-    const stage = this.of(plan);
-    return applied.map(({ path, to }) => {
-      if (to?.type !== "file") return [path, null];
-      const staged = stage?.tree.changes.get(path);
-      if (staged?.unread !== "kept") return [path, { file: to }];
-      const seen = this.#store.seenFiles.find(plan.id, path);
-      return [path, seen !== undefined && isSeenVersion(seen, staged.base) ? { file: to } : UNREAD];
-    });
-  }
-
-  undoBlobs(plan: string): Blobs {
-    return new Blobs(this.#folder("undo", plan));
-  }
-
-  openedFolders(plan: string): OpenedFolders {
-    return new OpenedFolders(join(this.#folder("undo", plan), "opened-folders.json"));
-  }
-
   /** Whether jobs change the workspace itself. A plan that has staged something goes on staging, whatever the config says by now. */
   isInPlace(stage: Stage): boolean {
     return this.#settings.stage === "none" && stage.tree.changes.isEmpty;
   }
 
-  /** What an apply would do or, for an applied plan, did. */
-  changesOf(plan: Plan): PlanChanges {
-    const stage = plan.ended_ms === null ? this.of(plan) : undefined;
-    if (stage) return { fileChanges: changesToApply(stage.tree.changes), blobs: stage.tree.blobs };
-    return { fileChanges: this.#store.stages.transferChanges(plan.id) ?? [], blobs: this.undoBlobs(plan.id) };
+  /** What one job changed, whatever has happened to those files since. Undefined if it changed nothing. */
+  async changesOfJob(plan: Plan, job: string): Promise<FileChange[] | undefined> {
+    throw new Error(`not built yet: ${plan.id} ${job}`);
   }
 
   /** Called as a writing job starts. A checkpoint is only a revision's number, since edits are never removed. */
@@ -202,8 +186,13 @@ export class Stages {
     }).length;
   }
 
+  /** Makes edits ready to be recorded in one quick commit. Nothing else may change the stage until then. */
+  async prepareRevision(plan: string, edits: Edit[]): Promise<Revision> {
+    return { plan, edits };
+  }
+
   /** Adds edits to the plan's stage, as its next revision. The file contents that they name must be on disk. */
-  record(tx: Transaction, planId: string, edits: Edit[]): void {
+  record(tx: Transaction, { plan: planId, edits }: Revision): void {
     const plan = tx.plans.get(planId);
     const stage = edits.length > 0 && plan.ended_ms === null ? this.of(plan) : undefined;
     if (!stage) return;
@@ -219,29 +208,21 @@ export class Stages {
     await this.lock.released(plan);
     this.#open.delete(plan);
     this.#starts.delete(plan);
-    const folder = this.#folder("stages", plan);
+    const folder = this.#folder(plan);
     if (existsSync(folder)) await removeFolder(folder);
-  }
-
-  removeUndo(plan: string): Promise<void> {
-    return removeFolder(this.#folder("undo", plan));
   }
 
   /** At start: removes whatever a crash kept from being removed. */
   async sweep(): Promise<void> {
     const store = this.#store;
-    const plansIn = (kind: "stages" | "undo"): string[] =>
-      existsSync(this.#folder(kind, "")) ? readdirSync(this.#folder(kind, "")) : [];
-    for (const plan of plansIn("stages")) {
-      const folder = this.#folder("stages", plan);
+    for (const plan of existsSync(this.#folder("")) ? readdirSync(this.#folder("")) : []) {
+      const folder = this.#folder(plan);
       await removeFolder(store.plans.find(plan)?.ended_ms === null ? Stage.projectionsIn(folder) : folder);
     }
     for (const job of store.jobs.open.where(({ state, writes }) => state === "running" && writes === 1)) {
       const plan = store.plans.get(job.plan);
       if (plan.ended_ms === null) await this.of(plan)?.removeUnusedBlobs();
     }
-    const undoable = new Set(store.stages.transfers().map(({ plan }) => plan));
-    for (const plan of plansIn("undo")) if (!undoable.has(plan)) await this.removeUndo(plan);
   }
 
   /** The workspace, without what the plan's frozen profile hides. */
@@ -254,7 +235,7 @@ export class Stages {
     return this.of(plan)?.tree.hidden.hasRules ?? false;
   }
 
-  #folder(kind: "stages" | "undo", plan: string): string {
-    return join(this.#settings.home, kind, plan);
+  #folder(plan: string): string {
+    return join(this.#settings.home, "stages", plan);
   }
 }

@@ -8,6 +8,7 @@ import { messageOf, RequestError } from "../base/errors.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import type { Stages } from "./stages.ts";
+import type { UndoFolders } from "./undo-folders.ts";
 
 type Direction = "apply" | "undo";
 
@@ -31,9 +32,11 @@ export class Transfers {
   readonly unrestored = new Map<string, string>();
   readonly #store: Store;
   readonly #stages: Stages;
+  readonly #undoFolders: UndoFolders;
   readonly #log: Logger;
 
-  constructor(store: Store, stages: Stages, log: Logger) {
+  constructor(store: Store, stages: Stages, undoFolders: UndoFolders, log: Logger) {
+    this.#undoFolders = undoFolders;
     this.#store = store;
     this.#stages = stages;
     this.#log = log;
@@ -94,11 +97,11 @@ export class Transfers {
 
   /** Takes back a transfer that was cut off or, with `giveUp`, accepts the files as they are. The caller holds the lock. */
   async restore(id: string, giveUp = false): Promise<void> {
-    const { plans, stages } = this.#store;
-    const state = stages.transfers().find((transfer) => transfer.plan === id)?.state ?? "applied";
+    const { plans, transfers } = this.#store;
+    const state = transfers.transfers().find((transfer) => transfer.plan === id)?.state ?? "applied";
     if (state === "applied") throw new RequestError("conflict", `The plan ${id} has no files to restore.`);
     const direction = state === "applying" ? "apply" : "undo";
-    const transfer = this.#transferOf(plans.get(id), stages.transferChanges(id) ?? [], direction);
+    const transfer = this.#transferOf(plans.get(id), transfers.transferChanges(id) ?? [], direction);
     const left = giveUp ? "" : await this.#takeBack(transfer);
     const reason = giveUp
       ? `The ${direction} was cut off, and the operator has chosen to leave the files as they are.`
@@ -109,7 +112,7 @@ export class Transfers {
   /** At start. A restore that fails has told the operator, and does not keep the daemon from other work. */
   async recover(): Promise<void> {
     this.#stages.ownerAccess.relock();
-    for (const { plan, state } of this.#store.stages.transfers())
+    for (const { plan, state } of this.#store.transfers.transfers())
       if (state !== "applied") await this.restore(plan).catch(() => {});
   }
 
@@ -134,10 +137,10 @@ export class Transfers {
     const stages = this.#stages;
     const files = new Transfer(direction === "apply" ? fileChanges : reversed(fileChanges), {
       root: plan.workspace ?? "",
-      blobs: stages.undoBlobs(plan.id),
+      blobs: this.#undoFolders.blobs(plan.id),
       ownerAccess: stages.ownerAccess,
       tag: plan.id,
-      opened: stages.openedFolders(plan.id),
+      opened: this.#undoFolders.openedFolders(plan.id),
     });
     return { plan, direction, fileChanges, files };
   }
@@ -163,13 +166,13 @@ export class Transfers {
 
   async #recordFailure({ plan, direction }: PlanTransfer, reason: string, left: string): Promise<void> {
     await this.#store.commitEventually((tx) => {
-      tx.stages.setTransfer(plan.id, direction === "undo" ? "applied" : undefined);
+      tx.transfers.setTransfer(plan.id, direction === "undo" ? "applied" : undefined);
       tx.audit.append(`plan.${direction}_failed`, subjectOfPlan(plan), { reason });
       if (left) tx.audit.append("plan.files_left", subjectOfPlan(plan), { result: "warning", reason });
     });
     if (left) this.#log.warn({ plan: plan.id }, reason);
     this.unrestored.delete(plan.id);
-    if (direction === "apply") await this.#stages.removeUndo(plan.id);
+    if (direction === "apply") await this.#undoFolders.remove(plan.id);
   }
 }
 

@@ -73,6 +73,7 @@ const DEFINITIONS = {
   "plan.rollback_admitted": { meaning: "The gate allowed a rollback.", context: OPERATION },
   "plan.rollback_denied": { meaning: "The gate refused a rollback.", context: "tool code", countsAs: "refusal" },
   "plan.rolled_back": { meaning: "The stage went back to a checkpoint.", context: "checkpoint job paths", countsAs: "plan activity" },
+  "plan.merged": { meaning: "The user's newer versions of the plan's files were merged into the stage.", context: "checkpoint paths unresolved", countsAs: "plan activity" },
   "plan.apply_admitted": { meaning: "The gate allowed an apply.", context: OPERATION },
   "plan.apply_denied": { meaning: "The gate refused an apply.", context: "tool code", countsAs: "refusal" },
   "plan.apply_failed": { meaning: "An apply met a conflict or an error, or was cut off." },

@@ -6,9 +6,12 @@ import { count, name, note, usd } from "../base/validation.ts";
 import { allowedHosts } from "../policy/allowed-hosts.ts";
 import { guardrailsSchema } from "../policy/guardrails.ts";
 import { automationProfileSchema, profileName, safetyProfileSchema } from "../policy/profile.ts";
+import { APPLY_METHODS } from "./applies.ts";
+import { DIFF_METHODS } from "./diffs.ts";
 import { metadataSchema } from "./metadata.ts";
 import { anyone, limit, next_cursor, operator, paging } from "./method.ts";
 import { hostList, secretName, secretValue } from "./network-grants.ts";
+import { REVISION_METHODS } from "./revisions.ts";
 import * as shape from "./shapes.ts";
 import { SUPERVISION_METHODS } from "./supervision.ts";
 
@@ -16,10 +19,6 @@ const id = name;
 const wait_ms = z.number().min(0).max(LIMITS.wait_ms).optional();
 const input = z.unknown().default({});
 const pruned_through = z.number().optional().describe("The last of these events that a prune has removed.");
-const parkable = shape.plan.extend({
-  approval: id.optional(),
-  stopped_processes: z.array(id).optional().describe("The background processes that were stopped first."),
-});
 const port = z.int().min(1).max(65_535);
 const verdict = { decision: z.enum(["approve", "deny"]), reason: note.optional() };
 const secret = z.object({ name, hosts: z.array(z.string()), set_at: z.string() });
@@ -126,32 +125,9 @@ export const METHODS = {
   ),
   "plan.cancel": operator("The same, recorded as the operator's stop.", { id }, shape.plan),
   "plan.discard": anyone("The same, recorded as a rejection of its changes.", { id }, shape.plan),
-  "plan.diff": anyone(
-    "What an apply would change or, for an applied plan, did. With `path`: only in that file or folder.",
-    { id, path: z.string().max(LIMITS.path_bytes).optional() },
-    shape.diff,
-  ),
-  "plan.checkpoints": anyone(
-    "The state before each writing job, oldest first.",
-    { id },
-    z.object({ checkpoints: z.array(z.object({ id, job: id, tool: z.string(), created_at: z.string() })) }),
-  ),
-  "plan.rollback": anyone(
-    "Restores the stage to a checkpoint. An agent's call may park.",
-    { id, checkpoint: id },
-    parkable,
-  ),
-  "plan.apply": anyone(
-    "Puts the plan's changes into the workspace, and ends it. An agent's call may park. With `digest`: only those changes.",
-    { id, digest: name.optional() },
-    parkable,
-  ),
-  "plan.undo": operator("Takes an applied plan's changes out of the workspace again.", { id }, shape.plan),
-  "plan.restore": operator(
-    "Tries again to take back an apply or undo that was cut off. With `give_up`, leaves the files as they are.",
-    { id, give_up: z.boolean().default(false) },
-    shape.plan,
-  ),
+  ...DIFF_METHODS,
+  ...REVISION_METHODS,
+  ...APPLY_METHODS,
   "plan.pause": operator(
     "Starts no more of the plan's jobs. They queue, and running ones finish.",
     { id },

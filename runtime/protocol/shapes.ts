@@ -59,27 +59,10 @@ export const plan = z.object({
   ended_at: time.nullable(),
 });
 
-export const diff = z.object({
-  files: z.array(
-    z.object({
-      path: z.string(),
-      change: z.enum(["added", "modified", "deleted"]),
-      changed_by_user: z
-        .literal(true)
-        .optional()
-        .describe("The user has changed it, the agent has not read that change, and an apply may drop it."),
-      conflict: z
-        .literal(true)
-        .optional()
-        .describe(
-          "Only from `plan.diff`: the user has since changed it or its folder, so an apply would be refused.",
-        ),
-    }),
-  ),
-  file_count: tally,
-  patch: z.string(),
-  truncated: z.boolean().describe("The patch or the list of files is cut short."),
-  digest: z.string().describe("Names these exact changes."),
+/** The answer to an operation that may wait for an approval. */
+export const parkable = plan.extend({
+  approval: id.optional(),
+  stopped_processes: z.array(id).optional().describe("The background processes that were stopped first."),
 });
 
 export const job = z.object({
@@ -237,5 +220,4 @@ export type StatusView = z.infer<typeof status>;
 export type AutomationProfileView = z.infer<typeof automationProfile>;
 export type SafetyProfileView = z.infer<typeof safetyProfile>;
 export type DecisionView = z.infer<typeof decision>;
-export type DiffView = z.infer<typeof diff>;
 export type McpServerView = z.infer<typeof mcpServer>;

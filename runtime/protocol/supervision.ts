@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { name, note } from "../base/validation.ts";
+import { diff } from "./diffs.ts";
 import { next_cursor, operator, paging } from "./method.ts";
 import * as shape from "./shapes.ts";
 
@@ -30,7 +31,7 @@ const waitingCalls = z.array(z.object({ id: text, tool: text, plan: text, at: te
 const report = z.object({
   ...totals,
   tools: z.array(z.object({ tool: text, ...work })),
-  plans: z.array(planHeading.extend({ ...work, files: shape.diff.shape.files })),
+  plans: z.array(planHeading.extend({ ...work, files: diff.shape.files })),
   plan_count: number,
   warnings: z.array(z.object({ type: text, rule: text, plan: text, count: number, reason: text.optional() })),
   waiting: z.object({

@@ -1,7 +1,7 @@
 import { pacer } from "../../sandbox/base/pacer.ts";
 import { listChanges } from "../../sandbox/files/changes/diff.ts";
 import { isoTime } from "../base/time.ts";
-import type { Stages } from "../plans/stages.ts";
+import type { ChangeReader } from "../plans/plan-changes.ts";
 import type { ReportView } from "../protocol/supervision.ts";
 import type { Store } from "../store/store.ts";
 import { activitySince, LISTED, totalsView } from "./activity.ts";
@@ -9,7 +9,11 @@ import { activitySince, LISTED, totalsView } from "./activity.ts";
 const LISTED_FILES = 20;
 
 /** What was done, changed, spent and refused since then, and all that waits now, however old. */
-export async function reportSince(store: Store, stages: Stages, since_ms: number): Promise<ReportView> {
+export async function reportSince(
+  store: Store,
+  changes: ChangeReader,
+  since_ms: number,
+): Promise<ReportView> {
   const { activity, approvals, jobs, plans, sessions } = store;
   const heading = (id: string) => {
     const { session, state, changed_files } = plans.get(id);
@@ -51,7 +55,7 @@ export async function reportSince(store: Store, stages: Stages, since_ms: number
   }
   const pace = pacer();
   for (const plan of report.plans.filter(({ changed_files }) => changed_files > 0)) {
-    plan.files = listChanges(stages.changesOf(plans.get(plan.id)).fileChanges).slice(0, LISTED_FILES);
+    plan.files = listChanges((await changes.of(plans.get(plan.id))).fileChanges).slice(0, LISTED_FILES);
     await pace();
   }
   return report;

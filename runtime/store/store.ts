@@ -18,6 +18,7 @@ import { SpendTable } from "./tables/spend.ts";
 import { StageTable } from "./tables/stages.ts";
 import { StepTable } from "./tables/steps.ts";
 import { TrackRecords } from "./tables/track-records.ts";
+import { TransferTable } from "./tables/transfers.ts";
 
 /** All that the daemon remembers. Tables are read at any time, and written inside `commit`. */
 export class Store extends Committer {
@@ -27,6 +28,7 @@ export class Store extends Committer {
   readonly jobs = new JobTable(this);
   readonly steps = new StepTable(this);
   readonly stages = new StageTable(this);
+  readonly transfers = new TransferTable(this);
   readonly seenFiles = new SeenFileTable(this);
   readonly processes = new ProcessTable(this);
   readonly pins = new PinTable(this);

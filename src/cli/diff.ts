@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import type { DiffView } from "../../runtime/protocol/shapes.ts";
+import type { DiffView } from "../../runtime/protocol/diffs.ts";
 import { visibleLine, visibleText } from "../text/visible.ts";
 
 /** The list of files, then the patch. */

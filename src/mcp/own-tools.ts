@@ -1,60 +1,13 @@
 // The `toolward_*` tools, with which an agent inspects, rolls back, applies and discards its own plan.
-import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
-import { z } from "zod";
-import { count, name, parseOrThrow } from "../../runtime/base/validation.ts";
-import type { PlanView } from "../../runtime/protocol/shapes.ts";
-import type { SessionApi } from "./api.ts";
-import type { AgentJobs, McpRequest } from "./jobs.ts";
-import { fits, pageOf, shortened } from "./pages.ts";
+import { count, name } from "../../runtime/base/validation.ts";
+import { DIFF_TOOL } from "./diff-tool.ts";
+import { type OwnTool, own } from "./own-tool.ts";
+import { fits, shortened } from "./pages.ts";
 import { APPLIED, doneResult, outcomeOf, ROLLED_BACK, stoppedSince } from "./plan-outcome.ts";
 import { errorResult, textResult } from "./results.ts";
 
-/** What these tools use of the agent that calls them. */
-interface CallingAgent {
-  api: SessionApi;
-  jobs: AgentJobs;
-  plan(): Promise<PlanView>;
-}
-
-interface OwnTool {
-  definition: Omit<Tool, "name">;
-  run(agent: CallingAgent, input: unknown, request: McpRequest): Promise<CallToolResult>;
-}
-
-function own<Shape extends z.ZodRawShape>(
-  about: { description: string; readOnly: boolean; input: Shape },
-  run: (
-    agent: CallingAgent,
-    input: z.output<z.ZodObject<Shape>>,
-    request: McpRequest,
-  ) => Promise<CallToolResult>,
-): OwnTool {
-  const schema = z.strictObject(about.input);
-  const { $schema: _, ...inputSchema } = z.toJSONSchema(schema, { io: "input" });
-  return {
-    definition: {
-      description: about.description,
-      inputSchema: inputSchema as Tool["inputSchema"],
-      annotations: { readOnlyHint: about.readOnly, openWorldHint: false },
-    },
-    run: (agent, input, request) => run(agent, parseOrThrow(schema, input), request),
-  };
-}
-
 const RECENT_CHECKPOINTS = 50;
 const DISCARDED = "The plan has ended. Further work goes into a new plan.";
-
-/** The marks that a file can have in a diff, each with what the agent can do about it. */
-const MARKS = [
-  [
-    "conflict",
-    "The user has changed the file or its folder since you did, so an apply would be refused. Use toolward_rollback to go back to before your change, read the file again and redo the change.",
-  ],
-  [
-    "changed_by_user",
-    "The user has changed the file, and your version may drop that change, which you have not read. Use toolward_rollback, read the file and redo your change, or else only a person can let the apply through.",
-  ],
-] as const;
 
 export const OWN_TOOLS = new Map<string, OwnTool>(
   Object.entries({
@@ -91,42 +44,7 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
       },
     ),
 
-    toolward_diff: own(
-      {
-        description: "Shows your staged changes, which the user's files do not have until they are applied.",
-        readOnly: true,
-        input: {
-          path: z.string().optional().describe("Only this file or folder."),
-          offset: count.default(0),
-          digest: name.optional().describe("Given by the page before."),
-        },
-      },
-      async (agent, { path, offset, digest: expected }) => {
-        const { id } = await agent.plan();
-        const { files, patch, truncated, digest } = await agent.api.call("plan.diff", { id, path });
-        if (expected !== undefined && expected !== digest)
-          return errorResult(
-            "The staged files have changed since the first page. Call toolward_diff afresh.",
-          );
-        if (files.length === 0)
-          return textResult(path ? `Nothing is staged in ${path}.` : "Nothing is staged.");
-        const text = [
-          ...MARKS.filter(([mark]) => files.some((file) => file[mark])).map(
-            ([mark, help]) => `[${mark}]: ${help}`,
-          ),
-          ...files.map((file) =>
-            [file.change, file.path, ...MARKS.flatMap(([mark]) => (file[mark] ? `[${mark}]` : []))].join(" "),
-          ),
-          "",
-          patch,
-          truncated ? "[The rest is too large to show. Call toolward_diff with a path to see a part.]" : "",
-        ].join("\n");
-        return pageOf(text, offset, {
-          callAt: (at) => ({ tool: "toolward_diff", input: { path, offset: at, digest } }),
-          show: textResult,
-        });
-      },
-    ),
+    toolward_diff: DIFF_TOOL,
 
     toolward_rollback: own(
       {

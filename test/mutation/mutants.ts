@@ -164,7 +164,7 @@ const BY_FILE = {
     ["paused agent cannot apply", "pausedApply", "store.settings.isPaused"],
     ["paused plan cannot apply", "pausedApply", 'plan.state === "paused"'],
   ],
-  "runtime/plans/operations.ts": [
+  "runtime/plans/ready-plan.ts": [
     ["no apply under a write", "pausedApply", "if (writing)", "if (false)"],
     ["ended plan cannot apply", "pausedApply", "if (plan.ended_ms !== null) throw", "if (false) throw"],
   ],

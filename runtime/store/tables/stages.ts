@@ -1,5 +1,5 @@
 import type { Statement } from "better-sqlite3";
-import type { Edit, FileChange, StagedChange } from "../../../sandbox/files/changes/changes.ts";
+import type { Edit, StagedChange } from "../../../sandbox/files/changes/changes.ts";
 import type { Committer } from "../engine/committer.ts";
 import { insertInto } from "../engine/sql.ts";
 
@@ -12,14 +12,6 @@ export interface Checkpoint {
   created_ms: number;
 }
 
-export type TransferState = "applying" | "applied" | "undoing";
-
-export interface TransferRow {
-  plan: string;
-  state: TransferState;
-  applied_ms: number;
-}
-
 export class StageTable {
   readonly #committer: Committer;
   readonly #addEdits: Statement;
@@ -28,11 +20,6 @@ export class StageTable {
   readonly #addCheckpoint: Statement;
   readonly #checkpoints: Statement<[string], Checkpoint>;
   readonly #forget: Statement[];
-  readonly #addTransfer: Statement;
-  readonly #setTransfer: Statement;
-  readonly #dropTransfer: Statement;
-  readonly #transfers: Statement<[], TransferRow>;
-  readonly #changes: Statement<[string], string>;
 
   constructor(committer: Committer) {
     const { db } = committer;
@@ -45,11 +32,6 @@ export class StageTable {
     this.#forget = ["stage_edits", "checkpoints"].map((table) =>
       db.prepare(`DELETE FROM ${table} WHERE plan = ?`),
     );
-    this.#addTransfer = db.prepare("INSERT INTO transfers VALUES (?, 'applying', ?, ?)");
-    this.#setTransfer = db.prepare("UPDATE transfers SET state = ? WHERE plan = ?");
-    this.#dropTransfer = db.prepare("DELETE FROM transfers WHERE plan = ?");
-    this.#transfers = db.prepare("SELECT plan, state, applied_ms FROM transfers");
-    this.#changes = db.prepare<[string], string>("SELECT steps FROM transfers WHERE plan = ?").pluck();
   }
 
   addEdits(plan: string, revision: number, edits: Edit[]): void {
@@ -79,24 +61,5 @@ export class StageTable {
 
   forget(plan: string): void {
     for (const statement of this.#forget) this.#committer.write(statement, plan);
-  }
-
-  beginApply(plan: string, changes: FileChange[]): void {
-    this.#committer.write(this.#addTransfer, plan, Date.now(), JSON.stringify(changes));
-  }
-
-  /** Without a state, the transfer is forgotten. */
-  setTransfer(plan: string, state?: TransferState): void {
-    if (state) this.#committer.write(this.#setTransfer, state, plan);
-    else this.#committer.write(this.#dropTransfer, plan);
-  }
-
-  transfers(): TransferRow[] {
-    return this.#transfers.all();
-  }
-
-  transferChanges(plan: string): FileChange[] | undefined {
-    const changes = this.#changes.get(plan);
-    return changes === undefined ? undefined : (JSON.parse(changes) as FileChange[]);
   }
 }

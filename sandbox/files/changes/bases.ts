@@ -62,6 +62,11 @@ export class BaseVersions {
   }
 
   async of(write: PendingWrite): Promise<BaseVersion> {
+    const version = await this.#versionOf(write);
+    return write.staged?.got_markers ? { ...version, got_markers: true } : version;
+  }
+
+  async #versionOf(write: PendingWrite): Promise<BaseVersion> {
     const { path, entry, writer, staged } = write;
     const { base, raced, unread } = staged ?? (await this.#firstBase(write));
     if (isSame(base, entry)) return { base };

@@ -3,7 +3,18 @@ import { nameOf, parentOf, type TreePath } from "../tree/paths.ts";
 
 /** What is at a path; null for nothing. A file's bytes are in the stage's blobs, under their hash. */
 export type Entry =
-  | { type: "file"; mode: number; size: number; mtime_ms: number; hash: string }
+  | {
+      type: "file";
+      mode: number;
+      size: number;
+      mtime_ms: number;
+      hash: string;
+      /**
+       * Only in the base of a deleted file: its bytes are still in the workspace, and in no blob.
+       * With "by stamp" they were not even read, and `hash` is made of the file's inode, size and times.
+       */
+      uncopied?: "by hash" | "by stamp";
+    }
   | { type: "directory"; mode: number }
   | { type: "symlink"; target: string }
   | null;
@@ -23,6 +34,8 @@ export interface StagedChange {
    * `entry` has kept that edit, or may have dropped it.
    */
   unread?: "kept" | "at risk";
+  /** A merge has put conflict markers in the file. A later write may have taken them out. */
+  got_markers?: true;
 }
 
 /** An update to a stage. With an undefined change, the path shows the user's file again. */
@@ -36,6 +49,7 @@ export interface FileChange {
   raced?: true;
   /** It may overwrite an edit of the user's that the agent has not read. */
   changed_by_user?: true;
+  got_markers?: true;
 }
 
 /** Whether two entries are equal. Times do not count, so a file that was only touched is the same. */
@@ -128,8 +142,15 @@ export class ChangeSet {
   fileChanges(): FileChange[] {
     const changed = [...this.all()].filter(([, { base, entry }]) => !isSame(base, entry));
     return changed
-      .map(([path, { base, entry, raced, unread }]): FileChange => {
-        return { path, from: base, to: entry, raced, changed_by_user: unread === "at risk" || undefined };
+      .map(([path, { base, entry, raced, unread, got_markers }]): FileChange => {
+        return {
+          path,
+          from: base,
+          to: entry,
+          raced,
+          changed_by_user: unread === "at risk" || undefined,
+          got_markers,
+        };
       })
       .sort(byPath);
   }

@@ -6,7 +6,7 @@ import { type ChangeSet, type FileChange, isUnderGit } from "./changes.ts";
 const TICK_MS = 0.004;
 
 /** What an apply would do. Nothing under `.git` is touched, so a folder that holds a repository stays. */
-export function changesToApply(staged: ChangeSet): FileChange[] {
+export async function changesToApply(staged: ChangeSet): Promise<FileChange[]> {
   const changes = staged.fileChanges();
   const repositories = changes.filter(
     ({ path, from }) => from && isUnderGit(path) && !isUnderGit(parentOf(path)),

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { RequestError } from "../../../runtime/base/errors.ts";
-import type { DiffView } from "../../../runtime/protocol/shapes.ts";
+import type { DiffView } from "../../../runtime/protocol/diffs.ts";
 import type { Approval, Client, Params } from "../../client/index.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { paged } from "../arguments.ts";

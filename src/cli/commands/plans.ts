@@ -4,7 +4,9 @@ import { paged, portNumber, wholeNumber } from "../arguments.ts";
 import { withDocument } from "../from-file.ts";
 import { type Cells, details, money, moreHint, printJson, remark, table, when } from "../output.ts";
 import { ask, asOperator, type JsonFlag, query } from "../query.ts";
-import { addStageCommands } from "./stages.ts";
+import { addApplyCommands } from "./applies.ts";
+import { addDiffCommand } from "./diffs.ts";
+import { addRevisionCommands } from "./revisions.ts";
 
 const COLUMNS: Cells<Plan> = {
   id: (it) => it.id,
@@ -75,7 +77,9 @@ export function addPlanCommands(program: Command): void {
     );
   }
 
-  addStageCommands(group);
+  addDiffCommand(group);
+  addRevisionCommands(group);
+  addApplyCommands(group);
 
   query(group, "forward <id>", "print a loopback address that leads to a server in the plan's jail")
     .argument("<port>", "the server's port in the jail", portNumber)

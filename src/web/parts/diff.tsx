@@ -1,5 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
-import type { DiffView } from "../../../runtime/protocol/shapes.ts";
+import type { DiffView } from "../../../runtime/protocol/diffs.ts";
 import { formatCount, number } from "../format.ts";
 import { type PatchLine, parsePatch } from "../patch.ts";
 import { Badge, Empty, More } from "./basics.tsx";

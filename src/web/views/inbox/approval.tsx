@@ -1,4 +1,5 @@
-import type { ApprovalView, DiffView } from "../../../../runtime/protocol/shapes.ts";
+import type { DiffView } from "../../../../runtime/protocol/diffs.ts";
+import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import { clock, money } from "../../format.ts";
 import { Facts, PlanLink } from "../../parts/basics.tsx";
 import { Diff } from "../../parts/diff.tsx";

@@ -1,6 +1,7 @@
 import { CircleCheck } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { ApprovalView, DiffView } from "../../../../runtime/protocol/shapes.ts";
+import type { DiffView } from "../../../../runtime/protocol/diffs.ts";
+import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import { clock, formatCount, money } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Heading, Loaded } from "../../parts/basics.tsx";

@@ -1,4 +1,5 @@
-import type { DiffView, PlanView as Plan } from "../../../../runtime/protocol/shapes.ts";
+import type { DiffView } from "../../../../runtime/protocol/diffs.ts";
+import type { PlanView as Plan } from "../../../../runtime/protocol/shapes.ts";
 import { clock, formatCount, number } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Action, Badge, Facts, Heading, Loaded, Spend, Tabs } from "../../parts/basics.tsx";

@@ -1,0 +1,30 @@
+import type { Plan } from "../store/tables/plans.ts";
+
+/** A branch that an apply makes in the user's repository. */
+export interface PlanBranch {
+  /** Without `refs/heads/`. */
+  name: string;
+  /** The id of the commit that it points to. */
+  tip: string;
+  /** Its commits that the repository did not have, newest first. A long list is cut. */
+  commits: { id: string; subject: string }[];
+  commit_count: number;
+}
+
+/** What an apply needs of git. That runs in a jail, which lies above plans and cannot be imported. */
+export interface PlanCommits {
+  /** The branches that a plain apply of this open plan would make. It changes nothing. */
+  branchesOf(plan: Plan): Promise<PlanBranch[]>;
+  /**
+   * The branch that holds the plan's commits, and one more for what it left uncommitted. It changes nothing of the
+   * user's. Throws a RequestError if the name is invalid or taken, or the workspace is in no repository.
+   */
+  asOneBranch(plan: Plan, name: string): Promise<PlanBranch>;
+  /** Copies the objects into the user's repository, and makes all of these branches or none. */
+  create(plan: Plan, branches: PlanBranch[]): Promise<void>;
+  /**
+   * Removes those that are still at their tips and not checked out, and gives the names of the others that exist.
+   * It needs no stage, and is safe to repeat, also after a crash in `create`.
+   */
+  remove(plan: Plan, branches: PlanBranch[]): Promise<string[]>;
+}
