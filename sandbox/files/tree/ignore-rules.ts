@@ -1,0 +1,74 @@
+import ignore, { type Ignore } from "ignore";
+import { childOf, type TreePath } from "./paths.ts";
+import { withMatchTimeout } from "./timed-match.ts";
+
+/** No rule matches a path in more folders than this, since matching takes longer with each one. */
+const DEEPEST = 100;
+/** Only a rule with three runs of stars can be slow enough to be worth the cost of a timeout. */
+const MANY_STARS = /\*[^*\n]+\*+[^*\n]+\*/;
+
+interface IgnoreFile {
+  /** Its folder, from the repository's top. */
+  folder: TreePath;
+  rules: Ignore;
+  maybeSlow: boolean;
+}
+
+const noRules = (): Ignore => ignore({ ignorecase: false, allowRelativePaths: true });
+
+/** The ignore files that hold in one folder. As in git, rules and names are compared as bytes. */
+export class IgnoreRules {
+  /** Nearest first. */
+  readonly #files: IgnoreFile[];
+  /** The folder from which the caller's paths start. */
+  readonly #root: TreePath;
+
+  constructor(files: IgnoreFile[] = [], root: TreePath = "") {
+    this.#files = files;
+    this.#root = root;
+  }
+
+  /** Adds the ignore file of `folder`, if it has one. It overrules the others. */
+  with(folder: TreePath, bytes: Buffer | undefined): IgnoreRules {
+    if (!bytes) return this;
+    const text = bytes.toString("latin1").replace(/^\xEF\xBB\xBF/, "");
+    const file = {
+      folder: folder === "" ? this.#root : childOf(this.#root, folder),
+      rules: noRules().add(text),
+      maybeSlow: MANY_STARS.test(text),
+    };
+    return new IgnoreRules([file, ...this.#files], this.#root);
+  }
+
+  rootedAt(folder: TreePath): IgnoreRules {
+    return new IgnoreRules(this.#files, folder);
+  }
+
+  ignoresFile(path: TreePath): boolean {
+    return this.#verdicts(path).find((it) => it.ignored || it.unignored)?.ignored ?? false;
+  }
+
+  /** The rules that hold in a subfolder. Undefined if it is ignored. */
+  inside(folder: TreePath): IgnoreRules | undefined {
+    const verdicts = this.#verdicts(`${folder}/`);
+    if (verdicts.find((it) => it.ignored || it.unignored)?.ignored) return undefined;
+    if (!verdicts.some((it) => it.ignored)) return this;
+    // A nearer file has taken the folder back. The library would go on ignoring all that is in it.
+    const files = verdicts.map(({ file, name, ignored }) => {
+      const pattern = `!/${name.replace(/[*?[\\]/g, "\\$&")}`;
+      return ignored ? { ...file, rules: noRules().add(file.rules).add({ pattern }) } : file;
+    });
+    return new IgnoreRules(files, this.#root);
+  }
+
+  #verdicts(path: string): { file: IgnoreFile; name: string; ignored: boolean; unignored: boolean }[] {
+    if (path.length > 2 * DEEPEST && path.split("/", DEEPEST + 1).length > DEEPEST) return [];
+    const fromTop = childOf(this.#root, path);
+    return this.#files.map((file) => {
+      const name = file.folder === "" ? fromTop : fromTop.slice(file.folder.length + 1);
+      const test = (it: string) => file.rules.test(it);
+      const { ignored, unignored } = (file.maybeSlow ? withMatchTimeout(test, "an ignore rule") : test)(name);
+      return { file, name, ignored, unignored };
+    });
+  }
+}
