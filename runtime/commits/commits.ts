@@ -23,7 +23,11 @@ export class Commits implements PlanCommits {
     return [];
   }
 
-  async asOneBranch(): Promise<PlanBranch> {
+  async warningsOf(): Promise<string[]> {
+    return [];
+  }
+
+  async asBranch(): Promise<PlanBranch[]> {
     throw new Error("not built yet");
   }
 

@@ -15,11 +15,14 @@ export interface PlanBranch {
 export interface PlanCommits {
   /** The branches that a plain apply of this open plan would make. It changes nothing. */
   branchesOf(plan: Plan): Promise<PlanBranch[]>;
+  /** One line for each part of this open plan's commits that no apply can bring, with the reason. It changes nothing. */
+  warningsOf(plan: Plan): Promise<string[]>;
   /**
-   * The branch that holds the plan's commits, and one more for what it left uncommitted. It changes nothing of the
-   * user's. Throws a RequestError if the name is invalid or taken, or the workspace is in no repository.
+   * First the branch that holds the plan's commits, and one more for what it left uncommitted. Then any other branch
+   * of the plan's that this one does not contain. It changes nothing of the user's. Throws a RequestError if the name
+   * is invalid or taken, the workspace is in no repository, or there is nothing to commit.
    */
-  asOneBranch(plan: Plan, name: string): Promise<PlanBranch>;
+  asBranch(plan: Plan, name: string): Promise<PlanBranch[]>;
   /** Copies the objects into the user's repository, and makes all of these branches or none. */
   create(plan: Plan, branches: PlanBranch[]): Promise<void>;
   /**
