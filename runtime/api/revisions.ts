@@ -17,4 +17,8 @@ export const revisionHandlers = {
 
   "plan.rollback": (services, caller, { id, checkpoint }) =>
     requestOperation(services, caller, id, { kind: "rollback", checkpoint }),
+
+  "plan.merge": () => {
+    throw new Error("not built yet");
+  },
 } satisfies Partial<Handlers>;
