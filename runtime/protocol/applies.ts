@@ -1,18 +1,62 @@
 // The methods that change the user's files.
 import { z } from "zod";
-import { name } from "../base/validation.ts";
+import { LIMITS } from "../base/limits.ts";
+import { count, name } from "../base/validation.ts";
 import { anyone, operator } from "./method.ts";
 import * as shape from "./shapes.ts";
 
 const id = name;
+const PATH_CHARS = 4096;
+
+/** The params that choose some of a plan's changes. */
+export const selection = {
+  paths: z
+    .array(z.string().min(1).max(PATH_CHARS))
+    .min(1)
+    .max(LIMITS.list_entries)
+    .optional()
+    .describe("Only these files or folders, relative to the workspace or absolute."),
+  skip_ignored: z.boolean().optional().describe("Leaves out what the workspace's own ignore files name."),
+};
+
+const applied = z.object({
+  files: count.describe("How many files it changed in the workspace."),
+  branches: z.array(z.string()).describe("The branches that it made."),
+  warnings: z.array(z.string()).describe("What it may have dropped: commits, or changes of the user's."),
+});
+
+const undone = z.object({
+  files: count.describe("How many files it changed back."),
+  branches: z.array(z.string()).describe("The branches that it removed."),
+  kept_branches: z
+    .array(z.string())
+    .describe("Those that it kept, since they have moved or are checked out."),
+  applies_left: count.describe("How many earlier applies of the plan can still be undone."),
+});
+
+export type Applied = z.infer<typeof applied>;
+export type Undone = z.infer<typeof undone>;
 
 export const APPLY_METHODS = {
   "plan.apply": anyone(
-    "Puts the plan's changes into the workspace, and ends it. An agent's call may park. With `digest`: only those changes.",
-    { id, digest: name.optional() },
-    shape.parkable,
+    "Puts the plan's changes into the workspace and its commits on new branches, and ends it unless changes are left. An agent's call may park. With `digest`: only if the changes are still those.",
+    {
+      id,
+      digest: name.optional(),
+      ...selection,
+      branch: z
+        .string()
+        .max(PATH_CHARS)
+        .optional()
+        .describe("Commits all of it on this new branch, and leaves the working files as they are."),
+    },
+    shape.parkable.extend({ applied: applied.optional().describe("Absent while it waits for an approval.") }),
   ),
-  "plan.undo": operator("Takes an applied plan's changes out of the workspace again.", { id }, shape.plan),
+  "plan.undo": operator(
+    "Takes back the plan's newest apply. If the plan is open, those changes are staged again.",
+    { id },
+    shape.plan.extend({ undone: undone.optional() }),
+  ),
   "plan.restore": operator(
     "Tries again to take back an apply or undo that was cut off. With `give_up`, leaves the files as they are.",
     { id, give_up: z.boolean().default(false) },
