@@ -15,7 +15,13 @@ import { GateTime } from "./gate/gate-time.ts";
 import type { Judge } from "./gate/judge.ts";
 import type { PlanJails } from "./jails/plan-jails.ts";
 import type { Processes } from "./jails/processes.ts";
-import { type AttemptResult, checkOutcome, INTERRUPTED, withEdits } from "./jobs/attempt-result.ts";
+import {
+  type AttemptResult,
+  type Changes,
+  checkOutcome,
+  INTERRUPTED,
+  withChanges,
+} from "./jobs/attempt-result.ts";
 import type { JobControl } from "./jobs/job-control.ts";
 import { type Call, earlierCall, newJob } from "./jobs/new-job.ts";
 import { Scheduler } from "./jobs/scheduler.ts";
@@ -132,9 +138,17 @@ export class ToolRuntime implements JobControl {
     this.#permits.delete(job.id);
 
     let result = checkOutcome(tool, outcome);
-    if (broker.wasUsed) result = await withEdits(result, broker.close(!result.failure));
+    if (broker.wasUsed) result = await withChanges(result, this.#changesOf(job, broker, !result.failure));
     if (result.failure) result.mayHaveActed = broker.hasLostResponse || !outcome.failure;
     await store.commitEventually((tx) => this.#settle(tx, tx.jobs.open.get(job.id) ?? job, result));
+  }
+
+  async #changesOf(job: Job, broker: Broker, hasSucceeded: boolean): Promise<Changes | undefined> {
+    const { stages } = this.#parts;
+    const edits = await broker.close(hasSucceeded);
+    if (edits.length === 0) return undefined;
+    const revision = await stages.prepareRevision(job.plan, edits, job.id);
+    return { changed_paths: revision.changed_paths, keep: (tx) => stages.record(tx, revision) };
   }
 
   /** What background processes have written so far belongs before the job's checkpoint. */
@@ -151,9 +165,10 @@ export class ToolRuntime implements JobControl {
       for (const child of tx.jobs.open.where(({ parent }) => parent === running.id))
         this.cancel(tx, child, PARENT_ENDED);
     const cost = budget.chargeAttempt(tx, running, result);
-    const edits = (!result.failure && result.edits) || [];
-    const changed_paths = running.writes ? stages.countChanges(running.plan, edits) : undefined;
-    if (edits.length > 0) stages.record(tx, { plan: running.plan, edits });
+    const changes = result.failure ? undefined : result.changes;
+    changes?.keep(tx);
+    const isCounted = running.writes && !stages.mayWriteInPlace;
+    const changed_paths = changes?.changed_paths ?? (isCounted ? 0 : undefined);
     const job = endOrRetry(tx, { ...running, cost: running.cost + cost }, result, changed_paths);
     if (job.state === "queued") this._enforceCapabilities(tx, job);
     else this.#reactTo(tx, job);

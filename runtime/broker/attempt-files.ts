@@ -4,6 +4,7 @@ import { Transfer } from "../../sandbox/files/apply/transfer.ts";
 import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import type { Edit } from "../../sandbox/files/changes/changes.ts";
 import { Draft } from "../../sandbox/files/changes/draft.ts";
+import { fileChangesOf } from "../../sandbox/files/changes/file-changes.ts";
 import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
 import type { Stage } from "../../sandbox/files/stage.ts";
 import { FileError } from "../../sandbox/files/tree/paths.ts";
@@ -107,7 +108,7 @@ export class AttemptFiles {
       await work(draft);
       const { root, blobs, changes } = draft.tree;
       const settings = { root, blobs, ownerAccess: this.#stage.ownerAccess, tag: job.id };
-      if (this.#isInPlace) await new Transfer(changes.fileChanges(), settings).carryOut();
+      if (this.#isInPlace) await new Transfer(await fileChangesOf(changes), settings).carryOut();
     });
   }
 

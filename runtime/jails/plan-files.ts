@@ -287,9 +287,10 @@ export class PlanFiles {
     if (draft.hasBlobsBeyond(edits)) await this.#stage.removeUnusedBlobs(edits);
     if (edits.length === 0) return;
     await draft.tree.blobs.flush();
+    const revision = await stages.prepareRevision(plan.id, edits);
     await store.commit((tx) => {
-      const changed_paths = stages.countChanges(plan.id, edits);
-      stages.record(tx, { plan: plan.id, edits });
+      const { changed_paths } = revision;
+      stages.record(tx, revision);
       tx.audit.append("process.changes_staged", subjectOfPlan(plan), { context: { changed_paths } });
     });
   }

@@ -1,10 +1,10 @@
 import type { Failure, Outcome } from "../../sandbox/contract/outcome.ts";
-import type { Edit } from "../../sandbox/files/changes/changes.ts";
 import { messageOf } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { costToMicros } from "../base/money.ts";
 import { isTooDeep } from "../base/validation.ts";
 import type { AttemptCost } from "../gate/budget.ts";
+import type { Transaction } from "../store/store.ts";
 import type { LoadedTool } from "../tools/tool.ts";
 
 export const INTERRUPTED: Failure = {
@@ -13,9 +13,15 @@ export const INTERRUPTED: Failure = {
   retryable: true,
 };
 
+/** The file changes of an attempt, ready to be kept. */
+export interface Changes {
+  changed_paths: number;
+  keep(tx: Transaction): void;
+}
+
 interface Success {
   output_json: string;
-  edits?: Edit[];
+  changes?: Changes;
   failure?: undefined;
 }
 
@@ -49,10 +55,13 @@ export function checkOutcome(tool: LoadedTool, outcome: Outcome): AttemptResult 
 }
 
 /** Adds the attempt's file changes to a success. If they cannot be kept, the attempt has failed. */
-export async function withEdits(result: AttemptResult, closing: Promise<Edit[]>): Promise<AttemptResult> {
+export async function withChanges(
+  result: AttemptResult,
+  closing: Promise<Changes | undefined>,
+): Promise<AttemptResult> {
   try {
-    const edits = await closing;
-    return result.failure ? result : { ...result, edits };
+    const changes = await closing;
+    return result.failure ? result : { ...result, changes };
   } catch (error) {
     const message = `The job's changes could not be kept: ${messageOf(error)}`;
     return { ...result, failure: result.failure ?? { code: "tool_error", message } };

@@ -1,4 +1,3 @@
-import type { Edit, StagedChange } from "../../sandbox/files/changes/changes.ts";
 import { shown } from "../../sandbox/files/tree/paths.ts";
 import { quote, RequestError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -17,13 +16,7 @@ export async function prepareRollback(
   const checkpoints = store.stages.checkpoints(plan.id);
   const checkpoint = checkpoints.find((it) => it.id === id);
   if (!checkpoint) throw new RequestError("not_found", `The plan has no checkpoint ${quote(id)}.`);
-  const history = store.stages.history(plan.id);
-  const editsWhere = (test: (revision: number) => boolean): Map<string, StagedChange | undefined> =>
-    new Map(history.filter(({ revision }) => test(revision)).flatMap(({ edits }) => edits));
-  const then = editsWhere((revision) => revision <= checkpoint.revision);
-  const edits = [...editsWhere((revision) => revision > checkpoint.revision).keys()].map(
-    (path): Edit => [path, then.get(path)],
-  );
+  const edits = await stages.editsBackTo(plan, checkpoint.revision);
   const revision = await stages.prepareRevision(plan.id, edits);
   const { job, tool } = checkpoint;
   const latest = checkpoints.at(-1) ?? checkpoint;

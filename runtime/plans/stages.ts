@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
 import { Baseline } from "../../sandbox/files/changes/baseline.ts";
-import { type Edit, type FileChange, isSame } from "../../sandbox/files/changes/changes.ts";
+import type { Edit, FileChange } from "../../sandbox/files/changes/changes.ts";
 import type { PlanHistory } from "../../sandbox/files/changes/history.ts";
 import { UNREAD } from "../../sandbox/files/changes/seen-files.ts";
 import { removeFolder } from "../../sandbox/files/disk/disk.ts";
@@ -24,13 +24,9 @@ import type { Store, Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import { PlanLock } from "./lock.ts";
+import { type Revision, Revisions } from "./revisions.ts";
 
 type StageSettings = Pick<Config, "stage" | "max_stage_mb"> & { home: string };
-
-export interface Revision {
-  plan: string;
-  edits: Edit[];
-}
 
 const PROJECTIONS = { overlay: OverlayProjection, copy: CopyProjection };
 export type Strategy = keyof typeof PROJECTIONS;
@@ -46,6 +42,7 @@ export class Stages {
   readonly #store: Store;
   readonly #machine: Machine;
   readonly #settings: StageSettings;
+  readonly #revisions: Revisions;
   readonly #open = new Map<string, Stage>();
   readonly #starts = new LRUCache<string, Baseline>({
     max: LIMITS.surveyed_plans,
@@ -55,6 +52,7 @@ export class Stages {
   constructor(store: Store, machine: Machine, settings: StageSettings) {
     this.lock = new PlanLock(store);
     this.#store = store;
+    this.#revisions = new Revisions(store);
     this.#machine = machine;
     this.#settings = settings;
     this.ownerAccess = new OwnerAccess(join(settings.home, "unlocked.jsonl"));
@@ -73,7 +71,7 @@ export class Stages {
         disk: home,
         max_stage_mb,
       });
-      for (const { edits } of this.#store.stages.history(id)) stage.edit(edits);
+      stage.load(this.#store.stages.edits(id, 1, this.#store.plans.get(id).revision));
       this.#open.set(id, stage);
     }
     return stage;
@@ -155,8 +153,13 @@ export class Stages {
   }
 
   /** What one job changed, whatever has happened to those files since. Undefined if it changed nothing. */
-  async changesOfJob(plan: Plan, job: string): Promise<FileChange[] | undefined> {
-    throw new Error(`not built yet: ${plan.id} ${job}`);
+  changesOfJob(plan: Plan, job: string): Promise<FileChange[] | undefined> {
+    return this.#revisions.changesOfJob(plan, job);
+  }
+
+  /** The edits that would make the plan's stage what it was at an earlier revision. */
+  editsBackTo(plan: Plan, revision: number): Promise<Edit[]> {
+    return this.#revisions.editsBackTo(plan, revision);
   }
 
   /** Called as a writing job starts. A checkpoint is only a revision's number, since edits are never removed. */
@@ -174,33 +177,21 @@ export class Stages {
     });
   }
 
-  /** How many paths the edits would really change. Undefined if the plan's jobs write in place, where that is not known. */
-  countChanges(planId: string, edits: Edit[]): number | undefined {
-    if (edits.length === 0) return this.#settings.stage === "none" ? undefined : 0;
-    const plan = this.#store.plans.get(planId);
-    const staged = plan.ended_ms === null ? this.of(plan)?.tree.changes : undefined;
-    return edits.filter(([path, after]) => {
-      const before = staged?.get(path);
-      const base = (before ?? after)?.base ?? null;
-      return !isSame(before ? before.entry : base, after ? after.entry : base);
-    }).length;
+  /** Whether jobs may write in the workspace itself, where their changes are not counted. */
+  get mayWriteInPlace(): boolean {
+    return this.#settings.stage === "none";
   }
 
-  /** Makes edits ready to be recorded in one quick commit. Nothing else may change the stage until then. */
-  async prepareRevision(plan: string, edits: Edit[]): Promise<Revision> {
-    return { plan, edits };
+  /** Makes edits ready to be recorded in one quick commit. Nothing else should change the stage until then. */
+  async prepareRevision(plan: string, edits: Edit[], job?: string): Promise<Revision> {
+    const stage = this.#ofOpen(plan);
+    return stage ? this.#revisions.prepare(stage, { plan, job, edits }) : { plan, edits, changed_paths: 0 };
   }
 
-  /** Adds edits to the plan's stage, as its next revision. The file contents that they name must be on disk. */
-  record(tx: Transaction, { plan: planId, edits }: Revision): void {
-    const plan = tx.plans.get(planId);
-    const stage = edits.length > 0 && plan.ended_ms === null ? this.of(plan) : undefined;
-    if (!stage) return;
-    const revision = plan.revision + 1;
-    tx.stages.addEdits(plan.id, revision, edits);
-    const undo = stage.edit(edits);
-    tx.onRollback(() => stage.edit(undo));
-    tx.plans.update(plan.id, { revision, changed_files: stage.tree.changes.changedFiles });
+  /** Makes it the stage's next revision. The file contents that it names must be on disk. */
+  record(tx: Transaction, revision: Revision): void {
+    const stage = revision.edits.length > 0 ? this.#ofOpen(revision.plan) : undefined;
+    if (stage) this.#revisions.record(tx, stage, revision);
   }
 
   /** For a plan that has ended and has no job running. */
@@ -208,6 +199,7 @@ export class Stages {
     await this.lock.released(plan);
     this.#open.delete(plan);
     this.#starts.delete(plan);
+    this.#revisions.forget(plan);
     const folder = this.#folder(plan);
     if (existsSync(folder)) await removeFolder(folder);
   }
@@ -223,6 +215,13 @@ export class Stages {
       const plan = store.plans.get(job.plan);
       if (plan.ended_ms === null) await this.of(plan)?.removeUnusedBlobs();
     }
+    // Loading a large stage later, when it is first needed, would keep every session waiting.
+    for (const plan of store.stages.largePlans()) this.#ofOpen(plan);
+  }
+
+  #ofOpen(id: string): Stage | undefined {
+    const plan = this.#store.plans.get(id);
+    return plan.ended_ms === null ? this.of(plan) : undefined;
   }
 
   /** The workspace, without what the plan's frozen profile hides. */

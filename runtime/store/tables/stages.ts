@@ -12,10 +12,20 @@ export interface Checkpoint {
   created_ms: number;
 }
 
+interface RevisionPart {
+  plan: string;
+  revision: number;
+  part: number;
+  job?: string | undefined;
+}
+
 export class StageTable {
   readonly #committer: Committer;
-  readonly #addEdits: Statement;
-  readonly #edits: Statement<[string], { revision: number; edits: string }>;
+  readonly #addPart: Statement;
+  readonly #dropFrom: Statement;
+  readonly #nextPart: Statement<[object], RevisionPart & { edits: string }>;
+  readonly #revisionOf: Statement<[string, string], number>;
+  readonly #largePlans: Statement<[], string>;
   readonly #dropCheckpoint: Statement;
   readonly #addCheckpoint: Statement;
   readonly #checkpoints: Statement<[string], Checkpoint>;
@@ -24,8 +34,16 @@ export class StageTable {
   constructor(committer: Committer) {
     const { db } = committer;
     this.#committer = committer;
-    this.#addEdits = db.prepare("INSERT INTO stage_edits VALUES (?, ?, ?)");
-    this.#edits = db.prepare("SELECT revision, edits FROM stage_edits WHERE plan = ? ORDER BY revision");
+    this.#addPart = insertInto(db, "stage_edits");
+    this.#dropFrom = db.prepare("DELETE FROM stage_edits WHERE plan = ? AND revision >= ?");
+    this.#nextPart = db.prepare(`
+      SELECT revision, part, edits FROM stage_edits
+      WHERE plan = @plan AND (revision, part) > (@revision, @part) AND revision <= @last
+      ORDER BY revision, part LIMIT 1`);
+    this.#revisionOf = db
+      .prepare<[string, string], number>("SELECT revision FROM stage_edits WHERE plan = ? AND job = ?")
+      .pluck();
+    this.#largePlans = db.prepare<[], string>("SELECT DISTINCT plan FROM stage_edits WHERE part = 1").pluck();
     this.#dropCheckpoint = db.prepare("DELETE FROM checkpoints WHERE plan = @plan AND id = @id");
     this.#addCheckpoint = insertInto(db, "checkpoints");
     this.#checkpoints = db.prepare("SELECT * FROM checkpoints WHERE plan = ? ORDER BY rowid");
@@ -34,19 +52,30 @@ export class StageTable {
     );
   }
 
-  addEdits(plan: string, revision: number, edits: Edit[]): void {
-    this.#committer.write(this.#addEdits, plan, revision, JSON.stringify(edits));
+  addPart({ job, ...part }: RevisionPart, edits: Edit[]): void {
+    this.#committer.write(this.#addPart, { ...part, job: job ?? null, edits: JSON.stringify(edits) });
   }
 
-  /** Oldest first. */
-  history(plan: string): { revision: number; edits: Edit[] }[] {
-    return this.#edits.all(plan).map(({ revision, edits }) => ({
-      revision,
-      edits: (JSON.parse(edits) as [string, StagedChange | null][]).map(([path, change]) => [
-        path,
-        change ?? undefined,
-      ]),
-    }));
+  /** Drops the parts that were written ahead for a revision that never came. */
+  dropFrom(plan: string, revision: number): void {
+    this.#committer.write(this.#dropFrom, plan, revision);
+  }
+
+  /** The edits of these revisions, oldest first. They are read part by part, so the caller may pause between them. */
+  *edits(plan: string, first: number, last: number): Generator<Edit> {
+    let row = this.#nextPart.get({ plan, revision: first, part: -1, last });
+    for (; row; row = this.#nextPart.get({ plan, revision: row.revision, part: row.part, last }))
+      for (const [path, change] of JSON.parse(row.edits) as [string, StagedChange | null][])
+        yield [path, change ?? undefined];
+  }
+
+  revisionOf(plan: string, job: string): number | undefined {
+    return this.#revisionOf.get(plan, job);
+  }
+
+  /** The plans that have a revision of several parts. */
+  largePlans(): string[] {
+    return this.#largePlans.all();
   }
 
   /** Replaces the checkpoint of the job's earlier attempt, if there is one. */

@@ -6,20 +6,14 @@ import { withFreshTimes } from "../changes/file-changes.ts";
 import { create, type FolderModes, type PathTransition, rewrite } from "../changes/rewrite.ts";
 import { eachFile, flush, hashFile } from "../disk/disk.ts";
 import { isLocked, OWNER_READ, type OwnerAccess, unlessDenied } from "../disk/owner-access.ts";
-import { childOf, FileError, foldersAbove, listed, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
+import { childOf, foldersAbove, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import { DiskTree, nodeAt, type Tree } from "../tree/tree.ts";
+import { ConflictError } from "./conflict.ts";
 import type { OpenedFolders } from "./opened-folders.ts";
 import { changesToRevert } from "./revert.ts";
 import { addFile, identityOf, putBack, removeFile, replaceFile, type SwapPaths } from "./swap.ts";
 
-export class ConflictError extends FileError {
-  readonly paths: TreePath[];
-
-  constructor(paths: TreePath[]) {
-    super("ECONFLICT", listed(paths));
-    this.paths = paths;
-  }
-}
+export { ConflictError };
 
 export interface TransferSettings {
   root: string;

@@ -9,6 +9,8 @@ export type Entry =
       size: number;
       mtime_ms: number;
       hash: string;
+      /** Only for a file with holes: the space that it takes. */
+      disk_bytes?: number;
       /**
        * Only in the base of a deleted file: its bytes are still in the workspace, and in no blob.
        * With "by stamp" they were not even read, and `hash` is made of the file's inode, size and times.
@@ -63,12 +65,14 @@ export function isSame(a: Entry, b: Entry): boolean {
 export const isFolder = (entry: { type: string } | null | undefined): boolean => entry?.type === "directory";
 export const isLeaf = (entry: Entry): boolean => entry !== null && !isFolder(entry);
 
-/** The old and new file versions that these edits refer to. */
-export function filesIn(edits: Edit[]): StoredFile[] {
-  return edits
-    .flatMap(([, change]) => [change?.base, change?.entry])
-    .filter((entry) => entry?.type === "file");
-}
+/** The old and new file versions whose bytes a change needs in the stage's blobs. */
+export const blobsOf = (change: StagedChange | undefined): StoredFile[] =>
+  [change?.base, change?.entry].filter(
+    (entry): entry is StoredFile => entry?.type === "file" && !entry.uncopied,
+  );
+
+export const diskBytesOf = (file: { size: number; disk_bytes?: number }): number =>
+  file.disk_bytes ?? file.size;
 
 /** Whether a path is or lies in a `.git` folder, in any letter case, since some file systems ignore case. */
 export const isUnderGit = (path: TreePath): boolean => /(^|\/)\.git(\/|$)/i.test(path);
@@ -87,8 +91,8 @@ function isChangedFile(path: TreePath, change: StagedChange | undefined): boolea
  */
 export class ChangeSet {
   readonly #below: ChangeSet | undefined;
-  readonly #own = new Map<TreePath, StagedChange | undefined>();
-  readonly #names = new Map<TreePath, Set<string>>();
+  #own = new Map<TreePath, StagedChange | undefined>();
+  #names = new Map<TreePath, Set<string>>();
   #changedFiles = 0;
 
   constructor(below?: ChangeSet) {
@@ -129,29 +133,20 @@ export class ChangeSet {
     return [...(this.#names.get(folder) ?? []), ...(this.#below?.namesIn(folder) ?? [])];
   }
 
-  all(): Map<TreePath, StagedChange> {
-    const all = this.#below?.all() ?? new Map<TreePath, StagedChange>();
-    for (const [path, change] of this.#own) {
-      if (change) all.set(path, change);
-      else all.delete(path);
-    }
-    return all;
+  /** Every change as it is now. Later edits do not show in it, so the caller may pause as it reads. */
+  snapshot(): Iterable<[TreePath, StagedChange]> {
+    const own = this.#own;
+    const [below, paths, changes] = [this.#below?.snapshot() ?? [], [...own.keys()], [...own.values()]];
+    return (function* () {
+      for (const pair of below) if (!own.has(pair[0])) yield pair;
+      for (const [index, change] of changes.entries()) if (change) yield [paths[index] as TreePath, change];
+    })();
   }
 
-  /** Every path that differs from its base, sorted by path. */
-  fileChanges(): FileChange[] {
-    const changed = [...this.all()].filter(([, { base, entry }]) => !isSame(base, entry));
-    return changed
-      .map(([path, { base, entry, raced, unread, got_markers }]): FileChange => {
-        return {
-          path,
-          from: base,
-          to: entry,
-          raced,
-          changed_by_user: unread === "at risk" || undefined,
-          got_markers,
-        };
-      })
-      .sort(byPath);
+  /** Swaps the contents of two sets that have none below them. */
+  exchangeWith(other: ChangeSet): void {
+    [this.#own, other.#own] = [other.#own, this.#own];
+    [this.#names, other.#names] = [other.#names, this.#names];
+    [this.#changedFiles, other.#changedFiles] = [other.#changedFiles, this.#changedFiles];
   }
 }

@@ -11,10 +11,10 @@ import { type FileNode, nodeAt, type TreeNode, walkTree } from "../tree/tree.ts"
 import type { Baseline } from "./baseline.ts";
 import { BaseVersions, type JobHistory, type UserFiles, type Writer } from "./bases.ts";
 import {
+  blobsOf,
   ChangeSet,
   type Edit,
   type Entry,
-  filesIn,
   isFolder,
   isLeaf,
   isSame,
@@ -79,7 +79,9 @@ export class Draft {
 
   /** Whether the draft has stored a blob that these edits do not use. */
   hasBlobsBeyond(edits: Edit[]): boolean {
-    return !this.#hashes.isSubsetOf(new Set(filesIn(edits).map(({ hash }) => hash)));
+    return !this.#hashes.isSubsetOf(
+      new Set(edits.flatMap(([, change]) => blobsOf(change)).map(({ hash }) => hash)),
+    );
   }
 
   async keepBytes(bytes: Buffer): Promise<string> {

@@ -1,18 +1,35 @@
 // Works out the file changes that an apply or an undo makes.
-import { foldersAbove, parentOf } from "../tree/paths.ts";
-import { type ChangeSet, type FileChange, isUnderGit } from "./changes.ts";
+import { collectPaced, eachPaced, sortedPaced } from "../../base/paced.ts";
+import { foldersAbove, parentOf, type TreePath } from "../tree/paths.ts";
+import { byPath, type ChangeSet, type FileChange, isSame, isUnderGit } from "./changes.ts";
 
 /** The gap between the new times of two files. Node sets times to the microsecond, and may round by one. */
 const TICK_MS = 0.004;
 
+export const sortedByPath = <Item extends { path: TreePath }>(items: Item[]): Promise<Item[]> =>
+  sortedPaced(items, byPath);
+
+/** Every path that differs from its base, sorted by path. */
+export async function fileChangesOf(staged: ChangeSet): Promise<FileChange[]> {
+  const changes = await collectPaced(staged.snapshot(), ([path, change]): FileChange | undefined => {
+    const { base: from, entry: to, raced, unread, got_markers } = change;
+    if (isSame(from, to)) return undefined;
+    return { path, from, to, raced, changed_by_user: unread === "at risk" || undefined, got_markers };
+  });
+  return sortedByPath(changes);
+}
+
 /** What an apply would do. Nothing under `.git` is touched, so a folder that holds a repository stays. */
 export async function changesToApply(staged: ChangeSet): Promise<FileChange[]> {
-  const changes = staged.fileChanges();
-  const repositories = changes.filter(
-    ({ path, from }) => from && isUnderGit(path) && !isUnderGit(parentOf(path)),
+  const changes = await fileChangesOf(staged);
+  const staying = new Set<TreePath>();
+  await eachPaced(changes, ({ path, from }) => {
+    if (from && isUnderGit(path) && !isUnderGit(parentOf(path)))
+      for (const folder of foldersAbove(path)) staying.add(folder);
+  });
+  return collectPaced(changes, (change) =>
+    isUnderGit(change.path) || (change.to === null && staying.has(change.path)) ? undefined : change,
   );
-  const staying = new Set(repositories.flatMap(({ path }) => foldersAbove(path)));
-  return changes.filter(({ path, to }) => !isUnderGit(path) && !(to === null && staying.has(path)));
 }
 
 export const reversed = (changes: FileChange[]): FileChange[] =>

@@ -109,7 +109,7 @@ export class OverlayProjection extends Projection {
   }
 
   protected async versionsToHold({ changes, workspace }: StagedTree): Promise<Map<TreePath, Version>> {
-    const all = changes.all();
+    const all = new Map(changes.snapshot());
     const versions = new Map<TreePath, Version>();
     for (const [path, { entry }] of all) {
       // The whiteout of a removed folder covers what it held.

@@ -108,7 +108,7 @@ export abstract class Projection {
       }));
     await rewrite(this.scratch, transitions, this.rewriteHooks());
     this.#shown = versions;
-    for (const [path, { entry }] of tree.changes.all()) versions.set(path, entry);
+    for (const [path, { entry }] of tree.changes.snapshot()) versions.set(path, entry);
     await this.#noteWritten(transitions.map(({ path }) => path));
     return transitions.length > 0;
   }

@@ -1,0 +1,126 @@
+import { collectPaced, eachPaced } from "../../sandbox/base/paced.ts";
+import {
+  type Edit,
+  type FileChange,
+  isSame,
+  isUnderGit,
+  type StagedChange,
+} from "../../sandbox/files/changes/changes.ts";
+import { sortedByPath } from "../../sandbox/files/changes/file-changes.ts";
+import type { Stage, StageState } from "../../sandbox/files/stage.ts";
+import type { TreePath } from "../../sandbox/files/tree/paths.ts";
+import type { Store, Transaction } from "../store/store.ts";
+import type { Plan } from "../store/tables/plans.ts";
+
+/** One commit writes no more edits than this, so that it stays quick. */
+const EDITS_PER_PART = 1000;
+
+/** Edits that are ready to become a stage's next revision. */
+export interface Revision {
+  plan: string;
+  /** The job that has made them, if one has. */
+  job?: string | undefined;
+  edits: Edit[];
+  /** How many paths they really change. */
+  changed_paths: number;
+  /** Set if their rows have been written ahead. `state` is the stage with them in it. */
+  ahead?: { number: number; state: StageState };
+}
+
+/** The stored history of the stages. Each revision is a list of edits, and none is removed while its plan is open. */
+export class Revisions {
+  readonly #store: Store;
+  /** For each plan, the one revision whose rows may lie ahead. */
+  readonly #writingAhead = new Map<string, Revision>();
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  async prepare(stage: Stage, draft: Omit<Revision, "changed_paths" | "ahead">): Promise<Revision> {
+    const { plan, job, edits } = draft;
+    const changed = await collectPaced(edits, (edit) => changeOf(edit, stage.tree.changes.get(edit[0])));
+    const revision: Revision = { ...draft, changed_paths: changed.length };
+    if (edits.length <= EDITS_PER_PART) return revision;
+
+    const number = this.#store.plans.get(plan).revision + 1;
+    this.#writingAhead.set(plan, revision);
+    const state = await stage.stateWith(edits);
+    for (const [part, some] of partsOf(edits).entries()) {
+      await this.#store.commit((tx) => {
+        if (this.#writingAhead.get(plan) !== revision || tx.plans.get(plan).ended_ms !== null) return;
+        if (part === 0) tx.stages.dropFrom(plan, number);
+        tx.stages.addPart({ plan, revision: number, part, job }, some);
+      });
+    }
+    revision.ahead = { number, state };
+    return revision;
+  }
+
+  /** If another revision has come between, what was written ahead is of no use, and all is written now. */
+  record(tx: Transaction, stage: Stage, revision: Revision): void {
+    const { plan, job, edits, ahead } = revision;
+    const number = tx.plans.get(plan).revision + 1;
+    if (ahead?.number === number && this.#writingAhead.get(plan) === revision) {
+      const before = stage.become(ahead.state);
+      tx.onRollback(() => stage.become(before));
+    } else {
+      tx.stages.dropFrom(plan, number);
+      for (const [part, some] of partsOf(edits).entries())
+        tx.stages.addPart({ plan, revision: number, part, job }, some);
+      const undo = stage.edit(edits);
+      tx.onRollback(() => stage.edit(undo));
+    }
+    this.forget(plan);
+    tx.plans.update(plan, { revision: number, changed_files: stage.tree.changes.changedFiles });
+  }
+
+  forget(plan: string): void {
+    this.#writingAhead.delete(plan);
+  }
+
+  /** The edits that would make the plan's stage what it was at an earlier revision. */
+  async editsBackTo({ id, revision }: Plan, earlier: number): Promise<Edit[]> {
+    const then = new Map<TreePath, StagedChange | undefined>();
+    await eachPaced(this.#store.stages.edits(id, earlier + 1, revision), ([path]) =>
+      then.set(path, undefined),
+    );
+    await this.#fillIn(then, id, earlier);
+    return collectPaced(then, (edit) => edit);
+  }
+
+  /** What one job changed, whatever has happened to those files since. Undefined if it changed nothing. */
+  async changesOfJob({ id, revision }: Plan, job: string): Promise<FileChange[] | undefined> {
+    const { stages } = this.#store;
+    const number = stages.revisionOf(id, job);
+    if (number === undefined || number > revision) return undefined;
+    const edits = await collectPaced(stages.edits(id, number, number), (edit) => edit);
+    const before = new Map<TreePath, StagedChange | undefined>();
+    await eachPaced(edits, ([path]) => isUnderGit(path) || before.set(path, undefined));
+    await this.#fillIn(before, id, number - 1);
+    const changes = await collectPaced(edits, (edit) =>
+      before.has(edit[0]) ? changeOf(edit, before.get(edit[0])) : undefined,
+    );
+    return changes.length > 0 ? sortedByPath(changes) : undefined;
+  }
+
+  /** Gives each of these paths the change that it had at a revision. */
+  #fillIn(paths: Map<TreePath, StagedChange | undefined>, plan: string, revision: number): Promise<void> {
+    return eachPaced(
+      this.#store.stages.edits(plan, 1, revision),
+      ([path, change]) => paths.has(path) && paths.set(path, change),
+    );
+  }
+}
+
+const partsOf = (edits: Edit[]): Edit[][] =>
+  Array.from({ length: Math.ceil(edits.length / EDITS_PER_PART) }, (_, part) =>
+    edits.slice(part * EDITS_PER_PART, (part + 1) * EDITS_PER_PART),
+  );
+
+/** What an edit does to the plan's view of its path. Undefined if that stays the same. */
+function changeOf([path, after]: Edit, before: StagedChange | undefined): FileChange | undefined {
+  const base = (before ?? after)?.base ?? null;
+  const [from, to] = [before ? before.entry : base, after ? after.entry : base];
+  return isSame(from, to) ? undefined : { path, from, to };
+}
