@@ -1,7 +1,8 @@
 // Gives a jail the user's git settings, and the workspace's repository if that lies outside the workspace.
+import { join } from "node:path";
 import type { ContentsRequest, ContentsSource, ShownPath } from "./contents.ts";
 import { isOfRepository, type ListedSetting, listSettings, type Setting } from "./git/config.ts";
-import { findRepository, kindOfDotGit, mayBeInRepository } from "./git/find-repository.ts";
+import { findOutsideRepository, kindOfDotGit, mayBeInRepository } from "./git/find-repository.ts";
 import { changingPaths, showRepository } from "./git/outside-repository.ts";
 import { gitOutside, type RunGit } from "./git/run-git.ts";
 import { type Stamps, saveContents, savedContents, stampsOf } from "./git/saved-contents.ts";
@@ -9,6 +10,9 @@ import { userSettings } from "./git/user-settings.ts";
 
 /** The setting that says why a jail lacks the user's settings or repository. The git.* tools read it. */
 const PROBLEM_KEY = "toolward.problem";
+
+/** The folder that `gitContents` is given for the jail of this `JailSpec.folder`. */
+export const gitContentsIn = (folder: string): string => join(folder, "jail/contents/git");
 
 export const gitContents: ContentsSource = async (request) => {
   const { workspace, folder } = request;
@@ -50,7 +54,7 @@ async function outsideRepository(
   listed: ListedSetting[],
 ): Promise<{ paths: ShownPath[]; stamps: Stamps } | undefined> {
   if (workspace === undefined || !mayBeInRepository(workspace)) return undefined;
-  const repository = await findRepository(git, workspace, listed.filter(isOfRepository));
+  const repository = await findOutsideRepository(git, workspace, listed.filter(isOfRepository));
   if (!repository) return undefined;
   // Taken first, so that a change during the copy counts as a later one.
   const stamps = stampsOf(changingPaths(repository));

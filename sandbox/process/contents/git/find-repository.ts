@@ -21,6 +21,8 @@ export interface Repository {
 }
 
 const FIND = ["rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"];
+const NOT_NAMED_IN_TURN =
+  'the git folder that .git names does not name this folder in turn. Outside the jail, run `git worktree repair` in a worktree that was moved, and otherwise `git config core.worktree "$PWD"`';
 
 export const kindOfDotGit = (folder: string): "folder" | "other" | undefined => {
   const stats = lstatSync(join(folder, ".git"), { throwIfNoEntry: false });
@@ -32,24 +34,38 @@ export const mayBeInRepository = (folder: string): boolean =>
   existsSync(join(folder, ".git")) || (folder !== dirname(folder) && mayBeInRepository(dirname(folder)));
 
 /** Undefined if the workspace holds all of its repository. Throws, with the reason, if a jail may not show it. */
-export async function findRepository(
+export async function findOutsideRepository(
   git: RunGit,
   workspace: string,
   settings: Setting[],
 ): Promise<Repository | undefined> {
+  const repository = await findRepository(git, workspace, settings);
+  const { git_folder, common_folder } = repository;
+  if (isWithin(workspace, git_folder) && isWithin(workspace, common_folder)) return undefined;
+  if (isWithin(workspace, git_folder)) throw new Error(NOT_NAMED_IN_TURN);
+  checkBelongsTo(workspace, repository);
+  return repository;
+}
+
+/** The repository that git finds from the workspace. It may not be the workspace's own. */
+export async function findRepository(
+  git: RunGit,
+  workspace: string,
+  settings: Setting[],
+): Promise<Repository> {
   const found = `${await git(FIND, { cwd: workspace })}`.split("\n").slice(0, -1);
   const [top, git_folder, common_folder, ...more] = found.map((it) => realpathSync(resolve(workspace, it)));
   if (!top || !git_folder || !common_folder || more.length > 0 || !isWithin(top, workspace))
     throw new Error("git does not count the workspace among the repository's working files");
-  if (isWithin(workspace, git_folder) && isWithin(workspace, common_folder)) return undefined;
-  const repository = { top, git_folder, common_folder, settings };
-  if (isWithin(workspace, git_folder) || isWithin(git_folder, workspace) || !namesItsTop(repository))
-    throw new Error(
-      'the git folder that .git names does not name this folder in turn. Outside the jail, run `git worktree repair` in a worktree that was moved, and otherwise `git config core.worktree "$PWD"`',
-    );
+  return { top, git_folder, common_folder, settings };
+}
+
+/** Throws, with the reason, unless the repository is the workspace's own. */
+export function checkBelongsTo(workspace: string, repository: Repository): void {
+  const { top, git_folder } = repository;
+  if (isWithin(git_folder, workspace) || !namesItsTop(repository)) throw new Error(NOT_NAMED_IN_TURN);
   if (top !== workspace && isWithin(top, realpathSync(homedir())))
     throw new Error("it holds the user's whole home folder");
-  return repository;
 }
 
 /** Anyone who can write in a folder can give it a `.git` file. Only the git folder's own word counts. */

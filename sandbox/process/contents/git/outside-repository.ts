@@ -1,5 +1,6 @@
 // Shows a jail the repository of a linked worktree, a submodule or a subfolder, through a private git folder.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { cp } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { removeFolder } from "../../../files/disk/disk.ts";
 import { isWithin } from "../../../files/tree/paths.ts";
@@ -25,6 +26,9 @@ const CHANGING = [
 /** The plan's own git folder. Its commits lie there until the plan ends. */
 export const privateGitFolder = (folder: string): string => join(folder, "repository");
 
+/** Holds its HEAD and packed-refs as they were made, to tell which refs the plan has changed. */
+export const firstRefsFolder = (folder: string): string => join(folder, "first-refs");
+
 export const changingPaths = ({ git_folder, common_folder }: Repository): string[] =>
   [...new Set([git_folder, common_folder])].flatMap((it) => CHANGING.map((name) => join(it, name)));
 
@@ -47,6 +51,8 @@ export async function showRepository(
     await makePrivateRepository(git, { real, folder: place, shownAt }, workspace);
     if (hidden?.hasRules) await markHiddenFiles(join(place, "index"), real.top, workspace, hidden);
   }
+  for (const name of ["HEAD", "packed-refs"])
+    await cp(join(source, name), join(firstRefsFolder(folder), name));
   const empty = join(folder, "empty");
   mkdirSync(empty, { recursive: true });
   const history: ShownPath[] = [

@@ -1,9 +1,12 @@
 // The daemon's own runs of git, outside any jail. A repository's config can name programs, so only plumbing is used
 // here, and nothing that reads an index or a working file is run on a config that the daemon did not write.
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { delimiter, isAbsolute } from "node:path";
+import { Readable } from "node:stream";
 import { SANDBOX_LIMITS } from "../../../base/limits.ts";
 import { isWithin } from "../../../files/tree/paths.ts";
+import { CapturedOutput } from "../../output.ts";
 
 /** The variables that decide which settings and which repository the user's git finds. */
 const USER_VARIABLES =
@@ -14,7 +17,8 @@ const NO_FETCH = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "none" };
 export interface GitRun {
   cwd: string;
   env?: Record<string, string>;
-  input?: Buffer;
+  input?: Buffer | Readable;
+  timeout_ms?: number;
   /** An exit code that means "nothing found", and is no failure. */
   emptyCode?: number;
 }
@@ -28,15 +32,40 @@ export function gitOutside(workspace: string | undefined): RunGit {
     .filter((folder) => isAbsolute(folder) && !(workspace && isWithin(workspace, folder)))
     .join(delimiter);
   const user = Object.fromEntries(Object.entries(process.env).filter(([name]) => USER_VARIABLES.test(name)));
-  return (args, { cwd, env, input, emptyCode }) =>
-    new Promise((resolve, reject) => {
-      const [maxBuffer, timeout] = [SANDBOX_LIMITS.git_output_bytes, SANDBOX_LIMITS.git_timeout_ms];
-      const options = { cwd, env: { ...user, ...NO_FETCH, PATH, LC_ALL: "C", ...env }, maxBuffer, timeout };
-      const child = execFile("git", args, { ...options, encoding: "buffer" }, (error, stdout, stderr) => {
-        if (!error || error.code === emptyCode) return resolve(stdout);
-        const cause = error.killed ? `git ${args[0]} took more than ${timeout} ms` : error.message;
-        reject(new Error(`${stderr}`.trim().split("\n")[0] || cause));
-      });
-      child.stdin?.on("error", () => {}).end(input);
-    });
+  return async (args, { cwd, env, input, emptyCode, timeout_ms = SANDBOX_LIMITS.git_timeout_ms }) => {
+    // In a process group of its own, git is not killed with the daemon, and so leaves no lock behind.
+    const options = { cwd, env: { ...user, ...NO_FETCH, PATH, LC_ALL: "C", ...env }, detached: true };
+    const child = spawn("git", args, options);
+    const timer = setTimeout(() => child.kill(), timeout_ms);
+    try {
+      await once(child, "spawn");
+      const stderr = new CapturedOutput();
+      child.stderr.on("data", (chunk: Buffer) => stderr.add(chunk));
+      child.stdin.on("error", () => {});
+      if (input instanceof Readable) input.pipe(child.stdin);
+      else child.stdin.end(input);
+      const [stdout, [code]] = await Promise.all([readOutput(child.stdout), once(child, "close")]);
+      if (code === 0 || code === emptyCode) return stdout;
+      const cause = child.killed
+        ? `git took more than ${timeout_ms} ms`
+        : `git failed with exit code ${code}`;
+      throw new Error(`${stderr}`.trim().split("\n")[0] || cause);
+    } finally {
+      clearTimeout(timer);
+      child.kill();
+    }
+  };
+}
+
+/** All that a run of git prints. Throws if that is too much. */
+export async function readOutput(stream: Readable): Promise<Buffer> {
+  const { git_output_bytes } = SANDBOX_LIMITS;
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of stream) {
+    bytes += chunk.length;
+    if (bytes > git_output_bytes) throw new Error(`git printed more than ${git_output_bytes} bytes`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }

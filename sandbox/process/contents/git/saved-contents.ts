@@ -15,32 +15,33 @@ interface Saved {
   stamps: Stamps;
 }
 
-const fileIn = (folder: string): string => join(folder, "contents.json");
+/** It is written once the private git folder is complete, so what is newer there is a program's work. */
+export const savedFileIn = (folder: string): string => join(folder, "contents.json");
 
 const stampOf = (path: string): number => (existsSync(path) ? statSync(path).ctimeMs : 0);
 
 export const stampsOf = (paths: string[]): Stamps => Object.fromEntries(paths.map((it) => [it, stampOf(it)]));
 
 export function saveContents(folder: string, saved: Saved): void {
-  const unfinished = `${fileIn(folder)}.new`;
+  const unfinished = `${savedFileIn(folder)}.new`;
   writeFileSync(unfinished, JSON.stringify(saved), { flush: true });
-  renameSync(unfinished, fileIn(folder));
+  renameSync(unfinished, savedFileIn(folder));
 }
 
 /** Undefined if there are none, or if the real repository has moved on and the plan has no work in its own. */
 export async function savedContents(folder: string): Promise<Partial<JailContents> | undefined> {
-  if (!existsSync(fileIn(folder))) return undefined;
-  const { contents, stamps }: Saved = JSON.parse(readFileSync(fileIn(folder), "utf8"));
+  if (!existsSync(savedFileIn(folder))) return undefined;
+  const { contents, stamps }: Saved = JSON.parse(readFileSync(savedFileIn(folder), "utf8"));
   const isCurrent = Object.entries(stamps).every(([path, stamp]) => stampOf(path) === stamp);
   if (isCurrent || (await hasWorkIn(folder)))
     return { ...contents, paths: contents.paths?.filter(({ source }) => source && existsSync(source)) };
-  rmSync(fileIn(folder));
+  rmSync(savedFileIn(folder));
   return undefined;
 }
 
 /** Whether a program has written in the private git folder. The index does not count: `git status` rewrites it. */
 async function hasWorkIn(folder: string): Promise<boolean> {
-  const test = ["-type", "f", "!", "-name", "index", "-cnewer", fileIn(folder), "-print", "-quit"];
+  const test = ["-type", "f", "!", "-name", "index", "-cnewer", savedFileIn(folder), "-print", "-quit"];
   return promisify(execFile)("find", [privateGitFolder(folder), ...test], {
     env: { PATH: systemPath() },
   }).then(

@@ -38,11 +38,21 @@ const DEFAULT_FILES = ["ignore", "attributes"];
 export const usualFile = (name: string): string =>
   join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git", name);
 
+export const defaultIdentity = (): Record<string, string> => ({
+  "user.name": "Toolward agent",
+  "user.email": process.env.EMAIL || "agent@toolward.invalid",
+});
+
+/** Those of the daemon's variables that give git an identity. */
+export const identityVariables = (): Record<string, string> =>
+  Object.fromEntries(
+    IDENTITY_VARIABLES.map((name) => [name, process.env[name]]).filter(([, value]) => value),
+  );
+
 /** They are the weakest settings, so any of the user's takes their place. */
 const defaults = (): Setting[] =>
   settingsOf({
-    "user.name": "Toolward agent",
-    "user.email": process.env.EMAIL || "agent@toolward.invalid",
+    ...defaultIdentity(),
     // A repack in the background would be killed with its command, and would count against the plan's disk quota.
     "gc.auto": "0",
     "maintenance.auto": "false",
@@ -83,7 +93,6 @@ export function userSettings(request: SettingsRequest): Omit<JailContents, "home
     ...forJail([...global, ...included]).filter((it) => !isReplaced(it)),
     ...copies.map(({ key, path }) => ({ key, value: `~/${path}` })),
   ]);
-  const identity = IDENTITY_VARIABLES.map((name) => [name, process.env[name]]).filter(([, value]) => value);
   return {
     paths: [{ at: SYSTEM_CONFIG, source }],
     links: { "/etc/gitconfig": SYSTEM_CONFIG },
@@ -91,7 +100,7 @@ export function userSettings(request: SettingsRequest): Omit<JailContents, "home
     env: {
       GIT_OPTIONAL_LOCKS: "0",
       GIT_CONFIG_SYSTEM: SYSTEM_CONFIG,
-      ...Object.fromEntries(identity),
+      ...identityVariables(),
       ...signingTurnedOff(),
     },
     home_files: {

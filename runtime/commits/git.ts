@@ -1,0 +1,70 @@
+import type { Readable } from "node:stream";
+import { pacer } from "../../sandbox/base/pacer.ts";
+import { gitOutside, type RunGit } from "../../sandbox/process/contents/git/run-git.ts";
+import { COMMIT_LIMITS } from "./limits.ts";
+
+/** Variables that give git settings, which are stronger than those of any file. */
+export const settingVariables = (settings: [key: string, value: string][]): Record<string, string> => ({
+  GIT_CONFIG_PARAMETERS: settings
+    .map(([key, value]) => `'${`${key}=${value}`.replaceAll("'", "'\\''")}'`)
+    .join(" "),
+});
+
+/** The records of git's output, with one character for each byte. */
+export async function recordsOf(output: Buffer, separator = "\n"): Promise<string[]> {
+  const records: string[] = [];
+  const pace = pacer();
+  for (let start = 0, end = output.indexOf(separator); end !== -1; end = output.indexOf(separator, start)) {
+    records.push(output.toString("latin1", start, end));
+    start = end + 1;
+    await pace();
+  }
+  return records;
+}
+
+export const inputOf = (records: string[], separator = "\n"): Buffer =>
+  Buffer.from([...records, ""].join(separator), "latin1");
+
+/** Runs git outside the jail, on the user's repository or on a git folder that the daemon has made. */
+export class Git {
+  readonly #run: RunGit;
+  readonly #workspace: string;
+  readonly #cwd: string;
+  readonly #env: Record<string, string>;
+
+  constructor(workspace: string, cwd: string, env: Record<string, string>) {
+    this.#run = gitOutside(workspace);
+    this.#workspace = workspace;
+    this.#cwd = cwd;
+    this.#env = { GIT_NO_REPLACE_OBJECTS: "1", ...env };
+  }
+
+  with(env: Record<string, string>, cwd = this.#cwd): Git {
+    return new Git(this.#workspace, cwd, { ...this.#env, ...env });
+  }
+
+  /** `emptyCode` is an exit code that means "nothing found". */
+  run(args: string[], input?: Buffer | Readable, emptyCode?: number): Promise<Buffer> {
+    const { timeout_ms } = COMMIT_LIMITS;
+    return this.#run(args, { cwd: this.#cwd, env: this.#env, input, emptyCode, timeout_ms });
+  }
+
+  async text(args: string[], input?: Buffer): Promise<string> {
+    return `${await this.run(args, input)}`.trimEnd();
+  }
+
+  async lines(args: string[], input?: Buffer): Promise<string[]> {
+    return recordsOf(await this.run(args, input));
+  }
+
+  /** For a command that is given `-z`. */
+  async fields(args: string[], input?: Buffer, emptyCode?: number): Promise<string[]> {
+    return recordsOf(await this.run(args, input, emptyCode), "\0");
+  }
+
+  /** Undefined if the name stands for no commit. */
+  async commitOf(name: string): Promise<string | undefined> {
+    const args = ["rev-parse", "--quiet", "--verify", `${name}^{commit}`];
+    return `${await this.run(args, undefined, 1)}`.trimEnd() || undefined;
+  }
+}
