@@ -1,13 +1,19 @@
+import { collectPaced } from "../../sandbox/base/paced.ts";
 import { contentsOf } from "../../sandbox/files/changes/contents.ts";
+import { MERGE_FILE_BYTES } from "../../sandbox/files/merge/file-merger.ts";
+import { hasMarkers } from "../../sandbox/files/merge/markers.ts";
 import type { TreePath } from "../../sandbox/files/tree/paths.ts";
 import type { PlanChanges } from "./plan-changes.ts";
+
+/** A merged file holds at most both versions, and markers. One that is far larger has been replaced since. */
+const LARGEST_BYTES = 8 * MERGE_FILE_BYTES;
 
 /** The files in which a merge has left conflict markers that are still there. They block an apply. */
 export async function unresolvedIn(changes: PlanChanges): Promise<TreePath[]> {
   const unresolved: TreePath[] = [];
-  for (const { path, to, got_markers } of changes.fileChanges) {
-    const bytes = got_markers && to?.type === "file" ? await contentsOf(path, to, changes) : undefined;
-    if (bytes && /^(<{7}|>{7}) /m.test(bytes.toString("latin1"))) unresolved.push(path);
+  for (const { path, to } of await collectPaced(changes.fileChanges, (it) => it.got_markers && it)) {
+    const bytes = to?.type === "file" && to.size <= LARGEST_BYTES && (await contentsOf(path, to, changes));
+    if (bytes && hasMarkers(path, bytes)) unresolved.push(path);
   }
   return unresolved;
 }

@@ -72,6 +72,7 @@ const BUNDLES = [
       client: "src/client/index.ts",
       tool: "src/tool.ts",
       worker: "sandbox/guest/worker-thread.ts",
+      "merge-lines": "sandbox/files/merge/lines.ts",
       "socket-maker": "sandbox/guest/socket-maker.ts",
     },
   },

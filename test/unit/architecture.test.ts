@@ -12,7 +12,7 @@ const LAYERS = {
   runtime: "base < policy < protocol < config < store tools < gate < jobs < plans < jails < broker commits < mcp-servers reports < upkeep < tool-runtime.ts < api < open.ts",
   "runtime/store": "engine < audit < tables < store.ts",
   sandbox: "base < contract net < files guest hosts < host-process process < mcp-client",
-  "sandbox/files": "tree < disk < changes < apply projection < stage.ts",
+  "sandbox/files": "tree < disk < changes < apply merge projection < stage.ts",
   src: "version.ts home.ts tool.ts text launcher < client mcp notify < server web < daemon < cli",
 };
 

@@ -1,12 +1,29 @@
 import type { Command } from "commander";
+import type { MergeView } from "../../../runtime/protocol/revisions.ts";
+import { fileList } from "../../text/file-list.ts";
 import { table, when } from "../output.ts";
 import { ask, type JsonFlag, query } from "../query.ts";
+
+type MergeFlags = JsonFlag & { digest?: string; skipIgnored?: boolean };
+
+export function describeMerge(merge: MergeView): string {
+  const { id, checkpoint, merged, merged_count, unresolved, unresolved_count } = merge;
+  const lines = [checkpoint ? "Merged your changes into the plan." : "There was nothing to merge."];
+  if (merged_count > 0) lines.push(`Files merged: ${fileList(merged, merged_count)}`);
+  if (unresolved_count > 0)
+    lines.push(
+      `Your changes and the plan's overlap in: ${fileList(unresolved, unresolved_count)}`,
+      "Conflict markers in the plan's versions block an apply of those files. Have the agent resolve them.",
+    );
+  if (checkpoint) lines.push(`To take the merge back: toolward plan rollback ${id} ${checkpoint}`);
+  return lines.join("\n");
+}
 
 /** The commands that change a stage without a job. */
 export function addRevisionCommands(plan: Command): void {
   query(plan, "checkpoints <id>", "list the states that a plan can be rolled back to").action(
     (id: string, flags: JsonFlag) =>
-      ask("plan.checkpoints", { id }, flags, ({ checkpoints }) =>
+      ask("plan.checkpoints", { id, all: true }, flags, ({ checkpoints }) =>
         table(
           checkpoints,
           {
@@ -19,6 +36,14 @@ export function addRevisionCommands(plan: Command): void {
         ),
       ),
   );
+
+  query(plan, "merge <id> [paths...]", "bring your newer versions of a plan's files into its stage")
+    .option("--digest <digest>", "only if the changes are still those that `plan diff` showed")
+    .option("--skip-ignored", "leave out what the workspace's ignore files name")
+    .action((id: string, paths: string[], { digest, skipIgnored, ...flags }: MergeFlags) => {
+      const params = { id, digest, paths: paths.length > 0 ? paths : undefined, skip_ignored: skipIgnored };
+      return ask("plan.merge", params, flags, describeMerge);
+    });
 
   query(plan, "rollback <id> <checkpoint>", "restore a plan's stage to a checkpoint").action(
     (id: string, checkpoint: string, flags: JsonFlag) =>

@@ -351,6 +351,23 @@ describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
     });
   });
 
+  test("a merge then has no base, so it puts markers on every difference", async () => {
+    const cases = [
+      ["echo agent >> a", "echo mine >> a", "a", /^one\n<.*\nagent\n=+\nmine\n>.*\n$/],
+      ["echo agent >> a", "rm a", "a", /^<.*\none\nagent\n=+\n>.*\n$/],
+      ["rm -r out", "mv photos out/", "out/photos/cat", /^<.*\n=+\ncat\n>.*\n$/],
+    ];
+    const daemon = await startDaemon({ config: { stage } });
+    await eachCase(daemon, cases, async ([command, users, path, text], agent, workspace) => {
+      await whileRunning(daemon, agent, command, () => sh(workspace, users));
+      expect((await agent.call("plan.merge", { id: agent.id })).unresolved).toEqual([path]);
+      expect(await agent.read(path)).toMatch(text);
+      await agent.write(path, "resolved");
+      await agent.apply();
+      expect(sh(workspace, `cat ${path}`)).toBe("resolved");
+    });
+  });
+
   test("the user's work on other files, in the same folders, is neither", async () => {
     const options = { config: { stage }, profile: "ci" };
     const { daemon, agent, workspace } = await startInWorkspace(FILES, options);
