@@ -1,15 +1,38 @@
-import { diffOf, withConflicts } from "../plans/diff.ts";
-import { type Handlers, planFor } from "./caller.ts";
+import type { FileChange } from "../../sandbox/files/changes/changes.ts";
+import { quote, RequestError } from "../base/errors.ts";
+import { diffOf, patchOf } from "../plans/diff.ts";
+import type { PlanChanges } from "../plans/plan-changes.ts";
+import type { Plan } from "../store/tables/plans.ts";
+import { type Caller, type Handlers, jobFor, planFor } from "./caller.ts";
+import type { Services } from "./services.ts";
+
+async function changesFor(
+  { store, stages, processes, changes }: Services,
+  caller: Caller,
+  { id, job }: { id: string; job?: string },
+): Promise<{ plan: Plan; changes: PlanChanges; ofJob?: FileChange[] }> {
+  await processes.catchUp(planFor(store, caller, id).id);
+  const plan = planFor(store, caller, id);
+  if (job === undefined) return { plan, changes: await changes.of(plan) };
+  if (jobFor(store, caller, job).plan !== id)
+    throw new RequestError("not_found", `The plan ${id} has no job ${quote(job)}.`);
+  if (plan.ended_ms !== null)
+    throw new RequestError(
+      "conflict",
+      `The plan ${id} is ${plan.state}, and what each job changed is kept only while it is open. Ask for its whole diff.`,
+    );
+  return { plan, changes: await changes.of(plan), ofJob: (await stages.changesOfJob(plan, job)) ?? [] };
+}
 
 export const diffHandlers = {
-  "plan.diff": async ({ store, changes: planChanges, transfers, processes }, caller, { id, path }) => {
-    await processes.catchUp(planFor(store, caller, id).id);
-    const plan = planFor(store, caller, id);
-    const changes = await planChanges.of(plan);
-    const [diff, conflicts] = await Promise.all([
-      diffOf(changes, path),
-      transfers.conflictsOf(plan, changes.fileChanges),
-    ]);
-    return withConflicts(diff, changes, conflicts);
+  "plan.diff": async (services, caller, { path, paths = [], fold, ...subject }) => {
+    const { plan, changes, ofJob } = await changesFor(services, caller, subject);
+    const conflicts = ofJob ? [] : await services.transfers.conflictsOf(plan, changes.fileChanges);
+    return diffOf(changes, { paths: path === undefined ? paths : [path, ...paths], fold, ofJob, conflicts });
+  },
+
+  "plan.patch": async (services, caller, { id, job, ...query }) => {
+    const { changes, ofJob } = await changesFor(services, caller, { id, job });
+    return patchOf(changes, { ...query, ofJob });
   },
 } satisfies Partial<Handlers>;

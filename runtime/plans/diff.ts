@@ -1,51 +1,166 @@
-import { inReviewOrder, listChanges, makePatch } from "../../sandbox/files/changes/diff.ts";
-import {
-  foldersAbove,
-  fromText,
-  isWithin,
-  parentOf,
-  shown,
-  type TreePath,
-} from "../../sandbox/files/tree/paths.ts";
-import { sha256 } from "../base/ids.ts";
+// The views of a plan's changes: for a reader, an approval and the report.
+import { createHash } from "node:crypto";
+import { eachPaced } from "../../sandbox/base/paced.ts";
+import type { FileChange } from "../../sandbox/files/changes/changes.ts";
+import { fromText, isWithin, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { DiffView } from "../protocol/diffs.ts";
+import type { ApplyScope, ApprovalDiff, DiffView, Fold, PatchPage } from "../protocol/diffs.ts";
+import { ignoredIn } from "./ignored.ts";
 import type { PlanChanges } from "./plan-changes.ts";
+import { fold } from "./review/folds.ts";
+import { DIFF_LIMITS } from "./review/limits.ts";
+import { filtered } from "./review/paced.ts";
+import { withRenames } from "./review/renames.ts";
+import { inReviewOrder, listedFilesOf, type Row, rowsOf } from "./review/rows.ts";
+import { shownPatchOf } from "./review/shown-patch.ts";
+import { patchPageOf } from "./review/whole-patch.ts";
+import { unresolvedIn } from "./unresolved.ts";
 
-/** Covers every byte and mode, also where the patch is cut or says only "binary". Times are no part of it. */
-export async function digestOf({ fileChanges }: PlanChanges): Promise<string> {
-  return sha256(JSON.stringify(fileChanges, (key, value) => (key === "mtime_ms" ? undefined : value))).slice(
-    0,
-    32,
-  );
+export interface DiffQuery {
+  /** Only these files and folders. */
+  paths?: string[];
+  /** In place of the plan's changes, those of one of its jobs. */
+  ofJob?: FileChange[];
 }
 
-/** With `within`, it shows only that file or folder. The digest always names the whole. */
-export async function diffOf(changes: PlanChanges, within = ""): Promise<DiffView> {
-  const { fileChanges: all, blobs } = changes;
-  const folder = fromText(within).replace(/^\.(\/|$)|\/+$/g, "");
-  const fileChanges = all.filter(({ path }) => isWithin(folder, path));
-  const files = listChanges(fileChanges);
-  const listed = new Set(inReviewOrder(files).slice(0, LIMITS.page_rows));
-  const { patch, truncated } = await makePatch(fileChanges, blobs);
+interface ViewQuery extends DiffQuery {
+  fold?: boolean;
+  conflicts?: TreePath[];
+}
+
+const FULL = { rows: LIMITS.page_rows, patch_bytes: LIMITS.patch_bytes };
+const BRIEF = { rows: DIFF_LIMITS.brief_diff_files, patch_bytes: DIFF_LIMITS.brief_patch_bytes };
+
+/** Covers every byte and mode, also where a diff is folded or cut, and each branch's name and tip. Times are no part of it. */
+export async function digestOf({ fileChanges, branches }: PlanChanges): Promise<string> {
+  const kept = (key: string, value: unknown) =>
+    key === "mtime_ms" || key === "uncopied" ? undefined : value;
+  const hash = createHash("sha256").update("[");
+  await eachPaced(fileChanges.entries(), ([index, change]) =>
+    hash.update((index > 0 ? "," : "") + JSON.stringify(change, kept)),
+  );
+  hash.update("]");
+  for (const { name, tip } of branches) hash.update(JSON.stringify([name, tip]));
+  return hash.digest("hex").slice(0, 32);
+}
+
+/** The digest always names the whole, whatever `paths` are. */
+export async function diffOf(plan: PlanChanges, query: ViewQuery = {}): Promise<DiffView> {
+  const outline = await outlineOf(plan, query, true);
+  return viewOf(outline, outline.hasOpened ? BRIEF : FULL);
+}
+
+/** What an approval stores. `changes` are just those that the apply would make. */
+export async function approvalDiffOf(changes: PlanChanges, scope: ApplyScope = {}): Promise<ApprovalDiff> {
+  const { folded, ...view } = await viewOf(
+    await outlineOf(changes, { fold: true }, false, scope.paths),
+    BRIEF,
+  );
+  const isPlain = !scope.paths && !scope.skip_ignored && scope.branch === undefined;
   return {
-    files: files.filter((file) => listed.has(file)),
-    file_count: files.length,
-    patch,
-    truncated: truncated || files.length > LIMITS.page_rows,
-    digest: await digestOf(changes),
+    ...view,
+    folded: folded?.length ? folded : undefined,
+    branches: briefBranchesOf(changes),
+    scope: isPlain ? undefined : scope,
   };
 }
 
-/** Marks the files in conflict. A diff leaves most folders out, so a folder's conflict marks the files in it. */
-export function withConflicts(diff: DiffView, { fileChanges }: PlanChanges, conflicts: TreePath[]): DiffView {
-  if (conflicts.length === 0) return diff;
-  const changed = new Set(fileChanges.map(({ path }) => path));
-  // A path that the plan does not change is new in a folder that the plan removes.
-  const marked = new Set(conflicts.map((path) => shown(changed.has(path) ? path : parentOf(path))));
-  const isMarked = (path: string): boolean => [path, ...foldersAbove(path)].some((it) => marked.has(it));
+/** The first few files and folds, and the branches, without a patch. */
+export async function summaryOf(
+  changes: PlanChanges,
+  most: number,
+): Promise<Pick<DiffView, "files" | "folded" | "branches">> {
+  const { rows, folds = [] } = await outlineOf(changes, { fold: true }, false);
   return {
-    ...diff,
-    files: diff.files.map((file) => (isMarked(file.path) ? { ...file, conflict: true } : file)),
+    files: listedFilesOf(await inReviewOrder(rows, most)),
+    folded: folds.length > 0 ? foremost(folds, most) : undefined,
+    branches: briefBranchesOf(changes),
+  };
+}
+
+function briefBranchesOf({ branches }: PlanChanges): DiffView["branches"] {
+  if (branches.length === 0) return undefined;
+  return branches.map((it) => ({ ...it, commits: it.commits.slice(0, DIFF_LIMITS.brief_diff_commits) }));
+}
+
+/** The renames that a folded diff shows: for each new path, the old one. */
+export async function renamesIn(changes: PlanChanges): Promise<Map<TreePath, TreePath>> {
+  const renames = new Map<TreePath, TreePath>();
+  const { rows } = await outlineOf(changes, { fold: true }, false);
+  await eachPaced(rows, ({ path, source }) => source && renames.set(path, source.path));
+  return renames;
+}
+
+/** One page of a patch that leaves out nothing but, if asked to, the ignored paths. */
+export async function patchOf(
+  plan: PlanChanges,
+  query: DiffQuery & { skip_ignored?: boolean; cursor?: number },
+): Promise<PatchPage> {
+  const changes = subjectOf(plan, query);
+  const rows = await selected(await rowsOf(changes.fileChanges), query);
+  const ignored = query.skip_ignored ? await ignoredIn(plan, rows) : undefined;
+  const page = await patchPageOf(
+    await filtered(rows, ({ path }) => !ignored?.has(path)),
+    changes,
+    query.cursor,
+  );
+  return { ...page, digest: await digestOf(changes) };
+}
+
+const subjectOf = (plan: PlanChanges, { ofJob }: DiffQuery): PlanChanges =>
+  ofJob ? { ...plan, fileChanges: ofJob, branches: [] } : plan;
+
+const treePathsOf = (paths: string[] = []): TreePath[] =>
+  paths.map((path) => fromText(path).replace(/^\.(\/|$)|\/+$/g, ""));
+
+async function selected(rows: Row[], query: DiffQuery): Promise<Row[]> {
+  const paths = treePathsOf(query.paths);
+  return paths.length === 0 ? rows : filtered(rows, ({ path }) => paths.some((it) => isWithin(it, path)));
+}
+
+interface Outline {
+  changes: PlanChanges;
+  rows: Row[];
+  file_count: number;
+  folds?: Fold[];
+  hasOpened?: boolean;
+}
+
+/** An ignored folder in `paths` is opened if `opens`, and is otherwise a fold of its own. */
+async function outlineOf(
+  plan: PlanChanges,
+  query: ViewQuery,
+  opens: boolean,
+  paths = query.paths,
+): Promise<Outline> {
+  const changes = subjectOf(plan, query);
+  const marks = { conflicts: query.conflicts, unresolved: await unresolvedIn(changes) };
+  const rows = await selected(await rowsOf(changes.fileChanges, marks), query);
+  if (!query.fold) return { changes, rows, file_count: rows.length };
+  const folded = await fold(rows, await ignoredIn(plan, rows), { paths: treePathsOf(paths), opens });
+  return { ...folded, changes, rows: await withRenames(folded.rows, changes), file_count: rows.length };
+}
+
+/** If not all folds can be listed, those that hold files of the user's come first. */
+function foremost(folds: Fold[], most: number): Fold[] {
+  if (folds.length <= most) return folds;
+  const isPlain = (it: Fold): boolean => !(it.modified ?? it.deleted ?? it.conflicts);
+  return [...folds.filter((it) => !isPlain(it)), ...folds.filter(isPlain)].slice(0, most);
+}
+
+async function viewOf(
+  { changes, rows, file_count, folds }: Outline,
+  size: typeof FULL | typeof BRIEF,
+): Promise<DiffView> {
+  const listed = await inReviewOrder(rows, size.rows);
+  const { patch, isCut } = await shownPatchOf(listed, changes, size.patch_bytes);
+  return {
+    files: listedFilesOf(listed),
+    file_count,
+    folded: folds && foremost(folds, size.rows),
+    branches: changes.branches.length > 0 ? changes.branches : undefined,
+    patch,
+    truncated: isCut || Math.max(rows.length, folds?.length ?? 0) > size.rows,
+    digest: await digestOf(changes),
   };
 }

@@ -70,3 +70,9 @@ async function pathsIn(folder: TreePath, names: Buffer): Promise<Set<TreePath>> 
   }
   return paths;
 }
+
+/** The hash by which the workspace's repository names its objects. Outside one, git uses SHA-1. */
+export async function objectFormatOf(workspace: string | undefined): Promise<"sha1" | "sha256"> {
+  const asked = gitOutside(workspace)(["rev-parse", "--show-object-format"], { cwd: workspace ?? "/" });
+  return `${await asked.catch(() => "")}`.trim() === "sha256" ? "sha256" : "sha1";
+}

@@ -31,7 +31,9 @@ const waitingCalls = z.array(z.object({ id: text, tool: text, plan: text, at: te
 const report = z.object({
   ...totals,
   tools: z.array(z.object({ tool: text, ...work })),
-  plans: z.array(planHeading.extend({ ...work, files: diff.shape.files })),
+  plans: z.array(
+    planHeading.extend({ ...work, ...diff.pick({ files: true, folded: true, branches: true }).shape }),
+  ),
   plan_count: number,
   warnings: z.array(z.object({ type: text, rule: text, plan: text, count: number, reason: text.optional() })),
   waiting: z.object({

@@ -1,6 +1,6 @@
 import { pacer } from "../../sandbox/base/pacer.ts";
-import { listChanges } from "../../sandbox/files/changes/diff.ts";
 import { isoTime } from "../base/time.ts";
+import { summaryOf } from "../plans/diff.ts";
 import type { ChangeReader } from "../plans/plan-changes.ts";
 import type { ReportView } from "../protocol/supervision.ts";
 import type { Store } from "../store/store.ts";
@@ -54,8 +54,11 @@ export async function reportSince(
     }
   }
   const pace = pacer();
-  for (const plan of report.plans.filter(({ changed_files }) => changed_files > 0)) {
-    plan.files = listChanges((await changes.of(plans.get(plan.id))).fileChanges).slice(0, LISTED_FILES);
+  for (const view of report.plans) {
+    const plan = plans.get(view.id);
+    // A plan that changes no file may still have commits.
+    if (plan.changed_files > 0 || plan.revision > 0)
+      Object.assign(view, await summaryOf(await changes.of(plan), LISTED_FILES));
     await pace();
   }
   return report;

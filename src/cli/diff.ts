@@ -1,23 +1,39 @@
 import { styleText } from "node:util";
-import type { DiffView } from "../../runtime/protocol/diffs.ts";
+import type { ApprovalDiff, ListedFile } from "../../runtime/protocol/diffs.ts";
+import { branchLines, foldText, scopeText, withoutOldPaths } from "../text/diff.ts";
 import { visibleLine, visibleText } from "../text/visible.ts";
 
-/** The list of files, then the patch. */
-export function renderDiff({ files, file_count, patch, truncated }: DiffView): string {
-  if (file_count === 0) return "No changes.";
-  const list = files
-    .map(({ path, change, changed_by_user, conflict }) => {
-      const marks = [
-        conflict && "(conflict: you have since changed this, or its folder)",
-        changed_by_user && "(you changed this, and the agent has not read your change)",
-      ];
-      return [change.padEnd(8), visibleLine(path), ...marks.filter(Boolean)].join("  ");
-    })
-    .join("\n");
-  const cut = truncated
-    ? `\nThis is not all of it: ${file_count} paths change, and the rest is too large to show. To see a part: toolward plan diff PLAN PATH`
-    : "";
-  return `${list}\n\n${patch.replace(/\n$/, "")}${cut}`;
+function fileLine({ path, change, renamed_from, changed_by_user, conflict, unresolved }: ListedFile): string {
+  const marks = [
+    conflict && "(conflict: you have since changed this, or its folder)",
+    unresolved && "(unresolved: it holds the conflict markers of a merge)",
+    changed_by_user && "(you changed this, and the agent has not read your change)",
+  ];
+  const [word, name] = renamed_from ? ["renamed", `${renamed_from} -> ${path}`] : [change, path];
+  return [word.padEnd(8), visibleLine(name), ...marks.filter(Boolean)].join("  ");
+}
+
+/** The files, folds and commits, and then the patch. `command` shows this diff, and takes a path. */
+export function renderDiff(diff: ApprovalDiff, command: string): string {
+  const { files, file_count, folded = [], branches = [], patch, truncated, scope } = diff;
+  const list = [
+    ...withoutOldPaths(files).map(fileLine),
+    ...folded.map((fold) => `folded    ${visibleLine(fold.path)}/  (${foldText(fold)})`),
+    ...branches.flatMap(branchLines),
+  ];
+  const notes = [
+    folded.length > 0 &&
+      `Ignored folders are folded, and count among the changes. To open one: ${command} FOLDER`,
+    truncated &&
+      `This is not all of it: ${file_count} paths change, and the rest is too large to show. To see a part: ${command} PATH`,
+  ];
+  const parts = [
+    scope && visibleLine(scopeText(scope)),
+    list.join("\n") || "No changes.",
+    patch.replace(/\n$/, ""),
+    notes.filter(Boolean).join("\n"),
+  ];
+  return parts.filter(Boolean).join("\n\n");
 }
 
 /**

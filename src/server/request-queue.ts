@@ -12,6 +12,7 @@ const LONG_READS = new Set<MethodName>([
   "job.list",
   "events.list",
   "plan.diff",
+  "plan.patch",
   "plan.export",
   "audit.search",
   "audit.verify",

@@ -2,6 +2,7 @@
 import { formatUsd } from "../../runtime/base/money.ts";
 import type { ReportView } from "../../runtime/protocol/supervision.ts";
 import { counted } from "./counted.ts";
+import { commitText, foldText, hasChanges, unlistedFiles, withoutOldPaths } from "./diff.ts";
 import { visibleLine } from "./visible.ts";
 
 export const WARNINGS: Record<string, string> = {
@@ -46,6 +47,22 @@ function waitingLines({ waiting }: ReportView): string[] {
   ];
 }
 
+function changeLines(plan: ReportView["plans"][number]): string[] {
+  const { files, folded = [], branches = [] } = plan;
+  return [
+    ...withoutOldPaths(files).map(({ path, change, renamed_from }) =>
+      renamed_from ? `- renamed ${code(renamed_from)} to ${code(path)}` : `- ${change} ${code(path)}`,
+    ),
+    ...folded.map((fold) => `- folded ${code(`${fold.path}/`)}: ${foldText(fold)}`),
+    ...more([], unlistedFiles(plan)),
+    ...branches.flatMap((branch) => [
+      `- branch ${code(branch.name)}: ${counted(branch.commit_count, "commit")}`,
+      ...branch.commits.map((commit) => `  - ${code(commitText(commit))}`),
+      ...more(branch.commits, branch.commit_count, "  "),
+    ]),
+  ];
+}
+
 export function reportMarkdown(report: ReportView): string {
   const { jobs, plans } = report;
   const local = (time: string): string => new Date(time).toLocaleString("sv").slice(0, 16);
@@ -53,11 +70,10 @@ export function reportMarkdown(report: ReportView): string {
   const states = Object.entries(jobs).flatMap(([state, count]) => (count ? `${count} ${state}` : []));
   const done = plans.map((plan) => `- ${planName(plan)}, ${plan.state}: ${outcomes(plan)}`);
   const changed = plans
-    .filter(({ files }) => files.length > 0)
+    .filter(hasChanges)
     .flatMap((plan) => [
       `- ${planName(plan)}, ${plan.state === "applied" ? "applied" : "not applied"}`,
-      ...plan.files.map(({ path, change }) => `  - ${change} ${code(path)}`),
-      ...more(plan.files, plan.changed_files, "  "),
+      ...changeLines(plan).map((line) => `  ${line}`),
     ]);
   const tools = report.tools.map((row) => `- ${code(row.tool)}: ${outcomes(row)}`);
   const refused = report.refusals.map(

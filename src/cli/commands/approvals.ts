@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { RequestError } from "../../../runtime/base/errors.ts";
-import type { DiffView } from "../../../runtime/protocol/diffs.ts";
+import type { ApprovalDiff } from "../../../runtime/protocol/diffs.ts";
 import type { Approval, Client, Params } from "../../client/index.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { paged } from "../arguments.ts";
@@ -19,7 +19,9 @@ interface DecideFlags extends JsonFlag {
 function renderApproval({ id, tool, cost, plan, kind, created_at, reasons, input }: Approval): string {
   const indented = [
     ...reasons.map((reason) => `why: ${visibleLine(reason)}`),
-    kind === "apply" ? renderDiff(input as DiffView) : `input: ${JSON.stringify(input, null, 2)}`,
+    kind === "apply"
+      ? renderDiff(input as ApprovalDiff, `toolward plan diff ${plan}`)
+      : `input: ${JSON.stringify(input, null, 2)}`,
   ];
   return block(`${id}  ${tool}  ${money(cost)}  ${plan}  ${when(created_at)}`, indented.join("\n"));
 }

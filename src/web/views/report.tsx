@@ -1,6 +1,7 @@
 import { Download } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { ReportView as Report } from "../../../runtime/protocol/supervision.ts";
+import { commitText, foldText, hasChanges, unlistedFiles, withoutOldPaths } from "../../text/diff.ts";
 import { reportMarkdown, WARNINGS } from "../../text/report-markdown.ts";
 import { download } from "../actions.ts";
 import { clock, formatCount, hoursAgo, money, number } from "../format.ts";
@@ -103,7 +104,7 @@ function Sections({ jobs, spent, plans, plan_count, tools, refusals, warnings, w
           }}
         />
       </Card>
-      <Changed plans={plans.filter(({ files }) => files.length > 0)} />
+      <Changed plans={plans.filter(hasChanges)} />
       <div class="split">
         <Card title="Tools and spend">
           <Table
@@ -152,6 +153,42 @@ function Waiting({
   );
 }
 
+function Paths(plan: Report["plans"][number]) {
+  const { id, files, folded = [], branches = [] } = plan;
+  const unlisted = unlistedFiles(plan);
+  return (
+    <ul class="paths">
+      {withoutOldPaths(files).map(({ path, change, renamed_from }) => (
+        <li key={path}>
+          <Badge of={renamed_from ? "renamed" : change} />{" "}
+          <Code text={renamed_from ? `${renamed_from} → ${path}` : path} />
+        </li>
+      ))}
+      {folded.map((fold) => (
+        <li key={fold.path}>
+          <Badge of="ignored" /> <Code text={`${fold.path}/`} />{" "}
+          <a href={`#/plans/${id}/changes`}>{foldText(fold)}</a>
+        </li>
+      ))}
+      {unlisted > 0 && (
+        <li>
+          <a href={`#/plans/${id}/changes`}>and {number(unlisted)} more</a>
+        </li>
+      )}
+      {branches.map(({ name, commits, commit_count }) => (
+        <li key={name}>
+          <Badge of="branch" /> <Code text={name} /> {formatCount(commit_count, "commit")}
+          {commits.map((commit) => (
+            <div key={commit.id}>
+              <Code text={commitText(commit)} />
+            </div>
+          ))}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 function Changed({ plans }: Pick<Report, "plans">) {
   return (
     <Card title="Changed">
@@ -162,20 +199,7 @@ function Changed({ plans }: Pick<Report, "plans">) {
         cells={{
           Plan: ({ id }) => <PlanLink id={id} />,
           Where: ({ state }) => (state === "applied" ? "In the workspace" : "Staged only"),
-          Paths: ({ id, files, changed_files }) => (
-            <ul class="paths">
-              {files.map(({ path, change }) => (
-                <li key={path}>
-                  <Badge of={change} /> <Code text={path} />
-                </li>
-              ))}
-              {changed_files > files.length && (
-                <li>
-                  <a href={`#/plans/${id}/changes`}>and {number(changed_files - files.length)} more</a>
-                </li>
-              )}
-            </ul>
-          ),
+          Paths: (plan) => <Paths {...plan} />,
         }}
       />
     </Card>

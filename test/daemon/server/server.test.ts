@@ -15,7 +15,7 @@ import { rawSocket, request } from "../../support/wire.ts";
 const FOR_AGENTS =
   `status tool.list tool.wait session.get plan.create plan.get plan.list plan.close plan.export job.submit
   job.get job.cancel job.list approval.list approval.get cost.record cost.report events.subscribe events.list
-  policy.explain plan.discard plan.diff plan.checkpoints plan.rollback plan.apply`.split(/\s+/);
+  policy.explain plan.discard plan.diff plan.patch plan.checkpoints plan.rollback plan.apply`.split(/\s+/);
 
 /** The HTTP status with which the daemon answers a handshake. */
 function handshake(url, headers) {

@@ -1,4 +1,4 @@
-import type { DiffView } from "../../../../runtime/protocol/diffs.ts";
+import type { ApprovalDiff } from "../../../../runtime/protocol/diffs.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import { clock, money } from "../../format.ts";
 import { Facts, PlanLink } from "../../parts/basics.tsx";
@@ -33,7 +33,7 @@ export function ApprovalDetail({ approval }: { approval: ApprovalView }) {
       </div>
       <div>
         <h3>{kind === "apply" ? "What it would change" : "Exact input"}</h3>
-        {kind === "apply" ? <Diff diff={input as DiffView} /> : <Json value={input} />}
+        {kind === "apply" ? <Diff plan={plan} diff={input as ApprovalDiff} /> : <Json value={input} />}
       </div>
     </div>
   );

@@ -1,6 +1,6 @@
 import { CircleCheck } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { DiffView } from "../../../../runtime/protocol/diffs.ts";
+import type { ApprovalDiff } from "../../../../runtime/protocol/diffs.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import { clock, formatCount, money } from "../../format.ts";
 import { client } from "../../live.ts";
@@ -50,7 +50,13 @@ export function InboxScreen() {
 }
 
 function previewOf({ kind, input }: ApprovalView): string {
-  if (kind === "apply") return `Apply changes to ${formatCount((input as DiffView).file_count, "file")}`;
+  if (kind === "apply") {
+    const { file_count, scope } = input as ApprovalDiff;
+    const files = formatCount(file_count, "file");
+    return scope?.branch
+      ? `Put changes to ${files} on the branch ${scope.branch}`
+      : `Apply changes to ${files}`;
+  }
   if (kind === "host") return `Let the session reach ${(input as { host: string }).host}`;
   if (kind === "rollback") return `Roll back to before ${(input as Rollback).before.tool}`;
   return JSON.stringify(input).slice(0, PREVIEW_CHARS);

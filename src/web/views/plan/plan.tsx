@@ -20,7 +20,7 @@ export function PlanScreen({ id, tab = "timeline" }: { id: string; tab?: string 
 function LoadedPlan({ plan, tab }: { plan: Plan; tab: string }) {
   const { id, guardrails } = plan;
   const profile = useQuery(() => client.call("plan_profile.show", { id }), []);
-  const diff = useQuery(() => client.call("plan.diff", { id }), [], {
+  const diff = useQuery(() => client.call("plan.diff", { id, fold: true }), [], {
     on: (event) => event.plan === id && ofType("plan", "job.succeeded")(event),
     gap_ms: 500,
   });
@@ -60,7 +60,7 @@ function LoadedPlan({ plan, tab }: { plan: Plan; tab: string }) {
         tabs={{ timeline: "Timeline", changes, checkpoints: "Checkpoints", profile: "Profile" }}
       />
       {tab === "timeline" && <Timeline plan={id} />}
-      {tab === "changes" && <Loaded query={diff}>{(value) => <Diff diff={value} />}</Loaded>}
+      {tab === "changes" && <Loaded query={diff}>{(value) => <Diff plan={id} diff={value} />}</Loaded>}
       {tab === "checkpoints" && <Checkpoints plan={plan} />}
       {tab === "profile" && (
         <div class="card padded stack">
@@ -75,7 +75,7 @@ function LoadedPlan({ plan, tab }: { plan: Plan; tab: string }) {
 }
 
 function Controls({ plan: { id, state, ended_at }, diff }: { plan: Plan; diff: DiffView | undefined }) {
-  const hasChanges = diff !== undefined && diff.file_count > 0;
+  const hasChanges = diff !== undefined && (diff.file_count > 0 || diff.branches !== undefined);
   if (state === "applied" && hasChanges) {
     return (
       <Confirm
@@ -112,7 +112,7 @@ function Controls({ plan: { id, state, ended_at }, diff }: { plan: Plan; diff: D
           run={() => client.call("plan.apply", { id, digest: diff.digest })}
         >
           <p>Exactly these changes go into the workspace, and the plan ends.</p>
-          <Diff diff={diff} />
+          <Diff plan={id} diff={diff} />
         </Confirm>
       )}
     </>
