@@ -1,13 +1,15 @@
+import { eachPaced } from "../../sandbox/base/paced.ts";
 import { foldersAbove } from "../../sandbox/files/tree/paths.ts";
 import { quote, RequestError } from "../base/errors.ts";
 import { COMMIT_LIMITS } from "./limits.ts";
 
 /** What git-check-ref-format(1) refuses, other control characters, and the full name of a ref. */
-const INVALID = /^(HEAD|@|)$|^[-/]|[/.]$|(^|\/)\.|\.lock(\/|$)|\.\.|\/\/|@\{|[\p{Cc}\p{Cs} ~^:?*[\\]/u;
+const INVALID =
+  /^(HEAD|@|)$|^([-/]|refs\/)|[/.]$|(^|\/)\.|\.lock(\/|$)|\.\.|\/\/|@\{|[\p{Cc}\p{Cs} ~^:?*[\\]/u;
 /** What an agent may call a branch of the user's: it needs no quotes in a shell. */
 const PLAIN = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_./+@#=,-]*$/u;
 /** git could take these for an object's id, or for another ref. */
-const AMBIGUOUS = /^([0-9a-f]{40,}|head|\w+_head|(refs|heads|tags|remotes)\/.*)$/i;
+const AMBIGUOUS = /^([0-9a-f]{40,}|head|\w+_head|(heads|tags|remotes)\/.*)$/i;
 const SUFFIX_CHARS = 40;
 
 const isValid = (name: string): boolean =>
@@ -30,12 +32,14 @@ export class BranchNames {
   readonly #others = new Set<string>();
 
   /** `refs` are full names. */
-  constructor(refs: string[]) {
-    for (const ref of refs) {
+  static async beside(refs: string[]): Promise<BranchNames> {
+    const names = new BranchNames();
+    await eachPaced(refs, (ref) => {
       const [, kind, name = ""] = /^refs\/(heads|tags|remotes)\/(.+)$/s.exec(ref) ?? [];
-      if (kind === "heads") this.#take(name);
-      else this.#others.add(name.toLowerCase());
-    }
+      if (kind === "heads") names.#take(name);
+      else names.#others.add(name.toLowerCase());
+    });
+    return names;
   }
 
   /** Takes a name that the user gave, or throws. */

@@ -1,9 +1,9 @@
-import { open, rm, writeFile } from "node:fs/promises";
+import { type FileHandle, open, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { spareBytes } from "../../sandbox/files/disk/disk.ts";
 import { shown } from "../../sandbox/files/tree/paths.ts";
-import { lastValue, type Setting, settingsOf } from "../../sandbox/process/contents/git/config.ts";
+import { type Setting, settingsOf } from "../../sandbox/process/contents/git/config.ts";
 import { defaultIdentity, identityVariables } from "../../sandbox/process/contents/git/user-settings.ts";
 import type { PlanBranch } from "../plans/plan-commits.ts";
 import type { Plan } from "../store/tables/plans.ts";
@@ -20,7 +20,10 @@ function variablesFor(settings: Setting[]): Record<string, string> {
   const used = [...settingsOf(defaultIdentity()), ...settings].filter(({ key }) => USED_SETTINGS.test(key));
   return {
     ...{ GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" },
-    ...settingVariables(used.map(({ key }) => [key, lastValue(used, key) ?? "true"])),
+    ...settingVariables({
+      ...Object.fromEntries(used.map(({ key, value = "true" }) => [key, value])),
+      "core.safecrlf": "false",
+    }),
     ...identityVariables(),
   };
 }
@@ -33,14 +36,14 @@ export class CheckedObjects {
   readonly folder: string;
   readonly git: Git;
   readonly plan: Plan;
-  /** The revisions that leave out what the user's repository has. */
-  readonly known: string[];
+  /** Input for `git rev-list` that leaves out what the user's repository has. */
+  readonly known: Buffer;
 
   private constructor(folder: string, plan: Plan, { workspace, settings, refs }: Destination) {
     this.folder = folder;
     this.git = new Git(workspace, folder, { GIT_DIR: folder, ...variablesFor(settings) });
     this.plan = plan;
-    this.known = refs.ids.map((id) => `^${id}`);
+    this.known = refs.exclusions;
   }
 
   static async open(folder: string, plan: Plan, destination: Destination): Promise<CheckedObjects> {
@@ -63,7 +66,7 @@ export class CheckedObjects {
 
   /** Runs `git rev-list` on what these revisions have and the user's repository lacks. */
   walk(revisions: string[], options: string[]): Promise<Buffer> {
-    const input = inputOf([...revisions, ...this.known]);
+    const input = Buffer.concat([inputOf(revisions), this.known]);
     return this.git.run(["rev-list", ...options, "--ignore-missing", "--stdin"], input);
   }
 
@@ -78,9 +81,7 @@ export class CheckedObjects {
       `--max-count=${listed_commits}`,
       `--format=%<(${subject_chars},trunc)%s`,
     ];
-    const listed = (await this.walk([tip], options))
-      .toString("latin1")
-      .matchAll(/^commit (\w+)\n([^\n]*)\n/gm);
+    const listed = (await this.walk([tip], options)).toString("latin1").matchAll(/commit (\w+)\n([^\n]*)\n/g);
     const commits = [...listed].map(([, id = "", subject = ""]) => ({
       id,
       subject: shown(subject.slice(0, 4 * subject_chars)).trimEnd(),
@@ -97,13 +98,13 @@ export class CheckedObjects {
   }
 
   /** Hands `receive` a pack of all that the user's repository lacks for these tips. */
-  async send(tips: string[], receive: (pack: Readable) => Promise<void>): Promise<void> {
+  async send(tips: string[], receive: (pack: FileHandle) => Promise<void>): Promise<void> {
     for (const tip of tips) await this.check(tip);
     const base = join(this.folder, "sent");
     const objects = await this.walk(tips, ["--objects"]);
     const name = await this.git.text(["pack-objects", "--quiet", "--delta-base-offset", base], objects);
     await using pack = await open(`${base}-${name}.pack`);
     for (const ending of ["pack", "idx", "rev"]) await rm(`${base}-${name}.${ending}`, { force: true });
-    await receive(pack.createReadStream());
+    await receive(pack);
   }
 }

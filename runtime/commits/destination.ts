@@ -4,8 +4,8 @@ import type { History } from "./git-folder.ts";
 export interface UserRefs {
   /** The full names of the refs, and of unborn branches that are checked out. */
   names: string[];
-  /** What they and each worktree's HEAD point to. */
-  ids: string[];
+  /** A line `^ID` for each of them and for each worktree's HEAD, as `git rev-list` takes it. */
+  exclusions: Buffer;
   /** It changes whenever those do. */
   version: string;
 }

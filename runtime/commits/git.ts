@@ -1,11 +1,12 @@
-import type { Readable } from "node:stream";
 import { pacer } from "../../sandbox/base/pacer.ts";
-import { gitOutside, type RunGit } from "../../sandbox/process/contents/git/run-git.ts";
+import { type GitInput, gitOutside, type RunGit } from "../../sandbox/process/contents/git/run-git.ts";
 import { COMMIT_LIMITS } from "./limits.ts";
 
-/** Variables that give git settings, which are stronger than those of any file. */
-export const settingVariables = (settings: [key: string, value: string][]): Record<string, string> => ({
-  GIT_CONFIG_PARAMETERS: settings
+const NO_HOOKS = { "core.hooksPath": "/dev/null", "core.fsmonitor": "" };
+
+/** The variable that gives git these settings, and turns hooks off. It is stronger than any file of settings. */
+export const settingVariables = (settings: Record<string, string>): Record<string, string> => ({
+  GIT_CONFIG_PARAMETERS: Object.entries({ ...settings, ...NO_HOOKS })
     .map(([key, value]) => `'${`${key}=${value}`.replaceAll("'", "'\\''")}'`)
     .join(" "),
 });
@@ -44,7 +45,7 @@ export class Git {
   }
 
   /** `emptyCode` is an exit code that means "nothing found". */
-  run(args: string[], input?: Buffer | Readable, emptyCode?: number): Promise<Buffer> {
+  run(args: string[], input?: GitInput, emptyCode?: number): Promise<Buffer> {
     const { timeout_ms } = COMMIT_LIMITS;
     return this.#run(args, { cwd: this.#cwd, env: this.#env, input, emptyCode, timeout_ms });
   }

@@ -1,13 +1,14 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
+import { eachPaced } from "../../sandbox/base/paced.ts";
 import { eachFile } from "../../sandbox/files/disk/disk.ts";
-import { onDisk, parentOf, shown } from "../../sandbox/files/tree/paths.ts";
+import { onDisk, parentOf, shown, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { readOutput } from "../../sandbox/process/contents/git/run-git.ts";
 import { CapturedOutput } from "../../sandbox/process/output.ts";
 import { watchResources } from "../../sandbox/process/resource-limits.ts";
 import type { TemporaryJail } from "../../sandbox/process/temporary-jail.ts";
-import { inputOf, recordsOf } from "./git.ts";
+import { recordsOf } from "./git.ts";
 import { type History, makeGitFolder } from "./git-folder.ts";
 import { COMMIT_LIMITS } from "./limits.ts";
 import type { GitFiles } from "./staged-git.ts";
@@ -23,7 +24,7 @@ export interface Refs {
 
 const MOUNTED_AT = "/stage";
 const ENV = { GIT_DIR: ".", GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", LC_ALL: "C" };
-const LIST_REFS = `git for-each-ref --format='%(objectname) %(refname) %(symref)' refs/heads || exit
+const LIST_REFS = `git for-each-ref --format='%(objectname) %(refname) %(symref)' --count=${COMMIT_LIMITS.refs + 1} refs/heads || exit
   echo "$(git rev-parse --quiet --verify HEAD) HEAD $(git symbolic-ref --quiet HEAD)"`;
 const REF_LINE = /^([0-9a-f]{40}|[0-9a-f]{64}|) (?:refs\/heads\/([^ ]+)|HEAD) (?:refs\/heads\/)?([^ ]*)$/;
 const PACK =
@@ -47,7 +48,8 @@ export class JailedGit {
   /** Makes a git folder of these files, by the name `side`, and reads its refs. */
   async refsOf(side: "now" | "before", files: GitFiles): Promise<Refs> {
     const folder = join(this.#temporary.folder, side);
-    const parents = new Set(files.keys().map(parentOf));
+    const parents = new Set<TreePath>();
+    await eachPaced(files.keys(), (name) => parents.add(parentOf(name)));
     await makeGitFolder(folder, this.#history, parents.has("reftable"));
     await writeFile(join(folder, "HEAD"), "ref: refs/heads/.invalid\n");
     await eachFile(parents, (parent) => mkdir(onDisk(folder, parent), { recursive: true }));
@@ -55,18 +57,20 @@ export class JailedGit {
 
     const [output, complaint] = await this.#run(side, LIST_REFS, Buffer.of(), readOutput);
     const refs: Refs = { branches: new Map(), head: {}, complaint };
-    for (const line of await recordsOf(output)) {
+    await eachPaced(await recordsOf(output), (line) => {
       const [, id, name, target] = REF_LINE.exec(line) ?? [];
-      if (id === undefined) continue;
+      if (id === undefined) return;
       if (!name) refs.head = { id: id || undefined, branch: target ? shown(target) : undefined };
       else if (id && !target) refs.branches.set(shown(name), id);
-    }
+    });
+    if (refs.branches.size > COMMIT_LIMITS.refs)
+      throw new Error(`it has more than ${COMMIT_LIMITS.refs} branches`);
     return refs;
   }
 
   /** Hands `receive` a pack of what `revisions` name, as `git rev-list` takes them, in the folder "now". */
-  async pack(revisions: string[], receive: (pack: Readable) => Promise<void>): Promise<void> {
-    await this.#run("now", PACK, inputOf(revisions), receive);
+  async pack(revisions: Buffer, receive: (pack: Readable) => Promise<void>): Promise<void> {
+    await this.#run("now", PACK, revisions, receive);
   }
 
   /** Gives what `read` made of the output, and the first line of git's messages. */

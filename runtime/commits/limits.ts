@@ -1,6 +1,8 @@
 export const COMMIT_LIMITS = {
   /** Branches that one plan has changed. */
   branches: 100,
+  /** All branches in a plan's git folder. */
+  refs: 100_000,
   /** Commits that are listed for one branch. */
   listed_commits: 100,
   subject_chars: 200,

@@ -24,7 +24,7 @@ export async function emptyDestination(workspace: string, format: string): Promi
     prefix: "",
     history: { format, object_folders: [] },
     settings: await listSettings(gitOutside(workspace), workspace),
-    refs: { names: [], ids: [], version: "" },
+    refs: { names: [], exclusions: Buffer.of(), version: "" },
   };
 }
 

@@ -71,7 +71,7 @@ export class StageCommits {
         `The workspace ${stage.tree.root} is in no git repository, so the branch ${quote(name)} cannot be made. Apply without a branch.`,
       );
     const destination = await repository.asDestination();
-    const names = new BranchNames(destination.refs.names);
+    const names = await BranchNames.beside(destination.refs.names);
     names.takeGiven(name);
     const { tips, moved_head } = await this.list();
     const checked = await this.#open(destination);
@@ -81,7 +81,9 @@ export class StageCommits {
     const own =
       tips.find(({ isHead }) => isHead) ?? (moved_head ? undefined : tips.find(({ isNew }) => !isNew));
     const head = moved_head?.id && (await checked.git.commitOf(moved_head.id));
-    const parent = own?.id ?? (head || (await uncommitted.startingPoint()));
+    const parent =
+      own?.id ??
+      (head ? await this.#withUnseenFiles(head, checked, destination) : await uncommitted.startingPoint());
     const tip = (await uncommitted.commitOn(parent, own?.isHead ?? false)) ?? (own ?? tips[0])?.id;
     if (!tip)
       throw new RequestError(
@@ -96,7 +98,7 @@ export class StageCommits {
   async create(branches: PlanBranch[]): Promise<void> {
     const { id } = this.#parts.plan;
     const { repository, destination } = await this.#findDestination();
-    const names = new BranchNames(destination.refs.names);
+    const names = await BranchNames.beside(destination.refs.names);
     for (const { name } of branches) names.takeGiven(name);
     const checked = await this.#open(destination);
     const tips = branches.map(({ tip }) => tip);
@@ -150,7 +152,7 @@ export class StageCommits {
       if ((await checked.count([tip.id, ...others.map(({ id }) => `^${id}`)])) > 0)
         tips.push({ ...tip, id: await this.#withUnseenFiles(tip.id, checked, destination) });
     }
-    const branches = await this.#branchesAt(tips, new BranchNames(destination.refs.names), checked);
+    const branches = await this.#branchesAt(tips, await BranchNames.beside(destination.refs.names), checked);
     return { ...found, tips, branches };
   }
 

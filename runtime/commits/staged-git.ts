@@ -129,6 +129,9 @@ async function filesIn(folder: string): Promise<GitFiles> {
 
 async function copyPinned(source: Buffer, target: Buffer): Promise<void> {
   using pinned = pin(source);
+  const { git_output_bytes } = SANDBOX_LIMITS;
+  if (statSync(pinned.path).size > git_output_bytes)
+    throw new Error(`a file of refs has more than ${git_output_bytes} bytes`);
   await copyBytes(pinned.path, target, "w");
 }
 

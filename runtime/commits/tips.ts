@@ -1,6 +1,7 @@
 // Finds where a plan's commits end, and brings their objects out of the jail.
 import { messageOf, quote } from "../base/errors.ts";
 import type { CheckedObjects } from "./checked-objects.ts";
+import { inputOf } from "./git.ts";
 import type { JailedGit, Refs } from "./jailed-git.ts";
 import { COMMIT_LIMITS } from "./limits.ts";
 import type { StagedGit } from "./staged-git.ts";
@@ -51,8 +52,8 @@ export async function receiveTips(
   for (const tip of changed) {
     try {
       if (!received.has(tip.id)) {
-        const revisions = [tip.id, ...received.values().map((id) => `^${id}`), ...checked.known];
-        await jailed.pack(revisions, (pack) => checked.receive(pack));
+        const revisions = inputOf([tip.id, ...received.values().map((id) => `^${id}`)]);
+        await jailed.pack(Buffer.concat([revisions, checked.known]), (pack) => checked.receive(pack));
         await checked.check(tip.id);
         received.add(tip.id);
       }

@@ -5,7 +5,16 @@ import type { CheckedObjects } from "./checked-objects.ts";
 import { inputOf } from "./git.ts";
 
 const MESSAGE = "Restore the files that were hidden from the agent";
-const DELETIONS = ["diff-tree", "--stdin", "--no-commit-id", "--no-renames", "--diff-filter=D", "-r", "-z"];
+const DELETIONS = [
+  "diff-tree",
+  "--stdin",
+  "--no-commit-id",
+  "--no-renames",
+  "--diff-filter=D",
+  "-c",
+  "-r",
+  "-z",
+];
 
 /**
  * To git, a file that the plan cannot see may look deleted. If its commits have deleted any, this gives a commit on
@@ -21,7 +30,8 @@ export async function withUnseenFiles(
   const pace = pacer();
   for (let index = 0; index < fields.length; index += 2) {
     const [change = "", path = ""] = fields.slice(index, index + 2);
-    const [mode, , id] = change.slice(1).split(" ");
+    // A merge has a mode and an id for each parent. The first of each is taken.
+    const [, mode, id] = /^:+(\d+) (?:\d{6} )+(\w+)/.exec(change) ?? [];
     if (!deleted.has(path) && isUnseen(path)) deleted.set(path, `${mode} ${id}\t${path}`);
     await pace();
   }

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { readdir, readFile, rm } from "node:fs/promises";
+import { type FileHandle, readdir, readFile, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
-import type { Readable } from "node:stream";
+import { collectPaced } from "../../sandbox/base/paced.ts";
 import { flush } from "../../sandbox/files/disk/disk.ts";
 import { foldersAbove, fromText, shown } from "../../sandbox/files/tree/paths.ts";
 import {
@@ -21,7 +21,7 @@ import {
 import { gitOutside } from "../../sandbox/process/contents/git/run-git.ts";
 import type { PlanBranch } from "../plans/plan-commits.ts";
 import type { Destination } from "./destination.ts";
-import { Git, recordsOf, settingVariables } from "./git.ts";
+import { Git, inputOf, recordsOf, settingVariables } from "./git.ts";
 import { COMMIT_LIMITS } from "./limits.ts";
 
 /** Its reflog keeps the commits of removed branches for as long as git keeps any, and they do not count as dangling. */
@@ -41,12 +41,10 @@ export class UserRepository {
 
   private constructor(workspace: string, folders: Repository, settings: Setting[]) {
     const hooks = settings.flatMap(({ key }) => /^hook\..+\.(?=event$)/s.exec(key) ?? []);
-    const overrides = settingVariables([
-      ["core.hooksPath", "/dev/null"],
-      ["core.fsmonitor", ""],
-      ["core.fsync", "all"],
-      ...hooks.map((hook): [string, string] => [`${hook}enabled`, "false"]),
-    ]);
+    const overrides = settingVariables({
+      "core.fsync": "all",
+      ...Object.fromEntries(hooks.map((hook) => [`${hook}enabled`, "false"])),
+    });
     this.git = new Git(workspace, folders.top, { GIT_DIR: folders.git_folder, ...overrides });
     this.folders = folders;
     this.#workspace = workspace;
@@ -66,10 +64,12 @@ export class UserRepository {
   async asDestination(): Promise<Destination> {
     const { folders } = this;
     const [listed, worktrees] = await Promise.all([
-      this.git.run(["for-each-ref", "--format=%(objectname) %(refname)"]),
+      this.git.run(["for-each-ref", "--format=^%(objectname) %(refname)"]),
       this.#worktrees(),
     ]);
     const refs = await recordsOf(listed);
+    const names = await collectPaced(refs, (line) => shown(line.slice(line.indexOf(" ") + 1)));
+    const exclusions = await collectPaced(refs, (line) => line.slice(0, line.indexOf(" ")));
     const subfolder = fromText(relative(folders.top, this.#workspace));
     return {
       workspace: this.#workspace,
@@ -81,8 +81,8 @@ export class UserRepository {
       },
       settings: this.#settings,
       refs: {
-        names: [...refs.map((line) => shown(line.slice(line.indexOf(" ") + 1))), ...worktrees.branches],
-        ids: [...new Set([...refs.map((line) => line.slice(0, line.indexOf(" "))), ...worktrees.ids])],
+        names: names.concat(worktrees.branches),
+        exclusions: inputOf(exclusions.concat(worktrees.ids.map((id) => `^${id}`))),
         version: `${hash("sha256", listed)} ${JSON.stringify(worktrees)}`,
       },
     };
@@ -104,7 +104,7 @@ export class UserRepository {
     return [...new Set([head, ...recent.map((it) => it.slice(0, it.indexOf(" ")))])];
   }
 
-  async receive(pack: Readable): Promise<void> {
+  async receive(pack: FileHandle): Promise<void> {
     await this.git.run(["index-pack", "--stdin", "--strict"], pack);
     await flush(join(this.folders.common_folder, "objects/pack"));
   }

@@ -2,6 +2,8 @@
 // here, and nothing that reads an index or a working file is run on a config that the daemon did not write.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
+import type { FileHandle } from "node:fs/promises";
 import { delimiter, isAbsolute } from "node:path";
 import { Readable } from "node:stream";
 import { SANDBOX_LIMITS } from "../../../base/limits.ts";
@@ -14,10 +16,13 @@ const USER_VARIABLES =
 /** A partial clone would otherwise fetch a missing object, with the programs that its config names. */
 const NO_FETCH = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "none" };
 
+/** git reads an open file to its end, even if the daemon is killed meanwhile. */
+export type GitInput = Buffer | Readable | FileHandle;
+
 export interface GitRun {
   cwd: string;
   env?: Record<string, string>;
-  input?: Buffer | Readable;
+  input?: GitInput;
   timeout_ms?: number;
   /** An exit code that means "nothing found", and is no failure. */
   emptyCode?: number;
@@ -35,16 +40,22 @@ export function gitOutside(workspace: string | undefined): RunGit {
   return async (args, { cwd, env, input, emptyCode, timeout_ms = SANDBOX_LIMITS.git_timeout_ms }) => {
     // In a process group of its own, git is not killed with the daemon, and so leaves no lock behind.
     const options = { cwd, env: { ...user, ...NO_FETCH, PATH, LC_ALL: "C", ...env }, detached: true };
-    const child = spawn("git", args, options);
+    const stdin = input && "fd" in input && !(input instanceof Readable) ? input.fd : "pipe";
+    const child = spawn("git", args, { ...options, stdio: [stdin, "pipe", "pipe"] });
     const timer = setTimeout(() => child.kill(), timeout_ms);
     try {
-      await once(child, "spawn");
+      await once(child, "spawn").catch((error) => {
+        throw error.code === "ENOENT" && existsSync(cwd) ? new Error("git is not installed") : error;
+      });
       const stderr = new CapturedOutput();
-      child.stderr.on("data", (chunk: Buffer) => stderr.add(chunk));
-      child.stdin.on("error", () => {});
-      if (input instanceof Readable) input.pipe(child.stdin);
-      else child.stdin.end(input);
-      const [stdout, [code]] = await Promise.all([readOutput(child.stdout), once(child, "close")]);
+      child.stderr?.on("data", (chunk: Buffer) => stderr.add(chunk));
+      const pipe = child.stdin?.on("error", () => {});
+      if (pipe && input instanceof Readable) input.pipe(pipe);
+      else pipe?.end(input);
+      const [stdout, [code]] = await Promise.all([
+        readOutput(child.stdout as Readable),
+        once(child, "close"),
+      ]);
       if (code === 0 || code === emptyCode) return stdout;
       const cause = child.killed
         ? `git took more than ${timeout_ms} ms`
