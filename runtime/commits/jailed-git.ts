@@ -1,4 +1,4 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { eachPaced } from "../../sandbox/base/paced.ts";
@@ -8,7 +8,7 @@ import { readOutput } from "../../sandbox/process/contents/git/run-git.ts";
 import { CapturedOutput } from "../../sandbox/process/output.ts";
 import { watchResources } from "../../sandbox/process/resource-limits.ts";
 import type { TemporaryJail } from "../../sandbox/process/temporary-jail.ts";
-import { recordsOf } from "./git.ts";
+import { inputOf, recordsOf } from "./git.ts";
 import { type History, makeGitFolder } from "./git-folder.ts";
 import { COMMIT_LIMITS } from "./limits.ts";
 import type { GitFiles } from "./staged-git.ts";
@@ -29,6 +29,14 @@ const LIST_REFS = `git for-each-ref --format='%(objectname) %(refname) %(symref)
 const REF_LINE = /^([0-9a-f]{40}|[0-9a-f]{64}|) (?:refs\/heads\/([^ ]+)|HEAD) (?:refs\/heads\/)?([^ ]*)$/;
 const PACK =
   "git rev-list --objects --ignore-missing --stdin | git pack-objects --quiet --stdout --delta-base-offset";
+
+const TABLES = "reftable/tables.list";
+
+/** The user's git may since have merged tables that the plan's list names. The plan's own refs are in the others. */
+async function dropMissingTables(list: string, files: GitFiles): Promise<void> {
+  const tables = await recordsOf(await readFile(list));
+  await writeFile(list, inputOf(tables.filter((name) => files.has(`reftable/${name}`))));
+}
 
 /**
  * Runs git in a jail of its own, on git folders that hold only a stage's refs and objects. It is the only git that
@@ -54,6 +62,7 @@ export class JailedGit {
     await writeFile(join(folder, "HEAD"), "ref: refs/heads/.invalid\n");
     await eachFile(parents, (parent) => mkdir(onDisk(folder, parent), { recursive: true }));
     await eachFile(files, ([name, put]) => put(onDisk(folder, name)));
+    if (files.has(TABLES)) await dropMissingTables(join(folder, TABLES), files);
 
     const [output, complaint] = await this.#run(side, LIST_REFS, Buffer.of(), readOutput);
     const refs: Refs = { branches: new Map(), head: {}, complaint };
