@@ -9,15 +9,17 @@ import { pacer } from "../../base/pacer.ts";
 import { isLocked } from "../disk/owner-access.ts";
 import { childOf, foldersAbove, nameOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import type { Tree } from "../tree/tree.ts";
+import { type ChangeStatus, FILE_CLOCK_TICK_MS, Moment } from "./moment.ts";
 
-/** The kernel's clock for file times can be this far behind the real time. */
-export const FILE_CLOCK_TICK_MS = 10;
+export { FILE_CLOCK_TICK_MS };
+
 /** Folders that the survey skips, because they are large and people do not edit them by hand. */
 const UNSURVEYED = new Set([".git", "node_modules"]);
 /** The survey skips a folder whose own size is larger, since listing it would block the daemon. */
 const LARGEST_FOLDER_BYTES = 2 ** 19;
 
 interface FolderListing {
+  device: number;
   inode: number;
   mode: number;
   changed_ms: number;
@@ -36,12 +38,10 @@ const LISTINGS = new LRUCache<string, FolderListing>({
 /** Whether a path lies outside the folders that the survey skips. */
 export const isSurveyed = (path: TreePath): boolean => !path.split("/").some((name) => UNSURVEYED.has(name));
 
-export type ChangeStatus = "same" | "changed" | "unsure";
-
 export class Baseline implements Disposable {
   readonly taken_ms: number;
   readonly #workspace: Tree;
-  readonly #since_ms: number;
+  readonly #moment: Moment;
   /** The folders that the survey listed before anything changed them. */
   readonly #listings = new Map<TreePath, FolderListing>();
   #isSurveying = false;
@@ -49,8 +49,12 @@ export class Baseline implements Disposable {
   constructor(workspace: Tree, since_ms = Date.now()) {
     this.taken_ms = since_ms;
     this.#workspace = workspace;
-    // Rounded up, because `Date.now` drops the fraction of a millisecond that file times keep.
-    this.#since_ms = since_ms + 1;
+    this.#moment = new Moment(workspace.root, since_ms);
+  }
+
+  /** Of two baselines, the earlier has the greater age, even if the clock was set back between them. */
+  get age_ms(): number {
+    return this.#moment.age_ms;
   }
 
   /**
@@ -71,14 +75,15 @@ export class Baseline implements Disposable {
    */
   ofPresent(path: TreePath): ChangeStatus {
     let status: ChangeStatus = "same";
-    let hasParentChanged = this.#isNewer(this.#stat(""));
+    let hasParentChanged = this.#statusOf(this.#stat("")) !== "same";
     for (const part of [...foldersAbove(path), path]) {
       const stats = this.#stat(part);
-      const hasChanged = this.#isNewer(stats);
+      const own = this.#statusOf(stats);
+      const hasChanged = own !== "same";
       // Toolward unlocks a locked file to copy it, which moves its change time. An edit or a move shows elsewhere.
       if (hasChanged && stats?.isFile() && isLocked({ type: "file", mode: stats.mode }))
-        return hasParentChanged || stats.mtimeMs > this.#since_ms ? "changed" : status;
-      if (!stats?.isDirectory()) return hasChanged ? "changed" : status;
+        return hasParentChanged || this.#moment.mayPrecede(stats.mtimeMs) ? own : status;
+      if (!stats?.isDirectory()) return hasChanged ? own : status;
       const listing = this.#listings.get(part);
       if (part === path && listing && listing.mode !== stats.mode) return "changed";
       // Moving a folder changes its own time and its new parent's.
@@ -92,9 +97,10 @@ export class Baseline implements Disposable {
     return status;
   }
 
-  /** Whether the path's own change time is later than the baseline's moment. */
+  /** Whether the path's own change time may be later than the baseline's moment. */
   isNewer(path: TreePath): boolean {
-    return this.#isNewer(this.#stat(path));
+    const stats = this.#stat(path);
+    return stats !== undefined && this.#moment.mayPrecede(stats.ctimeMs);
   }
 
   /** Whether the user has removed a path that does not exist now. */
@@ -103,8 +109,8 @@ export class Baseline implements Disposable {
     if (existed !== undefined) return existed ? "changed" : "same";
     const nearest = foldersAbove(path).findLast((above) => this.#stat(above)) ?? "";
     const stats = this.#stat(nearest);
-    const hasChanged = stats?.isFile() ? this.ofPresent(nearest) !== "same" : this.#isNewer(stats);
-    return hasChanged ? "unsure" : "same";
+    const status = stats?.isFile() ? this.ofPresent(nearest) : this.#statusOf(stats);
+    return status === "same" ? "same" : "unsure";
   }
 
   /** Whether the path existed at the baseline's moment. Undefined if the survey cannot say. */
@@ -122,8 +128,8 @@ export class Baseline implements Disposable {
     return this.#existed(path) === false || (!!folders && !folders.includes(name) && !UNSURVEYED.has(name));
   }
 
-  #isNewer(stats: Stats | undefined): boolean {
-    return stats !== undefined && stats.ctimeMs > this.#since_ms;
+  #statusOf(stats: Stats | undefined): ChangeStatus {
+    return stats ? this.#moment.statusOf(stats.ctimeMs, stats.dev) : "same";
   }
 
   #stat(path: TreePath): Stats | undefined {
@@ -145,7 +151,8 @@ export class Baseline implements Disposable {
       if (!this.#isSurveying || names > surveyed_names) return;
       const listing = this.#list(folder);
       if (!listing) continue;
-      if (listing.changed_ms <= this.#since_ms) this.#listings.set(folder, listing);
+      if (this.#moment.statusOf(listing.changed_ms, listing.device) === "same")
+        this.#listings.set(folder, listing);
       names += listing.names.size;
       const inner = listing.folders
         .slice(0, surveyed_folders - folders.length)
@@ -168,6 +175,7 @@ export class Baseline implements Disposable {
       const textOf = ({ name }: { name: Buffer }): string => name.toString("latin1");
       const folders = entries.filter((entry) => entry.isDirectory()).map(textOf);
       const listing = {
+        device: before.dev,
         inode: before.ino,
         mode: before.mode,
         changed_ms: lstatSync(path).ctimeMs,

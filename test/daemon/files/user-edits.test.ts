@@ -6,6 +6,7 @@ import { smallDisk } from "../../support/disks.ts";
 import { referenceServer, textOf } from "../../support/mcp.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
+import { startWithManualClock } from "../limits/manual-clock.ts";
 
 const FILES = {
   a: "one\n",
@@ -420,6 +421,57 @@ describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
     await edit();
     await agent.apply();
     expect(sh(workspace, "cat a")).toBe("1\nmine\nmore\n");
+  });
+});
+
+describe("after the clock was set back", () => {
+  const HOUR_MS = 3_600_000;
+  const start = {
+    /** The workspace's files were made before the step, so their times lie in the future. */
+    async "with files dated ahead"() {
+      const code = `const fs = require("node:fs"), real = fs.lstatSync, stepped_ms = Date.now();
+        delete process.env.NODE_OPTIONS;
+        fs.lstatSync = (...args) => {
+          const stats = real(...args);
+          if (stats?.ctimeMs < stepped_ms) stats.ctimeMs += ${HOUR_MS};
+          return stats;
+        };`;
+      return startDaemon({ env: { NODE_OPTIONS: `--require ${scratch({ "a.cjs": code })}/a.cjs` } });
+    },
+    async "with a file system that runs ahead"() {
+      const { daemon, skip } = await startWithManualClock();
+      await skip(-HOUR_MS);
+      return daemon;
+    },
+  };
+
+  test.each(Object.keys(start))("%s, only the user's real edits are conflicts or marks", async (name) => {
+    const [quiet, edited, raced] = [scratch(FILES), scratch(FILES), scratch(FILES)];
+    const daemon = await start[name]();
+    const alone = await agentIn(daemon, quiet, { profile: "ci" });
+    await alone.write("a", "agent\n");
+    await alone.shell("sed -i s/two/2/ src/b; touch src/new; rm -r out");
+    expect(await alone.call("plan.apply", { id: alone.id })).toMatchObject({ state: "applied" });
+
+    const late = await agentIn(daemon, edited);
+    sh(edited, "echo mine >> a");
+    await late.shell("echo agent | tee a > src/b");
+    expect(await marked(late)).toEqual(["a"]);
+
+    const racing = await agentIn(daemon, raced);
+    await whileRunning(daemon, racing, "echo agent | tee a > src/b", () => sh(raced, "echo mine >> a"));
+    await expectConflict(racing, raced, ": a.");
+  });
+
+  test("an edit from between the plan's start and the step is still marked", async () => {
+    const { daemon, skip } = await startWithManualClock();
+    const workspace = scratch(FILES);
+    const agent = await agentIn(daemon, workspace);
+    sh(workspace, "echo mine >> a");
+    await skip(-HOUR_MS);
+    await agent.shell("echo agent | tee a > src/b");
+    expect(await marked(agent)).toEqual(["a"]);
+    await agent.apply();
   });
 });
 
