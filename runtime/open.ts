@@ -30,8 +30,10 @@ import { McpServers } from "./mcp-servers/mcp-servers.ts";
 import { Applier } from "./plans/apply.ts";
 import { PlanOperations } from "./plans/operations.ts";
 import { ChangeReader } from "./plans/plan-changes.ts";
+import { Restaging } from "./plans/restaging.ts";
 import { Stages } from "./plans/stages.ts";
 import { Transfers } from "./plans/transfers.ts";
+import { Undoer } from "./plans/undo.ts";
 import { UndoFolders } from "./plans/undo-folders.ts";
 import { type Db, overwriteFailedCommit } from "./store/engine/database.ts";
 import { Store } from "./store/store.ts";
@@ -130,16 +132,27 @@ export function openRuntime({
     newBroker: (attempt) => new Broker(brokerParts, attempt),
   });
 
-  const undoFolders = new UndoFolders(home);
-  const planCommits = new Commits({ store, stages, jails, machine, config, home, log });
+  const undoFolders = new UndoFolders(home, store, stages);
+  const planCommits = new Commits({ store, stages, machine, config, home });
   const changes = new ChangeReader({ store, stages, undoFolders, commits: planCommits });
-  const transfers = new Transfers(store, stages, undoFolders, log);
-  const applier = new Applier({ store, stages, changes, undoFolders, transfers, runtime });
+  const transfers = new Transfers({ store, stages, undoFolders, commits: planCommits, log });
+  const restaging = new Restaging({ store, stages, undoFolders });
+  const applyParts = { store, stages, commits: planCommits, transfers, restaging };
+  const applier = new Applier({ ...applyParts, changes, runtime });
+  const undoer = new Undoer({ ...applyParts, undoFolders, programs: processes });
   const gate = new OperationGate(policies, config.approval_timeout_s);
-  const operations = new PlanOperations({ store, stages, applier, gate, runtime, programs: processes });
+  const operations = new PlanOperations({
+    store,
+    stages,
+    applier,
+    restaging,
+    gate,
+    runtime,
+    programs: processes,
+  });
 
   let undoTimer: NodeJS.Timeout | undefined;
-  const expireUndo = (): Promise<void> => applier.expireUndo(config.undo_days);
+  const expireUndo = (): Promise<void> => undoFolders.expire(config.undo_days);
 
   async function start(boundPort: number): Promise<void> {
     port = boundPort;
@@ -149,9 +162,10 @@ export function openRuntime({
     );
     await noteRestore(home, store, tools, log);
     await transfers.recover();
+    await undoer.recover();
     await expireUndo();
     await stages.sweep();
-    await undoFolders.removeAllBut(new Set(store.transfers.transfers().map(({ plan }) => plan)));
+    await undoFolders.sweep();
     mcpServers.start();
     await runtime.start();
     undoTimer = setInterval(() => expireUndo().catch((err) => log.warn({ err })), UNDO_CHECK_MS);
@@ -178,7 +192,7 @@ export function openRuntime({
     stages,
     changes,
     transfers,
-    applier,
+    undoer,
     operations,
     jails,
     processes,

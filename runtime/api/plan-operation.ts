@@ -11,7 +11,7 @@ export async function requestOperation(
   operation: PlanOperation,
 ): Promise<Result<"plan.apply">> {
   planFor(store, caller, id);
-  const { approval, stopped_processes } = await operations.request(
+  const { approval, stopped_processes, applied } = await operations.request(
     id,
     operation,
     caller.session === undefined ? "operator" : "agent",
@@ -19,6 +19,7 @@ export async function requestOperation(
   return {
     ...planView(store, policies, store.plans.get(id)),
     approval: approval?.id,
+    applied,
     stopped_processes: stopped_processes.length > 0 ? stopped_processes : undefined,
   };
 }

@@ -1,30 +1,49 @@
-import pLimit from "p-limit";
+import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import type { Store } from "../store/store.ts";
 
-/** Lets one rollback, apply or undo run at a time. It is one lock for all plans, since two may share a workspace. */
-export class PlanLock {
-  readonly #oneAtATime = pLimit(1);
-  readonly #listeners: (() => void)[] = [];
-  #plan: string | undefined;
+interface Turn {
+  plan: string;
+  workspace: string | null;
+  hasBegun: boolean;
+  ended: Promise<void>;
+}
 
-  constructor(_store: Store) {}
+/** Whether two workspaces have any file in common. */
+export const overlap = (a: string | null, b: string | null): boolean =>
+  a !== null && b !== null && (isWithin(a, b) || isWithin(b, a));
+
+/** Lets one rollback, merge, apply or undo run at a time in each workspace. Nested workspaces count as one. */
+export class PlanLock {
+  readonly #store: Store;
+  /** Those that hold the lock or wait for it. */
+  readonly #turns = new Set<Turn>();
+  readonly #listeners: (() => void)[] = [];
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
 
   /** No writing job of a locked plan starts. */
   holds(plan: string): boolean {
-    return this.#plan === plan;
+    for (const turn of this.#turns) if (turn.hasBegun && turn.plan === plan) return true;
+    return false;
   }
 
-  /** Without a plan, the work only keeps other holders of the lock out. */
-  hold<Result>(plan: string | undefined, work: () => Promise<Result>): Promise<Result> {
-    return this.#oneAtATime(async () => {
-      this.#plan = plan;
-      try {
-        return await work();
-      } finally {
-        this.#plan = undefined;
-        for (const listener of this.#listeners) listener();
-      }
-    });
+  async hold<Result>(plan: string, work: () => Promise<Result>): Promise<Result> {
+    const { workspace } = this.#store.plans.get(plan);
+    const earlier = this.#endOf((other) => other.plan === plan || overlap(other.workspace, workspace));
+    const { promise: ended, resolve: end } = Promise.withResolvers<void>();
+    const turn: Turn = { plan, workspace, hasBegun: false, ended };
+    this.#turns.add(turn);
+    try {
+      await earlier;
+      turn.hasBegun = true;
+      return await work();
+    } finally {
+      this.#turns.delete(turn);
+      end();
+      for (const listener of this.#listeners) listener();
+    }
   }
 
   onRelease(listener: () => void): void {
@@ -33,11 +52,15 @@ export class PlanLock {
 
   /** Resolves when all the work that holds the lock, or waits for it, is done. */
   idle(): Promise<void> {
-    return this.hold(undefined, async () => {});
+    return this.#endOf(() => true);
   }
 
-  /** Waits for the plan's rollback, apply or undo, if one is under way. */
-  async released(plan: string): Promise<void> {
-    if (this.holds(plan)) await this.idle();
+  /** Waits for the plan's rollback, merge, apply or undo, if one is under way. */
+  released(plan: string): Promise<void> {
+    return this.#endOf((turn) => turn.hasBegun && turn.plan === plan);
+  }
+
+  async #endOf(test: (turn: Turn) => boolean): Promise<void> {
+    await Promise.all([...this.#turns].filter(test).map(({ ended }) => ended));
   }
 }

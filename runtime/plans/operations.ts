@@ -1,23 +1,26 @@
-import { messageOf, RequestError } from "../base/errors.ts";
+import { RequestError } from "../base/errors.ts";
 import type { Authority, OperationGate } from "../gate/operation-gate.ts";
 import type { JobControl } from "../jobs/job-control.ts";
+import type { Applied } from "../protocol/applies.ts";
 import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
 import { subjectOfPlan } from "../store/tables/plans.ts";
 import type { Applier } from "./apply.ts";
-import type { PlanPrograms } from "./plan-programs.ts";
+import type { ApplyRequest } from "./apply-contents.ts";
+import { type PlanPrograms, showStageAfter } from "./plan-programs.ts";
 import type { PreparedOperation } from "./prepared-operation.ts";
 import { readyPlan } from "./ready-plan.ts";
+import type { Restaging } from "./restaging.ts";
 import { prepareRollback } from "./rollback.ts";
 import type { Stages } from "./stages.ts";
 
-export type PlanOperation =
-  { kind: "apply"; digest?: string | undefined } | { kind: "rollback"; checkpoint: string };
+export type PlanOperation = ({ kind: "apply" } & ApplyRequest) | { kind: "rollback"; checkpoint: string };
 
 interface OperationParts {
   store: Store;
   stages: Stages;
   applier: Applier;
+  restaging: Restaging;
   gate: OperationGate;
   runtime: JobControl;
   programs: PlanPrograms;
@@ -27,12 +30,13 @@ export interface OperationResult {
   /** The approval that the operation waits for. Without one, it is done. */
   approval: Approval | undefined;
   stopped_processes: string[];
+  applied: Applied | undefined;
 }
 
 interface Stopping {
   stopped: string[];
   /** The stage is just as a person reviewed it. What the processes write as they end is then left out. */
-  isAsReviewed?: boolean;
+  isAsReviewed?: boolean | undefined;
 }
 
 /** Rollback and apply. Each is prepared, put to the gate, and then done, all under the plan's lock. */
@@ -48,8 +52,12 @@ export class PlanOperations {
     const result = await stages.lock.hold(planId, async () => {
       const stopping = await this.#stopProcessesFor(planId, operation, authority);
       const prepared = await this.#prepareAfterStopping(planId, operation, stopping);
-      const stopped_processes = stopping.stopped;
-      return { approval: await this.#attempt(planId, operation, authority, prepared), stopped_processes };
+      const approval = await this.#attempt(planId, operation, authority, prepared);
+      return {
+        approval,
+        stopped_processes: stopping.stopped,
+        applied: approval ? undefined : prepared.applied,
+      };
     });
     const plan = store.plans.get(planId);
     if (plan.ended_ms !== null) await runtime.release(plan);
@@ -58,8 +66,8 @@ export class PlanOperations {
 
   /** Carries out the operation that an approval was asked for. If that fails before it begins, the approval stays pending. */
   async approve({ id, plan, kind, input }: Approval, reason: string | null): Promise<void> {
-    const { checkpoint } = JSON.parse(input) as { checkpoint: string };
-    const operation: PlanOperation = kind === "apply" ? { kind } : { kind: "rollback", checkpoint };
+    const { checkpoint, scope } = JSON.parse(input) as { checkpoint: string; scope?: ApplyRequest };
+    const operation: PlanOperation = kind === "apply" ? { ...scope, kind } : { kind: "rollback", checkpoint };
     await this.request(plan, operation, { approval: id, reason });
   }
 
@@ -69,15 +77,19 @@ export class PlanOperations {
     if (!programs.hasProcesses(planId)) return { stopped: [] };
     const { kind } = operation;
     // While a process writes its log, no digest holds for long. A person gets one that does only once it is stopped.
-    const ignoresDigest = kind === "apply" && authority === "operator";
-    const { covers, needsPerson } = await this.#prepare(planId, ignoresDigest ? { kind } : operation);
+    const ignoresDigest = operation.kind === "apply" && authority === "operator";
+    const { covers, digests, needsPerson } = await this.#prepare(
+      planId,
+      ignoresDigest ? { ...operation, digest: undefined } : operation,
+    );
     const approved =
       typeof authority === "object" ? store.approvals.pendingOperation(planId, kind) : undefined;
     const asksAgain = kind === "rollback" && typeof authority === "object" && approved?.covers !== covers;
     if (asksAgain || !gate.wouldAllow(store, store.plans.get(planId), { kind, authority, needsPerson }))
       return { stopped: [] };
     const reason = `the plan was to be ${kind === "apply" ? "applied" : "rolled back"}`;
-    const isAsReviewed = operation.kind === "apply" && covers === (approved?.covers ?? operation.digest);
+    const isAsReviewed =
+      operation.kind === "apply" && digests?.includes(approved?.covers ?? operation.digest ?? "");
     return { stopped: await programs.stopAllOf(planId, reason), isAsReviewed };
   }
 
@@ -100,21 +112,14 @@ export class PlanOperations {
     }
   }
 
-  /** MCP servers outlive a rollback. */
-  async #showRollback(planId: string): Promise<void> {
-    await this.#parts.programs.showStage(planId).catch((error) => {
-      throw new RequestError("conflict", `The plan was rolled back. ${messageOf(error)}`);
-    });
-  }
-
   async #prepare(planId: string, operation: PlanOperation, catchesUp = true): Promise<PreparedOperation> {
-    const { store, stages, applier, programs } = this.#parts;
+    const { store, applier, programs } = this.#parts;
     readyPlan(store, planId);
     if (catchesUp) await programs.catchUp(planId, true);
     const plan = readyPlan(store, planId);
     return operation.kind === "apply"
-      ? applier.prepare(plan, operation.digest)
-      : prepareRollback(store, stages, plan, operation.checkpoint);
+      ? applier.prepare(plan, operation)
+      : prepareRollback(this.#parts, plan, operation.checkpoint);
   }
 
   async #attempt(
@@ -123,7 +128,7 @@ export class PlanOperations {
     authority: Authority,
     prepared: PreparedOperation,
   ): Promise<Approval | undefined> {
-    const { store, gate } = this.#parts;
+    const { store, gate, programs } = this.#parts;
     const { covers, needsPerson } = prepared;
     const shown = authority === "operator" ? "" : JSON.stringify(await prepared.describe());
     const request = { kind: operation.kind, authority, covers, needsPerson, shown };
@@ -136,7 +141,8 @@ export class PlanOperations {
     if (ruling.verdict === "deny") throw ruling.error;
     if (ruling.verdict === "ask") return ruling.approval;
     await prepared.finish?.();
-    if (operation.kind === "rollback") await this.#showRollback(planId);
+    const done = operation.kind === "rollback" ? "The plan was rolled back." : "The changes were applied.";
+    if (store.plans.get(planId).ended_ms === null) await showStageAfter(done, programs, planId);
     return undefined;
   }
 }

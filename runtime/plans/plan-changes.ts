@@ -1,6 +1,8 @@
+import { collectPaced, eachPaced } from "../../sandbox/base/paced.ts";
 import type { Blobs } from "../../sandbox/files/changes/blobs.ts";
-import type { FileChange } from "../../sandbox/files/changes/changes.ts";
-import { changesToApply } from "../../sandbox/files/changes/file-changes.ts";
+import { type FileChange, isSame } from "../../sandbox/files/changes/changes.ts";
+import { changesToApply, sortedByPath } from "../../sandbox/files/changes/file-changes.ts";
+import type { TreePath } from "../../sandbox/files/tree/paths.ts";
 import type { Tree } from "../../sandbox/files/tree/tree.ts";
 import type { Store } from "../store/store.ts";
 import type { Plan } from "../store/tables/plans.ts";
@@ -14,6 +16,8 @@ export interface PlanChanges {
   /** The user's own files. Undefined for a plan without a workspace. */
   workspace: Tree | undefined;
   branches: PlanBranch[];
+  /** A sentence for each part of the plan's commits that no apply can bring. */
+  commit_warnings: string[];
 }
 
 interface ChangeReaderParts {
@@ -30,16 +34,38 @@ export class ChangeReader {
     this.#parts = parts;
   }
 
-  /** What an apply would do or, for an applied plan, did. */
+  /** What an apply would do or, for a plan that has ended, what its applies that were not undone did together. */
   async of(plan: Plan): Promise<PlanChanges> {
     const { store, stages, undoFolders, commits } = this.#parts;
     const workspace = stages.workspaceOf(plan);
     const stage = plan.ended_ms === null ? stages.of(plan) : undefined;
     if (stage) {
-      const fileChanges = await changesToApply(stage.tree.changes);
-      return { fileChanges, blobs: stage.tree.blobs, workspace, branches: await commits.branchesOf(plan) };
+      return {
+        fileChanges: await changesToApply(stage.tree.changes),
+        blobs: stage.tree.blobs,
+        workspace,
+        branches: await commits.branchesOf(plan),
+        commit_warnings: await commits.warningsOf(plan),
+      };
     }
-    const fileChanges = store.transfers.transferChanges(plan.id) ?? [];
-    return { fileChanges, blobs: undoFolders.blobs(plan.id), workspace, branches: [] };
+    const applies = store.transfers.of(plan.id).filter(({ state }) => ["applied", "undoing"].includes(state));
+    return {
+      fileChanges: await sumOf(applies.map(({ id }) => store.transfers.steps(id))),
+      blobs: undoFolders.blobs(plan.id),
+      workspace,
+      branches: applies.flatMap(({ id }) => store.transfers.branches<PlanBranch>(id)),
+      commit_warnings: [],
+    };
   }
+}
+
+async function sumOf(applies: Iterable<FileChange>[]): Promise<FileChange[]> {
+  const sum = new Map<TreePath, FileChange>();
+  for (const steps of applies) {
+    await eachPaced(steps, (step) => {
+      const earlier = sum.get(step.path);
+      sum.set(step.path, earlier ? { ...earlier, ...step, from: earlier.from } : step);
+    });
+  }
+  return sortedByPath(await collectPaced(sum.values(), (it) => (isSame(it.from, it.to) ? undefined : it)));
 }

@@ -1,3 +1,5 @@
+import { messageOf, RequestError } from "../base/errors.ts";
+
 /** What a rollback and an apply need of the programs in a plan's jail. Those lie above them, and cannot be imported. */
 export interface PlanPrograms {
   /** Stages what they have written since that was last done. `isStageHeld`: the caller holds the plan's lock. */
@@ -8,4 +10,11 @@ export interface PlanPrograms {
   hasProcesses(plan: string): boolean;
   /** Resolves with the ids of the processes that it has stopped. */
   stopAllOf(plan: string, reason: string): Promise<string[]>;
+}
+
+/** MCP servers outlive a change of the stage. `done` tells the caller what has happened even so. */
+export function showStageAfter(done: string, programs: PlanPrograms, plan: string): Promise<void> {
+  return programs.showStage(plan).catch((error) => {
+    throw new RequestError("conflict", `${done} ${messageOf(error)}`);
+  });
 }

@@ -4,19 +4,20 @@ import { LIMITS } from "../base/limits.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import type { PreparedOperation } from "./prepared-operation.ts";
+import type { Restaging } from "./restaging.ts";
 import type { Stages } from "./stages.ts";
 
 /** A rollback is one more revision, so later checkpoints still restore after it. */
 export async function prepareRollback(
-  store: Store,
-  stages: Stages,
+  { store, stages, restaging }: { store: Store; stages: Stages; restaging: Restaging },
   plan: Plan,
   id: string,
 ): Promise<PreparedOperation> {
   const checkpoints = store.stages.checkpoints(plan.id);
   const checkpoint = checkpoints.find((it) => it.id === id);
   if (!checkpoint) throw new RequestError("not_found", `The plan has no checkpoint ${quote(id)}.`);
-  const edits = await stages.editsBackTo(plan, checkpoint.revision);
+  const editsBack = await stages.editsBackTo(plan, checkpoint.revision);
+  const edits = await restaging.rebase(plan, checkpoint.revision, editsBack);
   const revision = await stages.prepareRevision(plan.id, edits);
   const { job, tool } = checkpoint;
   const latest = checkpoints.at(-1) ?? checkpoint;

@@ -1,9 +1,11 @@
 // Narrows a plan's changes to those that a caller has chosen, with whatever else they cannot be applied without.
 import { posix } from "node:path";
+import { eachPaced } from "../../sandbox/base/paced.ts";
 import { pacer } from "../../sandbox/base/pacer.ts";
 import { type FileChange, isFolder } from "../../sandbox/files/changes/changes.ts";
 import { fromText, isWithin, listed, parentOf, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { quote, RequestError } from "../base/errors.ts";
+import { renamesIn } from "./diff.ts";
 import { ignoredIn } from "./ignored.ts";
 import type { PlanChanges } from "./plan-changes.ts";
 
@@ -43,6 +45,11 @@ export async function selectChanges(
       `The plan has no change at ${listed([...unchanged])}. Name files or folders of its diff.`,
     );
 
+  // Half of a rename would lose the file, or double it.
+  await eachPaced(paths ? await renamesIn(changes) : [], (halves) => {
+    if (halves.some((path) => chosen.has(path)))
+      for (const path of halves) if (!ignored.has(path)) chosen.add(path);
+  });
   const fileChanges = await madeCoherent(all, chosen);
   if (fileChanges.length === all.length) return changes;
   return { ...changes, fileChanges, branches: paths ? [] : changes.branches };

@@ -55,7 +55,7 @@ export const APPLY_METHODS = {
   "plan.undo": operator(
     "Takes back the plan's newest apply. If the plan is open, those changes are staged again.",
     { id },
-    shape.plan.extend({ undone: undone.optional() }),
+    shape.parkable.omit({ approval: true }).extend({ undone }),
   ),
   "plan.restore": operator(
     "Tries again to take back an apply or undo that was cut off. With `give_up`, leaves the files as they are.",

@@ -6,8 +6,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { startDaemon } from "../support/daemon.ts";
 import { mcpClient, textOf } from "../support/mcp.ts";
 import { stepping } from "../support/stepping.ts";
+import { steppingGit } from "../support/stepping-git.ts";
 import { scratch } from "../support/system.ts";
-import { agentIn, DESCRIBE, describeTree, sh } from "../support/workspace.ts";
+import { agentIn, DESCRIBE, describeTree, GIT, sh } from "../support/workspace.ts";
 
 const SLOW = { timeout: 300_000 };
 
@@ -79,6 +80,64 @@ test.each([
     expect(describeLocked(workspace)).toBe(before);
   },
 );
+
+test("a partial apply and its undo change the files and the stage together, or neither", SLOW, async () => {
+  const { workspace, daemon, agent, stopAt } = await prepare(
+    "echo old | tee edited goes stays",
+    "echo new | tee edited stays; rm goes; mkdir new; echo 1 | tee new/comes new/waits",
+  );
+  const stateNow = async () => [
+    describeTree(workspace),
+    (await daemon.call("plan.diff", { id: agent.id })).patch,
+  ];
+  async function crashAtEachStep(request) {
+    const before = await stateNow();
+    for (let step = 1; (await stopAt(step, request)).isStopped; step++) {
+      await kill(daemon);
+      await daemon.start();
+      expect(await stateNow(), `after a crash at step ${step}`).toEqual(before);
+    }
+    expect(await stateNow()).not.toEqual(before);
+  }
+  const apply = (paths) => () => daemon.call("plan.apply", { id: agent.id, paths });
+  await apply(["stays"])();
+  const before = await stateNow();
+  await crashAtEachStep(apply(["edited", "goes", "new/comes"]));
+  await crashAtEachStep(agent.undo);
+  expect(await stateNow()).toEqual(before);
+  await agent.undo();
+  expect(sh(workspace, "cat *")).toBe("old\nold\nold\n");
+});
+
+test("files and branches come and go together, after a crash around any change of a ref", SLOW, async () => {
+  const git = steppingGit();
+  const daemon = await startDaemon({ env: git.env });
+  const workspace = scratch({ a: "old\n" });
+  sh(workspace, `${GIT} init -q; git add a; ${GIT} commit -qm first`);
+  const stateNow = () => sh(workspace, "ls -A; cat a; git for-each-ref --format='%(refname)'");
+  const before = stateNow();
+  async function crashAt(step, request) {
+    const { pid } = await git.stopAt(step, request);
+    if (!pid) return false;
+    await kill(daemon);
+    process.kill(pid, "SIGKILL");
+    await daemon.start();
+    expect(stateNow(), `after a crash at step ${step}`).toBe(before);
+    return true;
+  }
+  let step = 1;
+  for (let isCutOff = true; isCutOff; step++) {
+    const agent = await agentIn(daemon, workspace);
+    await agent.shell(`git switch -qc one; echo new > a; ${GIT} commit -qam ${step}`);
+    if (step <= 2) expect(await crashAt(step, agent.apply)).toBe(true);
+    expect(await agent.apply()).toMatchObject({ applied: { files: 1, branches: ["one"] } });
+    // Once its files are changed back, an undo is finished and not taken back.
+    isCutOff = await crashAt(step, agent.undo);
+    expect(await daemon.call("plan.get", { id: agent.id })).toMatchObject({ state: "undone" });
+    expect(await daemon.events({ plan: agent.id, type: "plan.branches_removed" })).toHaveLength(1);
+  }
+  expect([step > 3, stateNow()]).toEqual([true, before]);
+});
 
 // Root needs to unlock nothing.
 test.skipIf(process.getuid() === 0)(

@@ -27,28 +27,34 @@ export class BackupReader implements Disposable {
 
   /** Whether an apply or undo has begun and not ended. */
   get isMidTransfer(): boolean {
-    return this.#db.prepare("SELECT 1 FROM transfers WHERE state != 'applied'").get() !== undefined;
+    return (
+      this.#db.prepare("SELECT 1 FROM transfers WHERE state NOT IN ('applied', 'undone')").get() !== undefined
+    );
   }
 
   /** The file contents that the records name, but for the records in `known`. The newest come first, as they are soonest deleted. */
   *blobs(known: Set<string>): Generator<{ record: string; names: BlobName[] }> {
     const records = this.#db.prepare<
       [],
-      { kind: BlobName["kind"]; plan: string; version: number; row: number }
+      { kind: BlobName["kind"]; plan: string; record: string; row: number }
     >(`
-      SELECT 'stages' AS kind, plan, revision AS version, rowid AS row FROM stage_edits
-      UNION ALL SELECT 'undo', plan, applied_ms, rowid FROM transfers ORDER BY kind, row DESC`);
+      SELECT 'stages' AS kind, plan, concat_ws(' ', plan, edits.revision, part) AS record, edits.rowid AS row
+      FROM stage_edits AS edits JOIN plans ON plans.id = plan WHERE edits.revision <= plans.revision
+      UNION ALL SELECT 'undo', plan, concat_ws(' ', transfer, part), steps.rowid
+      FROM transfer_steps AS steps JOIN transfers ON transfers.id = transfer
+      ORDER BY kind, row DESC`);
+    // An uncopied file is still in the workspace, and in no blob.
     const hashesIn = (table: string, column: string) =>
       this.#db
         .prepare<[number], string>(
-          `SELECT DISTINCT atom FROM ${table}, json_tree(${column}) WHERE ${table}.rowid = ? AND key = 'hash'`,
+          `SELECT max(atom) FILTER (WHERE key = 'hash') AS hash FROM ${table}, json_tree(${column})
+          WHERE ${table}.rowid = ? AND key IN ('hash', 'uncopied') GROUP BY path HAVING count(*) = 1`,
         )
         .pluck();
-    const hashes = { stages: hashesIn("stage_edits", "edits"), undo: hashesIn("transfers", "steps") };
-    for (const { kind, plan, version, row } of records.all()) {
-      const record = `${kind} ${plan} ${version}`;
+    const hashes = { stages: hashesIn("stage_edits", "edits"), undo: hashesIn("transfer_steps", "steps") };
+    for (const { kind, plan, record, row } of records.all()) {
       if (!known.has(record))
-        yield { record, names: hashes[kind].all(row).map((hash) => ({ kind, plan, hash })) };
+        yield { record, names: [...new Set(hashes[kind].all(row))].map((hash) => ({ kind, plan, hash })) };
     }
   }
 

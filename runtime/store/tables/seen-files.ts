@@ -13,6 +13,7 @@ export class SeenFileTable {
   readonly #update: Statement;
   readonly #handOver: Statement;
   readonly #forgetAbsent: Statement;
+  readonly #forgetPath: Statement;
   readonly #forget: Statement;
 
   constructor(committer: Committer) {
@@ -26,6 +27,7 @@ export class SeenFileTable {
     this.#update = db.prepare("UPDATE seen_files SET seen = @seen WHERE owner = @owner AND path = @path");
     this.#handOver = db.prepare("UPDATE OR REPLACE seen_files SET owner = ? WHERE owner = ?");
     this.#forgetAbsent = db.prepare("DELETE FROM seen_files WHERE owner = ? AND seen = 'null'");
+    this.#forgetPath = db.prepare("DELETE FROM seen_files WHERE owner = ? AND path = ?");
     this.#forget = db.prepare("DELETE FROM seen_files WHERE owner = ?");
   }
 
@@ -43,6 +45,15 @@ export class SeenFileTable {
         path,
         seen: JSON.stringify(seen),
       });
+  }
+
+  /** A session keeps no record of a file that was missing. */
+  noteForLaterPlans(session: string, files: [path: string, seen: SeenFile][]): void {
+    for (const [path, seen] of files) if (!seen) this.#committer.write(this.#forgetPath, session, path);
+    this.note(
+      session,
+      files.filter(([, seen]) => seen),
+    );
   }
 
   /** An agent remembers in its next plan what it read in this one, so the session keeps that. */

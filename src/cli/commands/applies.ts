@@ -1,12 +1,32 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import type { Client, Params, Result } from "../../client/index.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
+import { inWorkspace } from "../workspace-paths.ts";
+
+interface ApplyFlags extends JsonFlag {
+  digest?: string;
+  skipIgnored?: boolean;
+  merge?: boolean;
+  branch?: string;
+}
 
 /** The commands that change the user's files. */
 export function addApplyCommands(plan: Command): void {
-  query(plan, "apply <id>", "put a plan's changes into the workspace, and end it")
+  query(plan, "apply <id> [paths...]", "put a plan's changes, or only these paths, into the workspace")
     .option("--digest <digest>", "only if the changes are still those that `plan diff` showed")
-    .action((id: string, { digest, ...flags }: JsonFlag & { digest?: string }) => apply(id, digest, flags));
+    .option("--skip-ignored", "leave out what git ignores, such as installed packages")
+    .option("--merge", "first merge your newer versions of its files into the plan")
+    .addOption(
+      new Option("--branch <name>", "commit it on a new branch, and leave the working files alone").conflicts(
+        "merge",
+      ),
+    )
+    .action(apply);
+
+  query(plan, "undo <id>", "take back a plan's newest apply").action((id: string, flags: JsonFlag) =>
+    ask("plan.undo", { id }, flags, renderUndo),
+  );
 
   query(plan, "restore <id>", "try again to take back an apply or undo that was cut off")
     .option("--give-up", "leave the files as they are, and stop trying")
@@ -17,21 +37,69 @@ export function addApplyCommands(plan: Command): void {
     );
 }
 
-async function apply(id: string, digest: string | undefined, flags: JsonFlag): Promise<void> {
-  const { plan, files } = await asOperator(async (client) => ({
-    plan: await client.call("plan.apply", { id, digest }),
-    // A user who gives a digest has read the diff, and has seen which files it marks as changed by them.
-    files: digest || flags.json ? [] : (await client.call("plan.diff", { id })).files,
-  }));
-  const marked = files.filter((file) => file.changed_by_user).map(({ path }) => visibleLine(path));
-  const warning =
-    marked.length > 0
-      ? `This may have dropped changes of yours that the agent had not read, in: ${marked.join(", ")}\n`
-      : "";
-  present(
-    plan,
-    flags,
-    ({ changed_files }) =>
-      `${warning}Applied. Files changed: ${changed_files}. To take it back: toolward plan undo ${id}`,
+async function apply(id: string, typed: string[], flags: ApplyFlags): Promise<void> {
+  const { skipIgnored: skip_ignored, branch } = flags;
+  const { result, merged } = await asOperator(async (client) => {
+    const workspace = typed.length > 0 ? (await client.call("plan.get", { id })).workspace : null;
+    const paths =
+      typed.length > 0 ? typed.map((it) => (workspace ? inWorkspace(workspace, it) : it)) : undefined;
+    const chosen = { id, digest: flags.digest, paths, skip_ignored };
+    const merged = flags.merge ? await mergeCleanly(client, chosen) : undefined;
+    const digest = merged?.digest ?? flags.digest;
+    return { merged, result: await client.call("plan.apply", { ...chosen, digest, branch }) };
+  });
+  present(result, flags, () =>
+    lines([
+      !!merged?.merged_count && `Merged with your changes: ${named(merged.merged, merged.merged_count)}`,
+      ...renderApply(result, branch !== undefined),
+    ]),
   );
+}
+
+async function mergeCleanly(client: Client, params: Params<"plan.merge">): Promise<Result<"plan.merge">> {
+  const merged = await client.call("plan.merge", params);
+  const { id, unresolved, unresolved_count, checkpoint } = merged;
+  if (unresolved_count === 0) return merged;
+  throw new Error(
+    lines([
+      `Nothing was applied: you and the plan changed the same lines of ${named(unresolved, unresolved_count)}.`,
+      `The plan now has conflict markers there. Have its agent edit them out, then: toolward plan apply ${id}`,
+      checkpoint && `To take the merge back: toolward plan rollback ${id} ${checkpoint}`,
+    ]),
+  );
+}
+
+type Line = string | false | undefined;
+
+const lines = (all: Line[]): string => all.flatMap((line) => (line ? visibleLine(line) : [])).join("\n");
+
+const named = (names: string[], count: number): string =>
+  names.join(", ") + (count > names.length ? ` and ${count - names.length} more` : "");
+
+const listing = (heading: string, names: string[] = []): Line =>
+  names.length > 0 && `${heading}: ${names.join(", ")}`;
+
+function renderApply({ id, applied, ...plan }: Result<"plan.apply">, isOnBranch: boolean): Line[] {
+  const files = isOnBranch ? "Your working files are as they were." : `Files changed: ${applied?.files}.`;
+  const canBeUndone = !!applied?.files || !!applied?.branches.length;
+  return [
+    ...(applied?.warnings ?? []),
+    listing("Background processes stopped", plan.stopped_processes),
+    listing("Branches made", applied?.branches),
+    `Applied. ${files}${canBeUndone ? ` To take it back: toolward plan undo ${id}` : ""}`,
+    plan.ended_at === null &&
+      `The plan stays open. Files still staged: ${plan.changed_files}. To drop them: toolward plan discard ${id}`,
+  ];
+}
+
+function renderUndo({ id, undone, ...plan }: Result<"plan.undo">): string {
+  const isStagedAgain = plan.ended_at === null && undone.files > 0;
+  return lines([
+    listing("Background processes stopped", plan.stopped_processes),
+    listing("Branches removed", undone.branches),
+    listing("Branches kept, since they have moved or are in use", undone.kept_branches),
+    `Undone. Files changed back: ${undone.files}.${isStagedAgain ? " Those changes are staged again." : ""}`,
+    undone.applies_left > 0 &&
+      `Earlier applies that stand: ${undone.applies_left}. To take the next back: toolward plan undo ${id}`,
+  ]);
 }

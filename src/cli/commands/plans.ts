@@ -69,7 +69,6 @@ export function addPlanCommands(program: Command): void {
     ["resume", "plan.resume", "let a plan go on"],
     ["close", "plan.close", "end a plan, and drop what it has not applied"],
     ["discard", "plan.discard", "end a plan, and throw its changes away"],
-    ["undo", "plan.undo", "take an applied plan's changes out of the workspace"],
     ["cancel", "plan.cancel", "stop a plan and its jobs"],
   ] as const) {
     query(group, `${verb} <id>`, description).action((id: string, flags: JsonFlag) =>

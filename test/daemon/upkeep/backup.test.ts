@@ -150,3 +150,27 @@ test("a call that was approved after the backup does not run again on one more a
   ]);
   await restored.call("job.cancel", { id: parked.id });
 });
+
+test("a backup holds a plan's partial applies, one of them undone, and a deletion that is still staged", async () => {
+  const daemon = await startDaemon();
+  const workspace = scratch({ a: "a0", b: "b0", c: "c0", d: "d0" });
+  const agent = await agentIn(daemon, workspace);
+  const { id } = agent;
+  await agent.shell("rm a b c; echo -n d1 > d");
+  for (const paths of [["a", "d"], ["b"]]) await daemon.call("plan.apply", { id, paths });
+  await agent.undo();
+  const home = join(scratch(), "backup");
+  expect(await daemon.cli(["backup", home])).toMatchObject({ code: 0 });
+  await daemon.stop();
+
+  const restored = await startDaemon({ home });
+  await restored.call("plan.apply", { id });
+  expect(readdirSync(workspace)).toEqual(["d"]);
+  for (const _ of [1, 2]) await restored.call("plan.undo", { id });
+  expect(readdirSync(workspace).map((it) => readFileSync(join(workspace, it), "utf8"))).toEqual([
+    "a0",
+    "b0",
+    "c0",
+    "d0",
+  ]);
+});

@@ -1,0 +1,133 @@
+import { collectPaced } from "../../sandbox/base/paced.ts";
+import type { FileChange } from "../../sandbox/files/changes/changes.ts";
+import { messageOf, RequestError } from "../base/errors.ts";
+import type { Undone } from "../protocol/applies.ts";
+import type { Store } from "../store/store.ts";
+import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
+import type { TransferRow } from "../store/tables/transfers.ts";
+import { countFiles } from "./apply-contents.ts";
+import type { PlanBranch, PlanCommits } from "./plan-commits.ts";
+import { type PlanPrograms, showStageAfter } from "./plan-programs.ts";
+import { readyPlan } from "./ready-plan.ts";
+import type { Restaging } from "./restaging.ts";
+import { SeenAfterTransfer } from "./seen-after-transfer.ts";
+import type { Stages } from "./stages.ts";
+import type { Transfers } from "./transfers.ts";
+import type { UndoFolders } from "./undo-folders.ts";
+
+interface UndoerParts {
+  store: Store;
+  stages: Stages;
+  undoFolders: UndoFolders;
+  commits: PlanCommits;
+  transfers: Transfers;
+  restaging: Restaging;
+  programs: PlanPrograms;
+}
+
+export interface UndoResult {
+  undone: Undone;
+  stopped_processes: string[];
+}
+
+/** Takes a plan's applies back, newest first. */
+export class Undoer {
+  readonly #parts: UndoerParts;
+
+  constructor(parts: UndoerParts) {
+    this.#parts = parts;
+  }
+
+  undo(planId: string): Promise<UndoResult> {
+    const { store, stages, transfers, programs } = this.#parts;
+    return stages.lock.hold(planId, async () => {
+      if (transfers.unrestored.has(planId)) await transfers.restore(planId);
+      const applies = store.transfers.of(planId).filter(({ state }) => state === "applied");
+      const newest = applies.pop();
+      const plan = store.plans.get(planId);
+      if (!newest) throw nothingToUndo(plan);
+      const isOpen = plan.ended_ms === null;
+      if (isOpen) readyPlan(store, planId);
+      const steps = await collectPaced(store.transfers.steps(newest.id), (step) => step);
+      await transfers.check(plan, steps, "undo");
+      const stopped_processes = isOpen ? await programs.stopAllOf(planId, "an apply was to be undone") : [];
+      if (isOpen) await programs.catchUp(planId, true);
+
+      const counts = { files: await countFiles(steps), applies_left: applies.length };
+      await this.#changeFilesBack(newest, steps, counts);
+      const undone = { ...counts, ...(await this.#removeBranches(newest)) };
+      if (isOpen) await showStageAfter("The apply was undone.", programs, planId);
+      return { undone, stopped_processes };
+    });
+  }
+
+  /** At start: finishes the undos that were cut off after their files were changed back. */
+  async recover(): Promise<void> {
+    const { transfers } = this.#parts.store;
+    for (const row of transfers.plans().flatMap((plan) => transfers.of(plan)))
+      if (row.state === "removing branches") await this.#removeBranches(row);
+  }
+
+  async #changeFilesBack(
+    { id, plan: planId, revision }: TransferRow,
+    steps: FileChange[],
+    context: Pick<Undone, "files" | "applies_left">,
+  ): Promise<void> {
+    const { store, stages, transfers, restaging } = this.#parts;
+    const plan = store.plans.get(planId);
+    const subject = subjectOfPlan(plan);
+    const seen = await SeenAfterTransfer.ofUndo(plan, steps);
+    await store.commit((tx) => {
+      tx.transfers.update(id, "undoing");
+      tx.audit.append("plan.undo_admitted", subject, { guard_name: "operator", result: "allowed" });
+    });
+    await transfers.undo({ id, plan, steps }, async () => {
+      const restaged = plan.ended_ms === null ? await restaging.afterUndo(plan, steps) : undefined;
+      return (tx) => {
+        if (restaged) stages.record(tx, restaged);
+        const state = tx.transfers.branches(id).length > 0 ? "removing branches" : "undone";
+        tx.transfers.update(id, state, { undo_revision: tx.plans.get(planId).revision });
+        if (plan.state === "applied" && context.applies_left === 0)
+          tx.plans.update(planId, { state: "undone" });
+        if (revision === null) tx.trackRecords.noteApplied(plan.project, -1);
+        seen.noteFirst(tx);
+        tx.audit.append("plan.undone", subject, { context });
+      };
+    });
+    await seen.noteRest(store);
+  }
+
+  /** A removed branch cannot be made again, so this comes after the undo is certain, and is repeated after a crash. */
+  async #removeBranches({
+    id,
+    plan: planId,
+  }: TransferRow): Promise<Pick<Undone, "branches" | "kept_branches">> {
+    const { store, commits, undoFolders } = this.#parts;
+    const plan = store.plans.get(planId);
+    const made = store.transfers.branches<PlanBranch>(id);
+    const names = made.map(({ name }) => name);
+    let reason: string | undefined;
+    const keepAll = (error: unknown): string[] => {
+      reason = `They could not be removed: ${messageOf(error)}`;
+      return names;
+    };
+    const kept_branches = made.length > 0 ? await commits.remove(plan, made).catch(keepAll) : [];
+    const context = { branches: names.filter((name) => !kept_branches.includes(name)), kept_branches };
+    await store.commitEventually((tx) => {
+      if (plan.ended_ms === null) tx.transfers.update(id, "undone");
+      else tx.transfers.drop(id);
+      if (made.length > 0) tx.audit.append("plan.branches_removed", subjectOfPlan(plan), { reason, context });
+    });
+    await undoFolders.tidy(planId);
+    return context;
+  }
+}
+
+function nothingToUndo({ id, state }: Plan): RequestError {
+  return new RequestError(
+    "conflict",
+    state === "applied"
+      ? `The plan ${id} changed no files, or was applied more than undo_days ago.`
+      : `The plan ${id} is ${state}; only an applied plan, or the applied part of one, can be undone.`,
+  );
+}
