@@ -4,6 +4,7 @@ import { isSurveyed } from "../../sandbox/files/changes/baseline.ts";
 import type { ChangeSet, FileChange } from "../../sandbox/files/changes/changes.ts";
 import { isSeenVersion, type SeenFile, UNREAD } from "../../sandbox/files/changes/seen-files.ts";
 import type { TreePath } from "../../sandbox/files/tree/paths.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Plan } from "../store/tables/plans.ts";
 
@@ -67,6 +68,7 @@ export class SeenAfterTransfer {
     const { id, session } = this.#plan;
     const files = this.#files.slice(start, start + FILES_PER_COMMIT);
     if (tx.plans.get(id).ended_ms === null) tx.seenFiles.note(id, files);
-    else if (tx.sessions.get(session).state === "active") tx.seenFiles.noteForLaterPlans(session, files);
+    else if (tx.sessions.get(session).state === "active")
+      tx.seenFiles.noteForLaterPlans(session, files, start < LIMITS.seen_files_per_plan);
   }
 }

@@ -47,13 +47,13 @@ export class SeenFileTable {
       });
   }
 
-  /** A session keeps no record of a file that was missing. */
-  noteForLaterPlans(session: string, files: [path: string, seen: SeenFile][]): void {
-    for (const [path, seen] of files) if (!seen) this.#committer.write(this.#forgetPath, session, path);
-    this.note(
-      session,
-      files.filter(([, seen]) => seen),
-    );
+  /** A session keeps no record of a file that was missing. Unless `mayAdd`, only the paths that it has are kept up to date. */
+  noteForLaterPlans(owner: string, files: [path: string, seen: SeenFile][], mayAdd: boolean): void {
+    for (const [path, seen] of files) {
+      if (!seen) this.#committer.write(this.#forgetPath, owner, path);
+      else
+        this.#committer.write(mayAdd ? this.#put : this.#update, { owner, path, seen: JSON.stringify(seen) });
+    }
   }
 
   /** An agent remembers in its next plan what it read in this one, so the session keeps that. */
