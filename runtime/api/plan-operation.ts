@@ -9,9 +9,9 @@ export async function requestOperation(
   caller: Caller,
   id: string,
   operation: PlanOperation,
-): Promise<Result<"plan.apply">> {
+): Promise<Result<"plan.apply"> & Result<"plan.rollback">> {
   planFor(store, caller, id);
-  const { approval, stopped_processes, applied } = await operations.request(
+  const { approval, stopped_processes, applied, checkpoint } = await operations.request(
     id,
     operation,
     caller.session === undefined ? "operator" : "agent",
@@ -20,6 +20,7 @@ export async function requestOperation(
     ...planView(store, policies, store.plans.get(id)),
     approval: approval?.id,
     applied,
+    checkpoint,
     stopped_processes: stopped_processes.length > 0 ? stopped_processes : undefined,
   };
 }

@@ -90,6 +90,8 @@ export class AgentReads {
     this.#reads.delete(path);
     if (last?.stamp === stamp)
       return last.shown_bytes === undefined ? undefined : note({ stamp, file: last.file });
+    // The markers of a merge show that the user has deleted the file.
+    if (staged?.got_markers && staged.base === null) this.#missing.add(path);
     // An edit of the plan's has kept the user's change, so reading the staged file shows that too.
     if (staged)
       return staged.unread === "kept" && staged.base?.type === "file"

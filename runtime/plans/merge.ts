@@ -3,14 +3,16 @@ import { type Edit, isLeaf } from "../../sandbox/files/changes/changes.ts";
 import { MERGE_FILE_BYTES, type Obstacle } from "../../sandbox/files/merge/file-merger.ts";
 import { mergeStage } from "../../sandbox/files/merge/stage-merge.ts";
 import type { Stage } from "../../sandbox/files/stage.ts";
-import { isWithin, listed, type TreePath } from "../../sandbox/files/tree/paths.ts";
+import { listed, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { messageOf, RequestError } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
-import { checkpointBefore } from "./checkpoints.ts";
+import { addCheckpoint } from "./checkpoints.ts";
 import { digestOf } from "./diff.ts";
+import { overlap } from "./lock.ts";
 import type { ChangeReader, PlanChanges } from "./plan-changes.ts";
-import type { PlanPrograms } from "./plan-programs.ts";
+import { type PlanPrograms, showStageAfter } from "./plan-programs.ts";
 import { readyPlan } from "./ready-plan.ts";
 import { type Selection, selectChanges } from "./selection.ts";
 import type { Stages } from "./stages.ts";
@@ -76,19 +78,17 @@ export function mergePlan(parts: MergeParts, request: MergeRequest): Promise<Mer
       return { checkpoint: undefined, merged, unresolved, digest: await digestOf(before) };
 
     const revision = await stages.prepareRevision(id, edits);
-    const checkpoint = await store.commit((tx) => {
+    const checkpoint = newId("chk");
+    await store.commit((tx) => {
       mergeablePlan(parts, request);
-      const checkpoint = checkpointBefore(tx, id, "plan.merge");
+      addCheckpoint(tx, { plan: id, id: checkpoint, tool: "plan.merge" });
       stages.record(tx, revision);
       // The files have changed, so a call that failed is worth making again.
       tx.steps.forgetFailures(id);
       const context = { checkpoint, paths: merged.length, unresolved: unresolved.length };
       tx.audit.append("plan.merged", subjectOfPlan(plan), { context });
-      return checkpoint;
     });
-    await programs.showStage(id).catch((error) => {
-      throw new RequestError("conflict", `The plan was merged. ${messageOf(error)}`);
-    });
+    await showStageAfter("The plan was merged.", programs, id);
     return { checkpoint, merged, unresolved, digest: await digestOf(await reader.of(store.plans.get(id))) };
   });
 }
@@ -98,11 +98,8 @@ function mergeablePlan({ store, transfers }: MergeParts, { id, isByAgent }: Merg
   if (isByAgent && (plan.state === "paused" || store.settings.isPaused))
     throw new RequestError("conflict", "The operator has paused this plan. Try again when it is resumed.");
   // Half of an apply would pass for the user's own work.
-  for (const [other, reason] of transfers.unrestored) {
-    const [here, there] = [plan.workspace, store.plans.get(other).workspace];
-    if (here && there && (isWithin(here, there) || isWithin(there, here)))
-      throw new RequestError("conflict", reason);
-  }
+  for (const [other, reason] of transfers.unrestored)
+    if (overlap(plan.workspace, store.plans.get(other).workspace)) throw new RequestError("conflict", reason);
   return plan;
 }
 

@@ -31,6 +31,7 @@ export interface OperationResult {
   approval: Approval | undefined;
   stopped_processes: string[];
   applied: Applied | undefined;
+  checkpoint: string | undefined;
 }
 
 interface Stopping {
@@ -57,6 +58,7 @@ export class PlanOperations {
         approval,
         stopped_processes: stopping.stopped,
         applied: approval ? undefined : prepared.applied,
+        checkpoint: approval ? undefined : prepared.checkpoint,
       };
     });
     const plan = store.plans.get(planId);

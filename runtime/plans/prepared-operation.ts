@@ -7,6 +7,8 @@ export interface PreparedOperation extends Pick<OperationRequest, "covers" | "ne
   /** For an apply: the digests that name it, and what it does. */
   digests?: string[];
   applied?: Applied;
+  /** For a rollback: the checkpoint that it takes first. */
+  checkpoint?: string;
   /** What an approver is shown. */
   describe(): Promise<object>;
   /** Runs in the commit in which the gate allows the operation. */

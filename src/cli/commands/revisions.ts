@@ -2,11 +2,12 @@ import type { Command } from "commander";
 import type { MergeView } from "../../../runtime/protocol/revisions.ts";
 import { fileList } from "../../text/file-list.ts";
 import { table, when } from "../output.ts";
-import { ask, type JsonFlag, query } from "../query.ts";
+import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
+import { inWorkspace } from "../workspace-paths.ts";
 
 type MergeFlags = JsonFlag & { digest?: string; skipIgnored?: boolean };
 
-export function describeMerge(merge: MergeView): string {
+function describeMerge(merge: MergeView): string {
   const { id, checkpoint, merged, merged_count, unresolved, unresolved_count } = merge;
   const lines = [checkpoint ? "Merged your changes into the plan." : "There was nothing to merge."];
   if (merged_count > 0) lines.push(`Files merged: ${fileList(merged, merged_count)}`);
@@ -40,9 +41,14 @@ export function addRevisionCommands(plan: Command): void {
   query(plan, "merge <id> [paths...]", "bring your newer versions of a plan's files into its stage")
     .option("--digest <digest>", "only if the changes are still those that `plan diff` showed")
     .option("--skip-ignored", "leave out what the workspace's ignore files name")
-    .action((id: string, paths: string[], { digest, skipIgnored, ...flags }: MergeFlags) => {
-      const params = { id, digest, paths: paths.length > 0 ? paths : undefined, skip_ignored: skipIgnored };
-      return ask("plan.merge", params, flags, describeMerge);
+    .action(async (id: string, typed: string[], { digest, skipIgnored, ...flags }: MergeFlags) => {
+      const merge = await asOperator(async (client) => {
+        const { workspace } = await client.call("plan.get", { id });
+        const paths =
+          typed.length > 0 ? typed.map((it) => (workspace ? inWorkspace(workspace, it) : it)) : undefined;
+        return client.call("plan.merge", { id, digest, paths, skip_ignored: skipIgnored });
+      });
+      present(merge, flags, describeMerge);
     });
 
   query(plan, "rollback <id> <checkpoint>", "restore a plan's stage to a checkpoint").action(
@@ -51,7 +57,8 @@ export function addRevisionCommands(plan: Command): void {
         "plan.rollback",
         { id, checkpoint },
         flags,
-        ({ changed_files }) => `Rolled back. Files that the plan now changes: ${changed_files}.`,
+        ({ changed_files, checkpoint: taken }) =>
+          `Rolled back. Files that the plan now changes: ${changed_files}. To take it back: toolward plan rollback ${id} ${taken}`,
       ),
   );
 }

@@ -20,6 +20,7 @@ async function eachCase(cases, check) {
     const workspace = scratch(FILES);
     sh(workspace, setUp);
     const agent = await agentIn(daemon, workspace);
+    await agent.submit("fs.read", { path: "a" });
     await agent.shell(plan);
     sh(workspace, user);
     await check({ agent, workspace, daemon, setUp, plan, user, ...expected }).catch((error) => {
@@ -278,4 +279,20 @@ describe("what a merge has brought in is not lost unseen", () => {
     await merge(agent);
     expect((await diff(agent)).files).toMatchObject([{ path: "a", changed_by_user: true }]);
   });
+});
+
+test("a rollback is taken back by the command that it prints, also after a crash", async () => {
+  const { daemon, agent } = await startInWorkspace(FILES);
+  await agent.write("a", "first");
+  await agent.write("a", "last");
+  const checkpoints = await agent.checkpoints();
+  const { stdout } = await daemon.cli(["plan", "rollback", agent.id, checkpoints[0].id]);
+  expect(await agent.changes()).toEqual([]);
+  expect(await agent.checkpoints()).toEqual(checkpoints);
+
+  await daemon.crashAndRestart();
+  const command = /To take it back: toolward (.*)\n/.exec(stdout)[1].split(" ");
+  expect((await daemon.cli(["plan", "checkpoints", agent.id])).stdout).toContain(command.at(-1));
+  await daemon.cli(command);
+  expect(await agent.read("a")).toBe("last");
 });
