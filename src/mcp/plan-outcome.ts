@@ -1,15 +1,37 @@
 // Tells an agent how its apply, rollback or discard has ended.
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { LIMITS } from "../../runtime/base/limits.ts";
+import type { Applied } from "../../runtime/protocol/applies.ts";
+import type { PlanView } from "../../runtime/protocol/shapes.ts";
 import type { SessionApi } from "./api.ts";
 import type { McpRequest } from "./jobs.ts";
 import { errorResult, pendingResult, textResult } from "./results.ts";
 
-export const APPLIED = "The changes are applied to the user's files. Further work goes into a new plan.";
-export const ROLLED_BACK = "The files are as they were at that checkpoint.";
 const COMMAND_CHARS = 200;
 /** How the log begins the reason for a process that was stopped along with its plan's files. */
 const STOPPED_FOR_PLAN = /^the plan /i;
+
+export function appliedText(applied: Partial<Applied> | undefined, plan: PlanView): string {
+  const { files, branches = [], warnings = [] } = applied ?? {};
+  const isOnlyBranches = branches.length > 0 && files === 0;
+  return [
+    isOnlyBranches
+      ? "The changes are applied as commits. The user's working files do not have them."
+      : "The changes are applied to the user's files.",
+    ...(branches.length > 0 ? [`New branches: ${branches.join(", ")}.`] : []),
+    ...warnings,
+    plan.ended_at === null
+      ? `The plan goes on. Files that are still staged: ${plan.changed_files}.`
+      : "Further work goes into a new plan.",
+  ].join("\n");
+}
+
+/** `before` is the checkpoint that the rollback has taken. */
+export const rolledBackText = (before: string | undefined): string =>
+  `The files are as they were at that checkpoint.${before ? ` ${howToTakeBack(before)}` : ""}`;
+
+export const howToTakeBack = (checkpoint: string): string =>
+  `To take this back, call toolward_rollback {"checkpoint": "${checkpoint}"}.`;
 
 /** Says that an operation is done, and which background processes were stopped for it. */
 export async function doneResult(
@@ -59,8 +81,8 @@ export async function outcomeOf(
     return textResult("The host is now allowed. Run the command again.");
   const done = async (text: string): Promise<CallToolResult> =>
     doneResult(api, plan, text, await stoppedSince(api, plan, created_at));
-  const isApplied = kind === "apply" && (await api.call("plan.get", { id: plan })).state === "applied";
-  if (isApplied) return done(APPLIED);
+  const applied = kind === "apply" && (await appliedSince(api, plan, state === "approved" && decided_at));
+  if (applied) return done(applied);
   if (state !== "approved") return errorResult(`The ${kind} was ${state}${reason ? `: ${reason}` : "."}`);
   const { approvals } = await api.call("approval.list", { plan });
   const again = approvals.find((approval) => approval.kind === kind);
@@ -72,9 +94,25 @@ export async function outcomeOf(
       `waits for approval again, because the files changed after it was asked for${note}`,
     );
   }
-  return kind === "rollback"
-    ? done(ROLLED_BACK)
-    : errorResult(await whyNotApplied(api, plan, `${decided_at}`));
+  if (kind !== "rollback") return errorResult(await whyNotApplied(api, plan, `${decided_at}`));
+  const { checkpoints } = await api.call("plan.checkpoints", { id: plan, all: true });
+  const taken = checkpoints.find((it) => it.tool === "plan.rollback" && it.created_at >= `${decided_at}`);
+  return done(rolledBackText(taken?.id));
+}
+
+/** Describes the apply that has ended the plan, or else an approved partial one, if it still stands. */
+async function appliedSince(
+  api: SessionApi,
+  id: string,
+  approved_at: string | null | false,
+): Promise<string | undefined> {
+  const plan = await api.call("plan.get", { id });
+  const latest = async (type: string) =>
+    (await api.call("events.list", { plan: id, type, limit: 1 })).events[0];
+  if (plan.state === "applied") return appliedText((await latest("plan.applied"))?.context, plan);
+  const [partly, undone] = await Promise.all(["plan.partly_applied", "plan.undone"].map(latest));
+  const stands = approved_at && partly && partly.at >= approved_at && partly.seq > (undone?.seq ?? 0);
+  return stands ? appliedText(partly.context, plan) : undefined;
 }
 
 /** Only the plan's events say whether a failed apply has left the user's files as they were. */

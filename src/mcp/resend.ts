@@ -43,17 +43,20 @@ export async function judgeResend(job: JobView, context: ResendContext): Promise
 
   if (isProcessTool(job.tool)) return judgeProcessCall(job, context.api);
 
-  const rollbacks = await rollbacksSince(job, context);
+  const { rollbacks, merges } = await revisionsSince(job, context);
   const wasDropped = hasPlanEnded && (plan.state !== "applied" || job.state === "cancelled");
   // Job ids sort by time, so this finds a rollback to a checkpoint before the job.
-  const wasUndone = wasDropped || rollbacks.some((before) => before <= job.id);
+  const wasUndone =
+    wasDropped || rollbacks.some(({ context: { job: before } }) => before && `${before}` <= job.id);
   if (wasUndone && job.state === "succeeded" && tool.effect === "write") return "run_again";
 
   if (tool.grants.workspace === "none" && !callsTools(tool)) return "join";
   // An apply leaves the files as the job saw them, but the session's later plans may have changed them.
   const scope = hasPlanEnded ? {} : { plan: job.plan };
   const change =
-    wasDropped || rollbacks.length > 0 ? "certain" : await changeByOtherJobs(job, tool, scope, context);
+    wasDropped || rollbacks.length + merges.length > 0
+      ? "certain"
+      : await changeByOtherJobs(job, tool, scope, context);
   if (change === "none") return "join";
   return change === "certain" && (await isRepeatable(job, tool, context)) ? "run_again" : "join_outdated";
 }
@@ -79,16 +82,15 @@ async function judgeProcessCall(job: JobView, api: SessionApi): Promise<ResendVe
   return job.tool === "shell.read" && isObject(job.output) && job.output.output !== "" ? "join" : "new_call";
 }
 
-/** For each rollback since the job began, the job before which the files were restored. */
-async function rollbacksSince({ id, plan, attempts }: JobView, { api }: ResendContext): Promise<string[]> {
-  if (attempts === 0) return [];
+/** The events of the rollbacks and merges that have changed files since the job began. */
+async function revisionsSince({ id, plan, attempts }: JobView, { api }: ResendContext) {
+  if (attempts === 0) return { rollbacks: [], merges: [] };
   const [admitted] = (await api.call("events.list", { job: id, type: "job.admitted" })).events;
-  const { events } = await api.call("events.list", {
-    plan,
-    type: "plan.rolled_back",
-    after: admitted?.seq ?? 0,
-  });
-  return events.filter(({ context }) => context.paths !== 0).map(({ context }) => `${context.job}`);
+  const since = async (type: string) => {
+    const { events } = await api.call("events.list", { plan, type, after: admitted?.seq ?? 0 });
+    return events.filter(({ context }) => context.paths !== 0);
+  };
+  return { rollbacks: await since("plan.rolled_back"), merges: await since("plan.merged") };
 }
 
 async function changeByOtherJobs(

@@ -1,4 +1,6 @@
 // When the same call comes again before its result was given: does it join the earlier job, or run again?
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { mcpClient, textOf } from "../../support/mcp.ts";
@@ -68,6 +70,15 @@ async function start(profile = "auto", tools = {}) {
     },
   };
 }
+
+test("a read runs again after a merge", async () => {
+  const { daemon, plan, call, finish, leaveUnread } = await start();
+  await finish(EDIT);
+  await leaveUnread(READ);
+  writeFileSync(join((await daemon.call("plan.get", { id: plan })).workspace, "a"), "the user's");
+  await call("toolward_merge");
+  expect(textOf(await finish(READ))).toContain("the user's");
+});
 
 test.each([
   ["command", "auto", CAT],
