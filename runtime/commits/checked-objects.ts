@@ -65,8 +65,8 @@ export class CheckedObjects {
   }
 
   /** Runs `git rev-list` on what these revisions have and the user's repository lacks. */
-  walk(revisions: string[], options: string[]): Promise<Buffer> {
-    const input = Buffer.concat([inputOf(revisions), this.known]);
+  async walk(revisions: string[], options: string[]): Promise<Buffer> {
+    const input = Buffer.concat([await inputOf(revisions), this.known]);
     return this.git.run(["rev-list", ...options, "--ignore-missing", "--stdin"], input);
   }
 

@@ -1,11 +1,9 @@
 import { join } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
-import type { Logger } from "pino";
 import type { Stage } from "../../sandbox/files/stage.ts";
 import { messageOf, quote, RequestError } from "../base/errors.ts";
 import type { Config } from "../config/config.ts";
 import type { Machine } from "../config/machine.ts";
-import type { PlanJails } from "../jails/plan-jails.ts";
 import type { PlanBranch, PlanCommits } from "../plans/plan-commits.ts";
 import type { Stages } from "../plans/stages.ts";
 import type { Store } from "../store/store.ts";
@@ -18,11 +16,9 @@ import { UserRepository } from "./user-repository.ts";
 export interface CommitsParts {
   store: Store;
   stages: Stages;
-  jails?: PlanJails;
   machine: Machine;
   config: Config;
   home: string;
-  log?: Logger;
 }
 
 /** Brings the commits of plans into the user's repositories. */

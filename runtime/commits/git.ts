@@ -2,6 +2,7 @@ import { pacer } from "../../sandbox/base/pacer.ts";
 import { type GitInput, gitOutside, type RunGit } from "../../sandbox/process/contents/git/run-git.ts";
 import { COMMIT_LIMITS } from "./limits.ts";
 
+const RECORDS_AT_ONCE = 1000;
 const NO_HOOKS = { "core.hooksPath": "/dev/null", "core.fsmonitor": "" };
 
 /** The variable that gives git these settings, and turns hooks off. It is stronger than any file of settings. */
@@ -23,8 +24,18 @@ export async function recordsOf(output: Buffer, separator = "\n"): Promise<strin
   return records;
 }
 
-export const inputOf = (records: string[], separator = "\n"): Buffer =>
-  Buffer.from([...records, ""].join(separator), "latin1");
+/** The reverse of `recordsOf`. */
+export async function inputOf(records: string[], separator = "\n"): Promise<Buffer> {
+  const pieces: Buffer[] = [];
+  const pace = pacer();
+  for (let start = 0; start < records.length; start += RECORDS_AT_ONCE) {
+    pieces.push(
+      Buffer.from(records.slice(start, start + RECORDS_AT_ONCE).join(separator) + separator, "latin1"),
+    );
+    await pace();
+  }
+  return Buffer.concat(pieces);
+}
 
 /** Runs git outside the jail, on the user's repository or on a git folder that the daemon has made. */
 export class Git {

@@ -35,7 +35,7 @@ const TABLES = "reftable/tables.list";
 /** The user's git may since have merged tables that the plan's list names. The plan's own refs are in the others. */
 async function dropMissingTables(list: string, files: GitFiles): Promise<void> {
   const tables = await recordsOf(await readFile(list));
-  await writeFile(list, inputOf(tables.filter((name) => files.has(`reftable/${name}`))));
+  await writeFile(list, await inputOf(tables.filter((name) => files.has(`reftable/${name}`))));
 }
 
 /**

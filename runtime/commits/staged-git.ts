@@ -84,7 +84,7 @@ export async function inStage(tree: StagedTree): Promise<StagedGit> {
   }
 
   return {
-    version: refs.length > 0 ? sha256(`${staged.size} ${refs.join("\n")}`) : undefined,
+    version: refs.length > 0 ? sha256(refs.join("\n")) : undefined,
     format,
     others: [...others].sort(),
     files: async () => ({ now: await filesOf("entry"), before: await filesOf("base") }),

@@ -52,7 +52,7 @@ export async function receiveTips(
   for (const tip of changed) {
     try {
       if (!received.has(tip.id)) {
-        const revisions = inputOf([tip.id, ...received.values().map((id) => `^${id}`)]);
+        const revisions = await inputOf([tip.id, ...received.values().map((id) => `^${id}`)]);
         await jailed.pack(Buffer.concat([revisions, checked.known]), (pack) => checked.receive(pack));
         await checked.check(tip.id);
         received.add(tip.id);

@@ -1,18 +1,19 @@
 import { existsSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
+import { collectPaced, eachPaced } from "../../sandbox/base/paced.ts";
 import { pacer } from "../../sandbox/base/pacer.ts";
 import { type FileChange, isLeaf } from "../../sandbox/files/changes/changes.ts";
 import { changesToApply } from "../../sandbox/files/changes/file-changes.ts";
 import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
 import { unlessDenied } from "../../sandbox/files/disk/owner-access.ts";
-import { listed, parentOf, type TreePath } from "../../sandbox/files/tree/paths.ts";
+import { foldersAbove, listed, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { DiskTree, nodeAt, type TreeNode } from "../../sandbox/files/tree/tree.ts";
 import { lastValue } from "../../sandbox/process/contents/git/config.ts";
 import type { CheckedObjects } from "./checked-objects.ts";
 import type { Destination } from "./destination.ts";
 import type { UserRepository } from "./user-repository.ts";
-import { type Files, isTrackable, WorkingFiles } from "./working-files.ts";
+import { type Files, WorkingFiles } from "./working-files.ts";
 
 const SUBMODULE_MODE = "160000";
 
@@ -47,11 +48,9 @@ export class Uncommitted implements AsyncDisposable {
       if (existsSync(file)) await cp(file, join(checked.folder, name), { dereference: true });
     }
     const changes = new Map<TreePath, FileChange>();
-    const pace = pacer();
-    for (const change of await changesToApply(tree.changes)) {
+    await eachPaced(await changesToApply(tree.changes), (change) => {
       if (isLeaf(change.from) || isLeaf(change.to)) changes.set(destination.prefix + change.path, change);
-      await pace();
-    }
+    });
     return new Uncommitted(parts, changes, await checked.git.text(["mktree"]));
   }
 
@@ -63,14 +62,15 @@ export class Uncommitted implements AsyncDisposable {
     const { tree, checked, repository } = this.#parts;
     const heads = await repository.headsSince(checked.plan.created_ms);
     const [head] = heads;
+    if (!head) return undefined;
     const bases: Files = new Map();
     for (const earlier of heads.slice(1))
-      for (const path of await this.#differences(earlier, head)) {
+      await eachPaced(await this.#differences(earlier, head), (path) => {
         const base = this.#changes.get(path)?.from;
         if (base !== undefined && !(base?.type === "file" && base.uncopied))
           bases.set(path, tree.blobs.nodeOf(base));
-      }
-    if (!head || bases.size === 0) return head;
+      });
+    if (bases.size === 0) return head;
     const seen = await this.#working.treeWith(head, bases);
     const distances: number[] = [];
     for (const each of heads)
@@ -82,17 +82,16 @@ export class Uncommitted implements AsyncDisposable {
   async commitOn(parent: string | undefined, isHead: boolean): Promise<string | undefined> {
     const { tree, checked } = this.#parts;
     const base = parent ?? this.#emptyTree;
-    const tracked = await this.#modesIn(base);
-    const untracked = [...this.#changes].filter(([path, { to }]) => isLeaf(to) && !tracked.has(path));
-    const ignored = await this.#working.ignored(untracked.map(([path]) => path));
-    const files: Files = parent && isHead ? await this.#takenBack(parent, tracked) : new Map();
-    const pace = pacer();
-    for (const [path, { to }] of this.#changes) {
-      if (!ignored.has(path) && (isLeaf(to) || tracked.has(path) || this.#submoduleOf(path, tracked)))
+    const { tracked, submodules } = await this.#pathsIn(base);
+    const untracked = await collectPaced(this.#changes, ([path, { to }]) =>
+      isLeaf(to) && !tracked.has(path) ? path : undefined,
+    );
+    const ignored = await this.#working.ignored(untracked);
+    const files: Files = parent && isHead ? await this.#takenBack(parent, submodules) : new Map();
+    await eachPaced(this.#changes, ([path, { to }]) => {
+      if (!ignored.has(path) && !this.#isLeftToSubmodule(path, submodules))
         files.set(path, tree.blobs.nodeOf(to));
-      await pace();
-    }
-    await this.#leaveOutSubmodules(files, tracked);
+    });
     await this.#refuseFiltered(files);
     const written = await this.#working.treeWith(base, files);
     if (written === (await checked.git.text(["rev-parse", `${base}^{tree}`]))) return undefined;
@@ -104,21 +103,18 @@ export class Uncommitted implements AsyncDisposable {
   }
 
   /** The files that the plan's commits change, and that it has since made as they were. The stage has no change for them. */
-  async #takenBack(head: string, tracked: Map<TreePath, string>): Promise<Files> {
+  async #takenBack(head: string, submodules: Set<TreePath>): Promise<Files> {
     const { tree, checked, destination } = this.#parts;
     const { prefix, settings } = destination;
     const files: Files = new Map();
-    const oldest = /(.*)\n$/.exec(
-      `${await checked.walk([head], ["--first-parent", "--parents"])}`.slice(-1000),
-    );
     // In a sparse checkout, a file that is missing need not have been removed.
-    if (!oldest || lastValue(settings, "core.sparsecheckout") === "true") return files;
-    const start = oldest[1]?.split(" ")[1] ?? this.#emptyTree;
+    if (lastValue(settings, "core.sparsecheckout") === "true") return files;
+    const count = Number(`${await checked.walk([head], ["--first-parent", "--count"])}`);
+    const start = (await checked.git.commitOf(`${head}~${count}`)) ?? this.#emptyTree;
     const pace = pacer();
     for (const path of await this.#differences(start, head)) {
       const isSeen = path.startsWith(prefix) && !tree.hidden.has(path.slice(prefix.length), false);
-      if (isSeen && !this.#changes.has(path) && tracked.get(path) !== SUBMODULE_MODE)
-        files.set(path, this.#nodeAt(path));
+      if (isSeen && !this.#changes.has(path) && !submodules.has(path)) files.set(path, this.#nodeAt(path));
       await pace();
     }
     if (files.size === 0) return files;
@@ -127,22 +123,12 @@ export class Uncommitted implements AsyncDisposable {
     return files;
   }
 
-  /** A commit cannot hold a submodule's files. Those of one that only the plan has checked out are no change of its own. */
-  async #leaveOutSubmodules(files: Files, tracked: Map<TreePath, string>): Promise<void> {
-    const pace = pacer();
-    for (const path of files.keys()) {
-      const submodule = this.#submoduleOf(path, tracked);
-      if (submodule && nodeAt(this.#top, `${submodule}/.git`))
-        throw new Error(`it changes ${listed([path])}, which lies in a submodule`);
-      if (submodule) files.delete(path);
-      await pace();
-    }
-  }
-
-  #submoduleOf(path: TreePath, tracked: Map<TreePath, string>): TreePath | undefined {
-    for (let folder = parentOf(path); folder !== ""; folder = parentOf(folder))
-      if (tracked.get(folder) === SUBMODULE_MODE) return folder;
-    return undefined;
+  /** A commit cannot hold a submodule's files. That is no loss only if it is the plan that checked the submodule out. */
+  #isLeftToSubmodule(path: TreePath, submodules: Set<TreePath>): boolean {
+    const submodule = submodules.size > 0 && foldersAbove(path).find((folder) => submodules.has(folder));
+    if (submodule && nodeAt(this.#top, `${submodule}/.git`))
+      throw new Error(`it changes ${listed([path])}, which lies in a submodule`);
+    return Boolean(submodule);
   }
 
   /** Without its filter, a file that should be encrypted or kept in Git LFS would be committed as it is. */
@@ -151,23 +137,20 @@ export class Uncommitted implements AsyncDisposable {
     const filters = settings.flatMap(
       ({ key }) => /(?<=^filter\.).+(?=\.(?:clean|process)$)/s.exec(key) ?? [],
     );
-    const present = [...files.keys().filter((path) => isTrackable(files.get(path)))];
-    const filtered = await this.#working.filtered(present, filters);
+    const filtered = await this.#working.filtered(files, filters);
     if (filtered.length > 0)
       throw new Error(`git would pass ${listed(filtered)} through a filter, and Toolward runs none`);
   }
 
-  async #modesIn(tree: string): Promise<Map<TreePath, string>> {
-    const modes = new Map<TreePath, string>();
-    const pace = pacer();
-    for (const entry of await this.#parts.checked.git.fields(["ls-tree", "-r", "-z", tree])) {
-      modes.set(entry.slice(entry.indexOf("\t") + 1), entry.slice(0, entry.indexOf(" ")));
-      await pace();
-    }
-    return modes;
+  async #pathsIn(tree: string): Promise<Record<"tracked" | "submodules", Set<TreePath>>> {
+    const [tracked, submodules] = [new Set<TreePath>(), new Set<TreePath>()];
+    await eachPaced(await this.#parts.checked.git.fields(["ls-tree", "-r", "-z", tree]), (entry) =>
+      (entry.startsWith(SUBMODULE_MODE) ? submodules : tracked).add(entry.slice(entry.indexOf("\t") + 1)),
+    );
+    return { tracked, submodules };
   }
 
-  #differences(from: string, to = this.#emptyTree): Promise<TreePath[]> {
+  #differences(from: string, to: string): Promise<TreePath[]> {
     return this.#parts.checked.git.fields(["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to]);
   }
 
@@ -175,8 +158,8 @@ export class Uncommitted implements AsyncDisposable {
   #nodeAt(path: TreePath): TreeNode | undefined {
     const { tree, destination } = this.#parts;
     const { prefix } = destination;
-    return unlessDenied(() =>
-      path.startsWith(prefix) ? nodeAt(tree, path.slice(prefix.length)) : nodeAt(this.#top, path),
-    );
+    const [view, inView] = path.startsWith(prefix) ? [tree, path.slice(prefix.length)] : [this.#top, path];
+    // Most paths hold nothing, which is far quicker to tell than whether a link leads there.
+    return unlessDenied(() => view.node(inView) && nodeAt(view, inView));
   }
 }

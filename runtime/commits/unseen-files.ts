@@ -40,6 +40,6 @@ export async function withUnseenFiles(
   for (const path of await git.fields(["ls-tree", "-r", "-z", "--name-only", tip])) deleted.delete(path);
   if (deleted.size === 0) return tip;
   await git.run(["read-tree", tip]);
-  await git.run(["update-index", "-z", "--index-info"], inputOf([...deleted.values()], "\0"));
+  await git.run(["update-index", "-z", "--index-info"], await inputOf([...deleted.values()], "\0"));
   return checked.commit(await git.text(["write-tree"]), tip, MESSAGE);
 }

@@ -82,7 +82,7 @@ export class UserRepository {
       settings: this.#settings,
       refs: {
         names: names.concat(worktrees.branches),
-        exclusions: inputOf(exclusions.concat(worktrees.ids.map((id) => `^${id}`))),
+        exclusions: await inputOf(exclusions.concat(worktrees.ids.map((id) => `^${id}`))),
         version: `${hash("sha256", listed)} ${JSON.stringify(worktrees)}`,
       },
     };

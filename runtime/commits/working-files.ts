@@ -1,6 +1,6 @@
 import { chmod, mkdir, rm, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import { pacer } from "../../sandbox/base/pacer.ts";
+import { collectPaced, eachPaced } from "../../sandbox/base/paced.ts";
 import { copyBytes } from "../../sandbox/files/disk/copy-bytes.ts";
 import { eachFile, removeFolder } from "../../sandbox/files/disk/disk.ts";
 import { childOf, listed, onDisk, parentOf, type TreePath } from "../../sandbox/files/tree/paths.ts";
@@ -13,8 +13,11 @@ export type Files = Map<TreePath, TreeNode | undefined>;
 
 const RULE_FILES = [".gitignore", ".gitattributes"];
 
-export const isTrackable = (node: TreeNode | undefined): boolean =>
+const isTrackable = (node: TreeNode | undefined): boolean =>
   node?.type === "file" || node?.type === "symlink";
+
+const presentIn = (files: Files): Promise<TreePath[]> =>
+  collectPaced(files, ([path, node]) => (isTrackable(node) ? path : undefined));
 
 /** A scratch folder of working files, with an index, in which git treats a plan's files as `git add` would. */
 export class WorkingFiles implements AsyncDisposable {
@@ -32,36 +35,40 @@ export class WorkingFiles implements AsyncDisposable {
   async ignored(paths: TreePath[]): Promise<Set<TreePath>> {
     await this.#startWithRulesFor(paths);
     // With "./", a name that begins with a colon is not taken for a pattern.
-    const input = inputOf(
-      paths.map((path) => `./${path}`),
-      "\0",
-    );
-    const ignored = await this.#git.fields(["check-ignore", "--no-index", "-z", "--stdin"], input, 1);
-    return new Set(ignored.map((path) => path.slice(2)));
+    const input = await inputOf(await collectPaced(paths, (path) => `./${path}`), "\0");
+    const named = await this.#git.fields(["check-ignore", "--no-index", "-z", "--stdin"], input, 1);
+    const ignored = new Set<TreePath>();
+    await eachPaced(named, (path) => ignored.add(path.slice(2)));
+    return ignored;
   }
 
-  /** Those of the paths that `git add` would pass through one of these filters. */
-  async filtered(paths: TreePath[], filters: string[]): Promise<TreePath[]> {
+  /** Those of the files that `git add` would pass through one of these filters. */
+  async filtered(files: Files, filters: string[]): Promise<TreePath[]> {
     if (filters.length === 0) return [];
+    const paths = await presentIn(files);
     await this.#startWithRulesFor(paths);
-    const fields = await this.#git.fields(["check-attr", "-z", "--stdin", "filter"], inputOf(paths, "\0"));
+    const fields = await this.#git.fields(
+      ["check-attr", "-z", "--stdin", "filter"],
+      await inputOf(paths, "\0"),
+    );
     return paths.filter((_, index) => filters.includes(fields[3 * index + 2] ?? ""));
   }
 
   /** The id of the tree that `base` has with these files in it. */
   async treeWith(base: string, files: Files): Promise<string> {
     const git = this.#git;
-    const present = [...files.keys().filter((path) => isTrackable(files.get(path)))];
-    const absent = [...files.keys().filter((path) => !isTrackable(files.get(path)))];
+    const present = await presentIn(files);
+    const absent = await collectPaced(files, ([path, node]) => (isTrackable(node) ? undefined : path));
     await this.#startWithRulesFor(present);
     await eachFile(present, (path) => this.#put(path, files.get(path)));
     await git.run(["read-tree", base]);
-    await git.run(["update-index", "--force-remove", "-z", "--stdin"], inputOf(absent, "\0"));
-    await git.run(["update-index", "--add", "--replace", "-z", "--stdin"], inputOf(present, "\0"));
+    await git.run(["update-index", "--force-remove", "-z", "--stdin"], await inputOf(absent, "\0"));
+    await git.run(["update-index", "--add", "--replace", "-z", "--stdin"], await inputOf(present, "\0"));
     // git skips a name that it finds unsafe, and does not fail.
-    const added = new Set(await git.fields(["ls-files", "-z"]));
-    const skipped = present.filter((path) => !added.has(path));
-    if (skipped.length > 0) throw new Error(`git refuses to track ${listed(skipped)}`);
+    const skipped = new Set<TreePath>();
+    await eachPaced(present, (path) => skipped.add(path));
+    await eachPaced(await git.fields(["ls-files", "-z"]), (path) => skipped.delete(path));
+    if (skipped.size > 0) throw new Error(`git refuses to track ${listed([...skipped])}`);
     return git.text(["write-tree"]);
   }
 
@@ -73,11 +80,9 @@ export class WorkingFiles implements AsyncDisposable {
   async #startWithRulesFor(paths: TreePath[]): Promise<void> {
     await removeFolder(this.#folder);
     const folders = new Set<TreePath>([""]);
-    const pace = pacer();
-    for (const path of paths) {
+    await eachPaced(paths, (path) => {
       for (let folder = parentOf(path); !folders.has(folder); folder = parentOf(folder)) folders.add(folder);
-      await pace();
-    }
+    });
     await eachFile(folders, async (folder) => {
       await mkdir(onDisk(this.#folder, folder), { recursive: true });
       for (const path of RULE_FILES.map((name) => childOf(folder, name))) {
