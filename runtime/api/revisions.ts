@@ -1,7 +1,6 @@
 import { shown } from "../../sandbox/files/tree/paths.ts";
 import { LIMITS } from "../base/limits.ts";
 import { isoTime } from "../base/time.ts";
-import { isOfJob } from "../plans/checkpoints.ts";
 import { mergePlan } from "../plans/merge.ts";
 import { type Handlers, planFor } from "./caller.ts";
 import { requestOperation } from "./plan-operation.ts";
@@ -9,7 +8,9 @@ import { planView } from "./views.ts";
 
 export const revisionHandlers = {
   "plan.checkpoints": ({ store }, caller, { id: plan, all }) => {
-    const rows = store.stages.checkpoints(planFor(store, caller, plan).id).filter((it) => all || isOfJob(it));
+    const rows = store.stages
+      .checkpoints(planFor(store, caller, plan).id)
+      .filter((it) => all || it.tool !== "plan.rollback");
     return {
       checkpoints: rows.map(({ id, job, tool, created_ms }) => ({
         id,

@@ -2,8 +2,6 @@
 import type { Transaction } from "../store/store.ts";
 import type { Checkpoint } from "../store/tables/stages.ts";
 
-export const isOfJob = ({ job }: Checkpoint): boolean => job !== "";
-
 /** Call this before the operation records its revision. */
 export function addCheckpoint(tx: Transaction, checkpoint: Pick<Checkpoint, "plan" | "id" | "tool">): void {
   const { revision } = tx.plans.get(checkpoint.plan);

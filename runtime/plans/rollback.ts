@@ -4,7 +4,7 @@ import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
-import { addCheckpoint, isOfJob } from "./checkpoints.ts";
+import { addCheckpoint } from "./checkpoints.ts";
 import type { PreparedOperation } from "./prepared-operation.ts";
 import type { Restaging } from "./restaging.ts";
 import type { Stages } from "./stages.ts";
@@ -23,7 +23,7 @@ export async function prepareRollback(
   const revision = await stages.prepareRevision(plan.id, edits);
   const { job, tool } = checkpoint;
   const latest = checkpoints.at(-1) ?? checkpoint;
-  const firstUndone = checkpoints.slice(checkpoints.indexOf(checkpoint)).find(isOfJob);
+  const firstUndone = checkpoints.slice(checkpoints.indexOf(checkpoint)).find((it) => it.job !== "");
   const taken = newId("chk");
 
   return {

@@ -27,7 +27,7 @@ export type MergeView = z.infer<typeof merge>;
 
 export const REVISION_METHODS = {
   "plan.checkpoints": anyone(
-    "The state before each writing job, oldest first. With `all`: also before each merge and rollback.",
+    "The state before each writing job and each merge, oldest first. With `all`: also before each rollback.",
     { id, all: z.boolean().optional() },
     z.object({ checkpoints: z.array(checkpoint) }),
   ),

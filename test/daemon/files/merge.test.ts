@@ -40,8 +40,7 @@ test("two plans edit lines 3 and 1,659 of one file, and both land and are undone
 
   const afterFirst = describeTree(workspace);
   const { stdout } = await daemon.cli(["plan", "merge", second.id]);
-  const { id: checkpoint } = (await second.call("plan.checkpoints", { id: second.id, all: true }))
-    .checkpoints[1];
+  const { id: checkpoint } = (await second.checkpoints())[1];
   expect(stdout).toContain("Files merged: long\n");
   expect(stdout).toContain(`toolward plan rollback ${second.id} ${checkpoint}\n`);
   expect(describeTree(workspace)).toBe(afterFirst);
