@@ -44,7 +44,7 @@ export interface MergeResult {
 const OBSTACLES: Record<Obstacle, string> = {
   binary: "Binary files",
   "too large": `Files over ${MERGE_FILE_BYTES / 2 ** 20} MiB`,
-  "too slow": "Files that take too long to compare",
+  "too slow": "Files with too many lines to compare",
   link: "Links",
   "file against folder": "A file on one side and a folder on the other",
   "special file": "A socket, pipe or device in the workspace",

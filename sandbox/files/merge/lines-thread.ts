@@ -9,7 +9,7 @@ const THREAD_MEMORY_MB = 256;
 const THREAD_IDLE_MS = 1000;
 
 const oneAtATime = pLimit(1);
-let pool: Piscina<TextVersions, MergedText> | undefined;
+let pool: Piscina<TextVersions, MergedText | undefined> | undefined;
 
 /** Undefined if the merge takes too much time or memory. */
 export function mergeLinesInThread(versions: TextVersions): Promise<MergedText | undefined> {

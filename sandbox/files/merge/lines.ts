@@ -22,6 +22,8 @@ type Overlap = { plan: string[]; user: string[] };
 type Region = string[] | Overlap;
 
 const BOM = "\xef\xbb\xbf";
+/** One huge array could end the whole daemon, where many small values end only the thread. */
+const MERGE_FILE_LINES = 250_000;
 /** Overlaps that are no more lines apart than this are shown as one, as git shows them. */
 const NEAR_LINES = 3;
 
@@ -29,8 +31,11 @@ const linesOf = (text: string): string[] => withoutBom(text).match(/[^\n]*\n|[^\
 const withoutBom = (text: string): string => (text.startsWith(BOM) ? text.slice(BOM.length) : text);
 const isOverlap = (region: Region | undefined): region is Overlap => !!region && !Array.isArray(region);
 
-export default function mergeLines(versions: TextVersions): MergedText {
+/** Undefined if a version has too many lines. */
+export default function mergeLines(versions: TextVersions): MergedText | undefined {
   const { base = "", plan = "", user = "" } = versions;
+  if ([base, plan, user].some((text) => text.split("\n", MERGE_FILE_LINES + 2).length > MERGE_FILE_LINES + 1))
+    return undefined;
   const regions = regionsOf(versions);
   // A byte order mark has to stay first, also when the first line overlaps.
   const hasBom = (plan.startsWith(BOM) === base.startsWith(BOM) ? user : plan).startsWith(BOM);

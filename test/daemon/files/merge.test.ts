@@ -177,6 +177,7 @@ test("what cannot be merged is refused by name, and nothing changes", async () =
     },
     "a deleted binary": { plan: "rm binary", user: "echo >> binary", named: "Binary files: binary." },
     large: { setUp: "seq 2000000 > l", plan: "echo 1 >> l", user: "echo 2 >> l", named: "8 MiB: l." },
+    long: { setUp: "seq 250000 > l", plan: "echo 1 >> l", user: "sed -i 1d l", named: "to compare: l." },
     links: { plan: "ln -s a l", user: "ln -s src l", named: "Links: l." },
     "a file against a folder": { plan: "echo > n", user: "mkdir n", named: "the other: n." },
     "a link in a folder's place": {
