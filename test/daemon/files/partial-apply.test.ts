@@ -186,3 +186,28 @@ test("a conflict stops only its own file, and leads to a merge", async () => {
   expect((await cli("apart", "--merge")).stdout).toContain("Merged with your changes: apart");
   expect(sh(workspace, "cat apart")).toBe("plan\n2\n3\n4\n5\n6\n7\nuser\n");
 });
+
+test("an undo in an open plan stops its processes, and brings back the mark on a file of the user's", async () => {
+  const { daemon, agent, workspace, apply } = await start({ a: "a0\n" });
+  await agent.read("a");
+  sh(workspace, "echo mine > a");
+  await agent.shell("echo plan > a; echo b > b");
+  expect((await apply("a")).applied.warnings).toEqual([expect.stringContaining("had not read, in: a")]);
+  const { process: id } = await agent.run("shell.start", { command: "sleep 600" });
+  sh(workspace, "echo later > a");
+  await expect(agent.undo()).rejects.toThrow("Put them back");
+  sh(workspace, "echo plan > a");
+  expect(await agent.undo()).toMatchObject({ stopped_processes: [id] });
+  expect(sh(workspace, "cat a")).toBe("mine\n");
+  const { files } = await daemon.call("plan.diff", { id: agent.id });
+  expect(files).toMatchObject([{ path: "a", changed_by_user: true }, { path: "b" }]);
+});
+
+test("an apply whose records fill several rows is undone whole, after a restart", async () => {
+  const { daemon, agent, workspace, apply } = await start({});
+  await agent.shell("mkdir many; cd many; touch $(seq 1100) ../rest");
+  expect(await apply("many")).toMatchObject({ changed_files: 1, applied: { files: 1100 } });
+  await daemon.crashAndRestart();
+  expect(await agent.undo()).toMatchObject({ changed_files: 1101, undone: { files: 1100 } });
+  expect(describeTree(workspace)).toBe("");
+});
