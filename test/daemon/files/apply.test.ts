@@ -238,7 +238,7 @@ test("a diff shows the conflicts that an apply would meet, to the user and to th
   expect(stdout).toMatch(/modified +a +\(conflict/);
   expect(stderr).toMatch(new RegExp(commands));
   expect(stderr).not.toContain("To apply exactly this");
-  await expect(agent.apply()).rejects.toThrow(new RegExp(commands));
+  await expect(agent.apply()).rejects.toThrow(`toolward plan merge ${id}`);
   const shown = textOf(await (await mcpClient(daemon, "2.x", agent.session)).call("toolward_diff"));
   expect(shown).toMatch(/^modified a \[conflict]$.*^modified unread \[changed_by_user]$/ms);
   expect(shown).toMatch(/^\[conflict]: .*toolward_rollback.*\n\[changed_by_user]: .*toolward_rollback/m);
