@@ -58,7 +58,9 @@ export class AttemptFiles {
     if (this.#isInPlace) return;
     if (this.#mayWrite) {
       const history = stages.historyOf(plan, stage, this.#sentMs());
-      this.#draft = new Draft(stage, { ...history, started_ms: attempt.started_ms });
+      const stopping = new AbortController();
+      attempt.permit.onRevoke(({ message }) => stopping.abort(new FileError("ECANCELED", message)));
+      this.#draft = new Draft(stage, { ...history, started_ms: attempt.started_ms }, stopping.signal);
       const isRunning = (): boolean => {
         const open = store.jobs.open.get(job.id);
         return open?.state === "running" && open.attempts === job.attempts;
@@ -147,10 +149,18 @@ export class AttemptFiles {
   async finish(hasSucceeded: boolean): Promise<Edit[]> {
     this.#noteReads(hasSucceeded);
     const edits = (hasSucceeded && this.#draft?.tree.changes.edits) || [];
-    const hasUnusedBlobs = this.#draft?.hasBlobsBeyond(edits) ?? false;
-    if (hasUnusedBlobs) await this.#stage.removeUnusedBlobs(edits);
+    const hasUnusedBlobs = (await this.#draft?.files.hasBlobsBeyond(edits)) ?? false;
+    const removal = hasUnusedBlobs && this.#stage.removeUnusedBlobs(edits);
+    const endJob = () =>
+      this.#writingJob && this.#planFiles?.endJob(this.#writingJob, hasSucceeded, hasUnusedBlobs);
+    // A cancel does not wait until a large job's files are gone. The plan's next work with them does.
+    if (!hasSucceeded && this.#attempt.permit.revoked?.code === "cancelled" && !this.#planFiles?.isBehind) {
+      void Promise.allSettled([removal, endJob()]);
+      return edits;
+    }
+    await removal;
     if (edits.length > 0) await this.tree.blobs.flush();
-    if (this.#writingJob) await this.#planFiles?.endJob(this.#writingJob, hasSucceeded, hasUnusedBlobs);
+    await endJob();
     return edits;
   }
 

@@ -284,7 +284,7 @@ export class PlanFiles {
     });
     await this.#current?.projection.collect(draft, view, areRunning);
     const { edits } = draft.tree.changes;
-    if (draft.hasBlobsBeyond(edits)) await this.#stage.removeUnusedBlobs(edits);
+    if (await draft.files.hasBlobsBeyond(edits)) await this.#stage.removeUnusedBlobs(edits);
     if (edits.length === 0) return;
     await draft.tree.blobs.flush();
     const revision = await stages.prepareRevision(plan.id, edits);

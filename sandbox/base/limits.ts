@@ -45,6 +45,8 @@ export const SANDBOX_LIMITS = {
   file_write_bytes: 16 * MIB, // One `ctx.fs` write; a larger one throws
   paths_per_job: 250_000, // Paths that one job changes; more fails the job
   bytes_per_job: 8192 * MIB, // Old and new file contents that one job stages; more fails the job
+  hashed_deletions: 1000, // Deleted files that one job hashes; for further ones, even a touch by the user is a conflict
+  hashed_deletion_bytes: 64 * MIB, // The size of the deleted files that one job hashes; for further ones, even a touch by the user is a conflict
   seen_files_per_plan: 20_000, // Files for which a plan remembers the version that it read; further files count as unread
   seen_bytes_per_plan: 256 * MIB, // Copies that a plan keeps of the files that it read; past this, only their hashes are kept
   surveyed_folders: 2000, // Folders listed as a plan or command starts, to detect the user's later moves and deletions; in other folders, only file times are used

@@ -7,10 +7,14 @@ import { SANDBOX_LIMITS } from "./limits.ts";
  */
 export function pacer(): () => Promise<void> | undefined {
   let sliceEndMs = performance.now() + SANDBOX_LIMITS.work_slice_ms;
+  // Loops that share a pacer wait for the same turn. Otherwise each would get a slice of its own.
+  let turn: Promise<void> | undefined;
   return () => {
     if (performance.now() < sliceEndMs) return undefined;
-    return nextTurn().then(() => {
+    turn ??= nextTurn().then(() => {
+      turn = undefined;
       sliceEndMs = performance.now() + SANDBOX_LIMITS.work_slice_ms;
     });
+    return turn;
   };
 }

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { eachPaced } from "../base/paced.ts";
 import { Blobs } from "./changes/blobs.ts";
 import { blobsOf, ChangeSet, diskBytesOf, type Edit } from "./changes/changes.ts";
-import type { StageParts } from "./changes/draft.ts";
+import type { StageParts } from "./changes/draft-files.ts";
 import { SeenCopies } from "./changes/seen-files.ts";
 import { StagedTree } from "./changes/staged-tree.ts";
 import { DiskQuota, type QuotaSettings } from "./disk/disk-quota.ts";
@@ -83,9 +83,11 @@ export class Stage implements StageParts {
   /** Removes the blobs that neither a revision nor the `coming` edits use. No job may be writing meanwhile. */
   async removeUnusedBlobs(coming: Edit[] = []): Promise<void> {
     const needed = new Set<string>();
-    await eachPaced(coming, ([, change]) => {
-      for (const { hash } of blobsOf(change)) needed.add(hash);
-    });
+    // With nothing to wait for, the removal is queued before this returns.
+    if (coming.length > 0)
+      await eachPaced(coming, ([, change]) => {
+        for (const { hash } of blobsOf(change)) needed.add(hash);
+      });
     await this.tree.blobs.removeAllBut((hash) => this.#state.hashes.has(hash) || needed.has(hash));
   }
 }

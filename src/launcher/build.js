@@ -73,6 +73,7 @@ const BUNDLES = [
       tool: "src/tool.ts",
       worker: "sandbox/guest/worker-thread.ts",
       "merge-lines": "sandbox/files/merge/lines.ts",
+      "file-tasks": "sandbox/files/disk/tasks/tasks.ts",
       "socket-maker": "sandbox/guest/socket-maker.ts",
     },
   },

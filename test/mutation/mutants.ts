@@ -85,7 +85,7 @@ const BY_FILE = {
   ],
   "runtime/plans/transfers.ts": [["guards.hidden_paths spares folders", "hiddenApply", "plan.ended_ms === null ?", "false ?"]],
   "sandbox/files/tree/search.ts": [["guards.hidden_paths in a search", "hiddenFiles", "!tree.hidden.has(path, false)", "true"]],
-  "sandbox/files/changes/draft.ts": [["guards.hidden_paths is not staged", "hiddenWrites", "this.#complete(desired)", "this.#complete(all)"]],
+  "sandbox/files/changes/draft.ts": [["guards.hidden_paths is not staged", "hiddenWrites", "completed(desired,", "completed(all,"]],
   "sandbox/process/bubblewrap/jail.ts": [["guards.hidden_paths in read_paths", "hiddenReadPaths", "hidden?.hasRules"]],
   "runtime/gate/judge.ts": [
     ["policy_error", "undecided", "log.error(", "throw error; log.error("],

@@ -2,7 +2,7 @@ import { collectPaced } from "../../base/paced.ts";
 import type { Blobs } from "../changes/blobs.ts";
 import type { FileChange, StoredFile } from "../changes/changes.ts";
 import { stampHashOf } from "../changes/contents.ts";
-import { eachFile } from "../disk/disk.ts";
+import { eachInBatches } from "../disk/disk.ts";
 import type { OwnerAccess } from "../disk/owner-access.ts";
 import { isReplaced } from "../disk/pinned.ts";
 import { nodesOf } from "../tree/folder-cache.ts";
@@ -23,14 +23,14 @@ export async function withDeletedFilesCopied(
   const copy = async (path: TreePath, { uncopied, ...file }: StoredFile): Promise<StoredFile | undefined> => {
     const node = nodeAt(path);
     if (node?.type !== "file") return undefined;
-    const blob = await blobs.putFile(node.source, node.size, ownerAccess);
+    const blob = await blobs.putFile(node, ownerAccess);
     const after = nodeAt(path);
     const found = uncopied === "by hash" ? blob.hash : after?.type === "file" && stampHashOf(after);
     return found === file.hash ? { ...file, ...blob } : undefined;
   };
   const copies = new Map<TreePath, StoredFile>();
   const conflicts: TreePath[] = [];
-  await eachFile(changes, async ({ path, from }) => {
+  await eachInBatches(changes, async ({ path, from }) => {
     if (from?.type !== "file" || !from.uncopied) return;
     const copied = await copy(path, from).catch((error) =>
       isReplaced(error) ? undefined : Promise.reject(error),

@@ -2,8 +2,9 @@
 import { pacer } from "../../base/pacer.ts";
 import { type FileChange, isFolder } from "../changes/changes.ts";
 import type { OwnerAccess } from "../disk/owner-access.ts";
+import { nodesOf } from "../tree/folder-cache.ts";
 import { childOf, foldersAbove, type TreePath } from "../tree/paths.ts";
-import { DiskTree, nodeAt, type Tree } from "../tree/tree.ts";
+import { DiskTree, type Tree } from "../tree/tree.ts";
 
 export interface SparedChanges {
   /** The changes, without the removal of any folder around a hidden file. */
@@ -21,9 +22,10 @@ export async function spareHiddenFiles(
   const disk = ownerAccess.into(new DiskTree(root));
   const removals = changes.filter(({ from, to }) => isFolder(from) && !isFolder(to));
   const staying = new Set<TreePath>();
+  const nodeAt = nodesOf(disk);
   const pace = pacer();
   for (const { path } of removals) {
-    for (const name of isFolder(nodeAt(disk, path)) ? disk.names(path) : []) {
+    for (const name of isFolder(nodeAt(path)) ? disk.names(path) : []) {
       const inner = childOf(path, name);
       await pace();
       if (!hidden.has(inner, isFolder(disk.node(inner)))) continue;

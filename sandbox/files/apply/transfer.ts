@@ -1,17 +1,22 @@
-import { lstatSync } from "node:fs";
-import { chmod, lchown, unlink } from "node:fs/promises";
+import { collectPaced, eachPaced } from "../../base/paced.ts";
 import type { Blobs } from "../changes/blobs.ts";
-import { type Entry, type FileChange, isFolder, isLeaf, isSame } from "../changes/changes.ts";
-import { withFreshTimes } from "../changes/file-changes.ts";
-import { create, type FolderModes, type PathTransition, rewrite } from "../changes/rewrite.ts";
-import { eachFile, flush, hashFile } from "../disk/disk.ts";
-import { isLocked, OWNER_READ, type OwnerAccess, unlessDenied } from "../disk/owner-access.ts";
-import { childOf, foldersAbove, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
-import { DiskTree, nodeAt, type Tree } from "../tree/tree.ts";
+import { type FileChange, isFolder } from "../changes/changes.ts";
+import { sortedByPath, withFreshTimes } from "../changes/file-changes.ts";
+import { type FolderModes, type PathTransition, rewrite, unlink } from "../changes/rewrite.ts";
+import { eachInBatches, unless } from "../disk/disk.ts";
+import { flushAll } from "../disk/flush-all.ts";
+import { type OwnerAccess, unlessDenied } from "../disk/owner-access.ts";
+import { runTask } from "../disk/task-runner.ts";
+import { diskPathOf } from "../disk/tasks/effort.ts";
+import { putBack } from "../disk/tasks/swap.ts";
+import { onDisk, parentOf, type TreePath } from "../tree/paths.ts";
+import { DiskTree } from "../tree/tree.ts";
+import { Comparison } from "./comparison.ts";
 import { ConflictError } from "./conflict.ts";
+import { prepareIncoming } from "./incoming.ts";
 import type { OpenedFolders } from "./opened-folders.ts";
 import { changesToRevert } from "./revert.ts";
-import { addFile, identityOf, putBack, removeFile, replaceFile, type SwapPaths } from "./swap.ts";
+import { Temporaries } from "./temporaries.ts";
 
 export { ConflictError };
 
@@ -25,38 +30,23 @@ export interface TransferSettings {
   opened?: OpenedFolders;
 }
 
+interface PassHooks {
+  /** Prepares the new files, compares the old ones, and gives the transitions to make. */
+  choose(comparison: Comparison): Promise<PathTransition[]>;
+  swapped(path: TreePath, isDone: boolean): void;
+}
+
 /** Makes a list of changes to the user's files: all of them, or none. */
 export class Transfer {
-  readonly #root: string;
-  readonly #blobs: Blobs;
-  readonly #ownerAccess: OwnerAccess;
   readonly #changes: FileChange[];
-  readonly #byPath: Map<TreePath, FileChange>;
-  readonly #opened: OpenedFolders | undefined;
-  readonly #temporaries = new Map<TreePath, TreePath>();
-  /** The identity of each file and link when it was last compared, to notice a save since then. */
-  readonly #identities = new Map<TreePath, string | undefined>();
-  /** The paths that `carryOut` may have changed. Undefined after a crash, when any of them may have been. */
+  readonly #settings: TransferSettings;
+  #namedTemporaries: Promise<Temporaries> | undefined;
+  /** The paths that `carryOut` has changed. Undefined after a crash, when any of them may have been. */
   #begun: Set<TreePath> | undefined;
 
-  constructor(changes: FileChange[], { root, blobs, ownerAccess, tag, opened }: TransferSettings) {
-    this.#ownerAccess = ownerAccess;
-    this.#opened = opened;
-    this.#root = root;
-    this.#blobs = blobs;
+  constructor(changes: FileChange[], settings: TransferSettings) {
     this.#changes = changes;
-    this.#byPath = new Map(changes.map((change) => [change.path, change]));
-    // A new file is prepared in the nearest folder that exists throughout, so one rename puts it in place.
-    const stays = (folder: TreePath): boolean => {
-      const change = this.#byPath.get(folder);
-      return !change || (isFolder(change.from) && isFolder(change.to));
-    };
-    changes.forEach(({ path }, index) => {
-      this.#temporaries.set(
-        path,
-        childOf(foldersAbove(path).findLast(stays) ?? "", `.toolward-${tag}-${index}`),
-      );
-    });
+    this.#settings = settings;
   }
 
   /**
@@ -64,28 +54,30 @@ export class Transfer {
    * nothing, so files that their owner may not read are checked only later, by `carryOut`.
    */
   check(): Promise<void> {
-    return this.#check(undefined);
+    return this.#check(new Comparison(this.#settings.root));
   }
 
   /** Makes the changes. If this throws, or is cut off by a crash, call `revert`. */
   async carryOut(): Promise<void> {
     const begun = new Set<TreePath>();
     this.#begun = begun;
-    const changes = withFreshTimes(this.#changes);
+    const changes = await withFreshTimes(this.#changes);
     await this.#rewrite(changes, {
       // Copying is slow, so the check comes after it. That leaves little time for a conflict to arise unseen.
-      choose: async (opened) => {
-        await this.#prepareAll(changes);
-        await this.#check(opened);
-        for (const { path, from, to } of changes) if (!isLeaf(from) && isFolder(from ?? to)) begun.add(path);
-        return changes;
+      choose: async (comparison) => {
+        const transitions = await this.#prepare(changes);
+        await this.#check(comparison);
+        await eachPaced(changes, ({ path, from }) => isFolder(from) && begun.add(path));
+        return transitions.concat(
+          comparison.strays.map((path) => ({ path, from: { type: "other" }, to: null })),
+        );
       },
       swapped(path, isDone) {
         if (!isDone) throw new ConflictError([path]);
         begun.add(path);
       },
     });
-    await this.#opened?.forget();
+    await this.#settings.opened?.forget();
   }
 
   /**
@@ -93,161 +85,124 @@ export class Transfer {
    * Gives the paths that it left because the user changed them.
    */
   async revert(): Promise<TreePath[]> {
-    const tree = new DiskTree(this.#root);
-    await this.#opened?.close(tree);
-    const changes = this.#changes.filter(({ path }) => this.#begun?.has(path) ?? true);
+    const { root, opened } = this.#settings;
+    await opened?.close(new DiskTree(root));
+    const changes = await this.#begunChanges();
     let left: TreePath[] = [];
     // A path may be a locked folder before or after its change, and must be made writable in both cases.
-    const affected = changes.map(({ path, from, to }) => ({
+    const affected = await collectPaced(changes, ({ path, from, to }) => ({
       path,
       from: isFolder(to) ? to : from,
       to: null,
     }));
     await this.#rewrite(affected, {
-      choose: async (opened) => {
-        await this.#clearTemporaries(tree);
-        const holds = (path: TreePath, entry: Entry) => this.#holds(tree, path, entry, opened);
-        const found = await changesToRevert(tree, changes, holds);
+      choose: async (comparison) => {
+        await this.#clearTemporaries();
+        const found = await changesToRevert(changes, comparison);
         left = found.left;
-        await this.#prepareAll(found.back);
-        return found.back;
+        return this.#prepare(found.back);
       },
       swapped: (path, isDone) => void (isDone || left.push(path)),
     });
-    await this.#opened?.forget();
+    await opened?.forget();
     return left.sort();
   }
 
-  async #check(opened: FolderModes | undefined): Promise<void> {
-    const tree = new DiskTree(this.#root);
-    const own = new Set(this.#temporaries.values());
-    const conflictsOf = async ({ path, from, to, raced }: FileChange): Promise<TreePath[]> => {
-      const hasFolder = this.#byPath.has(parentOf(path)) || isFolder(nodeAt(tree, parentOf(path)));
-      if (raced || !hasFolder || !(await this.#holds(tree, path, from, opened))) return [path];
-      if (!isFolder(from) || isFolder(to)) return [];
-      const inside = tree.names(path).map((name) => childOf(path, name));
-      return inside.filter((inner) => !this.#byPath.has(inner) && !own.has(inner));
-    };
-    const conflicts: TreePath[] = [];
-    await eachFile(this.#changes, async (change) => {
-      const found = await conflictsOf(change).catch((error: NodeJS.ErrnoException) => {
-        if (error.code === "ENOENT") return [change.path];
-        if (error.code === "EACCES" && !opened) return [];
-        throw error;
-      });
-      for (const path of found) conflicts.push(path);
+  /** What a new folder holds has arrived with it. */
+  async #begunChanges(): Promise<FileChange[]> {
+    const begun = this.#begun;
+    if (!begun) return this.#changes;
+    const arrived = new Set<TreePath>();
+    return collectPaced(await sortedByPath(this.#changes), (change) => {
+      const { path, from, to } = change;
+      if (!begun.has(path) && !arrived.has(parentOf(path))) return undefined;
+      if (isFolder(to) && !isFolder(from)) arrived.add(path);
+      return change;
     });
-    if (conflicts.length > 0) throw new ConflictError(conflicts.sort());
   }
 
-  /**
-   * Makes the locked folders around `affected` writable, makes
-   * the changes that `choose` gives, and cleans up.
-   */
-  async #rewrite(
-    affected: PathTransition[],
-    hooks: {
-      choose(opened: FolderModes): Promise<FileChange[]>;
-      swapped(path: TreePath, isDone: boolean): void;
-    },
-  ): Promise<void> {
-    const root = this.#root;
-    const folders = new Set<TreePath>();
-    await rewrite<PathTransition>(root, affected, {
-      willOpen: async (opened) => this.#opened?.note(opened),
+  async #check(comparison: Comparison): Promise<void> {
+    const temporaries = await this.#temporaries();
+    await comparison.check(this.#changes, (path) => temporaries.has(path));
+  }
+
+  async #prepare(changes: FileChange[]): Promise<PathTransition[]> {
+    const { root, blobs } = this.#settings;
+    return prepareIncoming(changes, {
+      tree: new DiskTree(root),
+      blobs,
+      temporaries: await this.#temporaries(),
+    });
+  }
+
+  /** Makes the locked folders around `affected` writable, makes the transitions that `choose` gives, and flushes. */
+  async #rewrite(affected: PathTransition[], { choose, swapped }: PassHooks): Promise<void> {
+    const { root } = this.#settings;
+    const temporaries = await this.#temporaries();
+    const at = (path: TreePath): string => diskPathOf(onDisk(root, path));
+    const folders = new Set<string>();
+    let comparison: Comparison | undefined;
+    let isAnyLeft = false;
+    const swap = async (task: "addFile" | "replaceFile" | "removeFile", path: TreePath): Promise<boolean> => {
+      folders.add(at(parentOf(path)));
+      const isDone = await runTask(task, {
+        target: at(path),
+        incoming: at(temporaries.incomingOf(path)),
+        aside: at(temporaries.asideOf(path)),
+        expected: comparison?.identities.get(path),
+      });
+      isAnyLeft ||= !isDone;
+      return isDone;
+    };
+    await rewrite(root, affected, {
+      willOpen: async (opened) => this.#settings.opened?.note(opened),
       choose: async (opened) => {
-        const changes = await hooks.choose(opened);
-        for (const { path } of changes) folders.add(parentOf(path));
-        return changes;
+        comparison = this.#comparison(opened);
+        const transitions = await choose(comparison);
+        await eachPaced(transitions, ({ path, from }) => isFolder(from) && folders.add(at(parentOf(path))));
+        return transitions;
       },
-      remove: async ({ path }) =>
-        hooks.swapped(path, await removeFile(this.#pathsOf(path), this.#identities.get(path))),
-      place: async ({ path, from }, target) => {
-        const { incoming, ...paths } = this.#pathsOf(path);
-        const placing =
-          from && !isFolder(from)
-            ? replaceFile(incoming, paths, this.#identities.get(path))
-            : addFile(incoming, target);
-        hooks.swapped(path, await placing);
+      remove: async ({ path, from }) =>
+        from?.type === "other" ? unlink(onDisk(root, path)) : swapped(path, await swap("removeFile", path)),
+      async makeFolder({ path }) {
+        // Nothing can go on in a folder that is the user's.
+        if (!(await swap("addFile", path))) throw new ConflictError([path]);
+        swapped(path, true);
       },
-      tidy: () => this.#clearTemporaries(new DiskTree(root)),
+      place: async ({ path, from }) =>
+        swapped(path, await swap(from && !isFolder(from) ? "replaceFile" : "addFile", path)),
+      tidy: async (hasFailed) => (hasFailed || isAnyLeft) && this.#clearTemporaries(),
     });
     // A folder that is gone, or that its owner may not read, cannot be flushed.
-    await eachFile(folders, (folder) =>
-      flush(onDisk(root, folder)).catch(unless("ENOENT", "ENOTDIR", "EACCES", "ELOOP")),
-    );
-  }
-
-  #pathsOf(path: TreePath): SwapPaths & { incoming: Buffer } {
-    const temporary = this.#temporaries.get(path) ?? path;
-    const at = (relative: TreePath): Buffer => onDisk(this.#root, relative);
-    return { target: at(path), incoming: at(temporary), aside: at(asideOf(temporary)) };
-  }
-
-  #prepareAll(changes: FileChange[]): Promise<void> {
-    const tree = new DiskTree(this.#root);
-    return eachFile(changes, async ({ path, to }) => {
-      const { incoming } = this.#pathsOf(path);
-      const node = this.#blobs.nodeOf(to);
-      if (node?.type === "symlink") await create(incoming, node);
-      if (node?.type !== "file") return;
-      // The file stays readable until it is flushed, since flushing has to open it.
-      await create(incoming, { ...node, mode: node.mode | OWNER_READ });
-      const old = nodeAt(tree, path);
-      const owner = old?.type === "file" && lstatSync(old.source, { throwIfNoEntry: false });
-      if (owner) await lchown(incoming, owner.uid, owner.gid).catch(unless("EPERM", "EINVAL"));
-      await flush(incoming);
-      if (isLocked(node)) await chmod(incoming, node.mode);
-    });
+    await flushAll([...folders], unless("ENOENT", "ENOTDIR", "EACCES", "ELOOP"));
   }
 
   /**
    * Removes the temporary files. One that was moved aside and is neither the old nor the new version is a
    * save of the user's, so it is put back.
    */
-  #clearTemporaries(tree: Tree): Promise<void> {
-    return eachFile(this.#changes, async ({ path, from, to }) => {
-      const temporary = this.#temporaries.get(path) ?? path;
-      const { incoming, ...paths } = this.#pathsOf(path);
-      const aside = asideOf(temporary);
-      // A folder that is still locked was never written in, so it holds no temporary file.
-      const isThere = (at: TreePath): boolean => unlessDenied(() => nodeAt(tree, at)) !== undefined;
-      if (isThere(temporary)) await unlink(incoming);
+  async #clearTemporaries(): Promise<void> {
+    const { root } = this.#settings;
+    const temporaries = await this.#temporaries();
+    const comparison = this.#comparison(new Map());
+    // A folder that is still locked was never written in, so it holds no temporary file.
+    const isThere = (path: TreePath): boolean => unlessDenied(() => comparison.nodeAt(path)) !== undefined;
+    await eachInBatches(this.#changes, async ({ path, from, to }) => {
+      const [incoming, aside] = [temporaries.incomingOf(path), temporaries.asideOf(path)];
+      if (isThere(incoming)) await runTask("removeTree", diskPathOf(onDisk(root, incoming)));
       if (!isThere(aside)) return;
-      const holds = (entry: Entry) => this.#holds(tree, aside, entry, new Map());
-      if ((await holds(from)) || (await holds(to))) await unlink(paths.aside);
-      else putBack(paths);
+      if ((await comparison.holds(aside, from)) || (await comparison.holds(aside, to)))
+        await unlink(onDisk(root, aside));
+      else putBack({ target: onDisk(root, path), aside: onDisk(root, aside) });
     });
   }
 
-  /**
-   * Whether `path` holds the `expected` entry.
-   * With `opened`, the folders' original modes, it also reads locked files.
-   */
-  async #holds(
-    tree: Tree,
-    path: TreePath,
-    expected: Entry,
-    opened: FolderModes | undefined,
-  ): Promise<boolean> {
-    const node = nodeAt(tree, path) ?? null;
-    if (node?.type === "other") return false;
-    if (node?.type === "directory")
-      return isSame({ ...node, mode: opened?.get(path) ?? node.mode }, expected);
-    if (node === null) return expected === null;
-    this.#identities.set(path, identityOf(onDisk(this.#root, path)));
-    // Read again after the identity was taken, so that a save between the two is not missed.
-    const leaf = tree.node(path);
-    if (leaf?.type !== "file") return leaf?.type === "symlink" && isSame(leaf, expected);
-    if (expected?.type !== "file" || expected.size !== leaf.size || expected.mode !== leaf.mode) return false;
-    return (await hashFile(opened ? this.#ownerAccess.open(leaf.source) : leaf.source)) === expected.hash;
+  #comparison(opened: FolderModes): Comparison {
+    return new Comparison(this.#settings.root, { ownerAccess: this.#settings.ownerAccess, opened });
+  }
+
+  #temporaries(): Promise<Temporaries> {
+    this.#namedTemporaries ??= Temporaries.of(this.#changes, this.#settings.tag);
+    return this.#namedTemporaries;
   }
 }
-
-const asideOf = (temporary: TreePath): TreePath => `${temporary}-old`;
-
-const unless =
-  (...codes: string[]) =>
-  (error: NodeJS.ErrnoException): void => {
-    if (!codes.includes(error.code ?? "")) throw error;
-  };

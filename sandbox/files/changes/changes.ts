@@ -12,7 +12,7 @@ export type Entry =
       /** Only for a file with holes: the space that it takes. */
       disk_bytes?: number;
       /**
-       * Only in the base of a deleted file: its bytes are still in the workspace, and in no blob.
+       * Only in the base of a file that the plan has deleted: its bytes are still in the workspace, and in no blob.
        * With "by stamp" they were not even read, and `hash` is made of the file's inode, size and times.
        */
       uncopied?: "by hash" | "by stamp";
@@ -71,7 +71,7 @@ export const blobsOf = (change: StagedChange | undefined): StoredFile[] =>
     (entry): entry is StoredFile => entry?.type === "file" && !entry.uncopied,
   );
 
-export const diskBytesOf = (file: { size: number; disk_bytes?: number }): number =>
+export const diskBytesOf = (file: { size: number; disk_bytes?: number | undefined }): number =>
   file.disk_bytes ?? file.size;
 
 /** Whether a path is or lies in a `.git` folder, in any letter case, since some file systems ignore case. */

@@ -39,12 +39,18 @@ export const reversed = (changes: FileChange[]): FileChange[] =>
  * Dates the new files now, keeping their order in time.
  * Build tools would miss a file older than their last build.
  */
-export function withFreshTimes(changes: FileChange[]): FileChange[] {
-  const times = new Set(changes.flatMap(({ to }) => (to?.type === "file" ? [to.mtime_ms] : [])));
+export async function withFreshTimes(changes: FileChange[]): Promise<FileChange[]> {
+  const times = new Set<number>();
+  await eachPaced(changes, ({ to }) => to?.type === "file" && times.add(to.mtime_ms));
   const now = Date.now();
-  const dates = new Map([...times].sort((a, b) => b - a).map((time, age) => [time, now - age * TICK_MS]));
-  return changes.map(({ to, ...change }) => ({
-    ...change,
-    to: to?.type === "file" ? { ...to, mtime_ms: dates.get(to.mtime_ms) ?? now } : to,
-  }));
+  const dates = new Map<number, number>();
+  await eachPaced(await sortedPaced([...times], (a, b) => b - a), (time) =>
+    dates.set(time, now - dates.size * TICK_MS),
+  );
+  return collectPaced(changes, (change) => {
+    const { to } = change;
+    return to?.type === "file"
+      ? { ...change, to: { ...to, mtime_ms: dates.get(to.mtime_ms) ?? now } }
+      : change;
+  });
 }

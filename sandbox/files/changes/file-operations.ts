@@ -1,13 +1,14 @@
 // The `ctx.fs` operations that change a draft.
 import { basename } from "node:path";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { collectPaced } from "../../base/paced.ts";
 import { foldCase } from "../tree/letter-case.ts";
 import { childOf, FileError, fromText, isWithin, nameOf, parentOf, type TreePath } from "../tree/paths.ts";
 import { type Resolved, resolveExisting, resolvePath } from "../tree/resolve.ts";
 import { type Tree, walkTree } from "../tree/tree.ts";
 import { isFolder } from "./changes.ts";
-import type { DesiredEntry } from "./desired.ts";
-import { type Draft, NEW_FILE_MODE, NEW_FOLDER } from "./draft.ts";
+import { type DesiredEntry, NEW_FILE_MODE, NEW_FOLDER } from "./desired.ts";
+import type { Draft } from "./draft.ts";
 
 const refuse = (code: string, given: string, why: string): FileError =>
   new FileError(code, `${JSON.stringify(given)} ${why}`);
@@ -23,7 +24,7 @@ export async function writeFile(draft: Draft, given: string, bytes: Buffer): Pro
       `would have ${bytes.length} bytes; one write takes ${SANDBOX_LIMITS.file_write_bytes}`,
     );
   }
-  const hash = await draft.keepBytes(bytes);
+  const hash = await draft.files.keepBytes(bytes);
   await draft.put([
     [
       path,
@@ -62,14 +63,12 @@ export async function move(
   if (isWithin(from.path, to.path)) throw refuse("EINVAL", givenFrom, "cannot be moved onto or into itself");
   if (isFolder(to.node)) throw refuse("EISDIR", givenTo, "is a folder; give the whole new path");
   if (to.node && !overwrite) throw refuse("EEXIST", givenTo, "exists; set overwrite to replace it");
-  const moved: DesiredEntry[] = [
-    [from.path, from.node],
-    ...(isFolder(from.node) ? walkTree(draft.wholeTree, from.path) : []),
-  ];
-  await draft.put([
-    [from.path, null],
-    ...moved.map(([path, node]): DesiredEntry => [to.path + path.slice(from.path.length), node]),
-  ]);
+  const inside = isFolder(from.node) ? walkTree(draft.wholeTree, from.path) : [];
+  const moved = await collectPaced(
+    inside,
+    ([path, node]): DesiredEntry => [to.path + path.slice(from.path.length), node],
+  );
+  await draft.put([[from.path, null], [to.path, from.node], ...moved]);
 }
 
 /**

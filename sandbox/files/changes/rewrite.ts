@@ -1,12 +1,16 @@
 // Changes a folder on disk from one state to another. Both applying a plan and projecting a stage use this.
-import { chmodSync, lstatSync, mkdirSync, type PathLike, rmdirSync, unlinkSync } from "node:fs";
-import { chmod, symlink, utimes } from "node:fs/promises";
+import { chmodSync, lstatSync, mkdirSync, rmdirSync } from "node:fs";
+import { symlink } from "node:fs/promises";
+import { collectPaced, eachPaced, sortedPaced } from "../../base/paced.ts";
 import { pacer } from "../../base/pacer.ts";
 import { copyBytes } from "../disk/copy-bytes.ts";
-import { eachFile } from "../disk/disk.ts";
-import { foldersAbove, onDisk, type TreePath } from "../tree/paths.ts";
-import type { TreeNode } from "../tree/tree.ts";
-import { byPath, isFolder } from "./changes.ts";
+import { eachInBatches } from "../disk/disk.ts";
+import { runTask } from "../disk/task-runner.ts";
+import { diskPathOf } from "../disk/tasks/effort.ts";
+import { onDisk, parentOf, type TreePath } from "../tree/paths.ts";
+import type { FileNode, TreeNode } from "../tree/tree.ts";
+import { isFolder } from "./changes.ts";
+import { sortedByPath } from "./file-changes.ts";
 
 type NodeKind = { type: string; mode?: number } | null | undefined;
 
@@ -21,14 +25,21 @@ export const OWNER_ALL = 0o700;
 const OWNER_SEARCH = 0o100;
 const PERMISSIONS = 0o777;
 
+/** With "wx" the target must be new. With "w" it is written in place. */
+export const copyTo = (
+  target: Buffer,
+  { source, mode, mtime_ms }: FileNode,
+  flags: "w" | "wx",
+): Promise<void> => copyBytes(source, target, flags, { mode, mtime_ms });
+
 /** Creates a file or link at a path where nothing exists yet. */
-export async function create(target: PathLike, node: TreeNode): Promise<void> {
+export async function create(target: Buffer, node: TreeNode): Promise<void> {
   if (node.type === "symlink") await symlink(Buffer.from(node.target, "latin1"), target);
-  if (node.type !== "file") return;
-  await copyBytes(node.source, target, "wx");
-  await utimes(target, node.mtime_ms / 1000, node.mtime_ms / 1000);
-  await chmod(target, node.mode);
+  if (node.type === "file") await copyTo(target, node, "wx");
 }
+
+/** Removes a file or link, if one is there. */
+export const unlink = (target: Buffer): Promise<void> => runTask("unlinkFile", diskPathOf(target));
 
 /** The original modes of the read-only folders that were opened, which means made writable for a while. */
 export type FolderModes = ReadonlyMap<TreePath, number>;
@@ -42,11 +53,13 @@ export interface RewriteHooks<Item> {
    */
   choose?(opened: FolderModes): Promise<Item[]>;
   /** Removes a file or link. By default it is unlinked. */
-  remove?(transition: Item, target: Buffer): Promise<unknown>;
+  remove?(transition: Item): Promise<unknown>;
+  /** Puts a folder where nothing is. By default it is an empty one. Its mode is set later. */
+  makeFolder?(transition: Item): Promise<unknown>;
   /** Puts a file or link at its path. An old file or link may still be there, and must be replaced. */
   place(transition: Item, target: Buffer): Promise<unknown>;
-  /** Runs last, also after a failure, while the folders are still open. */
-  tidy?(): Promise<void>;
+  /** Runs last, while the folders are still open. */
+  tidy?(hasFailed: boolean): Promise<unknown>;
 }
 
 /**
@@ -59,12 +72,13 @@ export async function rewrite<Item extends PathTransition>(
   hooks: RewriteHooks<Item>,
 ): Promise<void> {
   const pace = pacer();
-  let ordered = transitions.toSorted(byPath);
+  let ordered = await sortedByPath(transitions);
   const modes = new Map<TreePath, number>();
+  let hasFailed = true;
   try {
     // A folder without search permission hides the folders inside it, so repeat until no more are found.
     for (;;) {
-      const locked = lockedFolders(root, ordered, modes);
+      const locked = await lockedFolders(root, ordered, modes);
       if (locked.size === 0) break;
       await hooks.willOpen?.(new Map([...modes, ...locked]));
       for (const [folder, mode] of locked) {
@@ -72,29 +86,33 @@ export async function rewrite<Item extends PathTransition>(
         modes.set(folder, mode);
       }
     }
-    if (hooks.choose) ordered = (await hooks.choose(modes)).toSorted(byPath);
-    for (const transition of ordered.toReversed()) {
-      const { path, from, to } = transition;
-      if (from && (!to || isFolder(from) !== isFolder(to))) {
-        const target = onDisk(root, path);
-        if (isFolder(from)) rmdirSync(target);
-        else if (hooks.remove) await hooks.remove(transition, target);
-        else unlinkSync(target);
-        modes.delete(path);
-      }
+    if (hooks.choose) ordered = await sortedByPath(await hooks.choose(modes));
+    const where = (test: (transition: Item) => unknown): Promise<Item[]> =>
+      collectPaced(ordered, (transition) => (test(transition) ? transition : undefined));
+
+    await eachInBatches(
+      await where(({ from, to }) => from && !isFolder(from) && (!to || isFolder(to))),
+      (transition) => (hooks.remove ? hooks.remove(transition) : unlink(onDisk(root, transition.path))),
+    );
+    for (const { path } of (await where(({ from, to }) => isFolder(from) && !isFolder(to))).reverse()) {
+      rmdirSync(onDisk(root, path));
+      modes.delete(path);
       await pace();
     }
-    for (const { path, from, to } of ordered.filter((transition) => isFolder(transition.to))) {
-      if (!isFolder(from)) mkdirSync(onDisk(root, path), OWNER_ALL);
+    for (const transition of await where(({ to }) => isFolder(to))) {
+      const { path, from, to } = transition;
+      if (!isFolder(from)) await (hooks.makeFolder?.(transition) ?? mkdirSync(onDisk(root, path), OWNER_ALL));
       modes.set(path, to?.mode ?? OWNER_ALL);
       await pace();
     }
-    const leaves = ordered.filter(({ to }) => to && !isFolder(to));
-    await eachFile(leaves, (transition) => hooks.place(transition, onDisk(root, transition.path)));
+    await eachInBatches(await where(({ to }) => to && !isFolder(to)), (transition) =>
+      hooks.place(transition, onDisk(root, transition.path)),
+    );
+    hasFailed = false;
   } finally {
-    await hooks.tidy?.();
-    for (const path of [...modes.keys()].sort().reverse())
-      setPermissions(onDisk(root, path), modes.get(path) ?? OWNER_ALL);
+    await hooks.tidy?.(hasFailed);
+    const innermostFirst = await sortedPaced([...modes], ([a], [b]) => (a < b ? 1 : -1));
+    await eachPaced(innermostFirst, ([path, mode]) => setPermissions(onDisk(root, path), mode));
   }
 }
 
@@ -110,19 +128,26 @@ export function setPermissions(folder: Buffer, permissions: number): void {
  * The read-only folders on these paths that are not yet opened.
  * One inside an unsearchable folder is not found.
  */
-function lockedFolders(root: string, transitions: PathTransition[], opened: FolderModes): FolderModes {
-  const searchable = new Set<TreePath>();
+async function lockedFolders(
+  root: string,
+  transitions: PathTransition[],
+  opened: FolderModes,
+): Promise<FolderModes> {
+  const searchable = new Map<TreePath, boolean>([["", true]]);
   const locked = new Map<TreePath, number>();
-  for (const { path, from } of transitions) {
-    for (const folder of [...foldersAbove(path), ...(isFolder(from) ? [path] : [])]) {
-      if (searchable.has(folder)) continue;
-      const stats = lstatSync(onDisk(root, folder), { throwIfNoEntry: false });
-      if (!stats?.isDirectory()) break;
-      if ((stats.mode & OWNER_ALL) !== OWNER_ALL && !opened.has(folder))
-        locked.set(folder, stats.mode & PERMISSIONS);
-      if (!(stats.mode & OWNER_SEARCH)) break;
-      searchable.add(folder);
-    }
-  }
+  const isSearchable = (folder: TreePath): boolean => {
+    const known = searchable.get(folder);
+    if (known !== undefined) return known;
+    const stats = isSearchable(parentOf(folder))
+      ? lstatSync(onDisk(root, folder), { throwIfNoEntry: false })
+      : undefined;
+    const mode = stats?.isDirectory() ? stats.mode : undefined;
+    if (mode !== undefined && (mode & OWNER_ALL) !== OWNER_ALL && !opened.has(folder))
+      locked.set(folder, mode & PERMISSIONS);
+    const isOpen = ((mode ?? 0) & OWNER_SEARCH) !== 0;
+    searchable.set(folder, isOpen);
+    return isOpen;
+  };
+  await eachPaced(transitions, ({ path, from }) => isSearchable(isFolder(from) ? path : parentOf(path)));
   return locked;
 }

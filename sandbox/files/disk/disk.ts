@@ -1,36 +1,63 @@
 // File-system helpers for stages.
 import { execFile } from "node:child_process";
-import { createHash } from "node:crypto";
-import { createReadStream, type PathLike, statfsSync } from "node:fs";
-import { open, rm } from "node:fs/promises";
+import { closeSync, type PathLike, statfsSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { promisify } from "node:util";
-import pLimit from "p-limit";
+import { LRUCache } from "lru-cache";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { pacer } from "../../base/pacer.ts";
+import { runTask } from "./task-runner.ts";
+import { diskPathOf } from "./tasks/effort.ts";
 
 const FILES_AT_ONCE = 8;
+/** Enough to keep each thread supplied with whole batches. */
+const TASKS_AT_ONCE = 512;
+/** Free space is asked for once for each file that is staged, so an answer is used for this long. */
+const SPACE_FRESH_MS = 2;
+const SPACES = new LRUCache<string, { asked_ms: number; free_bytes: number }>({ max: 16 });
 
-/**
- * Runs `work` on a few items at a time.
- * After a failure it starts no more, and rejects once the rest have ended.
- */
-export async function eachFile<Item>(
+async function inLanes<Item>(
+  lanes: number,
   items: Iterable<Item>,
   work: (item: Item) => Promise<unknown>,
 ): Promise<void> {
   const failures: unknown[] = [];
-  await pLimit(FILES_AT_ONCE).map(
-    items,
-    (item) => failures.length > 0 || work(item).catch((error) => failures.push(error)),
-  );
+  const pace = pacer();
+  const waiting = Iterator.from(items);
+  const lane = async (first: Item): Promise<void> => {
+    for (let next: IteratorResult<Item> = { value: first }; !next.done; next = waiting.next()) {
+      await pace();
+      if (failures.length > 0) return;
+      await work(next.value).catch((error: unknown) => failures.push(error));
+    }
+  };
+  const running: Promise<void>[] = [];
+  for (let next = waiting.next(); !next.done; next = waiting.next())
+    if (running.push(lane(next.value)) === lanes) break;
+  await Promise.all(running);
   if (failures.length > 0) throw failures[0];
 }
 
+/** Runs `work` on a few items at a time. After a failure it starts no more, and rejects once the rest have ended. */
+export const eachFile = <Item>(
+  items: Iterable<Item>,
+  work: (item: Item) => Promise<unknown>,
+): Promise<void> => inLanes(FILES_AT_ONCE, items, work);
+
+/** Like `eachFile`, for work that waits only for `runTask`. It takes many items at a time, so that they form batches. */
+export const eachInBatches = <Item>(
+  items: Iterable<Item>,
+  work: (item: Item) => Promise<unknown>,
+): Promise<void> => inLanes(TASKS_AT_ONCE, items, work);
+
 /** The SHA-256 of a file, given by path or by descriptor. A descriptor is closed afterwards. */
-export async function hashFile(file: PathLike | number): Promise<string> {
-  const hash = createHash("sha256");
-  const stream = typeof file === "number" ? createReadStream("", { fd: file }) : createReadStream(file);
-  for await (const chunk of stream) hash.update(chunk);
-  return hash.digest("hex");
+export async function hashFile(file: Buffer | string | number, signal?: AbortSignal): Promise<string> {
+  using opened = new DisposableStack();
+  return await runTask(
+    "hashFile",
+    typeof file === "number" ? opened.adopt(file, closeSync) : diskPathOf(file),
+    signal,
+  );
 }
 
 /** Makes a file, or the names in a folder, survive a power cut. */
@@ -41,8 +68,14 @@ export async function flush(path: PathLike): Promise<void> {
 
 /** The free space that stages may use, which can be negative. A reserve is kept for the audit log. */
 export function spareBytes(folder: string): number {
-  const { bavail, bsize } = statfsSync(folder);
-  return bavail * bsize - SANDBOX_LIMITS.disk_reserve_bytes;
+  const now_ms = performance.now();
+  let last = SPACES.get(folder);
+  if (!last || now_ms - last.asked_ms > SPACE_FRESH_MS) {
+    const { bavail, bsize } = statfsSync(folder);
+    last = { asked_ms: now_ms, free_bytes: bavail * bsize };
+    SPACES.set(folder, last);
+  }
+  return last.free_bytes - SANDBOX_LIMITS.disk_reserve_bytes;
 }
 
 export const hasRoom = (folder: string, bytes = 0): boolean => spareBytes(folder) >= bytes;
@@ -56,10 +89,17 @@ export async function diskUsage(folder: string): Promise<number> {
 
 /**
  * Removes a folder that commands have written in, even if they
- * left it unreadable or too deep for Node's `rm`.
+ * left it unreadable or too deep for a path to name.
  */
 export async function removeFolder(folder: string): Promise<void> {
-  await rm(folder, { recursive: true, force: true }).catch(() =>
+  await runTask("removeTree", diskPathOf(folder)).catch(() =>
     promisify(execFile)("/bin/sh", ["-c", 'chmod -R u+rwx "$0"; rm -rf "$0"', folder]),
   );
 }
+
+/** For a `catch`: lets errors with these codes pass. */
+export const unless =
+  (...codes: string[]) =>
+  (error: NodeJS.ErrnoException): void => {
+    if (!codes.includes(error.code ?? "")) throw error;
+  };

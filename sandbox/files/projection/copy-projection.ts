@@ -1,9 +1,8 @@
 import { accessSync, constants, mkdirSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { pacer } from "../../base/pacer.ts";
-import { create, type RewriteHooks, setPermissions } from "../changes/rewrite.ts";
+import { create, type RewriteHooks, setPermissions, unlink } from "../changes/rewrite.ts";
 import type { StagedTree } from "../changes/staged-tree.ts";
 import { unlessDenied } from "../disk/owner-access.ts";
 import { isReplaced } from "../disk/pinned.ts";
@@ -11,7 +10,6 @@ import { FileError, type TreePath } from "../tree/paths.ts";
 import { type Tree, type TreeNode, walkTree } from "../tree/tree.ts";
 import { MarkedGitIndex } from "./git-index.ts";
 import { Projection, type Transition, type Version, versionOfNode } from "./projection.ts";
-import type { ScanOptions } from "./scan.ts";
 
 /** Wraps a tree to leave out what the user may not read, such as a container's data. */
 function readable(tree: Tree): Tree {
@@ -34,6 +32,7 @@ function readable(tree: Tree): Tree {
  * files out, but its cost grows with the workspace.
  */
 export class CopyProjection extends Projection {
+  protected readonly hasOpaqueFolders = false;
   readonly #gitIndex: MarkedGitIndex;
 
   constructor(folder: string) {
@@ -59,10 +58,6 @@ export class CopyProjection extends Projection {
     return this.scratch;
   }
 
-  protected async scanOptions(): Promise<Pick<ScanOptions, "isOpaque">> {
-    return {};
-  }
-
   protected async versionsToHold(tree: StagedTree): Promise<Map<TreePath, Version>> {
     const versions = new Map<TreePath, Version>();
     const pace = pacer();
@@ -85,7 +80,7 @@ export class CopyProjection extends Projection {
   protected rewriteHooks(): RewriteHooks<Transition> {
     return {
       async place({ from, to }, target) {
-        if (from) await rm(target, { force: true });
+        if (from) await unlink(target);
         // The user may remove a file while it is being copied.
         if (to) await create(target, to).catch((error) => isReplaced(error) || Promise.reject(error));
       },

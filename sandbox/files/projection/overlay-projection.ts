@@ -1,28 +1,27 @@
 import { execFile } from "node:child_process";
 import { mkdirSync } from "node:fs";
-import { link, rm } from "node:fs/promises";
+import { link } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { eachPaced } from "../../base/paced.ts";
 import { pacer } from "../../base/pacer.ts";
 import type { Overlay, OverlayHost } from "../../contract/mount.ts";
 import { isFolder } from "../changes/changes.ts";
-import { create, OWNER_ALL, type RewriteHooks, setPermissions } from "../changes/rewrite.ts";
+import { create, OWNER_ALL, type RewriteHooks, setPermissions, unlink } from "../changes/rewrite.ts";
 import type { StagedTree } from "../changes/staged-tree.ts";
 import { unlessDenied } from "../disk/owner-access.ts";
+import { pin } from "../disk/pinned.ts";
+import { loadAttributes, OPAQUE } from "../disk/tasks/list-folder.ts";
+import { nodesOf } from "../tree/folder-cache.ts";
 import { childOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import { nodeAt, type TreeNode } from "../tree/tree.ts";
 import { Projection, type Transition, type Version } from "./projection.ts";
-import { byDescriptor, type ScanOptions } from "./scan.ts";
 import { WatchedFiles } from "./watched-files.ts";
 
 /** In an overlay, a 0:0 character device hides what is beneath it. */
 const WHITEOUT: TreeNode = { type: "other" };
 /** Each whiteout is a hard link to one device file, and ext4 allows a file 65,000 links. */
 const LINKS_PER_WHITEOUT = 30_000;
-/** The attribute with which the kernel marks a folder that hides the one beneath it. */
-const OPAQUE = "user.overlay.opaque";
-
-const attributes = () => import("@napi-rs/xattr");
 
 /**
  * Shows a stage as an overlay: the workspace, under an upper folder that holds the stage's changes. Programs write
@@ -30,6 +29,7 @@ const attributes = () => import("@napi-rs/xattr");
  * plan's changes, and not with the workspace.
  */
 export class OverlayProjection extends Projection {
+  protected readonly hasOpaqueFolders = true;
   readonly #watched = new WatchedFiles();
   #overlay: Overlay | undefined;
   #whiteouts = 0;
@@ -54,16 +54,17 @@ export class OverlayProjection extends Projection {
     const hadChanges = await super.rebuild(tree);
     // The overlay remembers the files that were just removed from under it, and they take space until it forgets.
     if (hadChanges && this.#overlay?.isMounted) await this.#overlay.refresh();
-    const { removeAttributeSync } = await attributes();
-    for (const [path, found] of this.found) {
-      if (!found.isOpaque) continue;
+    const { removeAttributeSync } = await loadAttributes();
+    await eachPaced(this.found.opaqueFolders(), (folder) => {
       try {
-        byDescriptor(onDisk(this.scratch, path), (folder) => removeAttributeSync(folder, OPAQUE));
-        this.found.set(path, { ...found, isOpaque: false });
+        // The library takes only names that are UTF-8, which a pinned one is.
+        using pinned = pin(onDisk(this.scratch, folder));
+        removeAttributeSync(`${pinned.path}/.`, OPAQUE);
+        this.found.setOpaque(folder, false);
       } catch {
         // A read-only folder cannot be changed, and stays opaque.
       }
-    }
+    });
     return hadChanges;
   }
 
@@ -81,12 +82,12 @@ export class OverlayProjection extends Projection {
   protected override async coveredPaths({ workspace, changes }: StagedTree): Promise<TreePath[]> {
     const covered: TreePath[] = [];
     const pace = pacer();
-    const folders = new Set(this.found.keys().filter((path) => this.found.get(path)?.isOpaque));
+    const folders = new Set(this.found.opaqueFolders());
     for (const folder of folders) {
       const names = unlessDenied(() => (isFolder(nodeAt(workspace, folder)) ? workspace.names(folder) : []));
       for (const path of (names ?? []).map((name) => childOf(folder, name))) {
         if (isFolder(this.found.get(path)?.node)) folders.add(path);
-        else if (!this.found.has(path) && !changes.get(path)) covered.push(path);
+        else if (!this.found.get(path) && !changes.get(path)) covered.push(path);
       }
       await pace();
     }
@@ -103,20 +104,15 @@ export class OverlayProjection extends Projection {
     return this.#overlay.path;
   }
 
-  protected async scanOptions(): Promise<Pick<ScanOptions, "isOpaque">> {
-    const { getAttributeSync } = await attributes();
-    return { isOpaque: (folder) => getAttributeSync(folder, OPAQUE)?.toString() === "y" };
-  }
-
   protected async versionsToHold({ changes, workspace }: StagedTree): Promise<Map<TreePath, Version>> {
-    const all = new Map(changes.snapshot());
     const versions = new Map<TreePath, Version>();
-    for (const [path, { entry }] of all) {
+    const beneath = nodesOf(workspace);
+    await eachPaced(changes.snapshot(), ([path, { entry }]) => {
       // The whiteout of a removed folder covers what it held.
-      if (parentOf(path) !== "" && !isFolder(all.get(parentOf(path))?.entry)) continue;
+      if (parentOf(path) !== "" && !isFolder(changes.get(parentOf(path))?.entry)) return;
       // A whiteout with nothing beneath it would show as a broken name.
-      if (entry || unlessDenied(() => nodeAt(workspace, path) ?? false) !== false) versions.set(path, entry);
-    }
+      if (entry || unlessDenied(() => beneath(path) ?? false) !== false) versions.set(path, entry);
+    });
     return versions;
   }
 
@@ -127,7 +123,7 @@ export class OverlayProjection extends Projection {
   protected rewriteHooks(): RewriteHooks<Transition> {
     return {
       place: async ({ from, to }, target) => {
-        if (from) await rm(target, { force: true });
+        if (from) await unlink(target);
         if (to === WHITEOUT) await link(await this.#whiteout(), target);
         else if (to) await create(target, to);
       },

@@ -1,16 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { eachPaced, sortedPaced } from "../../base/paced.ts";
 import { pacer } from "../../base/pacer.ts";
 import type { OverlayHost } from "../../contract/mount.ts";
 import { type Baseline, FILE_CLOCK_TICK_MS } from "../changes/baseline.ts";
-import { type Entry, isFolder } from "../changes/changes.ts";
-import type { DesiredEntry, Draft } from "../changes/draft.ts";
+import { diskBytesOf, type Entry, isFolder } from "../changes/changes.ts";
+import type { DesiredEntry } from "../changes/desired.ts";
+import type { Draft } from "../changes/draft.ts";
 import { type RewriteHooks, rewrite } from "../changes/rewrite.ts";
 import type { StagedTree } from "../changes/staged-tree.ts";
 import { diskUsage, removeFolder } from "../disk/disk.ts";
 import { isLocked, unlessDenied } from "../disk/owner-access.ts";
-import { childOf, foldersAbove, parentOf, type TreePath } from "../tree/paths.ts";
+import { nodesOf } from "../tree/folder-cache.ts";
+import { childOf, foldersAbove, type TreePath } from "../tree/paths.ts";
 import { nodeAt, type TreeNode } from "../tree/tree.ts";
-import { type FoundPaths, Scan, type ScanOptions } from "./scan.ts";
+import { FoundPaths } from "./found-paths.ts";
+import { Scan } from "./scan.ts";
+import { changesBetween } from "./scanned-changes.ts";
 import { writeThrough } from "./write-through.ts";
 
 /** Names what a tree has at a path: the stage's own entry, a stamp of the user's file, or null for nothing. */
@@ -25,12 +30,17 @@ export interface Transition {
 /** A version that no tree has, for a path that has to be written again. */
 const OUTDATED = "outdated";
 const BLOCK_BYTES = 4096;
+/** After a rebuild has written more paths than this, one scan is quicker than a look at each. */
+const FEW_WRITTEN = 200;
 
 export const versionOfNode = (node: TreeNode | undefined): Version =>
   !node || node.type === "other" ? null : node.type === "file" ? node.stamp : JSON.stringify(node);
 
-const nodeIn = (tree: StagedTree, path: TreePath): TreeNode | undefined => {
-  const node = unlessDenied(() => nodeAt(tree, path));
+/** Gives what a tree has at a path. */
+type Look = (path: TreePath) => TreeNode | undefined;
+
+const nodeIn = (tree: StagedTree, path: TreePath, look?: Look): TreeNode | undefined => {
+  const node = unlessDenied(() => (look ? look(path) : nodeAt(tree, path)));
   return node?.type === "other" ? undefined : node;
 };
 
@@ -40,9 +50,9 @@ function isAsWritten(found: TreeNode | undefined, written: TreeNode | undefined)
   return found.size === written.size && Math.abs(found.mtime_ms - written.mtime_ms) < 1;
 }
 
-function versionOf(tree: StagedTree, path: TreePath): Version {
+function versionOf(tree: StagedTree, path: TreePath, look?: Look): Version {
   const change = tree.changes.get(path);
-  return change ? change.entry : versionOfNode(nodeIn(tree, path));
+  return change ? change.entry : versionOfNode(nodeIn(tree, path, look));
 }
 
 /**
@@ -55,7 +65,7 @@ export abstract class Projection {
   protected readonly folder: string;
   protected readonly scratch: string;
   /** The scratch folder as it was when its contents were last accounted for. */
-  protected found: FoundPaths = new Map();
+  protected found = new FoundPaths();
   /** The version that programs see, of each path that is staged or lies in the scratch folder. */
   #shown = new Map<TreePath, Version>();
   /** Whether `found` is all that the scratch folder holds. */
@@ -74,7 +84,8 @@ export abstract class Projection {
   protected abstract rewriteHooks(): RewriteHooks<Transition>;
   /** The path by which the daemon reaches the files as programs see them. */
   protected abstract get livePath(): string;
-  protected abstract scanOptions(): Promise<Pick<ScanOptions, "isOpaque">>;
+  /** Whether a folder in the scratch folder may hide one of the user's. */
+  protected abstract readonly hasOpaqueFolders: boolean;
 
   /** The user's paths that programs should see, and that something in the scratch folder keeps from them. */
   protected async coveredPaths(_tree: StagedTree): Promise<TreePath[]> {
@@ -95,21 +106,18 @@ export abstract class Projection {
   /** Makes the files equal to `tree`, and drops all else. No program may be running. Returns whether any differed. */
   async rebuild(tree: StagedTree): Promise<boolean> {
     if (!this.#isExact) await this.discard(tree, false);
+    // The stage may change meanwhile, and only what it held before can count as shown.
+    const staged = tree.changes.snapshot();
     const versions = await this.versionsToHold(tree);
-    const transitions = [...new Set([...versions.keys(), ...this.found.keys()])]
-      .filter(
-        (path) =>
-          !versions.has(path) || !this.found.has(path) || this.#shown.get(path) !== versions.get(path),
-      )
-      .map((path) => ({
-        path,
-        from: this.found.get(path)?.node,
-        to: versions.has(path) ? this.nodeToHold(tree, path) : undefined,
-      }));
-    await rewrite(this.scratch, transitions, this.rewriteHooks());
+    const transitions = await this.#transitionsTo(versions, tree);
+    if (transitions.length > 0) await rewrite(this.scratch, transitions, this.rewriteHooks());
     this.#shown = versions;
-    for (const [path, { entry }] of tree.changes.snapshot()) versions.set(path, entry);
-    await this.#noteWritten(transitions.map(({ path }) => path));
+    await eachPaced(staged, ([path, { entry }]) => versions.has(path) || versions.set(path, entry));
+    if (transitions.length <= FEW_WRITTEN) await this.#noteWritten(transitions.map(({ path }) => path));
+    else {
+      using scan = this.#newScan(false);
+      this.found = await scan.all();
+    }
     return transitions.length > 0;
   }
 
@@ -121,11 +129,13 @@ export abstract class Projection {
     const versions = await this.versionsToHold(tree);
     const pace = pacer();
     const outdated = await this.coveredPaths(tree);
-    for (const path of new Set([...versions.keys(), ...this.#shown.keys()])) {
-      if (this.#shown.get(path) !== (versions.get(path) ?? versionOf(tree, path))) outdated.push(path);
-      await pace();
-    }
-    const written = new Set(outdated.sort());
+    await eachPaced(versions, ([path, version]) => {
+      if (this.#shown.get(path) !== (version ?? versionOf(tree, path))) outdated.push(path);
+    });
+    await eachPaced(this.#shown, ([path, shown]) => {
+      if (!versions.has(path) && shown !== versionOf(tree, path)) outdated.push(path);
+    });
+    const written = new Set(await sortedPaced(outdated, (a, b) => (a < b ? -1 : 1)));
     const failures: unknown[] = [];
     for (const path of written) {
       // Noted before the file is copied, so that a change of the user's meanwhile is found next time.
@@ -150,30 +160,33 @@ export abstract class Projection {
 
   /** Adds what programs have changed to `draft`. The user's changes since `view` become conflicts. */
   async collect(draft: Draft, view: Baseline, isInUse: boolean): Promise<void> {
-    using scan = await this.#newScan(isInUse);
-    const changes = await this.#changesIn(scan, draft.wholeTree, isInUse);
+    using scan = this.#newScan(isInUse, draft.signal);
+    const found = await scan.all();
+    const changes = await this.#changesIn(found, draft.wholeTree, isInUse);
+    let isAnyRecent = false;
+    await eachPaced(changes, ([path, node]) => {
+      if (node?.type === "file" && "source" in node) scan.unlock(path, node);
+      isAnyRecent ||= isInUse && found.get(path)?.isRecent === true;
+    });
     // A second write in the same tick of the clock leaves a file's stamp as it is, so that tick must be over first.
-    if (changes.some(([path]) => Number.isNaN(scan.found.get(path)?.changed_ms)))
-      await sleep(FILE_CLOCK_TICK_MS + 1);
-    for (const [path] of changes) {
-      const node = scan.found.get(path)?.node;
-      if (node?.type === "file") scan.unlock(path, node);
-    }
+    if (isAnyRecent) await sleep(FILE_CLOCK_TICK_MS + 1);
     const touched = await draft.put(changes, { kind: "program", view });
-    for (const path of [...changes.map(([changed]) => changed), ...touched])
-      this.#noteShown(draft.wholeTree, path);
-    this.found = scan.found;
+    const nodeAt = nodesOf(draft.wholeTree);
+    await eachPaced(changes, ([path]) => this.#noteShown(draft.wholeTree, path, nodeAt));
+    await eachPaced(touched, (path) => this.#noteShown(draft.wholeTree, path, nodeAt));
+    this.found = found;
     this.#isExact = !isInUse;
   }
 
   /** Marks what programs have changed, so that the next update or rebuild takes it back. */
   async discard(tree: StagedTree, isInUse: boolean): Promise<void> {
-    using scan = await this.#newScan(isInUse);
-    for (const [path, node] of await this.#changesIn(scan, tree, isInUse)) {
+    using scan = this.#newScan(isInUse);
+    const found = await scan.all();
+    await eachPaced(await this.#changesIn(found, tree, isInUse), ([path, node]) => {
       // A socket or a pipe is never staged, and a running program may need it.
       if (node?.type !== "other" || versionOf(tree, path) !== null) this.#shown.set(path, OUTDATED);
-    }
-    this.found = scan.found;
+    });
+    this.found = found;
     this.#isExact = !isInUse;
   }
 
@@ -194,21 +207,23 @@ export abstract class Projection {
 
   /** Whether programs may have changed this path, or a folder above it. It looks at no other path. */
   async mayHaveChanged(path: TreePath): Promise<boolean> {
-    using scan = await this.#newScan(false);
-    return [...foldersAbove(path), path].some((part) => {
-      const [now, before] = [scan.one(part), this.found.get(part)];
-      return !now !== !before || now?.stamp !== before?.stamp || now?.isOpaque !== before?.isOpaque;
-    });
+    using scan = this.#newScan(false);
+    for (const part of [...foldersAbove(path), path]) {
+      const [{ found, isOpaque }, before] = [await scan.one(part), this.found.get(part)];
+      if (!found !== !before || found?.stamp !== before?.stamp || isOpaque !== this.found.isOpaque(part))
+        return true;
+    }
+    return false;
   }
 
   /** The disk space that programs have taken, beyond that of the tree's own files. */
   async writtenBytes(): Promise<number> {
     let blocks = 0;
-    for (const [path, { node }] of this.found) {
+    await eachPaced(this.found, ([path, { node }]) => {
       const version = this.#shown.get(path);
       if (version && version !== OUTDATED)
-        blocks += node.type === "file" ? Math.ceil(node.size / BLOCK_BYTES) : 1;
-    }
+        blocks += node.type === "file" ? Math.ceil(diskBytesOf(node) / BLOCK_BYTES) : 1;
+    });
     return Math.max(0, (await diskUsage(this.scratch)) - blocks * BLOCK_BYTES);
   }
 
@@ -216,8 +231,27 @@ export abstract class Projection {
     return removeFolder(this.folder);
   }
 
-  #noteShown(tree: StagedTree, path: TreePath): void {
-    const version = versionOf(tree, path);
+  /** What has to be written so that the scratch folder holds just these versions. */
+  async #transitionsTo(versions: Map<TreePath, Version>, tree: StagedTree): Promise<Transition[]> {
+    const transitions: Transition[] = [];
+    let present = 0;
+    await eachPaced(this.found, ([path, { node: from }]) => {
+      const version = versions.get(path);
+      if (version !== undefined) present++;
+      if (version === undefined) transitions.push({ path, from, to: undefined });
+      else if (version !== this.#shown.get(path))
+        transitions.push({ path, from, to: this.nodeToHold(tree, path) });
+    });
+    if (present < versions.size)
+      await eachPaced(versions.keys(), (path) => {
+        if (!this.found.get(path))
+          transitions.push({ path, from: undefined, to: this.nodeToHold(tree, path) });
+      });
+    return transitions;
+  }
+
+  #noteShown(tree: StagedTree, path: TreePath, look?: Look): void {
+    const version = versionOf(tree, path, look);
     if (version === null && !tree.changes.get(path)) this.#shown.delete(path);
     else this.#shown.set(path, version);
   }
@@ -228,45 +262,36 @@ export abstract class Projection {
     // In an overlay, a folder may show without lying in the scratch folder.
     if (isAsWritten(found?.node, written) || (!found && isFolder(written))) return;
     const node = found?.node ?? written;
-    if (node) this.found.set(path, { changed_ms: Number.NaN, ...found, node, stamp: undefined });
+    if (node) this.found.set(path, { node, stamp: undefined });
   }
 
-  async #newScan(isInUse: boolean): Promise<Scan> {
-    return new Scan(this.scratch, { ...(await this.scanOptions()), earlier: this.found, isInUse });
+  #newScan(isInUse: boolean, signal?: AbortSignal): Scan {
+    return new Scan(this.scratch, {
+      findsOpaque: this.hasOpaqueFolders,
+      earlier: this.found,
+      isInUse,
+      signal,
+    });
   }
 
   async #noteWritten(paths: TreePath[]): Promise<void> {
-    using scan = await this.#newScan(false);
-    const pace = pacer();
+    if (paths.length === 0) return;
+    using scan = this.#newScan(false);
     for (const path of paths.toSorted()) {
-      for (const above of foldersAbove(path)) if (isLocked(this.found.get(above)?.node)) scan.one(above);
-      const found = scan.one(path);
-      if (found) this.found.set(path, found);
-      else this.found.delete(path);
-      await pace();
+      for (const above of foldersAbove(path))
+        if (isLocked(this.found.get(above)?.node)) await scan.one(above);
+      const { found, isOpaque } = await scan.one(path);
+      this.found.set(path, found);
+      this.found.setOpaque(path, isOpaque);
     }
   }
 
-  /** An overlay's whiteouts are among the result. They are devices, which a draft takes as removals. */
-  async #changesIn(scan: Scan, tree: StagedTree, isInUse: boolean): Promise<DesiredEntry[]> {
-    const found = await scan.all();
-    const changes: DesiredEntry[] = [];
-    const replaced = new Set<TreePath>();
-    const pace = pacer();
-    for (const [path, { node, stamp, isOpaque }] of found) {
-      const before = this.found.get(path);
-      if (stamp === undefined || stamp !== before?.stamp) changes.push([path, node]);
-      if (isInUse && !before && node.type === "file") this.keepWatchesOn(tree, path);
-      // A folder that was removed and made again hides all that the old one held, at any depth.
-      const isReplaced = replaced.has(parentOf(path)) || (isOpaque && !before?.isOpaque);
-      if (isReplaced && isFolder(node) && isFolder(nodeIn(tree, path))) {
-        replaced.add(path);
-        const held = (unlessDenied(() => tree.names(path)) ?? []).map((name) => childOf(path, name));
-        for (const inner of held) if (!found.has(inner)) changes.push([inner, null]);
-      }
-      await pace();
-    }
-    for (const path of this.found.keys()) if (!found.has(path)) changes.push([path, null]);
+  async #changesIn(found: FoundPaths, tree: StagedTree, isInUse: boolean): Promise<DesiredEntry[]> {
+    const changes = await changesBetween(this.found, found, tree);
+    if (isInUse)
+      await eachPaced(changes, ([path, node]) => {
+        if (node?.type === "file" && !this.found.get(path)) this.keepWatchesOn(tree, path);
+      });
     return changes;
   }
 }

@@ -14,10 +14,8 @@ import {
   symlinkSync,
   unlinkSync,
 } from "node:fs";
-import { chmod, utimes } from "node:fs/promises";
 import { pacer } from "../../base/pacer.ts";
-import { OWNER_ALL } from "../changes/rewrite.ts";
-import { copyBytes } from "../disk/copy-bytes.ts";
+import { copyTo, OWNER_ALL } from "../changes/rewrite.ts";
 import { inFolder, isReplaced, O_PATH } from "../disk/pinned.ts";
 import { nameOf, parentOf, type TreePath } from "../tree/paths.ts";
 import type { FileNode, TreeNode } from "../tree/tree.ts";
@@ -67,7 +65,7 @@ export async function writeThrough(
     node?.type === "directory" && lstatSync(target, { throwIfNoEntry: false })?.isDirectory();
   if (!isFolderKept) await remove(target);
   if (node?.type === "symlink") symlinkSync(Buffer.from(node.target, "latin1"), target);
-  if (node?.type === "file") await fill(open(opened, target, O_WRONLY | O_CREAT | O_EXCL).name, node);
+  if (node?.type === "file") await copyTo(open(opened, target, O_WRONLY | O_CREAT | O_EXCL).name, node, "w");
   if (node?.type !== "directory") return false;
   if (!isFolderKept) mkdirSync(target, OWNER_ALL);
   const { name } = open(opened, target, O_DIRECTORY | (IS_LINUX ? O_PATH : 0));
@@ -87,14 +85,8 @@ async function overwrite(target: Buffer, node: FileNode): Promise<boolean> {
   }
   const stats = fstatSync(file.descriptor);
   if (!stats.isFile() || stats.nlink > 1) return false;
-  await fill(file.name, node);
+  await copyTo(file.name, node, "w");
   return true;
-}
-
-async function fill(file: Buffer, { source, mode, mtime_ms }: FileNode): Promise<void> {
-  await copyBytes(source, file, "w");
-  await chmod(file, mode);
-  await utimes(file, mtime_ms / 1000, mtime_ms / 1000);
 }
 
 async function remove(target: Buffer, pace = pacer()): Promise<void> {

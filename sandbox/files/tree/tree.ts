@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
+import { constants, lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { relative } from "node:path";
 import { HiddenPaths } from "./hidden.ts";
 import { Spellings } from "./letter-case.ts";
@@ -6,7 +6,16 @@ import { childOf, foldersAbove, fromText, isWithin, onDisk, parentOf, type TreeP
 
 /** A file's bytes are at `source`, and its `stamp` changes whenever it does. */
 export type TreeNode =
-  | { type: "file"; mode: number; size: number; mtime_ms: number; source: Buffer; stamp: string }
+  | {
+      type: "file";
+      mode: number;
+      size: number;
+      /** Only for a file with holes: the space that it takes. */
+      disk_bytes?: number | undefined;
+      mtime_ms: number;
+      source: Buffer;
+      stamp: string;
+    }
   | { type: "directory"; mode: number }
   | { type: "symlink"; target: string }
   | { type: "other" };
@@ -26,16 +35,28 @@ export interface Tree {
   names(folder: TreePath): string[];
 }
 
-/** What `lstat` has found at `source`. A link is read by the name `link`. */
-export function nodeOf(stats: Stats, source: Buffer, link = source): TreeNode {
-  const mode = stats.mode & 0o777;
-  if (stats.isFile()) {
+export type FileStats = Pick<Stats, "mode" | "ino" | "size" | "blocks" | "mtimeMs" | "ctimeMs">;
+
+/** Smaller gaps are not worth keeping, and some file systems count no blocks for a small file. */
+const LEAST_HOLE_BYTES = 2 ** 16;
+const STAT_BLOCK_BYTES = 512;
+
+export function diskBytesIfSparse({ size, blocks }: FileStats): number | undefined {
+  return size - blocks * STAT_BLOCK_BYTES >= LEAST_HOLE_BYTES ? blocks * STAT_BLOCK_BYTES : undefined;
+}
+
+/** What `lstat` has found at `source`. For a link, `target` is read unless it is given. */
+export function nodeOf(stats: FileStats, source: Buffer, target?: string): TreeNode {
+  const [kind, mode] = [stats.mode & constants.S_IFMT, stats.mode & 0o777];
+  if (kind === constants.S_IFREG) {
     const { size, mtimeMs: mtime_ms, ino, ctimeMs } = stats;
-    return { type: "file", mode, size, mtime_ms, source, stamp: `${ino} ${size} ${mtime_ms} ${ctimeMs}` };
+    // Joined, since a template would keep each of its parts in memory.
+    const stamp = [ino, size, mtime_ms, ctimeMs].join(" ");
+    return { type: "file", mode, size, disk_bytes: diskBytesIfSparse(stats), mtime_ms, source, stamp };
   }
-  if (stats.isDirectory()) return { type: "directory", mode };
-  return stats.isSymbolicLink()
-    ? { type: "symlink", target: readlinkSync(link, "latin1") }
+  if (kind === constants.S_IFDIR) return { type: "directory", mode };
+  return kind === constants.S_IFLNK
+    ? { type: "symlink", target: target ?? readlinkSync(source, "latin1") }
     : { type: "other" };
 }
 

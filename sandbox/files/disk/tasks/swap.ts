@@ -3,11 +3,12 @@
 // two. So the file is first moved aside, and is checked there.
 import { isUtf8 } from "node:buffer";
 import { linkSync, lstatSync, renameSync, unlinkSync } from "node:fs";
-import { unlink } from "node:fs/promises";
+import { bytesOf, type DiskPath, type Effort, FREEING_SHARE } from "./effort.ts";
 
 /** Added to the name of a user's file that cannot be put back, because a newer save has taken its name. */
 export const KEPT_SUFFIX = ".toolward-kept";
 const NO_LINKS = ["EPERM", "ENOTSUP", "ENOSYS", "EMLINK"];
+const TAKEN = ["EEXIST", "ENOTEMPTY", "ENOTDIR", "EISDIR"];
 
 /**
  * A string that changes when the file is written or replaced, but not when it is renamed.
@@ -18,24 +19,35 @@ export function identityOf(path: Buffer): string | undefined {
   return stats && `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.mode}`;
 }
 
-export interface SwapPaths {
+interface SwapPaths {
   target: Buffer;
   /** Where the target is moved to be checked. After a crash, a file here may be the user's newest version. */
   aside: Buffer;
 }
 
-/** Moves `incoming` to `target`. Resolves with false if that name is taken. */
-export async function addFile(incoming: Buffer, target: Buffer): Promise<boolean> {
-  return moveUnlessTaken(incoming, target);
+export interface Swap extends Record<keyof SwapPaths | "incoming", DiskPath> {
+  /** The identity that the target had when it was checked. */
+  expected: string | undefined;
 }
 
-/** Resolves with false, and leaves the file in place, if its identity is not the `expected` one. */
-export async function removeFile(paths: SwapPaths, expected: string | undefined): Promise<boolean> {
+function pathsOf({ target, aside }: Swap, effort: Effort): SwapPaths {
+  effort.expect(FREEING_SHARE * (lstatSync(bytesOf(target), { throwIfNoEntry: false })?.size ?? 0));
+  return { target: bytesOf(target), aside: bytesOf(aside) };
+}
+
+/** Moves `incoming`, which may be a folder, to `target`. False if that name is taken. */
+export function addFile({ incoming, target }: Swap): boolean {
+  return moveUnlessTaken(bytesOf(incoming), bytesOf(target));
+}
+
+/** Gives false, and leaves the file in place, if its identity is not the `expected` one. */
+export function removeFile(swap: Swap, effort: Effort): boolean {
+  const paths = pathsOf(swap, effort);
   const { target, aside } = paths;
-  if (identityOf(target) !== expected) return false;
+  if (identityOf(target) !== swap.expected) return false;
   renameSync(target, aside);
-  if (identityOf(aside) !== expected) return putBack(paths);
-  await unlink(aside);
+  if (identityOf(aside) !== swap.expected) return putBack(paths);
+  unlinkSync(aside);
   return true;
 }
 
@@ -43,25 +55,25 @@ export async function removeFile(paths: SwapPaths, expected: string | undefined)
  * Resolves with false if the target's identity is not the `expected` one.
  * Readers never find the file missing.
  */
-export async function replaceFile(
-  incoming: Buffer,
-  paths: SwapPaths,
-  expected: string | undefined,
-): Promise<boolean> {
+export async function replaceFile(swap: Swap, effort: Effort): Promise<boolean> {
+  const paths = pathsOf(swap, effort);
   const { target, aside } = paths;
+  const { expected } = swap;
+  const incoming = bytesOf(swap.incoming);
   const exchange = await loadExchange();
   if (identityOf(target) !== expected) return false;
   const ours = identityOf(incoming);
   renameSync(incoming, aside);
   if (!exchange(aside, target)) {
     // The file system has no atomic exchange, so a save between this check and the rename would be lost.
-    if (identityOf(target) !== expected) return unlink(aside).then(() => false);
-    renameSync(aside, target);
-    return true;
+    const isUnchanged = identityOf(target) === expected;
+    if (isUnchanged) renameSync(aside, target);
+    else unlinkSync(aside);
+    return isUnchanged;
   }
   const isReplaced = identityOf(aside) === expected;
   if (!isReplaced && !(exchange(aside, target) && identityOf(aside) === ours)) return putBack(paths);
-  await unlink(aside);
+  unlinkSync(aside);
   return isReplaced;
 }
 
@@ -86,8 +98,13 @@ function moveUnlessTaken(from: Buffer, to: Buffer): boolean {
     }
   }
   if (identityOf(to) !== undefined) return false;
-  renameSync(from, to);
-  return true;
+  try {
+    renameSync(from, to);
+    return true;
+  } catch (error) {
+    if (TAKEN.includes((error as NodeJS.ErrnoException).code ?? "")) return false;
+    throw error;
+  }
 }
 
 /** Swaps two paths atomically. False if the file system cannot, or if one of them is gone. */

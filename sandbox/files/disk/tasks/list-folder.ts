@@ -1,0 +1,116 @@
+// Lists a folder in which programs write. They may still be running, and may swap any folder for a link, so the
+// folder is pinned before anything that is found in it is passed on.
+import { createHash } from "node:crypto";
+import { constants, lstatSync, readdirSync, readlinkSync, statSync } from "node:fs";
+import type { FileStats } from "../../tree/tree.ts";
+import { isReplaced, pin } from "../pinned.ts";
+import { bytesOf, CALL_BYTES, type DiskPath, diskPathOf, type Effort } from "./effort.ts";
+
+/** The attribute with which an overlay marks a folder that hides the one beneath it. */
+export const OPAQUE = "user.overlay.opaque";
+/** A listing has this many numbers for each name: those of `FileStats`. */
+const FIELDS = 6;
+
+export interface ListingRequest {
+  folder: DiskPath;
+  /** By default, all that the folder holds. */
+  names?: string[] | undefined;
+  /** That of an earlier listing. */
+  fingerprint?: string | undefined;
+  findsOpaque: boolean;
+}
+
+/** It is packed so, because the daemon's thread would be slow to take in one object for each of many files. */
+export interface PackedListing {
+  /** It changes if anything in the listing does. */
+  fingerprint: string;
+  /** With a slash between them. */
+  names: string;
+  numbers: Float64Array;
+  /** Where each link leads. */
+  targets: Map<string, string>;
+  isOpaque: boolean;
+  /** The change time of the folder itself. */
+  changed_ms: number;
+  /** When the look began. */
+  listed_ms: number;
+}
+
+export function* entriesOf({
+  names,
+  numbers,
+}: Pick<PackedListing, "names" | "numbers">): Generator<[string, FileStats]> {
+  for (const [index, name] of (names === "" ? [] : names.split("/")).entries()) {
+    const at = (field: number): number => numbers[index * FIELDS + field] as number;
+    yield [name, { mode: at(0), ino: at(1), size: at(2), blocks: at(3), mtimeMs: at(4), ctimeMs: at(5) }];
+  }
+}
+
+/** Gives "same" if the fingerprint is, and undefined if the folder has gone. */
+export async function listFolder(
+  request: ListingRequest,
+  effort: Effort,
+): Promise<PackedListing | "same" | undefined> {
+  const attributes = request.findsOpaque && (await loadAttributes());
+  try {
+    // Nothing of this look is passed on, so it needs no pin.
+    if (request.fingerprint && look(request.folder, undefined, effort).fingerprint === request.fingerprint)
+      return "same";
+    using pinned = pin(bytesOf(request.folder));
+    const folder = diskPathOf(pinned.path);
+    const listed_ms = Date.now();
+    const found = look(folder, request.names, effort);
+    const targets = new Map<string, string>();
+    for (const [name, { mode }] of entriesOf(found)) {
+      const target =
+        (mode & constants.S_IFMT) === constants.S_IFLNK ? targetOf(`${folder}/${name}`) : undefined;
+      if (target !== undefined) targets.set(name, target);
+    }
+    const isOpaque = attributes && attributes.getAttributeSync(`${folder}/.`, OPAQUE)?.toString() === "y";
+    return { ...found, listed_ms, targets, isOpaque };
+  } catch (error) {
+    if (!isReplaced(error)) throw error;
+    return undefined;
+  }
+}
+
+function look(
+  folder: DiskPath,
+  only: string[] | undefined,
+  effort: Effort,
+): Pick<PackedListing, "names" | "numbers" | "fingerprint" | "changed_ms"> {
+  const own = statSync(bytesOf(folder));
+  if (!only) effort.expect(own.size);
+  const asked = only ?? readdirSync(bytesOf(folder), "latin1");
+  effort.expect(asked.length * CALL_BYTES);
+  effort.stopIfCancelled();
+  const names: string[] = [];
+  const numbers = new Float64Array(asked.length * FIELDS);
+  for (const name of asked) {
+    const stats = lstatSync(bytesOf(`${folder}/${name}`), { throwIfNoEntry: false });
+    if (!stats) continue;
+    const { mode, ino, size, blocks, mtimeMs, ctimeMs } = stats;
+    numbers.set([mode, ino, size, blocks, mtimeMs, ctimeMs], names.length * FIELDS);
+    names.push(name);
+  }
+  const hash = createHash("sha1")
+    .update(numbers)
+    .update(`${own.ino} ${own.ctimeMs} ${names.join("/")}`);
+  return { names: names.join("/"), numbers, fingerprint: hash.digest("base64"), changed_ms: own.ctimeMs };
+}
+
+/** A link that has just become a file cannot be read as one. */
+function targetOf(link: DiskPath): string | undefined {
+  try {
+    return readlinkSync(bytesOf(link), "latin1");
+  } catch (error) {
+    if (!isReplaced(error) && (error as NodeJS.ErrnoException).code !== "EINVAL") throw error;
+    return undefined;
+  }
+}
+
+let attributes: Promise<typeof import("@napi-rs/xattr")> | undefined;
+export function loadAttributes(): Promise<typeof import("@napi-rs/xattr")> {
+  attributes ??= import("@napi-rs/xattr");
+  return attributes;
+}
