@@ -6,6 +6,7 @@ import { crowdSuite } from "./crowd.ts";
 import { firstCallSuite } from "./first-call.ts";
 import { jailSuite } from "./jail.ts";
 import { longRunSuite } from "./long-run.ts";
+import { manyFilesSuite } from "./many-files.ts";
 import { mcpSuite } from "./mcp.ts";
 import { verdicts } from "./measure.ts";
 import { memorySuite } from "./memory.ts";
@@ -28,6 +29,7 @@ const SUITES: Record<string, () => Promise<void>> = {
   page: pageSuite,
   "page-stream": pageStreamSuite,
   stage: stageSuite,
+  "many-files": manyFilesSuite,
   mcp: mcpSuite,
   proxy: proxySuite,
   jail: jailSuite,
