@@ -8,7 +8,8 @@ import { BUBBLEWRAP, requireProgram } from "../src/launcher/programs.js";
 import { type Agent, type Daemon, scratchFolder, startDaemon } from "./daemon.ts";
 import { counted, figure, judged, median, ratio, sampled, setUp, timed } from "./measure.ts";
 
-const run = (program: string, ...args: string[]) => promisify(execFile)(program, args, { maxBuffer: 2 ** 28 });
+const run = (program: string, ...args: string[]) =>
+  promisify(execFile)(program, args, { maxBuffer: 2 ** 28 });
 const ROUNDS = 3;
 const STATUS_EVERY_MS = 10;
 
@@ -60,7 +61,11 @@ class Bystander {
   }
 }
 
-async function oneRound(daemon: Daemon, bystander: Bystander, files: number): Promise<Record<Measure, number>> {
+async function oneRound(
+  daemon: Daemon,
+  bystander: Bystander,
+  files: number,
+): Promise<Record<Measure, number>> {
   using scratch = scratchFolder();
   const workspace = join(scratch.path, "workspace");
   mkdirSync(workspace);
@@ -74,9 +79,13 @@ async function oneRound(daemon: Daemon, bystander: Bystander, files: number): Pr
 
   const bareWrite = await alone(() => inBareJail(scratch.path, workspace, installing(files)));
   const writer = await started();
-  const write = await bystander.time("write", () => exec(writer, installing(files)).then(() => exec(writer, "true")));
+  const write = await bystander.time("write", () =>
+    exec(writer, installing(files)).then(() => exec(writer, "true")),
+  );
   const held = await sampled(5, () => bystander.time("exec", () => exec(writer, "true")));
-  const diff = await bystander.time("diff", () => daemon.operator.call("plan.diff", { id: writer.plan, fold: true }));
+  const diff = await bystander.time("diff", () =>
+    daemon.operator.call("plan.diff", { id: writer.plan, fold: true }),
+  );
   const apply = await bystander.time("apply", () => daemon.operator.call("plan.apply", { id: writer.plan }));
   await bystander.time("the stage's removal", async () => {
     while ((await run("ls", join(daemon.home, "stages"))).stdout.includes(writer.plan)) await sleep(100);
@@ -110,7 +119,8 @@ async function measure(files: number, rounds: number) {
   figure("cp -a", times("copy"), "ms");
   figure("rm -rf of them in the next plan", times("remove"), "ms");
   figure("the same in a bare jail", times("bareRemove"), "ms");
-  for (const [what, worst_ms] of bystander.worst_ms) figure(`the worst status during: ${what}`, worst_ms, "ms");
+  for (const [what, worst_ms] of bystander.worst_ms)
+    figure(`the worst status during: ${what}`, worst_ms, "ms");
   console.log();
   return { times, worst_ms: Math.max(...bystander.worst_ms.values()), peak_mb: Number(peak_kb) / 1024 };
 }
@@ -118,7 +128,12 @@ async function measure(files: number, rounds: number) {
 export async function manyFilesSuite(): Promise<void> {
   setUp(`The files average 20 KB. Each time is the median of ${ROUNDS} rounds.`);
   const { times, worst_ms, peak_mb } = await measure(25_000, ROUNDS);
-  ratio("writing 25,000 files, and the next command / bare jail", times("write") / times("bareWrite"), "≤", 1.5);
+  ratio(
+    "writing 25,000 files, and the next command / bare jail",
+    times("write") / times("bareWrite"),
+    "≤",
+    1.5,
+  );
   ratio("rm -rf of them / bare jail", times("remove") / times("bareRemove"), "≤", 2);
   ratio("applying them / cp -a", times("apply") / times("copy"), "≤", 2);
   ratio("`true` in a plan that holds them / find", times("exec") / times("find"), "≤", 3);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { FILE_CLOCK_TICK_MS } from "../../sandbox/files/changes/baseline.ts";
+import { FILE_CLOCK_TICK_MS } from "../../sandbox/files/changes/moment.ts";
 import { resetBreaker } from "../gate/breaker.ts";
 import { createPlan } from "../plans/create.ts";
 import { endPlan } from "../plans/end.ts";

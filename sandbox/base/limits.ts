@@ -55,7 +55,7 @@ export const SANDBOX_LIMITS = {
   copy_paths: 1_000_000, // Paths in a workspace that has to be copied for a command; more fails the command
   disk_reserve_bytes: 256 * MIB, // Disk space kept free for the audit log; with less free, staging fails
   diff_file_bytes: 1 * MIB, // A file whose lines a diff shows; a larger one is shown as binary
-  diff_file_ms: 100, // The time to compare one file for a diff; a slower one is shown as replaced whole
+  diff_file_ms: 20, // The time that the daemon spends comparing one file; git compares a slower one, and without git it is shown as replaced whole
   patch_bytes: 2 * MIB, // A plan's patch; files that do not fit are left out, and the result says so
   commands_per_plan: 4, // Commands that one plan runs at once; more wait
   commands: 64, // Commands at once; more wait. A session gets up to half of what the others leave, and can always run one

@@ -66,13 +66,13 @@ async function* acceptedLines(): AsyncGenerator<string> {
 /** Revokes the session unless it has staged changes or open jobs, so that unused sessions do not pile up. */
 function revokeIfIdle(session: string, plan: string): Promise<void> {
   return asOperator(async (operator) => {
-    const { file_count } = await operator.call("plan.diff", { id: plan });
+    const { file_count, branches } = await operator.call("plan.diff", { id: plan, fold: true });
     const { ended_at } = await operator.call("plan.get", { id: plan });
     const states = ["queued", "running", "awaiting_approval"] as const;
     const open = await Promise.all(
       states.map((state) => operator.call("job.list", { plan, state, limit: 1 })),
     );
-    if (ended_at === null && (file_count > 0 || open.some(({ jobs }) => jobs.length > 0))) {
+    if (ended_at === null && (file_count > 0 || branches || open.some(({ jobs }) => jobs.length > 0))) {
       remark(`toolward: the plan ${plan} stays open. See: toolward plan diff ${plan}`);
       return;
     }

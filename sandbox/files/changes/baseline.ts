@@ -11,8 +11,6 @@ import { childOf, foldersAbove, nameOf, onDisk, parentOf, type TreePath } from "
 import type { Tree } from "../tree/tree.ts";
 import { type ChangeStatus, FILE_CLOCK_TICK_MS, Moment } from "./moment.ts";
 
-export { FILE_CLOCK_TICK_MS };
-
 /** Folders that the survey skips, because they are large and people do not edit them by hand. */
 const UNSURVEYED = new Set([".git", "node_modules"]);
 /** The survey skips a folder whose own size is larger, since listing it would block the daemon. */

@@ -24,7 +24,7 @@ export class UntouchedPaths {
   constructor(look: (path: TreePath) => TreeNode | undefined, moments: Moments) {
     this.look = look;
     this.#moments = moments;
-    this.#earliest = moments.all.reduce((a, b) => (a.taken_ms <= b.taken_ms ? a : b));
+    this.#earliest = moments.all.reduce((a, b) => (a.age_ms >= b.age_ms ? a : b));
   }
 
   /** Whether the path lies in a folder that the workspace does not have, and did not have. */

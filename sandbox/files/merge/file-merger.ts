@@ -2,7 +2,8 @@
 
 import { type Entry, isLeaf, type StagedChange, type StoredFile } from "../changes/changes.ts";
 import { contentsOf, stampHashOf } from "../changes/contents.ts";
-import { NEW_FILE_MODE, type StageParts } from "../changes/draft.ts";
+import { NEW_FILE_MODE } from "../changes/desired.ts";
+import type { StageParts } from "../changes/draft-files.ts";
 import { hashFile } from "../disk/disk.ts";
 import { isLocked } from "../disk/owner-access.ts";
 import type { TreePath } from "../tree/paths.ts";
@@ -46,11 +47,11 @@ export class FileMerger {
   /** The user's version as an entry. A file is copied only if it holds something that the stage does not know. */
   async take(node: Exclude<TreeNode, { type: "other" }> | undefined, staged: StagedChange): Promise<Entry> {
     if (node?.type !== "file") return node ?? null;
-    const { mode, mtime_ms, source, size } = node;
+    const { mode, mtime_ms, size } = node;
     const known = await this.#knownAs(node, staged);
     if (known) return known.mode === mode ? known : { ...known, mode, mtime_ms };
     this.#count(size);
-    const blob = await this.#stage.tree.blobs.putFile(source, size, this.#stage.ownerAccess);
+    const blob = await this.#stage.tree.blobs.putFile(node, this.#stage.ownerAccess);
     return { type: "file", mode, mtime_ms, ...blob };
   }
 

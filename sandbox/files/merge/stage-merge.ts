@@ -11,7 +11,7 @@ import {
   isUnderGit,
   type StagedChange,
 } from "../changes/changes.ts";
-import type { StageParts } from "../changes/draft.ts";
+import type { StageParts } from "../changes/draft-files.ts";
 import { sortedByPath } from "../changes/file-changes.ts";
 import { eachFile } from "../disk/disk.ts";
 import { nodesOf } from "../tree/folder-cache.ts";

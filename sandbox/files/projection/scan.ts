@@ -3,7 +3,7 @@
 import { chmodSync, constants, lstatSync } from "node:fs";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { pacer } from "../../base/pacer.ts";
-import { FILE_CLOCK_TICK_MS } from "../changes/baseline.ts";
+import { FILE_CLOCK_TICK_MS } from "../changes/moment.ts";
 import { eachInBatches } from "../disk/disk.ts";
 import { isLocked } from "../disk/owner-access.ts";
 import { isReplaced, pin } from "../disk/pinned.ts";

@@ -59,9 +59,10 @@ async function run(client: Client, tool: string, flags: RunFlags): Promise<void>
           `Some hosts were refused. To allow them, run it again with: --allow-host ${blocked.join(" --allow-host ")}`,
         ),
       );
-    const { files } = await client.call("plan.diff", { id: plan.id });
-    isLeftOpen = !job.ended_at || files.length > 0;
-    if (files.length > 0) remark(`Its changes are staged. Next: toolward plan diff|apply|discard ${plan.id}`);
+    const { file_count, branches } = await client.call("plan.diff", { id: plan.id, fold: true });
+    const hasChanges = file_count > 0 || branches !== undefined;
+    isLeftOpen = !job.ended_at || hasChanges;
+    if (hasChanges) remark(`Its changes are staged. Next: toolward plan diff|apply|discard ${plan.id}`);
     if (!isLeftOpen) await client.call("plan.close", { id: plan.id });
   } finally {
     if (!isLeftOpen) await revoke();
