@@ -28,13 +28,15 @@ interface ViewQuery extends DiffQuery {
   conflicts?: TreePath[];
 }
 
+/** A file's time, and how the stage keeps it. */
+const NOT_IN_DIGEST = new Set(["mtime_ms", "uncopied", "disk_bytes"]);
+
 const FULL = { rows: LIMITS.page_rows, patch_bytes: LIMITS.patch_bytes };
 const BRIEF = { rows: DIFF_LIMITS.brief_diff_files, patch_bytes: DIFF_LIMITS.brief_patch_bytes };
 
-/** Covers every byte and mode, also where a diff is folded or cut, and each branch's name and tip. Times are no part of it. */
+/** Covers every byte and mode, also where a diff is folded or cut, and each branch's name and tip. */
 export async function digestOf({ fileChanges, branches }: PlanChanges): Promise<string> {
-  const kept = (key: string, value: unknown) =>
-    key === "mtime_ms" || key === "uncopied" ? undefined : value;
+  const kept = (key: string, value: unknown) => (NOT_IN_DIGEST.has(key) ? undefined : value);
   const hash = createHash("sha256").update("[");
   await eachPaced(fileChanges.entries(), ([index, change]) =>
     hash.update((index > 0 ? "," : "") + JSON.stringify(change, kept)),

@@ -10,5 +10,6 @@ export const DIFF_LIMITS = {
   patch_file_bytes: 8 * MIB, // A file in a patch for `git apply`; with a larger one, the patch is refused
   rename_similar_files: 100, // Deleted files, and also new ones, that are compared to find renames with edits; with more, only exact renames are found
   rename_similar_bytes: 256 * KIB, // A file that is compared so; a larger one is found only as an exact rename
+  rename_compared_bytes: 2 * MIB, // The deleted files that are compared so, and also the new ones; with more, only exact renames are found
   rename_read_bytes: 64 * MIB, // Deleted files that one diff reads to find exact renames; further ones are shown as deleted
 } as const;

@@ -1,7 +1,6 @@
 // Pairs each new file with a deleted one that has the same bytes or, failing that, most of the same lines.
 import { hash as hashBytes } from "node:crypto";
 import { collectPaced, eachPaced } from "../../../sandbox/base/paced.ts";
-import { pacer } from "../../../sandbox/base/pacer.ts";
 import type { StoredFile } from "../../../sandbox/files/changes/changes.ts";
 import { contentsOf } from "../../../sandbox/files/changes/contents.ts";
 import { nameOf } from "../../../sandbox/files/tree/paths.ts";
@@ -77,21 +76,27 @@ async function pairSimilar(deleted: Candidate[], added: Candidate[], changes: Pl
   const isComparable = ({ file, match }: Candidate) =>
     !match && file.size <= DIFF_LIMITS.rename_similar_bytes;
   const [sources, targets] = [await filtered(deleted, isComparable), await filtered(added, isComparable)];
-  const counts = [sources.length, targets.length];
-  if (counts.some((count) => count === 0 || count > DIFF_LIMITS.rename_similar_files)) return;
+  const fits = (side: Candidate[]): boolean =>
+    side.length > 0 &&
+    side.length <= DIFF_LIMITS.rename_similar_files &&
+    side.reduce((bytes, { file }) => bytes + file.size, 0) <= DIFF_LIMITS.rename_compared_bytes;
+  if (!fits(sources) || !fits(targets)) return;
 
-  const pace = pacer();
-  const sourceLines = new Map<Candidate, Map<string, number>>();
-  for (const source of sources) sourceLines.set(source, await linesOf(source, changes));
+  const holders = new Map<string, { source: Candidate; bytes: number }[]>();
+  for (const source of sources)
+    await eachPaced(await linesOf(source, changes), ([line, bytes]) => {
+      if (!holders.get(line)?.push({ source, bytes })) holders.set(line, [{ source, bytes }]);
+    });
   const found: { source: Candidate; target: Candidate; similarity: number }[] = [];
   for (const target of targets) {
-    const lines = await linesOf(target, changes);
-    for (const [source, oldLines] of sourceLines) {
-      let shared = 0;
-      for (const [line, bytes] of lines) shared += Math.min(bytes, oldLines.get(line) ?? 0);
-      const similarity = shared / Math.max(source.file.size, target.file.size);
+    const shared = new Map<Candidate, number>();
+    await eachPaced(await linesOf(target, changes), ([line, own]) => {
+      for (const { source, bytes } of holders.get(line) ?? [])
+        shared.set(source, (shared.get(source) ?? 0) + Math.min(own, bytes));
+    });
+    for (const [source, bytes] of shared) {
+      const similarity = bytes / Math.max(source.file.size, target.file.size);
       if (similarity >= LEAST_SIMILARITY) found.push({ source, target, similarity });
-      await pace();
     }
   }
   for (const { source, target } of found.sort((a, b) => b.similarity - a.similarity))
@@ -103,7 +108,6 @@ async function linesOf({ row, file }: Candidate, changes: PlanChanges): Promise<
   const bytes = await contentsOf(row.path, file, changes);
   const lines = new Map<string, number>();
   if (!bytes || bytes.includes(0)) return lines;
-  for (const line of bytes.toString("latin1").split(/(?<=\n)/))
-    lines.set(line, (lines.get(line) ?? 0) + line.length);
+  await eachPaced(bytes.toString("latin1").matchAll(/[^\n]*\n|[^\n]+/g), ([line]) => lines.set(line, (lines.get(line) ?? 0) + line.length));
   return lines;
 }

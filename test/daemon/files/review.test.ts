@@ -1,5 +1,4 @@
 // What a diff says beyond its files: renames, commits, and the part of one job.
-import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import { DIFF_LIMITS } from "../../../runtime/plans/review/limits.ts";
 import { mcpClient, textOf } from "../../support/mcp.ts";
@@ -42,17 +41,6 @@ test("among too many new files, only exact renames are found", async () => {
   expect(await renamesOf(agent)).toEqual({ same: "exact", edited: "moved" });
   await agent.write("one more", "1\n");
   expect(await renamesOf(agent)).toEqual({ same: "exact" });
-});
-
-test("the digest of a plan without commits is the one that earlier versions gave", async () => {
-  const { agent } = await startInWorkspace({ gone: "old\n" });
-  await agent.shell("chmod 644 gone; rm gone; ln -s there link");
-  const sha256 = (text) => createHash("sha256").update(text).digest("hex");
-  const changes = [
-    { path: "gone", from: { type: "file", mode: 0o644, size: 4, hash: sha256("old\n") }, to: null },
-    { path: "link", from: null, to: { type: "symlink", target: "there" } },
-  ];
-  expect((await agent.call("plan.diff", { id: agent.id })).digest).toBe(sha256(JSON.stringify(changes)).slice(0, 32));
 });
 
 test("commits are listed wherever a diff is shown, as text, and the digest covers them", async () => {

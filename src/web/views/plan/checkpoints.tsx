@@ -12,7 +12,7 @@ const STEP = 50;
 
 export function Checkpoints({ plan: { id, ended_at } }: { plan: PlanView }) {
   const [limit, setLimit] = useState(STEP);
-  const query = useQuery(() => client.call("plan.checkpoints", { id }), [], {
+  const query = useQuery(() => client.call("plan.checkpoints", { id, all: true }), [], {
     on: ({ plan }) => plan === id,
   });
   return (
@@ -27,12 +27,12 @@ export function Checkpoints({ plan: { id, ended_at } }: { plan: PlanView }) {
               rows={checkpoints.slice(-limit)}
               keyOf={(checkpoint) => checkpoint.id}
               empty={
-                ended_at ? "A plan's checkpoints end with it." : "One is taken before each job that writes."
+                ended_at ? "A plan's checkpoints end with it." : "One is taken before each job that writes, each merge and each rollback."
               }
               cells={{
                 Taken: ({ created_at }) => clock(created_at),
                 Before: ({ tool }) => <Code text={tool} />,
-                Input: ({ job }) => <InputOf job={job} />,
+                Input: ({ job }) => job !== "" && <InputOf job={job} />,
                 Actions: ({ id: checkpoint, tool, created_at }) => (
                   <Confirm
                     verb="Roll back"
