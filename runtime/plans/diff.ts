@@ -110,7 +110,7 @@ export async function patchOf(
 }
 
 const subjectOf = (plan: PlanChanges, { ofJob }: DiffQuery): PlanChanges =>
-  ofJob ? { ...plan, fileChanges: ofJob, branches: [] } : plan;
+  ofJob ? { ...plan, fileChanges: ofJob, branches: [], commit_warnings: [] } : plan;
 
 const treePathsOf = (paths: string[] = []): TreePath[] =>
   paths.map((path) => fromText(path).replace(/^\.(\/|$)|\/+$/g, ""));
@@ -161,6 +161,7 @@ async function viewOf(
     file_count,
     folded: folds && foremost(folds, size.rows),
     branches: changes.branches.length > 0 ? changes.branches : undefined,
+    warnings: changes.commit_warnings.length > 0 ? changes.commit_warnings : undefined,
     patch,
     truncated: isCut || Math.max(rows.length, folds?.length ?? 0) > size.rows,
     digest: await digestOf(changes),

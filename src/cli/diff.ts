@@ -15,15 +15,15 @@ function fileLine({ path, change, renamed_from, changed_by_user, conflict, unres
 
 /** The files, folds and commits, and then the patch. `command` shows this diff, and takes a path. */
 export function renderDiff(diff: ApprovalDiff, command: string): string {
-  const { files, file_count, folded = [], branches = [], patch, truncated, scope } = diff;
+  const { files, file_count, folded = [], branches = [], warnings = [], patch, truncated, scope } = diff;
   const list = [
     ...withoutOldPaths(files).map(fileLine),
     ...folded.map((fold) => `folded    ${visibleLine(fold.path)}/  (${foldText(fold)})`),
     ...branches.flatMap(branchLines),
+    ...warnings.map((warning) => `warning   ${visibleLine(warning)}`),
   ];
   const notes = [
-    folded.length > 0 &&
-      `Ignored folders are folded, and count among the changes. To open one: ${command} FOLDER`,
+    folded.length > 0 && `To look into a folded folder: ${command} FOLDER`,
     truncated &&
       `This is not all of it: ${file_count} paths change, and the rest is too large to show. To see a part: ${command} PATH`,
   ];

@@ -22,7 +22,7 @@ const MARKS = [
   ],
 ] as const;
 
-function textOf({ files, folded = [], branches = [], patch, truncated }: DiffView): string {
+function textOf({ files, folded = [], branches = [], warnings = [], patch, truncated }: DiffView): string {
   return [
     ...MARKS.filter(([mark]) => files.some((file) => file[mark])).map(([mark, help]) => `[${mark}]: ${help}`),
     ...withoutOldPaths(files).map((file) =>
@@ -37,6 +37,7 @@ function textOf({ files, folded = [], branches = [], patch, truncated }: DiffVie
       ? ["[Ignored folders are folded, and are applied too. Give one as the path to open it.]"]
       : []),
     ...branches.flatMap(branchLines),
+    ...warnings,
     "",
     patch,
     truncated ? "[The rest is too large to show. Call toolward_diff with a path to see a part.]" : "",
@@ -57,10 +58,10 @@ export const DIFF_TOOL = own(
   async (agent, { path, job, offset, digest: expected }) => {
     const { id } = await agent.plan();
     const diff = await agent.api.call("plan.diff", { id, path, job, fold: true });
-    const { file_count, branches, digest } = diff;
+    const { file_count, branches, warnings, digest } = diff;
     if (expected !== undefined && expected !== digest)
       return errorResult("The staged files have changed since the first page. Call toolward_diff afresh.");
-    if (file_count === 0 && (path || !branches))
+    if (file_count === 0 && (path || !(branches ?? warnings)))
       return textResult(
         `${job ? "That job changed nothing" : "Nothing is staged"}${path ? ` in ${path}` : ""}.`,
       );

@@ -42,7 +42,8 @@ export function branchLines({ name, commits, commit_count }: ListedBranch): stri
 
 export function scopeText({ paths, skip_ignored, branch }: ApplyScope): string {
   const sentences = [
-    branch !== undefined && `This goes on the new branch ${branch}. Your working files stay as they are.`,
+    branch !== undefined &&
+      `This goes on the new branch ${branch}. Your working files stay as they are, and ignored files that the plan did not commit are dropped.`,
     paths && "This is only the part of the plan that was asked for.",
     skip_ignored && "Ignored files are left out.",
   ];

@@ -108,6 +108,8 @@ async function linesOf({ row, file }: Candidate, changes: PlanChanges): Promise<
   const bytes = await contentsOf(row.path, file, changes);
   const lines = new Map<string, number>();
   if (!bytes || bytes.includes(0)) return lines;
-  await eachPaced(bytes.toString("latin1").matchAll(/[^\n]*\n|[^\n]+/g), ([line]) => lines.set(line, (lines.get(line) ?? 0) + line.length));
+  await eachPaced(bytes.toString("latin1").matchAll(/[^\n]*\n|[^\n]+/g), ([line]) =>
+    lines.set(line, (lines.get(line) ?? 0) + line.length),
+  );
   return lines;
 }

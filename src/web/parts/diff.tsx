@@ -15,14 +15,14 @@ const LINES_AT_ONCE = 500;
 const SIGNS = { added: "+", removed: "−", same: "", note: "" };
 
 export function Diff({ plan, diff }: { plan: string; diff: ApprovalDiff }) {
-  const { scope, branches = [] } = diff;
+  const { scope, branches = [], warnings = [] } = diff;
   return (
     <div class="diff">
-      {scope && (
-        <p class="banner warn">
-          <Line text={scopeText(scope)} />
+      {[...(scope ? [scopeText(scope)] : []), ...warnings].map((text) => (
+        <p key={text} class="banner warn">
+          <Line text={text} />
         </p>
-      )}
+      ))}
       {branches.map((branch) => (
         <Branch key={branch.name} {...branch} />
       ))}

@@ -64,7 +64,8 @@ test("what is folded is what git ignores, also in a subfolder of a repository an
   });
   const workspace = join(top, "app");
   sh(top, `${GIT} init -q . && echo excluded >> .git/info/exclude && ${GIT} init -q app/vendor`);
-  const folders = `build above top-only tmp1 tmp-kept naïve own sub/own x/deep/cache #odd contents/a contents/kept
+  const folders =
+    `build above top-only tmp1 tmp-kept naïve own sub/own x/deep/cache #odd contents/a contents/kept
     sub/build sub/build/x/tmp2 sub/local local excluded Build vendor/inner vendor/build`.split(/\s+/);
   const agent = await agentIn(await startDaemon(), workspace);
   for (const folder of folders) await agent.write(`${folder}/file`, "new\n");
@@ -93,7 +94,14 @@ test("a plan cannot fold its work by changing ignore files or the index, before 
   await agent.shell(`mkdir one two three; touch {one,two,three}/x dist/new; sed -i s/old/new/ dist/*
     echo one >> .gitignore; echo two >> .git/info/exclude; echo '*' > three/.gitignore
     git -c core.fsmonitor= rm -qrf --cached dist`);
-  const shown = [".gitignore", ...Object.keys(tracked).sort(), "one/x", "three/.gitignore", "three/x", "two/x"];
+  const shown = [
+    ".gitignore",
+    ...Object.keys(tracked).sort(),
+    "one/x",
+    "three/.gitignore",
+    "three/x",
+    "two/x",
+  ];
   const expectShown = async () => {
     const diff = await folded(agent);
     expect([pathsOf(diff.files), diff.folded]).toEqual([shown, [{ path: "dist", files: 1, bytes: 0 }]]);
@@ -116,7 +124,12 @@ test("the user's ignored files are shown when changed, and a fold counts them wh
   await agent.shell("echo KEY=2 > .env; sed -i s/old/new/ out/* old/edited; touch out/{a,b}; rm -r old/gone");
   sh(workspace, "echo mine > out/a");
   const diff = await folded(agent);
-  expect(pathsOf(diff.files)).toEqual([".env", "old/edited", ...Object.keys(many(most, "out")).sort(), "out/a"]);
+  expect(pathsOf(diff.files)).toEqual([
+    ".env",
+    "old/edited",
+    ...Object.keys(many(most, "out")).sort(),
+    "out/a",
+  ]);
   expect(diff.files.at(-1).conflict).toBe(true);
   expect(diff.patch).toContain("-KEY=1\n+KEY=2\n");
   expect(diff.folded).toEqual([

@@ -23,7 +23,9 @@ const CHANGE = String.raw`
 
 /** Applies the plan's patch to a copy of the workspace, and gives the copy. */
 async function patchedCopy(daemon, { id }, workspace, ...flags) {
-  const { code, stdout, stderr } = await daemon.cli(["plan", "diff", id, "--patch", ...flags], { encoding: "buffer" });
+  const { code, stdout, stderr } = await daemon.cli(["plan", "diff", id, "--patch", ...flags], {
+    encoding: "buffer",
+  });
   expect([code, `${stderr}`]).toEqual([0, ""]);
   const [copy, saved] = [scratch(), scratch({ patch: stdout })];
   sh(copy, `cp -a ${workspace}/. . && git apply --whitespace=nowarn ${saved}/patch`);
@@ -56,10 +58,15 @@ test("a binary patch fits a repository that names its objects by SHA-256", async
 test("what a patch cannot hold is named: a file in an error with no patch, and an empty folder in a remark", async () => {
   const { daemon, agent, workspace } = await startInWorkspace({ gone: Buffer.alloc(100, "text\n") });
   const patch = (...paths) => daemon.cli(["plan", "diff", agent.id, ...paths, "--patch"]);
-  const refusal = (text) => ({ code: expect.toSatisfy((code) => code > 0), stdout: "", stderr: expect.stringContaining(text) });
+  const refusal = (text) => ({
+    code: expect.toSatisfy((code) => code > 0),
+    stdout: "",
+    stderr: expect.stringContaining(text),
+  });
   await agent.shell(`echo a > a; mkdir empty; touch 'git~1'; rm gone
     truncate -s ${DIFF_LIMITS.patch_file_bytes} at; truncate -s ${DIFF_LIMITS.patch_file_bytes + 1} past`);
-  const outcome = async (...paths) => patch(...paths).then(({ code, stdout, stderr }) => ({ code, stdout, stderr }));
+  const outcome = async (...paths) =>
+    patch(...paths).then(({ code, stdout, stderr }) => ({ code, stdout, stderr }));
   expect(await outcome()).toEqual(refusal("bytes: past."));
   expect(await outcome("a", "git~1")).toEqual(refusal("git refuses: git~1."));
   expect(await outcome("at", "empty")).toEqual({

@@ -22,7 +22,12 @@ test("a moved file is a rename, also with edits, and is still listed under both 
   });
   await agent.shell(`mkdir x y; mv src/a y; mv src/b x; mv image picture; mv empty void
     sed 's/kept 7/new/' edited > moved; head -5 rewritten > rest; rm edited rewritten`);
-  expect(await renamesOf(agent)).toEqual({ "src/a": "y/a", "src/b": "x/b", image: "picture", edited: "moved" });
+  expect(await renamesOf(agent)).toEqual({
+    "src/a": "y/a",
+    "src/b": "x/b",
+    image: "picture",
+    edited: "moved",
+  });
   const { files, patch } = await agent.call("plan.diff", { id: agent.id, fold: true });
   const plain = await agent.call("plan.diff", { id: agent.id });
   expect(files.map(({ renamed_from: _, ...file }) => file)).toEqual(plain.files);
@@ -69,6 +74,46 @@ test("commits are listed wherever a diff is shown, as text, and the digest cover
   }
 });
 
+test("a diff warns of commits that cannot be applied", async () => {
+  const { daemon, agent, workspace } = await startInWorkspace({ a: "old\n" });
+  sh(workspace, `${GIT} init -q . && git add . && ${GIT} commit -qm first`);
+  await agent.shell(`git checkout -qb topic; echo new > a; git commit -qam lost
+    rm -f .git/objects/$(git rev-parse HEAD:a | sed 's|..|&/|')`);
+  const mcp = await mcpClient(daemon, "2.x", { token: agent.session.token });
+  expect((await daemon.cli(["plan", "diff", agent.id])).stdout).toMatch(/^warning .*cannot be applied/m);
+  expect(textOf(await mcp.call("toolward_diff"))).toContain("cannot be applied");
+});
+
+test("the approval of a part, or of a branch, shows just that and says so", async () => {
+  const { daemon, agent, workspace } = await startInWorkspace({ ".gitignore": "out\n" });
+  sh(workspace, `${GIT} init -q . && git add . && ${GIT} commit -qm first`);
+  await agent.shell("mkdir -p out/{one,two}; touch a b out/{one,two}/x");
+  const shownFor = async (scope) => {
+    await agent.call("plan.apply", { id: agent.id, ...scope });
+    return (await daemon.cli(["approvals"])).stdout;
+  };
+  expect(await shownFor({ paths: ["a", "out/one"] })).toMatch(
+    /only the part.*\s+added +a\n +folded +out\/one\/ +\(1 file, 0 bytes\)\s+diff/,
+  );
+  expect(await shownFor({ branch: "mine" })).toMatch(
+    /new branch mine\. Your working files.*branch +mine +\(1 commit/s,
+  );
+});
+
+test("a file with the markers of a merge is marked, and is not folded", async () => {
+  const { daemon, agent, workspace } = await startInWorkspace({ ".gitignore": "out\n" });
+  sh(
+    workspace,
+    `mkdir out; for n in {0..${DIFF_LIMITS.diff_unfolded_files + 1}}; do echo old > out/$n; done`,
+  );
+  await agent.shell("sed -i s/old/agent/ out/*");
+  sh(workspace, "echo mine > out/0");
+  await agent.call("plan.merge", { id: agent.id });
+  const { stdout, stderr } = await daemon.cli(["plan", "diff", agent.id]);
+  expect(stdout).toMatch(/^modified +out\/0 +\(unresolved.*\nfolded +out\/ .*21 existing files modified/);
+  expect(stderr).toContain("refused until the conflict markers are taken out");
+});
+
 test("a job's diff shows what that job changed, and only to those who may see the job", async () => {
   const { daemon, agent, workspace } = await startInWorkspace({ a: "one\n" });
   const exec = async (command) => (await agent.submit("shell.exec", { command })).id;
@@ -80,7 +125,9 @@ test("a job's diff shows what that job changed, and only to those who may see th
   const { stdout, stderr } = await daemon.cli(["plan", "diff", agent.id, "--job", job]);
   expect(stdout).toMatch(/^modified +.gitignore\nmodified +a\nadded +out\/x\n\n.*-two\n\+three\n/s);
   expect(stderr).toBe("");
-  expect((await daemon.cli(["plan", "diff", agent.id, "a", "--job", job, "--patch"])).stdout).toMatch(/-two\n\+three\n$/);
+  expect((await daemon.cli(["plan", "diff", agent.id, "a", "--job", job, "--patch"])).stdout).toMatch(
+    /-two\n\+three\n$/,
+  );
   const mcp = await mcpClient(daemon, "2.x", { token: agent.session.token });
   expect(textOf(await mcp.call("toolward_diff", { job }))).toContain("-two\n+three\n");
   expect(textOf(await mcp.call("toolward_diff", { job: idle }))).toBe("That job changed nothing.");

@@ -27,7 +27,9 @@ export function Checkpoints({ plan: { id, ended_at } }: { plan: PlanView }) {
               rows={checkpoints.slice(-limit)}
               keyOf={(checkpoint) => checkpoint.id}
               empty={
-                ended_at ? "A plan's checkpoints end with it." : "One is taken before each job that writes, each merge and each rollback."
+                ended_at
+                  ? "A plan's checkpoints end with it."
+                  : "One is taken before each job that writes, each merge and each rollback."
               }
               cells={{
                 Taken: ({ created_at }) => clock(created_at),
