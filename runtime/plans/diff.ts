@@ -31,8 +31,14 @@ interface ViewQuery extends DiffQuery {
 /** A file's time, and how the stage keeps it. */
 const NOT_IN_DIGEST = new Set(["mtime_ms", "uncopied", "disk_bytes"]);
 
-const FULL = { rows: LIMITS.page_rows, patch_bytes: LIMITS.patch_bytes };
-const BRIEF = { rows: DIFF_LIMITS.brief_diff_files, patch_bytes: DIFF_LIMITS.brief_patch_bytes };
+interface Size {
+  rows: number;
+  patch_bytes: number;
+}
+
+const FULL: Size = { rows: LIMITS.page_rows, patch_bytes: LIMITS.patch_bytes };
+const OPENED: Size = { rows: DIFF_LIMITS.brief_diff_files, patch_bytes: DIFF_LIMITS.opened_patch_bytes };
+const BRIEF: Size = { rows: DIFF_LIMITS.brief_diff_files, patch_bytes: DIFF_LIMITS.brief_patch_bytes };
 
 /** Covers every byte and mode, also where a diff is folded or cut, and each branch's name and tip. */
 export async function digestOf({ fileChanges, branches }: PlanChanges): Promise<string> {
@@ -49,7 +55,7 @@ export async function digestOf({ fileChanges, branches }: PlanChanges): Promise<
 /** The digest always names the whole, whatever `paths` are. */
 export async function diffOf(plan: PlanChanges, query: ViewQuery = {}): Promise<DiffView> {
   const outline = await outlineOf(plan, query, true);
-  return viewOf(outline, outline.hasOpened ? BRIEF : FULL);
+  return viewOf(outline, outline.hasOpened ? OPENED : FULL);
 }
 
 /** What an approval stores. `changes` are just those that the apply would make. */
@@ -150,10 +156,7 @@ function foremost(folds: Fold[], most: number): Fold[] {
   return [...folds.filter((it) => !isPlain(it)), ...folds.filter(isPlain)].slice(0, most);
 }
 
-async function viewOf(
-  { changes, rows, file_count, folds }: Outline,
-  size: typeof FULL | typeof BRIEF,
-): Promise<DiffView> {
+async function viewOf({ changes, rows, file_count, folds }: Outline, size: Size): Promise<DiffView> {
   const listed = await inReviewOrder(rows, size.rows);
   const { patch, isCut } = await shownPatchOf(listed, changes, size.patch_bytes);
   return {

@@ -1,5 +1,10 @@
 import { useMemo, useState } from "preact/hooks";
-import type { ApprovalDiff, Fold as FoldedFolder, ListedBranch } from "../../../runtime/protocol/diffs.ts";
+import type {
+  ApprovalDiff,
+  Fold as FoldedFolder,
+  ListedBranch,
+  ListedFile,
+} from "../../../runtime/protocol/diffs.ts";
 import { commitText, foldText, scopeText, withoutOldPaths } from "../../text/diff.ts";
 import { formatCount, number } from "../format.ts";
 import { client } from "../live.ts";
@@ -91,7 +96,7 @@ function Files({ plan, diff, openFiles }: { plan: string; diff: ApprovalDiff; op
     const patched = new Set(sections.map(({ path }) => path));
     const rest = withoutOldPaths(diff.files)
       .filter(({ path }) => !patched.has(path))
-      .map(({ path }) => ({ path, lines: [] }));
+      .map(({ path }) => ({ path, lines: undefined }));
     const all = [...sections, ...rest].map((file) => ({
       change: "modified",
       ...listed.get(file.path),
@@ -137,12 +142,13 @@ function Files({ plan, diff, openFiles }: { plan: string; diff: ApprovalDiff; op
       ))}
       {files.slice(0, limit).map((file, index) => {
         const { path, change, renamed_from, changed_by_user, conflict, unresolved, lines } = file;
-        const count = (kind: string): number => lines.filter((line) => line.kind === kind).length;
+        const count = (kind: string): number => lines?.filter((line) => line.kind === kind).length ?? 0;
+        const isLeftOut = lines === undefined && diff.truncated;
         const summary = (
           <>
             <Code text={renamed_from ? `${renamed_from} → ${path}` : path} />
-            <span class="plus">+{count("added")}</span>
-            <span class="minus">−{count("removed")}</span>
+            {!isLeftOut && <span class="plus">+{count("added")}</span>}
+            {!isLeftOut && <span class="minus">−{count("removed")}</span>}
             <Badge of={renamed_from ? "renamed" : change} />
             {conflict && <span class="badge bad">conflict</span>}
             {unresolved && <span class="badge bad">unresolved</span>}
@@ -150,8 +156,14 @@ function Files({ plan, diff, openFiles }: { plan: string; diff: ApprovalDiff; op
           </>
         );
         return (
-          <Fold key={path} kind="file" summary={summary} startsOpen={index < openFiles}>
-            {() => <Lines lines={lines} />}
+          <Fold key={path} kind="file" summary={summary} startsOpen={index < openFiles && !isLeftOut}>
+            {() =>
+              isLeftOut ? (
+                <LeftOutLines plan={plan} file={file} digest={digest} />
+              ) : (
+                <Lines lines={lines ?? []} />
+              )
+            }
           </Fold>
         );
       })}
@@ -160,6 +172,22 @@ function Files({ plan, diff, openFiles }: { plan: string; diff: ApprovalDiff; op
       </More>
     </div>
   );
+}
+
+/** Loads a file that did not fit in the patch. */
+function LeftOutLines({
+  plan,
+  file,
+  digest,
+}: {
+  plan: string;
+  file: Pick<ListedFile, "path" | "renamed_from">;
+  digest: string;
+}) {
+  const paths = [file.path, file.renamed_from ?? file.path];
+  const query = useQuery(() => client.call("plan.diff", { id: plan, paths, fold: true }), [digest]);
+  const linesIn = (patch: string) => parsePatch(patch).find(({ path }) => path === file.path)?.lines ?? [];
+  return <Loaded query={query}>{({ patch }) => <Lines lines={linesIn(patch)} />}</Loaded>;
 }
 
 function Lines({ lines }: { lines: PatchLine[] }) {

@@ -101,11 +101,11 @@ test("the approval of a part, or of a branch, shows just that and says so", asyn
 });
 
 test("a file with the markers of a merge is marked, and is not folded", async () => {
-  const { daemon, agent, workspace } = await startInWorkspace({ ".gitignore": "out\n" });
-  sh(
-    workspace,
-    `mkdir out; for n in {0..${DIFF_LIMITS.diff_unfolded_files + 1}}; do echo old > out/$n; done`,
-  );
+  const built = Array.from({ length: DIFF_LIMITS.diff_unfolded_files + 2 }, (_, n) => [`out/${n}`, "old\n"]);
+  const { daemon, agent, workspace } = await startInWorkspace({
+    ".gitignore": "out\n",
+    ...Object.fromEntries(built),
+  });
   await agent.shell("sed -i s/old/agent/ out/*");
   sh(workspace, "echo mine > out/0");
   await agent.call("plan.merge", { id: agent.id });
