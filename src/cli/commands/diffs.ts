@@ -34,10 +34,12 @@ export function addDiffCommand(plan: Command): void {
         );
       if (isPatch) return asOperator((client) => printPatch(client, { id, paths, job, skip_ignored }));
 
-      const diff = await asOperator((client) => client.call("plan.diff", { id, paths, job, fold }));
+      const [diff, { ended_at }] = await asOperator((client) =>
+        Promise.all([client.call("plan.diff", { id, paths, job, fold }), client.call("plan.get", { id })]),
+      );
       if (json) return printJson(diff);
       console.log(coloured(renderDiff(diff, `toolward plan diff ${id}${job ? ` --job ${job}` : ""}`)));
-      const next = nextStep(id, diff, paths.length === 0 && !job);
+      const next = !ended_at && nextStep(id, diff, paths.length === 0 && !job);
       if (next) remark(`\n${next}`);
     });
 }

@@ -137,5 +137,6 @@ test("a job's diff shows what that job changed, and only to those who may see th
   await expect(other.call("plan.patch", { id: agent.id })).rejects.toThrow("There is no plan");
   await expect(daemon.call("plan.diff", { id: other.id, job })).rejects.toThrow(`has no job "${job}"`);
   await agent.apply();
+  expect((await daemon.cli(["plan", "diff", agent.id])).stderr).toBe("");
   await expect(daemon.call("plan.diff", { id: agent.id, job })).rejects.toThrow("only while it is open");
 });
