@@ -1,9 +1,8 @@
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { eachPaced } from "../../base/paced.ts";
 import { hashFile } from "../disk/disk.ts";
-import type { DiskQuota } from "../disk/disk-quota.ts";
+import { type DiskQuota, tooMuchForOneJob } from "../disk/disk-quota.ts";
 import { isLocked, type OwnerAccess } from "../disk/owner-access.ts";
-import { FileError } from "../tree/paths.ts";
 import type { FileNode, TreeNode } from "../tree/tree.ts";
 import { blobsOf, diskBytesOf, type Edit, type Entry, type StoredFile } from "./changes.ts";
 import { stampHashOf } from "./contents.ts";
@@ -17,6 +16,8 @@ export interface StageParts {
   readonly seenCopies: SeenCopies;
   readonly ownerAccess: OwnerAccess;
 }
+
+type Sizes = Pick<FileNode, "size" | "disk_bytes">;
 
 /** Stores the file contents that one job stages, within the plan's quota. */
 export class DraftFiles {
@@ -39,6 +40,17 @@ export class DraftFiles {
       for (const { hash } of blobsOf(change)) if (this.#hashes.has(hash)) used.add(hash);
     });
     return used.size < this.#hashes.size;
+  }
+
+  /** Throws, before any of them is copied, if these files would not fit. */
+  async assertRoomForAll(wanted: Iterable<TreeNode | Entry>): Promise<void> {
+    const all = { size: 0, disk_bytes: 0 };
+    await eachPaced(wanted, (node) => {
+      if (node?.type !== "file" || "hash" in node) return;
+      all.size += node.size;
+      all.disk_bytes += diskBytesOf(node);
+    });
+    if (all.size > 0) this.#assertRoomFor(all);
   }
 
   async keepBytes(bytes: Buffer): Promise<string> {
@@ -95,13 +107,16 @@ export class DraftFiles {
     return { type: "file", mode: node.mode, mtime_ms: node.mtime_ms, ...blob };
   }
 
-  #count(file: Pick<FileNode, "size" | "disk_bytes">): void {
-    // Holes take no space, but they take time to hash.
-    if (this.#bytes + file.size > SANDBOX_LIMITS.bytes_per_job)
-      throw new FileError("EDQUOT", `one job may stage ${SANDBOX_LIMITS.bytes_per_job} bytes`);
-    const refusal = this.#stage.quota.refusalOf(this.#diskBytes + diskBytesOf(file));
-    if (refusal) throw refusal;
+  #count(file: Sizes): void {
+    this.#assertRoomFor(file);
     this.#bytes += file.size;
     this.#diskBytes += diskBytesOf(file);
+  }
+
+  #assertRoomFor(file: Sizes): void {
+    // Holes take no space, but they take time to hash.
+    if (this.#bytes + file.size > SANDBOX_LIMITS.bytes_per_job) throw tooMuchForOneJob();
+    const refusal = this.#stage.quota.refusalOf(this.#diskBytes + diskBytesOf(file));
+    if (refusal) throw refusal;
   }
 }

@@ -56,6 +56,7 @@ export class Draft {
     else if (hiddenWrites[0] !== undefined) throw hiddenError(shown(hiddenWrites[0]));
     const wanted = await completed(desired, this.wholeTree, SANDBOX_LIMITS.paths_per_job - changes.size);
     if (this.tree.ignoresCase) await assertDistinct(wanted, this.wholeTree);
+    await this.files.assertRoomForAll(wanted.values());
     const mayRestoreRemoved =
       writer.kind === "program" && (await this.#removesWhatUserRemoved(desired, writer.view));
     const untouched = this.bases.untouchedFor(writer);

@@ -16,6 +16,9 @@ const REMEDY =
 
 const excess = (message: string): FileError => new FileError("EDQUOT", message);
 
+export const tooMuchForOneJob = (): FileError =>
+  excess(`one job may stage ${SANDBOX_LIMITS.bytes_per_job} bytes`);
+
 export interface QuotaSettings {
   /** A folder on the disk that holds the stages. */
   disk: string;
@@ -39,8 +42,7 @@ export class DiskQuota {
   refusalOf(job_bytes: number): FileError | undefined {
     const { disk, max_stage_mb } = this.#settings;
     const plan_bytes = this.#stagedBytes() + job_bytes;
-    if (job_bytes > SANDBOX_LIMITS.bytes_per_job)
-      return excess(`one job may stage ${SANDBOX_LIMITS.bytes_per_job} bytes`);
+    if (job_bytes > SANDBOX_LIMITS.bytes_per_job) return tooMuchForOneJob();
     if (plan_bytes > max_stage_mb * MIB)
       return excess(
         `a plan may stage ${max_stage_mb} MB, old versions included (max_stage_mb in the config); ${REMEDY}`,

@@ -25,7 +25,8 @@ async function marked(agent) {
 test("a job that would stage too many bytes fails before they are copied", async () => {
   const { agent } = await startInWorkspace({}, { config: { max_stage_mb: 1 } });
   const refusalOf = async (bytes) =>
-    (await agent.submit("shell.exec", { command: `truncate -s ${bytes} sparse` })).error.message;
+    (await agent.submit("shell.exec", { command: `yes | head -c 2M > sparse; truncate -s ${bytes} sparse` }))
+      .error.message;
   // At the job's limit, the plan's smaller quota refuses instead, which spares this test the copy.
   expect(await refusalOf(LIMITS.bytes_per_job)).toContain("a plan may stage 1 MB");
   expect(await refusalOf(LIMITS.bytes_per_job + 1)).toContain(`one job may stage ${LIMITS.bytes_per_job}`);
@@ -91,3 +92,14 @@ test("past the limit of surveyed plans, the longest unused one is in doubt about
   await oldest.write("a/file", "agent\n");
   expect(await marked(oldest)).toEqual(["a/file"]);
 });
+
+test("a deleted file past the limit is not hashed, so that even a touch of it is a conflict", async () => {
+  const workspace = scratch();
+  const { hashed_deletions, hashed_deletion_bytes } = LIMITS;
+  sh(workspace, `mkdir many; cd many; touch $(seq ${hashed_deletions + 1})`);
+  sh(workspace, `truncate -s ${hashed_deletion_bytes} at; truncate -s ${hashed_deletion_bytes + 1} past`);
+  const agent = await agentIn(await startDaemon(), workspace, { profile: "auto" });
+  for (const path of ["many", "at", "past"]) await agent.run("fs.delete", { path, recursive: true });
+  sh(workspace, "touch many/* at past");
+  await expect(agent.apply()).rejects.toThrow(/: many\/\d+, past\./);
+}, 120_000);

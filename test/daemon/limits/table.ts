@@ -87,6 +87,8 @@ export const LIMIT_TESTS = {
   patch_bytes: ["daemon/limits/files", "a diff shows a large file"],
 
   bytes_per_job: ["daemon/limits/stages", "a job that would stage too many"],
+  hashed_deletions: ["daemon/limits/stages", "a deleted file past the limit"],
+  hashed_deletion_bytes: ["daemon/limits/stages", "a deleted file past the limit"],
   seen_files_per_plan: ["daemon/limits/stages", "a file that is read past the limit"],
   seen_bytes_per_plan: ["daemon/limits/stages", "past the limit no copy is kept"],
   surveyed_folders: ["daemon/limits/stages", "past the limit of surveyed folders"],
