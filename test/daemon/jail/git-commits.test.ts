@@ -143,6 +143,28 @@ test.for([
   expect(sh(`git diff --name-status main toolward/${agent.id}`)).toBe("M\ta\nD\tsub/a\n");
 });
 
+test("a commit that Toolward adds is the same after a restart, so that a digest still holds", async () => {
+  const { agent, daemon } = await agentInRepository({ profile: { guards: { hidden_paths: ["/b"] } } });
+  await agent.shell("git rm -q --cached b; git commit -qm one");
+  const { digest, branches } = await agent.diff();
+  const second = Math.floor(Date.now() / 1000);
+  await daemon.crashAndRestart();
+  await until(() => Math.floor(Date.now() / 1000) > second);
+  expect(branches[0].commit_count).toBe(2);
+  await daemon.call("plan.apply", { id: agent.id, digest });
+});
+
+test("after an apply that leaves the plan open, only newer commits are listed, until it is undone", async () => {
+  const { agent, daemon } = await agentInRepository();
+  await agent.shell(`git checkout -qb work; ${commit("one")}; touch x.log`);
+  await daemon.call("plan.apply", { id: agent.id, skip_ignored: true });
+  expect(await agent.listed()).toEqual({});
+  await agent.shell("git commit -q --allow-empty -m two");
+  expect(await agent.listed()).toEqual({ "toolward/PLAN": ["two"] });
+  await agent.undo();
+  expect(await agent.listed()).toEqual({ work: ["two", "one"] });
+});
+
 test("an undo keeps a branch that has moved, is checked out or is being rebased", async () => {
   const { agent, sh } = await agentInRepository();
   await agent.shell(
