@@ -1,6 +1,7 @@
 import { chmod, mkdir, rm, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { collectPaced, eachPaced } from "../../sandbox/base/paced.ts";
+import { pacer } from "../../sandbox/base/pacer.ts";
 import { copyBytes } from "../../sandbox/files/disk/copy-bytes.ts";
 import { eachFile, removeFolder } from "../../sandbox/files/disk/disk.ts";
 import { childOf, listed, onDisk, parentOf, type TreePath } from "../../sandbox/files/tree/paths.ts";
@@ -60,7 +61,7 @@ export class WorkingFiles implements AsyncDisposable {
     const present = await presentIn(files);
     const absent = await collectPaced(files, ([path, node]) => (isTrackable(node) ? undefined : path));
     await this.#startWithRulesFor(present);
-    await eachFile(present, (path) => this.#put(path, files.get(path)));
+    await this.#putAll(files);
     await git.run(["read-tree", base]);
     await git.run(["update-index", "--force-remove", "-z", "--stdin"], await inputOf(absent, "\0"));
     await git.run(["update-index", "--add", "--replace", "-z", "--stdin"], await inputOf(present, "\0"));
@@ -76,21 +77,33 @@ export class WorkingFiles implements AsyncDisposable {
     return removeFolder(this.#folder);
   }
 
-  /** Empties the scratch folder and the index, and makes the folders above these paths, with their rules. */
+  /** Empties the scratch folder and the index, but for the rules that bear on these paths. */
   async #startWithRulesFor(paths: TreePath[]): Promise<void> {
     await removeFolder(this.#folder);
     const folders = new Set<TreePath>([""]);
     await eachPaced(paths, (path) => {
       for (let folder = parentOf(path); !folders.has(folder); folder = parentOf(folder)) folders.add(folder);
     });
-    await eachFile(folders, async (folder) => {
-      await mkdir(onDisk(this.#folder, folder), { recursive: true });
+    const rules: Files = new Map();
+    const pace = pacer();
+    for (const folder of folders) {
       for (const path of RULE_FILES.map((name) => childOf(folder, name))) {
         const node = this.#nodeAt(path);
-        if (node?.type === "file" && !folders.has(path)) await this.#put(path, node);
+        if (node?.type === "file" && !folders.has(path)) rules.set(path, node);
       }
-    });
+      await pace();
+    }
+    await mkdir(this.#folder);
+    await this.#putAll(rules);
     await this.#git.run(["read-tree", "--empty"]);
+  }
+
+  async #putAll(files: Files): Promise<void> {
+    const present = await presentIn(files);
+    const folders = new Set<TreePath>();
+    await eachPaced(present, (path) => folders.add(parentOf(path)));
+    await eachFile(folders, (folder) => mkdir(onDisk(this.#folder, folder), { recursive: true }));
+    await eachFile(present, (path) => this.#put(path, files.get(path)));
   }
 
   async #put(path: TreePath, node: TreeNode | undefined): Promise<void> {
