@@ -77,6 +77,8 @@ async function applyAfterMerge({ agent, workspace, original, seen, usersCommands
     expect(merge.message).toContain("cannot be merged");
     return expect(await agent.call("plan.diff", { id: agent.id })).toMatchObject({ digest });
   }
+  const { files } = await agent.call("plan.diff", { id: agent.id });
+  expect(files.filter(({ conflict }) => conflict)).toEqual([]);
   const merged = await agent.shell(DESCRIBE);
   const [base, plans, theirs, result] = [original, seen, users, merged].map(contentsByPath);
   for (const path of Object.keys({ ...plans, ...theirs, ...result })) {

@@ -1,5 +1,6 @@
 // Merges what the plan and the user have at one path, as far as those are files or links.
 
+import pLimit from "p-limit";
 import { type Entry, isLeaf, type StagedChange, type StoredFile } from "../changes/changes.ts";
 import { contentsOf, stampHashOf } from "../changes/contents.ts";
 import { NEW_FILE_MODE } from "../changes/desired.ts";
@@ -36,6 +37,8 @@ export const mergedMode = (base: number, plan: number, user: number): number =>
 /** It stores new blobs in the stage, and changes nothing else. */
 export class FileMerger {
   readonly #stage: StageParts;
+  /** So that only one file's versions are in memory. */
+  readonly #oneTextAtATime = pLimit(1);
   #bytes = 0;
   /** One slow file dooms the merge, so no time is spent on others. */
   #hasGivenUp = false;
@@ -86,7 +89,15 @@ export class FileMerger {
     if ([before, contentOf(plan)].includes(contentOf(user))) return { entry: plan };
     if (before === contentOf(plan)) return { entry: user };
     if (plan?.type === "symlink" || user?.type === "symlink") return "link";
+    return this.#oneTextAtATime(() => this.#mergeTexts(path, base, plan, user));
+  }
 
+  async #mergeTexts(
+    path: TreePath,
+    base: Entry | undefined,
+    plan: Entry,
+    user: Entry,
+  ): Promise<MergedFile | Obstacle> {
     const files = [plan && user && base, plan, user].map((it) => (it?.type === "file" ? it : undefined));
     if (files.some((file) => file && file.size > MERGE_FILE_BYTES)) return "too large";
     const contents = await Promise.all(files.map((file) => file && contentsOf(path, file, this.#stage.tree)));

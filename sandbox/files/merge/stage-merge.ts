@@ -13,7 +13,7 @@ import {
 } from "../changes/changes.ts";
 import type { StageParts } from "../changes/draft-files.ts";
 import { sortedByPath } from "../changes/file-changes.ts";
-import { eachFile } from "../disk/disk.ts";
+import { eachInBatches } from "../disk/disk.ts";
 import { nodesOf } from "../tree/folder-cache.ts";
 import { childOf, parentOf, type TreePath } from "../tree/paths.ts";
 import type { Tree } from "../tree/tree.ts";
@@ -32,7 +32,7 @@ interface StagedPath {
   found?: { user: Entry; file: MergedFile } | Obstacle;
 }
 
-/** What the merge leaves in the stage inside a folder: files or folders, or only their removals. */
+/** What the merge leaves inside a folder: files or folders, or only staged removals. */
 type Inside = "entries" | "removals";
 
 /** Merges the `chosen` changes, with the folders around them. It stores new blobs, and changes nothing else. */
@@ -45,7 +45,7 @@ export async function mergeStage(stage: StageParts, chosen: FileChange[]): Promi
   const merger = new FileMerger(stage);
   const nodeAt = nodesOf(workspace);
   const pace = pacer();
-  await eachFile(await toBeMerged(innermostFirst, chosen), async (it) => {
+  await eachInBatches(await toBeMerged(innermostFirst, chosen), async (it) => {
     await pace();
     const node = nodeAt(it.path);
     if (node?.type === "other") {
@@ -65,6 +65,7 @@ export async function mergeStage(stage: StageParts, chosen: FileChange[]): Promi
   for (const { path, staged, found } of innermostFirst) {
     await pace();
     let change: StagedChange | undefined = staged;
+    let { entry } = staged;
     if (typeof found === "string") refuse(path, found);
     else if (found) {
       const { user, file } = found;
@@ -72,12 +73,13 @@ export async function mergeStage(stage: StageParts, chosen: FileChange[]): Promi
       const mayHoldMore = isFolder(user) && !isFolder(staged.entry);
       const isNeeded = inside === "entries" || (mayHoldMore && holdsUnstaged(workspace, stage, path));
       const folder = mergedFolder(staged, user, isNeeded);
+      entry = folder ?? file.entry;
       if (folder && file.entry) refuse(path, "file against folder");
-      else change = rebased(staged, user, { ...file, entry: folder ?? file.entry }, inside);
+      else change = rebased(staged, user, { ...file, entry }, inside);
       if (change !== staged) edits.push([path, change]);
     }
-    if (change && insides.get(parentOf(path)) !== "entries")
-      insides.set(parentOf(path), change.entry ? "entries" : "removals");
+    if (entry) insides.set(parentOf(path), "entries");
+    else if (change && !insides.has(parentOf(path))) insides.set(parentOf(path), "removals");
   }
   for (const paths of obstacles.values()) paths.reverse();
   return { edits: edits.reverse(), obstacles };

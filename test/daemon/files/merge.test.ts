@@ -92,6 +92,12 @@ test("changes that do not overlap are both kept, byte for byte", async () => {
       user: "rm -rf src; echo x > src",
       left: [],
     },
+    "a file in a removed folder's place, in a removed folder": {
+      setUp: "mkdir src/d",
+      plan: "rm -r src",
+      user: "rmdir src/d; echo x > src/d",
+      both: "rm -r src/*; echo x > src/d",
+    },
     "a folder that both make": { plan: "mkdir n; echo 1 > n/1", user: "mkdir -p n; echo 2 > n/2" },
   };
   await eachCase(cases, async ({ agent, workspace, setUp, plan, user, both, left }) => {
