@@ -140,14 +140,15 @@ describe.each(["overlay", "copy"])("%s", (stage) => {
     expect(readFileSync(join(workspace, "a.txt"), "utf8")).toBe("theirs\n");
   });
 
-  test("git works on the stage, and nothing under .git is applied or touched", async () => {
+  test("git works on the stage, and nothing under .git is applied but commits", async () => {
     const { agent, workspace } = await start();
     sh(
       workspace,
       `${GIT} init -q . && ${GIT} add . && ${GIT} commit -qm first; mkdir vendor; cd vendor; ${GIT} init -q .; touch x`,
     );
     const repositories = () =>
-      describeTree(join(workspace, ".git")) + describeTree(join(workspace, "vendor/.git"));
+      describeTree(join(workspace, ".git")).replace(/^.*(objects\/pack\/|refs\/heads\/toolward).*\n/gm, "") +
+      describeTree(join(workspace, "vendor/.git"));
     const before = repositories();
     await agent.shell("rm -rf vendor");
     await agent.write("a.txt", "changed\n");
@@ -167,6 +168,7 @@ describe.each(["overlay", "copy"])("%s", (stage) => {
     expect((await agent.submit("git.diff", { ref: "--output=/tmp/x" })).state).toBe("failed");
     await agent.apply();
     expect(repositories()).toBe(before);
+    expect(sh(workspace, `git log --format=%s toolward/${agent.id}`)).toBe("second\nfirst\n");
     expect(sh(workspace, "cat a.txt; ls -A vendor new")).toBe("changed\nnew:\n\nvendor:\n.git\n");
   });
 
