@@ -1,5 +1,6 @@
 // One row's part of a patch in git's format. Each character of the result is one byte.
 import { isUtf8 } from "node:buffer";
+import { pacer } from "../../../sandbox/base/pacer.ts";
 import { type Entry, isFolder } from "../../../sandbox/files/changes/changes.ts";
 import { contentsOf } from "../../../sandbox/files/changes/contents.ts";
 import { shown, type TreePath } from "../../../sandbox/files/tree/paths.ts";
@@ -9,6 +10,7 @@ import type { Row } from "./rows.ts";
 
 /** One side of a section. */
 export interface Version {
+  path: TreePath;
   /** As the patch spells it. */
   name: string;
   exists: boolean;
@@ -30,8 +32,34 @@ interface Side {
   entry: Entry;
 }
 
-/** Empty for a change that a patch cannot express, such as a new empty folder. */
-export async function sectionOf(row: Row, changes: PlanChanges, style: PatchStyle): Promise<string> {
+/** Small files that need no comparing are read this many at a time, since an install has thousands. */
+const BATCH = { files: 32, file_bytes: 16 * 1024 };
+
+function isLight({ source, from, to }: Row): boolean {
+  const file = source || (from && to) ? undefined : (from ?? to);
+  return file?.type === "file" && file.size <= BATCH.file_bytes;
+}
+
+/** Each row with its section, in order. That is empty for what a patch cannot express, such as a new empty folder. */
+export async function* sectionsOf(
+  rows: Row[],
+  changes: PlanChanges,
+  style: PatchStyle,
+): AsyncGenerator<[Row, string]> {
+  const pace = pacer();
+  for (let start = 0; start < rows.length; ) {
+    const next = rows.slice(start, start + BATCH.files);
+    const heavy = next.findIndex((row) => !isLight(row));
+    const batch = heavy === -1 ? next : next.slice(0, Math.max(1, heavy));
+    yield* await Promise.all(
+      batch.map(async (row): Promise<[Row, string]> => [row, await sectionOf(row, changes, style)]),
+    );
+    start += batch.length;
+    await pace();
+  }
+}
+
+async function sectionOf(row: Row, changes: PlanChanges, style: PatchStyle): Promise<string> {
   const { path, from } = row.source ?? row;
   const before = { path, entry: isFolder(from) ? null : from };
   const after = { path: row.path, entry: isFolder(row.to) ? null : row.to };
@@ -67,7 +95,7 @@ async function sectionBetween(
   style: PatchStyle,
 ): Promise<string> {
   const versionOf = async (prefix: string, { path, entry }: Side): Promise<Version> => {
-    const known = { name: entry ? gitName(prefix, path) : "/dev/null", exists: entry !== null };
+    const known = { path, name: entry ? gitName(prefix, path) : "/dev/null", exists: entry !== null };
     if (entry?.type !== "file")
       return { ...known, bytes: Buffer.from(entry?.type === "symlink" ? entry.target : "", "latin1") };
     return {

@@ -1,11 +1,10 @@
 import { isUtf8 } from "node:buffer";
-import { pacer } from "../../../sandbox/base/pacer.ts";
 import { byPath } from "../../../sandbox/files/changes/changes.ts";
 import type { TreePath } from "../../../sandbox/files/tree/paths.ts";
 import { LIMITS } from "../../base/limits.ts";
 import type { PlanChanges } from "../plan-changes.ts";
 import type { Row } from "./rows.ts";
-import { type PatchStyle, sectionOf } from "./section.ts";
+import { type PatchStyle, sectionsOf } from "./section.ts";
 
 /** Once this many files have not fitted in a patch, the rest are not tried. */
 const MAX_OMITTED_FILES = 20;
@@ -23,16 +22,14 @@ export async function shownPatchOf(
   changes: PlanChanges,
   room: number,
 ): Promise<{ patch: string; isCut: boolean }> {
-  const pace = pacer();
   const kept: { path: TreePath; text: string }[] = [];
   let [used, omitted] = [0, 0];
-  for (const row of rows) {
-    const text = Buffer.from(await sectionOf(row, changes, FOR_PEOPLE), "latin1").toString();
+  for await (const [row, section] of sectionsOf(rows, changes, FOR_PEOPLE)) {
+    const text = Buffer.from(section, "latin1").toString();
     if (used + text.length <= room) {
       kept.push({ path: row.path, text });
       used += text.length;
     } else if (++omitted === MAX_OMITTED_FILES) break;
-    await pace();
   }
   const texts = kept.sort(byPath).map(({ text }) => text);
   return { patch: texts.join(""), isCut: omitted > 0 };

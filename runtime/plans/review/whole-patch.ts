@@ -1,5 +1,4 @@
 // A patch that `git apply` takes whole, a page at a time.
-import { pacer } from "../../../sandbox/base/pacer.ts";
 import { listed, shown, type TreePath } from "../../../sandbox/files/tree/paths.ts";
 import { RequestError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/limits.ts";
@@ -11,7 +10,7 @@ import { DIFF_LIMITS } from "./limits.ts";
 import { filtered } from "./paced.ts";
 import { withRenames } from "./renames.ts";
 import { isFileRow, type Row } from "./rows.ts";
-import { type PatchStyle, sectionOf } from "./section.ts";
+import { type PatchStyle, sectionsOf } from "./section.ts";
 
 /** Names that could stand for `.git` on some file system. */
 const REFUSED_BY_GIT = /(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])/i;
@@ -51,29 +50,27 @@ export async function patchPageOf(
   await refuseAny("a name that git refuses", (row) => isFileRow(row) && REFUSED_BY_GIT.test(row.path));
 
   let algorithm: Promise<string> | undefined;
-  const forGit = (path: TreePath): PatchStyle => ({
+  const forGit: PatchStyle = {
     largest_bytes: DIFF_LIMITS.patch_file_bytes,
     modeOf: (mode) => (mode & 0o100 ? 0o755 : 0o644),
     isText: (bytes) => !bytes.includes(0),
     async binary(before, after) {
-      if (!before.bytes || !after.bytes) throw refusal("a deleted file that you have since changed", [path]);
+      if (!before.bytes || !after.bytes)
+        throw refusal("a deleted file that you have since changed", [before.path]);
       algorithm ??= objectFormatOf(changes.workspace?.root);
       const [old, fresh] = [before, after].map(({ exists, bytes }) => (exists ? bytes : undefined));
       return binaryPatchOf(old, fresh, await algorithm);
     },
-  });
+  };
 
-  const pace = pacer();
   const page = rows.slice(cursor, cursor + LIMITS.page_rows);
   const left_out: string[] = [];
   let [patch, next] = ["", cursor];
-  for (const row of page) {
-    if (patch.length > LIMITS.patch_bytes) break;
-    const section = await sectionOf(row, changes, forGit((row.source ?? row).path));
+  for await (const [row, section] of sectionsOf(page, changes, forGit)) {
     if (section === "") left_out.push(shown(row.path));
     patch += section;
     next++;
-    await pace();
+    if (patch.length > LIMITS.patch_bytes) break;
   }
   const patch_base64 = Buffer.from(patch, "latin1").toString("base64");
   return { patch_base64, left_out, next_cursor: next < rows.length ? next : undefined };
