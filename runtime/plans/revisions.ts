@@ -1,4 +1,4 @@
-import { collectPaced, eachPaced } from "../../sandbox/base/paced.ts";
+import { chunksOf, collectPaced, eachPaced } from "../../sandbox/base/paced.ts";
 import {
   type Edit,
   type FileChange,
@@ -46,7 +46,7 @@ export class Revisions {
     const number = this.#store.plans.get(plan).revision + 1;
     this.#writingAhead.set(plan, revision);
     const state = await stage.stateWith(edits);
-    for (const [part, some] of partsOf(edits).entries()) {
+    for (const [part, some] of chunksOf(edits, EDITS_PER_PART).entries()) {
       await this.#store.commit((tx) => {
         if (this.#writingAhead.get(plan) !== revision || tx.plans.get(plan).ended_ms !== null) return;
         if (part === 0) tx.stages.dropFrom(plan, number);
@@ -66,7 +66,7 @@ export class Revisions {
       tx.onRollback(() => stage.become(before));
     } else {
       tx.stages.dropFrom(plan, number);
-      for (const [part, some] of partsOf(edits).entries())
+      for (const [part, some] of chunksOf(edits, EDITS_PER_PART).entries())
         tx.stages.addPart({ plan, revision: number, part, job }, some);
       const undo = stage.edit(edits);
       tx.onRollback(() => stage.edit(undo));
@@ -112,11 +112,6 @@ export class Revisions {
     );
   }
 }
-
-const partsOf = (edits: Edit[]): Edit[][] =>
-  Array.from({ length: Math.ceil(edits.length / EDITS_PER_PART) }, (_, part) =>
-    edits.slice(part * EDITS_PER_PART, (part + 1) * EDITS_PER_PART),
-  );
 
 /** What an edit does to the plan's view of its path. Undefined if that stays the same. */
 function changeOf([path, after]: Edit, before: StagedChange | undefined): FileChange | undefined {

@@ -31,6 +31,8 @@ type StageSettings = Pick<Config, "stage" | "max_stage_mb"> & { home: string };
 const PROJECTIONS = { overlay: OverlayProjection, copy: CopyProjection };
 export type Strategy = keyof typeof PROJECTIONS;
 
+const QUICKLY_REMOVED_PATHS = 2000;
+
 const HIDING = "the plan's profile has guards.hidden_paths";
 const OVERLAY_SHOWS_ALL = `${HIDING}, and an overlay shows every file of the workspace. Use \`stage: auto\` or \`stage: copy\``;
 const IN_PLACE_SHOWS_ALL = `${HIDING}, and with \`stage: none\` a program would see every file of the workspace. Use \`stage: auto\` or \`stage: copy\` in the config`;
@@ -194,14 +196,18 @@ export class Stages {
     if (stage) this.#revisions.record(tx, stage, revision);
   }
 
-  /** For a plan that has ended and has no job running. */
+  /** For a plan that has ended and has no job running. A large stage goes in the background. */
   async remove(plan: string): Promise<void> {
     await this.lock.released(plan);
+    const isLarge = (this.#open.get(plan)?.tree.changes.size ?? 0) > QUICKLY_REMOVED_PATHS;
     this.#open.delete(plan);
     this.#starts.delete(plan);
     this.#revisions.forget(plan);
     const folder = this.#folder(plan);
-    if (existsSync(folder)) await removeFolder(folder);
+    if (!existsSync(folder)) return;
+    // What is left of it by a failure or a stop is removed at the next start.
+    if (isLarge) removeFolder(folder).catch(() => {});
+    else await removeFolder(folder);
   }
 
   /** At start: removes whatever a crash kept from being removed. */

@@ -50,3 +50,8 @@ function* merged<Item>(left: Item[], right: Item[], compare: (a: Item, b: Item) 
   }
   yield* right.slice(next);
 }
+
+export const chunksOf = <Item>(items: Item[], size: number): Item[][] =>
+  Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
+    items.slice(index * size, (index + 1) * size),
+  );

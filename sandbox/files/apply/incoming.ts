@@ -1,15 +1,15 @@
 // Prepares the new versions of a transfer's files under temporary names, where they disturb nothing.
-import { lstatSync, mkdirSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { chmod, lchown } from "node:fs/promises";
-import { pacer } from "../../base/pacer.ts";
+import { collectPaced, eachPaced } from "../../base/paced.ts";
 import type { Blobs } from "../changes/blobs.ts";
 import { type FileChange, isFolder, isLeaf } from "../changes/changes.ts";
 import { sortedByPath } from "../changes/file-changes.ts";
-import { create, OWNER_ALL, type PathTransition } from "../changes/rewrite.ts";
+import { create, makeFolders, type PathTransition } from "../changes/rewrite.ts";
 import { eachFile, eachInBatches, unless } from "../disk/disk.ts";
 import { flushAll } from "../disk/flush-all.ts";
 import { isLocked, OWNER_READ } from "../disk/owner-access.ts";
-import { type DiskPath, diskPathOf } from "../disk/tasks/effort.ts";
+import { diskPathOf } from "../disk/tasks/effort.ts";
 import { nodesOf } from "../tree/folder-cache.ts";
 import { childOf, nameOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import type { Tree } from "../tree/tree.ts";
@@ -29,19 +29,14 @@ export async function prepareIncoming(
     return folder === undefined ? temporaries.incomingOf(path) : childOf(folder, nameOf(path));
   };
   const transitions: PathTransition[] = [];
-  const written: DiskPath[] = [];
-  const pace = pacer();
-  for (const change of await sortedByPath(changes)) {
-    await pace();
+  await eachPaced(await sortedByPath(changes), (change) => {
     const { path, from, to } = change;
     if (!newFolders.has(parentOf(path))) transitions.push(change);
     else if (isFolder(to)) transitions.push({ path, from: to, to });
-    if (!isFolder(to) || isFolder(from)) continue;
-    newFolders.set(path, incomingOf(path));
-    const folder = onDisk(tree.root, incomingOf(path));
-    mkdirSync(folder, OWNER_ALL);
-    written.push(diskPathOf(folder));
-  }
+    if (isFolder(to) && !isFolder(from)) newFolders.set(path, incomingOf(path));
+  });
+  await makeFolders(tree.root, [...newFolders.values()]);
+  const written = await collectPaced(newFolders.values(), (folder) => diskPathOf(onDisk(tree.root, folder)));
 
   const existing = nodesOf(tree);
   const locked: [file: Buffer, mode: number][] = [];

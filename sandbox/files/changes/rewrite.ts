@@ -1,8 +1,7 @@
 // Changes a folder on disk from one state to another. Both applying a plan and projecting a stage use this.
-import { chmodSync, lstatSync, mkdirSync, rmdirSync } from "node:fs";
+import { chmodSync, lstatSync } from "node:fs";
 import { symlink } from "node:fs/promises";
-import { collectPaced, eachPaced, sortedPaced } from "../../base/paced.ts";
-import { pacer } from "../../base/pacer.ts";
+import { chunksOf, collectPaced, eachPaced, sortedPaced } from "../../base/paced.ts";
 import { copyBytes } from "../disk/copy-bytes.ts";
 import { eachInBatches } from "../disk/disk.ts";
 import { runTask } from "../disk/task-runner.ts";
@@ -24,6 +23,7 @@ export interface PathTransition {
 export const OWNER_ALL = 0o700;
 const OWNER_SEARCH = 0o100;
 const PERMISSIONS = 0o777;
+const FOLDERS_PER_TASK = 500;
 
 /** With "wx" the target must be new. With "w" it is written in place. */
 export const copyTo = (
@@ -40,6 +40,15 @@ export async function create(target: Buffer, node: TreeNode): Promise<void> {
 
 /** Removes a file or link, if one is there. */
 export const unlink = (target: Buffer): Promise<void> => runTask("unlinkFile", diskPathOf(target));
+
+/** Makes folders in the given order, with the mode `OWNER_ALL`. */
+export async function makeFolders(root: string, paths: TreePath[]): Promise<void> {
+  for (const some of chunksOf(paths, FOLDERS_PER_TASK))
+    await runTask("makeFolders", {
+      folders: some.map((path) => diskPathOf(onDisk(root, path))),
+      mode: OWNER_ALL,
+    });
+}
 
 /** The original modes of the read-only folders that were opened, which means made writable for a while. */
 export type FolderModes = ReadonlyMap<TreePath, number>;
@@ -71,7 +80,6 @@ export async function rewrite<Item extends PathTransition>(
   transitions: Item[],
   hooks: RewriteHooks<Item>,
 ): Promise<void> {
-  const pace = pacer();
   let ordered = await sortedByPath(transitions);
   const modes = new Map<TreePath, number>();
   let hasFailed = true;
@@ -94,17 +102,22 @@ export async function rewrite<Item extends PathTransition>(
       await where(({ from, to }) => from && !isFolder(from) && (!to || isFolder(to))),
       (transition) => (hooks.remove ? hooks.remove(transition) : unlink(onDisk(root, transition.path))),
     );
-    for (const { path } of (await where(({ from, to }) => isFolder(from) && !isFolder(to))).reverse()) {
-      rmdirSync(onDisk(root, path));
-      modes.delete(path);
-      await pace();
+    const removed = (await where(({ from, to }) => isFolder(from) && !isFolder(to))).reverse();
+    for (const some of chunksOf(removed, FOLDERS_PER_TASK)) {
+      await runTask(
+        "removeFolders",
+        some.map(({ path }) => diskPathOf(onDisk(root, path))),
+      );
+      for (const { path } of some) modes.delete(path);
     }
-    for (const transition of await where(({ to }) => isFolder(to))) {
-      const { path, from, to } = transition;
-      if (!isFolder(from)) await (hooks.makeFolder?.(transition) ?? mkdirSync(onDisk(root, path), OWNER_ALL));
-      modes.set(path, to?.mode ?? OWNER_ALL);
-      await pace();
-    }
+    const added = await where(({ from, to }) => isFolder(to) && !isFolder(from));
+    if (hooks.makeFolder) for (const transition of added) await hooks.makeFolder(transition);
+    else
+      await makeFolders(
+        root,
+        added.map(({ path }) => path),
+      );
+    await eachPaced(ordered, ({ path, to }) => isFolder(to) && modes.set(path, to?.mode ?? OWNER_ALL));
     await eachInBatches(await where(({ to }) => to && !isFolder(to)), (transition) =>
       hooks.place(transition, onDisk(root, transition.path)),
     );

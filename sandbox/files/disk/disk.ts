@@ -6,12 +6,14 @@ import { promisify } from "node:util";
 import { LRUCache } from "lru-cache";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { pacer } from "../../base/pacer.ts";
-import { runTask } from "./task-runner.ts";
+import { inBulk, runTask } from "./task-runner.ts";
 import { diskPathOf } from "./tasks/effort.ts";
 
 const FILES_AT_ONCE = 8;
 /** Enough to keep each thread supplied with whole batches. */
 const TASKS_AT_ONCE = 512;
+/** Up to this many are done sooner than a thread starts. */
+const FEW_TASKS = 64;
 /** Free space is asked for once for each file that is staged, so an answer is used for this long. */
 const SPACE_FRESH_MS = 2;
 const SPACES = new LRUCache<string, { asked_ms: number; free_bytes: number }>({ max: 16 });
@@ -45,10 +47,13 @@ export const eachFile = <Item>(
 ): Promise<void> => inLanes(FILES_AT_ONCE, items, work);
 
 /** Like `eachFile`, for work that waits only for `runTask`. It takes many items at a time, so that they form batches. */
-export const eachInBatches = <Item>(
-  items: Iterable<Item>,
+export function eachInBatches<Item>(
+  items: Iterable<Item> & ({ length: number } | { size: number }),
   work: (item: Item) => Promise<unknown>,
-): Promise<void> => inLanes(TASKS_AT_ONCE, items, work);
+): Promise<void> {
+  const each = (): Promise<void> => inLanes(TASKS_AT_ONCE, items, work);
+  return ("size" in items ? items.size : items.length) > FEW_TASKS ? inBulk(each) : each();
+}
 
 /** The SHA-256 of a file, given by path or by descriptor. A descriptor is closed afterwards. */
 export async function hashFile(file: Buffer | string | number, signal?: AbortSignal): Promise<string> {

@@ -1,5 +1,6 @@
 // Decides where work on files runs. A little is done on the daemon's own thread, which is quickest. More goes in
 // batches to other threads, which exist only while they are needed.
+import { AsyncLocalStorage } from "node:async_hooks";
 import { availableParallelism } from "node:os";
 import type { Piscina } from "piscina";
 import { packagePath } from "../../base/package-path.ts";
@@ -9,9 +10,11 @@ import { perform, type TaskCall, type TaskResult, type Tasks } from "./tasks/tas
 
 /** What the daemon's thread does in one turn of its event loop: a few milliseconds of work. */
 const OWN_BYTES = 2 ** 20;
-const OWN_CALLS = 32;
-const CALLS_PER_BATCH = 64;
-const THREADS = Math.min(Math.max(availableParallelism(), 2), 4);
+const CALLS_PER_BATCH = 128;
+/** One more than there are cores, since a thread is idle while it waits for its next batch. */
+const BULK_THREADS = Math.min(availableParallelism(), 3) + 1;
+/** The others keep a single task from waiting behind long ones. */
+const THREADS = BULK_THREADS + 3;
 const THREAD_IDLE_MS = 30_000;
 const TOO_MUCH = new Error("too much work for the daemon's thread");
 
@@ -21,7 +24,11 @@ interface Waiting {
   reject(error: unknown): void;
 }
 
-let waiting: Waiting[] = [];
+const IN_BULK = new AsyncLocalStorage<true>();
+let single: Waiting[] = [];
+const bulk: Waiting[] = [];
+let bulkBatches = 0;
+let isTurnAsked = false;
 let threads: Promise<Piscina<TaskCall[], TaskResult[]>> | undefined;
 const FLAGS = new WeakMap<AbortSignal, Int32Array>();
 
@@ -32,9 +39,14 @@ export function runTask<Name extends keyof Tasks>(
 ): Promise<Awaited<ReturnType<Tasks[Name]>>> {
   return new Promise((resolve, reject) => {
     const call = { name, input, cancelled: signal && flagOf(signal) };
-    if (waiting.push({ call, resolve, reject }) === 1) setImmediate(runWaiting);
+    (IN_BULK.getStore() ? bulk : single).push({ call, resolve, reject });
+    if (!isTurnAsked) setImmediate(runWaiting);
+    isTurnAsked = true;
   });
 }
+
+/** The tasks that `work` asks for are many. They all go to other threads, and no other task waits for all of them. */
+export const inBulk = <Result>(work: () => Result): Result => IN_BULK.run(true, work);
 
 function flagOf(signal: AbortSignal): Int32Array {
   const known = FLAGS.get(signal);
@@ -46,11 +58,20 @@ function flagOf(signal: AbortSignal): Int32Array {
 }
 
 async function runWaiting(): Promise<void> {
-  const all = waiting;
-  waiting = [];
-  const rest = all.length > OWN_CALLS ? all : await runWhatFits(all);
-  const size = Math.min(CALLS_PER_BATCH, Math.ceil(rest.length / THREADS));
-  for (let start = 0; start < rest.length; start += size) void runInThread(rest.slice(start, start + size));
+  const all = single;
+  single = [];
+  isTurnAsked = false;
+  sendBulk();
+  for (const one of await runWhatFits(all)) void runInThread([one]);
+}
+
+function sendBulk(): void {
+  const size = Math.min(CALLS_PER_BATCH, Math.ceil(bulk.length / BULK_THREADS));
+  for (; bulk.length > 0 && bulkBatches < BULK_THREADS; bulkBatches++)
+    void runInThread(bulk.splice(0, size)).then(() => {
+      bulkBatches--;
+      sendBulk();
+    });
 }
 
 /** Gives the calls that were too much. */
@@ -92,12 +113,10 @@ async function startThreads(): Promise<Piscina<TaskCall[], TaskResult[]>> {
     filename: packagePath("dist/file-tasks.js"),
     minThreads: 0,
     maxThreads: THREADS,
-    // With a second batch at hand, a thread need not wait for the daemon's to send one.
-    concurrentTasksPerWorker: 2,
     idleTimeout: THREAD_IDLE_MS,
     recordTiming: false,
     execArgv: [],
-    resourceLimits: { maxYoungGenerationSizeMb: 8 },
+    resourceLimits: { maxYoungGenerationSizeMb: 4 },
   });
   // A thread that fails has rejected its batches, and another takes its place.
   return pool.on("error", () => {});

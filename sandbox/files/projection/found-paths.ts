@@ -1,8 +1,8 @@
 import { parentOf, type TreePath } from "../tree/paths.ts";
-import type { TreeNode } from "../tree/tree.ts";
+import type { SourcelessNode } from "../tree/tree.ts";
 
 export interface Found {
-  node: TreeNode;
+  node: SourcelessNode;
   /** Differs from an earlier one if the path has changed. Undefined if that cannot be relied on. */
   stamp: string | undefined;
   /** Set if it is so recent that a running program could change the path again within the clock's tick. */

@@ -13,7 +13,7 @@ import { diskUsage, removeFolder } from "../disk/disk.ts";
 import { isLocked, unlessDenied } from "../disk/owner-access.ts";
 import { nodesOf } from "../tree/folder-cache.ts";
 import { childOf, foldersAbove, type TreePath } from "../tree/paths.ts";
-import { nodeAt, type TreeNode } from "../tree/tree.ts";
+import { nodeAt, type SourcelessNode, type TreeNode } from "../tree/tree.ts";
 import { FoundPaths } from "./found-paths.ts";
 import { Scan } from "./scan.ts";
 import { changesBetween } from "./scanned-changes.ts";
@@ -24,7 +24,7 @@ export type Version = Entry | string;
 
 export interface Transition {
   path: TreePath;
-  from: TreeNode | undefined;
+  from: SourcelessNode | undefined;
   to: TreeNode | undefined;
 }
 
@@ -34,7 +34,7 @@ const BLOCK_BYTES = 4096;
 /** After a rebuild has written more paths than this, one scan is quicker than a look at each. */
 const FEW_WRITTEN = 200;
 
-export const versionOfNode = (node: TreeNode | undefined): Version =>
+export const versionOfNode = (node: SourcelessNode | undefined): Version =>
   !node || node.type === "other" ? null : node.type === "file" ? node.stamp : JSON.stringify(node);
 
 /** Gives what a tree has at a path. */
@@ -45,7 +45,7 @@ const nodeIn = (tree: StagedTree, path: TreePath, look?: Look): TreeNode | undef
   return node?.type === "other" ? undefined : node;
 };
 
-function isAsWritten(found: TreeNode | undefined, written: TreeNode | undefined): boolean {
+function isAsWritten(found: SourcelessNode | undefined, written: TreeNode | undefined): boolean {
   if (found?.type !== "file" || written?.type !== "file")
     return versionOfNode(found) === versionOfNode(written);
   return found.size === written.size && Math.abs(found.mtime_ms - written.mtime_ms) < 1;
@@ -288,7 +288,7 @@ export abstract class Projection {
   }
 
   async #changesIn(found: FoundPaths, tree: StagedTree, isInUse: boolean): Promise<DesiredEntry[]> {
-    const changes = await changesBetween(this.found, found, tree);
+    const changes = await changesBetween(this.found, found, this.scratch, tree);
     if (isInUse)
       await eachPaced(changes, ([path, node]) => {
         if (node?.type === "file" && !this.found.get(path)) this.keepWatchesOn(tree, path);

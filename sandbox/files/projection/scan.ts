@@ -8,10 +8,10 @@ import { eachInBatches } from "../disk/disk.ts";
 import { isLocked } from "../disk/owner-access.ts";
 import { isReplaced, pin } from "../disk/pinned.ts";
 import { runTask } from "../disk/task-runner.ts";
-import { bytesOf, type DiskPath, diskPathOf } from "../disk/tasks/effort.ts";
+import { type DiskPath, diskPathOf } from "../disk/tasks/effort.ts";
 import { entriesOf, type ListingRequest, type PackedListing } from "../disk/tasks/list-folder.ts";
-import { childOf, FileError, nameOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
-import { nodeOf, type TreeNode } from "../tree/tree.ts";
+import { FileError, nameOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
+import { type SourcelessNode, sourcelessNodeOf } from "../tree/tree.ts";
 import { type Found, FoundPaths, type Listing } from "./found-paths.ts";
 
 export interface ScanOptions {
@@ -24,7 +24,7 @@ export interface ScanOptions {
   signal?: AbortSignal | undefined;
 }
 
-function stampOf(node: TreeNode, inode: number): string {
+function stampOf(node: SourcelessNode, inode: number): string {
   if (node.type !== "file") return JSON.stringify(node);
   // Unlocking a file in order to copy it moves its change time.
   return isLocked(node) ? `${inode} ${node.size} ${node.mtime_ms} ${node.mode}` : node.stamp;
@@ -88,7 +88,7 @@ export class Scan implements Disposable {
     return { found, isOpaque: (await this.#listingOf(path, []))?.isOpaque ?? false };
   }
 
-  unlock(path: TreePath, node: TreeNode): void {
+  unlock(path: TreePath, node: SourcelessNode): void {
     if (!("mode" in node) || !isLocked(node)) return;
     setMode(onDisk(this.#root, path), 0o700);
     this.#unlocked.push([path, node.mode]);
@@ -121,8 +121,9 @@ export class Scan implements Disposable {
       await this.#pace();
       const target = packed.targets.get(name);
       if ((stats.mode & constants.S_IFMT) === constants.S_IFLNK && target === undefined) continue;
-      const path = childOf(folder, name);
-      const node = nodeOf(stats, bytesOf(`${this.#rootOnDisk}/${path}`), target);
+      // Joined, since a concatenation would keep its parts in memory.
+      const path = folder === "" ? name : [folder, name].join("/");
+      const node = sourcelessNodeOf(stats, () => target ?? "");
       paths.set(path, { node, stamp: stampOf(node, stats.ino), isRecent: isRecent(stats.ctimeMs) });
       isSettled &&= !isRecent(stats.ctimeMs);
     }

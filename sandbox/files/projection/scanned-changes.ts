@@ -4,17 +4,18 @@ import { isFolder } from "../changes/changes.ts";
 import type { DesiredEntry } from "../changes/desired.ts";
 import { unlessDenied } from "../disk/owner-access.ts";
 import { nodesOf } from "../tree/folder-cache.ts";
-import { childOf, parentOf, type TreePath } from "../tree/paths.ts";
+import { childOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import type { Tree } from "../tree/tree.ts";
 import type { FoundPaths } from "./found-paths.ts";
 
 /**
- * What programs have changed between two scans, while they were shown `tree`. An overlay's whiteouts are among the
+ * What programs have changed between two scans of `root`, while they were shown `tree`. An overlay's whiteouts are among the
  * result. They are devices, which a draft takes as removals.
  */
 export async function changesBetween(
   earlier: FoundPaths,
   now: FoundPaths,
+  root: string,
   tree: Tree,
 ): Promise<DesiredEntry[]> {
   const changes: DesiredEntry[] = [];
@@ -26,7 +27,8 @@ export async function changesBetween(
     const before = earlier.listings.get(folder);
     if (listing !== before)
       await eachPaced(listing.paths, ([path, { node, stamp }]) => {
-        if (stamp === undefined || stamp !== before?.paths.get(path)?.stamp) changes.push([path, node]);
+        if (stamp === undefined || stamp !== before?.paths.get(path)?.stamp)
+          changes.push([path, node.type === "file" ? { ...node, source: onDisk(root, path) } : node]);
       });
     // A folder that was removed and made again hides all that the old one held, at any depth.
     const isReplaced =

@@ -22,6 +22,9 @@ export type TreeNode =
 
 export type FileNode = Extract<TreeNode, { type: "file" }>;
 
+/** For keeping many nodes: a file's source takes more memory than all the rest of it. */
+export type SourcelessNode = Exclude<TreeNode, FileNode> | Omit<FileNode, "source">;
+
 /** A view of a workspace. It follows no links: every folder above a path must be a real one. */
 export interface Tree {
   /** The workspace's own absolute path. */
@@ -45,19 +48,23 @@ export function diskBytesIfSparse({ size, blocks }: FileStats): number | undefin
   return size - blocks * STAT_BLOCK_BYTES >= LEAST_HOLE_BYTES ? blocks * STAT_BLOCK_BYTES : undefined;
 }
 
-/** What `lstat` has found at `source`. For a link, `target` is read unless it is given. */
-export function nodeOf(stats: FileStats, source: Buffer, target?: string): TreeNode {
+/** What `lstat` has found, without where it is. `targetOf` is called for a link. */
+export function sourcelessNodeOf(stats: FileStats, targetOf: () => string): SourcelessNode {
   const [kind, mode] = [stats.mode & constants.S_IFMT, stats.mode & 0o777];
   if (kind === constants.S_IFREG) {
     const { size, mtimeMs: mtime_ms, ino, ctimeMs } = stats;
     // Joined, since a template would keep each of its parts in memory.
     const stamp = [ino, size, mtime_ms, ctimeMs].join(" ");
-    return { type: "file", mode, size, disk_bytes: diskBytesIfSparse(stats), mtime_ms, source, stamp };
+    return { type: "file", mode, size, disk_bytes: diskBytesIfSparse(stats), mtime_ms, stamp };
   }
   if (kind === constants.S_IFDIR) return { type: "directory", mode };
-  return kind === constants.S_IFLNK
-    ? { type: "symlink", target: target ?? readlinkSync(source, "latin1") }
-    : { type: "other" };
+  return kind === constants.S_IFLNK ? { type: "symlink", target: targetOf() } : { type: "other" };
+}
+
+/** What `lstat` has found at `source`. */
+export function nodeOf(stats: FileStats, source: Buffer): TreeNode {
+  const node = sourcelessNodeOf(stats, () => readlinkSync(source, "latin1"));
+  return node.type === "file" ? Object.assign(node, { source }) : node;
 }
 
 /** A folder as it is on disk, without the Toolward home and what `hiddenLines` match. */

@@ -20,8 +20,9 @@ import { bytesOf, type DiskPath, type Effort } from "./effort.ts";
 const { COPYFILE_FICLONE_FORCE, O_NONBLOCK, O_RDONLY } = constants;
 export const PIECE_BYTES = 2 ** 20;
 const BLOCK_BYTES = 4096;
+/** It takes no memory until it is used. */
+const SCRATCH = Buffer.allocUnsafeSlow(PIECE_BYTES);
 const ZEROS = Buffer.alloc(BLOCK_BYTES);
-let scratch: Buffer | undefined;
 
 /** A path, or a descriptor that the caller closes. */
 export type Source = DiskPath | number;
@@ -44,8 +45,12 @@ export function openSource(
 }
 
 /** Each piece is overwritten by the next. */
-export function* piecesOf(descriptor: number, size: number, effort: Effort): Generator<Buffer> {
-  scratch ??= Buffer.allocUnsafeSlow(PIECE_BYTES);
+export function* piecesOf(
+  descriptor: number,
+  size: number,
+  effort: Effort,
+  scratch = SCRATCH,
+): Generator<Buffer> {
   for (let at = 0; at < size; ) {
     effort.stopIfCancelled();
     const read = readSync(descriptor, scratch, 0, Math.min(size - at, PIECE_BYTES), at);

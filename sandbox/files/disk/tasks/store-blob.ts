@@ -26,6 +26,9 @@ import {
   writePieces,
 } from "./file-bytes.ts";
 
+/** Holds a file while it is stored. Checking a blob that is already there uses another buffer. */
+const CONTENTS = Buffer.allocUnsafeSlow(PIECE_BYTES);
+
 export interface StoredBytes {
   hash: string;
   size: number;
@@ -43,10 +46,10 @@ export function storeFile(
     typeof source === "number" ? source : opened.use(pin(bytesOf(source))).path,
     effort,
   );
-  const pieces = piecesOf(from.descriptor, Math.min(from.stats.size, most_bytes), effort);
+  const pieces = piecesOf(from.descriptor, Math.min(from.stats.size, most_bytes), effort, CONTENTS);
   const disk_bytes = diskBytesIfSparse(from.stats);
   if (from.stats.size <= PIECE_BYTES && disk_bytes === undefined)
-    return storeBytes({ bytes: Buffer.from(pieces.next().value ?? ""), folder }, effort);
+    return storeBytes({ bytes: pieces.next().value ?? Buffer.alloc(0), folder }, effort);
 
   const file = temporaryIn(opened, folder);
   const isCloned = from.stats.size <= most_bytes && clone(from, file);

@@ -2,6 +2,7 @@
 import { FileError } from "../../tree/paths.ts";
 import type { Effort } from "./effort.ts";
 import { copyFile, hashFile } from "./file-bytes.ts";
+import { makeFolders, removeFolders } from "./folders.ts";
 import { listFolder } from "./list-folder.ts";
 import { removeTree, unlinkFile } from "./remove-tree.ts";
 import { linkBlob, storeBytes, storeFile } from "./store-blob.ts";
@@ -13,7 +14,9 @@ export const TASKS = {
   hashFile,
   linkBlob,
   listFolder,
+  makeFolders,
   removeFile,
+  removeFolders,
   removeTree,
   replaceFile,
   storeBytes,
