@@ -121,9 +121,9 @@ test("only ToolRuntime sends a job to the gate, issues a permit, and hands one t
     "runtime/open.ts",
   ]);
   const engines = pathsWhere(({ imports }) => imports.includes("isolated-vm") || imports.includes("piscina"));
-  // The threads that copy files run no tool's code.
+  // The threads that copy and merge files run no tool's code.
   const outside = engines.filter((path) => dirname(path) !== "sandbox/host-process");
-  expect(outside).toEqual(["sandbox/files/disk/task-runner.ts"]);
+  expect(outside).toEqual(["sandbox/files/disk/task-runner.ts", "sandbox/files/merge/lines-thread.ts"]);
 });
 
 test("bubblewrap is known only to its own folder, and to what finds and opens it", () => {

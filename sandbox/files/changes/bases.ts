@@ -32,6 +32,9 @@ export interface JobHistory extends PlanHistory {
   started_ms: number;
 }
 
+/** These are copied even when deleted, since they tell the branches that a plan has moved from the user's. */
+const GIT_REFS = /^\.git\/(refs\/heads\/|reftable\/|packed-refs$|HEAD$)/;
+
 /** Size and modification time. The change time is left out, because unlocking a file to read it alters that. */
 const contentStamp = (node: TreeNode | undefined): string | undefined =>
   node?.type === "file" ? `${node.size} ${node.mtime_ms}` : node?.type;
@@ -103,7 +106,9 @@ export class BaseVersions {
     const { look } = untouched;
     const node = look(path);
     const take = (): Promise<Entry> =>
-      entry === null ? this.#files.noteDeleted(node, isKnownToAgent) : this.#files.keep(node);
+      entry === null && !GIT_REFS.test(path)
+        ? this.#files.noteDeleted(node, isKnownToAgent)
+        : this.#files.keep(node);
     const hasMovedSince = (): boolean => contentStamp(look(path)) !== contentStamp(node);
     if (node && !isKnownToAgent && untouched.isOld(path)) {
       const base = await take();
