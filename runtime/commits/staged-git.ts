@@ -1,13 +1,12 @@
 // Finds the files of a plan's git folder that hold its refs and objects. Nothing else of that folder is ever used.
 import { execFile } from "node:child_process";
 import { existsSync, lstatSync, statSync } from "node:fs";
-import { link, rm, writeFile } from "node:fs/promises";
+import { link, rm } from "node:fs/promises";
 import { promisify } from "node:util";
 import { SANDBOX_LIMITS } from "../../sandbox/base/limits.ts";
 import { eachPaced } from "../../sandbox/base/paced.ts";
 import { pacer } from "../../sandbox/base/pacer.ts";
-import { type Entry, isFolder, isSame, type StagedChange } from "../../sandbox/files/changes/changes.ts";
-import { contentsOf } from "../../sandbox/files/changes/contents.ts";
+import { isFolder, isSame, type StagedChange } from "../../sandbox/files/changes/changes.ts";
 import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
 import { copyBytes } from "../../sandbox/files/disk/copy-bytes.ts";
 import { pin } from "../../sandbox/files/disk/pinned.ts";
@@ -68,19 +67,12 @@ export async function inStage(tree: StagedTree): Promise<StagedGit> {
       await pace();
     }
     for (const [name, { [side]: entry }] of staged) {
-      if (entry?.type === "file" && side === "entry" && OBJECT_FILE.test(name))
-        files.set(name, (target) => link(blobs.pathOf(entry.hash), target));
-      else if (entry?.type === "file" && REF_FILE.test(name))
-        files.set(name, (to) => putRef(name, entry, to));
+      const blob = entry?.type === "file" && blobs.pathOf(entry.hash);
+      if (blob && side === "entry" && OBJECT_FILE.test(name)) files.set(name, (target) => link(blob, target));
+      else if (blob && REF_FILE.test(name)) files.set(name, (target) => copyBytes(blob, target, "w"));
       await pace();
     }
     return files;
-  }
-
-  async function putRef(name: TreePath, file: Entry & { type: "file" }, target: Buffer): Promise<void> {
-    if (!file.uncopied) return copyBytes(blobs.pathOf(file.hash), target, "w");
-    const bytes = await contentsOf(`.git/${name}`, file, tree);
-    if (bytes) await writeFile(target, bytes);
   }
 
   return {
