@@ -22,8 +22,17 @@ async function prepare(setUp, command) {
   const agent = await agentIn(daemon, workspace);
   await agent.shell(command);
   const stopAt = (step, request) => stepper.stopAt(step, () => ({ pid: daemon.pid, work: request() }));
+  /** Goes step by step, until no file is old any more. */
+  async function stopWhenSwapped(request) {
+    let stop = await stopAt(1, request);
+    while (stop.isStopped && sh(workspace, "cat *").includes("old")) {
+      const { outcome } = stop;
+      stop = await stopAt(1, () => process.kill(daemon.pid, "SIGCONT") && outcome);
+    }
+    expect(stop.isStopped).toBe(true);
+  }
   const stateOfPlan = async () => (await daemon.call("plan.get", { id: agent.id })).state;
-  return { workspace, daemon, agent, stepper, stopAt, stateOfPlan };
+  return { workspace, daemon, agent, stepper, stopAt, stopWhenSwapped, stateOfPlan };
 }
 
 /** Describes a tree, including the contents of unreadable files, without changing their modes. */
@@ -252,15 +261,17 @@ test.each(Object.keys(SAVES))(
 );
 
 test("a restore that cannot finish is loud, holds other applies back, and can be tried again", async () => {
-  const { workspace, daemon, agent, stopAt } = await prepare("echo old | tee a b", "echo new | tee a b");
+  const { workspace, daemon, agent, stopWhenSwapped } = await prepare(
+    "echo old | tee a b",
+    "echo new | tee a b",
+  );
   const before = describeTree(workspace);
   const other = await agentIn(daemon, workspace);
   await other.write("c", "other\n");
   const undo = join(daemon.home, "undo", agent.id);
   async function crashAndLoseOldVersions() {
-    await stopAt(5, agent.apply);
+    await stopWhenSwapped(agent.apply);
     await kill(daemon);
-    expect(sh(workspace, "cat a b")).toContain("new");
     renameSync(undo, `${daemon.home}-away`);
     await daemon.start();
   }
@@ -299,11 +310,13 @@ test.each([
   ],
   ["a restore that fails", 'rm -r "$UNDO"', /may be half changed/],
 ])("after a crash in an apply, the user and the agent are told of %s", async (_, meanwhile, told) => {
-  const { workspace, daemon, agent, stopAt } = await prepare("echo old | tee a b", "echo new | tee a b");
+  const { workspace, daemon, agent, stopWhenSwapped } = await prepare(
+    "echo old | tee a b",
+    "echo new | tee a b",
+  );
   const { approval: id } = await agent.call("plan.apply", { id: agent.id });
-  await stopAt(5, () => daemon.call("approval.decide", { id, decision: "approve" }));
+  await stopWhenSwapped(() => daemon.call("approval.decide", { id, decision: "approve" }));
   await kill(daemon);
-  expect(sh(workspace, "cat a b")).toContain("new");
   sh(workspace, `UNDO=${daemon.home}/undo; ${meanwhile}`);
   const { stderr } = await daemon.cli(["start", "--port", "0"]);
   await daemon.cli(["stop"]);
