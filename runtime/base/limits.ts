@@ -61,6 +61,25 @@ export const LIMITS = {
   mcp_error_bytes: 9000, // A refusal or failure for an MCP client; a longer one comes a page at a time
   mcp_http_sessions: 64, // For one token; past this the longest unused one is closed
   mcp_http_tokens: 1000, // Tokens in use at /mcp; past this the longest unused one's MCP sessions are closed
+  diff_unfolded_files: 20, // Files of the user's in one ignored folder that are modified, and also those deleted or in conflict; more are folded, and counted in the fold
+  diff_opened_files: 50, // Files that an opened fold shows whole; with more, its subfolders are folds
+  opened_patch_bytes: 32 * KIB, // The patch of an opened fold; files that do not fit are left out, and the result says so
+  brief_diff_files: 500, // Files, and also folds, in an approval's diff or an opened fold; the rest are left out, and the result says so
+  brief_patch_bytes: 256 * KIB, // The patch in an approval's diff; files that do not fit are left out, and the result says so
+  brief_diff_commits: 20, // Commits of one branch in an approval or the report; older ones are only counted
+  patch_file_bytes: 8 * MIB, // A file in a patch for `git apply`; with a larger one, the patch is refused
+  rename_similar_files: 100, // Deleted files, and also new ones, that are compared to find renames with edits; with more, only exact renames are found
+  rename_similar_bytes: 256 * KIB, // A file that is compared so; a larger one is found only as an exact rename
+  rename_compared_bytes: 2 * MIB, // The deleted files that are compared so, and also the new ones; with more, only exact renames are found
+  rename_read_bytes: 64 * MIB, // Deleted files that one diff reads to find exact renames; further ones are shown as deleted
+  partial_applies: 1000, // Applies of a part of one plan; after that, only all the rest can be applied
+  plan_branches: 100, // Branches that one plan has changed; with more, none is applied, and the diff says so
+  plan_refs: 100_000, // All branches in a plan's git folder; with more, none is applied, and the diff says so
+  listed_commits: 100, // Commits that a diff lists of one branch; older ones are only counted
+  commit_subject_chars: 200, // The subject of a listed commit; a longer one is cut
+  branch_name_bytes: 200, // The name of a branch that an apply makes; a longer one is refused
+  commits_timeout_ms: 300_000, // One run of git on a plan's commits; after it, they are not applied, and the diff says so
+  reflog_entries: 50, // Entries of the user's reflog that are tried as the start of a plan's branch; older ones are not
   glob_ways: 10_000, // The ways in which a tool glob can match, counting 20 for each `*` times the choices in each pair of braces; more is refused
   confirmations: 100, // Globs in `required_confirmations`; more is refused
   rules: 100, // In a profile; more is refused

@@ -1,7 +1,7 @@
 import { eachPaced } from "../../sandbox/base/paced.ts";
 import { foldersAbove } from "../../sandbox/files/tree/paths.ts";
 import { quote, RequestError } from "../base/errors.ts";
-import { COMMIT_LIMITS } from "./limits.ts";
+import { LIMITS } from "../base/limits.ts";
 
 /** What git-check-ref-format(1) refuses, other control characters, and the full name of a ref. */
 const INVALID =
@@ -13,7 +13,7 @@ const AMBIGUOUS = /^([0-9a-f]{40,}|head|\w+_head|(heads|tags|remotes)\/.*)$/i;
 const SUFFIX_CHARS = 40;
 
 const isValid = (name: string): boolean =>
-  !INVALID.test(name) && Buffer.byteLength(name) <= COMMIT_LIMITS.branch_name_bytes;
+  !INVALID.test(name) && Buffer.byteLength(name) <= LIMITS.branch_name_bytes;
 
 export function checkBranchName(name: string): void {
   if (!isValid(name))

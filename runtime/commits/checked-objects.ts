@@ -5,12 +5,12 @@ import { spareBytes } from "../../sandbox/files/disk/disk.ts";
 import { shown } from "../../sandbox/files/tree/paths.ts";
 import { type Setting, settingsOf } from "../../sandbox/process/contents/git/config.ts";
 import { defaultIdentity, identityVariables } from "../../sandbox/process/contents/git/user-settings.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { PlanBranch } from "../plans/plan-commits.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import type { Destination } from "./destination.ts";
 import { Git, inputOf, settingVariables } from "./git.ts";
 import { makeGitFolder } from "./git-folder.ts";
-import { COMMIT_LIMITS } from "./limits.ts";
 
 /** Those of the user's settings that decide what `git add` and `git commit` record. None names a program. */
 const USED_SETTINGS =
@@ -75,16 +75,16 @@ export class CheckedObjects {
   }
 
   async describe(name: string, tip: string): Promise<PlanBranch> {
-    const { listed_commits, subject_chars } = COMMIT_LIMITS;
+    const { listed_commits, commit_subject_chars } = LIMITS;
     const options = [
       "--date-order",
       `--max-count=${listed_commits}`,
-      `--format=%<(${subject_chars},trunc)%s`,
+      `--format=%<(${commit_subject_chars},trunc)%s`,
     ];
     const listed = (await this.walk([tip], options)).toString("latin1").matchAll(/commit (\w+)\n([^\n]*)\n/g);
     const commits = [...listed].map(([, id = "", subject = ""]) => ({
       id,
-      subject: shown(subject.slice(0, 4 * subject_chars)).trimEnd(),
+      subject: shown(subject.slice(0, 4 * commit_subject_chars)).trimEnd(),
     }));
     return { name, tip, commits, commit_count: await this.count([tip]) };
   }

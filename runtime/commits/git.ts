@@ -1,6 +1,6 @@
 import { pacer } from "../../sandbox/base/pacer.ts";
 import { type GitInput, gitOutside, type RunGit } from "../../sandbox/process/contents/git/run-git.ts";
-import { COMMIT_LIMITS } from "./limits.ts";
+import { LIMITS } from "../base/limits.ts";
 
 const RECORDS_AT_ONCE = 1000;
 const NO_HOOKS = { "core.hooksPath": "/dev/null", "core.fsmonitor": "" };
@@ -57,7 +57,7 @@ export class Git {
 
   /** `emptyCode` is an exit code that means "nothing found". */
   run(args: string[], input?: GitInput, emptyCode?: number): Promise<Buffer> {
-    const { timeout_ms } = COMMIT_LIMITS;
+    const timeout_ms = LIMITS.commits_timeout_ms;
     return this.#run(args, { cwd: this.#cwd, env: this.#env, input, emptyCode, timeout_ms });
   }
 

@@ -8,9 +8,9 @@ import { readOutput } from "../../sandbox/process/contents/git/run-git.ts";
 import { CapturedOutput } from "../../sandbox/process/output.ts";
 import { watchResources } from "../../sandbox/process/resource-limits.ts";
 import type { TemporaryJail } from "../../sandbox/process/temporary-jail.ts";
+import { LIMITS } from "../base/limits.ts";
 import { inputOf, recordsOf } from "./git.ts";
 import { type History, makeGitFolder } from "./git-folder.ts";
-import { COMMIT_LIMITS } from "./limits.ts";
 import type { GitFiles } from "./staged-git.ts";
 
 export interface Refs {
@@ -24,7 +24,7 @@ export interface Refs {
 
 const MOUNTED_AT = "/stage";
 const ENV = { GIT_DIR: ".", GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", LC_ALL: "C" };
-const LIST_REFS = `git for-each-ref --format='%(objectname) %(refname) %(symref)' --count=${COMMIT_LIMITS.refs + 1} refs/heads || exit
+const LIST_REFS = `git for-each-ref --format='%(objectname) %(refname) %(symref)' --count=${LIMITS.plan_refs + 1} refs/heads || exit
   echo "$(git rev-parse --quiet --verify HEAD) HEAD $(git symbolic-ref --quiet HEAD)"`;
 const REF_LINE = /^([0-9a-f]{40}|[0-9a-f]{64}|) (?:refs\/heads\/([^ ]+)|HEAD) (?:refs\/heads\/)?([^ ]*)$/;
 const PACK =
@@ -72,8 +72,8 @@ export class JailedGit {
       if (!name) refs.head = { id: id || undefined, branch: target ? shown(target) : undefined };
       else if (id && !target) refs.branches.set(shown(name), id);
     });
-    if (refs.branches.size > COMMIT_LIMITS.refs)
-      throw new Error(`it has more than ${COMMIT_LIMITS.refs} branches`);
+    if (refs.branches.size > LIMITS.plan_refs)
+      throw new Error(`it has more than ${LIMITS.plan_refs} branches`);
     return refs;
   }
 
@@ -103,7 +103,7 @@ export class JailedGit {
       program.kill();
     };
     watchResources(program, this.#memory_mb, ({ why }) => stop(why));
-    const { timeout_ms } = COMMIT_LIMITS;
+    const timeout_ms = LIMITS.commits_timeout_ms;
     const timer = setTimeout(() => stop(`took more than ${timeout_ms} ms`), timeout_ms);
     const [result] = await Promise.allSettled([read(program.stdout as Readable)]);
     if (result.status === "rejected") program.kill();

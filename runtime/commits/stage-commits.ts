@@ -10,13 +10,15 @@ import { BranchNames } from "./branch-names.ts";
 import { CheckedObjects } from "./checked-objects.ts";
 import type { Destination } from "./destination.ts";
 import { JailedGit } from "./jailed-git.ts";
-import { COMMIT_LIMITS } from "./limits.ts";
 import { emptyDestination, makeRepository } from "./new-repository.ts";
 import { inPrivateFolder, inStage, type StagedGit } from "./staged-git.ts";
 import { cannotApply, receiveTips, type Tip, type Tips } from "./tips.ts";
 import { Uncommitted } from "./uncommitted.ts";
 import { withUnseenFiles } from "./unseen-files.ts";
 import { UserRepository } from "./user-repository.ts";
+
+/** How long a failure to read a plan's commits is remembered, while its stage stays the same. */
+const FAILURE_KEPT_MS = 30_000;
 
 export interface StageCommitsParts {
   plan: Plan;
@@ -132,7 +134,7 @@ export class StageCommits {
       const listing = await this.#listAnew(staged, destination).catch(
         (error): Listing => ({ ...NOTHING, warnings: [cannotApply(error)] }),
       );
-      const until_ms = listing.warnings.length > 0 ? Date.now() + COMMIT_LIMITS.failure_kept_ms : Infinity;
+      const until_ms = listing.warnings.length > 0 ? Date.now() + FAILURE_KEPT_MS : Infinity;
       this.#listed = { version, until_ms, listing };
     }
     return this.#listed.listing;

@@ -1,9 +1,10 @@
 // Finds where a plan's commits end, and brings their objects out of the jail.
+
 import { messageOf, quote } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { CheckedObjects } from "./checked-objects.ts";
 import { inputOf } from "./git.ts";
 import type { JailedGit, Refs } from "./jailed-git.ts";
-import { COMMIT_LIMITS } from "./limits.ts";
 import type { StagedGit } from "./staged-git.ts";
 
 /** A branch that the plan has made or moved, or its detached HEAD. */
@@ -45,8 +46,8 @@ export async function receiveTips(
   const [now, before] = [await jailed.refsOf("now", files.now), await jailed.refsOf("before", files.before)];
   const changed = changedTips(now, before);
   const warnings = now.complaint === before.complaint || !now.complaint ? [] : [cannotApply(now.complaint)];
-  if (changed.length > COMMIT_LIMITS.branches)
-    throw new Error(`it has changed more than ${COMMIT_LIMITS.branches} branches`);
+  if (changed.length > LIMITS.plan_branches)
+    throw new Error(`it has changed more than ${LIMITS.plan_branches} branches`);
 
   const tips: Tip[] = [];
   for (const tip of changed) {

@@ -19,10 +19,10 @@ import {
   type Repository,
 } from "../../sandbox/process/contents/git/find-repository.ts";
 import { gitOutside } from "../../sandbox/process/contents/git/run-git.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { PlanBranch } from "../plans/plan-commits.ts";
 import type { Destination } from "./destination.ts";
 import { Git, inputOf, recordsOf, settingVariables } from "./git.ts";
-import { COMMIT_LIMITS } from "./limits.ts";
 
 /** Its reflog keeps the commits of removed branches for as long as git keeps any, and they do not count as dangling. */
 const UNDONE = "TOOLWARD_UNDO_HEAD";
@@ -93,12 +93,7 @@ export class UserRepository {
     const head = await this.git.commitOf("HEAD");
     if (!head) return [];
     const log = ["log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd"];
-    const entries = await this.git.lines([
-      ...log,
-      `--max-count=${COMMIT_LIMITS.reflog_entries}`,
-      "HEAD",
-      "--",
-    ]);
+    const entries = await this.git.lines([...log, `--max-count=${LIMITS.reflog_entries}`, "HEAD", "--"]);
     const older = entries.findIndex((it) => Number(/\{(\d+)\}/.exec(it)?.[1]) < Math.floor(since_ms / 1000));
     const recent = older === -1 ? entries : entries.slice(0, older + 1);
     return [...new Set([head, ...recent.map((it) => it.slice(0, it.indexOf(" ")))])];

@@ -1,6 +1,7 @@
 import { collectPaced } from "../../sandbox/base/paced.ts";
 import { listed } from "../../sandbox/files/tree/paths.ts";
 import { RequestError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { JobControl } from "../jobs/job-control.ts";
 import type { Applied } from "../protocol/applies.ts";
 import type { Store, Transaction } from "../store/store.ts";
@@ -14,9 +15,6 @@ import type { Restaging } from "./restaging.ts";
 import { SeenAfterTransfer } from "./seen-after-transfer.ts";
 import type { Stages } from "./stages.ts";
 import type { RecordedTransfer, Transfers } from "./transfers.ts";
-
-/** Each is kept for an undo while the plan is open. The apply that ends the plan is never refused. */
-const PARTIAL_APPLIES_PER_PLAN = 1000;
 
 interface ApplierParts {
   store: Store;
@@ -46,10 +44,10 @@ export class Applier {
         `The job ${waiting.id} has yet to change the plan's files. Wait for it, or cancel it.`,
       );
     const contents = await contentsOfApply(plan, await changes.of(plan), request, commits);
-    if (!contents.endsPlan && store.transfers.of(plan.id).length >= PARTIAL_APPLIES_PER_PLAN)
+    if (!contents.endsPlan && store.transfers.of(plan.id).length >= LIMITS.partial_applies)
       throw new RequestError(
         "limit_exceeded",
-        `A plan can be applied in part ${PARTIAL_APPLIES_PER_PLAN} times. Apply the rest of it at once.`,
+        `A plan can be applied in part ${LIMITS.partial_applies} times. Apply the rest of it at once.`,
       );
     const { covers, digests, describe, branches } = contents;
     const steps = await transfers.check(plan, contents.fileChanges, "apply");

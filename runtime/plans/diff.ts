@@ -8,7 +8,6 @@ import type { ApplyScope, ApprovalDiff, DiffView, Fold, PatchPage } from "../pro
 import { ignoredIn } from "./ignored.ts";
 import type { PlanChanges } from "./plan-changes.ts";
 import { fold } from "./review/folds.ts";
-import { DIFF_LIMITS } from "./review/limits.ts";
 import { filtered } from "./review/paced.ts";
 import { withRenames } from "./review/renames.ts";
 import { inReviewOrder, listedFilesOf, type Row, rowsOf } from "./review/rows.ts";
@@ -37,8 +36,8 @@ interface Size {
 }
 
 const FULL: Size = { rows: LIMITS.page_rows, patch_bytes: LIMITS.patch_bytes };
-const OPENED: Size = { rows: DIFF_LIMITS.brief_diff_files, patch_bytes: DIFF_LIMITS.opened_patch_bytes };
-const BRIEF: Size = { rows: DIFF_LIMITS.brief_diff_files, patch_bytes: DIFF_LIMITS.brief_patch_bytes };
+const OPENED: Size = { rows: LIMITS.brief_diff_files, patch_bytes: LIMITS.opened_patch_bytes };
+const BRIEF: Size = { rows: LIMITS.brief_diff_files, patch_bytes: LIMITS.brief_patch_bytes };
 
 /** Covers every byte and mode, also where a diff is folded or cut, and each branch's name and tip. */
 export async function digestOf({ fileChanges, branches }: PlanChanges): Promise<string> {
@@ -88,7 +87,7 @@ export async function summaryOf(
 
 function briefBranchesOf({ branches }: PlanChanges): DiffView["branches"] {
   if (branches.length === 0) return undefined;
-  return branches.map((it) => ({ ...it, commits: it.commits.slice(0, DIFF_LIMITS.brief_diff_commits) }));
+  return branches.map((it) => ({ ...it, commits: it.commits.slice(0, LIMITS.brief_diff_commits) }));
 }
 
 /** The renames that a folded diff shows: for each new path, the old one. */

@@ -1,11 +1,12 @@
 import { collectPaced, eachPaced } from "../../sandbox/base/paced.ts";
 import { type Edit, isLeaf } from "../../sandbox/files/changes/changes.ts";
-import { MERGE_FILE_BYTES, type Obstacle } from "../../sandbox/files/merge/file-merger.ts";
+import type { Obstacle } from "../../sandbox/files/merge/file-merger.ts";
 import { mergeStage } from "../../sandbox/files/merge/stage-merge.ts";
 import type { Stage } from "../../sandbox/files/stage.ts";
 import { listed, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { messageOf, RequestError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import { addCheckpoint } from "./checkpoints.ts";
@@ -43,7 +44,7 @@ export interface MergeResult {
 
 const OBSTACLES: Record<Obstacle, string> = {
   binary: "Binary files",
-  "too large": `Files over ${MERGE_FILE_BYTES / 2 ** 20} MiB`,
+  "too large": `Files over ${LIMITS.merge_file_bytes / 2 ** 20} MiB`,
   "too slow": "Files with too many lines to compare",
   link: "Links",
   "file against folder": "A file on one side and a folder on the other",

@@ -6,12 +6,11 @@ import { anyone, operator } from "./method.ts";
 import * as shape from "./shapes.ts";
 
 const id = name;
-const PATH_CHARS = 4096;
 
 /** The params that choose some of a plan's changes. */
 export const selection = {
   paths: z
-    .array(z.string().min(1).max(PATH_CHARS))
+    .array(z.string().min(1).max(LIMITS.given_path_chars))
     .min(1)
     .max(LIMITS.list_entries)
     .optional()
@@ -46,7 +45,7 @@ export const APPLY_METHODS = {
       ...selection,
       branch: z
         .string()
-        .max(PATH_CHARS)
+        .max(LIMITS.given_path_chars)
         .optional()
         .describe("Commits all of it on this new branch, and leaves the working files as they are."),
     },

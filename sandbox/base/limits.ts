@@ -57,6 +57,10 @@ export const SANDBOX_LIMITS = {
   diff_file_bytes: 1 * MIB, // A file whose lines a diff shows; a larger one is shown as binary
   diff_file_ms: 20, // The time that the daemon spends comparing one file; git compares a slower one, and without git it is shown as replaced whole
   patch_bytes: 2 * MIB, // A plan's patch; files that do not fit are left out, and the result says so
+  merge_file_bytes: 8 * MIB, // Each version of a text that is merged; a larger one is refused
+  merge_file_lines: 250_000, // The lines of such a version; more are refused
+  merge_file_ms: 10_000, // The time to merge one text; a slower merge is refused
+  merge_memory_mb: 256, // The memory to merge one text; a merge that needs more is refused
   commands_per_plan: 4, // Commands that one plan runs at once; more wait
   commands: 64, // Commands at once; more wait. A session gets up to half of what the others leave, and can always run one
   command_bytes: 120 * KIB, // One command line or argument; a longer one throws

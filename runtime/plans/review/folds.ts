@@ -1,9 +1,10 @@
 // Sums up the changes in ignored folders, so that they do not bury the others.
+
 import { eachPaced } from "../../../sandbox/base/paced.ts";
 import { pacer } from "../../../sandbox/base/pacer.ts";
 import { isWithin, shown, type TreePath } from "../../../sandbox/files/tree/paths.ts";
+import { LIMITS } from "../../base/limits.ts";
 import type { Fold } from "../../protocol/diffs.ts";
-import { DIFF_LIMITS } from "./limits.ts";
 import { filtered, grouped } from "./paced.ts";
 import { isFileRow, kindOf, needsCare, type Row } from "./rows.ts";
 
@@ -51,7 +52,7 @@ export async function fold(
     const isOpened = selection.opens && selection.paths.includes(folder);
     hasOpened ||= isOpened;
     if (!isOpened) await add(folder, await withoutRareChanges(inside));
-    else if (inside.length > DIFF_LIMITS.diff_opened_files)
+    else if (inside.length > LIMITS.diff_opened_files)
       for (const [subfolder, below] of await grouped(inside, ({ path }) => subfolderOf(folder, path)))
         await add(subfolder, below);
   }
@@ -73,7 +74,7 @@ function concernOf(row: Row): "modified" | "deleted" | "conflicts" | undefined {
 /** A few changes to the user's own files are shown one by one. Many are a build or an update, and are counted. */
 async function withoutRareChanges(rows: Row[]): Promise<Row[]> {
   const groups = [...(await grouped(rows, concernOf)).values()];
-  const rare = new Set(groups.filter(({ length }) => length <= DIFF_LIMITS.diff_unfolded_files).flat());
+  const rare = new Set(groups.filter(({ length }) => length <= LIMITS.diff_unfolded_files).flat());
   return filtered(rows, (row) => !rare.has(row));
 }
 

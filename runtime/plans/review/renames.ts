@@ -6,7 +6,6 @@ import { contentsOf } from "../../../sandbox/files/changes/contents.ts";
 import { nameOf } from "../../../sandbox/files/tree/paths.ts";
 import { LIMITS } from "../../base/limits.ts";
 import type { PlanChanges } from "../plan-changes.ts";
-import { DIFF_LIMITS } from "./limits.ts";
 import { filtered, grouped } from "./paced.ts";
 import { needsCare, type Row } from "./rows.ts";
 
@@ -50,7 +49,7 @@ function pair(deleted: Candidate, added: Candidate): void {
 /** A deleted file may have been staged without being read. It is read now if a new file has its size. */
 async function hashUnread(deleted: Candidate[], added: Candidate[], changes: PlanChanges): Promise<void> {
   const sizes = await grouped(added, ({ file }) => file.size);
-  let room: number = DIFF_LIMITS.rename_read_bytes;
+  let room: number = LIMITS.rename_read_bytes;
   for (const candidate of await filtered(deleted, ({ file }) => file.uncopied === "by stamp")) {
     const { row, file } = candidate;
     if (!sizes.has(file.size) || file.size > Math.min(room, LIMITS.file_read_bytes)) continue;
@@ -73,13 +72,12 @@ async function pairBy(
 }
 
 async function pairSimilar(deleted: Candidate[], added: Candidate[], changes: PlanChanges): Promise<void> {
-  const isComparable = ({ file, match }: Candidate) =>
-    !match && file.size <= DIFF_LIMITS.rename_similar_bytes;
+  const isComparable = ({ file, match }: Candidate) => !match && file.size <= LIMITS.rename_similar_bytes;
   const [sources, targets] = [await filtered(deleted, isComparable), await filtered(added, isComparable)];
   const fits = (side: Candidate[]): boolean =>
     side.length > 0 &&
-    side.length <= DIFF_LIMITS.rename_similar_files &&
-    side.reduce((bytes, { file }) => bytes + file.size, 0) <= DIFF_LIMITS.rename_compared_bytes;
+    side.length <= LIMITS.rename_similar_files &&
+    side.reduce((bytes, { file }) => bytes + file.size, 0) <= LIMITS.rename_compared_bytes;
   if (!fits(sources) || !fits(targets)) return;
 
   const holders = new Map<string, { source: Candidate; bytes: number }[]>();

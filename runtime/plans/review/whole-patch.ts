@@ -6,7 +6,6 @@ import type { PatchPage } from "../../protocol/diffs.ts";
 import type { PlanChanges } from "../plan-changes.ts";
 import { objectFormatOf } from "../user-repository.ts";
 import { binaryPatchOf } from "./binary-patch.ts";
-import { DIFF_LIMITS } from "./limits.ts";
 import { filtered } from "./paced.ts";
 import { withRenames } from "./renames.ts";
 import { isFileRow, type Row } from "./rows.ts";
@@ -26,8 +25,7 @@ function isTooLarge({ source, from, to }: Row): boolean {
     entry?.type === "file" ? entry : undefined,
   );
   return (
-    before?.hash !== after?.hash &&
-    Math.max(before?.size ?? 0, after?.size ?? 0) > DIFF_LIMITS.patch_file_bytes
+    before?.hash !== after?.hash && Math.max(before?.size ?? 0, after?.size ?? 0) > LIMITS.patch_file_bytes
   );
 }
 
@@ -46,12 +44,12 @@ export async function patchPageOf(
         refused.map(({ path }) => path),
       );
   };
-  await refuseAny(`a file of more than ${DIFF_LIMITS.patch_file_bytes} bytes`, isTooLarge);
+  await refuseAny(`a file of more than ${LIMITS.patch_file_bytes} bytes`, isTooLarge);
   await refuseAny("a name that git refuses", (row) => isFileRow(row) && REFUSED_BY_GIT.test(row.path));
 
   let algorithm: Promise<string> | undefined;
   const forGit: PatchStyle = {
-    largest_bytes: DIFF_LIMITS.patch_file_bytes,
+    largest_bytes: LIMITS.patch_file_bytes,
     modeOf: (mode) => (mode & 0o100 ? 0o755 : 0o644),
     isText: (bytes) => !bytes.includes(0),
     async binary(before, after) {

@@ -1,6 +1,7 @@
 // Merges what the plan and the user have at one path, as far as those are files or links.
 
 import pLimit from "p-limit";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { type Entry, isLeaf, type StagedChange, type StoredFile } from "../changes/changes.ts";
 import { contentsOf, stampHashOf } from "../changes/contents.ts";
 import { NEW_FILE_MODE } from "../changes/desired.ts";
@@ -11,8 +12,6 @@ import type { TreePath } from "../tree/paths.ts";
 import type { FileNode, TreeNode } from "../tree/tree.ts";
 import { mergeLinesInThread } from "./lines-thread.ts";
 import { markersFor } from "./markers.ts";
-
-export const MERGE_FILE_BYTES = 8 * 2 ** 20;
 
 /** Why a path cannot be merged. */
 export type Obstacle = "binary" | "too large" | "too slow" | "link" | "file against folder" | "special file";
@@ -99,7 +98,7 @@ export class FileMerger {
     user: Entry,
   ): Promise<MergedFile | Obstacle> {
     const files = [plan && user && base, plan, user].map((it) => (it?.type === "file" ? it : undefined));
-    if (files.some((file) => file && file.size > MERGE_FILE_BYTES)) return "too large";
+    if (files.some((file) => file && file.size > SANDBOX_LIMITS.merge_file_bytes)) return "too large";
     const contents = await Promise.all(files.map((file) => file && contentsOf(path, file, this.#stage.tree)));
     if (contents.some((bytes) => bytes?.includes(0))) return "binary";
     if (this.#hasGivenUp) return { entry: plan };

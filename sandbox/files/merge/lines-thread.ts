@@ -1,11 +1,11 @@
 // Runs merges of texts off the daemon's thread, one at a time.
+
 import pLimit from "p-limit";
 import type { Piscina } from "piscina";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { packagePath } from "../../base/package-path.ts";
 import type { MergedText, TextVersions } from "./lines.ts";
 
-const MERGE_FILE_MS = 10_000;
-const THREAD_MEMORY_MB = 256;
 const THREAD_IDLE_MS = 1000;
 
 const oneAtATime = pLimit(1);
@@ -23,11 +23,13 @@ export function mergeLinesInThread(versions: TextVersions): Promise<MergedText |
       idleTimeout: THREAD_IDLE_MS,
       recordTiming: false,
       execArgv: [],
-      resourceLimits: { maxOldGenerationSizeMb: THREAD_MEMORY_MB },
+      resourceLimits: { maxOldGenerationSizeMb: SANDBOX_LIMITS.merge_memory_mb },
     });
-    return pool.run(versions, { signal: AbortSignal.timeout(MERGE_FILE_MS) }).catch((error) => {
-      if (error.name === "AbortError" || error.code === "ERR_WORKER_OUT_OF_MEMORY") return undefined;
-      throw error;
-    });
+    return pool
+      .run(versions, { signal: AbortSignal.timeout(SANDBOX_LIMITS.merge_file_ms) })
+      .catch((error) => {
+        if (error.name === "AbortError" || error.code === "ERR_WORKER_OUT_OF_MEMORY") return undefined;
+        throw error;
+      });
   });
 }

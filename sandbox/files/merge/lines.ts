@@ -1,5 +1,7 @@
 // The three-way merge of one text. It can take quadratic time, so the daemon runs it in a thread.
+
 import { diff3Merge, diffComm } from "node-diff3";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import type { Markers } from "./markers.ts";
 
 /** Each character of these texts is one byte, so every encoding and line ending is kept as it is. */
@@ -22,8 +24,6 @@ type Overlap = { plan: string[]; user: string[] };
 type Region = string[] | Overlap;
 
 const BOM = "\xef\xbb\xbf";
-/** One huge array could end the whole daemon, where many small values end only the thread. */
-const MERGE_FILE_LINES = 250_000;
 /** Overlaps that are no more lines apart than this are shown as one, as git shows them. */
 const NEAR_LINES = 3;
 
@@ -34,7 +34,12 @@ const isOverlap = (region: Region | undefined): region is Overlap => !!region &&
 /** Undefined if a version has too many lines. */
 export default function mergeLines(versions: TextVersions): MergedText | undefined {
   const { base = "", plan = "", user = "" } = versions;
-  if ([base, plan, user].some((text) => text.split("\n", MERGE_FILE_LINES + 2).length > MERGE_FILE_LINES + 1))
+  if (
+    [base, plan, user].some(
+      (text) =>
+        text.split("\n", SANDBOX_LIMITS.merge_file_lines + 2).length > SANDBOX_LIMITS.merge_file_lines + 1,
+    )
+  )
     return undefined;
   const regions = regionsOf(versions);
   // A byte order mark has to stay first, also when the first line overlaps.

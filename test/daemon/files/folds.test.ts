@@ -1,9 +1,10 @@
 // A folded diff: what the workspace's own ignore files name is summed up, and nothing else.
+
 import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { DIFF_LIMITS } from "../../../runtime/plans/review/limits.ts";
+import { LIMITS } from "../../../runtime/base/limits.ts";
 import { startDaemon } from "../../support/daemon.ts";
 import { mcpClient, textOf } from "../../support/mcp.ts";
 import { scratch } from "../../support/system.ts";
@@ -17,9 +18,9 @@ const many = (count, folder, text = "old\n") =>
 test("an install is one line wherever a diff is shown, can be opened, and is covered by the digest", async () => {
   const { daemon, agent } = await startInWorkspace({ ".gitignore": "node_modules\n", "a.js": "old\n" });
   await agent.shell(`echo new > a.js; mkdir -p node_modules/{big/{lib,doc},small}; cd node_modules
-    for n in {1..${DIFF_LIMITS.diff_opened_files}}; do echo inside > big/lib/$n; done
+    for n in {1..${LIMITS.diff_opened_files}}; do echo inside > big/lib/$n; done
     for file in big/doc/x big/main small/x; do echo inside > $file; done`);
-  const files = DIFF_LIMITS.diff_opened_files + 3;
+  const files = LIMITS.diff_opened_files + 3;
   const diff = await folded(agent);
   expect(diff).toMatchObject({ files: [{ path: "a.js" }], file_count: files + 1, truncated: false });
   expect(diff.folded).toEqual([{ path: "node_modules", files, bytes: files * 7 }]);
@@ -87,7 +88,7 @@ test("a workspace that its repository ignores is not one fold", async () => {
 });
 
 test("a plan cannot fold its work by changing ignore files or the index, before or after its apply", async () => {
-  const tracked = many(DIFF_LIMITS.diff_unfolded_files + 1, "dist");
+  const tracked = many(LIMITS.diff_unfolded_files + 1, "dist");
   const { agent, workspace } = await startInWorkspace({ ".gitignore": "dist\n", ...tracked });
   const hook = join(scratch(), "ran");
   sh(workspace, `${GIT} init -q . && git add -f . && git config core.fsmonitor 'touch ${hook}'`);
@@ -113,7 +114,7 @@ test("a plan cannot fold its work by changing ignore files or the index, before 
 });
 
 test("the user's ignored files are shown when changed, and a fold counts them when they are many", async () => {
-  const most = DIFF_LIMITS.diff_unfolded_files;
+  const most = LIMITS.diff_unfolded_files;
   const { agent, workspace } = await startInWorkspace({
     ".gitignore": ".env\nout/\nold/\n",
     ".env": "KEY=1\n",
@@ -149,12 +150,12 @@ test("a folded file is not read", async () => {
 
 test("an approval stores only the start of a large diff that nothing folds, and says so", async () => {
   const { daemon, agent } = await startInWorkspace({ a: "old\n" });
-  const count = DIFF_LIMITS.brief_diff_files + 1;
+  const count = LIMITS.brief_diff_files + 1;
   await agent.shell(`echo new > a; mkdir Many; seq ${count * 400} | split -l 400 -a 3 - Many/`);
   const { approval } = await agent.call("plan.apply", { id: agent.id });
   const { input } = await daemon.call("approval.get", { id: approval });
   expect(input).toMatchObject({ file_count: count + 1, truncated: true });
-  expect(input.files).toHaveLength(DIFF_LIMITS.brief_diff_files);
-  expect(input.patch.length).toBeLessThanOrEqual(DIFF_LIMITS.brief_patch_bytes);
+  expect(input.files).toHaveLength(LIMITS.brief_diff_files);
+  expect(input.patch.length).toBeLessThanOrEqual(LIMITS.brief_patch_bytes);
   expect(input.patch).toContain("-old\n+new\n");
 });

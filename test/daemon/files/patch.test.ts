@@ -1,6 +1,7 @@
 // `plan diff --patch` gives a patch that git takes whole, or an error that names the files.
+
 import { expect, test } from "vitest";
-import { DIFF_LIMITS } from "../../../runtime/plans/review/limits.ts";
+import { LIMITS } from "../../../runtime/base/limits.ts";
 import { scratch } from "../../support/system.ts";
 import { describeTree, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
 
@@ -64,7 +65,7 @@ test("what a patch cannot hold is named: a file in an error with no patch, and a
     stderr: expect.stringContaining(text),
   });
   await agent.shell(`echo a > a; mkdir empty; touch 'git~1'; rm gone
-    truncate -s ${DIFF_LIMITS.patch_file_bytes} at; truncate -s ${DIFF_LIMITS.patch_file_bytes + 1} past`);
+    truncate -s ${LIMITS.patch_file_bytes} at; truncate -s ${LIMITS.patch_file_bytes + 1} past`);
   const outcome = async (...paths) =>
     patch(...paths).then(({ code, stdout, stderr }) => ({ code, stdout, stderr }));
   expect(await outcome()).toEqual(refusal("bytes: past."));

@@ -1,6 +1,7 @@
 // What a diff says beyond its files: renames, commits, and the part of one job.
+
 import { expect, test } from "vitest";
-import { DIFF_LIMITS } from "../../../runtime/plans/review/limits.ts";
+import { LIMITS } from "../../../runtime/base/limits.ts";
 import { mcpClient, textOf } from "../../support/mcp.ts";
 import { agentIn, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
 
@@ -42,7 +43,7 @@ test("a moved file is a rename, also with edits, and is still listed under both 
 test("among too many new files, only exact renames are found", async () => {
   const { agent } = await startInWorkspace({ same: "same\n", edited: lines(20, "kept") });
   await agent.shell(`mv same exact; mv edited moved; echo more >> moved
-    for n in {2..${DIFF_LIMITS.rename_similar_files}}; do echo $n > new$n; done`);
+    for n in {2..${LIMITS.rename_similar_files}}; do echo $n > new$n; done`);
   expect(await renamesOf(agent)).toEqual({ same: "exact", edited: "moved" });
   await agent.write("one more", "1\n");
   expect(await renamesOf(agent)).toEqual({ same: "exact" });
@@ -101,7 +102,7 @@ test("the approval of a part, or of a branch, shows just that and says so", asyn
 });
 
 test("a file with the markers of a merge is marked, and is not folded", async () => {
-  const built = Array.from({ length: DIFF_LIMITS.diff_unfolded_files + 2 }, (_, n) => [`out/${n}`, "old\n"]);
+  const built = Array.from({ length: LIMITS.diff_unfolded_files + 2 }, (_, n) => [`out/${n}`, "old\n"]);
   const { daemon, agent, workspace } = await startInWorkspace({
     ".gitignore": "out\n",
     ...Object.fromEntries(built),
