@@ -12,7 +12,7 @@ const KILLS = 20;
 const MOST_ROUNDS = 8;
 const FEWEST_ROUNDS = 2;
 /** These cases occur less than once a round, so a short campaign does not require them. */
-const RARE = ["Undos", "… stopped for eating memory"];
+const RARE = ["Undos", "… of a plan's earlier apply", "… after a merge", "… stopped for eating memory"];
 
 const records = [];
 const tally = new Tally();

@@ -27,6 +27,15 @@ const aLook = (pattern, change) =>
     change,
   );
 
+const dropFirst = (look) =>
+  Object.assign(look, { found: Object.fromEntries(Object.entries(look.found).slice(1)) });
+const aMerge = (change) =>
+  doctor(
+    ({ merges }) => merges,
+    ({ outcome }) => outcome === "done",
+    change,
+  );
+
 const anEvent = (matches, change) => doctor(({ account }) => account.events, matches, change);
 const ofType =
   (name) =>
@@ -68,6 +77,7 @@ const aSharedApply = (change) => (record) => {
       transfer.state === "applied" &&
       transfer.goal === "applied" &&
       transfer.acts.length === 0 &&
+      transfer.movedTo.length === 0 &&
       replacedIn(transfer),
     (transfer) => change(transfer, replacedIn(transfer)),
   )(record);
@@ -324,14 +334,7 @@ export const FORGERIES = [
     }),
   ],
 
-  [
-    "P6",
-    "half an apply",
-    /is missing/,
-    aLook(/to be applied/, (look) =>
-      Object.assign(look, { found: Object.fromEntries(Object.entries(look.found).slice(1)) }),
-    ),
-  ],
+  ["P6", "half an apply", /is missing/, aLook(/after an apply that/, dropFirst)],
   [
     "P6",
     "a rollback that left a later file",
@@ -352,7 +355,7 @@ export const FORGERIES = [
     /is f (200|0) other/,
     doctor(
       ({ looks }) => looks,
-      ({ what, found }) => /to be applied/.test(what) && Object.values(found).some(isUnreadable),
+      ({ what, found }) => /after an apply that/.test(what) && Object.values(found).some(isUnreadable),
       (look) => {
         const [path, entry] = Object.entries(look.found).find(([, it]) => isUnreadable(it));
         look.found = { ...look.found, [path]: entry.replace("text", "other") };
@@ -431,6 +434,68 @@ export const FORGERIES = [
     "half an apply beside the person",
     /not wholly old/,
     aSharedApply(({ before, after }, path) => Object.assign(after, { [path]: before[path] })),
+  ],
+  [
+    "P6",
+    "a rollback that could not be taken back",
+    /taken back, .* is missing/,
+    aLook(/was taken back/, dropFirst),
+  ],
+  [
+    "P6",
+    "a partial apply that took another file",
+    /partial apply that was done, other is f/,
+    aLook(/partial apply that was done/, ({ found }) => Object.assign(found, { other: "f 644 text" })),
+  ],
+  [
+    "P6",
+    "a partial apply that dropped the rest from the stage",
+    /stage after a partial apply, .* is missing/,
+    aLook(/stage after a partial apply/, dropFirst),
+  ],
+  [
+    "P6",
+    "commits that an apply dropped",
+    /branch toolward\/\w+ is missing/,
+    aLook(/with commits that was done/, ({ plan, found }) => delete found[`branch toolward/${plan}`]),
+  ],
+  [
+    "P6",
+    "a branch apply that changed the index",
+    /index is other/,
+    aLook(/branch apply that was done/, ({ found }) =>
+      Object.assign(found, { "main, HEAD and index": "other" }),
+    ),
+  ],
+  [
+    "P6",
+    "a branch that an undo left",
+    /branch work is there/,
+    aLook(/undo that was done/, ({ found }) => Object.assign(found, { "branch work": "there" })),
+  ],
+  [
+    "P6",
+    "a conflict that a merge left",
+    /left conflicts in a/,
+    aMerge(({ after }) => after.conflicts.push("a")),
+  ],
+  [
+    "P6",
+    "a merge that a crash lost",
+    /not those that a merge reported/,
+    aMerge(({ before, after }) => Object.assign(after, { digest: `${before.digest}0` })),
+  ],
+  [
+    "P6",
+    "a refused merge that changed the stage",
+    /refused is half done/,
+    aMerge((merge) => Object.assign(merge, { outcome: "refused", before: { digest: "other" } })),
+  ],
+  [
+    "P6",
+    "conflict markers that were applied",
+    /markers have reached/,
+    aSharedApply(({ after }, path) => Object.assign(after, { [path]: `${after[path]}<<<<<<< plan` })),
   ],
 
   [

@@ -1,4 +1,5 @@
 // Counts the situations that a campaign is meant to provoke. A run in which one never occurs proves less.
+import { countDone } from "../driver/files.ts";
 import { isUnreadable } from "../driver/trees.ts";
 import { indexed, ofType } from "./indexed.ts";
 import { excuseFor, lostWords } from "./person.ts";
@@ -22,7 +23,8 @@ export function casesIn(record) {
       ({ input, runs, state, error }) =>
         input.server === server && runs.length > 0 && state === "unknown" && !KILLED.includes(error.code),
     );
-  const { modelledTransfers, sharedTransfers, acts } = record;
+  const { modelledTransfers, sharedTransfers, merges, acts } = record;
+  const doneBy = (way) => countDone(record, way);
   const withUnreadable = (matches) =>
     count(modelledTransfers, ({ from, to }) =>
       Object.keys({ ...from, ...to }).some(
@@ -89,8 +91,14 @@ export function casesIn(record) {
       ({ expected }) => expected === "not_found",
     ),
     "Rollbacks compared with the model": count(looks, ({ what }) => what === "the stage after a rollback"),
-    Applies: logged("plan.applied"),
+    "… that were taken back": count(looks, ({ what }) => what.endsWith("a rollback was taken back")),
+    Applies: logged("plan.applied") + logged("plan.partly_applied"),
+    "… of a part": doneBy("a partial apply"),
+    "… that kept commits": doneBy("an apply with commits"),
+    "… as a branch": doneBy("a branch apply"),
     Undos: logged("plan.undone"),
+    "… that removed a branch": logged("plan.branches_removed"),
+    "… of a plan's earlier apply": doneBy("an earlier apply's undo"),
     "Applies and undos that made an unreadable file": withUnreadable((was, is) => !was && isUnreadable(is)),
     "… that changed one": withUnreadable((was, is) => isUnreadable(was) && is),
     "… that removed one": withUnreadable((was, is) => isUnreadable(was) && !is),
@@ -106,7 +114,10 @@ export function casesIn(record) {
     "… during an apply or undo": actsWhen("during an apply or undo"),
     "… before a half-done one was taken back": actsWhen("before a half-done one is taken back"),
     "… between an apply and its undo": actsWhen("between an apply and its undo"),
+    Merges: count(merges, ({ outcome }) => outcome === "done"),
+    "… that left markers": count(merges, ({ result }) => result?.unresolved_count > 0),
     "Applies beside the person": sharedApplies.length,
+    "… after a merge": count(sharedApplies, ({ plan }) => merges.some((it) => it.plan === plan && it.result)),
     "… over new text that the agent had read": replacing("read"),
     "… over new text that the approved diff marked": replacing("marked"),
     "Applies and undos beside the person that were not done": count(

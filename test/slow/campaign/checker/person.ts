@@ -9,15 +9,37 @@ const isNear = (path, other) => other !== undefined && (isWithin(path, other) ||
 /** What the person did, during the apply or undo, to `path`, to a folder above it, or to something in it. */
 const actsNear = ({ acts }, path) => acts.filter((act) => isNear(path, act.path) || isNear(path, act.to));
 const changeOf = ({ files }, path) => files.find((file) => file.path === path)?.change;
+/** A merge follows no move. So what the plan has moved arrives, whatever the person has done at its old path. */
+const isMoved = (movedTo, path) => movedTo.some((to) => isWithin(to, path));
 const isDone = ({ state, goal }) => state === goal;
 
-export function checkPerson({ sharedTransfers }, hold) {
+export function checkPerson({ sharedTransfers, merges }, hold) {
+  for (const merge of merges) checkMerge(merge, hold);
   for (const transfer of sharedTransfers) {
     const { plan, state, goal } = transfer;
     const holdHere = (holds, otherwise) =>
       hold(holds, `${plan}, ${state} when it was to be ${goal}: ${otherwise}`);
-    for (const check of [checkEditsKept, checkDeletionsKept, checkOtherFiles]) check(transfer, holdHere);
+    for (const check of [checkEditsKept, checkDeletionsKept, checkOtherFiles, checkNoMarkers])
+      check(transfer, holdHere);
   }
+}
+
+/** A merge clears every conflict, or changes nothing. */
+function checkMerge({ plan, outcome, result, before, after }, hold) {
+  const [isCleared, isUnchanged] = [after.conflicts.length === 0, after.digest === before.digest];
+  if (outcome === "done") {
+    hold(isCleared, `${plan}: a merge has left conflicts in ${after.conflicts}`);
+    hold(result.digest === after.digest, `${plan}: the changes are not those that a merge reported`);
+  } else
+    hold(
+      isUnchanged || (outcome === "cut off" && isCleared),
+      `${plan}: a merge that was ${outcome} is half done`,
+    );
+}
+
+function checkNoMarkers({ after }, hold) {
+  const marked = filesOf(after).filter((path) => /<{7}|>{7}/.test(after[path]));
+  hold(marked.length === 0, `conflict markers have reached the workspace: ${marked}`);
 }
 
 /** Each word that was in the workspace and is gone, though the person did not remove it, with its `path`. */
@@ -49,12 +71,16 @@ function checkEditsKept(transfer, hold) {
     // has changed since, so it may stay as applied.
     const isLeftChanged = actsNear(transfer, it.path).length > 0;
     if (!changeOf(transfer, it.path)) return true;
-    // No plan here copies or invents the person's words, so an undo restores every word that it replaces.
-    if (transfer.goal === "undone") return !isLeftChanged;
+    // An undo restores every word that it replaces, but for one that only the apply had brought back.
+    if (transfer.goal === "undone") return !isLeftChanged && !isBroughtBack(transfer, it);
     return !(excuseFor(transfer, it) && (isDone(transfer) || isLeftChanged));
   });
   hold(unexcused.length === 0, `the person's text is lost unseen: ${listed(unexcused)}`);
 }
+
+/** Whether a word was gone before the apply, and is in a file that the plan had moved. */
+const isBroughtBack = ({ beforeApply, movedTo }, { word, path }) =>
+  isMoved(movedTo, path) && !allWordsOf(beforeApply).includes(word);
 
 const listed = (lost) => lost.map(({ word, path }) => `${word} in ${path}`).join(", ");
 
@@ -71,7 +97,12 @@ function checkDeletionsKept(transfer, hold) {
 
   // A plan that writes what it once read would bring back text that the person has deleted or moved since.
   const copiesIn = (tree, word) =>
-    filesOf(tree).filter((path) => !isTemporary(path) && wordsIn(tree[path]).includes(word)).length;
+    filesOf(tree).filter(
+      (path) =>
+        !isTemporary(path) &&
+        !(tree === after && isMoved(transfer.movedTo, path)) &&
+        wordsIn(tree[path]).includes(word),
+    ).length;
   const written = acts.flatMap(({ wrote }) => wrote);
   const back = allWordsOf(after).filter(
     (word) => !written.includes(word) && copiesIn(after, word) > copiesIn(before, word),

@@ -7,6 +7,7 @@ import { chooseCall, chooseManner, perform } from "./calls.ts";
 import { FileWork, fillWorkspace } from "./files.ts";
 import { Link } from "./link.ts";
 import { Person } from "./person.ts";
+import { commitWorkspace } from "./repository.ts";
 import { SharedFileWork } from "./shared-files.ts";
 import { Subscriber } from "./subscriber.ts";
 import { trespass } from "./trespass.ts";
@@ -36,12 +37,12 @@ export async function runAgent(world, random, agent, isOver) {
   for (let count = 0; !isOver(); count++) await runSession(world, random.fork(count), agent, isOver);
 }
 
-async function runSession(world, random, { lanes, hasPerson }, isOver) {
+async function runSession(world, random, { lanes, hasPerson, hasRepository }, isOver) {
   const { daemon, operator, record } = world;
   const workspace = join(world.workspaces, random.name.replaceAll("/", "-"));
   mkdirSync(workspace);
   const person = hasPerson ? new Person(workspace) : undefined;
-  if (!person) await fillWorkspace(workspace, random);
+  if (!person) await fillWorkspace(workspace, random, hasRepository);
   const profile = random.pick(["attended", "attended", "unattended"]);
   const max_cost = random.int(30, 300) / 1000;
   const { id, token } = await operator.call("session.create", { profile, max_cost, workspace });
@@ -52,14 +53,15 @@ async function runSession(world, random, { lanes, hasPerson }, isOver) {
   for (let plans = random.int(2, lanes > 0 ? 5 : 12); plans > 0 && !isOver(); plans--) {
     const tool_budget = random.int(20, 150) / 1000;
     person?.addFiles(random);
+    if (hasRepository) await commitWorkspace(workspace);
     const made = await links.steady.call("plan.create", { guardrails: { tool_budget } });
-    const plan = { id: made.id, session: id, profile, tool_budget, hasPerson, states: [] };
+    const plan = { id: made.id, session: id, profile, tool_budget, hasPerson, hasRepository, states: [] };
     record.plans[plan.id] = plan;
     const Work = person ? SharedFileWork : FileWork;
     const files = new Work(world, plan, links.steady, workspace, random.fork(`files${plans}`), person);
     await runPlan(world, plan, links.shaky, lanes, files, random.fork(plans));
     // An undo is a change of the user's, and would mark the next plan's writes. `FileWork` allows no mark.
-    if (!person && plan.states.includes("undone")) break;
+    if (!person && plan.hasUndo) break;
   }
   await Promise.all([subscriber.finish(), links.steady.drop(), links.shaky.drop()]);
 }

@@ -2,125 +2,180 @@
 import { execFile } from "node:child_process";
 import { isDeepStrictEqual, promisify } from "node:util";
 import { PlanRequests } from "./plan-requests.ts";
+import { branchOf, COMMIT, GIT_FOLDERS, readRepository } from "./repository.ts";
 import {
   asSurveyed,
   chooseEdits,
   edited,
   foldersOf,
+  NAMES,
   parseSurvey,
   readTree,
   SURVEY,
   scriptOf,
+  withPartOf,
 } from "./trees.ts";
 
 const TRIES = 3;
 
-export const fillWorkspace = (workspace, random) =>
-  promisify(execFile)("sh", ["-c", scriptOf({}, chooseEdits(random, {}, 8))], { cwd: workspace });
+/** git cannot commit an unreadable file, so a repository gets only plain ones. */
+export const fillWorkspace = (workspace, random, isPlain) =>
+  promisify(execFile)("sh", ["-c", scriptOf({}, chooseEdits(random, {}, 8, isPlain))], { cwd: workspace });
+
+/** How many of the round's modelled applies or undos were done in this way. */
+export const countDone = ({ modelledTransfers }, way) =>
+  modelledTransfers.filter((it) => it.way === way).length;
 
 export class FileWork {
   #world;
   #plan;
-  #link;
   #requests;
   #random;
   #workspace;
-  #base;
+  /** The expected workspace at the start, and after each apply that stands. */
+  #disks;
+  /** The expected `files` of the stage, and those of its last commit if it has `committed`. */
   #staged;
-  /** The expected staged files before each writing job that started. */
+  /** The expected stage before each writing job that started, by its id, and before each rollback, by its checkpoint. */
   #before = new Map();
   #rollbacks = 0;
 
   constructor(world, plan, link, workspace, random) {
     this.#world = world;
     this.#plan = plan;
-    this.#link = link;
     this.#requests = new PlanRequests(world, plan, link, random);
     this.#random = random;
     this.#workspace = workspace;
-    this.#base = readTree(workspace);
-    this.#staged = this.#base;
+    this.#disks = [this.#readDisk()];
+    this.#staged = { files: readTree(workspace) };
   }
 
   async change() {
-    for (let steps = this.#random.int(1, 4); steps > 0; steps--) {
-      await (this.#before.size > 0 && this.#random.chance(0.4) ? this.#rollBack() : this.#write());
-      this.#lookAtDisk("before any apply", this.#base);
+    const random = this.#random;
+    for (let steps = random.int(1, this.#plan.hasRepository ? 2 : 4); steps > 0; steps--) {
+      await (this.#before.size > 0 && random.chance(0.4) ? this.#rollBack() : this.#write());
+      this.#lookAtDisk("between applies");
+      if (!this.#plan.hasRepository && random.chance(0.5)) await this.#applyPart();
     }
+    // Kills cut off many writes, and a plan without a commit is no case for a repository.
+    for (let tries = TRIES; tries > 0 && this.#plan.hasRepository && !this.#staged.committed; tries--)
+      await this.#write();
   }
 
-  /** Applies the plan, and perhaps undoes that, or else closes it. */
+  /** Applies the plan or closes it, and perhaps undoes its applies. */
   async finish() {
-    const requests = this.#requests;
+    const [requests, random] = [this.#requests, this.#random];
     let state = "open";
-    for (let tries = this.#random.chance(0.9) ? TRIES : 0; tries > 0 && state === "open"; tries--) {
-      const rival = this.#random.chance(0.1) ? requests.cancelIn(this.#random.int(0, 25)) : undefined;
-      state = await this.#transfer("applied", this.#base, this.#staged, () =>
-        Promise.all([requests.throughGate("plan.apply"), rival]).then(([outcome]) => outcome),
-      );
+    for (let tries = random.chance(0.9) ? TRIES : 0; tries > 0 && state === "open"; tries--)
+      state = await this.#applyRest();
+    const applies = this.#disks.length;
+    while (this.#disks.length > 1 && random.chance(applies > 2 || this.#plan.hasRepository ? 0.8 : 0.5)) {
+      this.#plan.hasUndo = true;
+      const way = this.#disks.length < applies ? "an earlier apply's undo" : "an undo";
+      await this.#transfer(way, this.#disks.slice(0, -1), () => requests.undo());
     }
-    // A plan that changed nothing has nothing to undo.
-    if (state === "applied" && !isDeepStrictEqual(this.#base, this.#staged) && this.#random.chance(0.5))
-      state = await this.#transfer("undone", this.#staged, this.#base, () => requests.undo());
     requests.heard(await requests.call("plan.close"));
-    this.#lookAtDisk("after the plan's end", state === "applied" ? this.#staged : this.#base);
+    this.#lookAtDisk("after the plan's end");
   }
 
   async #write() {
-    const random = this.#random;
-    const isPlain = random.chance(0.6);
-    const edits = chooseEdits(random, this.#staged, random.int(2, 7), isPlain);
-    const job = await (isPlain
-      ? this.#requests.run("edit", { edits, fail: random.chance(0.1) })
-      : this.#requests.run("shell", { script: scriptOf(this.#staged, edits) }));
+    const [random, { hasRepository }, { files }] = [this.#random, this.#plan, this.#staged];
+    const usesShell = random.chance(hasRepository ? 0.8 : 0.4);
+    const edits = chooseEdits(random, files, random.int(2, 7), hasRepository || !usesShell);
+    const commits = hasRepository && usesShell;
+    const job = await (usesShell
+      ? this.#requests.run("shell", { script: scriptOf(files, edits) + (commits ? `;${COMMIT}` : "") })
+      : this.#requests.run("edit", { edits, fail: random.chance(0.1) }));
     if (job.attempts > 0) this.#before.set(job.id, this.#staged);
-    if (job.state === "succeeded") this.#staged = edited(this.#staged, edits);
+    const after = edited(files, edits);
+    if (job.state === "succeeded")
+      this.#staged = { files: after, committed: commits ? after : this.#staged.committed };
     if (job.attempts > 0 && (job.state !== "succeeded" || random.chance(0.2)))
       await this.#lookAtStage(`after a write that ended ${job.state}`);
   }
 
-  async #rollBack() {
-    const job = this.#random.pick([...this.#before.keys()]);
-    const { checkpoints } = await this.#requests.call("plan.checkpoints");
-    const checkpoint = checkpoints.find((it) => it.job === job)?.id ?? `none for ${job}`;
+  /** With `taken`, the checkpoint that a rollback took, it takes that rollback back. */
+  async #rollBack(taken = undefined) {
+    const key = taken ?? this.#random.pick([...this.#before.keys()]);
+    const list = async () => (await this.#requests.call("plan.checkpoints", { all: true })).checkpoints;
+    const checkpoint = (await list()).find(({ id, job }) => [id, job].includes(key))?.id ?? `none for ${key}`;
     const { isDone } = await this.#requests.throughGate("plan.rollback", { checkpoint });
-    const { events } = await this.#link.call("events.list", {
-      plan: this.#plan.id,
-      type: "plan.rolled_back",
-    });
-    if (isDone || events.length > this.#rollbacks) this.#staged = this.#before.get(job);
-    this.#rollbacks = events.length;
-    await this.#lookAtStage(isDone ? "after a rollback" : "after a rollback that was cut off or denied");
+    const logged = await this.#requests.countEvents("plan.rolled_back");
+    const hasHappened = isDone || logged > this.#rollbacks;
+    this.#rollbacks = logged;
+    const own = hasHappened && ((await list()).filter(({ job }) => !job)[logged - 1]?.id ?? "a rollback");
+    if (own) this.#before.set(own, this.#staged);
+    if (own) this.#staged = this.#before.get(key);
+    const outcome = !isDone ? " that was cut off or denied" : taken ? " was taken back" : "";
+    await this.#lookAtStage(`after a rollback${outcome}`);
+    if (own && !taken && this.#random.chance(0.5)) await this.#rollBack(own);
   }
 
-  /**
-   * Runs an apply or an undo. The workspace must then be `to` if the plan reached `goal`, and `from` if not.
-   */
-  async #transfer(goal, from, to, request) {
-    const requests = this.#requests;
-    const workspace = this.#workspace;
+  /** Applies one of the workspace's top paths, if another will be left. */
+  async #applyPart() {
+    const [disk, { files }] = [this.#disks.at(-1), this.#staged];
+    const changed = NAMES.filter((top) => !isDeepStrictEqual(disk, withPartOf(disk, files, top)));
+    if (changed.length < 2) return;
+    const top = this.#random.pick(changed);
+    await this.#transfer("a partial apply", [...this.#disks, withPartOf(disk, files, top)], () =>
+      this.#requests.throughGate("plan.apply", { paths: [top] }),
+    );
+  }
+
+  async #applyRest() {
+    const [requests, random, { id }, { record }] = [this.#requests, this.#random, this.#plan, this.#world];
+    const [disk, { files, committed }] = [this.#disks.at(-1), this.#staged];
+    const repository = Object.fromEntries(Object.entries(disk).filter(([path]) => path.includes(" ")));
+    const branch =
+      committed && countDone(record, "a branch apply") <= countDone(record, "an apply with commits")
+        ? "work"
+        : undefined;
+    const [way, to] = branch
+      ? ["a branch apply", { ...disk, ...branchOf(branch, files) }]
+      : committed
+        ? ["an apply with commits", { ...files, ...repository, ...branchOf(`toolward/${id}`, committed) }]
+        : ["an apply", { ...files, ...repository }];
+    const rival = random.chance(0.1) ? requests.cancelIn(random.int(0, 25)) : undefined;
+    const state = await this.#transfer(way, [...this.#disks, to], () =>
+      Promise.all([requests.throughGate("plan.apply", { branch }), rival]).then(([outcome]) => outcome),
+    );
+    // An apply that changed nothing cannot be undone.
+    if (state === "applied" && isDeepStrictEqual(disk, to)) this.#disks = [to];
+    return state;
+  }
+
+  /** Runs an apply or an undo. The workspace must then be the last of `disks` if that was done, and as it was if not. */
+  async #transfer(way, disks, request) {
+    const [requests, workspace] = [this.#requests, this.#workspace];
+    const [from, to] = [this.#disks.at(-1), disks.at(-1)];
     this.#world.moments.emit("transfer", {
       workspace,
-      folders: [from, to].flatMap(foldersOf),
-      isHalfDone() {
-        const found = readTree(workspace);
+      folders: [...[from, to].flatMap(foldersOf), ...GIT_FOLDERS],
+      isHalfDone: () => {
+        const found = this.#readDisk();
         return !isDeepStrictEqual(found, from) && !isDeepStrictEqual(found, to);
       },
     });
-    if ((await request()).isDone) requests.heard({ state: goal });
+    const isDone = (await request()).isDone || (await requests.standingApplies()) === disks.length - 1;
     const state = requests.heard(await requests.call("plan.get"));
-    this.#lookAtDisk(`of a plan that is ${state} and was to be ${goal}`, state === goal ? to : from);
-    if (state === goal) this.#world.record.modelledTransfers.push({ from, to });
+    if (isDone) this.#disks = disks;
+    this.#lookAtDisk(`after ${way} that was ${isDone ? "done" : "not done"}`);
+    if (isDone) this.#world.record.modelledTransfers.push({ way, from, to });
+    if (isDone && state === "open") await this.#lookAtStage(`after ${way}`);
     return state;
   }
 
   async #lookAtStage(when) {
     const { output } = await this.#requests.run("survey", { script: SURVEY, linger_ms: 0 }, {});
-    if (output) this.#note(`the stage ${when}`, asSurveyed(this.#staged), parseSurvey(output.stdout));
+    if (output) this.#note(`the stage ${when}`, asSurveyed(this.#staged.files), parseSurvey(output.stdout));
   }
 
-  #lookAtDisk(when, expected) {
-    this.#note(`the workspace ${when}`, expected, readTree(this.#workspace));
+  #lookAtDisk(when) {
+    this.#note(`the workspace ${when}`, this.#disks.at(-1), this.#readDisk());
+  }
+
+  #readDisk() {
+    return { ...readTree(this.#workspace), ...(this.#plan.hasRepository && readRepository(this.#workspace)) };
   }
 
   #note(what, expected, found) {

@@ -22,9 +22,28 @@ export class PlanRequests {
     this.#random = random;
   }
 
-  /** Calls a method that takes only the plan's id, and must succeed. */
-  call(method) {
-    return this.#link.call(method, { id: this.#plan.id });
+  /** Calls a method of the plan that must succeed. */
+  call(method, params = {}) {
+    return this.#link.call(method, { id: this.#plan.id, ...params });
+  }
+
+  async countEvents(type) {
+    return (await this.#link.call("events.list", { plan: this.#plan.id, type })).events.length;
+  }
+
+  /** How many of the plan's applies the log shows as done, and not undone. */
+  async standingApplies() {
+    const types = ["plan.applied", "plan.partly_applied", "plan.undone"];
+    const [whole, partial, undone] = await Promise.all(types.map((type) => this.countEvents(type)));
+    return whole + partial - undone;
+  }
+
+  /** Tries a merge once, and resolves with its `result` or `error`, or with neither if a kill cut it off. */
+  async merge() {
+    const link = this.#random.chance(0.25) ? this.#world.operator : this.#link;
+    const answer = await link.send("plan.merge", { id: this.#plan.id });
+    this.#resultOf("plan.merge", answer);
+    return answer;
   }
 
   /** Runs a tool, and resolves with the ended job. `input` may bring its own `tag`. */
@@ -45,6 +64,7 @@ export class PlanRequests {
     if (byOperator) record.orders.push({ plan: id, method });
     const answer = await (byOperator ? operator : this.#link).send(method, { id, ...params });
     const plan = this.#resultOf(method, answer);
+    if (plan && !plan.approval) this.heard(plan);
     if (!plan?.approval) return { isDone: plan !== undefined, approved: byOperator ? shown : undefined };
     const approval = await operator.call("approval.get", { id: plan.approval });
     const decided = await decide(this.#world, approval, isApproved ? "approve" : "deny");
@@ -54,7 +74,9 @@ export class PlanRequests {
 
   async undo() {
     const answer = await this.#world.operator.send("plan.undo", { id: this.#plan.id });
-    return { isDone: this.#resultOf("plan.undo", answer) !== undefined };
+    const plan = this.#resultOf("plan.undo", answer);
+    if (plan) this.heard(plan);
+    return { isDone: plan !== undefined };
   }
 
   async cancelIn(delay_ms) {

@@ -2,6 +2,7 @@
 import { mkdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { runAgent } from "./agent.ts";
+import { countDone } from "./files.ts";
 import { Killer } from "./killer.ts";
 import { Link } from "./link.ts";
 import { attend } from "./operator.ts";
@@ -15,6 +16,7 @@ const AGENTS = [
   ...Array(3).fill({ lanes: 2, hasPerson: false }),
   { lanes: 1, hasPerson: true },
   { lanes: 0, hasPerson: false },
+  { lanes: 0, hasPerson: false, hasRepository: true },
   ...Array(2).fill({ lanes: 0, hasPerson: true }),
 ];
 const READS_AT_ONCE = 500;
@@ -42,6 +44,7 @@ const newRecord = (before) => ({
   looks: [],
   modelledTransfers: [],
   sharedTransfers: [],
+  merges: [],
   acts: [],
   streams: [],
   account: undefined,
@@ -63,8 +66,15 @@ export async function playRound(setting, random, kills, before) {
   const [steady, restless] = [0, 1].map(() => new Subscriber(world, daemon.operatorToken));
 
   let [isKilling, isWorking] = [true, true];
+  // Plans that commit are slow, so in a short round their agent goes on until it has applied one in each way.
+  const hasCommitted = () => countDone(record, "an apply with commits") > 0;
   const agents = AGENTS.map((agent, index) =>
-    runAgent(world, random.fork(`agent${index}`), agent, () => !isKilling),
+    runAgent(
+      world,
+      random.fork(`agent${index}`),
+      agent,
+      () => !isKilling && (!agent.hasRepository || hasCommitted()),
+    ),
   );
   await Promise.all([
     killer.run(kills).then(() => {

@@ -5,8 +5,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { changeIn, foldersOnDisk } from "./folder-changes.ts";
 import { ownPathsOf } from "./person.ts";
 import { PlanRequests } from "./plan-requests.ts";
-import { childOf, foldersOf, isFolder, isTemporary, NAMES, readTree } from "./trees.ts";
+import { childOf, foldersOf, isFolder, isTemporary, isWithin, NAMES, readTree } from "./trees.ts";
 
+const OVERLAP = /<{7} plan.*?={7}\n(.*?)\n?>{7} workspace.*?\n/gs;
 const SLOW_COMMAND_MS = 300;
 
 export class SharedFileWork {
@@ -23,6 +24,11 @@ export class SharedFileWork {
   /** The workspace after the last edit, apply or undo. */
   #tree;
   #reads = [];
+  /** Where the plan has tried to move something. */
+  #movedTo = [];
+  /** Set once a merge or a partial apply may have parted the two ends of a move. */
+  #partsMoves = false;
+  #beforeApply;
   /** The apply or undo that is under way. */
   #transfer;
 
@@ -44,24 +50,28 @@ export class SharedFileWork {
       const path = this.#anyPath(this.#random);
       this.#personMay(0.45, "before a write", path);
       await this.#write(path);
-      this.#personMay(0.05, "after a write", path);
+      this.#personMay(0.15, "after a write", path);
       this.#personMay(0.1, "elsewhere", this.#anyPath(this.#habits));
     }
   }
 
   async finish() {
     const requests = this.#requests;
-    const diff = await requests.call("plan.diff");
-    const files = diff.files.map((file) => ({ ...file, path: file.path.replace(/\/$/, "") }));
+    let diff = await requests.call("plan.diff");
+    if (diff.files.some(({ conflict }) => conflict) && this.#random.chance(0.75))
+      diff = await this.#merge(diff);
+    const all = diff.files.map((file) => ({ ...file, path: file.path.replace(/\/$/, "") }));
+    const top = all.length > 1 && this.#random.chance(0.3) && this.#random.pick(all).path.split("/")[0];
+    const files = all.filter(({ path }) => !top || isWithin(top, path));
+    if (top) this.#partsMoves = true;
+    const params = { digest: diff.digest, paths: top ? [top] : undefined };
     let state = "open";
     for (
       let tries = files.length > 0 ? this.#random.pick([1, 1, 2]) : 0;
       tries > 0 && state === "open";
       tries--
     )
-      state = await this.#carryOut("applied", files, () =>
-        requests.throughGate("plan.apply", { digest: diff.digest }, diff),
-      );
+      state = await this.#carryOut("applied", files, () => requests.throughGate("plan.apply", params, diff));
     if (state === "applied" && this.#random.chance(0.6)) {
       this.#personMay(0.4, "between an apply and its undo", this.#habits.pick(files).path);
       await this.#carryOut("undone", files, () => requests.undo());
@@ -70,17 +80,54 @@ export class SharedFileWork {
     this.#lookAtDisk();
   }
 
+  /** Merges, and goes on as a careful or a careless agent would. Resolves with the plan's diff after that. */
+  async #merge(before) {
+    const [requests, random] = [this.#requests, this.#random];
+    const { result, error } = await requests.merge();
+    const after = await requests.call("plan.diff");
+    const summary = ({ digest, files }) => ({
+      digest,
+      conflicts: files.filter((it) => it.conflict).map((it) => it.path),
+    });
+    const outcome = result ? "done" : error ? "refused" : "cut off";
+    const { id: plan } = this.#plan;
+    this.#world.record.merges.push({ plan, outcome, result, before: summary(before), after: summary(after) });
+    this.#lookAtDisk();
+    this.#partsMoves = true;
+    if (!result?.checkpoint) return after;
+    const eachUnresolved = (work) => async () => {
+      for (const path of result.unresolved) await work(path);
+    };
+    await random.weighted([
+      [5, eachUnresolved((path) => this.#resolve(path))],
+      [2, eachUnresolved((path) => requests.run("file", { operation: "write", path, text: "agent-0," }))],
+      [1, () => requests.throughGate("plan.rollback", { checkpoint: result.checkpoint })],
+      [2, () => {}],
+    ])();
+    return requests.call("plan.diff");
+  }
+
+  /** Takes the person's side of each overlap, and adds a word. */
+  async #resolve(path) {
+    const { output } = await this.#requests.run("read", { path });
+    if (!output) return;
+    this.#reads.push({ path, text: output.text });
+    const text = output.text.replace(OVERLAP, "$1");
+    await this.#requests.run("file", { operation: text ? "write" : "remove", path, text: `${text}agent-0,` });
+  }
+
   async #write(path) {
     const random = this.#random;
     const text = `agent-${random.int(0, 9999)},`;
     const to = childOf(random.pick(foldersOf(this.#tree)), random.pick(NAMES));
     const withTool = (operation) => () => this.#requests.run("file", { operation, path, to, text });
     const withCommand = (script) => () => this.#runCommand(path, script);
+    const moving = (move) => () => this.#movedTo.push(to) && move();
     const onAnything = [
       [2, withTool("remove")],
-      [2, withTool("move")],
+      [2, moving(withTool("move"))],
       [2, withCommand(`rm -rf ${path}`)],
-      [1, withCommand(`mv -T ${path} ${to}`)],
+      [1, moving(withCommand(`mv -T ${path} ${to}`))],
     ];
     const onFile = [
       [4, () => this.#readThenWrite(path, (old) => old + text)],
@@ -126,12 +173,15 @@ export class SharedFileWork {
     const [workspace, habits] = [this.#workspace, this.#habits];
     this.#lookAtDisk();
     const before = this.#tree;
+    if (goal === "applied") this.#beforeApply = before;
     const transfer = {
       plan: this.#plan.id,
       goal,
       files,
       start: this.#start,
       reads: this.#reads,
+      movedTo: this.#partsMoves ? this.#movedTo : [],
+      beforeApply: this.#beforeApply,
       before,
       acts: [],
     };
@@ -142,7 +192,7 @@ export class SharedFileWork {
 
     this.#transfer = transfer;
     moments.emit("transfer", { workspace, folders, isHalfDone });
-    const { approved } = await this.#withPerson(
+    const { approved, isDone } = await this.#withPerson(
       request,
       (done) =>
         sleep(habits.int(0, 40), undefined, done).then(() =>
@@ -155,7 +205,10 @@ export class SharedFileWork {
     );
     // The daemon was killed, and the next has not yet reverted the half-done apply or undo.
     if (!this.#world.daemon.isReady && isHalfDone()) personMay(0.8, "before a half-done one is taken back");
-    const state = this.#requests.heard(await this.#requests.call("plan.get"));
+    const ownState = this.#requests.heard(await this.#requests.call("plan.get"));
+    // A plan that is applied in part stays open, so the log tells what became of the transfer.
+    const stands = (await this.#requests.standingApplies()) > 0;
+    const state = isDone || stands === (goal === "applied") ? goal : stands ? "applied" : ownState;
     this.#transfer = undefined;
     this.#tree = readTree(workspace);
     record.sharedTransfers.push({ ...transfer, approved: approved?.files, state, after: this.#tree });

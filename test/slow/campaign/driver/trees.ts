@@ -29,6 +29,12 @@ export function edited(tree, edits) {
   return next;
 }
 
+/** `tree`, with what `other` has at and below `top`. */
+export const withPartOf = (tree, other, top) => ({
+  ...edited(tree, [[top, null]]),
+  ...Object.fromEntries(Object.entries(other).filter(([path]) => isWithin(top, path))),
+});
+
 /** Random new entries at `path`. `isPlain` keeps to what `ctx.fs` can make: no links, and default modes. */
 function sprout(random, path, isPlain) {
   if (depthOf(path) < DEEPEST && random.chance(0.4)) {
@@ -84,7 +90,8 @@ export function scriptOf(tree, edits) {
 }
 
 /** A command that prints the staged files from inside the jail, for `parseSurvey`. */
-export const SURVEY = "find . -mindepth 1 -printf '%P:%y %m %l\\n'; grep -rs ''";
+export const SURVEY =
+  "find . -mindepth 1 -name .git -prune -o -printf '%P:%y %m %l\\n'; grep -rs --exclude-dir=.git ''";
 
 /** The tree as `SURVEY` would show it, which is without the text of unreadable files. */
 export const asSurveyed = (tree) =>
@@ -115,7 +122,7 @@ export function readTree(root) {
 }
 
 function readFolder(root, folder, tree) {
-  for (const name of readdirSync(join(root, folder))) {
+  for (const name of readdirSync(join(root, folder)).filter((it) => it !== ".git")) {
     const path = childOf(folder, name);
     const file = join(root, path);
     const stats = lstatSync(file);
