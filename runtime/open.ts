@@ -135,8 +135,8 @@ export function openRuntime({
   const undoFolders = new UndoFolders(home, store, stages);
   const planCommits = new Commits({ store, stages, machine, config, home });
   const changes = new ChangeReader({ store, stages, undoFolders, commits: planCommits });
-  const transfers = new Transfers({ store, stages, undoFolders, commits: planCommits, log });
   const restaging = new Restaging({ store, stages, undoFolders });
+  const transfers = new Transfers({ store, stages, undoFolders, commits: planCommits, restaging, log });
   const applyParts = { store, stages, commits: planCommits, transfers, restaging };
   const applier = new Applier({ ...applyParts, changes, runtime });
   const undoer = new Undoer({ ...applyParts, undoFolders, programs: processes });

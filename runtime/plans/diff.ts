@@ -28,7 +28,7 @@ interface ViewQuery extends DiffQuery {
 }
 
 /** A file's time, and how the stage keeps it. */
-const NOT_IN_DIGEST = new Set(["mtime_ms", "uncopied", "disk_bytes"]);
+const NOT_IN_DIGEST = new Set(["keeps_unread", "mtime_ms", "uncopied", "disk_bytes"]);
 
 interface Size {
   rows: number;

@@ -8,8 +8,10 @@ import {
   type FileChange,
   isFolder,
   isSame,
+  resembles,
   type StagedChange,
 } from "../../sandbox/files/changes/changes.ts";
+import { NEW_FOLDER } from "../../sandbox/files/changes/desired.ts";
 import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
 import { unlessDenied } from "../../sandbox/files/disk/owner-access.ts";
 import { childOf, parentOf, type TreePath } from "../../sandbox/files/tree/paths.ts";
@@ -22,7 +24,16 @@ import type { UndoFolders } from "./undo-folders.ts";
 type Edits = Map<TreePath, StagedChange | undefined>;
 
 /** What the workspace held at a path before some transfers, and holds after them. */
-type Shift = Pick<FileChange, "from" | "to" | "changed_by_user">;
+interface Shift extends Pick<FileChange, "from" | "to">, Pick<StagedChange, "unread"> {
+  /** The user changed the path between two of the transfers, so `from` lacks that change and `to` may have it. */
+  hasUserChange?: boolean;
+}
+
+const unreadOf = ({ changed_by_user, keeps_unread }: FileChange): StagedChange["unread"] =>
+  changed_by_user ? "at risk" : keeps_unread && "kept";
+
+const graverOf = (a: StagedChange["unread"], b: StagedChange["unread"]): StagedChange["unread"] =>
+  b === "at risk" ? b : (a ?? b);
 
 interface RestagingParts {
   store: Store;
@@ -48,12 +59,27 @@ export class Restaging {
   async afterUndo(plan: Plan, steps: FileChange[]): Promise<Revision> {
     const staged = this.#treeOf(plan).changes;
     const edits: Edits = new Map();
-    await eachPaced(steps, ({ path, from, to, changed_by_user }) => {
+    await eachPaced(steps, (step) => {
+      const { path, from, to } = step;
       const later = staged.get(path);
-      const unread = changed_by_user ? "at risk" : later?.unread;
+      const unread = graverOf(unreadOf(step), later?.unread);
       edits.set(path, { ...later, base: from, entry: later ? later.entry : to, unread });
     });
     return this.#parts.stages.prepareRevision(plan.id, await this.#complete(plan, edits));
+  }
+
+  /**
+   * The revision for an apply that was taken back. The files that it has restored have new stamps, so those that the
+   * stage knew by their stamps get the hashes of these steps.
+   */
+  async afterTakeBack(plan: Plan, steps: FileChange[]): Promise<Revision> {
+    const staged = this.#treeOf(plan).changes;
+    const edits = await collectPaced(steps, ({ path, from }): Edit | undefined => {
+      const change = staged.get(path);
+      if (!change || from?.type !== "file" || !resembles(change.base, from)) return undefined;
+      return [path, { ...change, base: { ...from, uncopied: "by hash" } }];
+    });
+    return this.#parts.stages.prepareRevision(plan.id, edits);
   }
 
   /**
@@ -83,9 +109,12 @@ export class Restaging {
       .sort((a, b) => a.revision - b.revision);
     const shifts = new Map<TreePath, Shift>();
     for (const { id, isUndo } of later) {
-      await eachPaced(transfers.steps(id), ({ path, from, to, changed_by_user }) => {
-        const shift: Shift = isUndo ? { from: to, to: from, changed_by_user } : { from, to };
-        shifts.set(path, { ...shift, from: (shifts.get(path) ?? shift).from });
+      await eachPaced(transfers.steps(id), (step) => {
+        const { path, from, to } = step;
+        const shift: Shift = isUndo ? { from: to, to: from, unread: unreadOf(step) } : { from, to };
+        const earlier = shifts.get(path);
+        const hasUserChange = earlier && (earlier.hasUserChange || !isSame(earlier.to, shift.from));
+        shifts.set(path, { ...shift, from: (earlier ?? shift).from, hasUserChange });
       });
     }
     return shifts;
@@ -135,15 +164,12 @@ export class Restaging {
   }
 }
 
-function rebased(then: StagedChange | undefined, { from, to, changed_by_user }: Shift): StagedChange {
+function rebased(then: StagedChange | undefined, { from, to, hasUserChange, ...shift }: Shift): StagedChange {
   // A change that started from another version than the one that was applied over stays in conflict with it.
-  const isUncopied = then?.base?.type === "file" && then.base.uncopied;
-  if (then && !isUncopied && !isSame(then.base, from)) return then;
-  const unread = changed_by_user ? "at risk" : then?.unread;
+  if (then && !isSame(then.base, from) && !resembles(then.base, from)) return then;
+  const unread = hasUserChange ? "at risk" : graverOf(shift.unread, then?.unread);
   return { ...then, base: to, entry: then ? then.entry : from, unread };
 }
-
-const NEW_FOLDER: Entry = { type: "directory", mode: 0o755 };
 
 /** If the user has removed the folder, the plan makes it again. */
 function unchangedFolder(node: { type: string; mode?: number } | undefined): StagedChange {

@@ -14,6 +14,7 @@ import type { Store, Transaction } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import { overlap } from "./lock.ts";
 import type { PlanBranch, PlanCommits } from "./plan-commits.ts";
+import type { Restaging } from "./restaging.ts";
 import type { Stages } from "./stages.ts";
 import { type Direction, explainFailure } from "./transfer-failure.ts";
 import type { UndoFolders } from "./undo-folders.ts";
@@ -23,6 +24,7 @@ interface TransferParts {
   stages: Stages;
   undoFolders: UndoFolders;
   commits: PlanCommits;
+  restaging: Restaging;
   log: Logger;
 }
 
@@ -250,8 +252,14 @@ export class Transfers {
   }
 
   async #recordFailure({ id, plan, direction }: Progress, reason: string, left: string): Promise<void> {
-    const { store, undoFolders, log } = this.#parts;
+    const { store, stages, restaging, undoFolders, log } = this.#parts;
+    const isStaged = direction === "apply" && store.plans.get(plan.id).ended_ms === null;
+    const steps = isStaged ? await collectPaced(store.transfers.steps(id), (step) => step) : [];
+    // Without it, the next apply only meets more conflicts.
+    const revision =
+      steps.length > 0 && (await restaging.afterTakeBack(plan, steps).catch(() => false as const));
     await store.commitEventually((tx) => {
+      if (revision) stages.record(tx, revision);
       if (direction === "undo") tx.transfers.update(id, "applied");
       else tx.transfers.drop(id);
       tx.audit.append(`plan.${direction}_failed`, subjectOfPlan(plan), { reason });

@@ -8,7 +8,7 @@ import type { Fold } from "../../protocol/diffs.ts";
 import { filtered, grouped } from "./paced.ts";
 import { isFileRow, kindOf, needsCare, type Row } from "./rows.ts";
 
-export interface Selection {
+export interface AskedPaths {
   /** The files and folders that were asked for. */
   paths: TreePath[];
   /** Whether one of these that is ignored is opened, or is a fold itself. */
@@ -27,13 +27,13 @@ export interface Folded {
 export async function fold(
   rows: Row[],
   ignored: Map<TreePath, TreePath>,
-  selection: Selection,
+  selection: AskedPaths,
 ): Promise<Folded> {
   const innermostFirst = selection.paths.toSorted((a, b) => b.length - a.length);
   const askedAs = (path: TreePath): TreePath => innermostFirst.find((it) => isWithin(it, path)) ?? "";
   const groups = await grouped(rows, (row) => {
     const outermost = ignored.get(row.path);
-    if (outermost === undefined || needsCare(row)) return undefined;
+    if (outermost === undefined || needsCare(row) || isChangedEnvFile(row)) return undefined;
     const asked = askedAs(row.path);
     const folder = asked.length > outermost.length ? asked : outermost;
     return folder === row.path ? undefined : folder;
@@ -58,6 +58,10 @@ export async function fold(
   }
   return { rows: await filtered(rows, (row) => !hidden.has(row)), folds, hasOpened };
 }
+
+/** Such a file holds secrets and settings, so no number of changes around it may hide it. */
+const isChangedEnvFile = (row: Row): boolean =>
+  kindOf(row) === "modified" && /\/\.env(\.[^/]*)?$/.test(row.path);
 
 function subfolderOf(folder: TreePath, path: TreePath): TreePath | undefined {
   const end = path.indexOf("/", folder.length + 1);

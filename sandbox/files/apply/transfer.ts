@@ -18,8 +18,6 @@ import type { OpenedFolders } from "./opened-folders.ts";
 import { changesToRevert } from "./revert.ts";
 import { Temporaries } from "./temporaries.ts";
 
-export { ConflictError };
-
 export interface TransferSettings {
   root: string;
   blobs: Blobs;

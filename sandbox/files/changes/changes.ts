@@ -51,6 +51,8 @@ export interface FileChange {
   raced?: true;
   /** It may overwrite an edit of the user's that the agent has not read. */
   changed_by_user?: true;
+  /** It keeps an edit of the user's that the agent has not read. */
+  keeps_unread?: true;
   got_markers?: true;
 }
 
@@ -61,6 +63,15 @@ export function isSame(a: Entry, b: Entry): boolean {
   if (a?.type === "symlink" && b?.type === "symlink") return a.target === b.target;
   return a === b;
 }
+
+/** Whether `file` may be the deleted file of `base`, which was never read. Only a changed stamp then speaks against it. */
+export function resembles(base: Entry, file: Entry): boolean {
+  if (base?.type !== "file" || base.uncopied !== "by stamp" || file?.type !== "file") return false;
+  return base.size === file.size && base.mode === file.mode && isSameTime(base.mtime_ms, file.mtime_ms);
+}
+
+/** Node sets times to the microsecond, so a file that it has copied can differ by a little. */
+export const isSameTime = (a_ms: number, b_ms: number): boolean => Math.abs(a_ms - b_ms) < 0.003;
 
 export const isFolder = (entry: { type: string } | null | undefined): boolean => entry?.type === "directory";
 export const isLeaf = (entry: Entry): boolean => entry !== null && !isFolder(entry);

@@ -7,7 +7,7 @@ import { hiddenError } from "../tree/hidden.ts";
 import { FileError, shown, type TreePath } from "../tree/paths.ts";
 import type { Baseline } from "./baseline.ts";
 import { BaseVersions, type JobHistory, type Writer } from "./bases.ts";
-import { ChangeSet, type Entry, isFolder, isLeaf, isSame, type StagedChange } from "./changes.ts";
+import { ChangeSet, type Entry, isFolder, isLeaf, isSame, isSameTime, type StagedChange } from "./changes.ts";
 import { assertDistinct, completed, type DesiredEntry, isRemoval, withoutHidden } from "./desired.ts";
 import { DraftFiles, type StageParts } from "./draft-files.ts";
 import { StagedTree } from "./staged-tree.ts";
@@ -17,9 +17,8 @@ function unlessReplaced(error: NodeJS.ErrnoException): undefined {
   if (!isReplaced(error)) throw error;
 }
 
-/** Node sets times to the microsecond, so a file that it has copied can differ by a little. */
 const isUntouched = (a: Entry, b: Entry): boolean =>
-  isSame(a, b) && (a?.type !== "file" || b?.type !== "file" || Math.abs(a.mtime_ms - b.mtime_ms) < 0.003);
+  isSame(a, b) && (a?.type !== "file" || b?.type !== "file" || isSameTime(a.mtime_ms, b.mtime_ms));
 
 /**
  * One job's changes. They join the stage in the same commit that records the job's success, so a job that

@@ -14,7 +14,11 @@ export async function fileChangesOf(staged: ChangeSet): Promise<FileChange[]> {
   const changes = await collectPaced(staged.snapshot(), ([path, change]): FileChange | undefined => {
     const { base: from, entry: to, raced, unread, got_markers } = change;
     if (isSame(from, to)) return undefined;
-    return { path, from, to, raced, changed_by_user: unread === "at risk" || undefined, got_markers };
+    const [changed_by_user, keeps_unread] = [
+      unread === "at risk" || undefined,
+      unread === "kept" || undefined,
+    ];
+    return { path, from, to, raced, changed_by_user, keeps_unread, got_markers };
   });
   return sortedByPath(changes);
 }

@@ -2,7 +2,14 @@
 
 import pLimit from "p-limit";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
-import { type Entry, isLeaf, type StagedChange, type StoredFile } from "../changes/changes.ts";
+import {
+  type Entry,
+  isLeaf,
+  isSame,
+  resembles,
+  type StagedChange,
+  type StoredFile,
+} from "../changes/changes.ts";
 import { contentsOf, stampHashOf } from "../changes/contents.ts";
 import { NEW_FILE_MODE } from "../changes/desired.ts";
 import type { StageParts } from "../changes/draft-files.ts";
@@ -20,6 +27,7 @@ export interface MergedFile {
   /** A file or a link, or null if neither is left. */
   entry: Entry;
   got_markers?: true;
+  unread?: "at risk";
 }
 
 export const leafOf = (entry: Entry): Entry => (isLeaf(entry) ? entry : null);
@@ -58,6 +66,9 @@ export class FileMerger {
   }
 
   async merge(path: TreePath, staged: StagedChange, user: Entry): Promise<MergedFile | Obstacle> {
+    // A new hard link or a change of owner moves a stamp too. Only a person can say whether that was all.
+    if (staged.entry === null && !staged.raced && resembles(staged.base, user) && !isSame(staged.base, user))
+      return { entry: null, unread: "at risk" };
     // After a race, the version that the plan's change started from is lost.
     const base = staged.raced ? undefined : leafOf(staged.base);
     const merged = await this.#mergeContents(path, base, leafOf(staged.entry), leafOf(user));

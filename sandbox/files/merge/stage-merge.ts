@@ -121,7 +121,7 @@ function mergedFolder({ base, entry, raced }: StagedChange, user: Entry, isNeede
 function rebased(
   staged: StagedChange,
   user: Entry,
-  { entry, got_markers = staged.got_markers }: MergedFile,
+  { entry, got_markers = staged.got_markers, ...merged }: MergedFile,
   inside: Inside | undefined,
 ): StagedChange | undefined {
   const isAsPlanned = isSame(entry, staged.entry);
@@ -129,6 +129,6 @@ function rebased(
   // A folder stays in the stage, since there may be changes inside it.
   if (isSame(entry, user)) return isFolder(entry) || inside ? { base: user, entry } : undefined;
   const hasNews = contentOf(leafOf(entry)) !== contentOf(leafOf(staged.entry));
-  const unread = staged.unread ?? (hasNews ? "kept" : undefined);
+  const unread = merged.unread ?? staged.unread ?? (hasNews ? "kept" : undefined);
   return { base: user, entry: isAsPlanned ? staged.entry : entry, unread, got_markers };
 }

@@ -139,6 +139,20 @@ test("the user's ignored files are shown when changed, and a fold counts them wh
   ]);
 });
 
+test("a changed .env is shown, however many files are changed around it", async () => {
+  const count = LIMITS.diff_unfolded_files + 1;
+  const { agent } = await startInWorkspace({
+    ".gitignore": "out\n",
+    "out/.env.local": "old\n",
+    ...many(count, "out"),
+  });
+  await agent.shell("sed -i s/old/new/ out/* out/.env.local");
+  expect(await folded(agent)).toMatchObject({
+    files: [{ path: "out/.env.local" }],
+    folded: [{ modified: count }],
+  });
+});
+
 test("a folded file is not read", async () => {
   const { daemon, agent } = await startInWorkspace({ ".gitignore": "out\n" });
   await agent.write("out/file", "contents\n");

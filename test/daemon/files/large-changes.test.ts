@@ -7,7 +7,7 @@ import Database from "better-sqlite3";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { scratch } from "../../support/system.ts";
-import { agentIn, DESCRIBE, describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
+import { agentIn, DESCRIBE, describeTree, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
 
 /** More than one commit records of a revision, and more than a job hashes of what it deletes. */
 const MANY =
@@ -87,6 +87,28 @@ test("the user's edit of a deleted file is a conflict, whether or not the file w
   const edited = describeTree(workspace);
   await expect(agent.apply()).rejects.toThrow("and 1480 more");
   expect(describeTree(workspace)).toBe(edited);
+}, 120_000);
+
+test("a large deletion can be applied after an apply of it was taken back", async () => {
+  const { workspace, agent } = await startAfter(
+    `${GIT} init -q; ${GIT} commit -q --allow-empty -m Start; ${MANY}`,
+  );
+  await agent.shell(`git switch -qc one; ${GIT} commit -q --allow-empty -m One; rm -r many`);
+  sh(workspace, "touch .git/refs/heads/one.lock");
+  await expect(agent.apply()).rejects.toThrow("nothing was changed");
+  sh(workspace, "rm .git/refs/heads/one.lock");
+  await agent.apply();
+  expect(readdirSync(workspace)).toEqual([".git"]);
+}, 120_000);
+
+test("a merge marks deleted files of which only the stamps have moved, and puts no markers in them", async () => {
+  const { daemon, workspace, agent } = await startAfter(MANY);
+  await agent.shell("rm -r many");
+  sh(workspace, `cp -al many ${scratch()}`);
+  await expect(agent.apply()).rejects.toThrow("and 480 more");
+  expect(await daemon.call("plan.merge", { id: agent.id })).toMatchObject({ unresolved: [] });
+  expect((await agent.apply()).applied.warnings).toEqual([expect.stringContaining("and 480 more")]);
+  expect(readdirSync(workspace)).toEqual([]);
 }, 120_000);
 
 test("a deleted file that is written again is compared with the user's, and keeps the user's edit a conflict", async () => {

@@ -1,7 +1,7 @@
 // An apply of some of a plan's changes, and its undo.
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { scratch } from "../../support/system.ts";
 import { DESCRIBE, describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
 
@@ -210,4 +210,56 @@ test("an apply whose records fill several rows is undone whole, after a restart"
   await daemon.crashAndRestart();
   expect(await agent.undo()).toMatchObject({ changed_files: 1101, undone: { files: 1100 } });
   expect(describeTree(workspace)).toBe("");
+});
+
+describe("an edit of the user's is not lost unseen", () => {
+  const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
+  async function startWith(command) {
+    const started = await start({ a: LINES });
+    await started.agent.read("a");
+    await started.agent.shell(`${command}; echo b > b`);
+    const call = (method) => started.daemon.call(method, { id: started.agent.id });
+    return {
+      ...started,
+      merge: () => call("plan.merge"),
+      rowOfA: async () => (await call("plan.diff")).files[0],
+    };
+  }
+
+  test("by a rollback across two applies that it was made between", async () => {
+    const { agent, workspace, apply, rowOfA } = await startWith("sed -i s/1/one/ a");
+    await apply("a");
+    sh(workspace, "echo mine >> a");
+    await agent.read("a");
+    await agent.shell("sed -i s/2/two/ a");
+    await apply("a");
+    await agent.rollBackTo((await agent.checkpoints())[0]);
+    expect(await rowOfA()).toMatchObject({ path: "a", changed_by_user: true });
+  });
+
+  test("by a rollback to a deletion that it was merged with", async () => {
+    const { agent, workspace, apply, merge, rowOfA } = await startWith("rm a");
+    sh(workspace, "echo mine >> a");
+    const { checkpoint } = await merge();
+    await agent.read("a");
+    await agent.write("a", `top\n${LINES}mine\n`);
+    await apply("a");
+    await agent.rollBackTo({ id: checkpoint });
+    expect(await rowOfA()).toMatchObject({ path: "a", conflict: true });
+  });
+
+  test.each(["undo", "undo and rollback"])(
+    "by a write from memory, after a merge, an apply and its %s",
+    async (way) => {
+      const { agent, workspace, apply, merge, rowOfA } = await startWith("sed -i s/1/one/ a");
+      sh(workspace, "echo mine >> a");
+      await merge();
+      await apply("a");
+      await agent.write("c", "c\n");
+      await agent.undo();
+      if (way !== "undo") await agent.rollBackTo((await agent.checkpoints()).at(-1));
+      await agent.write("a", LINES.replace("1", "uno"));
+      expect(await rowOfA()).toMatchObject({ path: "a", changed_by_user: true });
+    },
+  );
 });
