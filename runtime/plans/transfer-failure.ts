@@ -12,8 +12,11 @@ export function explainFailure(plan: string, direction: Direction, error: unknow
     direction === "apply"
       ? [
           "read or changed",
-          `To merge the two versions: toolward plan merge ${plan}, or toolward plan apply ${plan} --merge; an agent calls toolward_merge. To leave the working files alone: toolward plan apply ${plan} --branch NAME`,
+          `To merge the two versions: toolward plan merge ${plan}, or toolward plan apply ${plan} --merge; an agent calls toolward_merge. To leave out ignored files, add --skip-ignored. To leave the working files alone: toolward plan apply ${plan} --branch NAME`,
         ]
-      : ["changed", "Put them back as the apply left them."];
+      : [
+          "changed",
+          "Put them back as the apply left them. If another plan was applied since, undo that first.",
+        ];
   return `These were changed in the workspace since the plan ${since} them: ${error.message}.${left || " Nothing was done."} ${remedy}`;
 }

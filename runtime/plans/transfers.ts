@@ -106,6 +106,15 @@ export class Transfers {
     return failure instanceof ConflictError && !hasBegun() ? failure.paths : [];
   }
 
+  /** The paths for which an undo of these steps would now be refused. It records nothing. */
+  async conflictsOfUndo(plan: Plan, steps: FileChange[]): Promise<TreePath[]> {
+    await this.#restoreOverlapping(plan);
+    const failure = await this.#filesOf(plan, steps, "undo")
+      .check()
+      .catch((error: unknown) => error);
+    return failure instanceof ConflictError ? failure.paths : [];
+  }
+
   /** Makes the files and the branches of a transfer that is "preparing", or none of them. `blobs` are the stage's. */
   apply(
     { id, plan, steps: staged }: RecordedTransfer,

@@ -1,6 +1,8 @@
 import { collectPaced } from "../../sandbox/base/paced.ts";
 import type { FileChange } from "../../sandbox/files/changes/changes.ts";
+import { shown } from "../../sandbox/files/tree/paths.ts";
 import { messageOf, RequestError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { Undone } from "../protocol/applies.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
@@ -14,6 +16,7 @@ import { SeenAfterTransfer } from "./seen-after-transfer.ts";
 import type { Stages } from "./stages.ts";
 import type { Transfers } from "./transfers.ts";
 import type { UndoFolders } from "./undo-folders.ts";
+import { type SparedUndo, spareUsedFolders } from "./used-folders.ts";
 
 interface UndoerParts {
   store: Store;
@@ -48,14 +51,17 @@ export class Undoer {
       if (!newest) throw nothingToUndo(plan);
       const isOpen = plan.ended_ms === null;
       if (isOpen) readyPlan(store, planId);
-      const steps = await collectPaced(store.transfers.steps(newest.id), (step) => step);
-      await transfers.check(plan, steps, "undo");
+      const { steps, left_in } = await this.#stepsToUndo(plan, newest);
       const stopped_processes = isOpen ? await programs.stopAllOf(planId, "an apply was to be undone") : [];
       if (isOpen) await programs.catchUp(planId, true);
 
       const counts = { files: await countFiles(steps), applies_left: applies.length };
       await this.#changeFilesBack(newest, steps, counts);
-      const undone = { ...counts, ...(await this.#removeBranches(newest)) };
+      const undone = {
+        ...counts,
+        left_in: left_in.slice(0, LIMITS.list_entries).map(shown),
+        ...(await this.#removeBranches(newest)),
+      };
       if (isOpen) await showStageAfter("The apply was undone.", programs, planId);
       return { undone, stopped_processes };
     });
@@ -66,6 +72,17 @@ export class Undoer {
     const { transfers } = this.#parts.store;
     for (const row of transfers.plans().flatMap((plan) => transfers.of(plan)))
       if (row.state === "removing branches") await this.#removeBranches(row);
+  }
+
+  /** Throws if the undo would overwrite a change of the user's. */
+  async #stepsToUndo(plan: Plan, { id }: TransferRow): Promise<SparedUndo> {
+    const { store, stages, transfers, undoFolders } = this.#parts;
+    const fileChanges = await collectPaced(store.transfers.steps(id), (step) => step);
+    const conflicts = await transfers.conflictsOfUndo(plan, fileChanges);
+    const applied = { fileChanges, blobs: undoFolders.blobs(plan.id), workspace: stages.workspaceOf(plan) };
+    const spared = await spareUsedFolders({ ...applied, branches: [], commit_warnings: [] }, conflicts);
+    if (conflicts.length > 0) await transfers.check(plan, spared.steps, "undo");
+    return spared;
   }
 
   async #changeFilesBack(

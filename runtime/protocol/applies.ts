@@ -30,6 +30,9 @@ const undone = z.object({
   kept_branches: z
     .array(z.string())
     .describe("Those that it kept, since they have moved or are checked out."),
+  left_in: z
+    .array(z.string())
+    .describe("The ignored folders in which it left what the user has since added or changed."),
   applies_left: count.describe("How many earlier applies of the plan can still be undone."),
 });
 

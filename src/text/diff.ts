@@ -59,4 +59,7 @@ export const unlistedFiles = ({
   folded = [],
   changed_files,
 }: Listing & { changed_files: number }): number =>
-  folded.reduce((left, fold) => left - fold.files, changed_files - files.length);
+  // With nothing listed, the changes went to a branch, or are no longer kept.
+  files.length + folded.length === 0
+    ? 0
+    : folded.reduce((left, fold) => left - fold.files, changed_files - files.length);

@@ -62,8 +62,9 @@ async function mergeCleanly(client: Client, params: Params<"plan.merge">): Promi
   if (unresolved_count === 0) return merged;
   throw new Error(
     lines([
-      `Nothing was applied: you and the plan changed the same lines of ${named(unresolved, unresolved_count)}.`,
+      `Nothing was applied: your changes and the plan's overlap in ${named(unresolved, unresolved_count)}.`,
       `The plan now has conflict markers there. Have its agent edit them out, then: toolward plan apply ${id}`,
+      !params.skip_ignored && `If only ignored files are marked: toolward plan apply ${id} --skip-ignored`,
       checkpoint && `To take the merge back: toolward plan rollback ${id} ${checkpoint}`,
     ]),
   );
@@ -86,6 +87,9 @@ function renderApply({ id, applied, ...plan }: Result<"plan.apply">, isOnBranch:
     ...(applied?.warnings ?? []),
     listing("Background processes stopped", plan.stopped_processes),
     listing("Branches made", applied?.branches),
+    !isOnBranch &&
+      !!applied?.branches.length &&
+      "To go on from one of them with these files: git symbolic-ref HEAD refs/heads/NAME && git reset",
     `Applied. ${files}${canBeUndone ? ` To take it back: toolward plan undo ${id}` : ""}`,
     plan.ended_at === null &&
       `The plan stays open. Files still staged: ${plan.changed_files}. To drop them: toolward plan discard ${id}`,
@@ -98,6 +102,7 @@ function renderUndo({ id, undone, ...plan }: Result<"plan.undo">): string {
     listing("Background processes stopped", plan.stopped_processes),
     listing("Branches removed", undone.branches),
     listing("Branches kept, since they have moved or are in use", undone.kept_branches),
+    listing("What you have since added or changed stays in", undone.left_in),
     `Undone. Files changed back: ${undone.files}.${isStagedAgain ? " Those changes are staged again." : ""}`,
     undone.applies_left > 0 &&
       `Earlier applies that stand: ${undone.applies_left}. To take the next back: toolward plan undo ${id}`,

@@ -39,6 +39,10 @@ export function addDiffCommand(plan: Command): void {
       );
       if (json) return printJson(diff);
       console.log(coloured(renderDiff(diff, `toolward plan diff ${id}${job ? ` --job ${job}` : ""}`)));
+      if (paths.length > 0 && diff.file_count === 0)
+        remark(
+          `Nothing is changed at ${visibleLine(paths.join(", "))}. For all changes: toolward plan diff ${id}`,
+        );
       const next = !ended_at && nextStep(id, diff, paths.length === 0 && !job);
       if (next) remark(`\n${next}`);
     });
@@ -46,8 +50,11 @@ export function addDiffCommand(plan: Command): void {
 
 function nextStep(id: string, diff: DiffView, isWhole: boolean): string | undefined {
   const { files, folded = [], file_count, branches, digest } = diff;
+  const skipping = folded.some((fold) => fold.conflicts)
+    ? `\nTo leave the folds out: toolward plan apply ${id} --skip-ignored`
+    : "";
   if (files.some((file) => file.conflict) || folded.some((fold) => fold.conflicts))
-    return `An apply would be refused: your files conflict with this. To take your changes into the plan: toolward plan merge ${id}\nOr roll the plan back: toolward plan checkpoints ${id}, then toolward plan rollback ${id} CHECKPOINT`;
+    return `An apply would be refused: your files conflict with this. To take your changes into the plan: toolward plan merge ${id}${skipping}\nOr roll the plan back: toolward plan checkpoints ${id}, then toolward plan rollback ${id} CHECKPOINT`;
   if (files.some((file) => file.unresolved))
     return "An apply is refused until the conflict markers are taken out.";
   const isApplicable = isWhole && (file_count > 0 || branches);

@@ -173,3 +173,16 @@ test("an approval stores only the start of a large diff that nothing folds, and 
   expect(input.patch.length).toBeLessThanOrEqual(LIMITS.brief_patch_bytes);
   expect(input.patch).toContain("-old\n+new\n");
 });
+
+test("an undo leaves what the user's tools have since put in an installed folder, and takes the rest back", async () => {
+  const { agent, workspace } = await startInWorkspace({ ".gitignore": "out\n.env\n", a: "old\n" });
+  await agent.shell("mkdir -p out/{gone,same,used}; touch out/{gone,same,used}/{x,y}; echo new | tee a .env");
+  await agent.apply();
+  sh(workspace, "rm -r out/gone; echo mine | tee out/used/x out/cache .env");
+  await expect(agent.undo()).rejects.toThrow("them: .env. Nothing was done.");
+  sh(workspace, "echo new > .env");
+  expect((await agent.undo()).undone).toMatchObject({ files: 5, left_in: ["out"] });
+  expect(sh(workspace, "cat a; find out .env* -type f 2>/dev/null | sort")).toBe(
+    "old\nout/cache\nout/used/x\n",
+  );
+});

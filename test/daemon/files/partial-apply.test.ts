@@ -179,7 +179,7 @@ test("a conflict stops only its own file, and leads to a merge", async () => {
   const cli = (...args) => daemon.cli(["plan", "apply", agent.id, ...args], { cwd: workspace });
   expect(await cli("same", "--merge")).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/same lines of same\..*plan rollback/s),
+    stderr: expect.stringMatching(/overlap in same\..*plan rollback/s),
   });
   await expect(apply("same")).rejects.toThrow("conflict markers in: same");
   expect(describeTree(workspace)).toBe(before);
