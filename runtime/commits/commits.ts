@@ -4,7 +4,7 @@ import type { Stage } from "../../sandbox/files/stage.ts";
 import { messageOf, quote, RequestError } from "../base/errors.ts";
 import type { Config } from "../config/config.ts";
 import type { Machine } from "../config/machine.ts";
-import type { PlanBranch, PlanCommits } from "../plans/plan-commits.ts";
+import type { BranchApply, PlanBranch, PlanCommits } from "../plans/plan-commits.ts";
 import type { Stages } from "../plans/stages.ts";
 import type { Store } from "../store/store.ts";
 import type { Plan } from "../store/tables/plans.ts";
@@ -35,21 +35,21 @@ export class Commits implements PlanCommits {
   }
 
   async warningsOf(plan: Plan): Promise<string[]> {
-    return (await this.#with(plan, (commits) => commits.list()))?.warnings ?? [];
+    return (await this.#with(plan, (commits) => commits.warnings())) ?? [];
   }
 
-  async asBranch(plan: Plan, name: string): Promise<PlanBranch[]> {
+  async asBranch(plan: Plan, name: string): Promise<BranchApply> {
     checkBranchName(name);
     const refusal = (why: string): RequestError =>
       new RequestError(
         "conflict",
         `The plan cannot be put on the branch ${quote(name)}: ${why}. Apply without a branch.`,
       );
-    const branches = await this.#with(plan, (commits) => commits.asBranch(name)).catch((error) => {
+    const apply = await this.#with(plan, (commits) => commits.asBranch(name)).catch((error) => {
       throw error instanceof RequestError ? error : refusal(messageOf(error));
     });
-    if (!branches) throw refusal("it has no workspace");
-    return branches;
+    if (!apply) throw refusal("it has no workspace");
+    return apply;
   }
 
   async create(plan: Plan, branches: PlanBranch[]): Promise<void> {

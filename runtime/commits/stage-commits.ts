@@ -1,20 +1,22 @@
 import { join } from "node:path";
 import { Stage } from "../../sandbox/files/stage.ts";
-import { listed, type TreePath } from "../../sandbox/files/tree/paths.ts";
+import { listed } from "../../sandbox/files/tree/paths.ts";
 import { gitContentsIn } from "../../sandbox/process/contents/git.ts";
 import { quote, RequestError } from "../base/errors.ts";
 import type { Machine } from "../config/machine.ts";
-import type { PlanBranch } from "../plans/plan-commits.ts";
+import type { BranchApply, PlanBranch } from "../plans/plan-commits.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import { BranchNames } from "./branch-names.ts";
 import { CheckedObjects } from "./checked-objects.ts";
 import type { Destination } from "./destination.ts";
 import { JailedGit } from "./jailed-git.ts";
 import { emptyDestination, makeRepository } from "./new-repository.ts";
+import { isUnseen, RepositoryView } from "./repository-view.ts";
 import { inPrivateFolder, inStage, type StagedGit } from "./staged-git.ts";
 import { cannotApply, receiveTips, type Tip, type Tips } from "./tips.ts";
 import { Uncommitted } from "./uncommitted.ts";
 import { withUnseenFiles } from "./unseen-files.ts";
+import { warnOfUnshown } from "./unshown-changes.ts";
 import { UserRepository } from "./user-repository.ts";
 
 /** How long a failure to read a plan's commits is remembered, while its stage stays the same. */
@@ -37,12 +39,17 @@ interface Listing extends Tips {
 
 const NOTHING: Listing = { tips: [], branches: [], warnings: [] };
 
+/** The tip that the plan's files go on from. If it has only committed on the user's branch, the user may have left that. */
+const currentOf = ({ tips, moved_head }: Tips): Tip | undefined =>
+  tips.find(({ isHead }) => isHead) ?? (moved_head ? undefined : tips.find(({ isNew }) => !isNew));
+
 /** The commits of one open plan. One method runs at a time. */
 export class StageCommits {
   readonly #parts: StageCommitsParts;
   readonly #received = new Set<string>();
   #staged: { revision: number; git: StagedGit } | undefined;
   #listed: { version: string; until_ms: number; listing: Listing } | undefined;
+  #unshown: { version: string; warnings: string[] } | undefined;
 
   constructor(parts: StageCommitsParts) {
     this.#parts = parts;
@@ -64,7 +71,16 @@ export class StageCommits {
     }
   }
 
-  async asBranch(name: string): Promise<PlanBranch[]> {
+  /** Those of a plain apply. It never rejects. */
+  async warnings(): Promise<string[]> {
+    const listing = await this.list();
+    const unshown = await this.#unshownIn(listing).catch(() => [
+      "The plan's branches could not be compared with its files, and may hold changes that the diff does not show.",
+    ]);
+    return [...listing.warnings, ...unshown];
+  }
+
+  async asBranch(name: string): Promise<BranchApply> {
     const { plan, stage } = this.#parts;
     const repository = await UserRepository.of(stage.tree.root);
     if (!repository)
@@ -75,18 +91,20 @@ export class StageCommits {
     const destination = await repository.asDestination();
     const names = await BranchNames.beside(destination.refs.names);
     names.takeGiven(name);
-    const { tips, moved_head } = await this.list();
+    const listing = await this.list();
+    const { tips, moved_head } = listing;
     const checked = await this.#open(destination);
-    await using uncommitted = await Uncommitted.of({ tree: stage.tree, checked, repository, destination });
+    await using view = await RepositoryView.of({ tree: stage.tree, checked, repository, destination });
+    const uncommitted = new Uncommitted(view);
 
-    // A plan that has only committed on the user's branch follows the user's HEAD, which may have left that branch.
-    const own =
-      tips.find(({ isHead }) => isHead) ?? (moved_head ? undefined : tips.find(({ isNew }) => !isNew));
+    const own = currentOf(listing);
     const head = moved_head?.id && (await checked.git.commitOf(moved_head.id));
     const parent =
       own?.id ??
       (head ? await this.#withUnseenFiles(head, checked, destination) : await uncommitted.startingPoint());
-    const tip = (await uncommitted.commitOn(parent, own?.isHead ?? false)) ?? (own ?? tips[0])?.id;
+    const { id, left_out } = await uncommitted.commitOn(parent, own?.isHead ?? false);
+    const current = id ?? own?.id;
+    const tip = current ?? tips[0]?.id;
     if (!tip)
       throw new RequestError(
         "conflict",
@@ -94,7 +112,13 @@ export class StageCommits {
       );
     const others: Tip[] = [];
     for (const other of tips) if ((await checked.count([other.id, `^${tip}`])) > 0) others.push(other);
-    return [await checked.describe(name, tip), ...(await this.#branchesAt(others, names, checked))];
+    const branches = [await checked.describe(name, tip), ...(await this.#branchesAt(others, names, checked))];
+    const warnings = [...listing.warnings, ...(await warnOfUnshown(view, branches, current))];
+    if (left_out.length > 0)
+      warnings.push(
+        `The branch leaves out the changes to these ignored or untracked paths, so they are dropped: ${listed(left_out)}`,
+      );
+    return { branches, warnings };
   }
 
   async create(branches: PlanBranch[]): Promise<void> {
@@ -109,6 +133,22 @@ export class StageCommits {
       await target.addBranches(branches, `toolward: apply ${id}`);
     }
     await (repository ? fill(repository) : makeRepository(destination, id, branches, fill));
+  }
+
+  async #unshownIn(listing: Listing): Promise<string[]> {
+    if (listing.branches.length === 0) return [];
+    const { stage, revision } = this.#parts;
+    const version = `${this.#listed?.version} ${this.#listed?.until_ms} ${revision()}`;
+    if (this.#unshown?.version !== version) {
+      const found = await this.#findDestination();
+      const checked = await this.#open(found.destination);
+      await using view = await RepositoryView.of({ tree: stage.tree, checked, ...found });
+      this.#unshown = {
+        version,
+        warnings: await warnOfUnshown(view, listing.branches, currentOf(listing)?.id),
+      };
+    }
+    return this.#unshown.warnings;
   }
 
   async #findDestination(): Promise<{ repository?: UserRepository; destination: Destination }> {
@@ -158,11 +198,10 @@ export class StageCommits {
     return { ...found, tips, branches };
   }
 
-  async #withUnseenFiles(tip: string, checked: CheckedObjects, { prefix }: Destination): Promise<string> {
-    const { hidden } = this.#parts.stage.tree;
-    const isUnseen = (path: TreePath): boolean =>
-      !path.startsWith(prefix) || hidden.has(path.slice(prefix.length), false);
-    return prefix || hidden.hasRules || hidden.home ? withUnseenFiles(checked, tip, isUnseen) : tip;
+  async #withUnseenFiles(tip: string, checked: CheckedObjects, destination: Destination): Promise<string> {
+    const { tree } = this.#parts.stage;
+    if (!destination.prefix && !tree.hidden.hasRules && !tree.hidden.home) return tip;
+    return withUnseenFiles(checked, tip, (path) => isUnseen(tree, destination, path));
   }
 
   async #branchesAt(tips: Tip[], names: BranchNames, checked: CheckedObjects): Promise<PlanBranch[]> {

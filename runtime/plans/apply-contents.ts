@@ -2,12 +2,11 @@
 import { eachPaced } from "../../sandbox/base/paced.ts";
 import type { Blobs } from "../../sandbox/files/changes/blobs.ts";
 import { type FileChange, isLeaf } from "../../sandbox/files/changes/changes.ts";
-import { listed, type TreePath } from "../../sandbox/files/tree/paths.ts";
+import { listed } from "../../sandbox/files/tree/paths.ts";
 import { RequestError } from "../base/errors.ts";
 import { sha256 } from "../base/ids.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import { approvalDiffOf, digestOf } from "./diff.ts";
-import { ignoredIn } from "./ignored.ts";
 import type { PlanChanges } from "./plan-changes.ts";
 import type { PlanBranch, PlanCommits } from "./plan-commits.ts";
 import { type Selection, selectChanges } from "./selection.ts";
@@ -24,7 +23,7 @@ export interface ApplyContents {
   blobs: Blobs;
   branches: PlanBranch[];
   endsPlan: boolean;
-  /** What of the plan's work it cannot bring. */
+  /** What of the plan's work it cannot bring, and what it brings that the diff does not show. */
   warnings: string[];
   /** Names just what it takes, and where that goes. */
   covers: string;
@@ -59,20 +58,24 @@ export async function contentsOfApply(
     throw new RequestError("conflict", "Nothing is left to apply once the ignored files are skipped.");
   await requireResolved(plan, chosen);
 
-  const branches = branch === undefined ? chosen.branches : await commits.asBranch(plan, branch);
   const endsPlan = chosen === all;
   const leavesCommits = paths && !endsPlan;
+  const { branches, warnings } =
+    branch === undefined
+      ? { branches: chosen.branches, warnings: leavesCommits ? [] : all.commit_warnings }
+      : await commits.asBranch(plan, branch);
   return {
     fileChanges: branch === undefined ? chosen.fileChanges : [],
     blobs: all.blobs,
     branches,
     endsPlan,
-    warnings: leavesCommits
-      ? []
-      : all.commit_warnings.concat(branch === undefined ? [] : await notOnBranch(all)),
+    warnings,
     covers,
     digests: [covers, whole],
-    describe: async () => ({ ...(await approvalDiffOf({ ...chosen, branches }, scope)), digest: covers }),
+    describe: async () => ({
+      ...(await approvalDiffOf({ ...chosen, branches, commit_warnings: warnings }, scope)),
+      digest: covers,
+    }),
   };
 }
 
@@ -92,12 +95,4 @@ async function requireResolved({ id }: Plan, changes: PlanChanges): Promise<void
       "conflict",
       `A merge has left conflict markers in: ${listed(unresolved)}. Nothing was done. Have the agent edit them out, apply only other paths, or roll the merge back: toolward plan checkpoints ${id}`,
     );
-}
-
-async function notOnBranch(changes: PlanChanges): Promise<string[]> {
-  const ignored = new Set<TreePath>();
-  await eachPaced((await ignoredIn(changes)).values(), (path) => ignored.add(path));
-  return ignored.size > 0
-    ? [`Git ignores these, so what the plan did not commit of them is dropped: ${listed([...ignored])}`]
-    : [];
 }

@@ -9,12 +9,12 @@ import { childOf, FileError, nameOf, parentOf, type TreePath } from "../../sandb
 import type { Tree } from "../../sandbox/files/tree/tree.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { PlanChanges } from "./plan-changes.ts";
-import { repositoryAt, type UserRepository } from "./user-repository.ts";
+import { type RepositoryRules, repositoryAt } from "./user-repository.ts";
 
 interface Folder {
   /** Whether the user has it, as a real folder. */
   exists: boolean;
-  repository: UserRepository;
+  repository: RepositoryRules;
   rules: IgnoreRules;
   /** The outermost ignored folder that it is or lies in. */
   ignoredAs?: TreePath;

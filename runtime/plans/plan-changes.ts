@@ -16,7 +16,7 @@ export interface PlanChanges {
   /** The user's own files. Undefined for a plan without a workspace. */
   workspace: Tree | undefined;
   branches: PlanBranch[];
-  /** A sentence for each part of the plan's commits that no apply can bring. */
+  /** A sentence for each part of the plan's commits that no apply can bring, or that its files do not show. */
   commit_warnings: string[];
 }
 

@@ -11,18 +11,28 @@ export interface PlanBranch {
   commit_count: number;
 }
 
+/** What an apply of all of a plan as a branch would do. */
+export interface BranchApply {
+  branches: PlanBranch[];
+  /** They take the place of a plain apply's, and also name the changes that the branch leaves out. */
+  warnings: string[];
+}
+
 /** What an apply needs of git. That runs in a jail, which lies above plans and cannot be imported. */
 export interface PlanCommits {
   /** The branches that a plain apply of this open plan would make. It changes nothing. */
   branchesOf(plan: Plan): Promise<PlanBranch[]>;
-  /** One line for each part of this open plan's commits that no apply can bring, with the reason. It changes nothing. */
+  /**
+   * One line for each part of this open plan's commits that no apply can bring, with the reason, and for each branch
+   * that holds changes which the plan's files do not show. It changes nothing.
+   */
   warningsOf(plan: Plan): Promise<string[]>;
   /**
    * First the branch that holds the plan's commits, and one more for what it left uncommitted. Then any other branch
    * of the plan's that this one does not contain. It changes nothing of the user's. Throws a RequestError if the name
    * is invalid or taken, the workspace is in no repository, or there is nothing to commit.
    */
-  asBranch(plan: Plan, name: string): Promise<PlanBranch[]>;
+  asBranch(plan: Plan, name: string): Promise<BranchApply>;
   /** Copies the objects into the user's repository, and makes all of these branches or none. */
   create(plan: Plan, branches: PlanBranch[]): Promise<void>;
   /**

@@ -15,7 +15,7 @@ import { mayBeInRepository } from "../../sandbox/process/contents/git/find-repos
 import { gitOutside } from "../../sandbox/process/contents/git/run-git.ts";
 import { LIMITS } from "../base/limits.ts";
 
-export interface UserRepository {
+export interface RepositoryRules {
   /** Those of `info/exclude`, and of the ignore files above the folder. */
   rules: IgnoreRules;
   /** The tracked files in the folder, and the folders that hold them. Undefined if git cannot tell. */
@@ -26,14 +26,14 @@ export interface UserRepository {
 const LIST_FILES = ["-c", "core.fsmonitor=", "ls-files", "-z"];
 
 /** `folder` is the workspace itself, or the top of a repository inside it. */
-export async function repositoryAt(workspace: string, folder: TreePath): Promise<UserRepository> {
+export async function repositoryAt(workspace: string, folder: TreePath): Promise<RepositoryRules> {
   const cwd = join(workspace, shown(folder));
   if (!mayBeInRepository(cwd)) return { rules: new IgnoreRules(), tracked: async () => new Set() };
   const git = (args: string[]) => gitOutside(workspace)(args, { cwd }).catch(() => undefined);
   const found = await git(["rev-parse", "--git-path", "info/exclude", "--show-prefix"]);
   const [, exclude, prefix = ""] = /^(.*)\n(.*?)\/?\n$/.exec(found?.toString("latin1") ?? "") ?? [];
   const excluded = exclude ? await readIgnoreFile(resolve(cwd, shown(exclude))) : undefined;
-  let tracked: ReturnType<UserRepository["tracked"]> | undefined;
+  let tracked: ReturnType<RepositoryRules["tracked"]> | undefined;
   return {
     rules: folder === "" ? await rulesAbove(cwd, prefix, excluded) : new IgnoreRules().with(folder, excluded),
     tracked: () => (tracked ??= git(LIST_FILES).then((names) => names && pathsIn(folder, names))),

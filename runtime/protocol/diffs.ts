@@ -51,7 +51,10 @@ export const diff = z.object({
     .optional()
     .describe("Only with `fold`: ignored folders, whose files are not in `files` or `patch`."),
   branches: z.array(branch).optional().describe("The branches that an apply would make, if any."),
-  warnings: z.array(z.string()).optional().describe("Why some of the plan's commits cannot be applied."),
+  warnings: z
+    .array(z.string())
+    .optional()
+    .describe("Why some of the plan's commits cannot be applied, and where a branch differs from the files."),
   patch: z.string(),
   truncated: z.boolean().describe("The patch or the list of files is cut short."),
   digest,

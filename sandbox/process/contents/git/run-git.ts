@@ -1,5 +1,6 @@
 // The daemon's own runs of git, outside any jail. A repository's config can name programs, so only plumbing is used
-// here, and nothing that reads an index or a working file is run on a config that the daemon did not write.
+// here, and nothing that reads a working file is run on a config that the daemon did not write. Under the user's config
+// an index is read only by `ls-files`, and its caller must turn `core.fsmonitor` off.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
