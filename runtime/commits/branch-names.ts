@@ -28,7 +28,7 @@ export class BranchNames {
   /** By its name in lower case: each branch, and for each folder of branches one that lies in it. */
   readonly #branches = new Map<string, string>();
   readonly #folders = new Map<string, string>();
-  /** The short names of tags and of remotes' branches, which a branch of that name would be mistaken for. */
+  /** The shortened names of other refs, which a branch of that name would be mistaken for. */
   readonly #others = new Set<string>();
 
   /** `refs` are full names. */
@@ -36,10 +36,19 @@ export class BranchNames {
     const names = new BranchNames();
     await eachPaced(refs, (ref) => {
       const [, kind, name = ""] = /^refs\/(heads|tags|remotes)\/(.+)$/s.exec(ref) ?? [];
+      names.#others.add(`${kind}/${name}`.toLowerCase());
       if (kind === "heads") names.#take(name);
       else names.#others.add(name.toLowerCase());
     });
     return names;
+  }
+
+  requireDistinct(name: string): void {
+    if (this.#others.has(name.toLowerCase()))
+      throw new RequestError(
+        "conflict",
+        `A branch ${quote(name)} would be mistaken for a tag or another branch. Choose another name.`,
+      );
   }
 
   /** Takes a name that the user gave, or throws. */

@@ -84,13 +84,18 @@ export class RepositoryView implements AsyncDisposable {
     return this.parts.checked.git.fields(["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to]);
   }
 
-  /** The paths that a merge of `tip` into the user's HEAD would bring changes to. */
-  async changedBy(tip: string): Promise<Set<TreePath>> {
+  /** The user's HEAD, and where `tip` parts from it. The empty tree stands for none. */
+  async forkOf(tip: string): Promise<{ head: string; bases: string[] }> {
     const { checked, repository } = this.parts;
     const head = await repository?.git.commitOf("HEAD");
     const found = head ? await checked.git.run(["merge-base", "--all", head, tip], undefined, 1) : "";
+    return { head: head ?? this.emptyTree, bases: `${found}`.match(/\w+/g) ?? [this.emptyTree] };
+  }
+
+  /** The paths that a merge of `tip` into the user's HEAD would bring changes to. */
+  async changedBy(tip: string): Promise<Set<TreePath>> {
     const paths = new Set<TreePath>();
-    for (const base of `${found}`.match(/\w+/g) ?? [this.emptyTree])
+    for (const base of (await this.forkOf(tip)).bases)
       await eachPaced(await this.differences(base, tip), (path) => paths.add(path));
     return paths;
   }

@@ -16,7 +16,7 @@ import { inPrivateFolder, inStage, type StagedGit } from "./staged-git.ts";
 import { cannotApply, receiveTips, type Tip, type Tips } from "./tips.ts";
 import { Uncommitted } from "./uncommitted.ts";
 import { withUnseenFiles } from "./unseen-files.ts";
-import { warnOfUnshown } from "./unshown-changes.ts";
+import { userEditsIn, warnOfUnshown } from "./unshown-changes.ts";
 import { UserRepository } from "./user-repository.ts";
 
 /** How long a failure to read a plan's commits is remembered, while its stage stays the same. */
@@ -91,6 +91,7 @@ export class StageCommits {
     const destination = await repository.asDestination();
     const names = await BranchNames.beside(destination.refs.names);
     names.takeGiven(name);
+    names.requireDistinct(name);
     const listing = await this.list();
     const { tips, moved_head } = listing;
     const checked = await this.#open(destination);
@@ -114,6 +115,9 @@ export class StageCommits {
     for (const other of tips) if ((await checked.count([other.id, `^${tip}`])) > 0) others.push(other);
     const branches = [await checked.describe(name, tip), ...(await this.#branchesAt(others, names, checked))];
     const warnings = [...listing.warnings, ...(await warnOfUnshown(view, branches, current))];
+    const edited = await userEditsIn(view, tip);
+    if (edited.length > 0)
+      warnings.push(`The branch also holds what you had not committed of: ${listed(edited)}`);
     if (left_out.length > 0)
       warnings.push(
         `The branch leaves out the changes to these ignored or untracked paths, so they are dropped: ${listed(left_out)}`,

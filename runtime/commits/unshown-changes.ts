@@ -1,5 +1,6 @@
 // A diff shows a plan's files. This finds what the tips of its branches hold besides.
 import { collectPaced, eachPaced } from "../../sandbox/base/paced.ts";
+import { isLeaf } from "../../sandbox/files/changes/changes.ts";
 import { listed, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { quote } from "../base/errors.ts";
 import type { PlanBranch } from "../plans/plan-commits.ts";
@@ -21,6 +22,26 @@ export async function warnOfUnshown(
       );
   }
   return warnings;
+}
+
+/** The files that `tip` has from the plan, and in which the plan went on from a version that the user had not committed. */
+export async function userEditsIn(view: RepositoryView, tip: string): Promise<TreePath[]> {
+  const before: Files = new Map();
+  await eachPaced(await view.changedBy(tip), (path) => {
+    const { from, to } = view.changes.get(path) ?? {};
+    if (from && to && isLeaf(from) && isLeaf(to) && !(from.type === "file" && from.uncopied))
+      before.set(path, view.parts.tree.blobs.nodeOf(from));
+  });
+  if (before.size === 0) return [];
+  const { head, bases } = await view.forkOf(tip);
+  const seen = await view.working.treeWith(head, before);
+  let edited: Files | Set<TreePath> = before;
+  for (const commit of new Set([head, ...bases])) {
+    const differing = new Set<TreePath>();
+    await eachPaced(await view.differences(commit, seen), (path) => edited.has(path) && differing.add(path));
+    edited = differing;
+  }
+  return [...edited.keys()];
 }
 
 async function unshownIn(view: RepositoryView, tip: string, isCurrent: boolean): Promise<TreePath[]> {

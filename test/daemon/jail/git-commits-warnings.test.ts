@@ -82,3 +82,24 @@ test("commits with further edits bring no warning, until a file is taken back", 
   expect((await agent.diff()).warnings).toEqual([unshown("work", "a")]);
   expect((await agent.applyAs("all")).applied.warnings).toEqual([]);
 });
+
+test("the user's uncommitted edits that the branch takes along are named", async () => {
+  const { agent, sh } = await agentInRepository({ setUp: "cd main; echo mine | tee -a a sub/a notes" });
+  await agent.shell("echo agent | tee -a a b notes new");
+  sh("echo later >> b; git commit -qm later b");
+  expect((await agent.applyAs("work")).applied.warnings).toEqual([
+    "The branch also holds what you had not committed of: a, notes",
+  ]);
+});
+
+test("a name that would hide a tag or a remote's branch is refused, and nothing changes", async () => {
+  const { agent, sh } = await agentInRepository({
+    setUp: "cd main; git tag v1; git update-ref refs/remotes/origin/main HEAD",
+  });
+  await agent.write("new", "new");
+  const before = sh("git for-each-ref");
+  for (const name of ["v1", "origin/main", "remotes/origin/main", "tags/v1", "heads/main"])
+    await expect(agent.applyAs(name)).rejects.toThrow(`"${name}" would be mistaken for`);
+  expect(sh("git for-each-ref")).toBe(before);
+  expect(await agent.changes()).toEqual(["added new"]);
+});
