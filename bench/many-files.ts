@@ -1,6 +1,6 @@
 // Times a plan that writes, holds, applies and removes a whole node_modules, beside the same work without Toolward.
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -10,20 +10,19 @@ import { counted, figure, judged, median, ratio, sampled, setUp, timed } from ".
 
 const run = (program: string, ...args: string[]) =>
   promisify(execFile)(program, args, { maxBuffer: 2 ** 28 });
+const PACKAGES = join(import.meta.dirname, "../node_modules");
 const ROUNDS = 3;
 const STATUS_EVERY_MS = 10;
 
-/**
- * Writes packages of 100 files in 10 folders, as an install does. Each file is different. Most are small, and one
- * in a hundred is large, so that they average 20 KB.
- */
-const installing = (files: number): string => `node -e '
+/** Writes packages of 100 files in 10 folders, as fast as it can. Each file is different, and they average 2 KB. */
+const generating = (files: number): string => `node -e '
   const fs = require("fs"), bytes = require("crypto").randomBytes(2 ** 21);
   for (let n = 0; n < ${files}; n++) {
     const folder = "node_modules/p" + Math.floor(n / 100) + "/lib/" + (Math.floor(n / 10) % 10);
     if (n % 10 === 0) fs.mkdirSync(folder, { recursive: true });
-    fs.writeFileSync(folder + "/" + n + ".js", bytes.subarray(n, n + (n % 100 ? 200 + (n % 100) * 150 : 1_200_000)));
+    fs.writeFileSync(folder + "/" + n + ".js", bytes.subarray(n, n + 20 + (n % 100) * 40));
   }'`;
+const COPYING = `cp -a "${PACKAGES}/." node_modules`;
 const REMOVING = "rm -rf node_modules";
 
 type Measure = "write" | "bareWrite" | "exec" | "find" | "diff" | "apply" | "copy" | "remove" | "bareRemove";
@@ -64,11 +63,12 @@ class Bystander {
 async function oneRound(
   daemon: Daemon,
   bystander: Bystander,
-  files: number,
+  installing: string,
 ): Promise<Record<Measure, number>> {
   using scratch = scratchFolder();
   const workspace = join(scratch.path, "workspace");
   mkdirSync(workspace);
+  writeFileSync(join(workspace, ".gitignore"), "node_modules\n");
   const alone = (work: () => Promise<unknown>): Promise<number> => run("sync").then(() => timed(work));
   const exec = (agent: Agent, command: string) => agent.run("shell.exec", { command, timeout_ms: 600_000 });
   const started = async (): Promise<Agent> => {
@@ -77,10 +77,10 @@ async function oneRound(
     return agent;
   };
 
-  const bareWrite = await alone(() => inBareJail(scratch.path, workspace, installing(files)));
+  const bareWrite = await alone(() => inBareJail(scratch.path, workspace, installing));
   const writer = await started();
   const write = await bystander.time("write", () =>
-    exec(writer, installing(files)).then(() => exec(writer, "true")),
+    exec(writer, installing).then(() => exec(writer, "true")),
   );
   const held = await sampled(5, () => bystander.time("exec", () => exec(writer, "true")));
   const diff = await bystander.time("diff", () =>
@@ -101,11 +101,11 @@ async function oneRound(
   return { write, bareWrite, exec: held, find, diff, apply, copy, remove, bareRemove };
 }
 
-async function measure(files: number, rounds: number) {
-  await using daemon = await startDaemon({ max_stage_mb: 20_000 });
+async function measure(files: number, installing: string, rounds: number) {
+  await using daemon = await startDaemon({ jail: { read_paths: [PACKAGES] } });
   const bystander = new Bystander(await daemon.agent());
   const results: Record<Measure, number>[] = [];
-  while (results.length < rounds) results.push(await oneRound(daemon, bystander, files));
+  while (results.length < rounds) results.push(await oneRound(daemon, bystander, installing));
   const peak_kb = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${daemon.pid}/status`, "utf8"))?.[1];
   const times = (what: Measure): number => median(results.map((result) => result[what]));
 
@@ -126,10 +126,13 @@ async function measure(files: number, rounds: number) {
 }
 
 export async function manyFilesSuite(): Promise<void> {
-  setUp(`The files average 20 KB. Each time is the median of ${ROUNDS} rounds.`);
-  const { times, worst_ms, peak_mb } = await measure(25_000, ROUNDS);
+  setUp(
+    `A command copies this checkout's packages into the workspace. Each time is the median of ${ROUNDS} rounds.`,
+  );
+  const files = (await run("find", PACKAGES, "-type", "f")).stdout.split("\n").length - 1;
+  const { times, worst_ms, peak_mb } = await measure(files, COPYING, ROUNDS);
   ratio(
-    "writing 25,000 files, and the next command / bare jail",
+    "writing the packages, and the next command / bare jail",
     times("write") / times("bareWrite"),
     "≤",
     1.5,
@@ -141,8 +144,12 @@ export async function manyFilesSuite(): Promise<void> {
   judged("the daemon's peak memory", peak_mb, "MB", "≤", 500);
   console.log();
 
+  setUp("A command generates small files.");
   // One job may change 250,000 paths, folders included, so ten times 25,000 files would be refused.
-  const [tenth, whole] = [await measure(20_000, 1), await measure(200_000, 1)];
+  const [tenth, whole] = [
+    await measure(20_000, generating(20_000), ROUNDS),
+    await measure(200_000, generating(200_000), 1),
+  ];
   for (const what of ["write", "exec", "apply", "remove"] as const)
     ratio(`${what}: 200,000 files / 20,000`, whole.times(what) / tenth.times(what), "≤", 12);
   judged("another session's worst status with 200,000 files", whole.worst_ms, "ms", "≤", 100);

@@ -10,6 +10,8 @@ import { bytesOf, CALL_BYTES, type DiskPath, diskPathOf, type Effort } from "./e
 export const OPAQUE = "user.overlay.opaque";
 /** A listing has this many numbers for each name: those of `FileStats`. */
 const FIELDS = 6;
+const ASCII = /^[ -~]*$/;
+const IF_THERE = { throwIfNoEntry: false } as const;
 
 export interface ListingRequest {
   folder: DiskPath;
@@ -84,10 +86,13 @@ function look(
   const asked = only ?? readdirSync(bytesOf(folder), "latin1");
   effort.expect(asked.length * CALL_BYTES);
   effort.stopIfCancelled();
+  const isPlain = ASCII.test(folder);
   const names: string[] = [];
   const numbers = new Float64Array(asked.length * FIELDS);
   for (const name of asked) {
-    const stats = lstatSync(bytesOf(`${folder}/${name}`), { throwIfNoEntry: false });
+    const path = `${folder}/${name}`;
+    // This is the loop that every command waits for, and text is quicker to pass than bytes.
+    const stats = lstatSync(isPlain && ASCII.test(name) ? path : bytesOf(path), IF_THERE);
     if (!stats) continue;
     const { mode, ino, size, blocks, mtimeMs, ctimeMs } = stats;
     numbers.set([mode, ino, size, blocks, mtimeMs, ctimeMs], names.length * FIELDS);
