@@ -1,6 +1,6 @@
 // The views of a plan's changes: for a reader, an approval and the report.
 import { createHash } from "node:crypto";
-import { eachPaced } from "../../sandbox/base/paced.ts";
+import { eachPaced, filteredPaced } from "../../sandbox/base/paced.ts";
 import type { FileChange } from "../../sandbox/files/changes/changes.ts";
 import { fromText, isWithin, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -8,7 +8,6 @@ import type { ApplyScope, ApprovalDiff, DiffView, Fold, PatchPage } from "../pro
 import { ignoredIn } from "./ignored.ts";
 import type { PlanChanges } from "./plan-changes.ts";
 import { fold } from "./review/folds.ts";
-import { filtered } from "./review/paced.ts";
 import { withRenames } from "./review/renames.ts";
 import { inReviewOrder, listedFilesOf, type Row, rowsOf } from "./review/rows.ts";
 import { shownPatchOf } from "./review/shown-patch.ts";
@@ -107,7 +106,7 @@ export async function patchOf(
   const rows = await selected(await rowsOf(changes.fileChanges), query);
   const ignored = query.skip_ignored ? await ignoredIn(plan, rows) : undefined;
   const page = await patchPageOf(
-    await filtered(rows, ({ path }) => !ignored?.has(path)),
+    await filteredPaced(rows, ({ path }) => !ignored?.has(path)),
     changes,
     query.cursor,
   );
@@ -122,7 +121,9 @@ const treePathsOf = (paths: string[] = []): TreePath[] =>
 
 async function selected(rows: Row[], query: DiffQuery): Promise<Row[]> {
   const paths = treePathsOf(query.paths);
-  return paths.length === 0 ? rows : filtered(rows, ({ path }) => paths.some((it) => isWithin(it, path)));
+  return paths.length === 0
+    ? rows
+    : filteredPaced(rows, ({ path }) => paths.some((it) => isWithin(it, path)));
 }
 
 interface Outline {

@@ -1,6 +1,6 @@
 // After an install is applied, the user's own tools write caches in it, or replace it. That must not keep the plan's
 // other changes from being undone.
-import { collectPaced, eachPaced } from "../../sandbox/base/paced.ts";
+import { eachPaced, filteredPaced } from "../../sandbox/base/paced.ts";
 import { type FileChange, isFolder } from "../../sandbox/files/changes/changes.ts";
 import { nodesOf } from "../../sandbox/files/tree/folder-cache.ts";
 import { parentOf, type TreePath } from "../../sandbox/files/tree/paths.ts";
@@ -37,6 +37,6 @@ export async function spareUsedFolders(applied: PlanChanges, conflicts: TreePath
     for (let above = parentOf(path); byPath.get(above)?.from === null; above = parentOf(above))
       spared.add(above);
   });
-  const steps = await collectPaced(fileChanges, (step) => (spared.has(step.path) ? undefined : step));
+  const steps = await filteredPaced(fileChanges, ({ path }) => !spared.has(path));
   return { steps, left_in: [...left_in] };
 }

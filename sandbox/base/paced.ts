@@ -28,6 +28,22 @@ export async function collectPaced<Item, Result>(
   return results;
 }
 
+/** Leaves out the items that have no key. */
+export async function groupedPaced<Item, Key>(
+  items: Item[],
+  keyOf: (item: Item) => Key | undefined,
+): Promise<Map<Key, Item[]>> {
+  const groups = new Map<Key, Item[]>();
+  await eachPaced(items, (item) => {
+    const key = keyOf(item);
+    if (key !== undefined && !groups.get(key)?.push(item)) groups.set(key, [item]);
+  });
+  return groups;
+}
+
+export const filteredPaced = <Item>(items: Item[], keeps: (item: Item) => boolean): Promise<Item[]> =>
+  collectPaced(items, (item) => (keeps(item) ? item : undefined));
+
 export async function sortedPaced<Item>(
   items: Item[],
   compare: (a: Item, b: Item) => number,

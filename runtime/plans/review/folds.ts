@@ -1,11 +1,10 @@
 // Sums up the changes in ignored folders, so that they do not bury the others.
 
-import { eachPaced } from "../../../sandbox/base/paced.ts";
+import { eachPaced, filteredPaced, groupedPaced } from "../../../sandbox/base/paced.ts";
 import { pacer } from "../../../sandbox/base/pacer.ts";
 import { isWithin, shown, type TreePath } from "../../../sandbox/files/tree/paths.ts";
 import { LIMITS } from "../../base/limits.ts";
 import type { Fold } from "../../protocol/diffs.ts";
-import { filtered, grouped } from "./paced.ts";
 import { isFileRow, kindOf, needsCare, type Row } from "./rows.ts";
 
 export interface AskedPaths {
@@ -31,7 +30,7 @@ export async function fold(
 ): Promise<Folded> {
   const innermostFirst = selection.paths.toSorted((a, b) => b.length - a.length);
   const askedAs = (path: TreePath): TreePath => innermostFirst.find((it) => isWithin(it, path)) ?? "";
-  const groups = await grouped(rows, (row) => {
+  const groups = await groupedPaced(rows, (row) => {
     const outermost = ignored.get(row.path);
     if (outermost === undefined || needsCare(row) || isChangedEnvFile(row)) return undefined;
     const asked = askedAs(row.path);
@@ -53,10 +52,10 @@ export async function fold(
     hasOpened ||= isOpened;
     if (!isOpened) await add(folder, await withoutRareChanges(inside));
     else if (inside.length > LIMITS.diff_opened_files)
-      for (const [subfolder, below] of await grouped(inside, ({ path }) => subfolderOf(folder, path)))
+      for (const [subfolder, below] of await groupedPaced(inside, ({ path }) => subfolderOf(folder, path)))
         await add(subfolder, below);
   }
-  return { rows: await filtered(rows, (row) => !hidden.has(row)), folds, hasOpened };
+  return { rows: await filteredPaced(rows, (row) => !hidden.has(row)), folds, hasOpened };
 }
 
 /** Such a file holds secrets and settings, so no number of changes around it may hide it. */
@@ -77,9 +76,9 @@ function concernOf(row: Row): "modified" | "deleted" | "conflicts" | undefined {
 
 /** A few changes to the user's own files are shown one by one. Many are a build or an update, and are counted. */
 async function withoutRareChanges(rows: Row[]): Promise<Row[]> {
-  const groups = [...(await grouped(rows, concernOf)).values()];
+  const groups = [...(await groupedPaced(rows, concernOf)).values()];
   const rare = new Set(groups.filter(({ length }) => length <= LIMITS.diff_unfolded_files).flat());
-  return filtered(rows, (row) => !rare.has(row));
+  return filteredPaced(rows, (row) => !rare.has(row));
 }
 
 async function summaryOf(folder: TreePath, rows: Row[]): Promise<Fold> {

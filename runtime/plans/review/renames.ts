@@ -1,12 +1,11 @@
 // Pairs each new file with a deleted one that has the same bytes or, failing that, most of the same lines.
 import { hash as hashBytes } from "node:crypto";
-import { collectPaced, eachPaced } from "../../../sandbox/base/paced.ts";
+import { collectPaced, eachPaced, filteredPaced, groupedPaced } from "../../../sandbox/base/paced.ts";
 import type { StoredFile } from "../../../sandbox/files/changes/changes.ts";
 import { contentsOf } from "../../../sandbox/files/changes/contents.ts";
 import { nameOf } from "../../../sandbox/files/tree/paths.ts";
 import { LIMITS } from "../../base/limits.ts";
 import type { PlanChanges } from "../plan-changes.ts";
-import { filtered, grouped } from "./paced.ts";
 import { needsCare, type Row } from "./rows.ts";
 
 /** The share of the larger file that must be in both, as in git. */
@@ -48,9 +47,9 @@ function pair(deleted: Candidate, added: Candidate): void {
 
 /** A deleted file may have been staged without being read. It is read now if a new file has its size. */
 async function hashUnread(deleted: Candidate[], added: Candidate[], changes: PlanChanges): Promise<void> {
-  const sizes = await grouped(added, ({ file }) => file.size);
+  const sizes = await groupedPaced(added, ({ file }) => file.size);
   let room: number = LIMITS.rename_read_bytes;
-  for (const candidate of await filtered(deleted, ({ file }) => file.uncopied === "by stamp")) {
+  for (const candidate of await filteredPaced(deleted, ({ file }) => file.uncopied === "by stamp")) {
     const { row, file } = candidate;
     if (!sizes.has(file.size) || file.size > Math.min(room, LIMITS.file_read_bytes)) continue;
     room -= file.size;
@@ -64,7 +63,7 @@ async function pairBy(
   added: Candidate[],
   keyOf: (it: Candidate) => string,
 ): Promise<void> {
-  const sources = await grouped(deleted.toReversed(), (it) => (it.match ? undefined : keyOf(it)));
+  const sources = await groupedPaced(deleted.toReversed(), (it) => (it.match ? undefined : keyOf(it)));
   await eachPaced(added, (candidate) => {
     const source = candidate.match ? undefined : sources.get(keyOf(candidate))?.pop();
     if (source) pair(source, candidate);
@@ -73,7 +72,10 @@ async function pairBy(
 
 async function pairSimilar(deleted: Candidate[], added: Candidate[], changes: PlanChanges): Promise<void> {
   const isComparable = ({ file, match }: Candidate) => !match && file.size <= LIMITS.rename_similar_bytes;
-  const [sources, targets] = [await filtered(deleted, isComparable), await filtered(added, isComparable)];
+  const [sources, targets] = [
+    await filteredPaced(deleted, isComparable),
+    await filteredPaced(added, isComparable),
+  ];
   const fits = (side: Candidate[]): boolean =>
     side.length > 0 &&
     side.length <= LIMITS.rename_similar_files &&

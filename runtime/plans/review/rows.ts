@@ -1,9 +1,8 @@
 // The changes as people see them: one row for each file, link or empty folder.
-import { collectPaced, eachPaced } from "../../../sandbox/base/paced.ts";
+import { collectPaced, eachPaced, groupedPaced } from "../../../sandbox/base/paced.ts";
 import { byPath, type FileChange, isLeaf } from "../../../sandbox/files/changes/changes.ts";
 import { parentOf, shown, type TreePath } from "../../../sandbox/files/tree/paths.ts";
 import type { ListedFile } from "../../protocol/diffs.ts";
-import { grouped } from "./paced.ts";
 
 export interface Row extends FileChange {
   conflict?: true;
@@ -76,7 +75,7 @@ export async function inReviewOrder(rows: Row[], most: number): Promise<Row[]> {
   };
   await eachPaced(rows, ({ path }) => count(parentOf(path)));
   const neighboursIn = inherited(1, (above, folder) => above * (children.get(folder) ?? 1));
-  const ranks = await grouped(rows, (row) => (needsCare(row) ? 0 : neighboursIn(parentOf(row.path))));
+  const ranks = await groupedPaced(rows, (row) => (needsCare(row) ? 0 : neighboursIn(parentOf(row.path))));
   const first: Row[] = [];
   for (const [, peers] of [...ranks].sort(([a], [b]) => a - b))
     first.push(...peers.slice(0, most - first.length));

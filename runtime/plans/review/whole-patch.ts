@@ -1,4 +1,6 @@
 // A patch that `git apply` takes whole, a page at a time.
+
+import { filteredPaced } from "../../../sandbox/base/paced.ts";
 import { listed, shown, type TreePath } from "../../../sandbox/files/tree/paths.ts";
 import { RequestError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/limits.ts";
@@ -6,7 +8,6 @@ import type { PatchPage } from "../../protocol/diffs.ts";
 import type { PlanChanges } from "../plan-changes.ts";
 import { objectFormatOf } from "../user-repository.ts";
 import { binaryPatchOf } from "./binary-patch.ts";
-import { filtered } from "./paced.ts";
 import { withRenames } from "./renames.ts";
 import { isFileRow, type Row } from "./rows.ts";
 import { type PatchStyle, sectionsOf } from "./section.ts";
@@ -37,7 +38,7 @@ export async function patchPageOf(
 ): Promise<Omit<PatchPage, "digest">> {
   const rows = await withRenames(all, changes);
   const refuseAny = async (why: string, isRefused: (row: Row) => boolean): Promise<void> => {
-    const refused = await filtered(rows, isRefused);
+    const refused = await filteredPaced(rows, isRefused);
     if (refused.length > 0)
       throw refusal(
         why,

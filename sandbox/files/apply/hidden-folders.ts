@@ -1,5 +1,5 @@
 // A plan can remove a folder without knowing that hidden files lie in it. An apply must leave those in place.
-import { collectPaced } from "../../base/paced.ts";
+import { filteredPaced } from "../../base/paced.ts";
 import { pacer } from "../../base/pacer.ts";
 import { type FileChange, isFolder } from "../changes/changes.ts";
 import type { OwnerAccess } from "../disk/owner-access.ts";
@@ -21,9 +21,7 @@ export async function spareHiddenFiles(
 ): Promise<SparedChanges> {
   if (!hidden.hasRules) return { fileChanges: changes, blocked: [] };
   const disk = ownerAccess.into(new DiskTree(root));
-  const removals = await collectPaced(changes, (it) =>
-    isFolder(it.from) && !isFolder(it.to) ? it : undefined,
-  );
+  const removals = await filteredPaced(changes, ({ from, to }) => isFolder(from) && !isFolder(to));
   const staying = new Set<TreePath>();
   const nodeAt = nodesOf(disk);
   const pace = pacer();
@@ -37,9 +35,7 @@ export async function spareHiddenFiles(
     }
   }
   return {
-    fileChanges: await collectPaced(changes, (it) =>
-      it.to === null && staying.has(it.path) ? undefined : it,
-    ),
+    fileChanges: await filteredPaced(changes, ({ path, to }) => !(to === null && staying.has(path))),
     blocked: removals.filter(({ path, to }) => to !== null && staying.has(path)).map(({ path }) => path),
   };
 }

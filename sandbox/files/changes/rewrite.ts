@@ -1,7 +1,7 @@
 // Changes a folder on disk from one state to another. Both applying a plan and projecting a stage use this.
 import { chmodSync, lstatSync } from "node:fs";
 import { symlink } from "node:fs/promises";
-import { chunksOf, collectPaced, eachPaced, sortedPaced } from "../../base/paced.ts";
+import { chunksOf, eachPaced, filteredPaced, sortedPaced } from "../../base/paced.ts";
 import { copyBytes } from "../disk/copy-bytes.ts";
 import { eachInBatches } from "../disk/disk.ts";
 import { runTask } from "../disk/task-runner.ts";
@@ -95,8 +95,7 @@ export async function rewrite<Item extends PathTransition>(
       }
     }
     if (hooks.choose) ordered = await sortedByPath(await hooks.choose(modes));
-    const where = (test: (transition: Item) => unknown): Promise<Item[]> =>
-      collectPaced(ordered, (transition) => (test(transition) ? transition : undefined));
+    const where = (test: (transition: Item) => unknown) => filteredPaced(ordered, (it) => Boolean(test(it)));
 
     await eachInBatches(
       await where(({ from, to }) => from && !isFolder(from) && (!to || isFolder(to))),
