@@ -14,16 +14,15 @@ const STOPPED_FOR_PLAN = /^the plan /i;
 export function appliedText(applied: Partial<Applied> | undefined, plan: PlanView): string {
   const { files, branches = [], warnings = [] } = applied ?? {};
   const isOnlyBranches = branches.length > 0 && files === 0;
-  return [
-    isOnlyBranches
-      ? "The changes are applied as commits. The user's working files do not have them."
-      : "The changes are applied to the user's files.",
-    ...(branches.length > 0 ? [`New branches: ${branches.join(", ")}.`] : []),
-    ...warnings,
+  const where = isOnlyBranches
+    ? "The changes are applied as commits. The user's working files do not have them."
+    : "The changes are applied to the user's files.";
+  const next =
     plan.ended_at === null
       ? `The plan goes on. Files that are still staged: ${plan.changed_files}.`
-      : "Further work goes into a new plan.",
-  ].join("\n");
+      : "Further work goes into a new plan.";
+  const made = branches.length > 0 ? [`New branches: ${branches.join(", ")}.`] : [];
+  return [`${where} ${next}`, ...made, ...warnings].join("\n");
 }
 
 /** `before` is the checkpoint that the rollback has taken. */

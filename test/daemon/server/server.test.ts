@@ -15,7 +15,9 @@ import { rawSocket, request } from "../../support/wire.ts";
 const FOR_AGENTS =
   `status tool.list tool.wait session.get plan.create plan.get plan.list plan.close plan.export job.submit
   job.get job.cancel job.list approval.list approval.get cost.record cost.report events.subscribe events.list
-  policy.explain plan.discard plan.diff plan.patch plan.checkpoints plan.rollback plan.apply`.split(/\s+/);
+  policy.explain plan.discard plan.diff plan.patch plan.checkpoints plan.rollback plan.merge plan.apply`.split(
+    /\s+/,
+  );
 
 /** The HTTP status with which the daemon answers a handshake. */
 function handshake(url, headers) {
@@ -90,7 +92,14 @@ test("to an agent, another session's things do not exist", async () => {
   const job = await owner.submit("asks");
   await owner.call("cost.record", { plan: owner.plan.id, amount: 3, label: "model" });
   const theirs = { session: owner.session.id, plan: owner.plan.id, job: job.id, approval: job.approval };
-  const required = { plan: nosy.plan.id, tool: "asks", amount: 1, label: "model", checkpoint: "any" };
+  const required = {
+    id: nosy.plan.id,
+    plan: nosy.plan.id,
+    tool: "asks",
+    amount: 1,
+    label: "model",
+    checkpoint: "any",
+  };
 
   let tried = 0;
   for (const method of FOR_AGENTS) {
