@@ -96,6 +96,8 @@ function isChangedFile(path: TreePath, change: StagedChange | undefined): boolea
   return isLeaf(change.base) || isLeaf(change.entry);
 }
 
+let lastVersion = 0;
+
 /**
  * The changes of a stage, or one job's changes on top of them.
  * The folders above a changed path are entries too.
@@ -105,6 +107,7 @@ export class ChangeSet {
   #own = new Map<TreePath, StagedChange | undefined>();
   #names = new Map<TreePath, Set<string>>();
   #changedFiles = 0;
+  #version = 0;
 
   constructor(below?: ChangeSet) {
     this.#below = below;
@@ -123,6 +126,11 @@ export class ChangeSet {
     return this.#own.size === 0 && (this.#below?.isEmpty ?? true);
   }
 
+  /** Sets with the same version hold the same changes. */
+  get version(): string {
+    return `${this.#below?.version ?? ""}${this.#own.size > 0 ? ` ${this.#version}` : ""}`;
+  }
+
   get changedFiles(): number {
     return this.#changedFiles + (this.#below?.changedFiles ?? 0);
   }
@@ -132,6 +140,7 @@ export class ChangeSet {
   }
 
   set(path: TreePath, change: StagedChange | undefined): void {
+    this.#version = ++lastVersion;
     this.#changedFiles += +isChangedFile(path, change) - +isChangedFile(path, this.get(path));
     if (change || this.#below?.get(path)) this.#own.set(path, change);
     else this.#own.delete(path);
@@ -157,6 +166,7 @@ export class ChangeSet {
   /** Swaps the contents of two sets that have none below them. */
   exchangeWith(other: ChangeSet): void {
     [this.#own, other.#own] = [other.#own, this.#own];
+    [this.#version, other.#version] = [other.#version, this.#version];
     [this.#names, other.#names] = [other.#names, this.#names];
     [this.#changedFiles, other.#changedFiles] = [other.#changedFiles, this.#changedFiles];
   }

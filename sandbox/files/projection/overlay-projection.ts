@@ -3,7 +3,7 @@ import { mkdirSync } from "node:fs";
 import { link } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { eachPaced } from "../../base/paced.ts";
+import { eachPaced, filteredPaced } from "../../base/paced.ts";
 import { pacer } from "../../base/pacer.ts";
 import type { Overlay, OverlayHost } from "../../contract/mount.ts";
 import { isFolder } from "../changes/changes.ts";
@@ -14,7 +14,7 @@ import { pin } from "../disk/pinned.ts";
 import { loadAttributes, OPAQUE } from "../disk/tasks/list-folder.ts";
 import { nodesOf } from "../tree/folder-cache.ts";
 import { childOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
-import { nodeAt, type TreeNode } from "../tree/tree.ts";
+import { nodeAt, type Tree, type TreeNode } from "../tree/tree.ts";
 import { Projection, type Transition, type Version } from "./projection.ts";
 import { WatchedFiles } from "./watched-files.ts";
 
@@ -22,6 +22,12 @@ import { WatchedFiles } from "./watched-files.ts";
 const WHITEOUT: TreeNode = { type: "other" };
 /** Each whiteout is a hard link to one device file, and ext4 allows a file 65,000 links. */
 const LINKS_PER_WHITEOUT = 30_000;
+
+/** A whiteout with nothing beneath it would show as a broken name. */
+function whiteoutTest(workspace: Tree): (path: TreePath) => boolean {
+  const beneath = nodesOf(workspace);
+  return (path) => unlessDenied(() => beneath(path) ?? false) !== false;
+}
 
 /**
  * Shows a stage as an overlay: the workspace, under an upper folder that holds the stage's changes. Programs write
@@ -32,6 +38,8 @@ export class OverlayProjection extends Projection {
   protected readonly hasOpaqueFolders = true;
   readonly #watched = new WatchedFiles();
   #overlay: Overlay | undefined;
+  /** The removed paths as of the last rebuild or update, and whether each needed a whiteout. */
+  #removed = new Map<TreePath, boolean>();
   #whiteouts = 0;
   #whiteoutFile: Promise<string> | undefined;
 
@@ -106,14 +114,22 @@ export class OverlayProjection extends Projection {
 
   protected async versionsToHold({ changes, workspace }: StagedTree): Promise<Map<TreePath, Version>> {
     const versions = new Map<TreePath, Version>();
-    const beneath = nodesOf(workspace);
+    const needsWhiteout = whiteoutTest(workspace);
+    this.#removed = new Map();
     await eachPaced(changes.snapshot(), ([path, { entry }]) => {
       // The whiteout of a removed folder covers what it held.
       if (parentOf(path) !== "" && !isFolder(changes.get(parentOf(path))?.entry)) return;
-      // A whiteout with nothing beneath it would show as a broken name.
-      if (entry || unlessDenied(() => beneath(path) ?? false) !== false) versions.set(path, entry);
+      if (!entry) this.#removed.set(path, needsWhiteout(path));
+      if (entry || this.#removed.get(path)) versions.set(path, entry);
     });
     return versions;
+  }
+
+  protected override async mayLagWorkspace({ workspace }: StagedTree): Promise<boolean> {
+    const needsWhiteout = whiteoutTest(workspace);
+    return (
+      (await filteredPaced([...this.#removed], ([path, needed]) => needed !== needsWhiteout(path))).length > 0
+    );
   }
 
   protected nodeToHold(tree: StagedTree, path: TreePath): TreeNode {

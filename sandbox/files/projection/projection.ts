@@ -71,6 +71,8 @@ export abstract class Projection {
   #shown = new Map<TreePath, Version>();
   /** Whether `found` is all that the scratch folder holds. */
   #isExact = true;
+  /** The version of the changes at the last rebuild, unless the files have been changed since. */
+  #builtFor: string | undefined;
 
   constructor(folder: string, scratch: string) {
     this.folder = folder;
@@ -93,6 +95,11 @@ export abstract class Projection {
     return [];
   }
 
+  /** False only if nothing that the user has done since the last rebuild bears on the scratch folder. */
+  protected async mayLagWorkspace(_tree: StagedTree): Promise<boolean> {
+    return true;
+  }
+
   /** Called for a file that has been changed while programs run, which may be watching it. */
   protected keepWatchesOn(_tree: StagedTree, _file: TreePath): void {}
 
@@ -107,6 +114,9 @@ export abstract class Projection {
   /** Makes the files equal to `tree`, and drops all else. No program may be running. Returns whether any differed. */
   async rebuild(tree: StagedTree): Promise<boolean> {
     if (!this.#isExact) await this.discard(tree, false);
+    if (this.#builtFor === tree.changes.version && !(await this.mayLagWorkspace(tree))) return false;
+    this.#builtFor = undefined;
+    const { version } = tree.changes;
     // The stage may change meanwhile, and only what it held before can count as shown.
     const staged = tree.changes.snapshot();
     const versions = await this.versionsToHold(tree);
@@ -119,6 +129,7 @@ export abstract class Projection {
       using scan = this.#newScan(false);
       this.found = await scan.all();
     }
+    this.#builtFor = version;
     return transitions.length > 0;
   }
 
@@ -127,6 +138,7 @@ export abstract class Projection {
    * tries every path, and then throws the first error.
    */
   async update(tree: StagedTree): Promise<void> {
+    this.#builtFor = undefined;
     const versions = await this.versionsToHold(tree);
     const pace = pacer();
     const outdated = await this.coveredPaths(tree);
@@ -201,6 +213,7 @@ export abstract class Projection {
     for (const path of files.flatMap((file) => [...foldersAbove(file), file])) {
       const found = this.found.get(path);
       if (!found) continue;
+      this.#builtFor = undefined;
       this.found.set(path, { ...found, stamp: undefined });
       this.#noteShown(tree, path);
     }
@@ -289,6 +302,7 @@ export abstract class Projection {
 
   async #changesIn(found: FoundPaths, tree: StagedTree, isInUse: boolean): Promise<DesiredEntry[]> {
     const changes = await changesBetween(this.found, found, this.scratch, tree);
+    if (changes.length > 0) this.#builtFor = undefined;
     if (isInUse)
       await eachPaced(changes, ([path, node]) => {
         if (node?.type === "file" && !this.found.get(path)) this.keepWatchesOn(tree, path);

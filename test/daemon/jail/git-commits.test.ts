@@ -1,8 +1,8 @@
 // A plan's commits, through a plain apply and its undo.
-import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { expect, test } from "vitest";
+import { dirname, join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { requireProgram } from "../../../src/launcher/programs.js";
 import { until } from "../../support/daemon.ts";
 import { agentInRepository, REPOSITORY_STATE } from "../../support/git.ts";
 
@@ -62,9 +62,17 @@ test.for(["main", "main/sub"])("in %s, the user may commit, amend and run gc mea
   expect(sh(`${BRANCHES}; git fsck --no-dangling 2>&1`)).toBe("main mine\nwork one\n");
 });
 
-const HAS_REFTABLE = `${spawnSync("git", ["init", "-h"]).stdout}`.includes("ref-format");
+const GIT_WITH_REFTABLE = {
+  title: "git 2.45",
+  command: "git",
+  condaSpec: "git>=2.45",
+  oldest: [2, 45],
+  remedy: "install a git that is that new",
+};
 
-test.runIf(HAS_REFTABLE)("commits arrive in a reftable that the user has since rewritten", async () => {
+test("commits arrive in a reftable that the user has since rewritten", { timeout: 600_000 }, async () => {
+  vi.stubEnv("PATH", `${dirname(requireProgram(GIT_WITH_REFTABLE))}:${process.env.PATH}`);
+  onTestFinished(() => vi.unstubAllEnvs());
   const { agent, sh } = await agentInRepository({
     setUp:
       "git clone -q --ref-format=reftable main clone; seq -f 'create refs/tags/%g HEAD' 500 | git -C clone update-ref --stdin",

@@ -72,7 +72,7 @@ export function storeBytes(
   return { hash, size: bytes.length };
 }
 
-/** Gives a blob of one folder a name in another. */
+/** Gives a blob of one folder a name in another, unless that has it already. Only then may the first lack it. */
 export function linkBlob(
   { from, folder, hash }: { from: DiskPath; folder: DiskPath; hash: string },
   effort: Effort,
