@@ -141,7 +141,10 @@ export class Transfer {
     const folders = new Set<string>();
     let comparison: Comparison | undefined;
     let isAnyLeft = false;
-    const swap = async (task: "addFile" | "replaceFile" | "removeFile", path: TreePath): Promise<boolean> => {
+    const swap = async (
+      task: "addFile" | "addFolder" | "replaceFile" | "removeFile",
+      path: TreePath,
+    ): Promise<boolean> => {
       folders.add(at(parentOf(path)));
       const isDone = await runTask(task, {
         target: at(path),
@@ -164,7 +167,7 @@ export class Transfer {
         from?.type === "other" ? unlink(onDisk(root, path)) : swapped(path, await swap("removeFile", path)),
       async makeFolder({ path }) {
         // Nothing can go on in a folder that is the user's.
-        if (!(await swap("addFile", path))) throw new ConflictError([path]);
+        if (!(await swap("addFolder", path))) throw new ConflictError([path]);
         swapped(path, true);
       },
       place: async ({ path, from }) =>

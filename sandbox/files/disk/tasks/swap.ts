@@ -2,13 +2,13 @@
 // was checked. Checking and then renaming would lose a save that falls between the
 // two. So the file is first moved aside, and is checked there.
 import { isUtf8 } from "node:buffer";
-import { linkSync, lstatSync, renameSync, unlinkSync } from "node:fs";
+import { linkSync, lstatSync, mkdirSync, renameSync, rmdirSync, unlinkSync } from "node:fs";
 import { bytesOf, type DiskPath, type Effort, FREEING_SHARE } from "./effort.ts";
 
 /** Added to the name of a user's file that cannot be put back, because a newer save has taken its name. */
 export const KEPT_SUFFIX = ".toolward-kept";
 const NO_LINKS = ["EPERM", "ENOTSUP", "ENOSYS", "EMLINK"];
-const TAKEN = ["EEXIST", "ENOTEMPTY", "ENOTDIR", "EISDIR"];
+const TAKEN = ["EEXIST", "ENOTEMPTY", "ENOTDIR"];
 
 /**
  * A string that changes when the file is written or replaced, but not when it is renamed.
@@ -35,7 +35,24 @@ function pathsOf({ target, aside }: Swap, effort: Effort): SwapPaths {
   return { target: bytesOf(target), aside: bytesOf(aside) };
 }
 
-/** Moves `incoming`, which may be a folder, to `target`. False if that name is taken. */
+/** Moves the folder `incoming` to `target`. False if that name is taken. */
+export function addFolder(swap: Swap): boolean {
+  const [incoming, target] = [bytesOf(swap.incoming), bytesOf(swap.target)];
+  let isClaimed = false;
+  try {
+    // A rename would replace an empty folder of the user's. This claims the name, or fails.
+    mkdirSync(target, 0o700);
+    isClaimed = true;
+    renameSync(incoming, target);
+    return true;
+  } catch (error) {
+    if (TAKEN.includes((error as NodeJS.ErrnoException).code ?? "")) return false;
+    if (isClaimed) rmdirSync(target);
+    throw error;
+  }
+}
+
+/** Moves `incoming` to `target`. False if that name is taken. */
 export function addFile({ incoming, target }: Swap): boolean {
   return moveUnlessTaken(bytesOf(incoming), bytesOf(target));
 }
@@ -98,13 +115,8 @@ function moveUnlessTaken(from: Buffer, to: Buffer): boolean {
     }
   }
   if (identityOf(to) !== undefined) return false;
-  try {
-    renameSync(from, to);
-    return true;
-  } catch (error) {
-    if (TAKEN.includes((error as NodeJS.ErrnoException).code ?? "")) return false;
-    throw error;
-  }
+  renameSync(from, to);
+  return true;
 }
 
 /** Swaps two paths atomically. False if the file system cannot, or if one of them is gone. */

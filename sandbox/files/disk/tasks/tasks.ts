@@ -6,10 +6,11 @@ import { makeFolders, removeFolders } from "./folders.ts";
 import { listFolder } from "./list-folder.ts";
 import { removeTree, unlinkFile } from "./remove-tree.ts";
 import { linkBlob, storeBytes, storeFile } from "./store-blob.ts";
-import { addFile, removeFile, replaceFile } from "./swap.ts";
+import { addFile, addFolder, removeFile, replaceFile } from "./swap.ts";
 
 export const TASKS = {
   addFile,
+  addFolder,
   copyFile,
   hashFile,
   linkBlob,
