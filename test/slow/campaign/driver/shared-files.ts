@@ -10,6 +10,13 @@ import { childOf, foldersOf, isFolder, isTemporary, isWithin, NAMES, readTree } 
 const OVERLAP = /<{7} plan.*?={7}\n(.*?)\n?>{7} workspace.*?\n/gs;
 const SLOW_COMMAND_MS = 300;
 
+/** An apply of a part brings the other half of a rename along, and the record could not say which files those are. */
+function mayCutRename(files, top) {
+  const has = (change, isInside) =>
+    files.some((it) => it.change === change && isWithin(top, it.path) === isInside);
+  return (has("added", true) && has("deleted", false)) || (has("deleted", true) && has("added", false));
+}
+
 export class SharedFileWork {
   #world;
   #plan;
@@ -61,7 +68,8 @@ export class SharedFileWork {
     if (diff.files.some(({ conflict }) => conflict) && this.#random.chance(0.75))
       diff = await this.#merge(diff);
     const all = diff.files.map((file) => ({ ...file, path: file.path.replace(/\/$/, "") }));
-    const top = all.length > 1 && this.#random.chance(0.3) && this.#random.pick(all).path.split("/")[0];
+    const part = all.length > 1 && this.#random.chance(0.3) && this.#random.pick(all).path.split("/")[0];
+    const top = part && !mayCutRename(all, part) && part;
     const files = all.filter(({ path }) => !top || isWithin(top, path));
     if (top) this.#partsMoves = true;
     const params = { digest: diff.digest, paths: top ? [top] : undefined };
