@@ -128,7 +128,7 @@ test("the command line takes paths as they are typed, skips ignored files, and r
     [["--merge", "--branch", "x"], "cannot be used with"],
     [["a", "--digest", "0"], "no longer those"],
   ] as const)
-    expect(await apply(workspace, ...args)).toMatchObject({ stderr: expect.stringContaining(told) });
+    expect((await apply(workspace, ...args)).stderr).toContain(told);
   expect(describeTree(workspace)).toBe(before);
 
   const link = join(scratch(), "link");
