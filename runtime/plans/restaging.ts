@@ -3,6 +3,7 @@
 import { collectPaced, eachPaced } from "../../sandbox/base/paced.ts";
 import { pacer } from "../../sandbox/base/pacer.ts";
 import {
+  blobsOf,
   type Edit,
   type Entry,
   type FileChange,
@@ -149,8 +150,7 @@ export class Restaging {
     await eachPaced(needed, (path) => {
       if (!edits.has(path) && staged.get(path)) return;
       const change = edits.get(path) ?? unchangedFolder(unlessDenied(() => workspace.node(path)));
-      for (const file of [change.base, change.entry])
-        if (file?.type === "file" && !file.uncopied) hashes.add(file.hash);
+      for (const { hash } of blobsOf(change)) hashes.add(hash);
       complete.push([path, change]);
     });
     await blobs.adopt(this.#parts.undoFolders.blobs(plan.id), hashes);

@@ -6,7 +6,7 @@ import { withDeletedFilesCopied } from "../../sandbox/files/apply/deleted-files.
 import { type SparedChanges, spareHiddenFiles } from "../../sandbox/files/apply/hidden-folders.ts";
 import { Transfer, type TransferSettings } from "../../sandbox/files/apply/transfer.ts";
 import type { Blobs } from "../../sandbox/files/changes/blobs.ts";
-import type { FileChange } from "../../sandbox/files/changes/changes.ts";
+import { blobsOf, type FileChange } from "../../sandbox/files/changes/changes.ts";
 import { reversed } from "../../sandbox/files/changes/file-changes.ts";
 import { listed, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { messageOf, RequestError } from "../base/errors.ts";
@@ -100,19 +100,14 @@ export class Transfers {
     if (hasBegun()) return [];
     const { fileChanges, blocked } = await this.#spareHidden(plan, wanted);
     if (blocked.length > 0) return blocked;
-    const failure = await this.#filesOf(plan, fileChanges, "apply")
-      .check()
-      .catch((error: unknown) => error);
-    return failure instanceof ConflictError && !hasBegun() ? failure.paths : [];
+    const conflicts = await conflictsMetBy(this.#filesOf(plan, fileChanges, "apply"));
+    return hasBegun() ? [] : conflicts;
   }
 
   /** The paths for which an undo of these steps would now be refused. It records nothing. */
   async conflictsOfUndo(plan: Plan, steps: FileChange[]): Promise<TreePath[]> {
     await this.#restoreOverlapping(plan);
-    const failure = await this.#filesOf(plan, steps, "undo")
-      .check()
-      .catch((error: unknown) => error);
-    return failure instanceof ConflictError ? failure.paths : [];
+    return conflictsMetBy(this.#filesOf(plan, steps, "undo"));
   }
 
   /** Makes the files and the branches of a transfer that is "preparing", or none of them. `blobs` are the stage's. */
@@ -204,7 +199,7 @@ export class Transfers {
   async #keepContents(plan: Plan, steps: FileChange[], staged: Blobs): Promise<FileChange[]> {
     const hashes = new Set<string>();
     await eachPaced(steps, ({ from, to }) => {
-      for (const entry of [from, to]) if (entry?.type === "file" && !entry.uncopied) hashes.add(entry.hash);
+      for (const { hash } of blobsOf({ base: from, entry: to })) hashes.add(hash);
     });
     const settings = this.#settingsOf(plan);
     await settings.blobs.adopt(staged, hashes);
@@ -278,4 +273,10 @@ export class Transfers {
     this.unrestored.delete(plan.id);
     await undoFolders.tidy(plan.id);
   }
+}
+
+/** Any other failure of the check is left for the transfer itself to report. */
+async function conflictsMetBy(files: Transfer): Promise<TreePath[]> {
+  const failure = await files.check().catch((error: unknown) => error);
+  return failure instanceof ConflictError ? failure.paths : [];
 }

@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { startDaemon } from "../../support/daemon.ts";
-import { mcpClient, textOf } from "../../support/mcp.ts";
+import { everyViewOf } from "../../support/diffs.ts";
+import { textOf } from "../../support/mcp.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
 
@@ -30,15 +31,8 @@ test("an install is one line wherever a diff is shown, can be opened, and is cov
   expect([plain.files.length, plain.digest]).toEqual([files + 1, diff.digest]);
   expect((await daemon.cli(["plan", "diff", agent.id, "--json"])).json).toEqual(plain);
 
-  await agent.call("plan.apply", { id: agent.id });
-  const mcp = await mcpClient(daemon, "2.x", { token: agent.session.token });
-  const printed = async (...args) => (await daemon.cli(args)).stdout;
-  for (const text of [
-    await printed("plan", "diff", agent.id),
-    await printed("approvals"),
-    await printed("report"),
-    textOf(await mcp.call("toolward_diff")),
-  ]) {
+  const { texts, mcp, printed } = await everyViewOf(daemon, agent);
+  for (const text of texts) {
     expect(text).toMatch(new RegExp(`folded +\`?node_modules/.*${files} files, ${files * 7} bytes`));
     expect(text).toContain("a.js");
     expect(text).not.toMatch(/inside|big/);

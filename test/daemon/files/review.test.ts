@@ -2,6 +2,7 @@
 
 import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
+import { everyViewOf } from "../../support/diffs.ts";
 import { mcpClient, textOf } from "../../support/mcp.ts";
 import { agentIn, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
 
@@ -60,15 +61,8 @@ test("commits are listed wherever a diff is shown, as text, and the digest cover
   const { digest } = await agent.call("plan.diff", { id: agent.id });
   expect(new Set([before.digest, diff.digest, digest]).size).toBe(3);
 
-  await agent.call("plan.apply", { id: agent.id });
-  const mcp = await mcpClient(daemon, "2.x", { token: agent.session.token });
-  const printed = async (...args) => (await daemon.cli(args)).stdout;
-  for (const text of [
-    await printed("plan", "diff", agent.id),
-    await printed("approvals"),
-    await printed("report"),
-    textOf(await mcp.call("toolward_diff")),
-  ]) {
+  const { texts } = await everyViewOf(daemon, agent);
+  for (const text of texts) {
     expect(text).toMatch(/branch +`?renamed.*1 commit/);
     expect(text).toContain(`${diff.branches[0].tip.slice(0, 8)} Say \\u001b[2J hello`);
     expect(text).not.toContain(".git/");
