@@ -45,7 +45,7 @@ test("an agent applies a part, and then a branch, each once it is approved", asy
 
   await show("fs_write", { path: "d", content: "new" });
   expect(await approved({ branch: "work" })).toMatch(
-    /working files do not have them.*work\..*built.*new plan/s,
+    /working files do not have them.*new plan\.\nNew branches: work\.\n.*dropped: built/,
   );
   expect(sh(workspace, "ls; git show work:d")).toBe("a\nb\nc\nnew");
 });
