@@ -24,6 +24,7 @@ import { ConnectionQuota } from "./jails/network/connection-quota.ts";
 import { PlanJails } from "./jails/plan-jails.ts";
 import { Processes } from "./jails/processes.ts";
 import { logActivation } from "./jobs/activation-log.ts";
+import { RequestCalls } from "./jobs/request-calls.ts";
 import { Connector } from "./mcp-servers/connector.ts";
 import { InstancePool } from "./mcp-servers/instance-pool.ts";
 import { McpServers } from "./mcp-servers/mcp-servers.ts";
@@ -96,7 +97,9 @@ export function openRuntime({
 
   const day_cap = capToMicros(config.max_daily_cost);
   const factsOf = factsOnMachine(machine, config.stage);
-  const judge = new Judge({ store, tools, policies, factsOf, day_cap, log });
+  const requestCalls = new RequestCalls<Broker>(store, tools, (): ToolRuntime => runtime);
+  const requestOf = (job: string) => requestCalls.callOf(job);
+  const judge = new Judge({ store, tools, policies, factsOf, day_cap, log, requestOf });
   const budget = new Budget(policies, day_cap);
   const breaker = new Breaker(policies);
 
@@ -108,7 +111,7 @@ export function openRuntime({
   const connector = new Connector(machine, config.jail.memory_mb, version);
   const pool = new InstancePool({ stages, jails, connector, log });
   const mcpServers = new McpServers(config.mcp_servers, { store, tools, pool, connector, log });
-  const executors = { isolate: sandbox, worker: sandbox, mcp: mcpServers };
+  const executors = { isolate: sandbox, worker: sandbox, mcp: mcpServers, request: requestCalls };
 
   const methods = {
     ...fileMethods(machine),
@@ -167,6 +170,7 @@ export function openRuntime({
     await stages.sweep();
     await undoFolders.sweep();
     mcpServers.start();
+    await store.commit((tx) => requestCalls.recover(tx));
     await runtime.start();
     undoTimer = setInterval(() => expireUndo().catch((err) => log.warn({ err })), UNDO_CHECK_MS);
   }

@@ -79,7 +79,7 @@ export class ToolRuntime implements JobControl {
   /** Takes a call to the gate. Resolves once its job is on disk: refused, parked, queued or running. */
   async execute(plan: Plan, call: Call): Promise<Job | KnownCall> {
     const { store } = this.#parts;
-    const job = newJob(store.jobs.newId(), plan, call);
+    const job = newJob(call.id ?? store.jobs.newId(), plan, call);
     const enterGate = (tx: Transaction): Job | KnownCall | undefined =>
       this.#gateTime.within(
         tx,

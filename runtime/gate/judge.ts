@@ -10,6 +10,7 @@ import type { Job } from "../store/tables/job.ts";
 import type { OpenJobs } from "../store/tables/open-jobs.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
+import { isRequestTool } from "../tools/request-tool.ts";
 import type { LoadedTool } from "../tools/tool.ts";
 import { countersOf } from "./counters.ts";
 import type { Policies } from "./policies.ts";
@@ -24,6 +25,8 @@ export interface JudgeParts {
   factsOf: FactsOf;
   day_cap: Micros | null;
   log: Logger;
+  /** The open request that has made a job of a request tool. */
+  requestOf(job: string): { isApproved?: boolean } | undefined;
 }
 
 const TOOL_CHANGED: Question = {
@@ -67,13 +70,20 @@ export class Judge {
   }
 
   #check(job: Job): Ruling {
-    const { store, tools, policies, factsOf, day_cap } = this.#parts;
+    const { store, tools, policies, factsOf, day_cap, requestOf } = this.#parts;
     const plan = store.plans.get(job.plan);
     if (plan.ended_ms !== null)
       return refused("plan_closed", "plan.state", `The plan is ${plan.state}. Open a new one.`);
     const tool = tools.find(job.tool);
     if (!tool) return refused("unknown_tool", "tool.name", whyMissing(tools, job.tool));
     if (tool.suspended) return suspension(tool.suspended);
+    const request = isRequestTool(tool) ? requestOf(job.id) : {};
+    if (!request)
+      return refused(
+        "unknown_tool",
+        "tool.name",
+        `${job.tool} names a record, and cannot be called as a tool.`,
+      );
     const input: unknown = JSON.parse(job.input);
     const misfit = tool.checkInput(input);
     if (misfit) return refused("invalid_input", "tool.input", `${misfit}. Mend the input and call again.`);
@@ -83,7 +93,8 @@ export class Judge {
     const usage = stepUsageOf(store.steps, plan, job);
     const grounds = { tool, facts: factsOf(tool), usage, counters: countersOf(store, job, usage, day_cap) };
     const approval = job.approval === null ? undefined : store.approvals.find(job.approval);
-    const isApproved = approval?.state === "approved" && approval.covers === tool.version;
+    const isApproved =
+      request.isApproved ?? (approval?.state === "approved" && approval.covers === tool.version);
     const decision = policies.of(plan).decideCall(grounds.facts, input, grounds.counters, isApproved);
     if (decision.verdict === "deny") return { ...decision, grounds };
     if (isQueueFull(store.jobs.open, job) && !store.jobs.open.get(job.id)) return QUEUE_FULL;

@@ -8,6 +8,8 @@ import type { Job, KnownCall } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
 
 export interface Call {
+  /** The job's id, for a caller that must know it before the job can start. */
+  id?: string;
   tool: string;
   input: unknown;
   step?: string | undefined;

@@ -62,5 +62,7 @@ export const manifestSchema = z
   });
 
 export type LocalManifest = z.output<typeof manifestSchema>;
-/** Also describes a tool of an MCP server, for which Toolward makes the manifest. */
-export type Manifest = Omit<LocalManifest, "runtime"> & { runtime: LocalManifest["runtime"] | "mcp" };
+/** Also describes a tool of an MCP server and a request tool, for which Toolward makes the manifest. */
+export type Manifest = Omit<LocalManifest, "runtime"> & {
+  runtime: LocalManifest["runtime"] | "mcp" | "request";
+};

@@ -53,6 +53,7 @@ export class ToolRegistry {
   #byName = new Map<string, LoadedTool>();
   #broken: BrokenTool[] = [];
   readonly #offered = new Map<string, LoadedTool[]>();
+  readonly #unlisted = new Map<string, (name: string) => LoadedTool | undefined>();
   #revision = randomUUID();
   readonly #listeners = new Set<() => void>();
   #watcher: FSWatcher | undefined;
@@ -75,7 +76,12 @@ export class ToolRegistry {
   }
 
   find(name: string): LoadedTool | undefined {
-    return this.#byName.get(name);
+    return this.#byName.get(name) ?? this.#unlisted.get(name.split(".")[0] ?? "")?.(name);
+  }
+
+  /** Adds tools named `PREFIX.…` that are found by name, and are in no list. A listed tool of the same name wins. */
+  addUnlisted(prefix: string, find: (name: string) => LoadedTool | undefined): void {
+    this.#unlisted.set(prefix, find);
   }
 
   /** Changes whenever the tools change. */

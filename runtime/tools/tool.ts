@@ -77,6 +77,7 @@ const CONFINED: Unconfined = { unsandboxed: null, uncheckpointed: null };
 const UNCONFINED: Record<Manifest["runtime"], Unconfined> = {
   isolate: CONFINED,
   mcp: CONFINED,
+  request: CONFINED,
   worker: {
     unsandboxed: "it is a worker tool, with all of Node",
     uncheckpointed: "a worker tool can write outside the plan's stage",

@@ -13,12 +13,19 @@ export interface ServerTool {
   input: object;
 }
 
+/** A tool without code, whose work the daemon does for an open request. */
+interface RequestTool {
+  name: string;
+  version: string;
+  runtime: "request";
+}
+
 export interface PermitTerms {
   session: string;
   plan: string;
   job: string;
   attempt: number;
-  tool: ToolCode | ServerTool;
+  tool: ToolCode | ServerTool | RequestTool;
   timeout_ms: number;
   input_json: string;
 }
