@@ -7,6 +7,7 @@ import { allowedHosts } from "../policy/allowed-hosts.ts";
 import { guardrailsSchema } from "../policy/guardrails.ts";
 import { automationProfileSchema, profileName, safetyProfileSchema } from "../policy/profile.ts";
 import { APPLY_METHODS } from "./applies.ts";
+import { COST_METHODS } from "./costs.ts";
 import { DIFF_METHODS } from "./diffs.ts";
 import { metadataSchema } from "./metadata.ts";
 import { anyone, limit, next_cursor, operator, paging } from "./method.ts";
@@ -205,27 +206,7 @@ export const METHODS = {
     z.object({ approvals: z.array(shape.approval.omit({ input: true })) }),
   ),
 
-  "cost.record": anyone(
-    "Charges money that was spent elsewhere, such as on a model, so that caps cover the whole bill.",
-    { plan: id, amount: usd, label: name, idempotency_key: name.optional() },
-    shape.plan,
-  ),
-  "cost.report": anyone(
-    "Spend, grouped. `since` is a local day.",
-    {
-      by: z.enum(["session", "plan", "tool", "day"]).default("session"),
-      session: id.optional(),
-      plan: id.optional(),
-      since: z.iso.date().optional(),
-      limit: limit(LIMITS.list_entries),
-    },
-    z.object({
-      rows: z.array(
-        z.object({ key: z.string(), name: z.string().optional(), spent: z.number(), charges: z.number() }),
-      ),
-      total: z.number(),
-    }),
-  ),
+  ...COST_METHODS,
 
   "events.subscribe": anyone(
     "Sends `event` notifications: the backlog after `after`, then live. Replaces the connection's last subscription.",

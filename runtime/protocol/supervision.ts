@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { name, note } from "../base/validation.ts";
+import { modelSpend } from "./costs.ts";
 import { diff } from "./diffs.ts";
 import { next_cursor, operator, paging } from "./method.ts";
 import * as shape from "./shapes.ts";
@@ -31,6 +32,7 @@ const waitingCalls = z.array(z.object({ id: text, tool: text, plan: text, at: te
 const report = z.object({
   ...totals,
   tools: z.array(z.object({ tool: text, ...work })),
+  models: z.array(modelSpend),
   plans: z.array(
     planHeading.extend({ ...work, ...diff.pick({ files: true, folded: true, branches: true }).shape }),
   ),

@@ -5,6 +5,7 @@ import type { ChangeReader } from "../plans/plan-changes.ts";
 import type { ReportView } from "../protocol/supervision.ts";
 import type { Store } from "../store/store.ts";
 import { activitySince, LISTED, totalsView } from "./activity.ts";
+import { modelSpendOf } from "./model-spend.ts";
 
 const LISTED_FILES = 20;
 
@@ -25,6 +26,7 @@ export async function reportSince(
   const report: ReportView = {
     ...totals,
     tools: activity.byTool(since_ms, LISTED).map((row) => ({ tool: row.tool, ...totalsView(row) })),
+    models: store.modelUsage.fromMinute(since_ms, LISTED).map(modelSpendOf),
     plans: active.map((row) => ({ ...heading(row.plan), ...totalsView(row), files: [] })),
     plan_count: active[0]?.plans ?? 0,
     warnings: activity.warnings(since_ms, LISTED),

@@ -7,6 +7,7 @@ import { ApprovalTable } from "./tables/approvals.ts";
 import { ProfileTable, SettingTable, SnapshotTable } from "./tables/documents.ts";
 import { JobTable } from "./tables/jobs.ts";
 import { LoginTable } from "./tables/logins.ts";
+import { ModelUsageTable } from "./tables/model-usage.ts";
 import { PinTable } from "./tables/pins.ts";
 import { PlanTable } from "./tables/plans.ts";
 import { ProcessTable } from "./tables/processes.ts";
@@ -34,6 +35,7 @@ export class Store extends Committer {
   readonly pins = new PinTable(this);
   readonly approvals = new ApprovalTable(this);
   readonly spend = new SpendTable(this);
+  readonly modelUsage = new ModelUsageTable(this);
   readonly trackRecords = new TrackRecords(this);
   readonly snapshots = new SnapshotTable(this);
   readonly profiles = new ProfileTable(this);
