@@ -3,6 +3,7 @@ import { formatUsd } from "../../runtime/base/money.ts";
 import type { ReportView } from "../../runtime/protocol/supervision.ts";
 import { counted } from "./counted.ts";
 import { commitText, foldText, hasChanges, unlistedFiles, withoutOldPaths } from "./diff.ts";
+import { modelSpendText, unmeteredNote } from "./model-spend.ts";
 import { visibleLine } from "./visible.ts";
 
 export const WARNINGS: Record<string, string> = {
@@ -63,6 +64,12 @@ function changeLines(plan: ReportView["plans"][number]): string[] {
   ];
 }
 
+function modelSections({ models }: ReportView): string[] {
+  if (models.length === 0) return [];
+  const lines = models.map((row) => `- ${code(row.model)}: ${modelSpendText(row)}`);
+  return [section("Models", lines, ""), unmeteredNote(models) ?? []].flat();
+}
+
 export function reportMarkdown(report: ReportView): string {
   const { jobs, plans } = report;
   const local = (time: string): string => new Date(time).toLocaleString("sv").slice(0, 16);
@@ -90,6 +97,7 @@ export function reportMarkdown(report: ReportView): string {
     section("Done", [...done, ...more(plans, report.plan_count)], "Nothing."),
     section("Changed", changed, "No files."),
     section("Tools and spend", tools, "No calls."),
+    ...modelSections(report),
     section("Refused", refused, "Nothing."),
     section("Warnings", warned, "None."),
   ].join("\n\n");

@@ -1,4 +1,5 @@
-// Renders the result of `status` in Prometheus's text format.
+// Renders the results of `status` and `cost.report` in Prometheus's text format.
+import type { ModelSpend } from "../../../runtime/protocol/costs.ts";
 import type { StatusView } from "../../../runtime/protocol/shapes.ts";
 
 type Samples = number | [labels: string, value: number][];
@@ -19,7 +20,28 @@ function family(name: string, help: string, samples: Samples): string[] {
 const byState = (counts: Record<string, number>): Samples =>
   Object.entries(counts).map(([state, count]) => [`state="${state}"`, count]);
 
-export function metricsOf({ spend, hosts, sessions, ...status }: StatusView): string {
+/** A model's name comes from an agent or a provider, so it is escaped. */
+const modelLabel = (name: string): string =>
+  `model="${name.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+
+function modelFamilies(models: ModelSpend[]): string[] {
+  const each = (field: "requests" | "unmetered" | "spent"): Samples =>
+    models.map((it) => [modelLabel(it.model), it[field]]);
+  const tokens = models.flatMap(({ model, tokens }) =>
+    Object.entries(tokens).map(([kind, count]): [string, number] => [
+      `${modelLabel(model)},kind="${kind}"`,
+      count,
+    ]),
+  );
+  return [
+    ...family("model_requests_total", "Requests that a model has answered.", each("requests")),
+    ...family("model_unmetered_requests_total", "Those that were charged their hold.", each("unmetered")),
+    ...family("model_tokens_total", "Tokens, as the provider has counted them.", tokens),
+    ...family("model_spent_usd_total", "Spent on a model.", each("spent")),
+  ];
+}
+
+export function metricsOf({ spend, hosts, sessions, ...status }: StatusView, models: ModelSpend[]): string {
   const { queued, awaiting_approval, running, ...ended } = status.jobs;
   const hostBytes = hosts.reduce((sum, { rss_mb }) => sum + rss_mb * 2 ** 20, 0);
   const cap = spend.max_daily_cost;
@@ -37,6 +59,7 @@ export function metricsOf({ spend, hosts, sessions, ...status }: StatusView): st
     family("spent_today_usd", "Spent since local midnight.", spend.today),
     family("held_usd", "Held for open jobs.", spend.held),
     cap === null ? [] : family("daily_cap_usd", "The config's max_daily_cost.", cap),
+    modelFamilies(models),
     family("tools", "Tools that were found.", byState(status.tools)),
     family("hosts", "Host processes.", hosts.length),
     family("hosts_resident_bytes", "Memory of all hosts.", hostBytes),

@@ -57,7 +57,8 @@ export class WebRoutes {
         if (authenticate(request) !== undefined)
           throw new HttpError(403, "Only the operator's token may read the metrics.");
         const operator = newCaller(undefined, new PendingWaits());
-        const body = metricsOf(await dispatch(operator, "status", {}));
+        const { models = [] } = await dispatch(operator, "cost.report", { by: "model" });
+        const body = metricsOf(await dispatch(operator, "status", {}), models);
         return { type: "text/plain; version=0.0.4", body };
       },
     };

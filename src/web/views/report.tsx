@@ -2,6 +2,7 @@ import { Download } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { ReportView as Report } from "../../../runtime/protocol/supervision.ts";
 import { commitText, foldText, hasChanges, unlistedFiles, withoutOldPaths } from "../../text/diff.ts";
+import { MODEL_SPEND_CELLS, unmeteredNote } from "../../text/model-spend.ts";
 import { reportMarkdown, WARNINGS } from "../../text/report-markdown.ts";
 import { download } from "../actions.ts";
 import { clock, formatCount, hoursAgo, money, number } from "../format.ts";
@@ -57,7 +58,7 @@ export function ReportScreen() {
   );
 }
 
-function Sections({ jobs, spent, plans, plan_count, tools, refusals, warnings, waiting }: Report) {
+function Sections({ jobs, spent, plans, plan_count, tools, models, refusals, warnings, waiting }: Report) {
   return (
     <>
       <Facts
@@ -105,6 +106,7 @@ function Sections({ jobs, spent, plans, plan_count, tools, refusals, warnings, w
         />
       </Card>
       <Changed plans={plans.filter(hasChanges)} />
+      {models.length > 0 && <Models models={models} />}
       <div class="split">
         <Card title="Tools and spend">
           <Table
@@ -117,6 +119,20 @@ function Sections({ jobs, spent, plans, plan_count, tools, refusals, warnings, w
         <Refusals refusals={refusals} />
       </div>
     </>
+  );
+}
+
+function Models({ models }: Pick<Report, "models">) {
+  const note = unmeteredNote(models);
+  return (
+    <Card title="Models" aside={note && <small>{note}</small>}>
+      <Table
+        rows={models}
+        keyOf={({ model }) => model}
+        empty=""
+        cells={{ Model: ({ model }) => <Code text={model} />, ...MODEL_SPEND_CELLS }}
+      />
+    </Card>
   );
 }
 

@@ -1,0 +1,30 @@
+// How tokens and money by model are shown, on the command line, in the report and on the page.
+import { formatUsd } from "../../runtime/base/money.ts";
+import type { ModelSpend } from "../../runtime/protocol/costs.ts";
+import { counted } from "./counted.ts";
+
+const number = (count: number): string => count.toLocaleString("en");
+
+/** The columns of a table that follow the model's name. */
+export const MODEL_SPEND_CELLS: Record<string, (row: ModelSpend) => string> = {
+  Requests: ({ requests }) => number(requests),
+  Input: ({ tokens }) => number(tokens.input),
+  Output: ({ tokens }) => number(tokens.output),
+  "Cache read": ({ tokens }) => number(tokens.cache_read),
+  "Cache write": ({ tokens }) => number(tokens.cache_write),
+  Spent: ({ spent }) => formatUsd(spent),
+};
+
+export function modelSpendText({ requests, tokens, spent }: ModelSpend): string {
+  const kinds = Object.entries(tokens).flatMap(([kind, count]) =>
+    count > 0 ? `${number(count)} ${kind.replace("_", " ")}` : [],
+  );
+  return `${counted(requests, "request")}, ${formatUsd(spent)}${kinds.length > 0 ? ` (tokens: ${kinds.join(", ")})` : ""}`;
+}
+
+/** Says so if some of the money is an estimate. */
+export function unmeteredNote(models: ModelSpend[]): string | undefined {
+  const count = models.reduce((sum, { unmetered }) => sum + unmetered, 0);
+  if (count === 0) return undefined;
+  return `${counted(count, "request")} ended without the provider's count of tokens, and ${count === 1 ? "was" : "were"} charged the whole hold. The real bill may be lower.`;
+}
