@@ -28,6 +28,7 @@ import { RequestCalls } from "./jobs/request-calls.ts";
 import { Connector } from "./mcp-servers/connector.ts";
 import { InstancePool } from "./mcp-servers/instance-pool.ts";
 import { McpServers } from "./mcp-servers/mcp-servers.ts";
+import { Models } from "./models/models.ts";
 import { Applier } from "./plans/apply.ts";
 import { PlanOperations } from "./plans/operations.ts";
 import { ChangeReader } from "./plans/plan-changes.ts";
@@ -111,6 +112,7 @@ export function openRuntime({
   const connector = new Connector(machine, config.jail.memory_mb, version);
   const pool = new InstancePool({ stages, jails, connector, log });
   const mcpServers = new McpServers(config.mcp_servers, { store, tools, pool, connector, log });
+  const models = new Models({ config, store });
   const executors = { isolate: sandbox, worker: sandbox, mcp: mcpServers, request: requestCalls };
 
   const methods = {
@@ -201,6 +203,7 @@ export function openRuntime({
     jails,
     processes,
     mcpServers,
+    models,
     pruner: new Pruner(store),
     hostStatus: () => sandbox.status(),
     revocations: new EventEmitter(),

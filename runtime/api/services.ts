@@ -7,6 +7,7 @@ import type { Policies } from "../gate/policies.ts";
 import type { PlanJails } from "../jails/plan-jails.ts";
 import type { Processes } from "../jails/processes.ts";
 import type { McpServers } from "../mcp-servers/mcp-servers.ts";
+import type { Models } from "../models/models.ts";
 import type { PlanOperations } from "../plans/operations.ts";
 import type { ChangeReader } from "../plans/plan-changes.ts";
 import type { Stages } from "../plans/stages.ts";
@@ -36,6 +37,7 @@ export interface Services {
   jails: PlanJails;
   processes: Processes;
   mcpServers: McpServers;
+  models: Models;
   pruner: Pruner;
   hostStatus(): HostStatus[];
   /** Tells the server to close a revoked session's connections. */

@@ -9,6 +9,7 @@ import { profileName } from "../policy/profile.ts";
 import { hostList } from "../protocol/network-grants.ts";
 import { UserDocument } from "./document.ts";
 import { serverName, serverSchema } from "./mcp-server-config.ts";
+import { priceSchema, providerSchema } from "./model-config.ts";
 import { webhookSchema } from "./webhook-config.ts";
 
 export const expandTilde = (path: string): string => path.replace(/^~(?=$|\/)/, homedir());
@@ -70,6 +71,12 @@ export const configSchema = z.strictObject({
   undo_days: z.number().min(0).default(30).describe("How long an applied plan can be undone."),
   mcp_servers: section(z.record(serverName, serverSchema)).describe(
     "Upstream MCP servers. Their tools appear as NAME.TOOL.",
+  ),
+  models: section(z.record(serverName, providerSchema)).describe(
+    "Providers of models, each served at /models/NAME. anthropic, openai and gemini need no entry.",
+  ),
+  model_prices: section(z.record(name, priceSchema)).describe(
+    "US dollars for a million tokens, by model. These beat the built-in table.",
   ),
   max_hosts: z
     .int()

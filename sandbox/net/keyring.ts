@@ -71,7 +71,7 @@ export class Keyring {
   }
 }
 
-function assertMaySend({ name, hosts }: Secret, url: URL): void {
+export function assertMaySend({ name, hosts }: Secret, url: URL): void {
   const target = targetOf(url);
   if (!covers(parseHostRules(hosts), target)) {
     const message = `the secret ${name} is for ${hosts.join(", ")}, and not for ${showTarget(target)}`;
