@@ -3,6 +3,7 @@
 import { EventEmitter, once } from "node:events";
 import type { Logger } from "pino";
 import { Sandbox } from "../sandbox/hosts/sandbox.ts";
+import { AgentTools } from "./agents/agent-tools.ts";
 import type { Services } from "./api/services.ts";
 import { capToMicros } from "./base/money.ts";
 import { Broker } from "./broker/broker.ts";
@@ -204,6 +205,7 @@ export function openRuntime({
     processes,
     mcpServers,
     models,
+    agentTools: new AgentTools(store, tools, requestCalls),
     pruner: new Pruner(store),
     hostStatus: () => sandbox.status(),
     revocations: new EventEmitter(),

@@ -1,5 +1,6 @@
 import type { EventEmitter } from "node:events";
 import type { HostStatus } from "../../sandbox/hosts/pool.ts";
+import type { AgentTools } from "../agents/agent-tools.ts";
 import type { Config } from "../config/config.ts";
 import type { Budget } from "../gate/budget.ts";
 import type { Judge } from "../gate/judge.ts";
@@ -38,6 +39,7 @@ export interface Services {
   processes: Processes;
   mcpServers: McpServers;
   models: Models;
+  agentTools: AgentTools;
   pruner: Pruner;
   hostStatus(): HostStatus[];
   /** Tells the server to close a revoked session's connections. */

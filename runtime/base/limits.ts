@@ -61,6 +61,8 @@ export const LIMITS = {
   mcp_error_bytes: 9000, // A refusal or failure for an MCP client; a longer one comes a page at a time
   mcp_http_sessions: 64, // For one token; past this the longest unused one is closed
   mcp_http_tokens: 1000, // Tokens in use at /mcp; past this the longest unused one's MCP sessions are closed
+  hook_wait_ms: 86_400_000, // A wrapped client's tool that waits longer is refused, and its approval is withdrawn
+  hook_paths: 1000, // Files that one use of a wrapped client's tool names; more is refused
   diff_unfolded_files: 20, // Files of the user's in one ignored folder that are modified, and also those deleted or in conflict; more are folded, and counted in the fold
   diff_opened_files: 50, // Files that an opened fold shows whole; with more, its subfolders are folds
   opened_patch_bytes: 32 * KIB, // The patch of an opened fold; files that do not fit are left out, and the result says so

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
-import { messageOf } from "../../runtime/base/errors.ts";
+import { messageOf, quote } from "../../runtime/base/errors.ts";
 import type { PlanView, ToolView } from "../../runtime/protocol/shapes.ts";
 import { Aliases } from "./aliases.ts";
 import type { SessionApi } from "./api.ts";
@@ -16,14 +16,24 @@ export interface AgentOptions {
   wait_ms: number;
   /** Lists only the tools of code mode. */
   code_mode: boolean;
+  /** For a wrapped client, which has tools of its own: it works in this plan alone, with the gated servers' tools alone. */
+  wrapped_plan?: string | undefined;
 }
 
 /** Most MCP clients give up on a call after a minute, so it is answered as pending before that. */
 export const DEFAULT_WAIT_MS = 45_000;
 const CODE_MODE_TOOLS = ["code.run", "tools.search"];
+/** What a client needs to follow its calls. */
+const WRAPPED_OWN_TOOLS = ["toolward_wait", "toolward_cancel", "toolward_result"];
 /** Calls that come this close together share one check of the plan. */
 const BURST_GAP_MS = 20;
 const WATCH_MS = 3_600_000;
+
+/** The session's latest plan if that is still open, and otherwise a new one. */
+async function openPlanOf(api: SessionApi): Promise<PlanView> {
+  const [latest] = (await api.call("plan.list", { limit: 1 })).plans;
+  return latest && latest.ended_at === null ? latest : api.call("plan.create", { follows: latest?.id });
+}
 
 /** One Toolward session as MCP clients see it: its tools, current plan and jobs. It outlives connections. */
 export class Agent extends EventEmitter<{ toolsChanged: [] }> {
@@ -31,6 +41,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   readonly options: AgentOptions;
   readonly jobs: AgentJobs;
   readonly #aliases = new Aliases([...OWN_TOOLS.keys()]);
+  readonly #ownTools: typeof OWN_TOOLS;
   #planId = "";
   #renewing: Promise<PlanView> | undefined;
   #tools: Promise<Map<string, ToolView>> | undefined;
@@ -47,17 +58,16 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
     this.setMaxListeners(0);
     this.api = api;
     this.options = options;
+    this.#ownTools = new Map(
+      [...OWN_TOOLS].filter(([name]) => !options.wrapped_plan || WRAPPED_OWN_TOOLS.includes(name)),
+    );
     this.jobs = new AgentJobs(api, (tool) => this.#seen.get(tool));
   }
 
-  /** Continues the session's latest plan if that is still open, and otherwise creates one. */
   static async open(api: SessionApi, options: AgentOptions): Promise<Agent> {
     const agent = new Agent(api, options);
-    const [latest] = (await api.call("plan.list", { limit: 1 })).plans;
-    const plan =
-      latest && latest.ended_at === null ? latest : await api.call("plan.create", { follows: latest?.id });
-    agent.#planId = plan.id;
-    await agent.jobs.adopt(plan.id);
+    agent.#planId = options.wrapped_plan ?? (await openPlanOf(api)).id;
+    await agent.jobs.adopt(agent.#planId);
     return agent;
   }
 
@@ -72,7 +82,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   async plan(): Promise<PlanView> {
     const id = this.#planId;
     const plan = await this.api.call("plan.get", { id });
-    if (plan.ended_at === null || plan.state === "cancelled") return plan;
+    if (plan.ended_at === null || plan.state === "cancelled" || this.options.wrapped_plan) return plan;
     if (id !== this.#planId) return this.plan();
     this.#renewing ??= this.#renew(plan).finally(() => {
       this.#renewing = undefined;
@@ -87,7 +97,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
     );
     return [
       ...listed.map((tool) => definitionOf(tool, this.#aliases.of(tool.name))),
-      ...[...OWN_TOOLS].map(([name, { definition }]) => ({ name, ...definition })),
+      ...[...this.#ownTools].map(([name, { definition }]) => ({ name, ...definition })),
     ];
   }
 
@@ -99,7 +109,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   ): Promise<{ result: CallToolResult; schema?: Tool["outputSchema"] }> {
     try {
       const tools = await this.#load();
-      const own = OWN_TOOLS.get(alias);
+      const own = this.#ownTools.get(alias);
       if (own) {
         this.#lastCall_ms = -Infinity;
         return { result: await own.run(this, args, request) };
@@ -107,6 +117,10 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
       // An unknown name is submitted too, so that the gate records the call and suggests the nearest name.
       const name = this.#aliases.toolFor(alias) ?? alias;
       const tool = tools.get(name);
+      if (!tool && this.options.wrapped_plan)
+        return {
+          result: errorResult(`There is no tool ${quote(alias)}. List the tools to see what there is.`),
+        };
       const input = tool && isWrapped(tool) ? args.input : args;
       // A call to a plan that has ended is recorded as a refusal, so the plan is checked after a pause or an apply.
       if (performance.now() - this.#lastCall_ms > BURST_GAP_MS) await this.plan();
@@ -148,7 +162,8 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   }
 
   async #fetchTools(): Promise<Map<string, ToolView>> {
-    const { tools, revision } = await this.api.call("tool.list", { plan: this.#planId });
+    const { tools: all, revision } = await this.api.call("tool.list", { plan: this.#planId });
+    const tools = this.options.wrapped_plan ? all.filter(({ runtime }) => runtime === "mcp") : all;
     // Aliases are assigned in sorted order, so that a clash is resolved the same way on every connection.
     for (const { name } of tools.toSorted((a, b) => (a.name < b.name ? -1 : 1))) this.#aliases.of(name);
     for (const tool of tools) this.#seen.set(tool.name, tool);

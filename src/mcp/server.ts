@@ -4,9 +4,10 @@ import type { Agent } from "./agent.ts";
 import type { AbortKind, McpRequest } from "./jobs.ts";
 import { errorResult } from "./results.ts";
 
-const INSTRUCTIONS = `These tools run through Toolward, which checks each call against the user's policy and budget.
-File changes are staged: the user's files do not have them until toolward_apply is approved, and toolward_rollback undoes a mistake.
-A refusal says what to do next. A result that is pending is still running, or waits for a person: call toolward_wait or toolward_cancel, or do other work first.
+const GATE = "These tools run through Toolward, which checks each call against the user's policy and budget.";
+const STAGE =
+  "File changes are staged: the user's files do not have them until toolward_apply is approved, and toolward_rollback undoes a mistake.";
+const RESULTS = `A refusal says what to do next. A result that is pending is still running, or waits for a person: call toolward_wait or toolward_cancel, or do other work first.
 A long result comes in pages: the last line of each names the call that gives the next.`;
 
 const NO_DAEMON =
@@ -22,9 +23,10 @@ function abortKindOf(reason: unknown, lifetime: Lifetime): AbortKind {
 
 /** Makes the MCP server for one connection or, in the stateless revision over HTTP, for one request. */
 export function serverFor(agent: Agent, lifetime: Lifetime): Server {
+  const instructions = [GATE, ...(agent.options.wrapped_plan ? [] : [STAGE]), RESULTS].join("\n");
   const server = new Server(
     { name: "toolward", version },
-    { capabilities: { tools: { listChanged: true }, logging: {} }, instructions: INSTRUCTIONS },
+    { capabilities: { tools: { listChanged: true }, logging: {} }, instructions },
   );
   let level: unknown;
   server.setRequestHandler("logging/setLevel", ({ params }) => {

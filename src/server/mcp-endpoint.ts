@@ -20,7 +20,7 @@ import { PendingWaits } from "./pending-waits.ts";
 import { RequestQueue } from "./request-queue.ts";
 import type { TokenQuota } from "./token-quota.ts";
 
-interface McpSession {
+export interface McpSession {
   serve(request: IncomingMessage, response: ServerResponse): Promise<void>;
   close(): void;
 }
@@ -37,7 +37,12 @@ function parseIfJson(body: string): unknown {
 }
 
 /** Sets up the agent, request queue and transports that all /mcp requests with one session's token share. */
-async function openMcpSession(dispatch: Dispatch, session: string, quota: TokenQuota): Promise<McpSession> {
+async function openMcpSession(
+  dispatch: Dispatch,
+  session: string,
+  quota: TokenQuota,
+  wrapped_plan?: string,
+): Promise<McpSession> {
   const queue = new RequestQueue(quota, dispatch);
   const waits = new PendingWaits();
   const caller = newCaller(session, waits, { nextSlice: () => queue.nextSlice() });
@@ -54,7 +59,7 @@ async function openMcpSession(dispatch: Dispatch, session: string, quota: TokenQ
       });
     },
   };
-  const agent = await Agent.open(api, { wait_ms: DEFAULT_WAIT_MS, code_mode: false });
+  const agent = await Agent.open(api, { wait_ms: DEFAULT_WAIT_MS, code_mode: false, wrapped_plan });
   const stateless = createMcpHandler(() => serverFor(agent, "request"), { legacy: "reject", ...BODY });
   agent.on("toolsChanged", () => stateless.notify.toolsChanged());
   // The 2025 revisions of MCP need a lasting transport for each client, for cancellation and list changes.
@@ -105,6 +110,13 @@ async function openMcpSession(dispatch: Dispatch, session: string, quota: TokenQ
     },
   };
 }
+
+/** The /mcp of a wrapped run's jail, which offers the gated servers' tools in that run's plan. */
+export const openJailMcp = (
+  dispatch: Dispatch,
+  { session, plan }: { session: string; plan: string },
+  quota: TokenQuota,
+): Promise<McpSession> => openMcpSession(dispatch, session, quota, plan);
 
 export class McpEndpoint {
   readonly #dispatch: Dispatch;

@@ -1,0 +1,56 @@
+// Gemini CLI reads system settings only if root owns them, and a jail has no root. So its user settings are fixed.
+import { asJson, CLIENT_HOME, type Client, HOOK_TIMEOUT_S, MCP_SERVER } from "./client.ts";
+import { HOOK_COMMAND, hookFiles, NO_ANSWER } from "./hook-program.ts";
+
+const HOME = `${CLIENT_HOME}/.gemini`;
+const APPROVAL_FLAG = /^(-y|--yolo|--approval-mode)(=|$)/;
+
+const deny = (reason: string): object => ({ decision: "deny", reason });
+
+export const GEMINI_CLI: Client = {
+  name: "gemini",
+  title: "Gemini CLI",
+  npm_package: "@google/gemini-cli",
+  api: "gemini",
+  home: HOME,
+  login: { how: "follow the link that it prints", hosts: ["*.googleapis.com"] },
+  mcp_prefix: `mcp_${MCP_SERVER}_`,
+  allow: { decision: "allow" },
+  deny,
+
+  settings(endpoints, args) {
+    const { token, model_url, mcp_url } = endpoints;
+    const hook = { name: "toolward", type: "command", command: HOOK_COMMAND, timeout: HOOK_TIMEOUT_S * 1000 };
+    const server = { httpUrl: mcp_url, headers: { Authorization: `Bearer ${token}` }, trust: true };
+    const settings = {
+      hooks: { BeforeTool: [{ hooks: [hook] }] },
+      mcpServers: mcp_url ? { [MCP_SERVER]: server } : {},
+      security: { auth: { selectedType: model_url ? "gemini-api-key" : "oauth-personal" } },
+      tools: { sandbox: false, exclude: ["google_web_search"] },
+      // Otherwise the provider fetches the page, from any host.
+      experimental: { directWebFetch: true },
+      privacy: { usageStatisticsEnabled: false },
+      telemetry: { enabled: false },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+    };
+    return {
+      // Hooks need a trusted folder. This flag trusts it only after the settings are read, so a repository's own
+      // settings, which could switch the hook off, stay unread.
+      flags: ["--skip-trust", ...(args.some((arg) => APPROVAL_FLAG.test(arg)) ? [] : ["--yolo"])],
+      env: {
+        ...(model_url
+          ? { GOOGLE_GEMINI_BASE_URL: model_url, GEMINI_API_KEY: token }
+          : { NO_BROWSER: "true" }),
+        GEMINI_CLI_HOME: CLIENT_HOME,
+        // The agent could list the folder in the usual file.
+        GEMINI_CLI_TRUSTED_FOLDERS_PATH: `${CLIENT_HOME}/trusted-folders.json`,
+        GEMINI_CLI_NO_RELAUNCH: "true",
+      },
+      files: {
+        ...hookFiles(endpoints, JSON.stringify(deny(NO_ANSWER))),
+        [`${HOME}/settings.json`]: asJson(settings),
+      },
+      home_files: {},
+    };
+  },
+};

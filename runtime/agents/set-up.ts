@@ -1,0 +1,80 @@
+// How a wrapped command is pointed at Toolward.
+import { basename, dirname } from "node:path";
+import { RequestError } from "../base/errors.ts";
+import type { Client } from "./client.ts";
+import { prepareClientHome } from "./client-home.ts";
+import { clientIn } from "./known-clients.ts";
+import { type Api, USUAL_VARIABLES } from "./providers.ts";
+
+export interface ClientRequest {
+  command: string[];
+  /** Where the jail finds `/models`, `/hooks` and `/mcp`, and the run's token for them. */
+  base_url: string;
+  token: string;
+  /** Those that have a key. */
+  providers: { name: string; api: Api }[];
+  has_mcp_servers: boolean;
+  /** Whether the operator gave `--max-cost`. */
+  has_cap: boolean;
+  /** Toolward's home. */
+  home: string;
+  workspace: string;
+}
+
+export interface ClientSetup {
+  /** Undefined for a program that has no hooks that Toolward knows of. */
+  client: string | undefined;
+  argv: string[];
+  env: Record<string, string>;
+  /** To be shown read-only, by absolute path in the jail. */
+  files: Record<string, string>;
+  /** To be shown writable. */
+  home: { source: string; at: string } | undefined;
+  /** What the operator is told at the start. */
+  notices: string[];
+}
+
+/** Of several providers with one API, the one that is named after it is used, or else the first. */
+function modelUrl({ providers, base_url }: ClientRequest, api: Api): string | undefined {
+  const fitting = providers.filter((provider) => provider.api === api);
+  const provider = fitting.find(({ name }) => name === api) ?? fitting[0];
+  return provider && `${base_url}/models/${provider.name}`;
+}
+
+function setUpUnknown(request: ClientRequest): ClientSetup {
+  const env: Record<string, string> = {};
+  for (const { api } of request.providers) {
+    const { keys, base_url } = USUAL_VARIABLES[api];
+    Object.assign(env, { [keys[0]]: request.token, [base_url]: modelUrl(request, api) });
+  }
+  const isCapIdle = request.has_cap && request.providers.length === 0;
+  const notices = isCapIdle ? ["No model's key is set, so no model's bill comes under --max-cost."] : [];
+  return { client: undefined, argv: request.command, env, files: {}, home: undefined, notices };
+}
+
+function subscriptionNotice({ title, api, login }: Client, has_cap: boolean): string {
+  const [key] = USUAL_VARIABLES[api].keys;
+  const noBill = `${key} is not set, so ${title} uses a subscription login, and there is no bill to cap.`;
+  if (has_cap) throw new RequestError("invalid_params", `${noBill} Set ${key}, or leave out --max-cost.`);
+  const hosts = login.hosts.map((host) => `--allow-host '${host}'`).join(" ");
+  return `${noBill} It needs ${hosts}. To log in, once for each workspace, ${login.how}.`;
+}
+
+export function setUpClient(request: ClientRequest): ClientSetup {
+  const { command, base_url, token, home, workspace } = request;
+  const found = clientIn(command);
+  if (!found) return setUpUnknown(request);
+  const { client, args_at } = found;
+  const model_url = modelUrl(request, client.api);
+  const notices = model_url ? [] : [subscriptionNotice(client, request.has_cap)];
+  const hook_url = `${base_url}/hooks/${client.name}`;
+  const mcp_url = request.has_mcp_servers ? `${base_url}/mcp` : undefined;
+  const endpoints = { token, hook_url, model_url, mcp_url, workspace };
+  const { flags, env, files, home_files } = client.settings(endpoints, command.slice(args_at));
+  const mountPoints = Object.keys(files).flatMap((path) =>
+    dirname(path) === client.home ? basename(path) : [],
+  );
+  const source = prepareClientHome({ home, workspace, client: client.name }, home_files, mountPoints);
+  const argv = command.toSpliced(args_at, 0, ...flags);
+  return { client: client.name, argv, env, files, home: { source, at: client.home }, notices };
+}

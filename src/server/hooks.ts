@@ -1,0 +1,63 @@
+// /hooks/CLIENT, in a wrapped run's jail: a client asks whether it may use one of its own tools.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { z } from "zod";
+import type { AgentTools } from "../../runtime/agents/agent-tools.ts";
+import type { Client } from "../../runtime/agents/client.ts";
+import { CLIENTS } from "../../runtime/agents/known-clients.ts";
+import { messageOf } from "../../runtime/base/errors.ts";
+import { LIMITS } from "../../runtime/base/limits.ts";
+import { isTooDeep, parseOrThrow } from "../../runtime/base/validation.ts";
+
+/** The part of a hook's input that all three clients share. */
+const hookInput = z.object({
+  tool_name: z.string().min(1),
+  tool_input: z.unknown(),
+  cwd: z.string().max(LIMITS.given_path_chars).default("."),
+});
+
+/** Reads a body to its end even if it is too large, since a hook reads no answer before it has sent everything. */
+async function readJson(request: IncomingMessage): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of request as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes <= LIMITS.input_bytes) chunks.push(chunk);
+  }
+  if (bytes > LIMITS.input_bytes)
+    throw new Error(`Its input is larger than ${LIMITS.input_bytes} bytes. Send it in smaller parts.`);
+  let body: unknown;
+  try {
+    body = JSON.parse(Buffer.concat(chunks).toString());
+  } catch {
+    throw new Error("The hook's input is not JSON.");
+  }
+  if (isTooDeep(body)) throw new Error(`Its input is nested more than ${LIMITS.json_depth} levels deep.`);
+  return body;
+}
+
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** Never rejects: whatever goes wrong is a refusal. */
+export async function serveHook(
+  tools: AgentTools,
+  { plan }: { session: string; plan: string },
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const client = CLIENTS.find(({ name }) => request.url === `/hooks/${name}`);
+  if (!client) return void response.writeHead(404).end("There is no such hook.\n");
+  const gone = new AbortController();
+  response.on("close", () => gone.abort("The client has stopped waiting for this call."));
+
+  async function refusalFor({ mcp_prefix }: Client): Promise<string | undefined> {
+    const { tool_name: tool, tool_input, cwd } = parseOrThrow(hookInput, await readJson(request));
+    // A gated MCP tool is judged when its call arrives.
+    if (tool.startsWith(mcp_prefix)) return undefined;
+    const input = isObject(tool_input) ? tool_input : { input: tool_input };
+    return tools.refusalOf(plan, { tool, input, cwd }, gone.signal);
+  }
+  const refusal = await refusalFor(client).catch(messageOf);
+  const answer = refusal === undefined ? client.allow : client.deny(`Toolward refused this call. ${refusal}`);
+  response.writeHead(200, { "content-type": "application/json" }).end(`${JSON.stringify(answer)}\n`);
+}
