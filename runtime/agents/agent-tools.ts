@@ -49,7 +49,7 @@ export class AgentTools {
   /** Resolves with why the client may not go ahead, or with undefined if it may. `gone` aborts when the hook hangs up. */
   async refusalOf(planId: string, use: ToolUse, gone: AbortSignal): Promise<string | undefined> {
     const plan = this.#store.plans.get(planId);
-    const tool = `${AGENT_PREFIX}.${use.tool.replace(/[^\w.-]/g, "_")}`.slice(0, LIMITS.tool_name_chars);
+    const tool = `${AGENT_PREFIX}.${use.tool.replace(/[^\w-]/g, "_")}`.slice(0, LIMITS.tool_name_chars);
     const paths = namedPaths(tool, use.input, { cwd: use.cwd, workspace: plan.workspace ?? "/" });
     if (paths.length > LIMITS.hook_paths) {
       const message = `This call names more than ${LIMITS.hook_paths} files. Send it in smaller parts.`;

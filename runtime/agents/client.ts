@@ -1,7 +1,7 @@
 // What Toolward must know of an agent client to run it under `wrap`.
 import { OWN_FOLDER } from "../../sandbox/process/contents/contents.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { Api } from "./providers.ts";
+import type { ModelApi } from "../config/model-config.ts";
 
 /** Where a client finds the folder that lasts from run to run. */
 export const CLIENT_HOME = `${OWN_FOLDER}/client-home`;
@@ -38,7 +38,7 @@ export interface Client {
   name: string;
   title: string;
   npm_package: string;
-  api: Api;
+  api: ModelApi;
   /** Where its lasting folder is shown. */
   home: string;
   /** What a subscription needs. */

@@ -1,10 +1,11 @@
 // How a wrapped command is pointed at Toolward.
 import { basename, dirname } from "node:path";
 import { RequestError } from "../base/errors.ts";
+import type { ModelApi } from "../config/model-config.ts";
 import type { Client } from "./client.ts";
 import { prepareClientHome } from "./client-home.ts";
 import { clientIn } from "./known-clients.ts";
-import { type Api, USUAL_VARIABLES } from "./providers.ts";
+import { USUAL_VARIABLES } from "./providers.ts";
 
 export interface ClientRequest {
   command: string[];
@@ -12,7 +13,7 @@ export interface ClientRequest {
   base_url: string;
   token: string;
   /** Those that have a key. */
-  providers: { name: string; api: Api }[];
+  providers: { name: string; api: ModelApi }[];
   has_mcp_servers: boolean;
   /** Whether the operator gave `--max-cost`. */
   has_cap: boolean;
@@ -35,10 +36,10 @@ export interface ClientSetup {
 }
 
 /** Of several providers with one API, the one that is named after it is used, or else the first. */
-function modelUrl({ providers, base_url }: ClientRequest, api: Api): string | undefined {
+function modelUrl({ providers, base_url }: ClientRequest, api: ModelApi): string | undefined {
   const fitting = providers.filter((provider) => provider.api === api);
   const provider = fitting.find(({ name }) => name === api) ?? fitting[0];
-  return provider && `${base_url}/models/${provider.name}`;
+  return provider && `${base_url}/models/${provider.name}${api === "openai" ? "/v1" : ""}`;
 }
 
 function setUpUnknown(request: ClientRequest): ClientSetup {
