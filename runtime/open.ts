@@ -44,6 +44,7 @@ import { ToolRuntime } from "./tool-runtime.ts";
 import type { ToolRegistry } from "./tools/registry.ts";
 import { Pruner } from "./upkeep/prune.ts";
 import { noteRestore } from "./upkeep/restore.ts";
+import { Wraps } from "./wraps/wraps.ts";
 
 export interface RuntimeOptions {
   version: string;
@@ -157,6 +158,21 @@ export function openRuntime({
     programs: processes,
   });
 
+  const wraps = new Wraps({
+    home,
+    config,
+    store,
+    tools,
+    log,
+    stages,
+    changes,
+    jails,
+    processes,
+    models,
+    requestCalls,
+    runtime,
+  });
+
   let undoTimer: NodeJS.Timeout | undefined;
   const expireUndo = (): Promise<void> => undoFolders.expire(config.undo_days);
 
@@ -170,6 +186,7 @@ export function openRuntime({
     await transfers.recover();
     await undoer.recover();
     await expireUndo();
+    await wraps.recover();
     await stages.sweep();
     await undoFolders.sweep();
     mcpServers.start();
@@ -180,6 +197,7 @@ export function openRuntime({
 
   async function stop(): Promise<void> {
     clearInterval(undoTimer);
+    await wraps.close();
     await runtime.stop();
     // An apply whose end cannot be recorded would wait for ever. The next start takes it back.
     await Promise.race([stages.lock.idle(), once(commits, "failed")]);
@@ -206,6 +224,7 @@ export function openRuntime({
     mcpServers,
     models,
     agentTools: new AgentTools(store, tools, requestCalls),
+    wraps,
     pruner: new Pruner(store),
     hostStatus: () => sandbox.status(),
     revocations: new EventEmitter(),

@@ -22,6 +22,7 @@ import { sessionHandlers } from "./sessions.ts";
 import { supervisionHandlers } from "./supervision.ts";
 import { toolHandlers } from "./tools.ts";
 import { whatIfHandlers } from "./what-if.ts";
+import { wrapHandlers } from "./wraps.ts";
 
 const HANDLERS: Handlers = {
   ...daemonHandlers,
@@ -36,6 +37,7 @@ const HANDLERS: Handlers = {
   ...jobHandlers,
   ...forwardHandlers,
   ...processHandlers,
+  ...wrapHandlers,
   ...approvalHandlers,
   ...costHandlers,
   ...eventHandlers,

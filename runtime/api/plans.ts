@@ -67,7 +67,13 @@ export const planHandlers = {
   },
 
   "plan.close": (services, caller, { id }) => finish(services, caller, id, "closed"),
-  "plan.cancel": (services, caller, { id }) => finish(services, caller, id, "cancelled"),
+  "plan.cancel": async (services, caller, { id }) => {
+    const { store, policies, wraps } = services;
+    const keepsWork = await wraps.cancel(planFor(store, caller, id).id);
+    return keepsWork
+      ? planView(store, policies, store.plans.get(id))
+      : finish(services, caller, id, "cancelled");
+  },
   "plan.discard": (services, caller, { id }) => finish(services, caller, id, "discarded"),
   "plan.pause": (services, caller, { id }) => setPaused(services, caller, id, true),
   "plan.resume": (services, caller, { id }) => setPaused(services, caller, id, false),

@@ -18,6 +18,7 @@ import type { Store } from "../store/store.ts";
 import type { ToolRuntime } from "../tool-runtime.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
 import type { Pruner } from "../upkeep/prune.ts";
+import type { Wraps } from "../wraps/wraps.ts";
 
 /** What a method's handler can use. Each names the few that it needs, and nothing outside this folder takes the whole. */
 export interface Services {
@@ -40,6 +41,7 @@ export interface Services {
   mcpServers: McpServers;
   models: Models;
   agentTools: AgentTools;
+  wraps: Wraps;
   pruner: Pruner;
   hostStatus(): HostStatus[];
   /** Tells the server to close a revoked session's connections. */

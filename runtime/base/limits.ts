@@ -56,6 +56,9 @@ export const LIMITS = {
   daemon_log_bytes: 10 * MIB, // A larger log is set aside by `toolward start`
   mcp_server_name_chars: 40, // More is refused
   mcp_discovery_ms: 20_000, // After the daemon's start, a list of tools waits this long for slow servers
+  wrap_tail_bytes: 256 * KIB, // The latest output of a wrapped program, which `toolward attach` shows first; older output is dropped
+  wrap_viewers: 16, // Terminals attached to one wrapped program; more are refused
+  wrap_viewer_stall_ms: 5000, // A terminal of `toolward attach` that keeps a program waiting for longer is detached
   nesting_depth: 4, // Calls within calls; more throws
   mcp_result_bytes: 38_000, // A result for an MCP client, as JSON and without its images and sound; a longer one comes a page at a time
   mcp_error_bytes: 9000, // A refusal or failure for an MCP client; a longer one comes a page at a time

@@ -19,13 +19,16 @@ export class BackgroundProcess {
   /** Why Toolward ended it, if it did. */
   endReason: string | undefined;
   readonly #handle: ProcessHandle;
+  readonly #isOperators: boolean;
   readonly #activity = new EventEmitter<{ output: [] }>().setMaxListeners(0);
 
-  constructor(program: JailedProgram, spec: LaunchSpec, memory_mb: number) {
+  /** `isOperators`: its streams are the operator's, so nothing is kept in `output`, and no tool may write to it. */
+  constructor(program: JailedProgram, spec: LaunchSpec, memory_mb: number, isOperators: boolean) {
     const handle = program.start(spec);
     this.program = program;
     this.#handle = handle;
-    for (const stream of [handle.stdout, handle.stderr])
+    this.#isOperators = isOperators;
+    for (const stream of isOperators ? [] : [handle.stdout, handle.stderr])
       stream?.setEncoding("utf8").on("data", (text: string) => this.#addOutput(text));
     watchResources(handle, memory_mb, ({ why }) => void program.end(`it ${why}`));
     this.ended = Promise.all([handle.ended, handle.outputClosed()]).then(([status]) => {
@@ -47,6 +50,7 @@ export class BackgroundProcess {
 
   write(text: string, endsInput: boolean): void {
     const { stdin } = this.#handle;
+    if (this.#isOperators) throw new Error("That is the wrapped program, whose input is the operator's.");
     if (!stdin?.writable) throw new Error("The process takes no more input: its input has been closed.");
     if (stdin.writableLength + Buffer.byteLength(text) > LIMITS.process_unread_bytes)
       throw new Error(

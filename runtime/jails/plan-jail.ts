@@ -1,9 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import { FairSlots } from "../../sandbox/base/fair-slots.ts";
 import { diskUsage } from "../../sandbox/files/disk/disk.ts";
 import type { DiskQuota } from "../../sandbox/files/disk/disk-quota.ts";
 import type { Stage } from "../../sandbox/files/stage.ts";
 import { jailFailure } from "../../sandbox/process/command.ts";
-import type { Jail, Launcher } from "../../sandbox/process/launcher.ts";
+import type { Jail, Launcher, OperatorCommand } from "../../sandbox/process/launcher.ts";
 import { bytesWrittenBy } from "../../sandbox/process/open-files.ts";
 import { messageOf } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -45,6 +46,7 @@ export class PlanJail {
   #opening: Promise<Jail> | undefined;
   #closing: Promise<unknown> = Promise.resolve();
   #diskWatch: Disposable | undefined;
+  #command: OperatorCommand | undefined;
 
   constructor(parts: PlanJailParts, plan: Plan, listener: IdleListener) {
     this.#parts = parts;
@@ -89,6 +91,16 @@ export class PlanJail {
     return program;
   }
 
+  /** What a jail shows is fixed as it starts, so one that runs without what this command needs is stopped. */
+  async prepareFor(command: OperatorCommand): Promise<void> {
+    if (isDeepStrictEqual(command, this.#command)) return;
+    this.#command = command;
+    if (!this.#opening) return;
+    const reason = "its jail had to be started again for a wrapped program";
+    await Promise.all([...this.#programs.keys()].map((program) => program.end(reason)));
+    await this.stop();
+  }
+
   /** Kills whatever still runs. /tmp, HOME and the files are kept for the next start. */
   stop(): Promise<unknown> {
     const opening = this.#opening;
@@ -117,7 +129,9 @@ export class PlanJail {
 
   async #open(): Promise<Jail> {
     const { launcher, stages } = this.#parts;
-    this.#opening ??= this.#closing.then(() => launcher.open(stages.jailSpecOf(this.#plan)));
+    this.#opening ??= this.#closing.then(() =>
+      launcher.open({ ...stages.jailSpecOf(this.#plan), command: this.#command }),
+    );
     const opening = this.#opening;
     const jail = await opening.catch((error) => {
       if (this.#opening === opening) this.#opening = undefined;
@@ -130,7 +144,7 @@ export class PlanJail {
   }
 
   async #bytesBesideFiles({ lastingFolders }: Jail): Promise<number> {
-    const sizes = await Promise.all(lastingFolders.map(diskUsage));
+    const sizes = await Promise.all(lastingFolders.concat(this.#command?.own_folder ?? []).map(diskUsage));
     return sizes.reduce((sum, bytes) => sum + bytes, 0);
   }
 

@@ -20,6 +20,15 @@ export interface ProcessRequest extends Pick<ProcessRow, "command" | "cwd"> {
   spec: LaunchSpec;
   /** Makes the process's place in its plan's jail. */
   admit(terms: Pick<ProgramTerms, "isLasting" | "onEnd">): Promise<JailedProgram>;
+  /** For a wrapped program, whose streams the caller serves. */
+  owner?: ProcessOwner;
+}
+
+export interface ProcessOwner {
+  /** Called in the commit that records the start. */
+  recordStart(tx: Transaction, process: string): void;
+  /** `recorded` resolves when the end is on disk. */
+  started(process: BackgroundProcess, recorded: Promise<void>): void;
 }
 
 interface Running extends Pick<ProcessRow, "session" | "plan" | "job"> {
@@ -35,7 +44,7 @@ interface KeptOutput {
   hint: string | undefined;
 }
 
-const DAEMON_STOPPED = "the daemon stopped";
+export const DAEMON_STOPPED = "the daemon stopped";
 
 /** The background processes of all plans. Their rows outlast a restart, and their output does not. */
 export class Processes implements PlanPrograms {
@@ -55,7 +64,7 @@ export class Processes implements PlanPrograms {
   }
 
   /** The start is on disk before the process runs. Resolves with the process's id. */
-  async start(job: Job, { command, cwd, tty, spec, admit }: ProcessRequest): Promise<string> {
+  async start(job: Job, { command, cwd, tty, spec, admit, owner }: ProcessRequest): Promise<string> {
     this.#assertRoomFor(job);
     const id = newId("prc");
     const subject = { session: job.session, plan: job.plan, job: job.id };
@@ -73,9 +82,10 @@ export class Processes implements PlanPrograms {
         reason: command.slice(0, LIMITS.log_line_chars),
         context: { process: id, cwd, tty },
       });
+      owner?.recordStart(tx, id);
     });
     try {
-      running.process = new BackgroundProcess(program, spec, this.#memory_mb);
+      running.process = new BackgroundProcess(program, spec, this.#memory_mb, owner !== undefined);
     } catch (error) {
       await this.#store.commitEventually((tx) =>
         recordEnd(tx, id, null, `it did not start: ${messageOf(error)}`),
@@ -83,6 +93,7 @@ export class Processes implements PlanPrograms {
       throw error;
     }
     running.recorded = this.#recordWhenEnded(id, running.process, starting.move());
+    owner?.started(running.process, running.recorded);
     return id;
   }
 

@@ -42,6 +42,8 @@ const DEFINITIONS = {
   "process.ended": { meaning: "A background process has ended. If Toolward ended it, `reason` says why.", context: "process exit_code" },
   "process.changes_staged": { meaning: "What background processes and MCP servers wrote between jobs has joined the stage.", context: "changed_paths" },
   "process.changes_dropped": { meaning: "What they wrote could not be staged, and they were ended.", countsAs: "warning" },
+  "wrap.started": { meaning: "`toolward wrap` is about to start a program. `checkpoints` is `hooks` or `timed`.", context: "process command client checkpoints", countsAs: "plan activity" },
+  "wrap.ended": { meaning: "That program has ended. If Toolward ended it, `reason` says why.", context: "process exit_code blocked_hosts" },
 
   "host.reached": { meaning: "The proxy is about to connect a plan's jail to this host for the first time.", context: "host port tool" },
   "host.refused": { meaning: "A plan's jail was refused this host for the first time.", context: "host port tool", countsAs: "refusal" },

@@ -15,6 +15,7 @@ import { hostList, secretName, secretValue } from "./network-grants.ts";
 import { REVISION_METHODS } from "./revisions.ts";
 import * as shape from "./shapes.ts";
 import { SUPERVISION_METHODS } from "./supervision.ts";
+import { WRAP_METHODS } from "./wraps.ts";
 
 const id = name;
 const wait_ms = z.number().min(0).max(LIMITS.wait_ms).optional();
@@ -322,6 +323,7 @@ export const METHODS = {
     }),
   ),
 
+  ...WRAP_METHODS,
   ...SUPERVISION_METHODS,
 };
 

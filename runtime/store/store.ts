@@ -20,6 +20,7 @@ import { StageTable } from "./tables/stages.ts";
 import { StepTable } from "./tables/steps.ts";
 import { TrackRecords } from "./tables/track-records.ts";
 import { TransferTable } from "./tables/transfers.ts";
+import { WrapTable } from "./tables/wraps.ts";
 
 /** All that the daemon remembers. Tables are read at any time, and written inside `commit`. */
 export class Store extends Committer {
@@ -32,6 +33,7 @@ export class Store extends Committer {
   readonly transfers = new TransferTable(this);
   readonly seenFiles = new SeenFileTable(this);
   readonly processes = new ProcessTable(this);
+  readonly wraps = new WrapTable(this);
   readonly pins = new PinTable(this);
   readonly approvals = new ApprovalTable(this);
   readonly spend = new SpendTable(this);

@@ -1,5 +1,5 @@
 // How the daemon starts other programs. There are two back ends: bubblewrap/ and no-jail.ts.
-import type { Readable, Writable } from "node:stream";
+import type { Duplex, Readable, Writable } from "node:stream";
 import type { Mount, OverlayHost } from "../contract/mount.ts";
 import type { HiddenPaths } from "../files/tree/hidden.ts";
 
@@ -15,6 +15,8 @@ export interface Confinement {
   empty_paths?: string[];
   /** The name of a HOME that the jail's other programs can neither read nor plant files in. */
   own_home?: string;
+  /** Files and folders of Toolward's own that only this program is shown. A writable one must be its jail's `own_folder`. */
+  own_paths?: { at: string; source: string; writable?: boolean }[];
 }
 
 export interface LaunchSpec {
@@ -24,6 +26,8 @@ export interface LaunchSpec {
   env: Record<string, string>;
   /** The program's whole input. Without it, the caller writes to the handle's `stdin`. */
   stdin?: string;
+  /** In a jail, gives it one more socket, as `CHANNEL_FD`. */
+  has_channel?: boolean;
   confinement: Confinement;
 }
 
@@ -46,6 +50,8 @@ export interface ProcessHandle {
   readonly stdin: Writable | null;
   readonly stdout: Readable | null;
   readonly stderr: Readable | null;
+  /** The other end of its `CHANNEL_FD`, if it has one. */
+  readonly channel?: Duplex | undefined;
   readonly isRunning: boolean;
   /** The same object for all programs of one jail. Undefined without a jail. */
   readonly sharedMemory: SharedMemory | undefined;
@@ -53,8 +59,8 @@ export interface ProcessHandle {
   readonly ended: Promise<ExitStatus>;
   /** Resolves once `stdout` and `stderr` have been read to their end. */
   outputClosed(): Promise<void>;
-  /** Asks the program to end, with SIGTERM. */
-  terminate(): void;
+  /** Asks the program to end, by default with SIGTERM. */
+  terminate(signal?: NodeJS.Signals): void;
   kill(): void;
   /** A /proc that lists only this program's processes. Undefined without a jail, or while it is starting or gone. */
   procFolder(): string | undefined;
@@ -78,6 +84,16 @@ export interface Jail extends ProgramStarter, OverlayHost {
   close(): Promise<void>;
 }
 
+/** What a jail needs for a command that the operator has typed. */
+export interface OperatorCommand {
+  /** The operator's PATH, which takes the place of the daemon's. */
+  search_path: string;
+  /** The program's absolute path. Its installation is shown. */
+  program: string;
+  /** A folder outside the plan's own that the program may be given to write in. */
+  own_folder?: string | undefined;
+}
+
 export interface JailSpec {
   /** A folder of the plan's own, in the Toolward home. /tmp and HOME last there, and mounted folders lie in it. */
   folder: string;
@@ -86,6 +102,7 @@ export interface JailSpec {
   hidden?: HiddenPaths | undefined;
   /** Whether programs may be given the workspace itself to write in. */
   writesInPlace?: boolean;
+  command?: OperatorCommand | undefined;
 }
 
 export interface Launcher {

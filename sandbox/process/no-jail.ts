@@ -27,8 +27,8 @@ class UnjailedProcess extends ProcessGroup {
     clearTimeout(grace);
   }
 
-  terminate(): void {
-    if (this.isRunning) killProcessGroup(this.child.pid, "SIGTERM");
+  terminate(signal: NodeJS.Signals = "SIGTERM"): void {
+    if (this.isRunning) killProcessGroup(this.child.pid, signal);
   }
 
   kill(): void {

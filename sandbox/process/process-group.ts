@@ -38,7 +38,7 @@ export abstract class ProcessGroup implements ProcessHandle {
     await this.#outputClosed;
   }
 
-  abstract terminate(): void;
+  abstract terminate(signal?: NodeJS.Signals): void;
   abstract kill(): void;
   abstract procFolder(): string | undefined;
   protected abstract hasJailFailed(): boolean;

@@ -17,6 +17,7 @@ import { addSessionCommands } from "./commands/sessions.ts";
 import { addSupervisorCommands } from "./commands/supervisor.ts";
 import { addToolCommands } from "./commands/tools.ts";
 import { addUpkeepCommands } from "./commands/upkeep.ts";
+import { addWrapCommands } from "./commands/wrap.ts";
 import { EXIT, fail } from "./exit.ts";
 
 const program = new Command("toolward")
@@ -27,7 +28,8 @@ const program = new Command("toolward")
 addDaemonCommands(program.commandsGroup("The daemon:"));
 addDoctorCommand(program);
 addUpkeepCommands(program);
-addRunCommand(program.commandsGroup("Work:"));
+addWrapCommands(program.commandsGroup("Work:"));
+addRunCommand(program);
 addMcpCommands(program);
 addSessionCommands(program);
 addCostCommands(program);

@@ -22,6 +22,10 @@ import { temporaryJailsIn } from "../../sandbox/process/temporary-jail.ts";
 import type { Home } from "../home.ts";
 import { startWebhook } from "../notify/webhook.ts";
 import { authenticator } from "../server/access.ts";
+import { AttachEndpoint } from "../server/attach.ts";
+import type { Dispatch } from "../server/dispatch.ts";
+import { serveJail } from "../server/jail-server.ts";
+import { ModelEndpoint } from "../server/models.ts";
 import { createListener } from "../server/server.ts";
 import { Logins } from "../server/web/logins.ts";
 import { pageLink } from "../text/page-link.ts";
@@ -68,14 +72,17 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   const { services } = runtime;
   const { store } = services;
   const operatorHash = sha256(home.operatorToken());
+  const call: Dispatch = (caller, method, params) => dispatch(services, caller, method, params);
+  const authenticate = authenticator(store.sessions, operatorHash);
+  const models = new ModelEndpoint(services.models);
+  services.wraps.on("run", (run) =>
+    serveJail({ dispatch: call, models, agentTools: services.agentTools }, run),
+  );
   const server = createListener(
-    {
-      dispatch: (caller, method, params) => dispatch(services, caller, method, params),
-      audit: store.audit,
-      log,
-    },
-    authenticator(store.sessions, operatorHash),
+    { dispatch: call, audit: store.audit, log },
+    authenticate,
     new Logins(store, operatorHash),
+    new AttachEndpoint(services.wraps, authenticate),
   );
   services.revocations.on("revoked", server.disconnect);
   // Cleanup runs in reverse: the runtime stops first, so that agents are still connected as their jobs end.

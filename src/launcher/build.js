@@ -77,8 +77,12 @@ const BUNDLES = [
       "socket-maker": "sandbox/guest/socket-maker.ts",
     },
   },
-  // A jail sees no package.json beside this one, so its name has to say that it is a module.
-  { ...forNode, entryPoints: ["sandbox/guest/terminal-relay.ts"], outExtension: { ".js": ".mjs" } },
+  // A jail sees no package.json beside these, so their names have to say that they are modules.
+  {
+    ...forNode,
+    entryPoints: ["sandbox/guest/terminal-relay.ts", "sandbox/guest/wrap-relay.ts"],
+    outExtension: { ".js": ".mjs" },
+  },
   {
     ...common,
     entryPoints: ["sandbox/guest/hide-proxy-warning.ts"],

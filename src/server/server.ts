@@ -7,6 +7,7 @@ import { WebSocketServer } from "ws";
 import { messageOf } from "../../runtime/base/errors.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { type Authenticate, assertLocal, HttpError } from "./access.ts";
+import { type AttachEndpoint, isForAttach } from "./attach.ts";
 import { RpcConnection, type RpcServices } from "./connection.ts";
 import { HttpServer } from "./http-server.ts";
 import type { McpEndpoint } from "./mcp-endpoint.ts";
@@ -27,7 +28,12 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-export function createListener(rpc: RpcServices, authenticate: Authenticate, logins: Logins): Listener {
+export function createListener(
+  rpc: RpcServices,
+  authenticate: Authenticate,
+  logins: Logins,
+  attach: AttachEndpoint,
+): Listener {
   const connections = new Set<RpcConnection>();
   const quotas = new LRUCache<string, TokenQuota>({
     max: LIMITS.cached_rows,
@@ -98,6 +104,10 @@ export function createListener(rpc: RpcServices, authenticate: Authenticate, log
   http.on("upgrade", (request: IncomingMessage, stream: Duplex, head: Buffer) => {
     stream.on("error", () => stream.destroy());
     try {
+      if (isForAttach(request)) {
+        attach.upgrade(request, stream, head);
+        return server.markAuthenticated(stream);
+      }
       const session = admit(request);
       sockets.handleUpgrade(request, stream, head, (socket) => {
         server.markAuthenticated(stream);
@@ -130,6 +140,7 @@ export function createListener(rpc: RpcServices, authenticate: Authenticate, log
       for (const connection of connections) connection.close(1001, "The daemon is stopping.");
       const force = setTimeout(() => {
         for (const connection of connections) connection.terminate();
+        attach.close();
       }, CLOSE_GRACE_MS);
       await closed;
       clearTimeout(force);

@@ -14,7 +14,7 @@ import { JailSockets } from "../../../sandbox/process/jail-sockets.ts";
 import type { Jail } from "../../../sandbox/process/launcher.ts";
 import type { ConnectionQuota } from "./connection-quota.ts";
 import type { HostRules } from "./host-rules.ts";
-import { type NetworkTerms, PROXY_PORT, ProgramNetwork } from "./program-network.ts";
+import { type NetworkTerms, PROXY_PORT, ProgramNetwork, WRAP_PORT } from "./program-network.ts";
 
 export interface JailNetworkParts {
   log: Logger;
@@ -24,6 +24,7 @@ export interface JailNetworkParts {
 
 /** The proxy listens on all of the jail's addresses, since each program has one of its own. */
 const PROXY: Target = { host: "0.0.0.0", port: PROXY_PORT };
+const WRAP: Target = { host: "127.0.0.1", port: WRAP_PORT };
 const FIRST_ADDRESS = 0x7f_40_00_01;
 const ADDRESSES = 0x10_00_00;
 
@@ -69,7 +70,7 @@ export class JailNetwork {
     this.#programs.set(program.address, program);
     const leave = (): void => {
       this.#programs.delete(program.address);
-      if (program.own_hosts.length > 0) void this.#update();
+      if (program.own_hosts.length > 0 || program.accept) void this.#update();
     };
     return Object.assign(program, { ready: this.#update(), [Symbol.dispose]: leave });
   }
@@ -96,6 +97,10 @@ export class JailNetwork {
     }).catch((err) => this.#parts.log.warn({ err }, "could not update a jail's network"));
   }
 
+  get #wrapped(): ProgramNetwork | undefined {
+    return this.#programs.values().find(({ accept }) => accept);
+  }
+
   #namedPorts(): Target[] {
     const own = [...this.#programs.values()].flatMap(({ own_hosts }) => own_hosts);
     return new AllowedHosts([...this.#rules.entries, ...own]).loopbackPorts();
@@ -104,9 +109,9 @@ export class JailNetwork {
   #wantedListeners(): Map<string, Target> {
     if (this.#isClosed) return new Map();
     const ports = this.#namedPorts()
-      .filter((target) => !this.#router.isDaemon(target) && target.port !== PROXY_PORT)
+      .filter((target) => !this.#router.isDaemon(target) && ![PROXY_PORT, WRAP_PORT].includes(target.port))
       .flatMap(({ host, port }) => (fixedAddresses(host) ?? []).map((address) => ({ host: address, port })));
-    return new Map([PROXY, ...ports].map((at) => [showTarget(at), at]));
+    return new Map([PROXY, ...(this.#wrapped ? [WRAP] : []), ...ports].map((at) => [showTarget(at), at]));
   }
 
   async #listen(key: string, at: Target): Promise<void> {
@@ -143,6 +148,7 @@ export class JailNetwork {
     const routeTo: RouteFinder = (target, isPlainHttp) =>
       this.#route(socket, program, { target, isPlainHttp, clientGone: gone.signal });
     if (at === PROXY) serveProxy(socket, routeTo, (error) => program.noteFailure(error));
+    else if (at === WRAP) (this.#wrapped?.accept ?? ((it) => it.destroy()))(socket);
     else void servePort(socket, this.#namedAt(at), routeTo);
   }
 

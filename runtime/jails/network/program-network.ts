@@ -1,9 +1,12 @@
+import type { Socket } from "node:net";
 import { type ProxyError, REFUSED } from "../../../sandbox/net/proxy/proxy-error.ts";
 import type { LaunchSpec, ProcessHandle, ProgramStarter } from "../../../sandbox/process/launcher.ts";
 import { LIMITS } from "../../base/limits.ts";
 
 /** It lies above the ports that the kernel hands out, and far from those that servers like. */
 export const PROXY_PORT = 61_080;
+/** Where a wrapped program finds its models, its hooks and the gated tools. */
+export const WRAP_PORT = 61_081;
 
 /** The jail's own loopback, and its own name. Some programs would need `[::1]` too, but Python's httpx fails on it. */
 const DIRECT = "localhost,.localhost,127.0.0.1,0.0.0.0,::1,toolward";
@@ -13,6 +16,8 @@ export interface NetworkTerms {
   job: string | undefined;
   /** What only this program may reach, besides its jail's hosts. */
   own_hosts?: string[];
+  /** Takes the connections to `WRAP_PORT`. At most one program of a jail has it. */
+  accept?(socket: Socket): void;
 }
 
 /** One program's use of its jail's proxy. It has a proxy address of its own, which tells whose a refusal is. */
@@ -20,6 +25,7 @@ export class ProgramNetwork implements ProgramStarter {
   readonly address: string;
   readonly job: string | undefined;
   readonly own_hosts: string[];
+  readonly accept: NetworkTerms["accept"];
   /** Undefined until it is started. */
   handle: ProcessHandle | undefined;
   readonly #jail: ProgramStarter;
@@ -28,11 +34,12 @@ export class ProgramNetwork implements ProgramStarter {
   readonly #advising = new Map<string, Promise<string>>();
   #failure: string | undefined;
 
-  constructor(jail: ProgramStarter, address: string, { job, own_hosts = [] }: NetworkTerms) {
+  constructor(jail: ProgramStarter, address: string, { job, own_hosts = [], accept }: NetworkTerms) {
     this.#jail = jail;
     this.address = address;
     this.job = job;
     this.own_hosts = own_hosts;
+    this.accept = accept;
   }
 
   start(spec: LaunchSpec): ProcessHandle {

@@ -20,6 +20,7 @@ const SQL = {
   dropCostKeys: "DELETE FROM recorded_costs WHERE session = ? LIMIT ?",
   dropApproval: "DELETE FROM approvals WHERE id = ?",
   dropSteps: "DELETE FROM steps WHERE plan = ?",
+  dropWraps: "DELETE FROM wraps WHERE plan = ?",
   dropEventBlocks: `DELETE FROM event_blocks WHERE plan = @plan AND (block + 1) * ${EVENT_BLOCK_SEQS} <= @seq + 1`,
   revokedWithKeys: `SELECT id FROM sessions WHERE state = 'revoked' AND (
     EXISTS (SELECT 1 FROM emptied_jobs WHERE session = id) OR EXISTS (SELECT 1 FROM recorded_costs WHERE session = id))`,
@@ -42,7 +43,7 @@ export class PrunedRows {
   removeWith(row: EventRow, mayResend: boolean): void {
     const { ends } = EVENTS[row.type];
     if (ends === "approval") this.#sql.dropApproval.run(JSON.parse(row.context).approval);
-    if (ends === "plan") this.#sql.dropSteps.run(row.plan);
+    if (ends === "plan") for (const drop of [this.#sql.dropSteps, this.#sql.dropWraps]) drop.run(row.plan);
     if (ends !== "job" || row.job === null) return;
     if (mayResend && this.#sql.emptyKeyedCall.get(jobKey(row.job))) {
       this.#sql.emptyOutcome.run(seqOf(row.job));

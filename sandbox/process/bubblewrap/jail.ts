@@ -16,7 +16,7 @@ import { limitTasks } from "../tasks.ts";
 import { Holder } from "./holder.ts";
 import { JailFolder } from "./jail-folder.ts";
 import { FILTER_FD, JailedProcess, STATUS_FD } from "./jailed-process.ts";
-import { fixedPathsInTmp, layoutArgs, placeOf, type RootLayout } from "./layout.ts";
+import { assertMountable, fixedPathsInTmp, layoutArgs, placeOf, type RootLayout } from "./layout.ts";
 import { mountOverlay } from "./overlay.ts";
 import { seccompFilter } from "./seccomp.ts";
 
@@ -71,12 +71,13 @@ export class BubblewrapJail implements Jail {
 
   static async open(maker: JailMaker, spec: JailSpec): Promise<Jail> {
     const { settings } = maker;
-    const { workspace, hidden } = spec;
+    const { workspace, hidden, command } = spec;
     const folder = new JailFolder(join(spec.folder, "jail"));
     const contents = await gatherContents({
       settings,
       workspace,
       hidden,
+      command,
       folder: join(folder.path, "contents"),
     });
     // A workspace in /opt, say, would otherwise show to programs that are not granted it.
@@ -115,10 +116,11 @@ export class BubblewrapJail implements Jail {
     await this.#holder.run(commands.join("; ")).catch(() => {});
   }
 
-  start({ argv, cwd, env, stdin, confinement }: LaunchSpec): ProcessHandle {
-    const shell = hasOwnRoot(confinement)
-      ? this.#startShell(confinement)
-      : this.#takeSpare(confinement.mount);
+  start({ argv, cwd, env, stdin, has_channel, confinement }: LaunchSpec): ProcessHandle {
+    const shell =
+      has_channel || hasOwnRoot(confinement)
+        ? this.#startShell(confinement, has_channel)
+        : this.#takeSpare(confinement.mount);
     const folder = join(confinement.mount?.at ?? "/tmp", cwd);
     return shell.run({ argv, cwd: folder, env: { ...this.#contents.env, ...env }, stdin });
   }
@@ -158,14 +160,15 @@ export class BubblewrapJail implements Jail {
     this.#spares.clear();
   }
 
-  #startShell(confinement: Confinement): JailedProcess {
+  #startShell(confinement: Confinement, hasChannel = false): JailedProcess {
     const { bubblewrap, pipes, taskCap } = this.#maker;
     const argv = [bubblewrap, ...PROGRAM_OPTIONS, ...this.#programMounts(confinement), "/bin/sh", "-s"];
     const entering = this.#holder.enter(
       ["mount", "pid", "ipc", "uts", ...(confinement.network ? [] : ["net" as const])],
       argv,
     );
-    const child = spawnLeader(entering, { channels: 3, pipes, cwd: "/", env: { PATH: systemPath() } });
+    const channels = hasChannel ? 4 : 3;
+    const child = spawnLeader(entering, { channels, pipes, cwd: "/", env: { PATH: systemPath() } });
     (child.stdio.at(FILTER_FD) as Duplex).resume().end(seccompFilter());
     const cap = taskCap();
     return new JailedProcess(child, this.#holder, cap === undefined ? "" : limitTasks(cap));
@@ -188,18 +191,25 @@ export class BubblewrapJail implements Jail {
     ];
   }
 
-  #ownLayout({ network, read_paths = [], empty_paths = [], own_home }: Confinement): RootLayout {
+  #ownLayout({
+    network,
+    read_paths = [],
+    empty_paths = [],
+    own_paths = [],
+    own_home,
+  }: Confinement): RootLayout {
     const layout = this.#layout;
     // bubblewrap cannot mount on a link, so each path is shown at its real place, with the links that lead there.
     const named = new ShownSet(() => false);
     for (const route of namedRoutes(read_paths, (path) => isWithin(layout.secret, path))) named.add(route);
     const readable = [...(network ? NAME_SERVICE.filter(existsSync) : []), ...named.paths];
+    for (const { at } of own_paths) assertMountable(layout, at);
     // The plan's commands write the package caches, and could plant code there for a server to install.
     const withoutCaches = { ...this.#contents, home_links: {} };
     return {
       ...layout,
       links: { ...layout.links, ...named.links },
-      paths: [...layout.paths, ...readable.map((at) => ({ at }))],
+      paths: [...layout.paths, ...readable.map((at) => ({ at })), ...own_paths],
       empty_paths: [...layout.empty_paths, ...empty_paths],
       home: own_home === undefined ? layout.home : this.#folder.home(`own-${own_home}`, withoutCaches),
     };
@@ -207,8 +217,8 @@ export class BubblewrapJail implements Jail {
 }
 
 /** Whether a program is shown more, or other, than the holder's root. One is then built for it, which is slower. */
-const hasOwnRoot = ({ network, read_paths, empty_paths, own_home }: Confinement): boolean =>
-  Boolean(network || read_paths || empty_paths || own_home);
+const hasOwnRoot = ({ network, read_paths, empty_paths, own_paths, own_home }: Confinement): boolean =>
+  Boolean(network || read_paths || empty_paths || own_paths || own_home);
 
 const workspacePaths = ({ paths }: JailContents): ShownPath[] => paths.filter((path) => path.withWorkspace);
 
@@ -225,6 +235,7 @@ function holderMounts(spec: JailSpec, { root, proc }: JailFolder, layout: RootLa
   const writable = [
     ...(spec.writesInPlace && spec.workspace ? [spec.workspace] : []),
     ...writableSources(layout),
+    ...(spec.command?.own_folder ? [spec.command.own_folder] : []),
     spec.folder,
   ];
   const dev = join(root, "dev");

@@ -1,6 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { readlinkSync } from "node:fs";
 import type { Duplex } from "node:stream";
+import { CHANNEL_FD } from "../../contract/terminal.ts";
 import type { SharedMemory } from "../launcher.ts";
 import { ProcessGroup } from "../process-group.ts";
 import { runArguments, shellWord } from "../spawn.ts";
@@ -69,8 +70,12 @@ export class JailedProcess extends ProcessGroup {
     for (const stream of [this.stdout, this.stderr]) stream?.destroy();
   }
 
-  terminate(): void {
-    this.#signal((pid) => `kill -s TERM -- -${pid}`);
+  get channel(): Duplex | undefined {
+    return this.child.stdio.at(CHANNEL_FD) as Duplex | undefined;
+  }
+
+  terminate(signal: NodeJS.Signals = "SIGTERM"): void {
+    this.#signal((pid) => `kill -s ${signal.replace("SIG", "")} -- -${pid}`);
   }
 
   kill(): void {

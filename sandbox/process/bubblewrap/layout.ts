@@ -73,6 +73,14 @@ function withMountPoints(paths: ShownPath[]): ShownPath[] {
   });
 }
 
+/** For a path that must not be left out in silence. */
+export function assertMountable({ paths }: RootLayout, at: string): void {
+  if (isInMountedPath(paths, dirname(at)) && !routeTo(at))
+    throw new Error(
+      `${at} cannot be put in the jail, which shows the machine's own folder there. Name less in jail.read_paths.`,
+    );
+}
+
 /** No link can be made there. A folder of the machine's has its own links already. */
 function isInMountedPath(paths: RootLayout["paths"], path: string): boolean {
   const around = paths.filter(({ at }) => isWithin(at, path)).sort((a, b) => a.at.length - b.at.length);

@@ -34,7 +34,7 @@ export interface JailContents {
   home_links: Record<string, string>;
 }
 
-export interface ContentsRequest extends Pick<JailSpec, "workspace" | "hidden"> {
+export interface ContentsRequest extends Pick<JailSpec, "workspace" | "hidden" | "command"> {
   settings: JailSettings;
   /** A folder for the source's own files, which lasts as long as the plan. It may not exist yet, and no jail sees it. */
   folder: string;

@@ -1,4 +1,4 @@
-// Shows the programs on the daemon's PATH, read-only, with what they need and without the credentials beside them.
+// Shows the programs on PATH, read-only, with what they need and without the credentials beside them.
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { pacer } from "../../base/pacer.ts";
 import { isWithin } from "../../files/tree/paths.ts";
@@ -35,11 +35,14 @@ const foldersOf = (list = ""): string[] =>
     .filter(isAbsolute)
     .map((folder) => resolve(folder));
 
-const searchPath = (): string[] => [...new Set([...foldersOf(process.env.PATH), ...USUAL_PATH])];
+const searchPath = (list = process.env.PATH): string[] => [...new Set([...foldersOf(list), ...USUAL_PATH])];
 
 interface Search {
   settings: JailSettings;
   workspace: string | undefined;
+  path: string[];
+  /** A program to show even if it is not on `path`. */
+  program: string | undefined;
   /** The workspace's virtual environments. */
   environments: string[];
   /** Files that are known to hold credentials. */
@@ -57,11 +60,14 @@ interface Toolchains extends Pick<JailContents, "links" | "env"> {
 
 const searches = new SearchCache<Toolchains>();
 
-export const toolchainContents: ContentsSource = async ({ settings, workspace, folder }) => {
+export const toolchainContents: ContentsSource = async ({ settings, workspace, command, folder }) => {
+  const path = searchPath(command?.search_path);
   const search = {
     settings,
     workspace,
-    environments: virtualEnvironments(workspace),
+    path,
+    program: command?.program,
+    environments: virtualEnvironments(workspace, path),
     secrets: settingsFiles(),
   };
   const found = await searches.get(JSON.stringify(search), () => findToolchains(search));
@@ -80,7 +86,8 @@ export const toolchainContents: ContentsSource = async ({ settings, workspace, f
   };
 };
 
-async function findToolchains({ settings, workspace, environments, secrets }: Search): Promise<Toolchains> {
+async function findToolchains(search: Search): Promise<Toolchains> {
+  const { settings, workspace, path, environments, secrets } = search;
   const pace = pacer();
   const isSecret = (path: string): boolean => isWithin(settings.home, path) || isWithin(JAIL_HOME, path);
   const isInWorkspace = (path: string): boolean => workspace !== undefined && isWithin(workspace, path);
@@ -94,8 +101,8 @@ async function findToolchains({ settings, workspace, environments, secrets }: Se
   const own = new Installations(shown, folders, isSecret);
   for (const program of settings.own_programs) own.addProgram(program);
 
-  const path = searchPath();
   const installations = new Installations(shown, folders, isBarred);
+  if (search.program) installations.addProgram(search.program);
   const managers = versionManagers(path).filter((it) => isUsed(it, path) && routeTo(it.root, isSecret));
   for (const { root, parts } of managers) installations.addParts(root, parts);
   for (const entry of path) await installations.addProgramFolder(entry, pace);
@@ -139,14 +146,12 @@ const outermost = (paths: string[]): string[] =>
   paths.filter((path) => !paths.some((other) => other !== path && isWithin(other, path)));
 
 /** The workspace's virtual environments: those in its top two levels, and an activated one. */
-function virtualEnvironments(workspace: string | undefined): string[] {
+function virtualEnvironments(workspace: string | undefined, path: string[]): string[] {
   if (workspace === undefined) return [];
   const top = [".venv", ...namesIn(workspace).slice(0, MAX_WORKSPACE_ENTRIES)].map((it) =>
     join(workspace, it),
   );
-  const activated = searchPath()
-    .map(dirname)
-    .filter((folder) => isWithin(workspace, folder));
+  const activated = path.map(dirname).filter((folder) => isWithin(workspace, folder));
   const candidates = new Set([...top, ...top.map((folder) => join(folder, ".venv")), ...activated]);
   return [...candidates].filter((folder) => holdsAny(folder, ["pyvenv.cfg"]));
 }

@@ -3,7 +3,7 @@ import type { Params, Plan } from "../../client/index.ts";
 import { paged, portNumber, wholeNumber } from "../arguments.ts";
 import { withDocument } from "../from-file.ts";
 import { type Cells, details, money, moreHint, printJson, remark, table, when } from "../output.ts";
-import { ask, asOperator, type JsonFlag, query } from "../query.ts";
+import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
 import { addApplyCommands } from "./applies.ts";
 import { addDiffCommand } from "./diffs.ts";
 import { addRevisionCommands } from "./revisions.ts";
@@ -69,12 +69,19 @@ export function addPlanCommands(program: Command): void {
     ["resume", "plan.resume", "let a plan go on"],
     ["close", "plan.close", "end a plan, and drop what it has not applied"],
     ["discard", "plan.discard", "end a plan, and throw its changes away"],
-    ["cancel", "plan.cancel", "stop a plan and its jobs"],
   ] as const) {
     query(group, `${verb} <id>`, description).action((id: string, flags: JsonFlag) =>
       ask(method, { id }, flags, renderPlan),
     );
   }
+
+  query(group, "cancel <id>", "stop a plan and its jobs").action(async (id: string, flags: JsonFlag) => {
+    const plan = present(await asOperator((client) => client.call("plan.cancel", { id })), flags, renderPlan);
+    if (plan.ended_at === null)
+      remark(
+        `Its wrapped program is stopped, and its work is kept. Next: toolward plan diff|apply|discard ${id}`,
+      );
+  });
 
   addDiffCommand(group);
   addRevisionCommands(group);

@@ -1,0 +1,113 @@
+import { isAbsolute, relative } from "node:path";
+import { isWithin } from "../../sandbox/files/tree/paths.ts";
+import { realPathOf } from "../../sandbox/process/contents/machine-files.ts";
+import { providersIn } from "../agents/providers.ts";
+import { quote, RequestError } from "../base/errors.ts";
+import { isoTime } from "../base/time.ts";
+import type { ValidParams } from "../protocol/methods.ts";
+import type { WrapView } from "../protocol/wraps.ts";
+import type { Plan } from "../store/tables/plans.ts";
+import type { WrapRow } from "../store/tables/wraps.ts";
+import { WRAP_SESSION } from "../wraps/ending.ts";
+import { type Caller, type Handlers, livePlanFor, planFor } from "./caller.ts";
+import { planHandlers } from "./plans.ts";
+import type { Services } from "./services.ts";
+import { sessionHandlers } from "./sessions.ts";
+
+type Asked = ValidParams<"wrap.start">;
+
+const viewOf = (row: WrapRow): WrapView => ({
+  process: row.process,
+  plan: row.plan,
+  command: row.command,
+  client: row.client ?? undefined,
+  checkpoints: row.checkpoints,
+  started_at: isoTime(row.started_ms),
+  running: row.ended_ms === null,
+  exit_code: row.exit_code ?? undefined,
+  ended_because: row.end_reason ?? undefined,
+  blocked_hosts: JSON.parse(row.blocked_hosts),
+});
+
+async function newPlan(services: Services, caller: Caller, asked: Asked): Promise<Plan> {
+  const { profile, max_cost, allowed_hosts = [], workspace = asked.cwd } = asked;
+  const terms = { name: WRAP_SESSION, profile, allowed_profiles: [], allowed_hosts, max_cost, workspace };
+  const session = await sessionHandlers["session.create"](services, caller, terms);
+  try {
+    const { id } = await planHandlers["plan.create"](services, caller, { session: session.id });
+    return services.store.plans.get(id);
+  } catch (error) {
+    await sessionHandlers["session.revoke"](services, caller, session);
+    throw error;
+  }
+}
+
+function planToResume({ store, policies }: Services, caller: Caller, id: string, asked: Asked): Plan {
+  const plan = livePlanFor(store, caller, id);
+  const { name } = policies.of(plan).profile;
+  const refusal = (why: string): RequestError => new RequestError("invalid_params", `The plan ${id} ${why}.`);
+  if (plan.workspace === null) throw refusal("has no workspace. Leave --resume out");
+  if (asked.profile !== undefined && asked.profile !== name)
+    throw refusal(
+      `keeps its profile ${quote(name)}, and cannot take ${quote(asked.profile)}. Leave --profile out`,
+    );
+  if (asked.workspace !== undefined && realPathOf(asked.workspace) !== plan.workspace)
+    throw refusal(`works in ${plan.workspace}, not in ${asked.workspace}. Leave --workspace out`);
+  return plan;
+}
+
+/** Sets the cap, adds the hosts, and lets the plan go on after a pause or a run of failures. */
+async function reopen(services: Services, caller: Caller, plan: Plan, asked: Asked): Promise<void> {
+  const { id, allowed_hosts: earlier } = services.store.sessions.get(plan.session);
+  const { max_cost } = asked;
+  const allowed_hosts = asked.allowed_hosts && [
+    ...new Set<string>([...JSON.parse(earlier), ...asked.allowed_hosts]),
+  ];
+  if (max_cost !== undefined || allowed_hosts)
+    await sessionHandlers["session.update"](services, caller, { id, max_cost, allowed_hosts });
+  await planHandlers["plan.resume"](services, caller, plan);
+}
+
+/** Relative to the workspace. A caller outside it starts at its top. */
+function startFolder(workspace: string, cwd: string): string {
+  const real = realPathOf(cwd);
+  return (isWithin(workspace, real) && relative(workspace, real)) || ".";
+}
+
+export const wrapHandlers = {
+  "wrap.start": async (services, caller, asked) => {
+    const { store, wraps } = services;
+    const { resume, command, program, env, terminal, detached } = asked;
+    for (const field of ["program", "cwd"] as const)
+      if (!isAbsolute(asked[field]))
+        throw RequestError.invalid([
+          { path: [field], message: `${quote(asked[field])} is not an absolute path` },
+        ]);
+    if (store.settings.isPaused)
+      throw new RequestError("conflict", "Toolward is paused, so nothing starts. To go on: toolward resume");
+    const providers = providersIn(env);
+    const { seq } = store.audit.head;
+    const plan =
+      resume === undefined
+        ? await newPlan(services, caller, asked)
+        : planToResume(services, caller, resume, asked);
+    const workspace = plan.workspace as string;
+    const { row, notices } = await wraps.start(plan, {
+      command,
+      program,
+      workspace,
+      cwd: startFolder(workspace, asked.cwd),
+      env,
+      providers,
+      terminal,
+      detached,
+      has_cap: asked.max_cost !== undefined,
+      reopen: resume === undefined ? undefined : () => reopen(services, caller, plan, asked),
+    });
+    return { ...viewOf(row), notices, seq };
+  },
+
+  "wrap.list": ({ store }, caller, { plan, limit }) => ({
+    runs: store.wraps.latest(plan && planFor(store, caller, plan).id, limit).map(viewOf),
+  }),
+} satisfies Partial<Handlers>;

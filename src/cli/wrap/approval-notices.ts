@@ -1,0 +1,63 @@
+// Tells the person at a wrapped program that something waits for them, without spoiling the program's screen.
+import type { Approval, Client } from "../../client/index.ts";
+import { visibleLine } from "../../text/visible.ts";
+import { ellipsized } from "../output.ts";
+import type { LocalTerminal } from "./local-terminal.ts";
+
+const BELL = "\x07";
+const SAVE_TITLE = "\x1b[22;2t";
+const RESTORE_TITLE = "\x1b[23;2t";
+/** Agents set the title too, so Toolward's is set again this often. */
+const TITLE_MS = 500;
+const INPUT_CHARS = 200;
+
+function lineOf({ id, kind, tool, input }: Approval): string {
+  const subject = kind === "host" ? "A refused host" : tool;
+  const shown =
+    kind === "call" || kind === "host" ? `: ${ellipsized(JSON.stringify(input), INPUT_CHARS)}` : "";
+  return visibleLine(
+    `toolward: ${subject} waits for approval${shown}. In another terminal: toolward approve ${id}`,
+  );
+}
+
+export class ApprovalNotices implements Disposable {
+  readonly #terminal: LocalTerminal;
+  readonly #timer = setInterval(() => this.#tell(), TITLE_MS);
+  #pending: Approval[] = [];
+  #told = new Set<string>();
+  #hasTitle = false;
+
+  constructor(terminal: LocalTerminal) {
+    this.#terminal = terminal;
+  }
+
+  /** Follows the plan's events after `seq`. If the connection is lost, the attachment says so. */
+  follow(client: Client, plan: string, seq: number): void {
+    const refresh = async (): Promise<void> => {
+      this.#pending = (await client.call("approval.list", { plan }).catch(() => undefined))?.approvals ?? [];
+    };
+    client
+      .subscribe({ plan, after: seq }, ({ type }) => void (type.startsWith("approval.") && refresh()))
+      .then(refresh, () => {});
+  }
+
+  [Symbol.dispose](): void {
+    clearInterval(this.#timer);
+    if (this.#hasTitle) this.#terminal.screen?.write(RESTORE_TITLE);
+  }
+
+  #tell(): void {
+    const { modes, screen, streams } = this.#terminal;
+    if (!modes.isBetweenSequences) return;
+    const news = this.#pending.filter(({ id }) => !this.#told.has(id));
+    this.#told = new Set(this.#pending.map(({ id }) => id));
+    if (!modes.isDrawing || !streams.includes("stderr"))
+      for (const it of news) this.#terminal.say(lineOf(it));
+    const first = this.#pending.find(({ kind }) => kind !== "host") ?? this.#pending[0];
+    if (first) {
+      const title = `\x1b]2;Approval needed: toolward approve ${first.id}\x1b\\`;
+      screen?.write((this.#hasTitle ? "" : SAVE_TITLE) + title + (news.length > 0 ? BELL : ""));
+    } else if (this.#hasTitle) screen?.write(RESTORE_TITLE);
+    this.#hasTitle = first !== undefined;
+  }
+}

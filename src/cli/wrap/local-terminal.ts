@@ -1,0 +1,88 @@
+// The terminal in which `toolward wrap` or `toolward attach` runs.
+import { spawnSync } from "node:child_process";
+import { openSync, readFileSync } from "node:fs";
+import type { Writable } from "node:stream";
+import { isatty, ReadStream, WriteStream } from "node:tty";
+import { TerminalModes } from "../../../runtime/wraps/terminal-modes.ts";
+import type { TerminalSize, TerminalTerms } from "../../../sandbox/contract/terminal.ts";
+
+export const ALL_STREAMS = ["stdin", "stdout", "stderr"] as const;
+const USUAL_SIZE: TerminalSize = { columns: 80, rows: 24 };
+const LINE_FEED = 0x0a;
+
+/** A job in the background would be stopped for changing the terminal's settings. */
+function isInForeground(): boolean {
+  try {
+    const fields = readFileSync("/proc/self/stat", "latin1").replace(/^.*\) /s, "");
+    const [, , group, , , foreground] = fields.split(" ");
+    return foreground === group || foreground === "-1";
+  } catch {
+    return true;
+  }
+}
+
+/** A program with a pipe for its input, as a pager has, reads its keys from /dev/tty. */
+function openKeyboard(): { fd: number; keys: ReadStream } | undefined {
+  if (isatty(0)) return { fd: 0, keys: process.stdin };
+  try {
+    const fd = isatty(1) ? openSync("/dev/tty", "r") : undefined;
+    return fd === undefined ? undefined : { fd, keys: new ReadStream(fd) };
+  } catch {
+    return undefined;
+  }
+}
+
+export class LocalTerminal implements Disposable {
+  /** Which of this process's streams are a terminal. */
+  readonly streams: TerminalTerms["streams"] = ALL_STREAMS.filter((_, fd) => isatty(fd));
+  readonly modes = new TerminalModes();
+  /** Undefined without a terminal. */
+  readonly screen: WriteStream | undefined;
+  #keys: ReadStream | undefined;
+  #isAtLineStart = true;
+
+  constructor() {
+    const output = [process.stdout, process.stderr].find(({ isTTY }) => isTTY);
+    this.screen = output ?? (isatty(0) ? new WriteStream(0).on("error", () => {}) : undefined);
+  }
+
+  get size(): TerminalSize {
+    return {
+      columns: this.screen?.columns || USUAL_SIZE.columns,
+      rows: this.screen?.rows || USUAL_SIZE.rows,
+    };
+  }
+
+  /** Makes the terminal pass every key on as it is. Undefined if there are no keys to be had. */
+  takeKeys(): ReadStream | undefined {
+    const keyboard = isInForeground() ? openKeyboard() : undefined;
+    if (!keyboard) return undefined;
+    this.#keys = keyboard.keys.on("error", () => {}).setRawMode(true);
+    // The program's own terminal has turned its line ends already. Where another program shows the output, that needs it.
+    if (isatty(1)) spawnSync("stty", ["-opost"], { stdio: [keyboard.fd, "ignore", "ignore"] });
+    return this.#keys;
+  }
+
+  /** Notes what the program's terminal has printed, and gives the stream to write it to. */
+  outputFor(bytes: Buffer): Writable {
+    if (!this.screen) return process.stdout;
+    this.modes.follow(bytes);
+    if (bytes.length > 0) this.#isAtLineStart = bytes.at(-1) === LINE_FEED;
+    return this.screen;
+  }
+
+  /** Prints a line of Toolward's own, on standard error. */
+  say(text: string): void {
+    const end = isatty(2) ? "\r\n" : "\n";
+    process.stderr.write(`${isatty(2) && !this.#isAtLineStart ? end : ""}${text}${end}`);
+    this.#isAtLineStart ||= isatty(2);
+  }
+
+  /** Undoes what the program has left switched on, as it must when that was killed or is still running. */
+  [Symbol.dispose](): void {
+    const { leaving } = this.modes;
+    if (leaving) this.screen?.write(`\x1b[m${leaving}`);
+    this.#keys?.setRawMode(false).destroy();
+    if (isatty(2) && !this.#isAtLineStart) process.stderr.write("\n");
+  }
+}

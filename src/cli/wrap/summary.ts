@@ -1,0 +1,67 @@
+// What is printed when a wrapped program has ended.
+import type { DiffView } from "../../../runtime/protocol/diffs.ts";
+import { CAP_SPENT, type WrapView } from "../../../runtime/protocol/wraps.ts";
+import type { Client, Plan, Result, Session } from "../../client/index.ts";
+import { counted } from "../../text/counted.ts";
+import { modelSpendText, unmeteredNote } from "../../text/model-spend.ts";
+import { visibleLine } from "../../text/visible.ts";
+import { renderDiff } from "../diff.ts";
+import { block, money } from "../output.ts";
+
+const LISTED_CHANGES = 30;
+
+export const resumeCommand = ({ plan, command }: WrapView, flags = ""): string =>
+  visibleLine(`toolward wrap --resume ${plan}${flags} -- ${command}`);
+
+function changesText(plan: Plan, diff: DiffView): string {
+  const [list = ""] = renderDiff({ ...diff, patch: "", truncated: false }, "").split("\n\n");
+  const lines = list.split("\n");
+  const more = lines.length > LISTED_CHANGES ? ["and more"] : [];
+  return block(
+    `Staged in ${plan.id}: ${counted(diff.file_count, "file")}`,
+    [...lines.slice(0, LISTED_CHANGES), ...more].join("\n"),
+  );
+}
+
+function spendText({ spent }: Plan, { max_cost }: Session, { models = [] }: Result<"cost.report">): string {
+  const heading = `Spent: ${money(spent)}${max_cost === null ? "" : ` of ${money(max_cost)}`}`;
+  const lines = [
+    ...models.map((row) => visibleLine(`${row.model}: ${modelSpendText(row)}`)),
+    unmeteredNote(models) ?? [],
+  ].flat();
+  return lines.length > 0 ? block(heading, lines.join("\n")) : heading;
+}
+
+function stopText({ ended_because: reason }: WrapView): string | undefined {
+  const remedy = reason?.includes("MB of memory")
+    ? " To allow more, raise jail.memory_mb in the config."
+    : "";
+  return reason && `Toolward stopped the program: ${reason}.${remedy}`;
+}
+
+export async function summaryOf(client: Client, run: WrapView): Promise<string> {
+  const plan = await client.call("plan.get", { id: run.plan });
+  const isOpen = plan.ended_at === null;
+  const [session, cost, diff] = await Promise.all([
+    client.call("session.get", { id: plan.session }),
+    client.call("cost.report", { plan: plan.id }),
+    isOpen ? client.call("plan.diff", { id: plan.id, fold: true }) : undefined,
+  ]);
+  const hasChanges =
+    diff && (diff.file_count > 0 || diff.branches !== undefined || diff.warnings !== undefined);
+  const hostFlags = run.blocked_hosts.map((host) => ` --allow-host ${host}`).join("");
+  const capFlag = run.ended_because === CAP_SPENT && session.max_cost !== null ? " --max-cost MORE" : "";
+  const wasUnchanged = isOpen || (plan.changed_files === 0 && ["closed", "cancelled"].includes(plan.state));
+  const lines = [
+    stopText(run),
+    hasChanges
+      ? changesText(plan, diff)
+      : `${wasUnchanged ? "No changes. " : ""}The plan ${plan.id} is ${plan.state}.`,
+    spendText(plan, session, cost),
+    hostFlags && visibleLine(`Refused hosts: ${run.blocked_hosts.join(", ")}`),
+    !isOpen && hostFlags && visibleLine(`To allow them, run it again with:${hostFlags}`),
+    isOpen && (run.ended_because || hostFlags) && `To go on: ${resumeCommand(run, capFlag + hostFlags)}`,
+    hasChanges && `Next: toolward plan diff ${plan.id}, then toolward plan apply|discard ${plan.id}`,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
