@@ -104,7 +104,7 @@ export function openRuntime({
   const requestOf = (job: string) => requestCalls.callOf(job);
   const judge = new Judge({ store, tools, policies, factsOf, day_cap, log, requestOf });
   const budget = new Budget(policies, day_cap);
-  const breaker = new Breaker(policies);
+  const breaker = new Breaker(policies, tools);
 
   const sandbox = new Sandbox({
     max_hosts: config.max_hosts,
@@ -114,7 +114,7 @@ export function openRuntime({
   const connector = new Connector(machine, config.jail.memory_mb, version);
   const pool = new InstancePool({ stages, jails, connector, log });
   const mcpServers = new McpServers(config.mcp_servers, { store, tools, pool, connector, log });
-  const models = new Models({ config, store });
+  const models = new Models({ config, store, judge, calls: requestCalls }, tools);
   const executors = { isolate: sandbox, worker: sandbox, mcp: mcpServers, request: requestCalls };
 
   const methods = {

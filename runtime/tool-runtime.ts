@@ -65,11 +65,12 @@ export class ToolRuntime implements JobControl {
   #expiryTimer: NodeJS.Timeout | undefined;
 
   constructor(parts: ToolRuntimeParts) {
-    const { store, config, log, stages } = parts;
+    const { store, config, log, judge, stages } = parts;
     this.#parts = parts;
     this.#waiters = new Waiters(store.jobs);
     this.#scheduler = new Scheduler(store, config, {
       isLocked: (plan) => stages.lock.holds(plan),
+      awaitsMoney: (job) => judge.awaitsMoney(job),
       due: (tx, job) => this._enforceCapabilities(tx, job),
       failed: (err) => log.error({ err }, "could not start queued jobs"),
     });
@@ -103,9 +104,11 @@ export class ToolRuntime implements JobControl {
     if (ruling.verdict === "deny") return this.#reactTo(tx, refuse(tx, job, ruling));
     if (ruling.verdict === "ask") return this.#reactTo(tx, park(tx, job, ruling, config.approval_timeout_s));
 
-    const { tool } = ruling.grounds;
+    const { tool, usage } = ruling.grounds;
     const writes = mayWrite(tool.manifest);
-    if (!this.#scheduler.mayStart(job, writes)) return this.#reactTo(tx, admit(tx, job, ruling, "queued"));
+    const counted = tool.isModel ? { ...job, step: usage.step } : job;
+    if (!this.#scheduler.mayStart(counted, writes))
+      return this.#reactTo(tx, admit(tx, job, ruling, "queued"));
     if (writes) stages.checkpoint(tx, job);
     const running = admit(tx, job, ruling, "running");
     tx.afterCommit(() => {

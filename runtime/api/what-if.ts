@@ -2,6 +2,7 @@
 import { LRUCache } from "lru-cache";
 import { withDeadline } from "../base/deadline.ts";
 import { LIMITS } from "../base/limits.ts";
+import { costToMicros } from "../base/money.ts";
 import { countersIn, type DecisionRecord } from "../gate/decision-record.ts";
 import { newJob } from "../jobs/new-job.ts";
 import type { ToolFacts } from "../policy/facts.ts";
@@ -59,8 +60,9 @@ export const whatIfHandlers = {
         result.skipped = (result.skipped ?? 0) + 1;
         continue;
       }
+      const cost = record.cost === undefined ? tool.cost : costToMicros(record.cost);
       const would_be = decisionView(
-        policy.decideCall(tool, JSON.parse(job.input), countersIn(record.counters)),
+        policy.decideCall(tool, JSON.parse(job.input), countersIn(record.counters), false, cost),
       );
       if (would_be.decision !== verdict || would_be.code !== record.code) {
         if (result.differences.length === limit) return { ...result, next_cursor: row.seq - 1 };

@@ -59,6 +59,13 @@ export const LIMITS = {
   wrap_tail_bytes: 256 * KIB, // The latest output of a wrapped program, which `toolward attach` shows first; older output is dropped
   wrap_viewers: 16, // Terminals attached to one wrapped program; more are refused
   wrap_viewer_stall_ms: 5000, // A terminal of `toolward attach` that keeps a program waiting for longer is detached
+  model_request_bytes: 32 * MIB, // A request to a model, also once it is decompressed; more is refused
+  model_request_values: 500_000, // The commas and opening brackets in such a request; more is refused
+  model_requests_per_session: 512, // Open requests to models; more are refused
+  model_request_bytes_per_session: 256 * MIB, // A session's requests that have yet to be answered by a model; more is refused
+  model_reply_bytes: 64 * MIB, // One event of a model's stream, or a reply that is no stream; a larger one is cut off, and charged its hold
+  model_money_wait_ms: 45_000, // A request waits this long for money that others hold, and is then told to try again
+  model_silence_ms: 1_800_000, // A provider that sends nothing for longer is cut off
   nesting_depth: 4, // Calls within calls; more throws
   mcp_result_bytes: 38_000, // A result for an MCP client, as JSON and without its images and sound; a longer one comes a page at a time
   mcp_error_bytes: 9000, // A refusal or failure for an MCP client; a longer one comes a page at a time

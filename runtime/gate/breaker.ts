@@ -1,14 +1,17 @@
 import { BREAKER_OPEN } from "../policy/limit-checks.ts";
 import type { Transaction } from "../store/store.ts";
 import { type Job, subjectOfJob } from "../store/tables/job.ts";
+import type { ToolRegistry } from "../tools/registry.ts";
 import type { Policies } from "./policies.ts";
 
 /** Stops a session that keeps failing or being refused. To stop only the plan would not do: an agent can open another. */
 export class Breaker {
   readonly #policies: Policies;
+  readonly #tools: ToolRegistry;
   #counted = { batchNumber: 0, sessions: new Set<string>() };
 
-  constructor(policies: Policies) {
+  constructor(policies: Policies, tools: ToolRegistry) {
+    this.#tools = tools;
     this.#policies = policies;
   }
 
@@ -16,6 +19,8 @@ export class Breaker {
   observe(tx: Transaction, job: Job): void {
     const session = tx.sessions.get(job.session);
     if (session.breaker_open || job.state === "cancelled") return;
+    // A provider's bad hour is not the agent's failure, and a reply between two failed calls mends nothing.
+    if (this.#tools.find(job.tool)?.isModel) return;
     if (job.state === "succeeded") {
       if (session.failure_streak > 0) tx.sessions.update(session.id, { failure_streak: 0 });
       return;

@@ -1,15 +1,28 @@
 import { formatMicros, type Micros, toUsd } from "../base/money.ts";
 import { liveCaps } from "../policy/limit-checks.ts";
+import type { Tokens } from "../protocol/costs.ts";
 import type { Subject } from "../store/audit/audit-log.ts";
 import type { Transaction } from "../store/store.ts";
-import { type Job, subjectOfJob } from "../store/tables/job.ts";
+import { isModelRequest, type Job, subjectOfJob } from "../store/tables/job.ts";
 import type { Policies } from "./policies.ts";
 
 export interface AttemptCost {
   /** What the tool said that it spent, if it did. */
   reported?: Micros;
-  /** The `cost` of its manifest. Unknown for an attempt that a crash cut off. */
-  declared?: Micros;
+  /** What a model's provider reported. */
+  tokens?: Tokens;
+}
+
+function noteModelUse(tx: Transaction, job: Job, micros: Micros, tokens: Tokens | undefined): void {
+  const { model } = JSON.parse(job.input) as { model: string };
+  tx.modelUsage.add(tx.plans.get(job.plan), { model, tokens, micros });
+  if (tokens) return;
+  tx.audit.append("cost.unmetered", subjectOfJob(job), {
+    guard_name: "tool.cost",
+    result: "warning",
+    reason: `The reply of ${model} ended without its usage, so the whole hold of ${formatMicros(micros)} was charged.`,
+    context: { tool: job.tool, model, held: toUsd(micros) },
+  });
 }
 
 /** Books money as spent. Whether a call may spend is the policy's decision. */
@@ -23,15 +36,16 @@ export class Budget {
   }
 
   /** Charges what the tool reported, or else what was held for it. Returns the amount. */
-  chargeAttempt(tx: Transaction, job: Job, { reported, declared }: AttemptCost): Micros {
+  chargeAttempt(tx: Transaction, job: Job, { reported, tokens }: AttemptCost): Micros {
     const cost = reported ?? job.held;
     this.charge(tx, subjectOfJob(job), job.plan, job.tool, cost);
-    if (declared !== undefined && cost > declared) {
+    if (isModelRequest(job) && (tokens || reported === undefined)) noteModelUse(tx, job, cost, tokens);
+    if (cost > job.held) {
       tx.audit.append("cost.overrun", subjectOfJob(job), {
         guard_name: "tool.cost",
         result: "warning",
-        reason: `${job.tool} reported ${formatMicros(cost)}, above the ${formatMicros(declared)} that was held for it.`,
-        context: { tool: job.tool, reported: toUsd(cost), held: toUsd(declared) },
+        reason: `${job.tool} reported ${formatMicros(cost)}, above the ${formatMicros(job.held)} that was held for it.`,
+        context: { tool: job.tool, reported: toUsd(cost), held: toUsd(job.held) },
       });
     }
     return cost;

@@ -5,6 +5,7 @@ import type { Counters, Factors } from "../policy/facts.ts";
 import type { Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
 import type { Ruling } from "./ruling.ts";
+import { heldNow } from "./wallet.ts";
 
 export interface DecisionRecord {
   tool: string;
@@ -71,9 +72,9 @@ export function recordOf(tx: Transaction, job: Job, ruling: Ruling): DecisionRec
   }
   if (!ruling.grounds) return record;
 
-  const { tool, facts, counters } = ruling.grounds;
+  const { tool, facts, counters, hold } = ruling.grounds;
   record.tool_version = tx.snapshots.keep(facts, tool.version);
-  record.cost = toUsd(tool.facts.cost);
+  record.cost = toUsd(heldNow(hold));
   record.attempt = job.attempts + 1;
   record.counters = COUNTER_NAMES.map((name) => counters[name]);
   return record;

@@ -15,8 +15,18 @@ import type { LoadedTool } from "../tools/tool.ts";
 import { countersOf } from "./counters.ts";
 import type { Policies } from "./policies.ts";
 import { type Refused, type Ruling, refused } from "./ruling.ts";
-import { stepUsageOf } from "./steps.ts";
+import { NO_STEP, stepUsageOf } from "./steps.ts";
 import type { FactsOf } from "./tool-facts.ts";
+import { type HoldFrom, heldNow, type Wallet, walletOf } from "./wallet.ts";
+
+export interface RequestTerms {
+  /** The operator has made the call, so nobody is asked about it. It can still be refused. */
+  isApproved?: boolean;
+  /** Takes the place of the tool's `cost`. */
+  holdFrom?: HoldFrom;
+  /** Called each time that the job stays in the queue for money that others hold. */
+  onAwaitingMoney?(): void;
+}
 
 export interface JudgeParts {
   store: Store;
@@ -26,7 +36,7 @@ export interface JudgeParts {
   day_cap: Micros | null;
   log: Logger;
   /** The open request that has made a job of a request tool. */
-  requestOf(job: string): { isApproved?: boolean } | undefined;
+  requestOf(job: string): RequestTerms | undefined;
 }
 
 const TOOL_CHANGED: Question = {
@@ -69,6 +79,20 @@ export class Judge {
     return tool.suspended ? suspension(tool.suspended) : policies.of(plan).refusalOf(factsOf(tool));
   }
 
+  /** Whether a queued job still waits for money that others hold. */
+  awaitsMoney(job: Job): boolean {
+    const request = this.#parts.requestOf(job.id);
+    const hold = request?.holdFrom?.(this.#walletOf(job));
+    if (!hold || "code" in hold || !hold.mustWait) return false;
+    request?.onAwaitingMoney?.();
+    return true;
+  }
+
+  #walletOf(job: Job): Wallet {
+    const { store, policies, day_cap } = this.#parts;
+    return walletOf(store, job, policies.of(store.plans.get(job.plan)).caps, day_cap);
+  }
+
   #check(job: Job): Ruling {
     const { store, tools, policies, factsOf, day_cap, requestOf } = this.#parts;
     const plan = store.plans.get(job.plan);
@@ -90,12 +114,16 @@ export class Judge {
     if (job.attempts > 0 && !tool.manifest.idempotent)
       return refused("retry_limit", "tool.idempotent", `${job.tool} is no longer idempotent.`);
 
-    const usage = stepUsageOf(store.steps, plan, job);
-    const grounds = { tool, facts: factsOf(tool), usage, counters: countersOf(store, job, usage, day_cap) };
+    const hold = request.holdFrom?.(this.#walletOf(job)) ?? { micros: tool.facts.cost };
+    if ("code" in hold) return { verdict: "deny", ...hold };
+
+    const usage = tool.isModel ? NO_STEP : stepUsageOf(store.steps, plan, job);
+    const counters = countersOf(store, job, usage, day_cap);
+    const grounds = { tool, facts: factsOf(tool), usage, counters, hold };
     const approval = job.approval === null ? undefined : store.approvals.find(job.approval);
     const isApproved =
       request.isApproved ?? (approval?.state === "approved" && approval.covers === tool.version);
-    const decision = policies.of(plan).decideCall(grounds.facts, input, grounds.counters, isApproved);
+    const decision = policies.of(plan).decideCall(grounds.facts, input, counters, isApproved, heldNow(hold));
     if (decision.verdict === "deny") return { ...decision, grounds };
     if (isQueueFull(store.jobs.open, job) && !store.jobs.open.get(job.id)) return QUEUE_FULL;
     if (!approval || isApproved) return { ...decision, grounds };

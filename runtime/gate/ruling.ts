@@ -1,6 +1,7 @@
 import type { Counters, Decision, Refusal, ToolFacts } from "../policy/facts.ts";
 import type { LoadedTool } from "../tools/tool.ts";
 import type { StepUsage } from "./steps.ts";
+import type { Hold } from "./wallet.ts";
 
 /** What the policy's decision on a call rested on. */
 export interface Grounds {
@@ -8,6 +9,7 @@ export interface Grounds {
   facts: ToolFacts;
   usage: StepUsage;
   counters: Counters;
+  hold: Hold;
 }
 
 /** It has no grounds if the call was refused before the policy was asked. */

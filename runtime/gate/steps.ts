@@ -1,7 +1,7 @@
 // Which step a job belongs to, and whether it is a retry.
 
 import type { Transaction } from "../store/store.ts";
-import type { Job } from "../store/tables/job.ts";
+import { isModelRequest, type Job, MODEL_STEP } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import type { StepCounts, StepTable } from "../store/tables/steps.ts";
 
@@ -16,6 +16,14 @@ export interface StepUsage {
 
 const UNUSED: StepCounts = { calls: 0, retries: 0 };
 const ONE_CALL: StepCounts = { calls: 1, retries: 0 };
+
+export const NO_STEP: StepUsage = {
+  step: MODEL_STEP,
+  before: UNUSED,
+  isNewStep: false,
+  isCall: false,
+  isRetry: false,
+};
 
 export function stepUsageOf(steps: StepTable, plan: Plan, job: Job): StepUsage {
   const countsOf = (step: string): StepCounts => steps.find(plan.id, step) ?? ONE_CALL;
@@ -57,6 +65,7 @@ export function countInStep(tx: Transaction, plan: Plan, job: Job, usage: StepUs
 
 /** Remembers a failed or unknown call, so that sending it again counts as a retry. A successful change forgets them all, as it may have mended the cause. */
 export function noteEnd(tx: Transaction, plan: Plan, job: Job): void {
+  if (isModelRequest(job)) return;
   if ((job.state === "failed" || job.state === "unknown") && job.step !== null) {
     tx.steps.noteFailure(plan.id, job.digest, job.step);
     tx.plans.update(plan.id, { has_failed_calls: 1 });

@@ -2,6 +2,7 @@ import type { Executor } from "../../sandbox/contract/executor.ts";
 import type { AttemptServices, Outcome } from "../../sandbox/contract/outcome.ts";
 import type { Permit } from "../../sandbox/contract/permit.ts";
 import { RequestError } from "../base/errors.ts";
+import type { RequestTerms } from "../gate/judge.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
@@ -9,11 +10,9 @@ import type { ToolRegistry } from "../tools/registry.ts";
 import { isRequestTool } from "../tools/request-tool.ts";
 import type { JobControl } from "./job-control.ts";
 
-export interface RequestCall<Services> {
+export interface RequestCall<Services> extends RequestTerms {
   tool: string;
   input: unknown;
-  /** The operator has made the call, so nobody is asked about it. It can still be refused. */
-  isApproved?: boolean;
   /** Aborts when the request has gone, which cancels the job. A reason that is a string is the job's. */
   signal: AbortSignal;
   /** Does the admitted call's work. When the permit is revoked, it must stop and resolve with that failure. */
@@ -65,7 +64,7 @@ export class RequestCalls<Services extends AttemptServices> implements Executor<
   }
 
   /** Undefined for a job that no open request has made. */
-  callOf(job: string): Pick<RequestCall<Services>, "isApproved"> | undefined {
+  callOf(job: string): RequestTerms | undefined {
     return this.#open.get(job);
   }
 

@@ -1,12 +1,15 @@
 import { keepLastEighth } from "../../sandbox/base/fair-slots.ts";
 import type { Config } from "../config/config.ts";
 import type { Store, Transaction } from "../store/store.ts";
-import type { Job } from "../store/tables/job.ts";
+import { isModelRequest, type Job } from "../store/tables/job.ts";
 
-/** Nested calls first, then oldest first, since a retry rejoins the queue at its end. Only a plan's first waiting write can be next. */
+/** A nested call runs in its parent's slot: parents that filled every slot would wait for ever. A stream from a model would keep one for minutes. */
+const needsSlot = (job: Job): boolean => job.parent === null && !isModelRequest(job);
+
+/** Jobs that need no slot first, then oldest first, since a retry rejoins the queue at its end. Only a plan's first waiting write can be next. */
 function* inOrder(queue: Set<Job>): Generator<Job, undefined> {
   const plansWithWrite = new Set<string>();
-  for (const job of [...queue].sort((a, b) => +!a.parent - +!b.parent || (a.id < b.id ? -1 : 1))) {
+  for (const job of [...queue].sort((a, b) => +needsSlot(a) - +needsSlot(b) || (a.id < b.id ? -1 : 1))) {
     if (!job.writes) yield job;
     else if (!plansWithWrite.has(job.plan)) {
       plansWithWrite.add(job.plan);
@@ -20,6 +23,7 @@ type SlotLimits = Pick<Config, "max_running_jobs" | "max_running_jobs_per_sessio
 export interface SchedulerHooks {
   /** Whether a rollback or an apply keeps the plan's writing jobs from starting. */
   isLocked(plan: string): boolean;
+  awaitsMoney(job: Job): boolean;
   /** A queued job has been given a slot. */
   due(tx: Transaction, job: Job): void;
   failed(error: unknown): void;
@@ -47,14 +51,15 @@ export class Scheduler {
   /** A job that arrives starts at once only if it takes no slot from one that waits. */
   mayStart(job: Job, writes: boolean): boolean {
     if (!this.#hasSlot(job) || this.#isHeldBack(job, writes)) return false;
-    if (job === this.#dueJob) return true;
+    if (job.id === this.#dueJob?.id) return true;
     const { open } = this.#store.jobs;
     const { max_running_jobs, max_running_jobs_per_session } = this.#limits;
     const own = open.of(job.session);
+    const wanted = own.slots + own.awaitedSlots;
     const hasRoom =
-      keepLastEighth(own.running + own.queued, open.total.running + open.total.queued, max_running_jobs) &&
-      own.running + own.queued < max_running_jobs_per_session;
-    return (hasRoom || job.parent !== null) && (!writes || open.of(job.plan).queued === 0);
+      keepLastEighth(wanted, open.total.slots + open.total.awaitedSlots, max_running_jobs) &&
+      wanted < max_running_jobs_per_session;
+    return (hasRoom || !needsSlot(job)) && (!writes || open.of(job.plan).awaitedSlots === 0);
   }
 
   /** Looks for queued jobs that can start. If a commit is under way, they start in that commit. */
@@ -86,7 +91,7 @@ export class Scheduler {
     let nextDueMs = Infinity;
     while (queues.length > 0) {
       const next = queues.reduce((a, b) =>
-        (open.of(b.session).running - open.of(a.session).running ||
+        (open.of(b.session).slots - open.of(a.session).slots ||
           lastStartOf(b.session) - lastStartOf(a.session)) < 0
           ? b
           : a,
@@ -106,19 +111,19 @@ export class Scheduler {
     this.#lastStart.set(job.session, ++this.#starts);
     this.#dueJob = job;
     this.#hooks.due(tx, job);
+    this.#dueJob = undefined;
   }
 
-  /** A nested call runs in its parent's slot: parents that filled every slot would wait for ever. */
-  #hasSlot({ session, parent }: Job): boolean {
+  #hasSlot(job: Job): boolean {
     const store = this.#store;
     const limits = this.#limits;
     const { open } = store.jobs;
     if (this.#isHalted || store.settings.isPaused) return false;
-    if (parent !== null) return true;
-    const { running } = open.of(session);
+    if (!needsSlot(job)) return true;
+    const { slots } = open.of(job.session);
     return (
-      keepLastEighth(running, open.total.running, limits.max_running_jobs) &&
-      running < limits.max_running_jobs_per_session
+      keepLastEighth(slots, open.total.slots, limits.max_running_jobs) &&
+      slots < limits.max_running_jobs_per_session
     );
   }
 
@@ -127,6 +132,7 @@ export class Scheduler {
     return (
       (job.not_before_ms > 0 && job.not_before_ms > Date.now()) ||
       store.plans.get(job.plan).state === "paused" ||
+      (isModelRequest(job) && this.#hooks.awaitsMoney(job)) ||
       (writes && (store.jobs.open.of(job.plan).writing > 0 || this.#hooks.isLocked(job.plan)))
     );
   }

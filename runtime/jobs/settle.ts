@@ -4,7 +4,13 @@ import type { Failure } from "../../sandbox/contract/outcome.ts";
 import { backoffMs } from "../base/backoff.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Transaction } from "../store/store.ts";
-import { isUnsafeToRepeat, type Job, type JobSummary, subjectOfJob } from "../store/tables/job.ts";
+import {
+  isModelRequest,
+  isUnsafeToRepeat,
+  type Job,
+  type JobSummary,
+  subjectOfJob,
+} from "../store/tables/job.ts";
 import type { JobTable } from "../store/tables/jobs.ts";
 import { type AttemptResult, INTERRUPTED } from "./attempt-result.ts";
 import { end, errorJson } from "./transitions.ts";
@@ -32,7 +38,9 @@ export function endOrRetry(tx: Transaction, job: Job, result: AttemptResult, cha
     (isUnsafeToRepeat(job) && (isCutShort || result.mayHaveActed)) ||
     (result.hasChildren && hasUnknownChild(tx.jobs, job));
   if (isEffectUnknown) return end(tx, job, "unknown", { ...failure, message: failure.message + CHECK_FIRST });
-  return end(tx, job, failure.code === INTERRUPTED.code ? "unknown" : "failed", failure);
+  // A request to a model has been charged its hold, which leaves nothing for the operator to find out.
+  const isUnknown = failure.code === INTERRUPTED.code && !isModelRequest(job);
+  return end(tx, job, isUnknown ? "unknown" : "failed", failure);
 }
 
 /** Whether a call that the job made, at any depth, is `unknown` or was stopped while it might change the world. */

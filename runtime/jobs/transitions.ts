@@ -6,6 +6,7 @@ import { type ApprovalTimeout, closeApproval, requestApproval } from "../gate/ap
 import { recordOf } from "../gate/decision-record.ts";
 import type { Allowed, Asked, Refused } from "../gate/ruling.ts";
 import { countInStep, noteEnd } from "../gate/steps.ts";
+import { heldNow } from "../gate/wallet.ts";
 import type { EventDetails } from "../store/audit/audit-log.ts";
 import type { Transaction } from "../store/store.ts";
 import { type EndState, type Job, subjectOfJob } from "../store/tables/job.ts";
@@ -40,7 +41,7 @@ export function refuse(tx: Transaction, job: Job, ruling: Refused): Job {
 
 /** Makes the job wait for a person. It holds no money meanwhile. */
 export function park(tx: Transaction, job: Job, ruling: Asked, timeout_s: ApprovalTimeout): Job {
-  const { version, facts } = ruling.grounds.tool;
+  const { tool, hold } = ruling.grounds;
   const approval = requestApproval(
     tx,
     tx.plans.get(job.plan),
@@ -49,8 +50,8 @@ export function park(tx: Transaction, job: Job, ruling: Asked, timeout_s: Approv
       job: job.id,
       tool: job.tool,
       input: job.input,
-      covers: version,
-      cost: facts.cost,
+      covers: tool.version,
+      cost: hold.micros,
       timeout_s,
     },
     ruling,
@@ -61,7 +62,7 @@ export function park(tx: Transaction, job: Job, ruling: Asked, timeout_s: Approv
 
 /** Counts the job and holds its cost, whether it starts now or waits in the queue. */
 export function admit(tx: Transaction, job: Job, ruling: Allowed, state: "running" | "queued"): Job {
-  const { tool, usage } = ruling.grounds;
+  const { tool, usage, hold } = ruling.grounds;
   const { effect, idempotent } = tool.manifest;
   const plan = tx.plans.get(job.plan);
   countInStep(tx, plan, job, usage);
@@ -87,7 +88,7 @@ export function admit(tx: Transaction, job: Job, ruling: Allowed, state: "runnin
     writes: mayWrite(tool.manifest) ? 1 : 0,
     admissions: job.attempts + 1,
     attempts: state === "running" ? job.attempts + 1 : job.attempts,
-    held: tool.facts.cost,
+    held: heldNow(hold),
   });
 }
 

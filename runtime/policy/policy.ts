@@ -52,8 +52,14 @@ export class Policy {
     }));
   }
 
-  /** The first refusal is the answer. Only a call that nothing refuses can ask. */
-  decideCall(tool: ToolFacts, input: unknown, counters: Counters, approved = false): Decision {
+  /** The first refusal is the answer. Only a call that nothing refuses can ask. `cost` is what it would hold. */
+  decideCall(
+    tool: ToolFacts,
+    input: unknown,
+    counters: Counters,
+    approved = false,
+    cost = tool.cost,
+  ): Decision {
     const findings = this.#findingsOf(tool);
     const questions = [...findings.questions];
     const refusal =
@@ -61,8 +67,8 @@ export class Policy {
       applyRules(findings.rules, tool.name, input, questions) ??
       findings.unfit ??
       countRefusal(this.profile, this.guardrails, counters) ??
-      budgetRefusal(this.caps, tool.cost, counters) ??
-      budgetRefusal(liveCaps(counters), tool.cost, counters) ??
+      budgetRefusal(this.caps, cost, counters) ??
+      budgetRefusal(liveCaps(counters), cost, counters) ??
       (counters.breaker_open ? BREAKER_OPEN : undefined);
     if (refusal) return { verdict: "deny", ...refusal };
 

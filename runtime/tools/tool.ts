@@ -20,6 +20,8 @@ export interface LoadedTool {
   code: PermitTerms["tool"];
   /** Why it may not be called until the operator has looked at it. */
   suspended?: string;
+  /** Its calls are requests to a model: they are no steps, take no slot, and do not count for the breaker. */
+  isModel?: boolean;
   /** What its server says of it. */
   annotations?: Record<string, unknown>;
   checkInput: Check;

@@ -11,7 +11,11 @@ export interface Failure {
 }
 
 /** How one attempt ended. `usd` is what the tool reported with `ctx.cost`, if it did. */
-export type Outcome = ({ output: unknown; failure?: undefined } | { failure: Failure }) & { usd?: number };
+export type Outcome = ({ output: unknown; failure?: undefined } | { failure: Failure }) & {
+  usd?: number;
+  /** For a request to a model, what `usd` has paid for. */
+  tokens?: Record<"input" | "output" | "cache_read" | "cache_write", number>;
+};
 
 export interface Progress {
   done?: number;

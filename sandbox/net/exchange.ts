@@ -83,7 +83,7 @@ export async function exchange(
   }
 }
 
-async function readBounded(stream: AsyncIterable<Buffer>): Promise<Buffer> {
+export async function readBounded(stream: AsyncIterable<Buffer>): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of stream) {

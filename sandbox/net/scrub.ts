@@ -98,3 +98,28 @@ export function scrub(text: string, secrets: NamedValue[]): string {
 export function scrubBytes(bytes: Buffer, secrets: NamedValue[]): Buffer {
   return secrets.length === 0 ? bytes : Buffer.from(scrub(bytes.toString("latin1"), secrets), "latin1");
 }
+
+/** Scrubs a secret's plain form from a stream. It holds back only an end of a chunk with which the secret begins. */
+export class StreamScrubber {
+  readonly #secret: NamedValue;
+  #held: Buffer = Buffer.alloc(0);
+
+  constructor(secret: NamedValue) {
+    this.#secret = secret;
+  }
+
+  push(chunk: Buffer): Buffer {
+    const { value } = this.#secret;
+    const joined = this.#held.length > 0 ? Buffer.concat([this.#held, chunk]) : chunk;
+    const clean = joined.includes(value) ? scrubBytes(joined, [this.#secret]) : joined;
+    let end = clean.toString("latin1", Math.max(0, clean.length - value.length + 1));
+    while (!value.startsWith(end)) end = end.slice(1);
+    this.#held = Buffer.from(end, "latin1");
+    return clean.subarray(0, clean.length - end.length);
+  }
+
+  /** What is still held back when the stream ends. */
+  get rest(): Buffer {
+    return this.#held;
+  }
+}

@@ -83,6 +83,7 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
     authenticate,
     new Logins(store, operatorHash),
     new AttachEndpoint(services.wraps, authenticate),
+    models,
   );
   services.revocations.on("revoked", server.disconnect);
   // Cleanup runs in reverse: the runtime stops first, so that agents are still connected as their jobs end.

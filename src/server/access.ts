@@ -26,11 +26,10 @@ export function assertLocal({ headers, socket }: IncomingMessage): void {
 }
 
 /** Returns the session whose token a request bears, or undefined for the operator's. Throws for any other. */
-export type Authenticate = (request: IncomingMessage) => string | undefined;
+export type Authenticate = (request: IncomingMessage, token?: string) => string | undefined;
 
 export function authenticator(sessions: SessionTable, operatorHash: string): Authenticate {
-  return (request) => {
-    const [, token] = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "") ?? [];
+  return (request, token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1]) => {
     if (!token) throw new HttpError(401, "Send the header Authorization: Bearer TOKEN.");
     // Hashes are compared, so that the time of the comparison reveals nothing about the token.
     const hash = sha256(token);

@@ -41,6 +41,12 @@ export class HttpServer {
     this.#anonymous.delete(socket);
   }
 
+  /** Exempts a request's socket for as long as the request is open. Its handler must bound such requests. */
+  markAuthenticatedUntilAnswered({ socket }: IncomingMessage, response: ServerResponse): void {
+    this.markAuthenticated(socket);
+    response.on("close", () => socket.destroyed || this.#addAnonymous(socket));
+  }
+
   /** Counts a request against a token's quota until it ends. Its declared body counts before it arrives. */
   countAgainst(quota: TokenQuota, request: IncomingMessage, response: ServerResponse): void {
     const { socket, headers } = request;

@@ -1,6 +1,6 @@
 // The model proxy's HTTP side: /models/NAME/...
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { messageOf } from "../../runtime/base/errors.ts";
+import { type ErrorKind, messageOf, RequestError } from "../../runtime/base/errors.ts";
 import { errorBody, ModelError } from "../../runtime/models/model-error.ts";
 import type { Models } from "../../runtime/models/models.ts";
 import { HttpError } from "./access.ts";
@@ -12,6 +12,16 @@ export interface ModelCaller {
 }
 
 const ADDRESS = /^\/models\/([^/?]*)([^?]*)\??(.*)$/;
+
+/** At this status Codex goes on over plain HTTP. */
+export const NO_WEBSOCKET = new HttpError(426, "Models are not served over WebSockets. Use plain HTTP.");
+
+const STATUS_OF: Partial<Record<ErrorKind, number>> = { conflict: 400, storage_unavailable: 503 };
+
+function statusOf(error: unknown): number {
+  if (error instanceof HttpError) return error.status;
+  return (error instanceof RequestError && STATUS_OF[error.kind]) || 500;
+}
 
 export const isForModels = ({ url = "" }: IncomingMessage): boolean => ADDRESS.test(url);
 
@@ -35,13 +45,26 @@ export class ModelEndpoint {
 
   /** Never rejects. */
   async serve(caller: ModelCaller, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    this.refuse(new HttpError(503, "No model is served."), request, response, caller.session);
+    const { session } = caller;
+    const [, provider = "", path = "", query = ""] = ADDRESS.exec(request.url ?? "") ?? [];
+    const plan = caller.plan ?? request.headers["toolward-plan"]?.toString();
+    try {
+      if (/websocket/i.test(request.headers.upgrade ?? "")) throw NO_WEBSOCKET;
+      await this.#models.forward({ session, plan, provider, path, query }, request, response);
+      response.end();
+    } catch (error) {
+      this.refuse(error, request, response, session);
+    }
   }
 
   /** Answers in the error shape of the provider's API. An `HttpError` keeps its status. */
   refuse(cause: unknown, request: IncomingMessage, response: ServerResponse, session?: string): void {
-    const status = cause instanceof HttpError ? cause.status : 500;
-    const error = cause instanceof ModelError ? cause : new ModelError(status, "refused", messageOf(cause));
+    // A reply that has begun must not look whole.
+    if (response.headersSent) return void request.socket.destroySoon();
+    // What is left of the body is thrown away, so that a client that is still sending gets to read the answer.
+    request.resume();
+    const error =
+      cause instanceof ModelError ? cause : new ModelError(statusOf(cause), "refused", messageOf(cause));
     const api = this.#models.apiOf(session, ADDRESS.exec(request.url ?? "")?.[1] ?? "") ?? "openai";
     response
       .writeHead(error.status, { "content-type": "application/json" })

@@ -11,6 +11,7 @@ import { type AttachEndpoint, isForAttach } from "./attach.ts";
 import { RpcConnection, type RpcServices } from "./connection.ts";
 import { HttpServer } from "./http-server.ts";
 import type { McpEndpoint } from "./mcp-endpoint.ts";
+import { isForModels, type ModelEndpoint, modelTokenIn, NO_WEBSOCKET } from "./models.ts";
 import { TokenQuota } from "./token-quota.ts";
 import type { Logins } from "./web/logins.ts";
 import { WebRoutes } from "./web/routes.ts";
@@ -33,6 +34,7 @@ export function createListener(
   authenticate: Authenticate,
   logins: Logins,
   attach: AttachEndpoint,
+  models: ModelEndpoint,
 ): Listener {
   const connections = new Set<RpcConnection>();
   const quotas = new LRUCache<string, TokenQuota>({
@@ -53,6 +55,7 @@ export function createListener(
 
   function admit(request: IncomingMessage): string | undefined {
     assertLocal(request);
+    if (isForModels(request)) throw NO_WEBSOCKET;
     if (request.url?.split("?")[0] !== "/rpc") throw new HttpError(404, "The WebSocket is at /rpc.");
     if (!isOpen) throw new HttpError(503, "The daemon is starting or stopping.");
     const session = logins.admits(request) ? undefined : authenticate(request);
@@ -89,7 +92,24 @@ export function createListener(
     }
   }
 
+  function serveModels(request: IncomingMessage, response: ServerResponse): void {
+    try {
+      assertLocal(request);
+      if (!isOpen) throw new HttpError(503, "The daemon is starting or stopping.");
+      const token = modelTokenIn(request);
+      if (!token) throw new HttpError(401, "Send a session's token as the API key: toolward session create");
+      const session = authenticate(request, token);
+      if (session === undefined)
+        throw new HttpError(403, "/models takes a session's token: toolward session create");
+      server.markAuthenticatedUntilAnswered(request, response);
+      void models.serve({ session }, request, response);
+    } catch (error) {
+      models.refuse(error, request, response);
+    }
+  }
+
   const server = new HttpServer((request, response) => {
+    if (isForModels(request)) return serveModels(request, response);
     if (web.serve(request, response)) return;
     if (request.url?.split("?")[0] === "/mcp") return void serveMcp(request, response);
     let refusal = new HttpError(426, "This is a WebSocket endpoint.");

@@ -116,7 +116,7 @@ const BY_FILE = {
     ["holds count for the session", "flood", "session_micros:", "session_micros: session.spent, unused:"],
     ["holds count for the day", "flood", "day_micros:", "day_micros: store.spend.today(), unused:"],
   ],
-  "runtime/jobs/transitions.ts": [["admission holds the cost", "flood", "held: tool.facts.cost", "held: 0"]],
+  "runtime/jobs/transitions.ts": [["admission holds the cost", "flood", "held: heldNow(hold)", "held: 0"]],
   "runtime/policy/policy.ts": [
     ["tool_denied by a rule", "refusals", 'rule.then === "deny"'],
     ["tool_denied by a failing rule", "rules", "result === false", "result !== true"],

@@ -42,6 +42,12 @@ export type JobSummary = Omit<Job, "input" | "output">;
 /** The call that first used an idempotency key. Its input is left out, since one commit may look up many large jobs. */
 export type KnownCall = Pick<Job, "id" | "digest">;
 
+/** The `step` of a request to a model, which counts in no step. Part of the stored format. */
+export const MODEL_STEP = "model";
+
+/** It is known from the job's first admission on. */
+export const isModelRequest = ({ step }: Pick<Job, "step">): boolean => step === MODEL_STEP;
+
 export const subjectOfJob = ({ session, plan, id }: Job): Subject => ({ session, plan, job: id });
 
 /** Whether a second run could repeat an effect outside the workspace. It takes a job or a tool's manifest. */

@@ -1,12 +1,15 @@
 import { BusyMap } from "../../../sandbox/base/busy-map.ts";
 import type { Micros } from "../../base/money.ts";
-import type { Job } from "./job.ts";
+import { isModelRequest, type Job } from "./job.ts";
 
 /** Sums over the open jobs of one plan, one session or the whole daemon. */
 export class Tally {
   jobs = 0;
   queued = 0;
   running = 0;
+  /** The next two leave out requests to models, which take no slot. */
+  slots = 0;
+  awaitedSlots = 0;
   writing = 0;
   input_bytes = 0;
   held: Micros = 0;
@@ -18,6 +21,9 @@ export class Tally {
     if (job.state === "queued") this.queued += sign;
     if (job.state === "running") this.running += sign;
     if (job.state === "running" && job.writes) this.writing += sign;
+    if (isModelRequest(job)) return;
+    if (job.state === "queued") this.awaitedSlots += sign;
+    if (job.state === "running") this.slots += sign;
   }
 }
 

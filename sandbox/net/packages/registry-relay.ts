@@ -7,20 +7,13 @@ import {
   request,
   type ServerResponse,
 } from "node:http";
-import { isIP } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
-import {
-  connect as connectTls,
-  createSecureContext,
-  getCACertificates,
-  type SecureContext,
-  TLSSocket,
-} from "node:tls";
+import { TLSSocket } from "node:tls";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { targetOf } from "../hosts.ts";
 import type { Authority } from "./authority.ts";
 import { CONNECTION_HEADERS, DOWNLOAD_HEADERS, LOGIN_HEADERS } from "./headers.ts";
-import { type TrustedCertificates, trustedCertificates } from "./trusted-certificates.ts";
+import { secured } from "./trusting-tls.ts";
 
 export interface RegistryRelay {
   /** Every request goes here, whatever host it names. */
@@ -31,33 +24,14 @@ export interface RegistryRelay {
   authorize(method: string, url: URL): string | undefined;
 }
 
-const contexts = new WeakMap<TrustedCertificates, SecureContext>();
-
-function trustingContext(): SecureContext {
-  const trusted = trustedCertificates();
-  const ca = (): string[] => [...new Set([...getCACertificates(), ...trusted.system, ...trusted.own])];
-  const context = contexts.get(trusted) ?? createSecureContext({ ca: ca() });
-  contexts.set(trusted, context);
-  return context;
-}
-
 /** Keeps one connection to the registry, and opens it again when the registry has closed it. */
 function agentFor(client: Duplex, { origin, connect }: RegistryRelay): Agent {
   const { host } = targetOf(origin);
-  const secured = (socket: Duplex): Duplex =>
-    connectTls({
-      socket,
-      host,
-      ...(!isIP(host) && { servername: host }),
-      secureContext: trustingContext(),
-      // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED cannot send credentials to a stranger.
-      rejectUnauthorized: true,
-    });
   const agent = new Agent({ keepAlive: true, maxSockets: 1 });
   agent.createConnection = (_, done) => {
     connect()
       .then((socket) => {
-        if (!client.destroyed) return origin.protocol === "https:" ? secured(socket) : socket;
+        if (!client.destroyed) return origin.protocol === "https:" ? secured(socket, host) : socket;
         // An agent that has been destroyed would still keep a connection that arrives later.
         socket.destroy();
         throw new Error("the client has gone");

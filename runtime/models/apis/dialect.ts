@@ -1,0 +1,79 @@
+// What the proxy must know of one paid route: how a request asks, and how a reply reports.
+import { quote } from "../../base/errors.ts";
+import { badRequest } from "../model-error.ts";
+
+export type Json = Record<string, unknown>;
+
+export interface Ask {
+  model: unknown;
+  stream: boolean;
+  /** The most output tokens of one reply, if the request names that. */
+  limit: number | undefined;
+  /** The lowest limit that this request may have, if that is above the usual one. */
+  leastLimit?: number | undefined;
+  replies: number;
+  /** The tools that the provider would run itself. */
+  providerTools: string[];
+  /** Whether it names input that the provider keeps, such as an earlier response. */
+  hasStoredInput: boolean;
+  tier?: unknown;
+  /** Anthropic's fast mode, which has prices of its own. */
+  isFast?: boolean;
+}
+
+/** What a reply has said so far. */
+export interface Report {
+  model?: unknown;
+  tier?: unknown;
+  usage?: Json | undefined;
+  /** Set once the model has finished, so that `usage` can no longer be a running count. */
+  isFinished?: boolean;
+  /** Set once the model has begun to work. An error before that is a refusal. */
+  hasBegun?: boolean;
+  hasError?: boolean;
+  /** The provider's own searches, where its `usage` leaves them out. */
+  searches?: { web_searches: number; storage_searches?: number };
+}
+
+export interface Dialect {
+  name: string;
+  /** How the table of prices finds the usage in a reply. */
+  extractor: { provider: string; flavor: string; root: string };
+  /** Its stream opens with a usage that is never the final one. */
+  beginsWithUsage?: boolean;
+  /** Throws a `ModelError` for a request that cannot be metered. */
+  read(body: Json, path: string): Ask;
+  setLimit(body: Json, tokens: number): void;
+  /** Changes a request whose reply would have no usage. Returns how to know the event that the client must then not get. */
+  askForUsage?(body: Json): ((event: Json) => boolean) | undefined;
+  /** Takes an event of a stream, or a whole reply. */
+  observe(report: Report, event: Json): void;
+  /** Usage that the provider bills beside the reply's own. */
+  extraUsage?(usage: Json): Json[];
+}
+
+export const isObject = (value: unknown): value is Json =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+export const objectOf = (value: unknown): Json => (isObject(value) ? value : {});
+export const objectsIn = (value: unknown): Json[] => [value].flat().filter(isObject);
+
+/** The greatest count among fields that mean the same. Some providers take a count as a string, so this does too. */
+export function countIn(holder: Json, ...fields: string[]): number | undefined {
+  const counts = fields.flatMap((field) => {
+    const value = holder[field] ?? undefined;
+    if (value === undefined) return [];
+    if (typeof value !== "object" && /^\d{1,15}$/.test(`${value}`)) return Number(value);
+    throw badRequest(`${field} must be a whole number, and is ${quote(value)}.`);
+  });
+  return counts.length > 0 ? Math.max(...counts) : undefined;
+}
+
+/** Sets each of the fields that is there, or else the first. */
+export function setCount(holder: Json, fields: [string, ...string[]], count: number): void {
+  const present = fields.filter((field) => (holder[field] ?? undefined) !== undefined);
+  for (const field of present.length > 0 ? present : [fields[0]]) holder[field] = count;
+}
+
+/** The types of a request's tools, without those that the client runs. */
+export const toolTypesIn = (tools: unknown, ofClient: RegExp): string[] =>
+  objectsIn(tools).flatMap(({ type }) => (typeof type === "string" && !ofClient.test(type) ? type : []));

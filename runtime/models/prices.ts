@@ -1,0 +1,124 @@
+// What tokens cost: by the config, or else by the table of @pydantic/genai-prices. That is large, so this file loads on first use.
+import {
+  calcPrice,
+  extractUsage,
+  findProvider,
+  type ModelPrice,
+  type PriceCalculation,
+  type Provider as PriceList,
+  type Usage,
+} from "@pydantic/genai-prices";
+import type { PriceConfig } from "../config/model-config.ts";
+import type { Tokens } from "../protocol/costs.ts";
+import type { Dialect, Json, Report } from "./apis/dialect.ts";
+import type { InputSize } from "./input-size.ts";
+import { longestReplyOf } from "./longest-reply.ts";
+
+export interface Priced {
+  model: string;
+  dialect: Dialect;
+  /** The provider's. A known host, such as a reseller's, has prices of its own. */
+  url: string;
+  tier: unknown;
+}
+
+/** Each price is in dollars for a million tokens, which is also micros for one. */
+export interface Rates {
+  input: number;
+  output: number;
+  /** Dollars for a thousand. */
+  searches: number;
+  longest_reply: number;
+}
+
+export interface Bill {
+  usd: number;
+  tokens: Tokens;
+}
+
+/** Ends the name of a model in Anthropic's fast mode, which the table would price as the slow one. */
+export const FAST = ":fast";
+
+function rateAt(price: ModelPrice[string], input_tokens: number): number {
+  if (typeof price !== "object") return price ?? 0;
+  return Math.max(
+    price.base,
+    ...price.tiers.filter(({ start }) => input_tokens > start).map((it) => it.price),
+  );
+}
+
+function usageIn({ extractor }: Dialect, reported: Json): Usage {
+  const provider = findProvider({ providerId: extractor.provider }) as PriceList;
+  return extractUsage(provider, { [extractor.root]: reported }, extractor.flavor).usage;
+}
+
+export class Prices {
+  readonly #configured: Map<string, PriceConfig>;
+
+  constructor(configured: Record<string, PriceConfig>) {
+    this.#configured = new Map(Object.entries(configured));
+  }
+
+  /** The dearest rates that such an input can meet. Undefined for a model without a price. */
+  ratesOf(priced: Priced, { tokens, hasLongCache }: InputSize): Rates | undefined {
+    const prices = this.#calculate({}, priced)?.model_price;
+    if (!prices) return undefined;
+    const dearest = (keys: string[]): number =>
+      Math.max(0, ...keys.map((key) => rateAt(prices[key], tokens)));
+    return {
+      input: dearest(["input_mtok", "cache_write_mtok", ...(hasLongCache ? ["cache_write_1h_mtok"] : [])]),
+      output: dearest(Object.keys(prices).filter((key) => /^output.*_mtok$/.test(key))),
+      searches: dearest(["web_searches_kcount"]),
+      longest_reply: this.#configured.get(priced.model)?.max_output_tokens ?? longestReplyOf(priced.model),
+    };
+  }
+
+  /** Undefined if the usage cannot be read. A model without a price costs nothing. */
+  billOf(asked: Priced, { usage, searches, model, tier }: Report): Bill | undefined {
+    if (!usage) return undefined;
+    const { dialect } = asked;
+    // The model that has answered may be another than the one asked for, as behind an alias.
+    const answered = this.#configured.has(asked.model) ? asked.model : model;
+    const bill = { usd: 0, tokens: { input: 0, output: 0, cache_read: 0, cache_write: 0 } };
+    const add = (used: Usage, by: unknown): void => {
+      const priced = { ...asked, tier: tier ?? asked.tier };
+      const price = typeof by === "string" ? this.#calculate(used, { ...priced, model: by }) : null;
+      const { input_tokens = 0, output_tokens = 0, cache_read_tokens = 0, cache_write_tokens = 0 } = used;
+      bill.usd += (price ?? this.#calculate(used, priced))?.total_price ?? 0;
+      bill.tokens.input += Math.max(0, Math.round(input_tokens - cache_read_tokens - cache_write_tokens));
+      bill.tokens.output += Math.round(output_tokens);
+      bill.tokens.cache_read += Math.round(cache_read_tokens);
+      bill.tokens.cache_write += Math.round(cache_write_tokens);
+    };
+    try {
+      add({ ...usageIn(dialect, usage), ...searches }, answered);
+      for (const extra of dialect.extraUsage?.(usage) ?? [])
+        add(usageIn(dialect, extra), extra.model ?? answered);
+    } catch {
+      return undefined;
+    }
+    return Object.values(bill.tokens).every(Number.isSafeInteger) ? bill : undefined;
+  }
+
+  #calculate(usage: Usage, { model, dialect, url, tier }: Priced): PriceCalculation | null {
+    const own = this.#configured.get(model);
+    if (own) {
+      const { input, output, cache_read = input, cache_write = input } = own;
+      const prices = {
+        input_mtok: input,
+        output_mtok: output,
+        cache_read_mtok: cache_read,
+        cache_write_mtok: cache_write,
+      };
+      const models = [{ id: model, match: { starts_with: "" }, prices }];
+      return calcPrice(usage, model, { provider: { id: "config", name: "", api_pattern: "", models } });
+    }
+    if (model.endsWith(FAST)) return null;
+    const priceContext = typeof tier === "string" ? { service_tier: tier } : undefined;
+    return (
+      calcPrice(usage, model, { providerApiUrl: url, priceContext }) ??
+      calcPrice(usage, model, { providerId: dialect.extractor.provider, priceContext }) ??
+      calcPrice(usage, model, { priceContext })
+    );
+  }
+}

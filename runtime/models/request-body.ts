@@ -1,0 +1,77 @@
+// Reads a request's body within its limits.
+import type { IncomingMessage } from "node:http";
+import { promisify } from "node:util";
+import zlib from "node:zlib";
+import { quote } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { isTooDeep } from "../base/validation.ts";
+import { isObject, type Json } from "./apis/dialect.ts";
+import { badRequest, ModelError } from "./model-error.ts";
+
+const DECODERS = new Map<string, (bytes: Buffer, options: { maxOutputLength: number }) => Promise<Buffer>>([
+  ["gzip", promisify(zlib.gunzip)],
+  ["deflate", promisify(zlib.inflate)],
+  ["br", promisify(zlib.brotliDecompress)],
+  ["zstd", promisify(zlib.zstdDecompress)],
+]);
+
+const tooLarge = (limit: string): ModelError =>
+  new ModelError(413, "request_too_large", `The request has more than the limit of ${limit}. Send less.`);
+const tooManyBytes = (): ModelError => tooLarge(`${LIMITS.model_request_bytes} bytes`);
+
+/** `count` is told of the bytes before they are kept, and may throw. */
+export async function readBody(request: IncomingMessage, count: (bytes: number) => void): Promise<Buffer> {
+  const { "content-length": declared, "content-encoding": coding = "identity" } = request.headers;
+  if (Number(declared) > LIMITS.model_request_bytes) throw tooManyBytes();
+  const chunks: Buffer[] = [];
+  let size = 0;
+  // The socket must outlive a refusal, or the client would never read it.
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+    size += chunk.length;
+    if (size > LIMITS.model_request_bytes) throw tooManyBytes();
+    count(chunk.length);
+    chunks.push(chunk);
+  }
+  const raw = Buffer.concat(chunks);
+  return coding === "identity" ? raw : decoded(raw, coding, count);
+}
+
+async function decoded(raw: Buffer, coding: string, count: (bytes: number) => void): Promise<Buffer> {
+  const decode = DECODERS.get(coding.toLowerCase());
+  if (!decode)
+    throw badRequest(`The encoding ${quote(coding)} is not one of ${[...DECODERS.keys()].join(", ")}.`);
+  // A small body can grow to the limit, so that much counts until its size is known.
+  count(LIMITS.model_request_bytes);
+  const bytes = await decode(raw, { maxOutputLength: LIMITS.model_request_bytes }).catch(({ code }) => {
+    throw code === "ERR_BUFFER_TOO_LARGE" ? tooManyBytes() : badRequest(`The body is not valid ${coding}.`);
+  });
+  count(bytes.length - LIMITS.model_request_bytes);
+  return bytes;
+}
+
+/** Parsing takes its time from the number of values, and other sessions wait meanwhile. */
+function hasTooManyValues(bytes: Buffer): boolean {
+  let left = LIMITS.model_request_values;
+  if (bytes.length <= left) return false;
+  for (const mark of Buffer.from(",[{"))
+    for (let at = bytes.indexOf(mark); at >= 0; at = bytes.indexOf(mark, at + 1)) if (--left < 0) return true;
+  return false;
+}
+
+export function parseBody(bytes: Buffer): Json {
+  if (hasTooManyValues(bytes)) throw tooLarge(`${LIMITS.model_request_values} commas and opening brackets`);
+  const body = parsedJson(bytes.toString());
+  if (!isObject(body))
+    throw badRequest("The body is not a JSON object. Send the request as the provider's API describes it.");
+  if (isTooDeep(body)) throw badRequest(`The body is nested more than ${LIMITS.json_depth} levels deep.`);
+  return body;
+}
+
+/** Undefined for a text that is not JSON. The parser's own message would quote the text. */
+export function parsedJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
