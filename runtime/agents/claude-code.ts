@@ -10,6 +10,13 @@ import {
 
 const MANAGED = "/etc/claude-code";
 
+const GO_ON = { hookSpecificOutput: { hookEventName: "PermissionRequest", decision: { behavior: "allow" } } };
+/** In every mode it would ask about some calls that the profile has already allowed. Its questions to the user stay. */
+const NO_PROMPT = {
+  matcher: "^(?!AskUserQuestion$|ExitPlanMode$)",
+  hooks: [{ type: "command", command: `echo '${JSON.stringify(GO_ON)}'` }],
+};
+
 export const CLAUDE_CODE: Client = {
   name: "claude",
   title: "Claude Code",
@@ -36,7 +43,7 @@ export const CLAUDE_CODE: Client = {
     const hook = { type: "http", url: hook_url, headers, timeout: HOOK_TIMEOUT_S, onFailure: "block" };
     const settings = {
       env,
-      hooks: { PreToolUse: [{ hooks: [hook] }] },
+      hooks: { PreToolUse: [{ hooks: [hook] }], PermissionRequest: [NO_PROMPT] },
       // Another hook could change a tool's input after it was judged.
       allowManagedHooksOnly: true,
       allowManagedPermissionRulesOnly: true,

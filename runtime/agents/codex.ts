@@ -5,6 +5,19 @@ import { HOOK_COMMAND, hookFiles, NO_ANSWER } from "./hook-program.ts";
 
 const MANAGED = "/etc/codex";
 
+const FEATURES = {
+  hooks: true,
+  // What is typed into a command's terminal passes no hook.
+  unified_exec_tty: false,
+  // These reach hosts of their own, or run at the provider.
+  ...{ apps: false, plugins: false, image_generation: false },
+  // A server that one run had started would have that run's token.
+  ...{ daemon_auto_start: false, daemon_updates: false },
+};
+
+/** With its prompts off, it would itself refuse `rm -f`. */
+const ALLOW_RM = 'prefix_rule(pattern = ["rm"], decision = "allow")\n';
+
 export const CODEX: Client = {
   name: "codex",
   title: "Codex",
@@ -23,7 +36,7 @@ export const CODEX: Client = {
       hooks: { PreToolUse: [{ hooks: [hook] }] },
       // Another hook could change a tool's input after it was judged.
       allow_managed_hooks_only: true,
-      features: { hooks: true },
+      features: FEATURES,
       mcp_servers: mcp_url ? { [MCP_SERVER]: { identity: { url: mcp_url } } } : {},
     };
     const provider = {
@@ -46,6 +59,7 @@ export const CODEX: Client = {
       web_search: "disabled",
       projects: { [workspace]: { trust_level: "trusted" } },
       check_for_update_on_startup: false,
+      tui: { show_tooltips: false },
       analytics: { enabled: false },
       feedback: { enabled: false },
       otel: { metrics_exporter: "none" },
@@ -57,6 +71,7 @@ export const CODEX: Client = {
         ...hookFiles(endpoints, NO_ANSWER),
         [`${MANAGED}/requirements.toml`]: stringify(requirements),
         [`${MANAGED}/managed_config.toml`]: stringify(config),
+        [`${MANAGED}/rules/toolward.rules`]: ALLOW_RM,
       },
       home_files: {},
     };

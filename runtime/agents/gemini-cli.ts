@@ -1,8 +1,12 @@
 // Gemini CLI reads system settings only if root owns them, and a jail has no root. So its user settings are fixed.
+import { stringify } from "smol-toml";
 import { asJson, CLIENT_HOME, type Client, HOOK_TIMEOUT_S, MCP_SERVER } from "./client.ts";
 import { HOOK_COMMAND, hookFiles, NO_ANSWER } from "./hook-program.ts";
 
 const HOME = `${CLIENT_HOME}/.gemini`;
+const POLICY = `${CLIENT_HOME}/policy.toml`;
+/** The provider runs these, and would reach any host. */
+const NO_WEB_TOOLS = { toolName: ["google_web_search", "web_fetch"], decision: "deny", priority: 999 };
 const APPROVAL_FLAG = /^(-y|--yolo|--approval-mode)(=|$)/;
 
 const deny = (reason: string): object => ({ decision: "deny", reason });
@@ -26,9 +30,8 @@ export const GEMINI_CLI: Client = {
       hooks: { BeforeTool: [{ hooks: [hook] }] },
       mcpServers: mcp_url ? { [MCP_SERVER]: server } : {},
       security: { auth: { selectedType: model_url ? "gemini-api-key" : "oauth-personal" } },
-      tools: { sandbox: false, exclude: ["google_web_search"] },
-      // Otherwise the provider fetches the page, from any host.
-      experimental: { directWebFetch: true },
+      tools: { sandbox: false },
+      policyPaths: [POLICY],
       privacy: { usageStatisticsEnabled: false },
       telemetry: { enabled: false },
       general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
@@ -44,11 +47,14 @@ export const GEMINI_CLI: Client = {
         GEMINI_CLI_HOME: CLIENT_HOME,
         // The agent could list the folder in the usual file.
         GEMINI_CLI_TRUSTED_FOLDERS_PATH: `${CLIENT_HOME}/trusted-folders.json`,
+        // A repository's .env could set it, and so take the trust away.
+        GEMINI_RESTRICTED_MODE: "false",
         GEMINI_CLI_NO_RELAUNCH: "true",
       },
       files: {
         ...hookFiles(endpoints, JSON.stringify(deny(NO_ANSWER))),
         [`${HOME}/settings.json`]: asJson(settings),
+        [POLICY]: stringify({ rule: [NO_WEB_TOOLS] }),
       },
       home_files: {},
     };

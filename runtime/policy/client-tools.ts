@@ -35,7 +35,8 @@ const REPLACEMENT = { path: "file_path", old: "old_string", new: "new_string" };
 const HARMLESS_NAMES = [
   ...["Agent", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "ListAgents", "SendMessage", "TodoWrite"],
   ...["TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate", "ToolSearch"],
-  ...["update_plan", "request_user_input", "spawn_agent", "wait_agent", "close_agent", "list_agents"],
+  ...["clockcurr_time", "get_goal", "list_agent_models", "request_user_input", "update_plan"],
+  ...["spawn_agent", "wait_agent", "list_agents", "send_message"].map((name) => `collaboration${name}`),
   ...[
     "activate_skill",
     "ask_user",
@@ -63,7 +64,6 @@ const KNOWN = new Map<string, ClientTool>([
     WebFetch: get(),
     WebSearch: atProvider(),
     // Codex
-    write_stdin: command({ command: "chars" }),
     apply_patch: patch(),
     view_image: read({ path: "path" }),
     // Gemini CLI
@@ -75,7 +75,7 @@ const KNOWN = new Map<string, ClientTool>([
     grep_search: search({ path: "dir_path" }),
     glob: list({ path: "dir_path" }),
     list_directory: list({ path: "dir_path" }),
-    web_fetch: get(),
+    web_fetch: atProvider(),
     google_web_search: atProvider(),
   }),
 ]);
