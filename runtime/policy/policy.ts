@@ -1,5 +1,5 @@
 import { AutonomyController, type TrackRecord } from "./autonomy-controller.ts";
-import { firstRestriction, withCommand } from "./command-tools.ts";
+import { firstRestriction, inputsForRules } from "./command-tools.ts";
 import type { Assessment, Counters, Decision, Question, Refusal, ToolFacts } from "./facts.ts";
 import type { Guardrails } from "./guardrails.ts";
 import { BREAKER_OPEN, budgetRefusal, type Cap, countRefusal, frozenCaps, liveCaps } from "./limit-checks.ts";
@@ -167,9 +167,9 @@ function applyRules(
   questions: Question[],
 ): Refusal | undefined {
   if (rules.length === 0) return undefined;
-  const value = conditionInput(withCommand(tool, input));
+  const values = inputsForRules(tool, input).map(conditionInput);
   for (const { id, rule, holds, name } of rules) {
-    const result = holds(name, value);
+    const result = values.map((value) => holds(name, value)).find((it) => it !== false) ?? false;
     if (result === false) continue;
     const subject = `The rule \`${rule.when}\` for ${rule.tool}`;
     if (result !== true) {
