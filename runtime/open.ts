@@ -44,6 +44,7 @@ import { ToolRuntime } from "./tool-runtime.ts";
 import type { ToolRegistry } from "./tools/registry.ts";
 import { Pruner } from "./upkeep/prune.ts";
 import { noteRestore } from "./upkeep/restore.ts";
+import { recoverRuns } from "./wraps/recovery.ts";
 import { Wraps } from "./wraps/wraps.ts";
 
 export interface RuntimeOptions {
@@ -186,7 +187,7 @@ export function openRuntime({
     await transfers.recover();
     await undoer.recover();
     await expireUndo();
-    await wraps.recover();
+    await recoverRuns({ store, stages });
     await stages.sweep();
     await undoFolders.sweep();
     mcpServers.start();

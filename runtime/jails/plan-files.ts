@@ -3,7 +3,7 @@ import pLimit from "p-limit";
 import type { Logger } from "pino";
 import type { Mount, OverlayHost } from "../../sandbox/contract/mount.ts";
 import { Baseline } from "../../sandbox/files/changes/baseline.ts";
-import { Draft } from "../../sandbox/files/changes/draft.ts";
+import type { Draft } from "../../sandbox/files/changes/draft.ts";
 import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
 import { unlessDenied } from "../../sandbox/files/disk/owner-access.ts";
 import type { Projection } from "../../sandbox/files/projection/projection.ts";
@@ -15,6 +15,7 @@ import type { Stages, Strategy } from "../plans/stages.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import { filesOpenForWriting, type JailedProgram, openPathsOfAll } from "./jailed-program.ts";
+import { stageLastingWrites } from "./lasting-writes.ts";
 
 export interface PlanFilesParts {
   store: Store;
@@ -276,23 +277,8 @@ export class PlanFiles {
   }
 
   async #stageLastingWrites(view: Baseline, areRunning: boolean): Promise<void> {
-    const { store, stages } = this.#parts;
-    const plan = this.#plan;
-    const draft = new Draft(this.#stage, {
-      ...stages.historyOf(plan, this.#stage),
-      started_ms: view.taken_ms,
-    });
-    await this.#current?.projection.collect(draft, view, areRunning);
-    const { edits } = draft.tree.changes;
-    if (await draft.files.hasBlobsBeyond(edits)) await this.#stage.removeUnusedBlobs(edits);
-    if (edits.length === 0) return;
-    await draft.tree.blobs.flush();
-    const revision = await stages.prepareRevision(plan.id, edits);
-    await store.commit((tx) => {
-      const { changed_paths } = revision;
-      stages.record(tx, revision);
-      tx.audit.append("process.changes_staged", subjectOfPlan(plan), { context: { changed_paths } });
-    });
+    const [plan, stage, projection] = [this.#plan, this.#stage, this.#current?.projection];
+    if (projection) await stageLastingWrites(this.#parts, { plan, stage, projection, view, areRunning });
   }
 
   async #giveUpLastingWrites(error: unknown): Promise<void> {

@@ -122,6 +122,14 @@ export class Stages {
     };
   }
 
+  /** At start, before the sweep: the projection in which the last daemon's programs worked, if it can be told. */
+  leftProjection(plan: Plan): Projection | undefined {
+    const projections = Stage.projectionsIn(this.#folder(plan.id));
+    const [name, ...others] = existsSync(projections) ? readdirSync(projections) : [];
+    if (name === undefined || others.length > 0) return undefined;
+    return new PROJECTIONS[name.split("-")[0] as Strategy](join(projections, name));
+  }
+
   /** As a plan begins, notes where the workspace's folders are, so that a folder that the user later moves is noticed. */
   surveyFor(plan: Plan): void {
     const { id, workspace, created_ms } = plan;

@@ -9,8 +9,10 @@ const id = name;
 
 const checkpoint = z.object({
   id,
-  job: z.string().describe("Empty before a merge or a rollback."),
-  tool: z.string().describe("The job's tool, or `plan.merge` or `plan.rollback`."),
+  job: z.string().describe("Empty before a merge or a rollback, and for a wrapped program's own."),
+  tool: z
+    .string()
+    .describe("The job's tool, or `plan.merge`, `plan.rollback`, `wrap.timer` or `wrap.recovery`."),
   created_at: z.string(),
 });
 

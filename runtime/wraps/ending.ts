@@ -63,7 +63,7 @@ export function closeOwnPlan(
   tx.afterCommit(
     () => void runtime.release(ended).catch((err) => log.warn({ err }, "could not remove a plan's jail")),
   );
-  if (tx.plans.countLive(session) > 0) return;
+  if (tx.plans.liveOf(session).length > 0) return;
   tx.sessions.update(session, { state: "revoked" });
   tx.audit.append("session.revoked", { session });
   tx.seenFiles.forget(session);

@@ -103,16 +103,6 @@ export class Wraps extends EventEmitter<{ run: [Run] }> {
     return run !== undefined && !(await holdsNothing(this.#parts, plan));
   }
 
-  /** At start, before the jails' files are removed: the last daemon's programs have died with it. */
-  async recover(): Promise<void> {
-    const { store } = this.#parts;
-    for (const row of store.wraps.running()) {
-      await store.commit((tx) =>
-        recordEnd(tx, row, { exit_code: null, reason: DAEMON_STOPPED, blocked_hosts: [] }),
-      );
-    }
-  }
-
   async close(): Promise<void> {
     this.#isClosed = true;
     await Promise.all(this.#runs.values().map((run) => run.stop(DAEMON_STOPPED)));

@@ -15,6 +15,7 @@ import { nodesOf } from "../tree/folder-cache.ts";
 import { childOf, foldersAbove, type TreePath } from "../tree/paths.ts";
 import { nodeAt, type SourcelessNode, type TreeNode } from "../tree/tree.ts";
 import { FoundPaths } from "./found-paths.ts";
+import { scanBefore } from "./left-behind.ts";
 import { Scan } from "./scan.ts";
 import { changesBetween } from "./scanned-changes.ts";
 import { writeThrough } from "./write-through.ts";
@@ -189,6 +190,13 @@ export abstract class Projection {
     await eachPaced(touched, (path) => this.#noteShown(draft.wholeTree, path, nodeAt));
     this.found = found;
     this.#isExact = !isInUse;
+  }
+
+  /** Takes over the files that a killed daemon has left, so that `collect` finds what was not yet staged. */
+  async adopt(tree: StagedTree, view: Baseline): Promise<void> {
+    using scan = this.#newScan(false);
+    const [found, expected] = [await scan.all(), (await this.versionsToHold(tree)).keys()];
+    this.found = await scanBefore({ scratch: this.scratch, found, expected }, tree, view);
   }
 
   /** Marks what programs have changed, so that the next update or rebuild takes it back. */

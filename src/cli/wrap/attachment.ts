@@ -117,8 +117,7 @@ export class Attachment implements Disposable {
   #show(frame: Buffer): void {
     const { stream, bytes } = readFrame(frame);
     if (this.#cleanup.disposed) return;
-    const output =
-      stream === "stdout" || stream === "stderr" ? process[stream] : this.#terminal.outputFor(bytes);
+    const output = this.#terminal.outputFor(stream, bytes);
     if (output.write(bytes) || !output.writableNeedDrain || this.#fullOutputs.has(output)) return;
     this.#fullOutputs.add(output);
     this.#socket.pause();

@@ -3,12 +3,16 @@ import { spawnSync } from "node:child_process";
 import { openSync, readFileSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { isatty, ReadStream, WriteStream } from "node:tty";
+import { stripVTControlCharacters } from "node:util";
+import type { StreamName } from "../../../runtime/protocol/attach.ts";
 import { TerminalModes } from "../../../runtime/wraps/terminal-modes.ts";
 import type { TerminalSize, TerminalTerms } from "../../../sandbox/contract/terminal.ts";
 
 export const ALL_STREAMS = ["stdin", "stdout", "stderr"] as const;
 const USUAL_SIZE: TerminalSize = { columns: 80, rows: 24 };
-const LINE_FEED = 0x0a;
+const LINE_END_BYTES = 256;
+/** It puts the cursor back where the program found it. */
+const LEAVE_ALTERNATE_SCREEN = "\x1b[?1049l";
 
 /** A job in the background would be stopped for changing the terminal's settings. */
 function isInForeground(): boolean {
@@ -63,19 +67,21 @@ export class LocalTerminal implements Disposable {
     return this.#keys;
   }
 
-  /** Notes what the program's terminal has printed, and gives the stream to write it to. */
-  outputFor(bytes: Buffer): Writable {
-    if (!this.screen) return process.stdout;
-    this.modes.follow(bytes);
-    if (bytes.length > 0) this.#isAtLineStart = bytes.at(-1) === LINE_FEED;
-    return this.screen;
+  /** Notes what the program has printed, and gives the stream to write it to. */
+  outputFor(stream: StreamName | undefined, bytes: Buffer): Writable {
+    const output =
+      stream === "stdout" || stream === "stderr" ? process[stream] : (this.screen ?? process.stdout);
+    if (output === this.screen) this.modes.follow(bytes);
+    const isBesideRemarks = output === process.stderr || (output === this.screen && isatty(2));
+    if (isBesideRemarks) this.#noteLineEnd(bytes.subarray(-LINE_END_BYTES).toString("latin1"));
+    return output;
   }
 
   /** Prints a line of Toolward's own, on standard error. */
   say(text: string): void {
     const end = isatty(2) ? "\r\n" : "\n";
-    process.stderr.write(`${isatty(2) && !this.#isAtLineStart ? end : ""}${text}${end}`);
-    this.#isAtLineStart ||= isatty(2);
+    process.stderr.write(`${this.#isAtLineStart ? "" : end}${text}${end}`);
+    this.#isAtLineStart = true;
   }
 
   /** Undoes what the program has left switched on, as it must when that was killed or is still running. */
@@ -83,6 +89,15 @@ export class LocalTerminal implements Disposable {
     const { leaving } = this.modes;
     if (leaving) this.screen?.write(`\x1b[m${leaving}`);
     this.#keys?.setRawMode(false).destroy();
-    if (isatty(2) && !this.#isAtLineStart) process.stderr.write("\n");
+    this.#noteLineEnd(leaving);
+    if (!this.#isAtLineStart) process.stderr.write("\n");
+  }
+
+  #noteLineEnd(output: string): void {
+    const text = stripVTControlCharacters(output.replaceAll(LEAVE_ALTERNATE_SCREEN, "\n")).replace(
+      /\r+$/,
+      "",
+    );
+    if (text) this.#isAtLineStart = text.endsWith("\n");
   }
 }
