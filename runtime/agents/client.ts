@@ -30,7 +30,9 @@ export interface ClientSettings {
   /** By absolute path in the jail. The client cannot change them. */
   files: Record<string, string>;
   /** What a new home starts with, by name. The client may change these. */
-  home_files: Record<string, string>;
+  home_files?: Record<string, string>;
+  /** Links in the home, by name. Each run starts with them, whatever the last has left there. */
+  home_links?: Record<string, string>;
 }
 
 export interface Client {

@@ -15,8 +15,8 @@ const FEATURES = {
   ...{ daemon_auto_start: false, daemon_updates: false },
 };
 
-/** With its prompts off, it would itself refuse `rm -f`. */
-const ALLOW_RM = 'prefix_rule(pattern = ["rm"], decision = "allow")\n';
+/** With its prompts off, it would itself refuse `rm -f`. It judges a script that it cannot take apart by its shell. */
+const ALLOW_RM = 'prefix_rule(pattern = [["rm", "sh", "bash"]], decision = "allow")\n';
 
 export const CODEX: Client = {
   name: "codex",
@@ -73,7 +73,6 @@ export const CODEX: Client = {
         [`${MANAGED}/managed_config.toml`]: stringify(config),
         [`${MANAGED}/rules/toolward.rules`]: ALLOW_RM,
       },
-      home_files: {},
     };
   },
 };

@@ -1,9 +1,10 @@
-// Gemini CLI reads system settings only if root owns them, and a jail has no root. So its user settings are fixed.
+// Gemini CLI reads system settings only if root owns them, and a jail has no root. So it is given user settings,
+// which it reads once, at its start.
 import { stringify } from "smol-toml";
 import { asJson, CLIENT_HOME, type Client, HOOK_TIMEOUT_S, MCP_SERVER } from "./client.ts";
 import { HOOK_COMMAND, hookFiles, NO_ANSWER } from "./hook-program.ts";
 
-const HOME = `${CLIENT_HOME}/.gemini`;
+const SETTINGS = `${CLIENT_HOME}/settings.json`;
 const POLICY = `${CLIENT_HOME}/policy.toml`;
 /** The provider runs these, and would reach any host. */
 const NO_WEB_TOOLS = { toolName: ["google_web_search", "web_fetch"], decision: "deny", priority: 999 };
@@ -16,7 +17,7 @@ export const GEMINI_CLI: Client = {
   title: "Gemini CLI",
   npm_package: "@google/gemini-cli",
   api: "gemini",
-  home: HOME,
+  home: `${CLIENT_HOME}/.gemini`,
   login: { how: "follow the link that it prints", hosts: ["*.googleapis.com"] },
   mcp_prefix: `mcp_${MCP_SERVER}_`,
   allow: { decision: "allow" },
@@ -53,10 +54,10 @@ export const GEMINI_CLI: Client = {
       },
       files: {
         ...hookFiles(endpoints, JSON.stringify(deny(NO_ANSWER))),
-        [`${HOME}/settings.json`]: asJson(settings),
+        [SETTINGS]: asJson(settings),
         [POLICY]: stringify({ rule: [NO_WEB_TOOLS] }),
       },
-      home_files: {},
+      home_links: { "settings.json": SETTINGS },
     };
   },
 };

@@ -1,5 +1,4 @@
 // How a wrapped command is pointed at Toolward.
-import { basename, dirname } from "node:path";
 import { RequestError } from "../base/errors.ts";
 import type { ModelApi } from "../config/model-config.ts";
 import type { Client } from "./client.ts";
@@ -71,11 +70,9 @@ export function setUpClient(request: ClientRequest): ClientSetup {
   const hook_url = `${base_url}/hooks/${client.name}`;
   const mcp_url = request.has_mcp_servers ? `${base_url}/mcp` : undefined;
   const endpoints = { token, hook_url, model_url, mcp_url, workspace };
-  const { flags, env, files, home_files } = client.settings(endpoints, command.slice(args_at));
-  const mountPoints = Object.keys(files).flatMap((path) =>
-    dirname(path) === client.home ? basename(path) : [],
-  );
-  const source = prepareClientHome({ home, workspace, client: client.name }, home_files, mountPoints);
+  const settings = client.settings(endpoints, command.slice(args_at));
+  const { flags, env, files } = settings;
+  const source = prepareClientHome({ home, workspace, client: client.name }, settings);
   const argv = command.toSpliced(args_at, 0, ...flags);
   return { client: client.name, argv, env, files, home: { source, at: client.home }, notices };
 }

@@ -32,5 +32,3 @@ export function inputsForRules(tool: string, input: unknown): unknown[] {
   const { paths } = given;
   return Array.isArray(paths) && paths.length > 0 ? paths.map((path) => ({ ...seen, path })) : [seen];
 }
-
-export const withCommand = (tool: string, input: unknown): unknown => inputsForRules(tool, input)[0];

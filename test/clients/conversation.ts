@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { BUBBLEWRAP, RIPGREP, requireProgram } from "../../src/launcher/programs.js";
 import { LAUNCHER, runCli, scratch, writeFiles } from "../support/system.ts";
 import { documentedSetup } from "./documented-setup.ts";
@@ -16,55 +16,53 @@ function writeCommand(folder, name, words) {
   writeFileSync(join(folder, name), script, { mode: 0o755 });
 }
 
-/**
- * Sets the client up as the manual says, in a new home where no daemon runs yet, and starts it in `workspace`.
- * @param client one of clients.ts
- * @param config the content of Toolward's config.yaml
- */
-export async function startConversation(client, workspace, config = {}) {
-  const { api } = client;
-  const setup = documentedSetup(client.section);
+const CONFIG = ".local/state/toolward/config.yaml";
+
+/** A new user, in whose home no daemon runs yet. Nothing is inherited, so no key, base URL or setting of this machine reaches a client. */
+export async function newUser(api, homeFiles, config) {
   const model = await startModel(api);
-  const home = scratch({
-    ...client.homeFiles,
-    ".local/state/toolward/config.yaml": JSON.stringify({ port: 0, ...config }),
-  });
-  for (const [path, text] of Object.entries(setup.files))
-    writeFiles(path.startsWith("~/") ? home : workspace, { [path.replace("~/", "")]: text });
+  onTestFinished(model.close);
+  const home = scratch({ ...homeFiles, [CONFIG]: JSON.stringify({ port: 0, ...config }) });
   const bin = scratch();
   writeCommand(bin, "toolward", [LAUNCHER]);
-  writeCommand(bin, client.program, [client.script, ...(client.args?.(model.url) ?? [])]);
-
   const programs = [process.execPath, ...[BUBBLEWRAP, RIPGREP].map(requireProgram)];
-  // Nothing is inherited, so that no key, base URL or setting of this machine reaches the client.
   const env = {
     HOME: home,
     PATH: [bin, ...programs.map(dirname), "/usr/bin", "/bin"].join(":"),
     LANG: "C.UTF-8",
     TMPDIR: scratch(),
-    HTTPS_PROXY: model.url,
-    NO_PROXY: "127.0.0.1",
-    ...client.env(model.url),
   };
-  const child = spawn("bash", ["-c", setup.command], {
+  /** Runs a `toolward` command as the operator. */
+  const toolward = (...args) => runCli(args, { env });
+  onTestFinished(() => toolward("stop"));
+  /** The same, for a command that must succeed. */
+  async function operate(...args) {
+    const result = await toolward(...args);
+    expect(result.code, result.stderr).toBe(0);
+    return result;
+  }
+  return { api, model, home, bin, env, toolward, operate };
+}
+
+/** Runs a shell command that starts a client, and resolves at the client's first request to the model. */
+export async function converse({ api, model, env, toolward }, command, workspace, variables) {
+  const child = spawn("bash", ["-c", command], {
     cwd: workspace,
-    env,
+    env: { ...env, ...variables },
     detached: true,
     stdio: ["ignore", "pipe", "pipe"],
   });
   let printed = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (printed += chunk));
   const exited = once(child, "exit").then(([code]) => code);
-  const toolward = (...args) => runCli(args, { env });
   onTestFinished(async () => {
     if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid, "SIGKILL");
     await exited;
-    await toolward("stop");
   });
 
   async function nextTurn() {
     const next = await Promise.race([model.nextTurn(), exited]);
-    if (!next?.body) throw new Error(`${client.name} ended early, with code ${next}:\n${printed}`);
+    if (!next?.body) throw new Error(`${command} ended early, with code ${await exited}:\n${printed}`);
     return next;
   }
   let turn = await nextTurn();
@@ -74,20 +72,47 @@ export async function startConversation(client, workspace, config = {}) {
     turn = await nextTurn();
     return api.lastResult(turn.body);
   }
+  /** The model gives its last answer. Resolves once the client has exited. */
+  async function endWith(events) {
+    turn.answer(events);
+    return { code: await exited, printed };
+  }
   return {
-    setup,
     model,
-    /** Runs a `toolward` command as the operator. */
     toolward,
     /** The request in which the client first told the model of its tools. */
     firstRequest: turn.body,
     answer,
     /** The model calls a tool of Toolward's. */
     call: (tool, input = {}) => answer(api.call(tool, input)),
-    /** The model gives its final answer. Resolves once the client has exited. */
-    async end(text) {
-      turn.answer(api.say(text));
-      return { code: await exited, printed };
-    },
+    endWith,
+    end: (text) => endWith(api.say(text)),
   };
+}
+
+/**
+ * Sets the client up as the manual says, for a new user, and starts it in `workspace`.
+ * @param client one of clients.ts
+ * @param config the content of Toolward's config.yaml
+ */
+export async function startConversation(client, workspace, config = {}) {
+  const setup = documentedSetup(client.section);
+  const user = await newUser(client.api, client.homeFiles, config);
+  const { url } = user.model;
+  for (const [path, text] of Object.entries(setup.files))
+    writeFiles(path.startsWith("~/") ? user.home : workspace, { [path.replace("~/", "")]: text });
+  writeCommand(user.bin, client.program, [client.script, ...(client.args?.(url) ?? [])]);
+  const variables = { HTTPS_PROXY: url, NO_PROXY: "127.0.0.1", ...client.env(url) };
+  return { setup, ...(await converse(user, setup.command, workspace, variables)) };
+}
+
+/** Approves the next request for approval that is not about a host, and resolves with it. */
+export async function approveNext({ toolward }, meanwhile = async () => {}) {
+  const waiting = async () =>
+    (await toolward("approvals", "--json")).json.approvals.filter(({ kind }) => kind !== "host");
+  await expect.poll(waiting, { timeout: 40_000, interval: 250 }).toHaveLength(1);
+  const [approval] = await waiting();
+  await meanwhile();
+  expect(await toolward("approve", approval.id)).toMatchObject({ code: 0 });
+  return approval;
 }

@@ -5,6 +5,8 @@
 //   lastResult            the text of the newest tool result in a request
 //   patch                 for Codex, the events of an answer that calls its own editing tool
 //   call, say             the events of an answer that calls a tool of Toolward's, or ends the conversation
+//   run, read, edit       the events of an answer that does so with one of the client's own tools
+//   costing               the same events, which now report this many input tokens
 import { randomUUID } from "node:crypto";
 
 const textIn = (content) =>
@@ -23,6 +25,16 @@ function anthropicAnswer(content_block, delta, stop_reason) {
   ];
 }
 
+const anthropicUse = (name, input) =>
+  anthropicAnswer(
+    { type: "tool_use", id: `toolu_${randomUUID()}`, name, input: {} },
+    { type: "input_json_delta", partial_json: JSON.stringify(input) },
+    "tool_use",
+  );
+
+const withField = (events, field, value) =>
+  JSON.parse(JSON.stringify(events, (key, old) => (key === field ? value : old)));
+
 export const ANTHROPIC = {
   isTurn: (_, { stream, tools }) => stream && tools?.length > 0,
   // No text has more tokens than bytes, so a result that passes this count passes the real one.
@@ -33,21 +45,21 @@ export const ANTHROPIC = {
     firstRequest.tools.filter((it) => !it.defer_loading).map(({ name }) => name),
   lastResult: ({ messages }) =>
     textIn(messages.flatMap(({ content }) => content).findLast(({ type }) => type === "tool_result").content),
-  call: (tool, input) =>
-    anthropicAnswer(
-      { type: "tool_use", id: `toolu_${randomUUID()}`, name: `mcp__toolward__${tool}`, input: {} },
-      { type: "input_json_delta", partial_json: JSON.stringify(input) },
-      "tool_use",
-    ),
+  call: (tool, input) => anthropicUse(`mcp__toolward__${tool}`, input),
+  run: (command) => anthropicUse("Bash", { command }),
+  read: (file_path) => anthropicUse("Read", { file_path }),
+  edit: (file_path, old_string, new_string) => anthropicUse("Edit", { file_path, old_string, new_string }),
+  costing: (events, tokens) => withField(events, "input_tokens", tokens),
   say: (text) => anthropicAnswer({ type: "text", text: "" }, { type: "text_delta", text }, "end_turn"),
 };
 
 function openAiAnswer(item) {
   const response = { id: `resp_${randomUUID()}` };
+  const usage = { input_tokens: 1, output_tokens: 1, total_tokens: 2 };
   return [
     { type: "response.created", response },
     { type: "response.output_item.done", item: { call_id: `call_${randomUUID()}`, ...item } },
-    { type: "response.completed", response },
+    { type: "response.completed", response: { ...response, usage } },
   ];
 }
 
@@ -72,6 +84,7 @@ export const OPENAI = {
     return tools ? JSON.stringify(tools) : textIn(output);
   },
   patch: (input) => openAiAnswer({ type: "custom_tool_call", name: "apply_patch", input }),
+  costing: (events, tokens) => withField(events, "input_tokens", tokens),
   call: (name, input) =>
     openAiAnswer({
       type: "function_call",
@@ -102,6 +115,10 @@ export const OPENAI_SCRIPTS = {
     return [...direct, ...JSON.parse(printed.split("\n").at(-1))];
   },
   patch: (input) => script(`text(await tools.apply_patch(${JSON.stringify(input)}));`),
+  run: (cmd) => script(`text((await tools.exec_command(${JSON.stringify({ cmd })})).output);`),
+  read: (path) => OPENAI_SCRIPTS.run(`cat ${path}`),
+  edit: (path, from, to) =>
+    OPENAI_SCRIPTS.patch(`*** Begin Patch\n*** Update File: ${path}\n@@\n-${from}\n+${to}\n*** End Patch\n`),
   call: (tool, input) => script(`text(await tools.mcp__toolward__${tool}(${JSON.stringify(input)}));`),
 };
 
@@ -109,6 +126,8 @@ const geminiAnswer = (part) => ({
   candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }],
   usageMetadata: { promptTokenCount: 1, candidatesTokenCount: 1, totalTokenCount: 2 },
 });
+
+const geminiUse = (name, args) => [geminiAnswer({ functionCall: { name, args } })];
 
 export const GEMINI = {
   isTurn: (url) => url.includes(":streamGenerateContent"),
@@ -131,6 +150,11 @@ export const GEMINI = {
       .findLast((it) => it.functionResponse).functionResponse;
     return response.output ?? response.error;
   },
-  call: (tool, args) => [geminiAnswer({ functionCall: { name: `mcp_toolward_${tool}`, args } })],
+  call: (tool, args) => geminiUse(`mcp_toolward_${tool}`, args),
+  run: (command) => geminiUse("run_shell_command", { command }),
+  read: (file_path) => geminiUse("read_file", { file_path }),
+  edit: (file_path, old_string, new_string) =>
+    geminiUse("replace", { file_path, old_string, new_string, instruction: "Mend it." }),
+  costing: (events, tokens) => withField(events, "promptTokenCount", tokens),
   say: (text) => [geminiAnswer({ text })],
 };

@@ -2,16 +2,19 @@
 import { on, once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
-import { onTestFinished } from "vitest";
 
 /**
  * `nextTurn()` resolves with the client's next request to the model: its `body`, and `answer(events)`. The
- * server is also the client's proxy. It refuses every other host, and lists those in `otherHosts`.
+ * server is also the client's proxy. It refuses every other host, and lists those in `otherHosts`. `keys` are
+ * those that requests came with.
  * @param api one of model-apis.ts
  */
 export async function startModel(api) {
   const otherHosts = [];
+  const keys = new Set();
   const server = createServer(async (request, response) => {
+    const { authorization, "x-api-key": anthropic, "x-goog-api-key": gemini } = request.headers;
+    keys.add(anthropic ?? gemini ?? authorization?.replace("Bearer ", ""));
     const body = request.method === "POST" ? await json(request) : undefined;
     const answer = (events) => {
       response.writeHead(200, { "content-type": "text/event-stream" });
@@ -30,10 +33,11 @@ export async function startModel(api) {
   });
   const turns = on(server, "turn");
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
   return {
     url: `http://127.0.0.1:${server.address().port}`,
     otherHosts,
+    keys,
+    close: () => server.close().closeAllConnections(),
     nextTurn: async () => (await turns.next()).value[0],
   };
 }

@@ -1,33 +1,18 @@
 // Real clients, set up as docs/guide/mcp-clients.md says. Every assertion on a result is on what the client sent to the model.
-import { cpSync, existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { fileIn, readPages } from "../support/mcp.ts";
 import { scratch } from "../support/system.ts";
 import { tool, writeTool } from "../support/tools.ts";
-import { GIT, sh } from "../support/workspace.ts";
 import { CLIENTS } from "./clients.ts";
-import { startConversation } from "./conversation.ts";
-import { PROJECT_PACKAGES } from "./install.ts";
+import { approveNext, startConversation } from "./conversation.ts";
+import { realProject, repository } from "./repositories.ts";
 
 const LARGE_FILE = "test/stringify.js";
 const TEST_COMMAND = "node node_modules/tape/bin/tape 'test/**/*.js'";
 const GATED = /^mcp_+toolward_+/;
-
-function repository(files = {}) {
-  const folder = scratch(files);
-  sh(folder, `${GIT} init -q`);
-  return folder;
-}
-
-/** A workspace with the published `qs` package, and the packages that its tests need. */
-function realProject() {
-  const folder = repository({ ".gitignore": "node_modules\n" });
-  cpSync(join(PROJECT_PACKAGES, "qs"), folder, { recursive: true });
-  sh(folder, `cp -R '${PROJECT_PACKAGES}' . && git add . && ${GIT} commit -qm qs`);
-  return folder;
-}
 
 /** Strips a client's wrapping and JSON escaping from a result, leaving the text that a model would read. */
 function plain(sent) {
@@ -40,14 +25,6 @@ function plain(sent) {
 }
 
 const showing = (conversation) => async (name, input) => plain(await conversation.call(name, input));
-
-async function approveNext({ toolward }) {
-  const waiting = async () => (await toolward("approvals", "--json")).json.approvals;
-  await expect.poll(waiting, { timeout: 40_000, interval: 250 }).toHaveLength(1);
-  const [approval] = await waiting();
-  expect(await toolward("approve", approval.id)).toMatchObject({ code: 0 });
-  return approval;
-}
 
 test.each(CLIENTS)("$name reads a large file, edits it, runs the tests and asks to apply", async (client) => {
   const workspace = realProject();
