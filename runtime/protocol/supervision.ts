@@ -6,6 +6,7 @@ import { modelSpend } from "./costs.ts";
 import { diff } from "./diffs.ts";
 import { next_cursor, operator, paging } from "./method.ts";
 import * as shape from "./shapes.ts";
+import { run as wrappedRun } from "./wraps.ts";
 
 const text = z.string();
 const number = z.number();
@@ -34,7 +35,14 @@ const report = z.object({
   tools: z.array(z.object({ tool: text, ...work })),
   models: z.array(modelSpend),
   plans: z.array(
-    planHeading.extend({ ...work, ...diff.pick({ files: true, folded: true, branches: true }).shape }),
+    planHeading.extend({
+      ...work,
+      ...diff.pick({ files: true, folded: true, branches: true }).shape,
+      runs: z
+        .array(wrappedRun.pick({ command: true, checkpoints: true, ended_because: true }))
+        .optional()
+        .describe("The plan's latest wrapped programs."),
+    }),
   ),
   plan_count: number,
   warnings: z.array(z.object({ type: text, rule: text, plan: text, count: number, reason: text.optional() })),

@@ -19,7 +19,7 @@ const text = z.custom<string>(
   `expected text of up to ${LIMITS.command_bytes} bytes, with no NUL character`,
 );
 
-const run = z.object({
+export const run = z.object({
   process: z.string(),
   plan: z.string(),
   command: z.string(),

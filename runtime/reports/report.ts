@@ -8,6 +8,18 @@ import { activitySince, LISTED, totalsView } from "./activity.ts";
 import { modelSpendOf } from "./model-spend.ts";
 
 const LISTED_FILES = 20;
+const LISTED_RUNS = 5;
+const COMMAND_CHARS = 200;
+
+function runsOf({ wraps }: Store, plan: string): ReportView["plans"][number]["runs"] {
+  const runs = wraps.ofPlan(plan).slice(-LISTED_RUNS);
+  if (runs.length === 0) return undefined;
+  return runs.map(({ command, checkpoints, end_reason }) => ({
+    command: command.length > COMMAND_CHARS ? `${command.slice(0, COMMAND_CHARS).toWellFormed()}…` : command,
+    checkpoints,
+    ended_because: end_reason ?? undefined,
+  }));
+}
 
 /** What was done, changed, spent and refused since then, and all that waits now, however old. */
 export async function reportSince(
@@ -27,7 +39,12 @@ export async function reportSince(
     ...totals,
     tools: activity.byTool(since_ms, LISTED).map((row) => ({ tool: row.tool, ...totalsView(row) })),
     models: store.modelUsage.fromMinute(since_ms, LISTED).map(modelSpendOf),
-    plans: active.map((row) => ({ ...heading(row.plan), ...totalsView(row), files: [] })),
+    plans: active.map((row) => ({
+      ...heading(row.plan),
+      ...totalsView(row),
+      files: [],
+      runs: runsOf(store, row.plan),
+    })),
     plan_count: active[0]?.plans ?? 0,
     warnings: activity.warnings(since_ms, LISTED),
     waiting: {

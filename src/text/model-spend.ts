@@ -8,8 +8,8 @@ const number = (count: number): string => count.toLocaleString("en");
 /** The columns of a table that follow the model's name. */
 export const MODEL_SPEND_CELLS: Record<string, (row: ModelSpend) => string> = {
   Requests: ({ requests }) => number(requests),
-  Input: ({ tokens }) => number(tokens.input),
-  Output: ({ tokens }) => number(tokens.output),
+  "Tokens in": ({ tokens }) => number(tokens.input),
+  "Tokens out": ({ tokens }) => number(tokens.output),
   "Cache read": ({ tokens }) => number(tokens.cache_read),
   "Cache write": ({ tokens }) => number(tokens.cache_write),
   Spent: ({ spent }) => formatUsd(spent),

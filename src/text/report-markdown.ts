@@ -10,8 +10,15 @@ export const WARNINGS: Record<string, string> = {
   "budget.warning": "80% of a cap was spent",
   "breaker.tripped": "The breaker stopped a session",
   "cost.overrun": "A tool cost more than it declared",
+  "cost.unmetered": "A reply of a model was charged its whole hold",
   "plan.files_left": "Files may hold part of an apply or undo",
   "plan.restore_failed": "Files could not be restored",
+};
+
+/** How closely a wrapped program was followed. */
+export const CHECKPOINTS = {
+  hooks: "hooks judged each tool use, with a checkpoint before each write",
+  timed: "no hooks, so checkpoints were taken by time",
 };
 
 /** Wraps text in a code span, so that a name chosen by an agent cannot become a link, image or heading. */
@@ -75,7 +82,13 @@ export function reportMarkdown(report: ReportView): string {
   const local = (time: string): string => new Date(time).toLocaleString("sv").slice(0, 16);
   const total = Object.values(jobs).reduce((sum, count) => sum + count);
   const states = Object.entries(jobs).flatMap(([state, count]) => (count ? `${count} ${state}` : []));
-  const done = plans.map((plan) => `- ${planName(plan)}, ${plan.state}: ${outcomes(plan)}`);
+  const done = plans.flatMap((plan) => [
+    `- ${planName(plan)}, ${plan.state}: ${outcomes(plan)}`,
+    ...(plan.runs ?? []).map(
+      ({ command, checkpoints, ended_because: why }) =>
+        `  - wrapped ${code(command)}: ${CHECKPOINTS[checkpoints]}${why ? `; stopped: ${code(why)}` : ""}`,
+    ),
+  ]);
   const changed = plans
     .filter(hasChanges)
     .flatMap((plan) => [

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { ReportView as Report } from "../../../runtime/protocol/supervision.ts";
 import { commitText, foldText, hasChanges, unlistedFiles, withoutOldPaths } from "../../text/diff.ts";
 import { MODEL_SPEND_CELLS, unmeteredNote } from "../../text/model-spend.ts";
-import { reportMarkdown, WARNINGS } from "../../text/report-markdown.ts";
+import { CHECKPOINTS, reportMarkdown, WARNINGS } from "../../text/report-markdown.ts";
 import { download } from "../actions.ts";
 import { clock, formatCount, hoursAgo, money, number } from "../format.ts";
 import { client } from "../live.ts";
@@ -99,7 +99,7 @@ function Sections({ jobs, spent, plans, plan_count, tools, models, refusals, war
           empty="No plan was at work in this period."
           cells={{
             Plan: ({ id }) => <PlanLink id={id} />,
-            Session: ({ session, session_name }) => <Line text={session_name ?? session} />,
+            Session: (plan) => <SessionAndRuns {...plan} />,
             State: ({ state }) => <Badge of={state} />,
             ...WORK_CELLS,
           }}
@@ -118,6 +118,23 @@ function Sections({ jobs, spent, plans, plan_count, tools, models, refusals, war
         </Card>
         <Refusals refusals={refusals} />
       </div>
+    </>
+  );
+}
+
+function SessionAndRuns({ session, session_name, runs = [] }: Report["plans"][number]) {
+  return (
+    <>
+      <Line text={session_name ?? session} />
+      {runs.map(({ command, checkpoints, ended_because: why }, index) => (
+        <div key={index}>
+          <Code text={command} />
+          <br />
+          <small>
+            <Line text={`${CHECKPOINTS[checkpoints]}${why ? `; stopped: ${why}` : ""}`} />
+          </small>
+        </div>
+      ))}
     </>
   );
 }
