@@ -4,6 +4,7 @@ import { fixABug } from "./fix-a-bug.ts";
 import { readRepository } from "./read-repository.ts";
 import { runAServer } from "./run-a-server.ts";
 import { heading, openTheatre } from "./theatre.ts";
+import { wrapAnAgent } from "./wrap-an-agent.ts";
 
 const [given] = process.argv.slice(2);
 // npm runs scripts in the checkout, and says where it was itself started.
@@ -20,3 +21,5 @@ heading("What the operator sees afterwards");
 await theatre.cli("status");
 await theatre.cli("cost", "--by", "tool");
 await theatre.cli("audit", "verify");
+
+await wrapAnAgent(theatre);

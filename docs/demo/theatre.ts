@@ -26,6 +26,12 @@ export interface Agent {
   follow(job: Job): Promise<void>;
 }
 
+interface CommandSetting {
+  cwd?: string;
+  env?: Record<string, string>;
+  mayFail?: boolean;
+}
+
 export type Theatre = Awaited<ReturnType<typeof openTheatre>>;
 
 export async function openTheatre() {
@@ -65,6 +71,22 @@ export async function openTheatre() {
       throw new Error(`${job.tool} should have been ${expected.join(" or ")}`);
   }
 
+  /** Runs a command as the operator would type it, and gives what it has printed. */
+  async function cliWith({ mayFail, cwd, ...given }: CommandSetting, command: string[]): Promise<string> {
+    await catchUp();
+    console.log(styleText("yellow", `  $ toolward ${command.join(" ")}`));
+    const running = promisify(execFile)(process.execPath, [LAUNCHER, ...command], {
+      cwd,
+      env: { ...env, ...given.env },
+    });
+    running.child.stdin?.end();
+    const { stdout, stderr } = await running.catch((error) => (mayFail ? error : Promise.reject(error)));
+    await catchUp();
+    const printed = `${stdout}${stderr}`.trimEnd();
+    console.log(printed.replace(/^/gm, "    "));
+    return printed;
+  }
+
   const cleanup = stack.move();
   return {
     scratch,
@@ -85,14 +107,8 @@ export async function openTheatre() {
         follow: async ({ id }) => check(await client.call("job.get", { id, wait_ms: 60_000 }), ["succeeded"]),
       };
     },
-    /** Runs a command as the operator would type it. */
-    async cli(...command: string[]): Promise<void> {
-      await catchUp();
-      console.log(styleText("yellow", `  $ toolward ${command.join(" ")}`));
-      const { stdout } = await promisify(execFile)(process.execPath, [LAUNCHER, ...command], { env });
-      await catchUp();
-      console.log(stdout.trimEnd().replace(/^/gm, "    "));
-    },
+    cli: (...command: string[]): Promise<string> => cliWith({}, command),
+    cliWith,
     [Symbol.asyncDispose]: () => cleanup.disposeAsync(),
   };
 }

@@ -25,6 +25,13 @@ test("the demo plays to its end", async () => {
     "plan.rolled_back",
     "plan.applied",
     "chain is intact",
+    "toolward wrap",
+    "No such file",
+    "no way out",
+    "its cap was spent",
+    "Refused hosts: elsewhere.invalid",
+    "\\+# Notes",
+    "plan.applied",
   ];
   expect(stdout).toMatch(new RegExp(story.join(".*"), "s"));
 });
