@@ -33,7 +33,7 @@ function parse(usage) {
   const isGroup = commands.get(first)?.children.length > 0;
   const name =
     isGroup && isWord(second) && usage.startsWith(`${first} ${second}`) ? `${first} ${second}` : first;
-  return { usage, name: isWord(first) ? name : "", flags: flagsIn(usage) };
+  return { usage, name: isWord(first) ? name : "", flags: flagsIn(usage.split(" -- ")[0]) };
 }
 
 function usagesIn(page) {

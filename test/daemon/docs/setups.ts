@@ -10,6 +10,7 @@ export const EXCUSED = [
   ],
   [/^npm install\b/, "needs a registry, or builds the checkout under the other tests"],
   [/^(\w+=\w+ )*(claude|codex|gemini) /, "is run by `npm run test:clients`"],
+  [/^toolward wrap .*-- (claude|codex|gemini)\b/, "`npm run test:clients` wraps these"],
   [/^(systemctl|loginctl) /, "needs systemd"],
 ];
 
