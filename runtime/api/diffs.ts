@@ -3,25 +3,29 @@ import { quote, RequestError } from "../base/errors.ts";
 import { diffOf, patchOf } from "../plans/diff.ts";
 import type { PlanChanges } from "../plans/plan-changes.ts";
 import type { Plan } from "../store/tables/plans.ts";
+import { isRequestTool } from "../tools/request-tool.ts";
 import { type Caller, type Handlers, jobFor, planFor } from "./caller.ts";
 import type { Services } from "./services.ts";
 
 async function changesFor(
-  { store, stages, processes, changes }: Services,
+  { store, tools, stages, processes, changes }: Services,
   caller: Caller,
   { id, job }: { id: string; job?: string },
 ): Promise<{ plan: Plan; changes: PlanChanges; ofJob?: FileChange[] }> {
   await processes.catchUp(planFor(store, caller, id).id);
   const plan = planFor(store, caller, id);
   if (job === undefined) return { plan, changes: await changes.of(plan) };
-  if (jobFor(store, caller, job).plan !== id)
-    throw new RequestError("not_found", `The plan ${id} has no job ${quote(job)}.`);
+  const { plan: jobsPlan, tool } = jobFor(store, caller, job);
+  if (jobsPlan !== id) throw new RequestError("not_found", `The plan ${id} has no job ${quote(job)}.`);
   if (plan.ended_ms !== null)
     throw new RequestError(
       "conflict",
       `The plan ${id} is ${plan.state}, and what each job changed is kept only while it is open. Ask for its whole diff.`,
     );
-  return { plan, changes: await changes.of(plan), ofJob: (await stages.changesOfJob(plan, job)) ?? [] };
+  const ofJob = isRequestTool(tools.find(tool))
+    ? stages.changesAfter(plan, job)
+    : stages.changesOfJob(plan, job);
+  return { plan, ofJob: (await ofJob) ?? [], changes: await changes.of(plan) };
 }
 
 export const diffHandlers = {

@@ -77,7 +77,7 @@ function startFolder(workspace: string, cwd: string): string {
 export const wrapHandlers = {
   "wrap.start": async (services, caller, asked) => {
     const { store, wraps } = services;
-    const { resume, command, program, env, terminal, detached } = asked;
+    const { resume, command, program, env, terminal, detached, joins_output } = asked;
     for (const field of ["program", "cwd"] as const)
       if (!isAbsolute(asked[field]))
         throw RequestError.invalid([
@@ -101,6 +101,8 @@ export const wrapHandlers = {
       providers,
       terminal,
       detached,
+      joins_output,
+      callerWaits: caller.waits,
       has_cap: asked.max_cost !== undefined,
       reopen: resume === undefined ? undefined : () => reopen(services, caller, plan, asked),
     });

@@ -57,6 +57,7 @@ export const LIMITS = {
   mcp_server_name_chars: 40, // More is refused
   mcp_discovery_ms: 20_000, // After the daemon's start, a list of tools waits this long for slow servers
   wrap_tail_bytes: 256 * KIB, // The latest output of a wrapped program, which `toolward attach` shows first; older output is dropped
+  ended_wraps: 64, // Ended programs whose latest output is kept for `toolward attach`; past this the oldest is dropped
   wrap_viewers: 16, // Terminals attached to one wrapped program; more are refused
   wrap_viewer_stall_ms: 5000, // A terminal of `toolward attach` that keeps a program waiting for longer is detached
   model_request_bytes: 32 * MIB, // A request to a model, also once it is decompressed; more is refused

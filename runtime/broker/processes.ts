@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { WITH_ONE_STREAM } from "../../sandbox/process/spawn.ts";
 import { inTerminal } from "../../sandbox/process/terminal.ts";
 import { LIMITS } from "../base/limits.ts";
 import { count, name } from "../base/validation.ts";
@@ -6,9 +7,6 @@ import type { Processes } from "../jails/processes.ts";
 import { type AttemptScope, type CtxMethod, ctxMethod } from "./ctx-method.ts";
 import { GrantError } from "./grant-error.ts";
 import { argvOf, assertMayRunPrograms, programFields, startFolder } from "./program-request.ts";
-
-/** Makes one stream of a program's two, so that its lines keep their order. */
-const WITH_ONE_STREAM = ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh"];
 
 /** On a pipe, Python would keep its output until it ends. */
 const UNBUFFERED = { PYTHONUNBUFFERED: "1" };

@@ -91,13 +91,25 @@ export class Revisions {
 
   /** What one job changed, whatever has happened to those files since. Undefined if it changed nothing. */
   async changesOfJob({ id, revision }: Plan, job: string): Promise<FileChange[] | undefined> {
-    const { stages } = this.#store;
-    const number = stages.revisionOf(id, job);
-    if (number === undefined || number > revision) return undefined;
-    const edits = await collectPaced(stages.edits(id, number, number), (edit) => edit);
+    const number = this.#store.stages.revisionOf(id, job);
+    return number === undefined || number > revision ? undefined : this.#changesIn(id, number, number);
+  }
+
+  /** For a job that only lets a wrapped program do something: what changed from its checkpoint to the next job's. */
+  async changesAfter({ id, revision }: Plan, job: string): Promise<FileChange[] | undefined> {
+    const checkpoints = this.#store.stages.checkpoints(id);
+    const index = checkpoints.findIndex((it) => it.job === job);
+    const own = checkpoints[index];
+    const next = checkpoints.slice(index + 1).find((it) => it.job !== "" || it.tool.startsWith("plan."));
+    return own && this.#changesIn(id, own.revision + 1, next?.revision ?? revision);
+  }
+
+  async #changesIn(plan: string, first: number, last: number): Promise<FileChange[] | undefined> {
+    const edits = new Map<TreePath, StagedChange | undefined>();
+    await eachPaced(this.#store.stages.edits(plan, first, last), ([path, change]) => edits.set(path, change));
     const before = new Map<TreePath, StagedChange | undefined>();
     await eachPaced(edits, ([path]) => isUnderGit(path) || before.set(path, undefined));
-    await this.#fillIn(before, id, number - 1);
+    await this.#fillIn(before, plan, first - 1);
     const changes = await collectPaced(edits, (edit) =>
       before.has(edit[0]) ? changeOf(edit, before.get(edit[0])) : undefined,
     );

@@ -167,6 +167,11 @@ export class Stages {
     return this.#revisions.changesOfJob(plan, job);
   }
 
+  /** What changed from a job's checkpoint to the next job's, or until now. */
+  changesAfter(plan: Plan, job: string): Promise<FileChange[] | undefined> {
+    return this.#revisions.changesAfter(plan, job);
+  }
+
   /** The edits that would make the plan's stage what it was at an earlier revision. */
   editsBackTo(plan: Plan, revision: number): Promise<Edit[]> {
     return this.#revisions.editsBackTo(plan, revision);

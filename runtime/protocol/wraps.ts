@@ -50,6 +50,7 @@ export const WRAP_METHODS = {
       terminal: z
         .strictObject({ ...terminalSize, streams: z.array(z.enum(["stdin", "stdout", "stderr"])).max(3) })
         .optional(),
+      joins_output: z.boolean().default(false).describe("Its errors go with its output, in their order."),
       detached: z.boolean().default(false),
       workspace: z.string().max(LIMITS.given_path_chars).optional(),
       resume: name.optional(),

@@ -3,10 +3,11 @@ import { rmSync } from "node:fs";
 import type { TerminalTerms } from "../../sandbox/contract/terminal.ts";
 import { writeOwnFile } from "../../sandbox/process/contents/own-file.ts";
 import type { LaunchSpec } from "../../sandbox/process/launcher.ts";
-import { shellWord } from "../../sandbox/process/spawn.ts";
+import { shellWord, WITH_ONE_STREAM } from "../../sandbox/process/spawn.ts";
 import { inOperatorTerminal } from "../../sandbox/process/terminal.ts";
 import type { ClientSetup } from "../agents/set-up.ts";
 import { LIMITS } from "../base/limits.ts";
+import type { CallerWaits } from "../jobs/waiters.ts";
 import type { Provider } from "../models/providers.ts";
 import { TERMINAL_VARIABLES } from "../protocol/wraps.ts";
 
@@ -22,7 +23,10 @@ export interface WrapRequest {
   providers: Provider[];
   terminal: TerminalTerms | undefined;
   detached: boolean;
+  joins_output: boolean;
   has_cap: boolean;
+  /** A caller that leaves before it has attached has its program stopped. */
+  callerWaits: CallerWaits;
   /** For a plan that was open before: makes the changes that the operator has asked for. */
   reopen: (() => Promise<void>) | undefined;
 }
@@ -50,7 +54,7 @@ export function launchSpecOf(
   }));
   const passed = Object.entries(request.env).filter(([name]) => TERMINAL_VARIABLES.test(name));
   const spec: LaunchSpec = {
-    argv: setup.argv,
+    argv: request.joins_output ? [...WITH_ONE_STREAM, ...setup.argv] : setup.argv,
     cwd,
     env: { ...Object.fromEntries(passed), ...setup.env },
     confinement: { own_paths: [...files, ...(setup.home ? [{ ...setup.home, writable: true }] : [])] },

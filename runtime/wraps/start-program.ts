@@ -79,12 +79,15 @@ async function enterJail(
   const { run, request, setup, held } = start;
   const { program, cwd, env, terminal, detached } = request;
   if (!jail.network) throw new Error(NO_JAIL);
+  const plan = store.plans.get(run.plan);
+  // A workspace's first overlay is tried in a jail of its own, which can start beside this one.
+  stages.strategyFor(plan).catch(() => {});
   await jail.prepareFor({
     search_path: env.PATH ?? process.env.PATH ?? "",
     program,
     own_folder: setup.home?.source,
   });
-  const { folder } = stages.jailSpecOf(store.plans.get(run.plan));
+  const { folder } = stages.jailSpecOf(plan);
   const spec = held.use(launchSpecOf(request, setup, join(folder, "wrap")));
   const command = commandText(request.command);
   const owner: ProcessOwner = {

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { setUpClient } from "../agents/set-up.ts";
 import { RequestError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { Config } from "../config/config.ts";
 import { WRAP_PORT } from "../jails/network/program-network.ts";
 import { DAEMON_STOPPED } from "../jails/processes.ts";
@@ -29,17 +30,15 @@ const CANCELLED = "its plan was cancelled";
 /** After any other stop the operator may want to go on, so the plan stays open even if it is unchanged. */
 const FINAL_REASONS = [undefined, TERMINAL_LOST, CANCELLED];
 
-const STARTER_WAIT_MS = 10_000;
 /** The calls of a program that has ended are cancelled as their connections close. */
 const LAST_CALLS_MS = 3000;
-const ATTACHABLE_RUNS = 64;
 
 /** The programs that `toolward wrap` runs. `run` tells of each before it starts, so that its jail can be served. */
 export class Wraps extends EventEmitter<{ run: [Run] }> {
   readonly #parts: WrapsParts;
   /** By plan. */
   readonly #runs = new Map<string, Run>();
-  readonly #finished = new LRUCache<string, Run>({ max: ATTACHABLE_RUNS });
+  readonly #finished = new LRUCache<string, Run>({ max: LIMITS.ended_wraps });
   /** The log is followed only while something runs, since a listener makes every commit dearer. */
   #unlisten: (() => void) | undefined;
   #isClosed = false;
@@ -67,6 +66,9 @@ export class Wraps extends EventEmitter<{ run: [Run] }> {
       );
     const run = new Run(plan, request.detached);
     const held = this.#register(run);
+    const callerLeft = (): void => void (run.awaitsStarter && run.stop(TERMINAL_LOST));
+    request.callerWaits.add(callerLeft);
+    held.defer(() => request.callerWaits.delete(callerLeft));
     try {
       if (this.#isClosed) throw new RequestError("conflict", "The daemon is stopping.");
       held.use(models.lend(plan.session, request.providers));
@@ -139,7 +141,6 @@ export class Wraps extends EventEmitter<{ run: [Run] }> {
     try {
       using _held = held;
       if (row.checkpoints === "timed") void checkpointByTime(this.#parts, run.plan, run.exited);
-      held.use(setTimeout(() => run.awaitsStarter && void run.stop(TERMINAL_LOST), STARTER_WAIT_MS));
       const exit_code = (await run.process?.ended) ?? null;
       run.noteExit();
       await recorded;
@@ -148,7 +149,7 @@ export class Wraps extends EventEmitter<{ run: [Run] }> {
       const end = { exit_code, reason, blocked_hosts: run.process?.program.blockedHosts() ?? [] };
       const isOver =
         FINAL_REASONS.includes(reason) && (await holdsNothing(this.#parts, run.plan).catch(() => false));
-      await store.commit((tx) => {
+      await store.commitEventually((tx) => {
         recordEnd(tx, row, end);
         if (isOver) closeOwnPlan(tx, this.#parts, run.plan, reason === CANCELLED ? "cancelled" : "closed");
       });

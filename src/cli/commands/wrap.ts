@@ -3,8 +3,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { PROVIDER_VARIABLES } from "../../../runtime/agents/providers.ts";
 import { TERMINAL_VARIABLES, type WrapView } from "../../../runtime/protocol/wraps.ts";
-import type { Client } from "../../client/index.ts";
-import { Home } from "../../home.ts";
+import { type Client, connect } from "../../client/index.ts";
 import { ALLOW_HOST, dollars } from "../arguments.ts";
 import { print, remark, table } from "../output.ts";
 import { asOperator } from "../query.ts";
@@ -56,31 +55,33 @@ async function wrap(command: string[], flags: WrapFlags): Promise<void> {
   const env = takeVariables();
   const terminal = new LocalTerminal();
   const streams = detached ? [...ALL_STREAMS] : terminal.streams;
-  if (!new Home().daemon()) await ensureDaemon();
-  await asOperator(async (client) => {
-    const { notices, seq, ...run } = await client.call("wrap.start", {
-      command,
-      program,
-      cwd: process.cwd(),
-      env,
-      terminal: streams.length > 0 ? { ...terminal.size, streams } : undefined,
-      detached,
-      workspace: flags.workspace === undefined ? undefined : resolve(flags.workspace),
-      resume,
-      profile: flags.profile,
-      max_cost: flags.maxCost,
-      allowed_hosts: flags.allowHost,
-    });
-    for (const notice of notices) remark(notice);
-    if (!detached) return follow(client, { run, terminal, isStarter: true, seq });
-    print(run.plan);
-    const input = fstatSync(0);
-    if (input.isFIFO() || input.isFile())
-      remark(
-        "A detached program reads from a terminal of its own, so this command's input does not reach it.",
-      );
-    remark(`It is running. To return to it: toolward attach ${run.plan}`);
+  using client = await connectOrStart();
+  const { notices, seq, ...run } = await client.call("wrap.start", {
+    command,
+    program,
+    cwd: process.cwd(),
+    env,
+    terminal: streams.length > 0 ? { ...terminal.size, streams } : undefined,
+    joins_output: !detached && terminal.joinsOutput,
+    detached,
+    workspace: flags.workspace === undefined ? undefined : resolve(flags.workspace),
+    resume,
+    profile: flags.profile,
+    max_cost: flags.maxCost,
+    allowed_hosts: flags.allowHost,
   });
+  for (const notice of notices) remark(notice);
+  if (!detached) return await follow(client, { run, terminal, isStarter: true, seq });
+  print(run.plan);
+  const input = fstatSync(0);
+  if (input.isFIFO() || input.isFile())
+    remark("A detached program reads from a terminal of its own, so this command's input does not reach it.");
+  remark(`It is running. To return to it: toolward attach ${run.plan}`);
+}
+
+async function connectOrStart(): Promise<Client> {
+  const options = { reconnect_ms: 0 };
+  return connect(options).catch(() => ensureDaemon().then(() => connect(options)));
 }
 
 /** The keys leave this process's environment, so that a daemon that it starts does not inherit them. */

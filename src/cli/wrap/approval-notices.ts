@@ -9,6 +9,8 @@ const SAVE_TITLE = "\x1b[22;2t";
 const RESTORE_TITLE = "\x1b[23;2t";
 /** Agents set the title too, so Toolward's is set again this often. */
 const TITLE_MS = 500;
+/** A refused host holds nothing up, and may stay unanswered all night. */
+const HOST_TITLE_MS = 30_000;
 const INPUT_CHARS = 200;
 
 function lineOf({ id, kind, tool, input }: Approval): string {
@@ -53,7 +55,9 @@ export class ApprovalNotices implements Disposable {
     this.#told = new Set(this.#pending.map(({ id }) => id));
     if (!modes.isDrawing || !streams.includes("stderr"))
       for (const it of news) this.#terminal.say(lineOf(it));
-    const first = this.#pending.find(({ kind }) => kind !== "host") ?? this.#pending[0];
+    const first =
+      this.#pending.find(({ kind }) => kind !== "host") ??
+      this.#pending.find(({ created_at }) => Date.now() - Date.parse(created_at) < HOST_TITLE_MS);
     if (first) {
       const title = `\x1b]2;Approval needed: toolward approve ${first.id}\x1b\\`;
       screen?.write((this.#hasTitle ? "" : SAVE_TITLE) + title + (news.length > 0 ? BELL : ""));

@@ -25,7 +25,7 @@ export async function follow(client: Client, following: Following): Promise<void
     const run = runs.find((it) => it.process === id) ?? following.run;
     if (parting === "ended" || !run.running) {
       // A program that was stopped has not done its work, however politely it has exited.
-      process.exitCode = run.exit_code || (run.ended_because ? EXIT.failed : 0);
+      process.exitCode = run.exit_code || (run.ended_because || run.running ? EXIT.failed : 0);
       return remark(await summaryOf(client, run));
     }
     if (parting === "lost") process.exitCode = EXIT.failed;

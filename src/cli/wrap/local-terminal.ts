@@ -1,6 +1,6 @@
 // The terminal in which `toolward wrap` or `toolward attach` runs.
 import { spawnSync } from "node:child_process";
-import { openSync, readFileSync } from "node:fs";
+import { fstatSync, openSync, readFileSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { isatty, ReadStream, WriteStream } from "node:tty";
 import { stripVTControlCharacters } from "node:util";
@@ -13,6 +13,11 @@ const USUAL_SIZE: TerminalSize = { columns: 80, rows: 24 };
 const LINE_END_BYTES = 256;
 /** It puts the cursor back where the program found it. */
 const LEAVE_ALTERNATE_SCREEN = "\x1b[?1049l";
+
+function identityOf(fd: number): string {
+  const { dev, ino } = fstatSync(fd);
+  return `${dev} ${ino}`;
+}
 
 /** A job in the background would be stopped for changing the terminal's settings. */
 function isInForeground(): boolean {
@@ -39,6 +44,8 @@ function openKeyboard(): { fd: number; keys: ReadStream } | undefined {
 export class LocalTerminal implements Disposable {
   /** Which of this process's streams are a terminal. */
   readonly streams: TerminalTerms["streams"] = ALL_STREAMS.filter((_, fd) => isatty(fd));
+  /** Whether output and errors go to one file or pipe, as after `2>&1`. */
+  readonly joinsOutput = !isatty(1) && identityOf(1) === identityOf(2);
   readonly modes = new TerminalModes();
   /** Undefined without a terminal. */
   readonly screen: WriteStream | undefined;
@@ -72,7 +79,8 @@ export class LocalTerminal implements Disposable {
     const output =
       stream === "stdout" || stream === "stderr" ? process[stream] : (this.screen ?? process.stdout);
     if (output === this.screen) this.modes.follow(bytes);
-    const isBesideRemarks = output === process.stderr || (output === this.screen && isatty(2));
+    const isBesideRemarks =
+      output === process.stderr || this.joinsOutput || (output === this.screen && isatty(2));
     if (isBesideRemarks) this.#noteLineEnd(bytes.subarray(-LINE_END_BYTES).toString("latin1"));
     return output;
   }

@@ -33,9 +33,7 @@ function spendText({ spent }: Plan, { max_cost }: Session, { models = [] }: Resu
 }
 
 function stopText({ ended_because: reason }: WrapView): string | undefined {
-  const remedy = reason?.includes("MB of memory")
-    ? " To allow more, raise jail.memory_mb in the config."
-    : "";
+  const remedy = reason?.includes("memory") ? " To allow more, raise jail.memory_mb in the config." : "";
   return reason && `Toolward stopped the program: ${reason}.${remedy}`;
 }
 

@@ -171,6 +171,7 @@ export const LIMIT_TESTS = {
   process_unread_bytes: ["daemon/limits/processes", "input that a process leaves unread"],
   process_stop_grace_ms: ["daemon/limits/processes", "a process that ignores a stop"],
   wrap_tail_bytes: ["daemon/wrap/terminal", "only the operator attaches"],
+  ended_wraps: "Crossing it takes 65 jails, and drops only output: the summary and the exit code are stored.",
   wrap_viewers: ["daemon/wrap/terminal", "only the operator attaches"],
   wrap_viewer_stall_ms: ["daemon/wrap/terminal", "only the operator attaches", 1e6],
   git_copied_file_bytes: ["daemon/jail/git-settings", "a file that the settings name"],

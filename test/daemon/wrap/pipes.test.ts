@@ -23,9 +23,10 @@ test("a wrapped program has its pipes byte for byte, its exit code and its signa
   );
   expect(await daemon.call("status")).toMatchObject({ plans: { open: 0 }, sessions: { active: 0 } });
 
-  const line = `${TOOLWARD} wrap -- yes | head -1; echo "\${PIPESTATUS[0]}"`;
+  const line = `${TOOLWARD} wrap -- sh -c 'for i in 1 2 3; do echo $i >&2; echo -; done; exec yes' 2>&1 | head -7 | xargs
+    echo "\${PIPESTATUS[0]}"`;
   const cutShort = await promisify(execFile)("bash", ["-c", line], { cwd: workspace, env: daemon.env });
-  expect(cutShort.stdout).toBe("y\n141\n");
+  expect(cutShort.stdout).toBe("1 - 2 - 3 - y\n141\n");
 
   const trapping = await running("trap 'echo caught; exit 9' INT; echo ready; sleep 600");
   trapping.child.kill("SIGINT");
@@ -115,7 +116,17 @@ test("a start that the profile refuses, or that comes in a pause, runs nothing a
     state: "denied",
     attempts: 0,
   });
-  expect(await start({ profile: "manual", detached: true })).toMatchObject({ checkpoints: "timed" });
+  const caller = await daemon.connect(daemon.operatorToken);
+  await caller.call("wrap.start", {
+    command: ["sleep", "600"],
+    program: "/bin/sleep",
+    cwd: workspace,
+    profile: "manual",
+  });
+  caller.close();
+  await until(
+    async () => (await daemon.call("wrap.list")).runs[0].ended_because === "its terminal was closed",
+  );
 });
 
 test("without a jail no program is wrapped, under any profile", async () => {

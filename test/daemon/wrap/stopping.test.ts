@@ -53,6 +53,10 @@ test("a pause, a cancel and a lost terminal each stop the program and keep its w
   expect(await daemon.call("plan.cancel", { id })).toMatchObject({ state: "open" });
   await expectStopped(fourth, "its plan was cancelled", ["a", "b", "c", "d"]);
   expect((await fourth.ended).stdout).toBe("a\nb\nc\nready\n");
+  const { jobs } = await daemon.call("job.list", { plan: id });
+  expect((await daemon.call("plan.diff", { id, job: jobs[1].id })).files).toEqual([
+    { path: "c", change: "added" },
+  ]);
 
   expect(await daemon.call("plan.cancel", { id })).toMatchObject({ state: "cancelled" });
   expect(await wrap(["--resume", id, "--", "true"])).toMatchObject({

@@ -92,7 +92,7 @@ test("a detached program outlives its terminal, and attach shows its screen, typ
 test("only the operator attaches, with a bounded number of terminals, a bounded replay, and no hold on the program", async () => {
   const { daemon, workspace } = await startWrapping();
   const script = "stty -echo; head -c 2000000 /dev/zero; echo filled; read; head -c 30000000 /dev/zero";
-  const terminal = { columns: 80, rows: 24, streams: ["stdin", "stdout", "stderr"] };
+  const terminal = { columns: 80, rows: 24, streams: ["stdin"] };
   const command = ["bash", "-c", script];
   const { plan } = await daemon.call("wrap.start", {
     command,
