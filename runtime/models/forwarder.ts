@@ -1,12 +1,14 @@
 // The life of a request to a model, top to bottom.
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { LRUCache } from "lru-cache";
 import { quote } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { Config } from "../config/config.ts";
 import type { Judge } from "../gate/judge.ts";
 import type { RequestCall } from "../jobs/request-calls.ts";
 import type { Store } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
-import type { Plan } from "../store/tables/plans.ts";
+import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import type { Dialect } from "./apis/dialect.ts";
 import { routeOf } from "./apis/routes.ts";
 import { type Exchange, ModelCall } from "./model-call.ts";
@@ -43,6 +45,7 @@ export class Forwarder {
   readonly #onCapSpent: (plan: string) => void;
   readonly #prices: Prices;
   readonly #quota = new RequestQuota();
+  readonly #warned = new LRUCache<string, true>({ max: LIMITS.cached_rows });
 
   constructor(parts: ForwarderParts, providers: Providers, onCapSpent: (plan: string) => void) {
     this.#parts = parts;
@@ -75,7 +78,10 @@ export class Forwarder {
       clientGone: gone.signal,
     };
     if (route === "free") return await this.#forwardFree(plan, exchange, request);
-    await this.#forwardPaid(plan, cleanup.use(await this.#callOf(route, exchange, request)));
+    const paid = await this.#read(route, exchange, request);
+    gone.signal.throwIfAborted();
+    this.#warnOfAssumedPrice(plan, paid);
+    await this.#forwardPaid(plan, cleanup.use(new ModelCall(paid, exchange)));
   }
 
   #planOf({ session, plan: id }: Addressed): Plan {
@@ -94,12 +100,26 @@ export class Forwarder {
     );
   }
 
-  /** Apart from the rest, so that nothing but the call holds the body. */
-  async #callOf(dialect: Dialect, exchange: Exchange, request: IncomingMessage): Promise<ModelCall> {
-    const { provider, head, share, clientGone } = exchange;
+  /** Apart from the rest, so that nothing but its result holds the body. */
+  async #read(
+    dialect: Dialect,
+    { provider, head, share }: Exchange,
+    request: IncomingMessage,
+  ): Promise<PaidRequest> {
     const bytes = await readBody(request, share.addBytes);
-    clientGone.throwIfAborted();
-    return new ModelCall(new PaidRequest(this.#prices, dialect, provider.url, head.path, bytes), exchange);
+    return new PaidRequest(this.#prices, dialect, provider.url, head.path, bytes);
+  }
+
+  #warnOfAssumedPrice(plan: Plan, { model, pricedAs: priced_as }: PaidRequest): void {
+    const key = `${plan.id} ${model}`;
+    if (!priced_as || this.#warned.get(key)) return;
+    this.#warned.set(key, true);
+    this.#parts.store.note("cost.assumed", subjectOfPlan(plan), {
+      guard_name: "config.model_prices",
+      result: "warning",
+      reason: `No price is known for ${model}, so it is charged as ${priced_as}. Set its own under model_prices in config.yaml.`,
+      context: { model, priced_as },
+    });
   }
 
   async #forwardPaid(plan: Plan, call: ModelCall): Promise<void> {

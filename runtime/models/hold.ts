@@ -20,7 +20,9 @@ export interface ModelHold extends Hold {
 }
 
 /** Few replies are longer. A request that could have this many waits, and is not cut shorter. */
-export const AMPLE_TOKENS = 16_384;
+const AMPLE_TOKENS = 16_384;
+/** A limit that must be lowered takes half of the money, down to this. So one broken stream does not cost all that is left. */
+const HALVED_TO_TOKENS = 32_768;
 
 function payableWith(money: Micros, estimate: Estimate): ModelHold | undefined {
   const { input, unseen, micros_per_token, most_tokens, least_tokens } = estimate;
@@ -30,7 +32,8 @@ function payableWith(money: Micros, estimate: Estimate): ModelHold | undefined {
   const fixed = input + Math.max(0, Math.min(unseen, spare));
   if (fixed + costOf(most_tokens) <= money)
     return { micros: fixed + costOf(most_tokens), output_tokens: most_tokens };
-  const output_tokens = Math.max(least_tokens, Math.floor((money - fixed) / micros_per_token));
+  const payable = Math.max(least_tokens, Math.floor((money - fixed) / micros_per_token));
+  const output_tokens = Math.min(payable, Math.max(HALVED_TO_TOKENS, Math.floor(payable / 2)));
   return { micros: Math.min(money, fixed + costOf(output_tokens)), output_tokens };
 }
 

@@ -3,6 +3,7 @@ import { LIMITS } from "../base/limits.ts";
 import type { Wallet } from "../gate/wallet.ts";
 import type { Refusal } from "../policy/facts.ts";
 import type { Dialect, Json } from "./apis/dialect.ts";
+import { estimateOf } from "./estimate.ts";
 import { type Estimate, holdFor, type ModelHold } from "./hold.ts";
 import { inputSizeOf } from "./input-size.ts";
 import { badRequest } from "./model-error.ts";
@@ -10,14 +11,6 @@ import { type Bill, FAST, type Priced, type Prices } from "./prices.ts";
 import { ReplyMeter } from "./reply-meter.ts";
 import { parseBody } from "./request-body.ts";
 
-/** OpenAI refuses a lower limit. */
-const LEAST_TOKENS = 16;
-/** No model has a longer reply, or gives more at once. They keep a hold within reason. */
-const MOST_TOKENS = 1_000_000;
-const MOST_REPLIES = 128;
-/** The allowance for stored input, attachments and the provider's own tools. */
-const UNSEEN_TOKENS = 100_000;
-const UNSEEN_SEARCHES = 10;
 const LISTED_TOOLS = 20;
 
 /** A request that costs money: what it asks for, what to hold for it, and what it has cost. */
@@ -41,24 +34,9 @@ export class PaidRequest {
       );
     const model = ask.isFast ? ask.model + FAST : ask.model;
     const size = inputSizeOf(json, bytes.length);
-    const hasUnseen = ask.hasStoredInput || size.hasAttachments || ask.providerTools.length > 0;
     this.#prices = prices;
     this.#priced = { model, dialect, url, tier: ask.tier };
-    const rates = prices.ratesOf(this.#priced, {
-      ...size,
-      tokens: size.tokens + (hasUnseen ? UNSEEN_TOKENS : 0),
-    });
-    if (rates) {
-      const most_tokens = Math.min(ask.limit ?? rates.longest_reply, MOST_TOKENS);
-      const fees = ask.providerTools.length > 0 ? UNSEEN_SEARCHES * rates.searches * 1000 : 0;
-      this.#estimate = {
-        input: Math.ceil(size.tokens * rates.input),
-        unseen: hasUnseen ? Math.ceil(UNSEEN_TOKENS * rates.input + fees) : 0,
-        micros_per_token: rates.output * Math.min(ask.replies, MOST_REPLIES),
-        most_tokens,
-        least_tokens: Math.min(most_tokens, ask.leastLimit ?? LEAST_TOKENS),
-      };
-    }
+    this.#estimate = estimateOf(ask, size, (input) => prices.ratesOf(this.#priced, input));
     const tools = [...new Set(ask.providerTools)].slice(0, LISTED_TOOLS);
     this.input = {
       model,
@@ -69,14 +47,23 @@ export class PaidRequest {
       provider_tools: tools.map((name) => name.slice(0, LIMITS.name_chars)),
     };
     const isUnwanted = dialect.askForUsage?.(json);
-    this.meter = new ReplyMeter(dialect, isUnwanted);
+    this.meter = new ReplyMeter(dialect, ask.stream, isUnwanted);
     this.#body = { json, bytes: isUnwanted ? undefined : bytes };
+  }
+
+  get model(): string {
+    return this.#priced.model;
+  }
+
+  /** The model whose price stands in for this one's, if one does. */
+  get pricedAs(): string | undefined {
+    return this.#prices.standInFor(this.#priced);
   }
 
   holdFrom(wallet: Wallet): ModelHold | Refusal {
     if (this.#estimate) return holdFor(this.#estimate, wallet);
     if (wallet.unspent === Infinity) return { micros: 0, output_tokens: Infinity };
-    const entry = `model_prices: { ${JSON.stringify(this.#priced.model)}: { input: DOLLARS, output: DOLLARS } }`;
+    const entry = `model_prices: { ${JSON.stringify(this.model)}: { input: DOLLARS, output: DOLLARS } }`;
     const message = `This model has no price, so it cannot run under a cap. The operator can add its dollars for a million tokens to config.yaml, and restart Toolward: ${entry}`;
     return { code: "no_price", rule: "config.model_prices", message };
   }

@@ -13,6 +13,7 @@ import type { Tokens } from "../protocol/costs.ts";
 import type { Dialect, Json, Report } from "./apis/dialect.ts";
 import type { InputSize } from "./input-size.ts";
 import { longestReplyOf } from "./longest-reply.ts";
+import { LIST_PRICES, PREDECESSORS } from "./newer-models.ts";
 
 export interface Priced {
   model: string;
@@ -22,12 +23,11 @@ export interface Priced {
   tier: unknown;
 }
 
-/** Each price is in dollars for a million tokens, which is also micros for one. */
+/** Each price is in micros for one token or search. For a token that is also dollars for a million. */
 export interface Rates {
   input: number;
   output: number;
-  /** Dollars for a thousand. */
-  searches: number;
+  search: number;
   longest_reply: number;
 }
 
@@ -52,6 +52,31 @@ function usageIn({ extractor }: Dialect, reported: Json): Usage {
   return extractUsage(provider, { [extractor.root]: reported }, extractor.flavor).usage;
 }
 
+function pricesIn({ input, output, cache_read = input, cache_write = input }: PriceConfig): ModelPrice {
+  return {
+    input_mtok: input,
+    output_mtok: output,
+    cache_read_mtok: cache_read,
+    cache_write_mtok: cache_write,
+  };
+}
+
+function byPrices(usage: Usage, prices: ModelPrice): PriceCalculation | null {
+  const id = "own";
+  const models = [{ id, match: { equals: id }, prices }];
+  return calcPrice(usage, id, { provider: { id, name: id, api_pattern: "", models } });
+}
+
+function byTable(usage: Usage, { model, dialect, url, tier }: Priced): PriceCalculation | null {
+  if (model.endsWith(FAST)) return null;
+  const priceContext = typeof tier === "string" ? { service_tier: tier } : undefined;
+  return (
+    calcPrice(usage, model, { providerApiUrl: url, priceContext }) ??
+    calcPrice(usage, model, { providerId: dialect.extractor.provider, priceContext }) ??
+    calcPrice(usage, model, { priceContext })
+  );
+}
+
 export class Prices {
   readonly #configured: Map<string, PriceConfig>;
 
@@ -68,7 +93,7 @@ export class Prices {
     return {
       input: dearest(["input_mtok", "cache_write_mtok", ...(hasLongCache ? ["cache_write_1h_mtok"] : [])]),
       output: dearest(Object.keys(prices).filter((key) => /^output.*_mtok$/.test(key))),
-      searches: dearest(["web_searches_kcount"]),
+      search: dearest(["web_searches_kcount"]) * 1000,
       longest_reply: this.#configured.get(priced.model)?.max_output_tokens ?? longestReplyOf(priced.model),
     };
   }
@@ -78,7 +103,7 @@ export class Prices {
     if (!usage) return undefined;
     const { dialect } = asked;
     // The model that has answered may be another than the one asked for, as behind an alias.
-    const answered = this.#configured.has(asked.model) ? asked.model : model;
+    const answered = this.#configured.has(asked.model) || asked.model.endsWith(FAST) ? asked.model : model;
     const bill = { usd: 0, tokens: { input: 0, output: 0, cache_read: 0, cache_write: 0 } };
     const add = (used: Usage, by: unknown): void => {
       const priced = { ...asked, tier: tier ?? asked.tier };
@@ -100,25 +125,19 @@ export class Prices {
     return Object.values(bill.tokens).every(Number.isSafeInteger) ? bill : undefined;
   }
 
-  #calculate(usage: Usage, { model, dialect, url, tier }: Priced): PriceCalculation | null {
-    const own = this.#configured.get(model);
-    if (own) {
-      const { input, output, cache_read = input, cache_write = input } = own;
-      const prices = {
-        input_mtok: input,
-        output_mtok: output,
-        cache_read_mtok: cache_read,
-        cache_write_mtok: cache_write,
-      };
-      const models = [{ id: model, match: { starts_with: "" }, prices }];
-      return calcPrice(usage, model, { provider: { id: "config", name: "", api_pattern: "", models } });
-    }
-    if (model.endsWith(FAST)) return null;
-    const priceContext = typeof tier === "string" ? { service_tier: tier } : undefined;
-    return (
-      calcPrice(usage, model, { providerApiUrl: url, priceContext }) ??
-      calcPrice(usage, model, { providerId: dialect.extractor.provider, priceContext }) ??
-      calcPrice(usage, model, { priceContext })
-    );
+  /** The model whose price stands in for this one's, if one does. */
+  standInFor(priced: Priced): string | undefined {
+    const predecessor = PREDECESSORS.get(priced.model);
+    return predecessor && !this.#configured.has(priced.model) && !byTable({}, priced)
+      ? predecessor
+      : undefined;
+  }
+
+  #calculate(usage: Usage, priced: Priced): PriceCalculation | null {
+    const own = this.#configured.get(priced.model);
+    if (own) return byPrices(usage, pricesIn(own));
+    const listed = LIST_PRICES.get(priced.model);
+    const model = this.standInFor(priced) ?? priced.model;
+    return byTable(usage, { ...priced, model }) ?? (listed ? byPrices(usage, listed) : null);
   }
 }

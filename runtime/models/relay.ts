@@ -85,7 +85,7 @@ export async function relayReply(
     secret && text.includes(secret.value) ? scrub(text, [secret]) : text;
   const write = (bytes: Buffer): boolean => response.write(scrubber?.push(bytes) ?? bytes);
   const body = bodyOf(answer);
-  if (/event-stream/i.test(answer.headers["content-type"] ?? "")) meter?.expectEvents();
+  meter?.begin(answer.headers["content-type"]);
   response.writeHead(answer.statusCode ?? 200, headersOf(answer, clean));
   if (body.readableLength === 0) response.flushHeaders();
   for await (const chunk of body)

@@ -10,6 +10,7 @@ const textOf = ({ event, id, data }: EventSourceMessage): string =>
 export class ReplyMeter {
   readonly report: Report = {};
   readonly #dialect: Dialect;
+  readonly #isStream: boolean;
   readonly #isUnwanted: ((event: Json) => boolean) | undefined;
   readonly #decoder = new TextDecoder();
   #parser: EventSourceParser | undefined;
@@ -19,12 +20,15 @@ export class ReplyMeter {
   #wanted = "";
 
   /** `isUnwanted` picks events that the client must not get. */
-  constructor(dialect: Dialect, isUnwanted: ((event: Json) => boolean) | undefined) {
+  constructor(dialect: Dialect, isStream: boolean, isUnwanted: ((event: Json) => boolean) | undefined) {
     this.#dialect = dialect;
+    this.#isStream = isStream;
     this.#isUnwanted = isUnwanted;
   }
 
-  expectEvents(): void {
+  begin(contentType = ""): void {
+    // Some servers give a stream no type, or a wrong one.
+    if (!/event-stream/i.test(contentType) && (!this.#isStream || /json/i.test(contentType))) return;
     this.#parser = createParser({
       maxBufferSize: LIMITS.model_reply_bytes,
       onEvent: (message) => {

@@ -58,6 +58,7 @@ const DEFINITIONS = {
   "cost.recorded": { meaning: "An agent reported money that it spent elsewhere.", context: "label cost", countsAs: "charge" },
   "cost.overrun": { meaning: "A tool cost more than it declared.", context: "tool reported held", countsAs: "warning" },
   "cost.unmetered": { meaning: "A model's reply ended without its usage, and was charged its hold.", context: "tool model held", countsAs: "warning" },
+  "cost.assumed": { meaning: "A model that has no known price is charged at its predecessor's.", context: "model priced_as", countsAs: "warning" },
   "budget.warning": { meaning: "80% of a cap is spent.", context: "scope spent cap", countsAs: "warning", notice: "Budget warning" },
   "breaker.tripped": { meaning: "Too many failures in a row stopped a session.", context: "failures tool", countsAs: "warning", notice: "Session stopped" },
   "breaker.reset": { meaning: "The operator let a stopped session go on." },
