@@ -10,6 +10,7 @@ import { manyFilesSuite } from "./many-files.ts";
 import { mcpSuite } from "./mcp.ts";
 import { verdicts } from "./measure.ts";
 import { memorySuite } from "./memory.ts";
+import { modelsSuite } from "./models.ts";
 import { ASKED_SUITES, SCALE } from "./options.ts";
 import { pageStreamSuite, pageSuite } from "./page.ts";
 import { parallelSuite } from "./parallel.ts";
@@ -32,6 +33,7 @@ const SUITES: Record<string, () => Promise<void>> = {
   "many-files": manyFilesSuite,
   mcp: mcpSuite,
   proxy: proxySuite,
+  models: modelsSuite,
   jail: jailSuite,
 };
 

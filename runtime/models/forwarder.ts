@@ -106,7 +106,7 @@ export class Forwarder {
     { provider, head, share }: Exchange,
     request: IncomingMessage,
   ): Promise<PaidRequest> {
-    const bytes = await readBody(request, share.addBytes);
+    const bytes = await readBody(request, share);
     return new PaidRequest(this.#prices, dialect, provider.url, head.path, bytes);
   }
 
@@ -137,7 +137,7 @@ export class Forwarder {
     if (plan.ended_ms !== null) throw new ModelError(403, "plan_closed", `The plan is ${plan.state}.`);
     const refusal = this.#parts.judge.refusalOfTool(plan, modelTool(`model.${provider.name}`));
     if (refusal) throw new ModelError(403, refusal.code, refusal.message);
-    const body = head.method === "POST" ? await readBody(request, share.addBytes) : undefined;
+    const body = head.method === "POST" ? await readBody(request, share) : undefined;
     if (body) parseBody(body);
     try {
       const answer = await send(provider, head, body, clientGone).answer;

@@ -7,6 +7,7 @@ import { LIMITS } from "../base/limits.ts";
 import { isTooDeep } from "../base/validation.ts";
 import { isObject, type Json } from "./apis/dialect.ts";
 import { badRequest, ModelError } from "./model-error.ts";
+import type { Share } from "./request-quota.ts";
 
 const DECODERS = new Map<string, (bytes: Buffer, options: { maxOutputLength: number }) => Promise<Buffer>>([
   ["gzip", promisify(zlib.gunzip)],
@@ -19,8 +20,7 @@ const tooLarge = (limit: string): ModelError =>
   new ModelError(413, "request_too_large", `The request has more than the limit of ${limit}. Send less.`);
 const tooManyBytes = (): ModelError => tooLarge(`${LIMITS.model_request_bytes} bytes`);
 
-/** `count` is told of the bytes before they are kept, and may throw. */
-export async function readBody(request: IncomingMessage, count: (bytes: number) => void): Promise<Buffer> {
+export async function readBody(request: IncomingMessage, share: Share): Promise<Buffer> {
   const { "content-length": declared, "content-encoding": coding = "identity" } = request.headers;
   if (Number(declared) > LIMITS.model_request_bytes) throw tooManyBytes();
   const chunks: Buffer[] = [];
@@ -29,24 +29,24 @@ export async function readBody(request: IncomingMessage, count: (bytes: number) 
   for await (const chunk of request.iterator({ destroyOnReturn: false })) {
     size += chunk.length;
     if (size > LIMITS.model_request_bytes) throw tooManyBytes();
-    count(chunk.length);
+    share.addBytes(chunk.length);
     chunks.push(chunk);
   }
   const raw = Buffer.concat(chunks);
-  return coding === "identity" ? raw : decoded(raw, coding, count);
+  if (coding === "identity") return raw;
+  // A small body can grow to the limit before it is counted.
+  const bytes = await share.inTurn(() => decoded(raw, coding));
+  share.addBytes(bytes.length);
+  return bytes;
 }
 
-async function decoded(raw: Buffer, coding: string, count: (bytes: number) => void): Promise<Buffer> {
+async function decoded(raw: Buffer, coding: string): Promise<Buffer> {
   const decode = DECODERS.get(coding.toLowerCase());
   if (!decode)
     throw badRequest(`The encoding ${quote(coding)} is not one of ${[...DECODERS.keys()].join(", ")}.`);
-  // A small body can grow to the limit, so that much counts until its size is known.
-  count(LIMITS.model_request_bytes);
-  const bytes = await decode(raw, { maxOutputLength: LIMITS.model_request_bytes }).catch(({ code }) => {
+  return decode(raw, { maxOutputLength: LIMITS.model_request_bytes }).catch(({ code }) => {
     throw code === "ERR_BUFFER_TOO_LARGE" ? tooManyBytes() : badRequest(`The body is not valid ${coding}.`);
   });
-  count(bytes.length - LIMITS.model_request_bytes);
-  return bytes;
 }
 
 /** Parsing takes its time from the number of values, and other sessions wait meanwhile. */

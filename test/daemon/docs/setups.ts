@@ -42,7 +42,11 @@ export const SETUPS = {
     program: (code) => `${IN_A_PLAN}
       await client.run({ plan: plan.id, tool: "code.run", input: ${JSON.stringify({ code })} });`,
   },
-  "docs/reference/money.md": { program: (snippet) => `${IN_A_PLAN}\n${snippet}` },
+  "docs/reference/money.md": {
+    before: "toolward start && toolward session create\ntoolward plan create --session SESSION",
+    program: (snippet) => `${IN_A_PLAN}\n${snippet}`,
+  },
+  "docs/guide/models.md": { stdin: "the-key-itself\n" },
   "docs/guide/network.md": {
     stdin: "the-key-itself\n",
     async rewriter() {

@@ -8,6 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
 import { until } from "../../support/daemon.ts";
 import { localhostCertificate } from "../../support/http.ts";
+import { times } from "../../support/jobs.ts";
 import { PROVIDER_KEY, sseOf, startProvider } from "../../support/provider.ts";
 import { tool } from "../../support/tools.ts";
 import { startProxy, whole } from "./proxy.ts";
@@ -66,6 +67,7 @@ test("bad input gets a clear error, reaches no provider and costs nothing", asyn
 test("a request is judged as a read, in the plan that it names or else the newest, and takes no slot", async () => {
   const config = { max_running_jobs_per_session: 1 };
   const { daemon, provider, agent, held } = await startProxy({ config, tools: { echo: tool() } });
+  // biome-ignore lint/suspicious/noThenProperty: a key of a rule
   const rules = [{ tool: "model.*", when: 'input.model == "priced"', then: "deny" }];
   const guarded = await agent({ profile: { guards: { tool_denylist: ["model.anthropic"], rules } } });
   expect(await guarded.ask("messages")).toMatchObject(refusal(403, "denylist"));
@@ -79,7 +81,7 @@ test("a request is judged as a read, in the plan that it names or else the newes
   const asking = manual.ask("chat", { limit: 250 });
   const approval = await until(async () => (await daemon.call("approval.list", {})).approvals[0]);
   expect([approval.tool, approval.cost, provider.turns]).toEqual(["model.openai", 0.25, []]);
-  await daemon.call("approval.decide", { id: approval.id, approve: true });
+  await daemon.call("approval.decide", { id: approval.id, decision: "approve" });
   expect((await asking).status).toBe(200);
 
   const { ask, call, plan, jobs, submit } = await agent({ profile: "review" });
@@ -121,6 +123,10 @@ test("the key reaches only its provider, and what is compressed on either side i
       undefined,
     ]);
   }
+
+  const zipped = () =>
+    whole(post(CHAT, gzipSync('{"model":"flat"}'), { headers: { "content-encoding": "gzip" } }));
+  expect(new Set((await times(20, zipped)).map(({ status }) => status))).toEqual(new Set([200]));
 
   provider.script = (turn) =>
     turn.response
