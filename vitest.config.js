@@ -1,6 +1,7 @@
 import { globSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 import { CHROMIUM } from "./test/support/browser.ts";
+import { LongFirst } from "./test/support/long-first.ts";
 
 /** Tests that this machine or user cannot run are left out, with a warning. In CI they run, and fail. */
 function leaveOutUnless(canRun, pattern, reason) {
@@ -28,6 +29,8 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 2,
+    globalSetup: "test/support/node-snapshot.ts",
+    sequence: { sequencer: LongFirst },
     expect: { poll: { timeout: 15_000, interval: 25 } },
   },
 });

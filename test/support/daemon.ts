@@ -1,53 +1,87 @@
-// A real daemon in a scratch home, for one test. The test fails if the daemon leaks anything.
+// A real daemon in a scratch home. A test fails if its daemon leaks anything.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { EVENTS } from "../../runtime/protocol/events.ts";
+import { cacheFolder } from "../../sandbox/base/cache-folder.js";
 import { connect } from "../../src/client/index.ts";
-import { isAlive, LAUNCHER, runCli, scratch } from "./system.ts";
+import { canShare, keepShared, sharedScratch, takeShared } from "./sharing.ts";
+import { CLI_ARGS, isAlive, runCli, scratch } from "./system.ts";
 import { writeTool } from "./tools.ts";
 
 /**
  * @param options.tools by name: a manifest's fields and `code` (see tools.ts)
  * @param options.config the content of config.yaml
+ * @param options.fresh in a file that shares daemons (see sharing.ts): one that no other test uses
  */
-export async function startDaemon({ tools = {}, config = undefined, env = {}, home = undefined } = {}) {
-  const daemon = new TestDaemon(home ?? join(scratch(), "home"), env);
-  if (config) daemon.writeConfig(config);
-  for (const [name, spec] of Object.entries(tools)) daemon.writeTool(name, spec);
-  onTestFinished(() => daemon.finish());
-  await daemon.start();
+export async function startDaemon({
+  tools = {},
+  config = undefined,
+  env = {},
+  home = undefined,
+  fresh = false,
+} = {}) {
+  // With another HOME, the daemon would otherwise compile its code and get its programs anew.
+  const cache = { XDG_CACHE_HOME: dirname(cacheFolder()) };
+  const wholeEnv = { ...process.env, ...cache, TOOLWARD_PROFILE: "", TOOLWARD_HOME: undefined, ...env };
+  const settings = JSON.stringify([tools, config, wholeEnv]);
+  const isShared = !fresh && !home && canShare(settings);
+  const used = isShared ? takeShared(settings) : undefined;
+  const newFolder = isShared ? sharedScratch : scratch;
+  const daemon = used ?? new TestDaemon(home ?? join(newFolder(), "home"), newFolder(), wholeEnv);
+  onTestFinished(({ task }) =>
+    isShared && task.result.state === "pass" ? daemon.passOn(settings) : daemon.finish(),
+  );
+  await (used ? daemon.resume() : daemon.begin(config, tools));
   return daemon;
 }
 
 class TestDaemon {
-  toolsDir = scratch();
   /** What the daemon has printed. */
   output = "";
   port = 0;
   #clients = [];
   #hostPids = new Set();
   #child;
+  /** The last event of the tests that used this daemon before. */
+  #earlierSeq = 0;
+  #hasNewSettings = false;
 
-  constructor(home, env) {
+  constructor(home, toolsDir, env) {
     this.home = home;
-    this.env = { ...process.env, TOOLWARD_PROFILE: "", TOOLWARD_HOME: home, ...env };
+    this.toolsDir = toolsDir;
+    this.env = { ...env, TOOLWARD_HOME: env.TOOLWARD_HOME ?? home };
     mkdirSync(home, { recursive: true });
   }
 
+  async begin(config, tools) {
+    if (config) this.writeConfig(config);
+    for (const [name, spec] of Object.entries(tools)) this.writeTool(name, spec);
+    this.#hasNewSettings = false;
+    await this.start();
+  }
+
+  async resume() {
+    this.output = "";
+    this.operator = await this.connect(this.operatorToken);
+    this.#earlierSeq = (await this.call("status")).audit.seq;
+  }
+
   writeConfig(config) {
+    this.#hasNewSettings = true;
     writeFileSync(join(this.home, "config.yaml"), typeof config === "string" ? config : stringify(config));
   }
 
   writeTool(name, spec) {
+    this.#hasNewSettings = true;
     return writeTool(this.toolsDir, name, spec);
   }
 
   async start(port = 0) {
-    const args = [LAUNCHER, "serve", "--port", `${port}`, "--tools", this.toolsDir];
+    const args = [...CLI_ARGS, "serve", "--port", `${port}`, "--tools", this.toolsDir];
     const child = spawn(process.execPath, args, { env: this.env, stdio: ["ignore", "pipe", "pipe"] });
     this.#child = child;
     this.exited = once(child, "exit").then(([code, signal]) => code ?? signal);
@@ -110,9 +144,9 @@ class TestDaemon {
     };
   }
 
-  /** The stored events that match `plan`, `job` or `type`, oldest first. */
+  /** This test's stored events that match `plan`, `job` or `type`, oldest first. */
   async events(filters = {}) {
-    return (await this.call("events.list", { after: 0, limit: 10_000, ...filters })).events;
+    return (await this.call("events.list", { after: this.#earlierSeq, limit: 10_000, ...filters })).events;
   }
 
   cli(args, options = {}) {
@@ -132,15 +166,41 @@ class TestDaemon {
     await this.start();
   }
 
+  /** Checks the daemon as `finish` does, and leaves it running for the next test with these settings. */
+  async passOn(settings) {
+    if (!this.isRunning || this.#hasNewSettings) return this.finish();
+    try {
+      await this.#expectNoLeaks();
+      await this.#expectNoOrphans();
+    } catch (error) {
+      await this.#end();
+      throw error;
+    }
+    for (const client of this.#clients.splice(0)) client.close();
+    await keepShared(settings, this);
+  }
+
   async finish() {
     try {
-      if (this.isRunning && this.operator) await this.#expectNoLeaks();
+      if (this.isRunning && this.operator) {
+        await this.#expectNoLeaks();
+        expect(await this.stop()).toBe(0);
+      }
     } finally {
-      for (const client of this.#clients) client.close();
-      this.#child?.kill("SIGKILL");
-      await this.exited;
+      await this.#end();
     }
+    await this.#expectNoOrphans();
+  }
+
+  async #end() {
+    for (const client of this.#clients) client.close();
+    this.#child?.kill("SIGKILL");
+    await this.exited;
+  }
+
+  async #expectNoOrphans() {
     await until(() => ![...this.#hostPids].some(isAlive), "every host has died with its daemon");
+    this.#hostPids.clear();
   }
 
   async #expectNoLeaks() {
@@ -159,7 +219,6 @@ class TestDaemon {
     expect(hosts.filter(({ activations }) => activations > 0)).toEqual([]);
     expect(await this.call("audit.verify")).toMatchObject({ ok: true });
     await this.#expectDocumentedEvents();
-    expect(await this.stop()).toBe(0);
   }
 
   /** The reference is written from the table of events, so the latest events must agree with that table. */
@@ -177,10 +236,14 @@ class TestDaemon {
 export async function until(check, what = String(check)) {
   const deadline = Date.now() + 45_000;
   for (;;) {
-    const value = await check();
+    const began = Date.now();
+    const answer = check();
+    // A check that keeps this process busy, as a search of /proc does, must leave time for what it waits for.
+    const pause_ms = Math.min(Math.max(15, 4 * (Date.now() - began)), 250);
+    const value = await answer;
     if (value) return value;
     if (Date.now() > deadline) throw new Error(`gave up waiting until ${what}`);
-    await new Promise((resolve) => setTimeout(resolve, 15));
+    await new Promise((resolve) => setTimeout(resolve, pause_ms));
   }
 }
 

@@ -1,12 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { startDaemon } from "./daemon.ts";
+import { sameScratch } from "./sharing.ts";
 import { scratch } from "./system.ts";
 import { agentIn } from "./workspace.ts";
 
 /** A user whose home holds `files`, with a daemon of theirs. The file `system` is git's system config. */
 export async function gitUser(files, config = undefined, tools = {}, daemonEnv = {}) {
-  const home = scratch(files);
+  const home = sameScratch(files);
   const own = { HOME: home, XDG_CONFIG_HOME: "", GIT_CONFIG_SYSTEM: join(home, "system"), EMAIL: "" };
   const daemon = await startDaemon({ env: { ...own, ...daemonEnv }, config, tools });
   const identity = files[".gitconfig"]?.includes("email")

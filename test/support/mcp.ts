@@ -6,7 +6,7 @@ import { StdioClientTransport as OldStdio } from "@modelcontextprotocol/sdk/clie
 import { StreamableHTTPClientTransport as OldHttp } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
 import { onTestFinished } from "vitest";
-import { LAUNCHER, ROOT } from "./system.ts";
+import { CLI_ARGS, ROOT } from "./system.ts";
 
 const PACKAGES = join(ROOT, "node_modules");
 
@@ -51,7 +51,7 @@ export async function mcpClient(daemon, kind, via) {
       })
     : new (isOld ? OldStdio : StdioClientTransport)({
         command: process.execPath,
-        args: [LAUNCHER, "mcp", ...(via.args ?? [])],
+        args: [...CLI_ARGS, "mcp", ...(via.args ?? [])],
         env: { ...daemon.env, ...via.env },
         cwd: via.cwd,
         stderr: "ignore",

@@ -14,10 +14,14 @@ import { onTestFinished } from "vitest";
 
 export const ROOT = join(import.meta.dirname, "../..");
 export const LAUNCHER = join(ROOT, "src/launcher/toolward.js");
+/** The arguments with which Node runs the CLI. The flags come from node-snapshot.ts. */
+export const CLI_ARGS = [...JSON.parse(process.env.TEST_NODE_FLAGS ?? "[]"), LAUNCHER];
+
+export const SCRATCH_PREFIX = "toolward-test-";
 
 /** A folder that lasts for this test, holding `files` by relative path. */
 export function scratch(files = {}) {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "toolward-test-")));
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), SCRATCH_PREFIX)));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   writeFiles(folder, files);
   return folder;
@@ -38,7 +42,7 @@ export function runCli(args, { stdin = "", ...options } = {}) {
   const { promise, resolve } = Promise.withResolvers();
   const child = execFile(
     process.execPath,
-    [LAUNCHER, ...args],
+    [...CLI_ARGS, ...args],
     { maxBuffer: 2 ** 28, ...options },
     (_, stdout, stderr) =>
       resolve({

@@ -4,8 +4,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
 import { mcpClient, textOf } from "../../support/mcp.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, DESCRIBE, describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const FILES = { a: "one\n", "dir/b": "two\n" };
 const approve = (daemon, id) => daemon.call("approval.decide", { id, decision: "approve" });
@@ -179,7 +182,7 @@ test("an apply that fails half way is taken back", async () => {
 });
 
 test("an undo is kept for undo_days, and what a crash left is swept up", async () => {
-  const { daemon, agent } = await startInWorkspace(FILES);
+  const { daemon, agent } = await startInWorkspace(FILES, { fresh: true });
   await agent.write("a", "changed\n");
   await agent.apply();
   sh(daemon.home, "mkdir -p stages/pln_stray/blobs");

@@ -3,9 +3,12 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startDaemon } from "../../support/daemon.ts";
 import { gitUser } from "../../support/git.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { steppingGit } from "../../support/stepping-git.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, GIT, sh as shell } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const BRANCHES = "git for-each-ref --format='%(refname:short)' refs/heads";
 const WORKING = "cat a; git status --porcelain --ignored; git rev-parse HEAD; git symbolic-ref HEAD";

@@ -1,6 +1,9 @@
 import { expect, test } from "vitest";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 test("fs.edit replaces one exact passage, and keeps line ends, the byte-order mark and the mode", async () => {
   const files = {

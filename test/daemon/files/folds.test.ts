@@ -8,8 +8,11 @@ import { LIMITS } from "../../../runtime/base/limits.ts";
 import { startDaemon } from "../../support/daemon.ts";
 import { everyViewOf } from "../../support/diffs.ts";
 import { textOf } from "../../support/mcp.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const folded = (agent, params = {}) => agent.call("plan.diff", { id: agent.id, fold: true, ...params });
 const pathsOf = (items) => items.map(({ path }) => path);
@@ -148,7 +151,7 @@ test("a changed .env is shown, however many files are changed around it", async 
 });
 
 test("a folded file is not read", async () => {
-  const { daemon, agent } = await startInWorkspace({ ".gitignore": "out\n" });
+  const { daemon, agent } = await startInWorkspace({ ".gitignore": "out\n" }, { fresh: true });
   await agent.write("out/file", "contents\n");
   const hash = createHash("sha256").update("contents\n").digest("hex");
   rmSync(sh(daemon.home, `find "$PWD" -name '*${hash.slice(8)}'`).trim());

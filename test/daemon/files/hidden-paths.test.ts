@@ -5,9 +5,12 @@ import { expect, test } from "vitest";
 import { expectRefused, startDaemon, until } from "../../support/daemon.ts";
 import { referenceServer, scriptedServer, textOf } from "../../support/mcp.ts";
 import { errorOf } from "../../support/policy.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch, writeFiles } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
 import { agentIn, describeTree, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const FILES = {
   ".env": "SECRET=1\n",
@@ -70,7 +73,7 @@ test("file tools neither show nor change a hidden file", async () => {
 });
 
 test("a command finds no hidden file to read, link, copy or move", async () => {
-  const { agent, daemon, workspace } = await start();
+  const { agent, daemon, workspace } = await start({ fresh: true });
   expect(await agent.shell(FIND)).toBe(FOUND);
   const made = await agent.shell(
     `exec 2>/dev/null; cat .env ${workspace}/.env; ln .env hard; cp .env copy; mv .env moved; ln -s .env soft

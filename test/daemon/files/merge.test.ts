@@ -3,8 +3,11 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, DESCRIBE, describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const FILES = { a: "1\n2\n3\n4\n5\n", "src/b": "b\n", "src/c": "c\n", binary: "\0one" };
 

@@ -2,8 +2,11 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { DESCRIBE, describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 async function start(files, options = {}) {
   const started = await startInWorkspace(files, options);
@@ -21,7 +24,7 @@ test.each(["overlay", "copy"])(
   async (stage) => {
     const { daemon, agent, workspace, apply, view } = await start(
       { a: "a0\n", b: "b0\n", gone: "gone\n" },
-      { config: { stage } },
+      { config: { stage }, fresh: true },
     );
     const states = [describeTree(workspace)];
     await agent.shell("echo a1 > a; echo b1 > b; rm gone; mkdir -p new/deep; echo 1 | tee new/deep/c new/d");

@@ -2,8 +2,11 @@
 
 import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { describeTree, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const BEFORE = String.raw`
   printf 'caf\xe9\nsame\n' > latin1; printf 'a\r\nb\r\n' > crlf; printf 'a\nb' > unended; echo a > ended

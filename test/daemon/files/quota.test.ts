@@ -5,8 +5,11 @@ import { startDaemon, until } from "../../support/daemon.ts";
 import { smallDisk } from "../../support/disks.ts";
 import { mcpAgent, scriptedServer, textOf } from "../../support/mcp.ts";
 import { outputUntil, start } from "../../support/processes.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { markedSleep, scratch } from "../../support/system.ts";
 import { agentIn, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const mbOf = (daemon, agent) =>
   Number.parseInt(sh(daemon.home, `du -sm stages/${agent.id} 2>/dev/null; true`), 10);

@@ -5,8 +5,11 @@ import { expect, test } from "vitest";
 import { Transfer } from "../../../sandbox/files/apply/transfer.ts";
 import { Blobs } from "../../../sandbox/files/changes/blobs.ts";
 import { OwnerAccess } from "../../../sandbox/files/disk/owner-access.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 test("a build tool sees that an apply or an undo has changed a file, and what was stale in the stage stays so", async () => {
   const { agent, workspace } = await startInWorkspace({ source: "old\n" });

@@ -4,7 +4,10 @@ import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { everyViewOf } from "../../support/diffs.ts";
 import { mcpClient, textOf } from "../../support/mcp.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { agentIn, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const lines = (count, word) => Array.from({ length: count }, (_, n) => `${word} ${n}\n`).join("");
 

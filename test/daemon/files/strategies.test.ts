@@ -4,8 +4,11 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { smallDisk } from "../../support/disks.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, DESCRIBE, describeTree, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const FILES = {
   "a.txt": "one\n",

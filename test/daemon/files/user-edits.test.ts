@@ -4,9 +4,12 @@ import { describe, expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { smallDisk } from "../../support/disks.ts";
 import { referenceServer, textOf } from "../../support/mcp.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
 import { startWithManualClock } from "../limits/manual-clock.ts";
+
+shareDaemons();
 
 const FILES = {
   a: "one\n",

@@ -1,7 +1,10 @@
 // `plan.apply` with `branch`: all of a plan's work as commits, and none of it in the working files.
 import { expect, test } from "vitest";
 import { agentInRepository, REPOSITORY_STATE } from "../../support/git.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { describeTree } from "../../support/workspace.ts";
+
+shareDaemons();
 
 test.for([
   ["main", "", ""],

@@ -1,6 +1,9 @@
 // P5: the same tests of a tool's life cycle, in isolates and in workers.
 import { describe, expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
+import { shareDaemons } from "../../support/sharing.ts";
+
+shareDaemons();
 
 const HOOKED = `
 let calls = 0;
@@ -29,9 +32,9 @@ export async function execute({ does }, ctx) {
 }`;
 
 describe.each(["isolate", "worker"])("%s", (runtime) => {
-  async function setUp(tools, config = undefined) {
+  async function setUp(tools, options = {}) {
     const specs = Object.entries(tools).map(([name, spec]) => [name, { runtime, ...spec }]);
-    const daemon = await startDaemon({ tools: Object.fromEntries(specs), config });
+    const daemon = await startDaemon({ tools: Object.fromEntries(specs), ...options });
     const newAgent = () => daemon.agent({ profile: "full-auto" });
     const lines = async (type, filters = {}) =>
       (await daemon.events({ type, ...filters })).map(({ reason }) => reason);
@@ -66,7 +69,10 @@ describe.each(["isolate", "worker"])("%s", (runtime) => {
   });
 
   test("an idle tool is deactivated, and activated again", async () => {
-    const { agent, lines } = await setUp({ hooked: { code: HOOKED } }, { idle_activation_s: 0.05 });
+    const { agent, lines } = await setUp(
+      { hooked: { code: HOOKED } },
+      { config: { idle_activation_s: 0.05 } },
+    );
     await agent.submit("hooked");
     await until(async () => (await lines("tool.deactivated")).includes("idle"));
     expect(await lines("tool.log")).toEqual(["deactivate after 1"]);
@@ -108,7 +114,8 @@ describe.each(["isolate", "worker"])("%s", (runtime) => {
   test.each(["grow", "one huge array", "buffers", "wasm"])(
     "%s ends at the memory limit, and harms no other session",
     async (does) => {
-      const { agent, newAgent, started } = await setUp({ wild: { code: WILD, limits: { memory_mb: 32 } } });
+      const wild = { code: WILD, limits: { memory_mb: 32 } };
+      const { agent, newAgent, started } = await setUp({ wild }, { fresh: true });
       const neighbour = await newAgent();
       const nap = await neighbour.submit("wild", { does: "nap" }, { wait_ms: 0 });
       await started(nap);

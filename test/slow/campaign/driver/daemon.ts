@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { LAUNCHER, writeFiles } from "../../../support/system.ts";
+import { CLI_ARGS, writeFiles } from "../../../support/system.ts";
 
 const ERROR_LINE = /^\{"level":[56]0\b/;
 const LAST_LINES = 20;
@@ -49,7 +49,7 @@ export class Daemon {
   async start(config, errors) {
     if (this.#isRetired) throw new Error("the campaign is over");
     writeFiles(this.home, { "config.yaml": JSON.stringify(config) });
-    const args = [LAUNCHER, "serve", "--port", "0", "--tools", this.tools];
+    const args = [...CLI_ARGS, "serve", "--port", "0", "--tools", this.tools];
     const child = spawn(process.execPath, args, { env: this.#env, stdio: ["ignore", "pipe", "pipe"] });
     this.#child = child;
     this.#exited = once(child, "exit");
