@@ -56,6 +56,7 @@ export function launchSpecOf(
   const spec: LaunchSpec = {
     argv: request.joins_output ? [...WITH_ONE_STREAM, ...setup.argv] : setup.argv,
     cwd,
+    is_quiet: true,
     env: { ...Object.fromEntries(passed), ...setup.env },
     confinement: { own_paths: [...files, ...(setup.home ? [{ ...setup.home, writable: true }] : [])] },
   };

@@ -28,6 +28,8 @@ export interface LaunchSpec {
   stdin?: string;
   /** In a jail, gives it one more socket, as `CHANNEL_FD`. */
   has_channel?: boolean;
+  /** In a jail, keeps a line such as "Terminated" out of its errors when a signal ends it. */
+  is_quiet?: boolean;
   confinement: Confinement;
 }
 

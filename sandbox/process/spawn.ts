@@ -24,12 +24,14 @@ export const shellWord = (text: string): string => `'${text.replaceAll("'", "'\\
  * Shell text that runs "$@" with no input, or with the input that arrives on a descriptor. That goes through
  * `cat`, so that the program reads from an ordinary pipe, which it can open as /dev/stdin. `cat` runs in the
  * background, so that unread input does not hold the command up.
+ * `isQuiet`: the shell does not report a signal that ends the command.
  */
-export function runArguments(input_fd: number, hasInput: boolean): string {
-  const run = `exec "$@" ${input_fd}<&-`;
+export function runArguments(input_fd: number, hasInput: boolean, isQuiet = false): string {
+  const [quiet, errors] = isQuiet ? ["exec 9>&2 2>/dev/null; ", " 2>&9 9>&-"] : ["", ""];
+  const run = `exec "$@" ${input_fd}<&-${errors}`;
   return hasInput
-    ? `{ PATH=/usr/bin:/bin:$PATH cat <&${input_fd} 2>/dev/null & } | (${run}); exit $?`
-    : `(${run} </dev/null); exit $?`;
+    ? `${quiet}{ PATH=/usr/bin:/bin:$PATH cat <&${input_fd} 2>/dev/null & } | (${run}); exit $?`
+    : `${quiet}(${run} </dev/null); exit $?`;
 }
 
 /** Starts the leader of a new process group. The child's `close` event does not wait for real pipes. */

@@ -116,13 +116,13 @@ export class BubblewrapJail implements Jail {
     await this.#holder.run(commands.join("; ")).catch(() => {});
   }
 
-  start({ argv, cwd, env, stdin, has_channel, confinement }: LaunchSpec): ProcessHandle {
+  start({ argv, cwd, env, stdin, has_channel, is_quiet, confinement }: LaunchSpec): ProcessHandle {
     const shell =
       has_channel || hasOwnRoot(confinement)
         ? this.#startShell(confinement, has_channel)
         : this.#takeSpare(confinement.mount);
     const folder = join(confinement.mount?.at ?? "/tmp", cwd);
-    return shell.run({ argv, cwd: folder, env: { ...this.#contents.env, ...env }, stdin });
+    return shell.run({ argv, cwd: folder, env: { ...this.#contents.env, ...env }, stdin, is_quiet });
   }
 
   inNetwork(argv: string[]): string[] {

@@ -21,6 +21,7 @@ export interface Invocation {
   cwd: string;
   env: Record<string, string>;
   stdin: string | undefined;
+  is_quiet: boolean | undefined;
 }
 
 /**
@@ -50,14 +51,14 @@ export class JailedProcess extends ProcessGroup {
    * The variables are set by the script: given to bubblewrap, LD_PRELOAD would run code outside the confinement,
    * and any user of the machine can read a command line. The braces keep a script that is cut short from running.
    */
-  run({ argv, cwd, env, stdin }: Invocation): this {
+  run({ argv, cwd, env, stdin, is_quiet }: Invocation): this {
     const variables = Object.entries(env).map(([name, value]) => `${name}=${shellWord(value)}`);
     const script = [
       `cd ${shellWord(cwd)} || exit`,
       "unset OLDPWD",
       `export PWD ${variables.join(" ")}`,
       `set -- ${argv.map(shellWord).join(" ")}`,
-      runArguments(INPUT_FD, stdin !== ""),
+      runArguments(INPUT_FD, stdin !== "", is_quiet),
     ];
     this.child.stdin?.end(`{ ${script.join("; ")}; }\n`);
     if (stdin !== undefined) this.stdin?.end(stdin);

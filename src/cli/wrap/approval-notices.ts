@@ -14,12 +14,10 @@ const HOST_TITLE_MS = 30_000;
 const INPUT_CHARS = 200;
 
 function lineOf({ id, kind, tool, input }: Approval): string {
-  const subject = kind === "host" ? "A refused host" : tool;
-  const shown =
-    kind === "call" || kind === "host" ? `: ${ellipsized(JSON.stringify(input), INPUT_CHARS)}` : "";
-  return visibleLine(
-    `toolward: ${subject} waits for approval${shown}. In another terminal: toolward approve ${id}`,
-  );
+  const shown = kind === "call" ? ` ${ellipsized(JSON.stringify(input), INPUT_CHARS)}` : "";
+  const what =
+    kind === "host" ? `The host ${Object(input).host} was refused` : `${tool}${shown} waits for approval`;
+  return visibleLine(`toolward: ${what}. To allow it, in another terminal: toolward approve ${id}`);
 }
 
 export class ApprovalNotices implements Disposable {

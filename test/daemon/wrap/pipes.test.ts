@@ -28,7 +28,12 @@ test("a wrapped program has its pipes byte for byte, its exit code and its signa
   const cutShort = await promisify(execFile)("bash", ["-c", line], { cwd: workspace, env: daemon.env });
   expect(cutShort.stdout).toBe("1 - 2 - 3 - y\n141\n");
 
-  const trapping = await running("trap 'echo caught; exit 9' INT; echo ready; sleep 600");
+  const trapping = await running(
+    "trap 'echo caught; exit 9' INT; curl -s http://asked.invalid >&2; echo ready; sleep 600",
+  );
+  await expect
+    .poll(() => trapping.printed.stderr)
+    .toMatch(/The host asked.invalid was refused.*: toolward approve apr_/);
   trapping.child.kill("SIGINT");
   expect(await trapping.ended).toMatchObject({ code: 9, stdout: "ready\ncaught\n" });
 

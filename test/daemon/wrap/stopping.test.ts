@@ -25,7 +25,9 @@ test("a pause, a cancel and a lost terminal each stop the program and keep its w
   await expectStopped(first, "its plan was paused", ["a"]);
   expect(await first.ended).toMatchObject({
     code: 143,
-    stderr: expect.stringContaining(`To go on: toolward wrap --resume ${id} --`),
+    stderr: expect.stringMatching(
+      new RegExp(`^Toolward stopped[^]*To go on: toolward wrap --resume ${id} --`),
+    ),
   });
 
   const second = await running(writing("b"), [
