@@ -5,14 +5,17 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { until } from "../../support/daemon.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { runCli, scratch } from "../../support/system.ts";
 import { NO_KEYS, startWrapping, TOOLWARD } from "./wrapping.ts";
+
+shareDaemons();
 
 const digest = (bytes) => createHash("sha1").update(bytes).digest("hex");
 
 test("a wrapped program has its pipes byte for byte, its exit code and its signals, and its changes are staged", async () => {
   const { daemon, workspace, wrap, running, newestRun } = await startWrapping({ "sub/old.txt": "old\n" });
-  const input = randomBytes(6_000_000);
+  const input = randomBytes(3_000_000);
   const copied = await wrap(["--", "sh", "-c", "cat; printf '\\377oops' >&2; exit 7"], {
     stdin: input,
     encoding: "buffer",

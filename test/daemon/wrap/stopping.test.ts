@@ -2,9 +2,12 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { markedSleep } from "../../support/system.ts";
 import { DESCRIBE } from "../../support/workspace.ts";
 import { startWrapping } from "./wrapping.ts";
+
+shareDaemons();
 
 test("a pause, a cancel and a lost terminal each stop the program and keep its work, and it can go on", async () => {
   const { daemon, running, wrap, changes } = await startWrapping();

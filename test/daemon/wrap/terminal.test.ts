@@ -4,7 +4,10 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import WebSocket from "ws";
 import { until } from "../../support/daemon.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { startWrapping, TOOLWARD } from "./wrapping.ts";
+
+shareDaemons();
 
 /** Runs a command, and then prints its exit code and whether the terminal's settings are as they were. */
 const restoring = (command) =>

@@ -3,11 +3,14 @@ import { once } from "node:events";
 import { spawn as spawnInTerminal } from "@lydell/node-pty";
 import { expect, onTestFinished } from "vitest";
 import { PROVIDER_VARIABLES } from "../../../runtime/agents/providers.ts";
-import { startDaemon } from "../../support/daemon.ts";
-import { LAUNCHER, scratch } from "../../support/system.ts";
+import { startDaemon, until } from "../../support/daemon.ts";
+import { CLI_ARGS, scratch } from "../../support/system.ts";
 
-export const TOOLWARD = `'${process.execPath}' '${LAUNCHER}'`;
+export const TOOLWARD = [process.execPath, ...CLI_ARGS].map((word) => `'${word}'`).join(" ");
 export const NO_KEYS = Object.fromEntries(PROVIDER_VARIABLES.map((name) => [name, ""]));
+
+const untilIn = (read, text) =>
+  until(() => read().includes(text)).catch(() => expect(read()).toContain(text));
 
 /** A daemon and a workspace, with the ways to run the command line there. */
 export async function startWrapping(files = {}, { env = {}, ...options } = {}) {
@@ -26,7 +29,7 @@ export async function startWrapping(files = {}, { env = {}, ...options } = {}) {
 
     /** Wraps a script that goes on running, and resolves when it has printed `ready`. */
     async running(script, flags = [], more = {}) {
-      const args = [LAUNCHER, "wrap", ...flags, "--", "bash", "-c", script];
+      const args = [...CLI_ARGS, "wrap", ...flags, "--", "bash", "-c", script];
       const child = spawn(process.execPath, args, { ...place, env: { ...place.env, ...more } });
       onTestFinished(() => void child.kill("SIGKILL"));
       const printed = { stdout: "", stderr: "" };
@@ -35,7 +38,7 @@ export async function startWrapping(files = {}, { env = {}, ...options } = {}) {
           printed[stream] += chunk;
         });
       const ended = once(child, "close").then(([code]) => ({ code, ...printed }));
-      await expect.poll(() => printed.stdout + printed.stderr).toContain("ready");
+      await untilIn(() => printed.stdout + printed.stderr, "ready");
       return { child, printed, ended, ...(await newestRun()) };
     },
 
@@ -49,10 +52,9 @@ export async function startWrapping(files = {}, { env = {}, ...options } = {}) {
         screen += text;
       });
       return Object.assign(terminal, {
-        screen: () => screen,
         /** Waits for text after that of the last wait, and returns all up to it. */
         async shows(text) {
-          await expect.poll(() => screen.slice(seen)).toContain(text);
+          await untilIn(() => screen.slice(seen), text);
           const from = seen;
           seen = screen.indexOf(text, from) + text.length;
           return screen.slice(from, seen);
