@@ -1,6 +1,5 @@
 import { LRUCache } from "lru-cache";
 import type { AttemptServices, Failure } from "../../sandbox/contract/outcome.ts";
-import { RequestError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { RequestCalls } from "../jobs/request-calls.ts";
 import { AGENT_PREFIX, clientTool } from "../policy/client-tools.ts";
@@ -51,10 +50,6 @@ export class AgentTools {
     const plan = this.#store.plans.get(planId);
     const tool = `${AGENT_PREFIX}.${use.tool.replace(/[^\w-]/g, "_")}`.slice(0, LIMITS.tool_name_chars);
     const paths = namedPaths(tool, use.input, { cwd: use.cwd, workspace: plan.workspace ?? "/" });
-    if (paths.length > LIMITS.hook_paths) {
-      const message = `This call names more than ${LIMITS.hook_paths} files. Send it in smaller parts.`;
-      throw new RequestError("limit_exceeded", message);
-    }
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(TOO_LATE), LIMITS.hook_wait_ms);
     const job = await this.#calls

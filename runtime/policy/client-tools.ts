@@ -2,6 +2,8 @@
 import type { Effect } from "./facts.ts";
 
 export const AGENT_PREFIX = "agent";
+/** The one tool that names several files at once. */
+export const PATCH_TOOL = `${AGENT_PREFIX}.apply_patch`;
 
 interface ClientTool {
   effect: Effect;
@@ -64,7 +66,7 @@ const KNOWN = new Map<string, ClientTool>([
     WebFetch: get(),
     WebSearch: atProvider(),
     // Codex
-    apply_patch: patch(),
+    apply_patch: patch({ command: "command", content: "command", old: "command", new: "command" }),
     view_image: read({ path: "path" }),
     // Gemini CLI
     run_shell_command: command(),

@@ -1,6 +1,7 @@
 // A profile that restricts shell.exec means commands, so it also restricts the other ways to run one. Likewise a
 // restriction of a built-in file tool holds for the wrapped clients' tools that do the same.
-import { clientTool } from "./client-tools.ts";
+import { LIMITS } from "../base/limits.ts";
+import { clientTool, PATCH_TOOL } from "./client-tools.ts";
 import { firstMatch } from "./globs.ts";
 
 const COMMAND_TOOLS = new Map([
@@ -20,15 +21,17 @@ export function firstRestriction(globs: string[], tool: string): { glob: string;
 }
 
 /**
- * A call's input as rules see it: with the fields of the built-in tool that it is like, and once for each of its
- * `paths`. So what is typed into a process is its `command` too.
+ * A call's input as rules see it: with the fields of the built-in tool that it is like, so what is typed into a
+ * process is its `command` too. A patch is seen once for each of its files.
  */
 export function inputsForRules(tool: string, input: unknown): unknown[] {
-  const likeness = likenessOf(tool);
-  if (!likeness?.like.length || typeof input !== "object" || input === null) return [input];
+  const fields = likenessOf(tool)?.fields;
+  if (!fields || typeof input !== "object" || input === null) return [input];
   const given = input as Record<string, unknown>;
-  const renamed = Object.entries(likeness.fields).filter(([, own]) => own in given);
-  const seen = { ...given, ...Object.fromEntries(renamed.map(([field, own]) => [field, given[own]])) };
-  const { paths } = given;
-  return Array.isArray(paths) && paths.length > 0 ? paths.map((path) => ({ ...seen, path })) : [seen];
+  const texts = Object.entries(fields).map(([field, own]) => [field, given[own]]);
+  const renamed = Object.fromEntries(texts.filter(([, text]) => typeof text === "string"));
+  const named = Array.isArray(given.paths) ? given.paths.slice(0, LIMITS.hook_paths) : [];
+  const paths = named.filter((path) => typeof path === "string");
+  if (tool === PATCH_TOOL && paths.length > 0) return paths.map((path) => ({ ...renamed, path }));
+  return [{ ...given, ...renamed, ...("path" in fields && paths.length > 0 && { path: paths[0] }) }];
 }

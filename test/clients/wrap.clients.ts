@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noThenProperty: a rule's field, and never a function
 // Real clients under `toolward wrap`. Every assertion on a result is on what the client sent to the model.
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";

@@ -186,6 +186,8 @@ export const LIMIT_TESTS = {
   command_processes: ["daemon/jail/tasks", "a command that starts too many processes"],
   command_tasks: ["daemon/jail/tasks", "a command that starts too many threads"],
   mcp_result_bytes: ["daemon/mcp/results", "following the pages gives a file"],
+  hook_wait_ms: ["daemon/agents/hooks", "a hook waits for an approval"],
+  hook_paths: ["daemon/agents/hooks", "a hook refuses bad input"],
   mcp_error_bytes: ["daemon/mcp/results", "a long error keeps its start"],
   open_jobs_per_session: ["daemon/gate/corners", "a session's open jobs"],
   open_jobs: ["daemon/gate/corners", "all sessions' open jobs"],

@@ -3,8 +3,15 @@
 const matches = (glob, name) =>
   new RegExp(`^${glob.replaceAll(".", "\\.").replaceAll("*", ".*")}$`).test(name);
 const listed = (globs, name) => globs.some((glob) => matches(glob, name));
-const restricts = (glob, name) =>
-  matches(glob, name) || (["shell.start", "shell.write"].includes(name) && matches(glob, "shell.exec"));
+/** The built-in tools whose restrictions also hold for another tool. */
+const LIKE = {
+  "shell.start": ["shell.exec"],
+  "shell.write": ["shell.exec"],
+  "agent.Bash": ["shell.exec"],
+  "agent.Read": ["fs.read"],
+  "agent.apply_patch": ["fs.write", "fs.edit"],
+};
+const restricts = (glob, name) => [name, ...(LIKE[name] ?? [])].some((it) => matches(glob, it));
 const restricted = (globs, name) => globs.some((glob) => restricts(glob, name));
 const over = (amount, cap) => cap !== null && amount > cap;
 
