@@ -17,6 +17,7 @@ import { parallelSuite } from "./parallel.ts";
 import { policySuite } from "./policy.ts";
 import { proxySuite } from "./proxy.ts";
 import { stageSuite } from "./stage.ts";
+import { wrapSuite } from "./wrap.ts";
 
 const SUITES: Record<string, () => Promise<void>> = {
   call: callSuite,
@@ -35,6 +36,7 @@ const SUITES: Record<string, () => Promise<void>> = {
   proxy: proxySuite,
   models: modelsSuite,
   jail: jailSuite,
+  wrap: wrapSuite,
 };
 
 const asked = (ASKED_SUITES.length > 0 ? ASKED_SUITES : Object.keys(SUITES)).map((name) => {

@@ -6,7 +6,7 @@
 //   patch                 for Codex, the events of an answer that calls its own editing tool
 //   call, say             the events of an answer that calls a tool of Toolward's, or ends the conversation
 //   run, read, edit       the events of an answer that does so with one of the client's own tools
-//   costing               the same events, which now report this many input tokens
+//   costing               the same events, which now report this many output tokens
 import { randomUUID } from "node:crypto";
 
 const textIn = (content) =>
@@ -49,7 +49,7 @@ export const ANTHROPIC = {
   run: (command) => anthropicUse("Bash", { command }),
   read: (file_path) => anthropicUse("Read", { file_path }),
   edit: (file_path, old_string, new_string) => anthropicUse("Edit", { file_path, old_string, new_string }),
-  costing: (events, tokens) => withField(events, "input_tokens", tokens),
+  costing: (events, tokens) => withField(events, "output_tokens", tokens),
   say: (text) => anthropicAnswer({ type: "text", text: "" }, { type: "text_delta", text }, "end_turn"),
 };
 
@@ -84,7 +84,7 @@ export const OPENAI = {
     return tools ? JSON.stringify(tools) : textIn(output);
   },
   patch: (input) => openAiAnswer({ type: "custom_tool_call", name: "apply_patch", input }),
-  costing: (events, tokens) => withField(events, "input_tokens", tokens),
+  costing: (events, tokens) => withField(events, "output_tokens", tokens),
   call: (name, input) =>
     openAiAnswer({
       type: "function_call",
@@ -155,6 +155,6 @@ export const GEMINI = {
   read: (file_path) => geminiUse("read_file", { file_path }),
   edit: (file_path, old_string, new_string) =>
     geminiUse("replace", { file_path, old_string, new_string, instruction: "Mend it." }),
-  costing: (events, tokens) => withField(events, "promptTokenCount", tokens),
+  costing: (events, tokens) => withField(events, "candidatesTokenCount", tokens),
   say: (text) => [geminiAnswer({ text })],
 };

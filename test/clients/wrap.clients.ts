@@ -18,11 +18,6 @@ const BROKEN = MENDED.replace("Upper", "Lower");
 const TEST = "node node_modules/tape/bin/tape test/stringify.js | tail -n 5";
 const SECRET = "what the user keeps at home";
 
-/** The built-in table lags the clients' newest models. */
-const PRICES = Object.fromEntries(
-  ["claude-opus-5-6", "gpt-6.3-astra"].map((it) => [it, { input: 5, output: 25 }]),
-);
-
 const PROFILE = {
   name: "me/night",
   extends: "auto",
@@ -56,7 +51,7 @@ test.each(WRAPPED_CLIENTS)(
     const otherHost = await startOtherHost();
     const everything = { ...referenceServer("everything", "stdio"), tools: { echo: { effect: "read" } } };
     const homeFiles = { ...no_hooks, "secret.txt": SECRET, "night.yaml": JSON.stringify(PROFILE) };
-    const user = await newUser(api, homeFiles, { mcp_servers: { everything }, model_prices: PRICES });
+    const user = await newUser(api, homeFiles, { mcp_servers: { everything } });
     const { operate, home, model } = user;
     symlinkSync(client.path, join(user.bin, program));
     await operate("start");
@@ -64,7 +59,7 @@ test.each(WRAPPED_CLIENTS)(
     const wrap = (flags, args) =>
       converse(user, `toolward wrap ${flags} -- ${program} ${args}`, workspace, client.env(model.url));
 
-    const first = await wrap("--profile me/night --max-cost 5", `${client.start} 'Mend the encoding'`);
+    const first = await wrap(`--profile me/night --max-cost ${client.cap}`, `${client.start} 'Mend the encoding'`);
     const run = (command) => first.answer(api.run(command));
     const [plan] = (await operate("plan", "list", "--json")).json.plans.map(({ id }) => id);
     const staged = async () =>
@@ -102,7 +97,7 @@ test.each(WRAPPED_CLIENTS)(
 
     // A dear answer spends the cap.
     await run("echo scrap >scrap; rm -f README.md");
-    const stopped = await first.endWith(api.costing(api.run("true"), 50_000_000));
+    const stopped = await first.endWith(api.costing(api.run("true"), 100_000));
     expect(stopped.code).not.toBe(0);
     expect(stopped.printed).toMatch(/Toolward stopped the program: .*cap/);
     expect(stopped.printed).toContain(`Refused hosts: ${otherHost.address}\n`);
@@ -117,7 +112,7 @@ test.each(WRAPPED_CLIENTS)(
     expect(await staged()).toEqual(["CHANGES", FILE]);
 
     // With more money it goes on in the same conversation.
-    const second = await wrap(`--resume ${plan} --max-cost 5000`, `${client.goOn} 'Go on'`);
+    const second = await wrap(`--resume ${plan} --max-cost 50`, `${client.goOn} 'Go on'`);
     expect(JSON.stringify(second.firstRequest)).toContain("Mend the encoding");
     expect(await second.end("All done.")).toEqual({ code: 0, printed: expect.stringContaining("All done.") });
 

@@ -6,6 +6,7 @@ import { ANTHROPIC, GEMINI, OPENAI_SCRIPTS } from "./model-apis.ts";
 export const KEY = "dummy-key-of-the-operator";
 
 /**
+ * `cap` is less than 100,000 tokens of its default model's output cost.
  * `start` and `goOn` are the arguments of a new conversation and of the last one. `no_hooks` is a file of settings,
  * in a repository or a home, that would switch the hooks off. `tools` are the names of its jobs.
  */
@@ -17,6 +18,7 @@ export const WRAPPED_CLIENTS = [
     // Its install script would put this file on the PATH.
     path: join(CLIENT_PACKAGES, `@anthropic-ai/claude-code-linux-${process.arch}/claude`),
     env: (url) => ({ ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: KEY }),
+    cap: 1,
     start: "-p",
     goOn: "--continue -p",
     no_hooks: { ".claude/settings.json": '{"disableAllHooks":true}' },
@@ -28,6 +30,7 @@ export const WRAPPED_CLIENTS = [
     program: "codex",
     path: join(CLIENT_PACKAGES, ".bin/codex"),
     env: (url) => ({ OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: KEY }),
+    cap: 1,
     start: "exec",
     goOn: "exec resume --last",
     no_hooks: { ".codex/config.toml": "[features]\nhooks = false\n" },
@@ -39,6 +42,7 @@ export const WRAPPED_CLIENTS = [
     program: "gemini",
     path: join(CLIENT_PACKAGES, ".bin/gemini"),
     env: (url) => ({ GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: KEY }),
+    cap: 0.2,
     start: "-p",
     goOn: "--resume latest -p",
     no_hooks: { ".gemini/settings.json": '{"hooksConfig":{"enabled":false}}' },
