@@ -75,7 +75,9 @@ export async function converse({ api, model, env, toolward }, command, workspace
   /** The model gives its last answer. Resolves once the client has exited. */
   async function endWith(events) {
     turn.answer(events);
-    return { code: await exited, printed };
+    const code = await Promise.race([exited, model.hasTurn()]);
+    if (code === true) throw new Error(`${command} has asked the model again:\n${printed}`);
+    return { code, printed };
   }
   return {
     model,

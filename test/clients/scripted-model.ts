@@ -32,12 +32,19 @@ export async function startModel(api) {
     socket.destroy();
   });
   const turns = on(server, "turn");
+  let coming = turns.next();
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${server.address().port}`,
     otherHosts,
     keys,
     close: () => server.close().closeAllConnections(),
-    nextTurn: async () => (await turns.next()).value[0],
+    /** Resolves when there is a next turn, and leaves it to `nextTurn`. */
+    hasTurn: () => coming.then(() => true),
+    async nextTurn() {
+      const { value } = await coming;
+      coming = turns.next();
+      return value[0];
+    },
   };
 }

@@ -3,10 +3,13 @@
 import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { expectRefused, startDaemon, until } from "../../support/daemon.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, DESCRIBE, describeTree } from "../../support/workspace.ts";
 import { startWithManualClock } from "../limits/manual-clock.ts";
 import { wrapStandIn } from "./stand-in.ts";
+
+shareDaemons();
 
 async function wrapUnder(daemon, profile, files = {}) {
   const workspace = scratch(files);

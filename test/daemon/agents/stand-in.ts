@@ -5,7 +5,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
-import { LAUNCHER, scratch } from "../../support/system.ts";
+import { CLI_ARGS, scratch } from "../../support/system.ts";
 import { NO_KEYS } from "../wrap/wrapping.ts";
 
 /** No test asks a model anything, and none is at this address. */
@@ -28,7 +28,7 @@ export function withStandIns(keys = KEYS) {
 export async function wrapStandIn(daemon, workspace, args) {
   const env = { ...daemon.env, ...withStandIns(), NODE_OPTIONS: "" };
   const stdio = ["pipe", "pipe", "ignore"];
-  const child = spawn(process.execPath, [LAUNCHER, "wrap", ...args], { cwd: workspace, env, stdio });
+  const child = spawn(process.execPath, [...CLI_ARGS, "wrap", ...args], { cwd: workspace, env, stdio });
   onTestFinished(() => void child.kill("SIGKILL"));
   const exited = once(child, "exit");
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
