@@ -54,7 +54,10 @@ async function compareOn(daemon: Daemon, client: WrappedClient): Promise<void> {
     writeFileSync(join(workspace, "count.txt"), "count 0\n");
     return timed(async () => {
       const options = { cwd: workspace, env: { ...common, ...env } };
-      const child = spawn(first, [...args, client.start, "Count"], { ...options, stdio: ["ignore", "ignore", "pipe"] });
+      const child = spawn(first, [...args, client.start, "Count"], {
+        ...options,
+        stdio: ["ignore", "ignore", "pipe"],
+      });
       const ended = Promise.all([text(child.stderr), once(child, "exit")]);
       const failed = ended.then(([said]) => Promise.reject(new Error(`${program} ended early: ${said}`)));
       const nextTurn = () => Promise.race([model.nextTurn(), failed]);
@@ -70,7 +73,12 @@ async function compareOn(daemon: Daemon, client: WrappedClient): Promise<void> {
     });
   }
 
-  const bareEnv = { ...usual.env(model.url), ...BARE[program].env, HTTPS_PROXY: model.url, NO_PROXY: "127.0.0.1" };
+  const bareEnv = {
+    ...usual.env(model.url),
+    ...BARE[program].env,
+    HTTPS_PROXY: model.url,
+    NO_PROXY: "127.0.0.1",
+  };
   const wrap = [process.execPath, LAUNCHER, "wrap", "--profile", "auto", "--max-cost", "100", "--", program];
   const times = await compare({
     bare: () => run([program, ...(usual.args?.(model.url) ?? []), ...BARE[program].flags], bareEnv),
@@ -78,11 +86,18 @@ async function compareOn(daemon: Daemon, client: WrappedClient): Promise<void> {
   });
   figure(`${client.name}, bare`, times.bare, "ms");
   figure(`${client.name}, wrapped`, times.wrapped, "ms");
-  ratio(`${ROUNDS_OF_THREE * 3} tool uses in ${client.name}: wrapped / bare`, times.wrapped / times.bare, "≤", 1.25);
+  ratio(
+    `${ROUNDS_OF_THREE * 3} tool uses in ${client.name}: wrapped / bare`,
+    times.wrapped / times.bare,
+    "≤",
+    1.25,
+  );
 }
 
 export async function wrapSuite(): Promise<void> {
-  setUp("The model answers at once, and the daemon is running. Each run is in a copy of qs with its packages.");
+  setUp(
+    "The model answers at once, and the daemon is running. Each run is in a copy of qs with its packages.",
+  );
   installClients();
   await using daemon = await startDaemon();
   for (const client of WRAPPED_CLIENTS) await compareOn(daemon, client);

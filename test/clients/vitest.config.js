@@ -9,6 +9,6 @@ export default defineConfig({
     globalSetup: "test/clients/install.ts",
     testTimeout: 300_000,
     hookTimeout: 60_000,
-    maxWorkers: 1,
+    maxWorkers: 3,
   },
 });

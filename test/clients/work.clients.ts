@@ -5,26 +5,15 @@ import { expect, test } from "vitest";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { fileIn, readPages } from "../support/mcp.ts";
 import { scratch } from "../support/system.ts";
-import { tool, writeTool } from "../support/tools.ts";
+import { writeTool } from "../support/tools.ts";
 import { CLIENTS } from "./clients.ts";
 import { approveNext, startConversation } from "./conversation.ts";
 import { realProject, repository } from "./repositories.ts";
+import { showing } from "./results.ts";
 
 const LARGE_FILE = "test/stringify.js";
 const TEST_COMMAND = "node node_modules/tape/bin/tape 'test/**/*.js'";
 const GATED = /^mcp_+toolward_+/;
-
-/** Strips a client's wrapping and JSON escaping from a result, leaving the text that a model would read. */
-function plain(sent) {
-  const inner = sent
-    .replace(/^<untrusted_context>\n(.*)\n<\/untrusted_context>$/s, "$1")
-    .replace(/^(Script completed\n)?Wall time.*\nOutput:\n+/, "");
-  if (!/^\{"(toolward|content)":/.test(inner)) return inner;
-  const { toolward, content } = JSON.parse(inner);
-  return toolward?.text ?? content[0].text;
-}
-
-const showing = (conversation) => async (name, input) => plain(await conversation.call(name, input));
 
 test.each(CLIENTS)("$name reads a large file, edits it, runs the tests and asks to apply", async (client) => {
   const workspace = realProject();
@@ -100,37 +89,4 @@ test.each(CLIENTS)("$name offers the tools that the manual lists, and cuts no pa
   const patch = "*** Begin Patch\n*** Add File: ungated\n+text\n*** End Patch\n";
   expect(await conversation.answer(client.api.patch(patch))).toMatch(/rejected/);
   expect(existsSync(join(workspace, "ungated"))).toBe(false);
-});
-
-// A call is answered as pending after 45 seconds, so the clients wait side by side.
-test("each client shows a parked call as pending, its result once it is approved, and a refusal", async () => {
-  const tools = scratch();
-  const output = { type: "object", required: ["to"] };
-  writeTool(tools, "deploy", tool({ effect: "external", requires_approval: true, cost: 3, output }));
-  const conversations = [];
-  for (const client of CLIENTS)
-    conversations.push(await startConversation(client, repository(), { tools: [tools] }));
-
-  await Promise.all(
-    conversations.map(async (conversation, index) => {
-      const { name } = CLIENTS[index];
-      const show = showing(conversation);
-      const pending = await show("deploy", { to: "staging" });
-      const [, input] =
-        /pending: it waits for a person.*Call toolward_wait with (\{.*?\})/.exec(pending) ?? [];
-      expect(input, `${name}: ${pending}`).toBeDefined();
-      await approveNext(conversation);
-      expect(await show("toolward_wait", JSON.parse(input)), name).toBe('{"to":"staging"}');
-
-      // The manual's cap of $5 has no room for a second call.
-      const refusal = await conversation.call("deploy", { to: "production" });
-      const { jobs } = (await conversation.toolward("job", "list", "--json")).json;
-      expect(
-        jobs.map(({ state }) => state),
-        name,
-      ).toEqual(["denied", "succeeded"]);
-      expect(jobs[0].error.code).toBe("budget_exceeded");
-      expect(refusal.replaceAll("\\", ""), name).toContain(jobs[0].error.message);
-    }),
-  );
 });

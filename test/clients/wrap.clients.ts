@@ -59,7 +59,10 @@ test.each(WRAPPED_CLIENTS)(
     const wrap = (flags, args) =>
       converse(user, `toolward wrap ${flags} -- ${program} ${args}`, workspace, client.env(model.url));
 
-    const first = await wrap(`--profile me/night --max-cost ${client.cap}`, `${client.start} 'Mend the encoding'`);
+    const first = await wrap(
+      `--profile me/night --max-cost ${client.cap}`,
+      `${client.start} 'Mend the encoding'`,
+    );
     const run = (command) => first.answer(api.run(command));
     const [plan] = (await operate("plan", "list", "--json")).json.plans.map(({ id }) => id);
     const staged = async () =>
