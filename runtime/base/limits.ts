@@ -61,7 +61,7 @@ export const LIMITS = {
   wrap_viewers: 16, // Terminals attached to one wrapped program; more are refused
   wrap_viewer_stall_ms: 5000, // A terminal of `toolward attach` that keeps a program waiting for longer is detached
   model_request_bytes: 32 * MIB, // A request to a model, also once it is decompressed; more is refused
-  model_request_values: 500_000, // The commas and opening brackets in such a request; more is refused
+  model_request_values: 150_000, // The JSON values in such a request; more is refused
   model_requests_per_session: 512, // Open requests to models; more are refused
   model_request_bytes_per_session: 256 * MIB, // A session's requests that have yet to be answered by a model; more is refused
   model_reply_bytes: 64 * MIB, // One event of a model's stream, or a reply that is no stream; a larger one is cut off, and charged its hold

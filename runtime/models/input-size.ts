@@ -11,6 +11,8 @@ export interface InputSize {
 
 /** Prose has about four, and code a little over three. */
 const BYTES_PER_TOKEN = 3;
+/** A provider adds text of its own, and much more to explain tools. */
+const ADDED_TOKENS = { plain: 100, withTools: 700 };
 /** Providers scale an image down to about this many. */
 const TOKENS_PER_IMAGE = 5000;
 const ENCODED_FIELDS = new Set(["data", "url", "image_url", "file_data"]);
@@ -25,7 +27,8 @@ const ATTACHMENT_TYPES = new Set<unknown>([
 ]);
 
 export function inputSizeOf(body: Json, bytes: number): InputSize {
-  const size = { tokens: bytes / BYTES_PER_TOKEN, hasAttachments: false, hasLongCache: false };
+  const added = body.tools ? ADDED_TOKENS.withTools : ADDED_TOKENS.plain;
+  const size = { tokens: added + bytes / BYTES_PER_TOKEN, hasAttachments: false, hasLongCache: false };
   const visit = (value: unknown, field: string): void => {
     if (Array.isArray(value)) for (const inner of value) visit(inner, "");
     else if (typeof value === "object" && value !== null) {

@@ -49,17 +49,25 @@ async function decoded(raw: Buffer, coding: string): Promise<Buffer> {
   });
 }
 
+const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
+
 /** Parsing takes its time from the number of values, and other sessions wait meanwhile. */
 function hasTooManyValues(bytes: Buffer): boolean {
   let left = LIMITS.model_request_values;
-  if (bytes.length <= left) return false;
-  for (const mark of Buffer.from(",[{"))
-    for (let at = bytes.indexOf(mark); at >= 0; at = bytes.indexOf(mark, at + 1)) if (--left < 0) return true;
+  // A value takes two bytes at least.
+  if (bytes.length <= 2 * left) return false;
+  let isInString = false;
+  for (let at = 0; at < bytes.length; at++) {
+    const byte = bytes[at];
+    if (byte === BACKSLASH) at++;
+    else if (byte === QUOTE) isInString = !isInString;
+    else if (!isInString && (byte === COMMA || byte === BRACKET || byte === BRACE) && --left < 0) return true;
+  }
   return false;
 }
 
 export function parseBody(bytes: Buffer): Json {
-  if (hasTooManyValues(bytes)) throw tooLarge(`${LIMITS.model_request_values} commas and opening brackets`);
+  if (hasTooManyValues(bytes)) throw tooLarge(`${LIMITS.model_request_values} JSON values`);
   const body = parsedJson(bytes.toString());
   if (!isObject(body))
     throw badRequest("The body is not a JSON object. Send the request as the provider's API describes it.");

@@ -169,7 +169,7 @@ function applyRules(
   if (rules.length === 0) return undefined;
   const values = inputsForRules(tool, input).map(conditionInput);
   for (const { id, rule, holds, name } of rules) {
-    const result = values.map((value) => holds(name, value)).find((it) => it !== false) ?? false;
+    const result = holds(name, values);
     if (result === false) continue;
     const subject = `The rule \`${rule.when}\` for ${rule.tool}`;
     if (result !== true) {

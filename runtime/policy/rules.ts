@@ -88,8 +88,8 @@ function asMaps(value: unknown): unknown {
   return new Map(Object.entries(value).map(([key, inner]) => [key, asMaps(inner)]));
 }
 
-/** True or false; or, when the rule cannot be evaluated, why not. */
-export type Condition = (tool: string, input: unknown) => boolean | { error: string };
+/** Whether it holds for any of a call's inputs; or, when the rule cannot be evaluated, why not. */
+export type Condition = (tool: string, inputs: unknown[]) => boolean | { error: string };
 
 /** Runs a check, and throws if it takes too long. The caller supplies it, since policy has no clock of its own. */
 export type WithDeadline = <Result>(check: () => Result) => Result;
@@ -97,11 +97,16 @@ export type WithDeadline = <Result>(check: () => Result) => Result;
 export function compileCondition(source: string, withDeadline: WithDeadline): Condition {
   const evaluate = cel().parse(source);
   const needsDeadline = methodCalls(evaluate.ast).some(([method]) => UNBOUNDED.includes(method));
-  return (tool, input) => {
+  return (tool, inputs) => {
+    const firstResult = (): unknown => {
+      for (const input of inputs) {
+        const result: unknown = evaluate({ tool, input });
+        if (result !== false) return result;
+      }
+      return false;
+    };
     try {
-      const result: unknown = needsDeadline
-        ? withDeadline(() => evaluate({ tool, input }))
-        : evaluate({ tool, input });
+      const result = needsDeadline || inputs.length > 1 ? withDeadline(firstResult) : firstResult();
       return typeof result === "boolean"
         ? result
         : {

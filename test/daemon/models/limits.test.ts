@@ -18,7 +18,7 @@ test("a request to a model has a size, and so has its reply", async () => {
   const { provider, agent } = await startProxy();
   const { post, open, jobs } = await agent();
   const gzipped = { headers: { "content-encoding": "gzip" } };
-  const withValues = (count) => `{"model":"flat","a":[${"0,".repeat(count - 3)}0]}`;
+  const withValues = (count) => `{"model":"flat","a\\",[{":[${"0,".repeat(count - 3)}0]}`;
   await expectBounds([
     ["model_request_bytes", (bytes) => accepted(post(CHAT, bodyOf(bytes))), "limit of # bytes"],
     [
@@ -26,7 +26,7 @@ test("a request to a model has a size, and so has its reply", async () => {
       (bytes) => accepted(post(CHAT, gzipSync(bodyOf(bytes)), gzipped)),
       "limit of # bytes",
     ],
-    ["model_request_values", (count) => accepted(post(CHAT, withValues(count))), "limit of # commas"],
+    ["model_request_values", (count) => accepted(post(CHAT, withValues(count))), "limit of # JSON values"],
   ]);
   expect(provider.turns).toHaveLength(3);
 

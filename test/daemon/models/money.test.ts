@@ -72,7 +72,7 @@ test("the output limit is lowered or put in only where the wallet cannot pay for
   expect(await holdOf(sonnet, words)).toBeCloseTo(0.375, 2);
   expect(await holdOf(sonnet, words, { cache_control: { ttl: "1h" } })).toBeCloseTo(0.6, 2);
   expect(await holdOf(sonnet, words.repeat(3))).toBeCloseTo(2.25, 2);
-  expect(await holdOf(sonnet, "", { tools: [{ type: "web_search_20250305" }] })).toBeCloseTo(0.475, 2);
+  expect(await holdOf(sonnet, "", { tools: [{ type: "web_search_20250305" }] })).toBeCloseTo(0.4777, 3);
   expect(await holdOf("priced", [{ source: { data: "A".repeat(3e6) } }])).toBeCloseTo(0.315, 2);
 });
 
