@@ -4,6 +4,7 @@ import { withDeadline } from "../base/deadline.ts";
 import { LIMITS } from "../base/limits.ts";
 import { costToMicros } from "../base/money.ts";
 import { countersIn, type DecisionRecord } from "../gate/decision-record.ts";
+import { EXPLAINED_JOB } from "../gate/judge.ts";
 import { newJob } from "../jobs/new-job.ts";
 import type { ToolFacts } from "../policy/facts.ts";
 import { resolveProfile } from "../policy/inheritance.ts";
@@ -32,7 +33,7 @@ function recordedDecision(
 
 export const whatIfHandlers = {
   "policy.explain": ({ store, judge }, caller, call) =>
-    decisionView(judge.rule(newJob("job_unsaved", planFor(store, caller, call.plan), call))),
+    decisionView(judge.rule(newJob(EXPLAINED_JOB, planFor(store, caller, call.plan), call))),
 
   /** Each call is judged as it first was, with the counters of that moment and its plan's guardrails. */
   "policy.replay": async ({ store, policies }, caller, { profile: name, cursor = 0, limit, ...asked }) => {

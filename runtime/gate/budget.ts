@@ -9,6 +9,8 @@ import type { Policies } from "./policies.ts";
 export interface AttemptCost {
   /** What the tool said that it spent, if it did. */
   reported?: Micros;
+  /** The `cost` of its manifest. Unknown for an attempt that a crash cut off. */
+  declared?: Micros;
   /** What a model's provider reported. */
   tokens?: Tokens;
 }
@@ -36,16 +38,18 @@ export class Budget {
   }
 
   /** Charges what the tool reported, or else what was held for it. Returns the amount. */
-  chargeAttempt(tx: Transaction, job: Job, { reported, tokens }: AttemptCost): Micros {
+  chargeAttempt(tx: Transaction, job: Job, { reported, declared, tokens }: AttemptCost): Micros {
     const cost = reported ?? job.held;
     this.charge(tx, subjectOfJob(job), job.plan, job.tool, cost);
     if (isModelRequest(job) && (tokens || reported === undefined)) noteModelUse(tx, job, cost, tokens);
-    if (cost > job.held) {
+    // A tool's own reports have raised its hold by now.
+    const admitted = isModelRequest(job) ? job.held : declared;
+    if (admitted !== undefined && cost > admitted) {
       tx.audit.append("cost.overrun", subjectOfJob(job), {
         guard_name: "tool.cost",
         result: "warning",
-        reason: `${job.tool} reported ${formatMicros(cost)}, above the ${formatMicros(job.held)} that was held for it.`,
-        context: { tool: job.tool, reported: toUsd(cost), held: toUsd(job.held) },
+        reason: `${job.tool} reported ${formatMicros(cost)}, above the ${formatMicros(admitted)} that was held for it.`,
+        context: { tool: job.tool, reported: toUsd(cost), held: toUsd(admitted) },
       });
     }
     return cost;

@@ -39,6 +39,9 @@ export interface JudgeParts {
   requestOf(job: string): RequestTerms | undefined;
 }
 
+/** The id of a job that is only explained. It is judged as if a request had made it. */
+export const EXPLAINED_JOB = "job_unsaved";
+
 const TOOL_CHANGED: Question = {
   rule: "approval.covers",
   message: "The tool was changed after approval was asked for, and an approval covers one version.",
@@ -101,7 +104,7 @@ export class Judge {
     const tool = tools.find(job.tool);
     if (!tool) return refused("unknown_tool", "tool.name", whyMissing(tools, job.tool));
     if (tool.suspended) return suspension(tool.suspended);
-    const request = isRequestTool(tool) ? requestOf(job.id) : {};
+    const request = isRequestTool(tool) && job.id !== EXPLAINED_JOB ? requestOf(job.id) : {};
     if (!request)
       return refused(
         "unknown_tool",

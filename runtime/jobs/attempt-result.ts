@@ -37,6 +37,7 @@ export type AttemptResult = (Success | { failure: Failure }) &
 export function checkOutcome(tool: LoadedTool, outcome: Outcome): AttemptResult {
   const costs = {
     reported: outcome.usd === undefined ? undefined : costToMicros(outcome.usd),
+    declared: tool.facts.cost,
     tokens: outcome.tokens,
     hasChildren: tool.manifest.grants.tools.length > 0,
   };

@@ -74,6 +74,10 @@ test("the output limit is lowered or put in only where the wallet cannot pay for
   expect(await holdOf(sonnet, words.repeat(3))).toBeCloseTo(2.25, 2);
   expect(await holdOf(sonnet, "", { tools: [{ type: "web_search_20250305" }] })).toBeCloseTo(0.4777, 3);
   expect(await holdOf("priced", [{ source: { data: "A".repeat(3e6) } }])).toBeCloseTo(0.315, 2);
+
+  provider.script = (turn) => turn.answer({ usage: { input: 1e6, output: 0 } });
+  await sent(large, "chat", { model: "priced", limit: 1 });
+  expect(await daemon.events({ type: "cost.overrun" })).toMatchObject([{ context: { reported: 3 } }]);
 });
 
 test("under a cap a model without a price is refused, and the clients' default models have one", async () => {
