@@ -10,14 +10,13 @@ import { startWrapping } from "./wrapping.ts";
 shareDaemons();
 
 test("a pause, a cancel and a lost terminal each stop the program and keep its work, and it can go on", async () => {
-  const { daemon, running, wrap, changes } = await startWrapping();
+  const { daemon, running, wrap, changes, newestRun } = await startWrapping();
   const { sleep, count } = markedSleep();
   const writing = (name) => `echo > ${name}; echo ${name} >> ~/seen; echo ready; ${sleep}`;
   const first = await running(writing("a"));
   const { plan: id } = first;
   async function expectStopped(run, reason, files) {
-    await until(async () => !(await daemon.call("wrap.list")).runs[0].running);
-    expect((await daemon.call("wrap.list")).runs[0]).toMatchObject({
+    await expect.poll(newestRun).toMatchObject({
       process: run.process,
       ended_because: reason,
     });

@@ -93,7 +93,7 @@ test("a detached program outlives its terminal, and attach shows its screen, typ
 });
 
 test("only the operator attaches, with a bounded number of terminals, a bounded replay, and no hold on the program", async () => {
-  const { daemon, workspace } = await startWrapping();
+  const { daemon, workspace, newestRun } = await startWrapping();
   const script = "stty -echo; head -c 2000000 /dev/zero; echo filled; read; head -c 30000000 /dev/zero";
   const terminal = { columns: 80, rows: 24, streams: ["stdin"] };
   const command = ["bash", "-c", script];
@@ -127,5 +127,5 @@ test("only the operator attaches, with a bounded number of terminals, a bounded 
   for (const { socket } of [early, ...others]) socket.terminate();
   late.socket.pause();
   late.socket.send(Buffer.from("\0\r"));
-  await until(async () => (await daemon.call("wrap.list")).runs[0].exit_code === 0);
+  await expect.poll(newestRun, { timeout: 30_000, interval: 200 }).toMatchObject({ exit_code: 0 });
 });
