@@ -6,8 +6,11 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, DESCRIBE, describeTree, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 /** More than one commit records of a revision, and more than a job hashes of what it deletes. */
 const MANY =

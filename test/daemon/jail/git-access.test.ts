@@ -2,8 +2,11 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gitUser } from "../../support/git.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn } from "../../support/workspace.ts";
+
+shareDaemons();
 
 async function inSubfolder(config = undefined, tools = {}) {
   const user = await gitUser({}, config, tools);

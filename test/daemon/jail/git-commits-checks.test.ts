@@ -3,7 +3,10 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { agentInRepository, REPOSITORY_STATE } from "../../support/git.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
+
+shareDaemons();
 
 const GOOD = "git checkout -qb good; echo 2 > a; git commit -qam good";
 /** Makes the branch `bad`, whose commit adds a file, and names that file's object `$object`. */

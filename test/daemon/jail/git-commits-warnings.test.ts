@@ -1,6 +1,9 @@
 // Where a branch and a plan's diff disagree, the user is told, and loses nothing unseen.
 import { expect, test } from "vitest";
 import { agentInRepository } from "../../support/git.ts";
+import { shareDaemons } from "../../support/sharing.ts";
+
+shareDaemons();
 
 const unshown = (branch, paths) =>
   `The branch "${branch}" holds changes that the diff does not show, in: ${paths}`;

@@ -5,6 +5,9 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { requireProgram } from "../../../src/launcher/programs.js";
 import { until } from "../../support/daemon.ts";
 import { agentInRepository, REPOSITORY_STATE } from "../../support/git.ts";
+import { shareDaemons } from "../../support/sharing.ts";
+
+shareDaemons();
 
 const BRANCHES = "git for-each-ref --format='%(refname:lstrip=2) %(subject)' refs/heads";
 const commit = (subject, file = "a") =>

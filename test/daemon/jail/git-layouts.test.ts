@@ -4,8 +4,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
 import { gitUser } from "../../support/git.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch, writeFiles } from "../../support/system.ts";
 import { describeTree } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const USER = { ".gitconfig": '[init]\ndefaultBranch = main\n[protocol "file"]\nallow = always\n' };
 const FILES = { "main/top": "top\n", "main/.gitignore": "*.log\nscratch/\n", "main/a [1]/b/file": "one\n" };

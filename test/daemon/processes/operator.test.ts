@@ -5,8 +5,11 @@ import { describe, expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
 import { scriptedServer } from "../../support/mcp.ts";
 import { outputUntil, start } from "../../support/processes.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { markedSleep } from "../../support/system.ts";
 import { agentIn, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const LOGGER = "while :; do date +%N; sleep 0.05; done > dev.log";
 

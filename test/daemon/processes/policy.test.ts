@@ -2,7 +2,10 @@
 // What a profile or a plan says of shell.exec also holds for shell.start, and for what shell.write types.
 import { expect, test } from "vitest";
 import { outputUntil, start } from "../../support/processes.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { agentIn, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const denied = { state: "denied", error: { code: "tool_denied" } };
 const startWith = (guards) => startInWorkspace({}, { profile: { extends: "auto", guards } });

@@ -2,8 +2,11 @@
 import { expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
 import { outputUntil, start } from "../../support/processes.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { markedSleep, scratch } from "../../support/system.ts";
 import { agentIn, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const failedWith = (text) => ({ state: "failed", error: { message: expect.stringMatching(text) } });
 

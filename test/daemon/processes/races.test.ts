@@ -6,8 +6,11 @@ import { describe, expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
 import { scriptedServer } from "../../support/mcp.ts";
 import { outputUntil, start } from "../../support/processes.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { markedSleep } from "../../support/system.ts";
 import { DESCRIBE, describeTree, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 /** Longer than a tick of the clock that gives files their times. */
 const nextTick = () => sleep(30);
@@ -124,7 +127,7 @@ describe.each(["overlay", "copy"])("on a %s stage", (stage) => {
 });
 
 test("a fork that fails in a jail's holder fails one command, and ends no process", async () => {
-  const { agent, daemon } = await startInWorkspace({}, { config: { stage: "overlay" } });
+  const { agent, daemon } = await startInWorkspace({}, { config: { stage: "overlay" }, fresh: true });
   const process = await start(agent, "cat");
   const childrenOf = (pid) =>
     readdirSync(`/proc/${pid}/task`).flatMap((task) =>

@@ -5,8 +5,11 @@ import { describe, expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
 import { scriptedServer } from "../../support/mcp.ts";
 import { outputUntil, start } from "../../support/processes.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { markedSleep } from "../../support/system.ts";
 import { describeTree, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 /** Starts a shell in the background, and returns a function that has it run one line. */
 async function backgroundShell(agent) {
