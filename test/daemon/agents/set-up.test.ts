@@ -59,7 +59,7 @@ test("without a key a client is told of its login, and a cap is refused; other p
   expect(free.stderr).toMatch(/no bill to cap\. It needs --allow-host 'api\.anthropic\.com'.*\/login/);
   expect(free.stdout).toBe("0\n");
 
-  const other = await wrap(["--", "other"], { env, stdin: "env | grep -E '_KEY|_BASE_URL' | sort" });
+  const other = await wrap(["--", "other"], { env, stdin: "env | grep -E '_(API_KEY|BASE_URL)=' | sort" });
   expect(other.stdout).toMatch(
     /^GEMINI_API_KEY=(\S+)\nGOOGLE_GEMINI_BASE_URL=\S+\/models\/gemini\nOPENAI_API_KEY=\1\nOPENAI_BASE_URL=\S+\/models\/openai\/v1\n$/,
   );
