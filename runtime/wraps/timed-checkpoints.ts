@@ -9,7 +9,7 @@ const LONGEST_WAIT_MS = 600_000;
 /** Each checkpoint keeps a copy of every changed file, so a log that grows all night must not get thousands. */
 const GROWTH = 1.1;
 /** A look at a large plan's files takes at most this share of the time. */
-const BUSY_SHARE = 0.02;
+const BUSY_SHARE = 0.05;
 
 /** Until the signal aborts, takes a checkpoint whenever the plan's files have changed since the last one. */
 export async function checkpointByTime(

@@ -26,6 +26,8 @@ interface WrapsParts extends StartParts, EndingParts {
   models: Models;
 }
 
+const IN_PLACE =
+  "The config says `stage: none`, so the program changes the workspace itself, and no change is listed.";
 const CANCELLED = "its plan was cancelled";
 /** After any other stop the operator may want to go on, so the plan stays open even if it is unchanged. */
 const FINAL_REASONS = [undefined, TERMINAL_LOST, CANCELLED];
@@ -86,7 +88,10 @@ export class Wraps extends EventEmitter<{ run: [Run] }> {
       this.emit("run", run);
       const started = (recorded: Promise<void>): void => void this.#follow(run, recorded, held);
       await startProgram(this.#parts, { run, request, setup, held, started });
-      return { row: this.#rowOf(run), notices: setup.notices };
+      return {
+        row: this.#rowOf(run),
+        notices: [...setup.notices, ...(config.stage === "none" ? [IN_PLACE] : [])],
+      };
     } catch (error) {
       if (run.process) await run.stop("its start failed");
       else {
