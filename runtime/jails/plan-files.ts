@@ -37,6 +37,8 @@ export interface WritingJob {
  * own when it is next needed, which is called catching up.
  */
 export class PlanFiles {
+  /** The last time that what lasting programs wrote could not be staged. */
+  lastLoss: { at_ms: number; reason: string } | undefined;
   readonly #parts: PlanFilesParts;
   readonly #plan: Plan;
   readonly #stage: Stage;
@@ -283,6 +285,7 @@ export class PlanFiles {
 
   async #giveUpLastingWrites(error: unknown): Promise<void> {
     const reason = `what it wrote could not be staged, and was dropped: ${messageOf(error)}`;
+    this.lastLoss = { at_ms: Date.now(), reason };
     this.#parts.store.note("process.changes_dropped", subjectOfPlan(this.#plan), {
       reason: messageOf(error),
     });

@@ -47,6 +47,8 @@ export class PlanJail {
   #closing: Promise<unknown> = Promise.resolve();
   #diskWatch: Disposable | undefined;
   #command: OperatorCommand | undefined;
+  /** What earlier plans have left in the command's own folder, which is not this one's to answer for. */
+  #inheritedBytes = Promise.resolve(0);
 
   constructor(parts: PlanJailParts, plan: Plan, listener: IdleListener) {
     this.#parts = parts;
@@ -95,6 +97,9 @@ export class PlanJail {
   async prepareFor(command: OperatorCommand): Promise<void> {
     if (isDeepStrictEqual(command, this.#command)) return;
     this.#command = command;
+    this.#inheritedBytes = command.own_folder
+      ? diskUsage(command.own_folder).catch(() => 0)
+      : Promise.resolve(0);
     if (!this.#opening) return;
     const reason = "its jail had to be started again for a wrapped program";
     await Promise.all([...this.#programs.keys()].map((program) => program.end(reason)));
@@ -145,7 +150,7 @@ export class PlanJail {
 
   async #bytesBesideFiles({ lastingFolders }: Jail): Promise<number> {
     const sizes = await Promise.all(lastingFolders.concat(this.#command?.own_folder ?? []).map(diskUsage));
-    return sizes.reduce((sum, bytes) => sum + bytes, 0);
+    return Math.max(0, sizes.reduce((sum, bytes) => sum + bytes, 0) - (await this.#inheritedBytes));
   }
 
   /** Ends the program that has lately written the most, and frees the space that it took. */

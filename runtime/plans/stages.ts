@@ -122,11 +122,12 @@ export class Stages {
     };
   }
 
-  /** At start, before the sweep: the projection in which the last daemon's programs worked, if it can be told. */
+  /** At start, before the sweep: the projection in which the last daemon's programs worked. */
   leftProjection(plan: Plan): Projection | undefined {
     const projections = Stage.projectionsIn(this.#folder(plan.id));
     const [name, ...others] = existsSync(projections) ? readdirSync(projections) : [];
-    if (name === undefined || others.length > 0) return undefined;
+    if (name === undefined) return undefined;
+    if (others.length > 0) throw new Error("the jail's files were being laid out again");
     return new PROJECTIONS[name.split("-")[0] as Strategy](join(projections, name));
   }
 

@@ -20,29 +20,28 @@ interface RecoveryParts {
 export async function recoverRuns(parts: RecoveryParts): Promise<void> {
   const { store } = parts;
   for (const row of store.wraps.running()) {
-    await stageWhatWasLeft(parts, row).catch((error) =>
-      store.note("process.changes_dropped", subjectOfPlan(store.plans.get(row.plan)), {
-        reason: messageOf(error),
-      }),
-    );
-    await store.commit((tx) =>
-      recordEnd(tx, row, { exit_code: null, reason: DAEMON_STOPPED, blocked_hosts: [] }),
-    );
+    const loss = await stageWhatWasLeft(parts, row).then(() => undefined, messageOf);
+    const reason =
+      loss === undefined ? DAEMON_STOPPED : `${DAEMON_STOPPED}, and its latest writes were dropped: ${loss}`;
+    await store.commit((tx) => {
+      if (loss !== undefined)
+        tx.audit.append("process.changes_dropped", subjectOfPlan(tx.plans.get(row.plan)), { reason: loss });
+      recordEnd(tx, row, { exit_code: null, reason, blocked_hosts: [] });
+    });
   }
 }
 
 async function stageWhatWasLeft(parts: RecoveryParts, { plan: id, started_ms }: WrapRow): Promise<void> {
   const { store, stages } = parts;
   const plan = store.plans.get(id);
-  // A jail's files are never flushed, so after the machine itself has stopped they may be torn.
-  const hasMachineStopped = started_ms < Date.now() - uptime() * 1000;
-  // The jail may not have been shown that operation yet, and its files would then take it back.
-  const mayLagStage = ["plan.rollback", "plan.merge"].includes(
-    store.stages.checkpoints(id).at(-1)?.tool ?? "",
-  );
-  if (plan.ended_ms !== null || hasMachineStopped || mayLagStage) return;
+  const last = store.stages.checkpoints(id).at(-1)?.tool;
+  // A rollback has stopped the program, and staged all that it wrote.
+  if (plan.ended_ms !== null || last === "plan.rollback") return;
   const [stage, projection] = [stages.of(plan), stages.leftProjection(plan)];
   if (!stage || !projection) return;
+  if (started_ms < Date.now() - uptime() * 1000)
+    throw new Error("the machine went down, so files that were not yet staged may be torn");
+  if (last === "plan.merge") throw new Error("a merge was under way, which they could have taken back");
   const view = new Baseline(stage.tree.workspace, started_ms);
   await store.commit((tx) => addCheckpoint(tx, { plan: id, id: newId("chk"), tool: "wrap.recovery" }));
   await projection.adopt(stage.tree, view);

@@ -63,8 +63,13 @@ export async function startProgram(parts: StartParts, start: Start): Promise<voi
   });
   if (error === null) return;
   const { code, message } = JSON.parse(error) as { code: string; message: string };
-  // A refusal ends with advice for an agent.
-  const why = message.replace(/ Do not (call|send) it again.*/, "");
+  // A refusal is worded for an agent.
+  const why = message
+    .replace(/ Do not (call|send) it again.*/, "")
+    .replace(
+      /^This call costs \S+ and (.*) Stop, or ask.*/,
+      "$1 Raise that cap: a session's, with --max-cost.",
+    );
   throw new RequestError(
     code === "tool_error" ? "conflict" : "forbidden",
     `The program was not started: ${why}`,

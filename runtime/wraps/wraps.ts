@@ -17,7 +17,7 @@ import { closeOwnPlan, type EndingParts, holdsNothing, recordEnd } from "./endin
 import type { WrapRequest } from "./launch.ts";
 import { Run, TERMINAL_LOST } from "./run.ts";
 import { START_TOOL, type StartParts, startProgram } from "./start-program.ts";
-import { checkpointByTime } from "./timed-checkpoints.ts";
+import { checkpointByTime, checkpointIfChanged } from "./timed-checkpoints.ts";
 
 interface WrapsParts extends StartParts, EndingParts {
   home: string;
@@ -118,7 +118,7 @@ export class Wraps extends EventEmitter<{ run: [Run] }> {
   /** Disposing of the result finishes the run. */
   #register(run: Run): DisposableStack {
     this.#runs.set(run.plan, run);
-    this.#unlisten ??= this.#parts.store.audit.listen((events) => this.#stopIfPaused(events));
+    this.#unlisten ??= this.#parts.store.audit.listen((events) => this.#reactTo(events));
     const held = new DisposableStack();
     held.defer(() => {
       this.#runs.delete(run.plan);
@@ -131,26 +131,33 @@ export class Wraps extends EventEmitter<{ run: [Run] }> {
     return held;
   }
 
-  #stopIfPaused(events: LoggedEvent[]): void {
+  #reactTo(events: LoggedEvent[]): void {
     for (const { row } of events) {
-      if (row.type === "plan.paused") void this.#runs.get(row.plan ?? "")?.stop("its plan was paused");
+      const own = this.#runs.get(row.plan ?? "");
+      if (row.type === "plan.paused") void own?.stop("its plan was paused");
       if (row.type === "daemon.paused")
         for (const run of this.#runs.values()) void run.stop("Toolward was paused");
+      // The checkpoint tells a recovery that the jail has been shown the merge.
+      if (row.type === "plan.merged" && own)
+        void this.#parts.stages.lock
+          .released(own.plan)
+          .then(() => checkpointIfChanged(this.#parts, own.plan));
     }
   }
 
   /** Stays with a program until it has ended, its work is staged, and its end is on disk. */
   async #follow(run: Run, recorded: Promise<void>, held: DisposableStack): Promise<void> {
-    const { store, log } = this.#parts;
+    const { store, jails, log } = this.#parts;
     const row = this.#rowOf(run);
     try {
       using _held = held;
-      if (row.checkpoints === "timed") void checkpointByTime(this.#parts, run.plan, run.exited);
+      void checkpointByTime(this.#parts, row, run.exited);
       const exit_code = (await run.process?.ended) ?? null;
       run.noteExit();
       await recorded;
       await this.#stageTheRest(run.plan);
-      const reason = run.process?.endReason;
+      const loss = jails.filesOf(run.plan)?.lastLoss;
+      const reason = loss && loss.at_ms >= row.started_ms ? loss.reason : run.process?.endReason;
       const end = { exit_code, reason, blocked_hosts: run.process?.program.blockedHosts() ?? [] };
       const isOver =
         FINAL_REASONS.includes(reason) && (await holdsNothing(this.#parts, run.plan).catch(() => false));

@@ -2,9 +2,11 @@ import { fstatSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { PROVIDER_VARIABLES } from "../../../runtime/agents/providers.ts";
+import { quote } from "../../../runtime/base/errors.ts";
 import { TERMINAL_VARIABLES, type WrapView } from "../../../runtime/protocol/wraps.ts";
 import { type Client, connect } from "../../client/index.ts";
 import { ALLOW_HOST, dollars } from "../arguments.ts";
+import { EXIT } from "../exit.ts";
 import { print, remark, table } from "../output.ts";
 import { asOperator } from "../query.ts";
 import { DETACH_KEY } from "../wrap/attachment.ts";
@@ -23,8 +25,12 @@ interface WrapFlags {
 }
 
 export function addWrapCommands(program: Command): void {
+  // Otherwise a flag after the command, such as --version, would be taken for Toolward's own.
+  const isWrap = process.argv[2] === "wrap";
   program
+    .enablePositionalOptions(isWrap)
     .command("wrap")
+    .passThroughOptions(isWrap)
     .description(
       "run an agent, or any program, in a jail, with its changes staged and its model's bill capped",
     )
@@ -51,6 +57,12 @@ export function addWrapCommands(program: Command): void {
 
 async function wrap(command: string[], flags: WrapFlags): Promise<void> {
   const { resume, detach: detached } = flags;
+  const flag = command.find((word) => word.startsWith("-"));
+  if (flag && process.argv.at(-command.length - 1) !== "--")
+    throw new NotRunnable(
+      `${quote(flag)} could be Toolward's or the program's. Write: toolward wrap [FLAGS] -- COMMAND [ITS FLAGS]`,
+      EXIT.bad_input,
+    );
   const program = findProgram(command[0] ?? "", resume !== undefined);
   const env = takeVariables();
   const terminal = new LocalTerminal();

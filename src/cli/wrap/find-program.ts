@@ -6,7 +6,7 @@ import { quote } from "../../../runtime/base/errors.ts";
 export class NotRunnable extends Error {
   readonly exit_code: number;
 
-  constructor(message: string, exit_code: 126 | 127) {
+  constructor(message: string, exit_code: number) {
     super(message);
     this.exit_code = exit_code;
   }

@@ -6,7 +6,7 @@ import { remark } from "../output.ts";
 import { ApprovalNotices } from "./approval-notices.ts";
 import { Attachment, type Parting } from "./attachment.ts";
 import type { LocalTerminal } from "./local-terminal.ts";
-import { resumeCommand, summaryOf } from "./summary.ts";
+import { resumeText, summaryOf } from "./summary.ts";
 
 export interface Following {
   run: WrapView;
@@ -35,7 +35,7 @@ export async function follow(client: Client, following: Following): Promise<void
     if (!["unreachable", "connection_lost"].includes(Object(error).kind)) throw error;
     process.exitCode = EXIT.daemon_down;
     remark(
-      `The daemon has stopped, and the program with it. Its work is kept.\nTo go on: ${resumeCommand(following.run)}`,
+      `The daemon has stopped, and the program with it. Its work is kept.\n${resumeText(following.run)}`,
     );
   }
 }

@@ -95,7 +95,8 @@ export class LocalTerminal implements Disposable {
   /** Undoes what the program has left switched on, as it must when that was killed or is still running. */
   [Symbol.dispose](): void {
     const { leaving } = this.modes;
-    if (leaving) this.screen?.write(`\x1b[m${leaving}`);
+    // It also clears what the program has drawn below the cursor.
+    if (leaving) this.screen?.write(`\x1b[m${leaving}\x1b[J`);
     this.#keys?.setRawMode(false).destroy();
     this.#noteLineEnd(leaving);
     if (!this.#isAtLineStart) process.stderr.write("\n");

@@ -1,4 +1,5 @@
 // What is printed when a wrapped program has ended.
+import { LIMITS } from "../../../runtime/base/limits.ts";
 import type { DiffView } from "../../../runtime/protocol/diffs.ts";
 import { CAP_SPENT, type WrapView } from "../../../runtime/protocol/wraps.ts";
 import type { Client, Plan, Result, Session } from "../../client/index.ts";
@@ -10,8 +11,31 @@ import { block, money } from "../output.ts";
 
 const LISTED_CHANGES = 30;
 
-export const resumeCommand = ({ plan, command }: WrapView, flags = ""): string =>
-  visibleLine(`toolward wrap --resume ${plan}${flags} -- ${command}`);
+/** What makes each known client go on with its last conversation. */
+const CONTINUE_ARGUMENTS: Record<string, string> = {
+  claude: "--continue",
+  codex: "resume --last",
+  gemini: "--resume latest",
+};
+
+export function resumeText({ plan, command, client = "" }: WrapView, flags = ""): string {
+  const whole = command.length < LIMITS.log_line_chars ? command : "COMMAND";
+  const line = visibleLine(`To go on: toolward wrap --resume ${plan}${flags} -- ${whole}`);
+  const words = CONTINUE_ARGUMENTS[client];
+  return words && !command.includes(words)
+    ? `${line}\nTo keep its conversation, give ${client}: ${words}`
+    : line;
+}
+
+function withoutChangesText(
+  { id, state, ended_at, changed_files }: Plan,
+  { ended_because: reason = "" }: WrapView,
+): string {
+  const text = `The plan ${id} is ${state}`;
+  if (state === "applied" || reason.includes("dropped")) return `${text}.`;
+  const hasDropped = ended_at !== null && (changed_files > 0 || reason === `the plan was ${state}`);
+  return hasDropped ? `${text}, and whatever it had changed was dropped.` : `No changes. ${text}.`;
+}
 
 function changesText(plan: Plan, diff: DiffView): string {
   const [list = ""] = renderDiff({ ...diff, patch: "", truncated: false }, "").split("\n\n");
@@ -49,16 +73,13 @@ export async function summaryOf(client: Client, run: WrapView): Promise<string> 
     diff && (diff.file_count > 0 || diff.branches !== undefined || diff.warnings !== undefined);
   const hostFlags = run.blocked_hosts.map((host) => ` --allow-host ${host}`).join("");
   const capFlag = run.ended_because === CAP_SPENT && session.max_cost !== null ? " --max-cost MORE" : "";
-  const wasUnchanged = isOpen || (plan.changed_files === 0 && ["closed", "cancelled"].includes(plan.state));
   const lines = [
     stopText(run),
-    hasChanges
-      ? changesText(plan, diff)
-      : `${wasUnchanged ? "No changes. " : ""}The plan ${plan.id} is ${plan.state}.`,
+    hasChanges ? changesText(plan, diff) : withoutChangesText(plan, run),
     spendText(plan, session, cost),
     hostFlags && visibleLine(`Refused hosts: ${run.blocked_hosts.join(", ")}`),
     !isOpen && hostFlags && visibleLine(`To allow them, run it again with:${hostFlags}`),
-    isOpen && (run.ended_because || hostFlags) && `To go on: ${resumeCommand(run, capFlag + hostFlags)}`,
+    isOpen && (run.ended_because || hostFlags) && resumeText(run, capFlag + hostFlags),
     hasChanges && `Next: toolward plan diff ${plan.id}, then toolward plan apply|discard ${plan.id}`,
   ];
   return lines.filter(Boolean).join("\n");

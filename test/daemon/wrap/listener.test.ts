@@ -53,6 +53,11 @@ test("the jail's listener takes only the run's token, which works nowhere else, 
   expect(stderr).toContain("Spent: $2.00 of $2.00\n  priced: 2 requests, $2.00");
   expect(stderr).toContain(`toolward wrap --resume ${plan} --max-cost`);
 
-  const withoutKey = await running("echo [$ANTHROPIC_API_KEY] ready", ["--resume", plan]);
+  const command = { command: ["true"], program: "/bin/true", cwd: "/", resume: plan };
+  await expect(daemon.call("wrap.start", { ...command, max_cost: 1 })).rejects.toThrow(
+    /started: \$2.00 of .* with --max-cost\.$/,
+  );
+
+  const withoutKey = await running("echo [$ANTHROPIC_API_KEY] ready", ["--resume", plan, "--max-cost", "3"]);
   expect((await withoutKey.ended).stdout).toBe("[] ready\n");
 });

@@ -100,6 +100,7 @@ test("the command is found on the operator's PATH, with its installation, and on
     code: 127,
     stderr: 'The command "agent" was not found on PATH. Install it, or give its path.\n',
   });
+  expect(await wrap(["true", "--version"])).toMatchObject({ code: 2, stdout: "" });
   expect(await wrap(["--", "./notes.txt"])).toMatchObject({ code: 126 });
   expect((await daemon.call("status")).audit).toEqual(audit);
 });
