@@ -123,6 +123,10 @@ const DEFINITIONS = {
 
 export type EventType = keyof typeof DEFINITIONS;
 
+export type WarningType = {
+  [Type in EventType]: (typeof DEFINITIONS)[Type] extends { countsAs: "warning" } ? Type : never;
+}[EventType];
+
 /** The part of a type before its dot. */
 export type EventGroup = EventType extends `${infer Group}.${string}` ? Group : never;
 

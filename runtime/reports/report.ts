@@ -60,8 +60,8 @@ export async function reportSince(
       stopped_sessions: activity.stoppedSessions(LISTED),
     },
   };
-  // These warnings have no rule to name: the reason of the latest one says which files to look at.
-  for (const warning of report.warnings.filter(({ type }) => type.startsWith("plan."))) {
+  // These warnings have no rule to name: the reason of the latest one says what to look at.
+  for (const warning of report.warnings.filter(({ rule }) => rule === "")) {
     const { plan, type } = warning;
     for await (const row of store.audit.scan(
       { plan, type },

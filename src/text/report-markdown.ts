@@ -1,5 +1,6 @@
 // The report as Markdown, for the CLI and for the page's download.
 import { formatUsd } from "../../runtime/base/money.ts";
+import type { WarningType } from "../../runtime/protocol/events.ts";
 import type { ReportView } from "../../runtime/protocol/supervision.ts";
 import { counted } from "./counted.ts";
 import { commitText, foldText, hasChanges, unlistedFiles, withoutOldPaths } from "./diff.ts";
@@ -9,11 +10,14 @@ import { visibleLine } from "./visible.ts";
 export const WARNINGS: Record<string, string> = {
   "budget.warning": "80% of a cap was spent",
   "breaker.tripped": "The breaker stopped a session",
-  "cost.overrun": "A tool cost more than it declared",
+  "cost.overrun": "A call cost more than was held for it",
+  "cost.assumed": "A model was charged at its predecessor's price",
   "cost.unmetered": "A reply of a model was charged its whole hold",
   "plan.files_left": "Files may hold part of an apply or undo",
   "plan.restore_failed": "Files could not be restored",
-};
+  "process.changes_dropped": "What a program wrote could not be staged",
+  "host.limit_met": "A plan tried more hosts than are recorded",
+} satisfies Record<WarningType, string>;
 
 /** How closely a wrapped program was followed. */
 export const CHECKPOINTS = {
@@ -101,7 +105,8 @@ export function reportMarkdown(report: ReportView): string {
       `- ${code(rule)}: ${counted(count, "call")} of ${tools > 1 ? `${tools} tools` : code(tool)}`,
   );
   const warned = report.warnings.map(
-    ({ type, rule, plan, reason }) => `- ${WARNINGS[type]}: ${code(reason ?? rule)} in ${code(plan)}`,
+    ({ type, rule, plan, reason = rule }) =>
+      `- ${WARNINGS[type]}${reason && `: ${code(reason)}`} in ${code(plan)}`,
   );
   return [
     `# Toolward report, ${local(report.since)} to ${local(report.until)}`,
