@@ -112,6 +112,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
       const own = this.#ownTools.get(alias);
       if (own) {
         this.#lastCall_ms = -Infinity;
+        if (this.options.wrapped_plan) await this.#assertInPlan(String(args.id ?? args.job));
         return { result: await own.run(this, args, request) };
       }
       // An unknown name is submitted too, so that the gate records the call and suggests the nearest name.
@@ -143,6 +144,12 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
 
   close(): void {
     this.#isClosed = true;
+  }
+
+  /** A wrapped run's token is for one plan, and its session may have others. */
+  async #assertInPlan(id: string): Promise<void> {
+    const { plan } = await this.api.call("job.get", { id });
+    if (plan !== this.#planId) throw new Error(`There is no job ${quote(id)}.`);
   }
 
   /** Opens the next plan, with the same action and guardrails as the one that ended. */

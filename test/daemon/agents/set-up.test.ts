@@ -87,4 +87,14 @@ test("a client is offered the gated servers' tools, and no others", async () => 
     expect(await call(name, { path: "a", content: "" })).toContain("There is no tool");
   const { jobs } = await daemon.call("job.list", { plan });
   expect(jobs.map(({ tool }) => tool)).toEqual(["everything.echo", "wrap.start"]);
+
+  // The run's token is for its plan alone, and not for the session's others.
+  const { session } = await daemon.call("plan.get", { id: plan });
+  const other = await daemon.call("plan.create", { session });
+  const input = { message: "of another plan" };
+  const { id } = await daemon.call("job.submit", { plan: other.id, tool: "everything.echo", input });
+  expect(await call("toolward_wait", { id: jobs[0].id })).toBe("Echo: hi");
+  for (const name of ["toolward_wait", "toolward_cancel"])
+    expect(await call(name, { id })).toContain("There is no job");
+  expect(await call("toolward_result", { job: id, offset: 0 })).toContain("There is no job");
 });
