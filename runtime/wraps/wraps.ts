@@ -13,7 +13,7 @@ import type { LoggedEvent } from "../store/audit/audit-log.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import type { WrapRow } from "../store/tables/wraps.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
-import { closeOwnPlan, type EndingParts, holdsNothing, recordEnd } from "./ending.ts";
+import { closeOwnPlan, type EndingParts, holdsNothing, hostsToAskFor, recordEnd } from "./ending.ts";
 import type { WrapRequest } from "./launch.ts";
 import { Run, TERMINAL_LOST } from "./run.ts";
 import { START_TOOL, type StartParts, startProgram } from "./start-program.ts";
@@ -158,7 +158,11 @@ export class Wraps extends EventEmitter<{ run: [Run] }> {
       await this.#stageTheRest(run.plan);
       const loss = jails.filesOf(run.plan)?.lastLoss;
       const reason = loss && loss.at_ms >= row.started_ms ? loss.reason : run.process?.endReason;
-      const end = { exit_code, reason, blocked_hosts: run.process?.program.blockedHosts() ?? [] };
+      const end = {
+        exit_code,
+        reason,
+        blocked_hosts: hostsToAskFor(run.process?.program.blockedHosts() ?? []),
+      };
       const isOver =
         FINAL_REASONS.includes(reason) && (await holdsNothing(this.#parts, run.plan).catch(() => false));
       await store.commitEventually((tx) => {

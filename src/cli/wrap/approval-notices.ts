@@ -1,4 +1,5 @@
 // Tells the person at a wrapped program that something waits for them, without spoiling the program's screen.
+import type { WrapView } from "../../../runtime/protocol/wraps.ts";
 import type { Approval, Client } from "../../client/index.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { ellipsized } from "../output.ts";
@@ -32,9 +33,11 @@ export class ApprovalNotices implements Disposable {
   }
 
   /** Follows the plan's events after `seq`. If the connection is lost, the attachment says so. */
-  follow(client: Client, plan: string, seq: number): void {
+  follow(client: Client, { plan, started_at }: WrapView, seq: number): void {
     const refresh = async (): Promise<void> => {
-      this.#pending = (await client.call("approval.list", { plan }).catch(() => undefined))?.approvals ?? [];
+      const listed = await client.call("approval.list", { plan }).catch(() => undefined);
+      // A host that an earlier run was refused is no news.
+      this.#pending = listed?.approvals.filter(({ created_at }) => created_at >= started_at) ?? [];
     };
     client
       .subscribe({ plan, after: seq }, ({ type }) => void (type.startsWith("approval.") && refresh()))

@@ -21,6 +21,12 @@ function isProgram(path: string): boolean {
   }
 }
 
+function remedyFor(word: string): string {
+  if (/^\w+=/.test(word)) return "To set a variable, put env before it.";
+  if (/\s/.test(word)) return "To run a line of shell, put sh -c before it.";
+  return word.includes("/") ? "Check its path." : "Install it, or give its path.";
+}
+
 /** The absolute path that a shell would run. `mayBeStaged`: a relative path may name a file that only a plan has. */
 export function findProgram(word: string, mayBeStaged: boolean): string {
   const isPath = word.includes("/");
@@ -33,9 +39,8 @@ export function findProgram(word: string, mayBeStaged: boolean): string {
       `${quote(word)} is not a program that you may run. Check its path and its mode.`,
       126,
     );
-  const remedy = isPath ? "Check its path." : "Install it, or give its path.";
   throw new NotRunnable(
-    `The command ${quote(word)} was not found${isPath ? "" : " on PATH"}. ${remedy}`,
+    `The command ${quote(word)} was not found${isPath ? "" : " on PATH"}. ${remedyFor(word)}`,
     127,
   );
 }

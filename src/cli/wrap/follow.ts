@@ -43,7 +43,7 @@ export async function follow(client: Client, following: Following): Promise<void
 async function stayAttached(client: Client, { run, terminal, isStarter, seq }: Following): Promise<Parting> {
   using held = new DisposableStack();
   held.use(terminal);
-  held.use(new ApprovalNotices(terminal)).follow(client, run.plan, seq);
+  held.use(new ApprovalNotices(terminal)).follow(client, run, seq);
   process.on("exit", () => held.dispose());
   process.on("SIGHUP", () => process.exit(128 + constants.signals.SIGHUP));
   return await held.use(new Attachment(run.plan, terminal, isStarter)).parting;

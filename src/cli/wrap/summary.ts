@@ -57,6 +57,8 @@ function spendText({ spent }: Plan, { max_cost }: Session, { models = [] }: Resu
 }
 
 function stopText({ ended_because: reason }: WrapView): string | undefined {
+  if (reason === CAP_SPENT)
+    return `Toolward stopped the program: ${reason}. What is left cannot pay for its next request.`;
   const remedy = reason?.includes("memory") ? " To allow more, raise jail.memory_mb in the config." : "";
   return reason && `Toolward stopped the program: ${reason}.${remedy}`;
 }
@@ -64,22 +66,25 @@ function stopText({ ended_because: reason }: WrapView): string | undefined {
 export async function summaryOf(client: Client, run: WrapView): Promise<string> {
   const plan = await client.call("plan.get", { id: run.plan });
   const isOpen = plan.ended_at === null;
-  const [session, cost, diff] = await Promise.all([
+  const [session, cost, assumed, diff] = await Promise.all([
     client.call("session.get", { id: plan.session }),
     client.call("cost.report", { plan: plan.id }),
+    client.call("events.list", { plan: plan.id, type: "cost.assumed" }),
     isOpen ? client.call("plan.diff", { id: plan.id, fold: true }) : undefined,
   ]);
   const hasChanges =
     diff && (diff.file_count > 0 || diff.branches !== undefined || diff.warnings !== undefined);
   const hostFlags = run.blocked_hosts.map((host) => ` --allow-host ${host}`).join("");
-  const capFlag = run.ended_because === CAP_SPENT && session.max_cost !== null ? " --max-cost MORE" : "";
+  const capFlag = run.ended_because === CAP_SPENT && session.max_cost !== null ? " --max-cost NEW_TOTAL" : "";
   const lines = [
     stopText(run),
     hasChanges ? changesText(plan, diff) : withoutChangesText(plan, run),
     spendText(plan, session, cost),
+    ...new Set(assumed.events.map(({ reason = "" }) => visibleLine(reason))),
     hostFlags && visibleLine(`Refused hosts: ${run.blocked_hosts.join(", ")}`),
-    !isOpen && hostFlags && visibleLine(`To allow them, run it again with:${hostFlags}`),
-    isOpen && (run.ended_because || hostFlags) && resumeText(run, capFlag + hostFlags),
+    // The program has chosen these hosts, so they stay out of the line that is there to be pasted.
+    hostFlags && visibleLine(`If it should reach them, give the next run:${hostFlags}`),
+    isOpen && run.ended_because && resumeText(run, capFlag),
     hasChanges && `Next: toolward plan diff ${plan.id}, then toolward plan apply|discard ${plan.id}`,
   ];
   return lines.filter(Boolean).join("\n");

@@ -49,7 +49,7 @@ test("a wrapped program has its pipes byte for byte, its exit code and its signa
   expect(changed.stderr).toContain(
     `Staged in ${plan}: 2 files\n  added     sub/new.txt\n  deleted   sub/old.txt\nSpent: $0.00\nRefused hosts: refused.invalid\n`,
   );
-  expect(changed.stderr).toContain(`toolward wrap --resume ${plan} --allow-host refused.invalid -- sh -c '`);
+  expect(changed.stderr).toContain("give the next run: --allow-host refused.invalid\n");
   expect(changed.stderr).toContain(`Next: toolward plan diff ${plan}`);
   expect(existsSync(join(workspace, "sub/new.txt"))).toBe(false);
   await daemon.call("plan.apply", { id: plan });
