@@ -63,7 +63,7 @@ export const LIMITS = {
   model_request_bytes: 32 * MIB, // A request to a model, also once it is decompressed; more is refused
   model_request_values: 150_000, // The JSON values in such a request; more is refused
   model_requests_per_session: 512, // Open requests to models; more are refused
-  model_request_bytes_per_session: 256 * MIB, // A session's requests that have yet to be answered by a model; more is refused
+  model_request_bytes_per_session: 128 * MIB, // A session's requests that have yet to be answered by a model; more is refused
   model_reply_bytes: 64 * MIB, // One event of a model's stream, or a reply that is no stream; a larger one is cut off, and charged its hold
   model_money_wait_ms: 45_000, // A request waits this long for money that others hold, and is then told to try again
   model_silence_ms: 1_800_000, // A provider that sends nothing for longer is cut off

@@ -37,7 +37,8 @@ export async function startProxy({ config = {}, start = startDaemon, ...options 
       fetch(urlOf(path), {
         method: "POST",
         body: typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body),
-        headers: { authorization: `Bearer ${made.session.token}`, ...headers },
+        // On a busy machine, a kept connection can be closed as idle just as it is used again.
+        headers: { connection: "close", authorization: `Bearer ${made.session.token}`, ...headers },
         ...init,
       });
     /** Resolves with the response. */
