@@ -34,6 +34,8 @@ export interface Addressed {
   session: string;
   /** Without one, the session's newest open plan. */
   plan: string | undefined;
+  /** Lent keys are for the wrapped program, and not for whoever else has the session's token. */
+  mayBorrow: boolean;
   provider: string;
   path: string;
   query: string;
@@ -58,7 +60,7 @@ export class Forwarder {
   async forward(addressed: Addressed, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { session, path, query } = addressed;
     const { method = "", headers, socket } = request;
-    const provider = this.#providers.find(session, addressed.provider);
+    const provider = this.#providers.find(session, addressed.provider, addressed.mayBorrow);
     if (provider instanceof ModelError) throw provider;
     const route = routeOf(provider.api, method, path);
     const plan = this.#planOf(addressed);

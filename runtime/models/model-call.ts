@@ -127,7 +127,8 @@ export class ModelCall implements RequestCall<unknown> {
   errorOf(job: Job): ModelError {
     const { code, message } = JSON.parse(job.error ?? "{}") as Failure;
     const isOverCap = code === "budget_exceeded";
-    if (isOverCap && this.#hold?.isSpent) return new ModelError(402, code, message);
+    if (isOverCap && this.#hold?.isSpent)
+      return new ModelError(402, code, message.replace("This call costs", "This request needs at least"));
     if (isOverCap || message === MONEY_HELD) return new ModelError(503, "budget_held", MONEY_HELD);
     return new ModelError(STATUS_OF[code] ?? 403, code, message);
   }

@@ -47,7 +47,7 @@ export class PaidRequest {
       provider_tools: tools.map((name) => name.slice(0, LIMITS.name_chars)),
     };
     const isUnwanted = dialect.askForUsage?.(json);
-    this.meter = new ReplyMeter(dialect, ask.stream, isUnwanted);
+    this.meter = new ReplyMeter(dialect, ask, isUnwanted);
     this.#body = { json, bytes: isUnwanted ? undefined : bytes };
   }
 
@@ -86,8 +86,8 @@ export class PaidRequest {
   /** Undefined unless the reply has given its final usage. `isWhole`: it has come to its end. */
   bill(isWhole: boolean): Bill | undefined {
     const { report } = this.meter;
-    const isFinal =
-      report.isFinished || (isWhole && !report.hasError && !this.#priced.dialect.beginsWithUsage);
+    const hasEnded = isWhole && !report.hasError && (!this.input.stream || report.openReplies <= 0);
+    const isFinal = report.isFinished || hasEnded;
     return isFinal ? this.#prices.billOf(this.#priced, report) : undefined;
   }
 }

@@ -3,7 +3,7 @@ import { assertMaySend } from "../../sandbox/net/keyring.ts";
 import { messageOf, quote } from "../base/errors.ts";
 import type { ModelApi, ProviderConfig } from "../config/model-config.ts";
 import type { SecretTable } from "../store/tables/secrets.ts";
-import { ModelError } from "./model-error.ts";
+import { badRequest, ModelError } from "./model-error.ts";
 
 export interface Provider {
   name: string;
@@ -55,8 +55,10 @@ export class Providers {
   }
 
   /** An entry of the config comes first, then a lent key, and then the secret of a default provider. */
-  find(session: string, name: string): Provider | ModelError {
-    const lent = this.#lentTo(session).get(name);
+  find(session: string, name: string, mayBorrow = true): Provider | ModelError {
+    const lent = mayBorrow ? this.#lentTo(session).get(name) : undefined;
+    if (lent && !/^https?:$/.test(URL.parse(lent.url)?.protocol ?? ""))
+      return badRequest(`The base URL that was given for ${name} is not an http or https URL.`);
     const configured = this.#configured.get(name);
     if (lent && !configured) return lent;
     const entry = this.#known.get(name);

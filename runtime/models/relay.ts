@@ -23,7 +23,8 @@ const DECODERS = new Map<string, () => Transform>([
   ["zstd", zlib.createZstdDecompress],
 ]);
 
-const secretsOf = ({ name, key }: Provider): NamedValue[] => (key === "" ? [] : [{ name, value: key }]);
+const secretsOf = ({ name, key }: Provider): NamedValue[] =>
+  key.length < SHORTEST_KEY ? [] : [{ name, value: key }];
 
 export const isSuccess = ({ statusCode = 0 }: IncomingMessage): boolean =>
   statusCode >= 200 && statusCode < 300;
@@ -79,7 +80,7 @@ export async function relayReply(
   signal: AbortSignal,
   meter?: ReplyMeter,
 ): Promise<void> {
-  const [secret] = secretsOf(provider).filter(({ value }) => value.length >= SHORTEST_KEY);
+  const [secret] = secretsOf(provider);
   const scrubber = secret && new StreamScrubber(secret);
   const clean = (text: string): string =>
     secret && text.includes(secret.value) ? scrub(text, [secret]) : text;

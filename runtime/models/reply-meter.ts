@@ -1,6 +1,6 @@
 import { createParser, type EventSourceMessage, type EventSourceParser } from "eventsource-parser";
 import { LIMITS } from "../base/limits.ts";
-import { type Dialect, type Json, objectsIn, type Report } from "./apis/dialect.ts";
+import { type Ask, type Dialect, type Json, objectsIn, type Report } from "./apis/dialect.ts";
 import { parsedJson } from "./request-body.ts";
 
 const textOf = ({ event, id, data }: EventSourceMessage): string =>
@@ -8,7 +8,7 @@ const textOf = ({ event, id, data }: EventSourceMessage): string =>
 
 /** Reads a reply's usage as the reply goes by. Of a stream it keeps one event at most. */
 export class ReplyMeter {
-  readonly report: Report = {};
+  readonly report: Report;
   readonly #dialect: Dialect;
   readonly #isStream: boolean;
   readonly #isUnwanted: ((event: Json) => boolean) | undefined;
@@ -20,9 +20,14 @@ export class ReplyMeter {
   #wanted = "";
 
   /** `isUnwanted` picks events that the client must not get. */
-  constructor(dialect: Dialect, isStream: boolean, isUnwanted: ((event: Json) => boolean) | undefined) {
+  constructor(
+    dialect: Dialect,
+    { stream, replies }: Ask,
+    isUnwanted: ((event: Json) => boolean) | undefined,
+  ) {
     this.#dialect = dialect;
-    this.#isStream = isStream;
+    this.#isStream = stream;
+    this.report = { openReplies: replies };
     this.#isUnwanted = isUnwanted;
   }
 

@@ -1,5 +1,6 @@
 // The model proxy's HTTP side: /models/NAME/...
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { finished } from "node:stream";
 import { type ErrorKind, messageOf, RequestError } from "../../runtime/base/errors.ts";
 import { errorBody, ModelError } from "../../runtime/models/model-error.ts";
 import type { Models } from "../../runtime/models/models.ts";
@@ -50,7 +51,11 @@ export class ModelEndpoint {
     const plan = caller.plan ?? request.headers["toolward-plan"]?.toString();
     try {
       if (/websocket/i.test(request.headers.upgrade ?? "")) throw NO_WEBSOCKET;
-      await this.#models.forward({ session, plan, provider, path, query }, request, response);
+      await this.#models.forward(
+        { session, plan, mayBorrow: caller.plan !== undefined, provider, path, query },
+        request,
+        response,
+      );
       response.end();
     } catch (error) {
       this.refuse(error, request, response, session);
@@ -61,13 +66,13 @@ export class ModelEndpoint {
   refuse(cause: unknown, request: IncomingMessage, response: ServerResponse, session?: string): void {
     // A reply that has begun must not look whole.
     if (response.headersSent) return void request.socket.destroySoon();
-    // What is left of the body is thrown away, so that a client that is still sending gets to read the answer.
-    request.resume();
     const error =
       cause instanceof ModelError ? cause : new ModelError(statusOf(cause), "refused", messageOf(cause));
     const api = this.#models.apiOf(session, ADDRESS.exec(request.url ?? "")?.[1] ?? "") ?? "openai";
-    response
-      .writeHead(error.status, { "content-type": "application/json" })
-      .end(JSON.stringify(errorBody(api, error)));
+    const body = Buffer.from(JSON.stringify(errorBody(api, error)));
+    response.writeHead(error.status, { "content-type": "application/json", "content-length": body.length });
+    response.write(body);
+    // The end may close the socket. A client that is still sending would then get a reset, and not the answer.
+    finished(request.resume(), () => response.end());
   }
 }

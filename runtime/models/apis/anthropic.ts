@@ -12,7 +12,6 @@ const withoutNulls = (usage: unknown): Json =>
 export const MESSAGES: Dialect = {
   name: "messages",
   extractor: { provider: "anthropic", flavor: "default", root: "usage" },
-  beginsWithUsage: true,
 
   read: (body) => ({
     model: body.model,

@@ -23,6 +23,8 @@ export interface Ask {
 
 /** What a reply has said so far. */
 export interface Report {
+  /** How many of the candidates that were asked for have yet to end. */
+  openReplies: number;
   model?: unknown;
   tier?: unknown;
   usage?: Json | undefined;
@@ -39,8 +41,6 @@ export interface Dialect {
   name: string;
   /** How the table of prices finds the usage in a reply. */
   extractor: { provider: string; flavor: string; root: string };
-  /** Its stream opens with a usage that is never the final one. */
-  beginsWithUsage?: boolean;
   /** Throws a `ModelError` for a request that cannot be metered. */
   read(body: Json, path: string): Ask;
   setLimit(body: Json, tokens: number): void;

@@ -41,7 +41,7 @@ export const GENERATE_CONTENT: Dialect = {
     if (isObject(usageMetadata)) report.usage = usageMetadata;
     if (objectOf(promptFeedback).blockReason) report.isFinished = true;
     for (const { finishReason, groundingMetadata } of objectsIn(candidates)) {
-      if (finishReason) report.isFinished = true;
+      if (finishReason && --report.openReplies <= 0) report.isFinished = true;
       const queries = objectOf(groundingMetadata).webSearchQueries;
       if (!Array.isArray(queries) || queries.length === 0) continue;
       // Until Gemini 3 the fee was for the prompt, however many searches it led to.

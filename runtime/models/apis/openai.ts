@@ -37,10 +37,13 @@ export const CHAT: Dialect = {
     else report.hasBegun = true;
     report.model ||= model;
     report.tier = service_tier ?? report.tier;
+    report.openReplies -= replies.filter((it) => it.finish_reason).length;
     if (!isObject(usage)) return;
-    report.usage = usage;
+    // Some vendors count reasoning in the total alone.
+    const output = Number(usage.total_tokens) - Number(usage.prompt_tokens);
+    report.usage = output > Number(usage.completion_tokens) ? { ...usage, completion_tokens: output } : usage;
     // Some servers put a running count in every chunk.
-    report.isFinished ||= replies.length === 0 || replies.some((it) => it.finish_reason);
+    report.isFinished ||= replies.length === 0 || report.openReplies <= 0;
   },
 };
 

@@ -17,10 +17,11 @@ async function accepted(responding) {
 test("a request to a model has a size, and so has its reply", async () => {
   const { provider, agent } = await startProxy();
   const { post, open, jobs } = await agent();
+  const closing = { headers: { connection: "close" } };
   const gzipped = { headers: { "content-encoding": "gzip" } };
   const withValues = (count) => `{"model":"flat","a\\",[{":[${"0,".repeat(count - 3)}0]}`;
   await expectBounds([
-    ["model_request_bytes", (bytes) => accepted(post(CHAT, bodyOf(bytes))), "limit of # bytes"],
+    ["model_request_bytes", (bytes) => accepted(post(CHAT, bodyOf(bytes), closing)), "limit of # bytes"],
     [
       "model_request_bytes",
       (bytes) => accepted(post(CHAT, gzipSync(bodyOf(bytes)), gzipped)),
@@ -28,10 +29,10 @@ test("a request to a model has a size, and so has its reply", async () => {
     ],
     ["model_request_values", (count) => accepted(post(CHAT, withValues(count))), "limit of # JSON values"],
   ]);
-  expect(provider.turns).toHaveLength(3);
+  expect(provider.turns.length).toBe(3);
 
   provider.script = ({ response }) => response.end(Buffer.alloc(LIMITS.model_reply_bytes + 1, " "));
-  await expect(whole(open("chat", { limit: 100 }))).rejects.toThrow();
+  await expect(accepted(open("chat", { limit: 100 }))).rejects.toThrow("terminated");
   expect((await jobs())[0]).toMatchObject({ state: "failed", cost: 0.1 });
 });
 

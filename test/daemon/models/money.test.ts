@@ -73,7 +73,12 @@ test("the output limit is lowered or put in only where the wallet cannot pay for
   expect(await holdOf(sonnet, words, { cache_control: { ttl: "1h" } })).toBeCloseTo(0.6, 2);
   expect(await holdOf(sonnet, words.repeat(3))).toBeCloseTo(2.25, 2);
   expect(await holdOf(sonnet, "", { tools: [{ type: "web_search_20250305" }] })).toBeCloseTo(0.4777, 3);
-  expect(await holdOf("priced", [{ source: { data: "A".repeat(3e6) } }])).toBeCloseTo(0.315, 2);
+  const data = "A".repeat(3e5);
+  const source = { type: "base64", media_type: "image/png", data };
+  expect(await holdOf("priced", [{ source }])).toBeCloseTo(0.315, 2);
+  // The model reads these as text.
+  expect(await holdOf("priced", [{ source: { type: "text", data } }])).toBeCloseTo(0.3, 2);
+  expect(await holdOf("priced", [{ type: "tool_use", input: { source } }])).toBeCloseTo(0.3, 2);
 
   provider.script = (turn) => turn.answer({ usage: { input: 1e6, output: 0 } });
   await sent(large, "chat", { model: "priced", limit: 1 });
@@ -162,8 +167,19 @@ test("a stream that breaks without its usage is charged its hold, and flagged", 
     await expectHoldCharged("cancelled");
   }
 
-  const cut = await begun("messages");
-  cut.turn.response.end();
+  for (const route of ["messages", "gemini"]) {
+    (await begun(route)).turn.response.end();
+    await expectHoldCharged("succeeded");
+  }
+
+  provider.script = (turn) => {
+    turn.write(turn.eventsOf());
+    turn.response.end();
+  };
+  await ask("gemini", {
+    stream: true,
+    body: { generationConfig: { candidateCount: 2, maxOutputTokens: 50 } },
+  });
   await expectHoldCharged("succeeded");
 
   provider.script = (turn) => turn.response.destroy();

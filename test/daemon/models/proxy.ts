@@ -1,4 +1,5 @@
 // A daemon whose three providers are one scripted server, and plain requests to it.
+import { Agent } from "undici";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { startProvider } from "../../support/provider.ts";
 
@@ -38,7 +39,8 @@ export async function startProxy({ config = {}, start = startDaemon, ...options 
         method: "POST",
         body: typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body),
         // On a busy machine, a kept connection can be closed as idle just as it is used again.
-        headers: { connection: "close", authorization: `Bearer ${made.session.token}`, ...headers },
+        dispatcher: new Agent({ keepAliveMaxTimeout: 1, keepAliveTimeout: 1 }),
+        headers: { authorization: `Bearer ${made.session.token}`, ...headers },
         ...init,
       });
     /** Resolves with the response. */

@@ -90,6 +90,7 @@ const BILLS = [
   ["messages", SONNET, { ...thousands(1, 1), iterations: [{ type: "compaction", ...thousands(100, 2) }, { type: "advisor_message", model: "claude-opus-4-5", ...thousands(1, 1) }, { type: "message", ...thousands(1, 1) }] }, 0.018 + 0.33 + 0.03],
   ["messages", "claude-haiku-4-5", { ...thousands(1, 1), cache_read_input_tokens: 1000 }, 0.007 + 0.009 + 0.008],
   ["chat", "gpt-4o", { prompt_tokens: 3000, prompt_tokens_details: { cached_tokens: 2000 }, completion_tokens: 1000 }, 0.0025 + 0.0025 + 0.01],
+  ["chat", "priced", { prompt_tokens: 1000, completion_tokens: 100, total_tokens: 2000, completion_tokens_details: { reasoning_tokens: 900 } }, 0.018],
   ["responses", "gpt-5", { ...thousands(2, 1), input_tokens_details: { cached_tokens: 1000 }, output_tokens_details: { reasoning_tokens: 900 } }, 0.00125 + 0.000125 + 0.01 + 0.01, [SEARCH, { ...SEARCH, action: { type: "open_page" } }]],
   ["gemini", "gemini-2.5-pro", { promptTokenCount: 2000, cachedContentTokenCount: 1000, candidatesTokenCount: 100, thoughtsTokenCount: 900 }, 0.00125 + 0.000125 + 0.01],
 ];
