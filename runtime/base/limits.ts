@@ -66,6 +66,8 @@ export const LIMITS = {
   model_request_bytes_per_session: 128 * MIB, // A session's requests that have yet to be answered by a model; more is refused
   model_reply_bytes: 64 * MIB, // One event of a model's stream, or a reply that is no stream; a larger one is cut off, and charged its hold
   model_money_wait_ms: 45_000, // A request waits this long for money that others hold, and is then told to try again
+  model_read_on_ms: 20_000, // After a client hangs up, its reply is read this long for its usage; then it is cut off, and charged its hold
+  model_read_on_silence_ms: 2000, // Such a reply is cut off sooner if it pauses for this long
   model_silence_ms: 1_800_000, // A provider that sends nothing for longer is cut off
   nesting_depth: 4, // Calls within calls; more throws
   mcp_result_bytes: 38_000, // A result for an MCP client, as JSON and without its images and sound; a longer one comes a page at a time

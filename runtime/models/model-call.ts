@@ -1,4 +1,4 @@
-import type { ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Failure, Outcome } from "../../sandbox/contract/outcome.ts";
 import type { Permit } from "../../sandbox/contract/permit.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -42,7 +42,13 @@ export class ModelCall implements RequestCall<unknown> {
   readonly signal: AbortSignal;
   readonly #request: PaidRequest;
   readonly #exchange: Exchange;
+  /** Cancels the job. */
   readonly #giveUp = new AbortController();
+  /** Hangs up on the provider. */
+  readonly #stop = new AbortController();
+  /** Set while it is coming in. */
+  #reply: IncomingMessage | undefined;
+  #readOnTimer: NodeJS.Timeout | undefined;
   /** The latest that the gate has been given, which is the admitted one by the time the job runs. */
   #hold: ModelHold | undefined;
   #waitTimer: NodeJS.Timeout | undefined;
@@ -55,11 +61,22 @@ export class ModelCall implements RequestCall<unknown> {
     this.signal = this.#giveUp.signal;
     this.#request = request;
     this.#exchange = exchange;
+    exchange.clientGone.addEventListener("abort", () => this.#onClientGone());
+  }
+
+  /** A reply that is still coming in is read a little longer, since its usage is mostly far below its hold. */
+  #onClientGone(): void {
+    const giveUp = (): void => {
+      this.#giveUp.abort();
+      this.#stop.abort();
+    };
     // Some clients hang up as soon as they have the last event. That cancels nothing.
-    exchange.clientGone.addEventListener(
-      "abort",
-      () => request.meter.report.isFinished || this.#giveUp.abort(),
-    );
+    if (this.#request.meter.report.isFinished) this.#stop.abort();
+    else if (!this.#reply?.socket) giveUp();
+    else {
+      this.#reply.setTimeout(LIMITS.model_read_on_silence_ms, giveUp);
+      this.#readOnTimer = setTimeout(giveUp, LIMITS.model_read_on_ms);
+    }
   }
 
   holdFrom(wallet: Wallet): ModelHold | Refusal {
@@ -78,21 +95,21 @@ export class ModelCall implements RequestCall<unknown> {
 
   [Symbol.dispose](): void {
     clearTimeout(this.#waitTimer);
+    clearTimeout(this.#readOnTimer);
   }
 
   async serve(permit: Permit): Promise<Outcome> {
     const { provider, head, response, share, clientGone } = this.#exchange;
     const request = this.#request;
-    const stop = new AbortController();
-    permit.onRevoke(() => stop.abort());
-    const signal = AbortSignal.any([stop.signal, clientGone]);
+    const { signal } = this.#stop;
+    permit.onRevoke(() => this.#stop.abort());
     const failure = (what: string, cause: unknown): Failure => {
       const { code, message } = badGateway(provider, what, cause);
       return permit.revoked ?? { code, message };
     };
     const limit = request.loweredLimit(this.#hold as ModelHold);
     let sending: Sending | undefined;
-    let answer: Awaited<Sending["answer"]>;
+    let answer: IncomingMessage;
     try {
       signal.throwIfAborted();
       sending = send(provider, head, request.takeBody(limit), signal);
@@ -104,9 +121,11 @@ export class ModelCall implements RequestCall<unknown> {
     share.freeBytes();
 
     const isReply = isSuccess(answer);
+    if (isReply) this.#reply = answer;
     let broken: Failure | undefined;
     try {
-      if (isReply) await relayReply(provider, answer, response, signal, request.meter);
+      if (isReply)
+        await relayReply(provider, answer, response, AbortSignal.any([signal, clientGone]), request.meter);
       else await relayRefusal(provider, answer, response);
       this.isRelayed = true;
     } catch (error) {
@@ -114,6 +133,7 @@ export class ModelCall implements RequestCall<unknown> {
       broken = failure("gave an answer that could not be passed on", error);
     }
 
+    this.#reply = undefined;
     const { hasError, hasBegun } = request.meter.report;
     const bill = request.bill(this.isRelayed);
     const output = { tokens: bill?.tokens ?? null, output_limit_lowered_to: limit ?? null };

@@ -72,7 +72,7 @@ export async function relayRefusal(
     .write(body);
 }
 
-/** Writes a reply chunk by chunk, as fast as the client reads, and leaves the response open. */
+/** Writes a reply chunk by chunk, as fast as the client reads until `signal` aborts, and leaves the response open. */
 export async function relayReply(
   provider: Provider,
   answer: IncomingMessage,
@@ -90,7 +90,7 @@ export async function relayReply(
   response.writeHead(answer.statusCode ?? 200, headersOf(answer, clean));
   if (body.readableLength === 0) response.flushHeaders();
   for await (const chunk of body)
-    if (!write(meter?.push(chunk) ?? chunk)) await once(response, "drain", { signal });
+    if (!write(meter?.push(chunk) ?? chunk)) await once(response, "drain", { signal }).catch(() => {});
   if (meter) write(meter.end());
   if (scrubber) response.write(scrubber.rest);
 }

@@ -83,6 +83,7 @@ const TESTS = {
   modelBroken: ["daemon/models/money", "a stream that breaks"],
   modelInput: ["daemon/models/requests", "bad input gets a clear error"],
   modelJudged: ["daemon/models/requests", "a request is judged as a read"],
+  modelLent: ["daemon/models/requests", "a key that is lent"],
   modelKey: ["daemon/models/requests", "the key reaches only its provider"],
   permit: ["unit/architecture", "a permit works once"],
   https: ["unit/sandbox/network-lookup", "a refusal comes before any lookup"],
@@ -139,6 +140,7 @@ const BY_FILE = {
     ["model: only the session's plans", "modelInput", "plan?.session === session", "plan"],
     ["model: a free route obeys the profile", "modelJudged", "if (refusal)", "if (false)"],
   ],
+  "src/server/models.ts": [["model: a lent key stays with the run", "modelLent", "caller.plan !== undefined", "true"]],
   "runtime/models/relay.ts": [["model: no redirect is passed on", "modelKey", "statusCode < 400"]],
   "runtime/gate/counters.ts": [
     ["holds count for the plan", "flood", "plan_micros:", "plan_micros: plan.spent, unused:"],

@@ -198,6 +198,8 @@ export const LIMIT_TESTS = {
   model_requests_per_session: ["daemon/models/limits", "a session has only so many requests to models"],
   model_request_bytes_per_session: ["daemon/models/limits", "a session has only so many requests to models"],
   model_money_wait_ms: ["daemon/models/money", "a request waits for money that is only held"],
+  model_read_on_ms: ["daemon/models/money", "a reply whose client has hung up"],
+  model_read_on_silence_ms: ["daemon/models/money", "a stream that breaks", 1_000_000],
   model_silence_ms: "It is a socket's own timeout, which the manual clock cannot move.",
   nesting_depth: ["daemon/gate/corners", "calls nest as deep"],
   log_lines_per_attempt: ["daemon/jobs/lifecycle", "logs and progress reach"],

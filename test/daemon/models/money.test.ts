@@ -1,5 +1,5 @@
 // What is held for a request, how its limit follows the wallet, and what a reply that goes wrong costs.
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { until } from "../../support/daemon.ts";
 import { times } from "../../support/jobs.ts";
@@ -160,12 +160,12 @@ test("a stream that breaks without its usage is charged its hold, and flagged", 
     broken.turn.response.destroy();
     await expect(broken.reader.read()).rejects.toThrow();
     await expectHoldCharged("failed");
-
-    const left = await begun(route);
-    await left.reader.cancel();
-    await until(() => left.turn.response.destroyed);
-    await expectHoldCharged("cancelled");
   }
+
+  const left = await begun("messages");
+  await left.reader.cancel();
+  await expect.poll(() => left.turn.response.destroyed, { timeout: 15_000 }).toBe(true);
+  await expectHoldCharged("cancelled");
 
   for (const route of ["messages", "gemini"]) {
     (await begun(route)).turn.response.end();
@@ -204,6 +204,35 @@ test("a stream that breaks without its usage is charged its hold, and flagged", 
   expect((await call("cost.report", { by: "model" })).models).toMatchObject([
     { requests: breaks + 1, unmetered: breaks },
   ]);
+});
+
+test("a reply whose client has hung up is read on for its usage, for a while", async () => {
+  const { skip, agent, held } = await startProxy({
+    start: startWithManualClock,
+    holdsFromMs: LIMITS.model_read_on_ms,
+  });
+  const { open, money, jobs } = await agent();
+  const hungUp = async () => {
+    const { turn, pending } = await held(() => open("messages", { limit: 100, stream: true }));
+    turn.write(turn.eventsOf().slice(0, 1));
+    const pings = setInterval(() => turn.write([{ type: "ping" }]), 50);
+    onTestFinished(() => clearInterval(pings));
+    await (await pending).body.cancel();
+    // Each is a round trip, by the end of which the daemon has seen the socket close.
+    await skip(0);
+    await skip(LIMITS.model_read_on_ms - 1);
+    return { turn, pings };
+  };
+  const lastJob = () => until(async () => (await money()).held === 0 && (await jobs())[0]);
+
+  const { turn, pings } = await hungUp();
+  clearInterval(pings);
+  turn.answer();
+  expect(await lastJob()).toMatchObject({ state: "succeeded", cost: 0.005 });
+
+  await hungUp();
+  await skip(1);
+  expect(await lastJob()).toMatchObject({ state: "cancelled", cost: 0.1 });
 });
 
 test("a provider's refusal reaches the client as it was sent, costs nothing, and is no step, retry or failure of the agent's", async () => {

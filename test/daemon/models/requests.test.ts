@@ -10,7 +10,9 @@ import { until } from "../../support/daemon.ts";
 import { localhostCertificate } from "../../support/http.ts";
 import { times } from "../../support/jobs.ts";
 import { PROVIDER_KEY, sseOf, startProvider } from "../../support/provider.ts";
+import { scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
+import { startWrapping } from "../wrap/wrapping.ts";
 import { startProxy, whole } from "./proxy.ts";
 
 const CHAT = "openai/v1/chat/completions";
@@ -190,4 +192,17 @@ test("a provider is reached through the user's proxy, and must be trusted by the
     statuses.push((await whole(post(`${name}/responses`, { model: "flat" }))).status);
   expect([statuses, tunnels, secure.turns.length]).toEqual([[200, 502, 200, 200], ["models.test:80"], 1]);
   expect((await money()).spent).toBe(0.015);
+});
+
+test("a key that is lent to a wrapped program is of no use to the session's own token", async () => {
+  const provider = await startProvider();
+  const { daemon, running } = await startWrapping({}, { config: { models: provider.models } });
+  const { session, plan } = await daemon.agent({ workspace: scratch() });
+  const keys = { ANTHROPIC_API_KEY: PROVIDER_KEY, ANTHROPIC_BASE_URL: provider.url };
+  const { child, ended } = await running("echo ready; read", ["--resume", plan.id], keys);
+  const init = { method: "POST", headers: { "x-api-key": session.token }, body: '{"model":"flat"}' };
+  const answer = await whole(fetch(`http://127.0.0.1:${daemon.port}/models/anthropic/v1/messages`, init));
+  expect([answer, provider.turns.length]).toMatchObject([refusal(403, "has no key"), 0]);
+  child.stdin.write("\n");
+  await ended;
 });
