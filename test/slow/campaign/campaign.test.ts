@@ -5,7 +5,8 @@ import { check, PROMISES } from "./checker/check.ts";
 import { FORGERIES } from "./forgeries.ts";
 import { Tally } from "./tally.ts";
 
-const KILLS = 20;
+/** Enough for each of the killer's aims to be taken once. */
+const KILLS = 24;
 /**
  * Timing decides which cases the kills hit, so rounds are added, up to this many, until all have occurred.
  */
@@ -49,5 +50,5 @@ test.each(FORGERIES)("%s objects to %s", (promise, _, objection, forge) => {
     .values()
     .map((record) => structuredClone(record))
     .find((record) => forge(record) !== false);
-  expect(check(forged)[promise].violations.join("\n")).toMatch(objection);
+  expect(check(forged, [promise])[promise].violations.join("\n")).toMatch(objection);
 });

@@ -20,11 +20,11 @@ export const PROMISES = {
 };
 
 /** For each promise, how many things were checked and what was wrong. */
-export function check(record) {
+export function check(record, ids = Object.keys(PROMISES)) {
   const facts = indexed(record);
-  const verdicts = Object.entries(PROMISES).map(([id, { run }]) => {
+  const verdicts = ids.map((id) => {
     const verdict = { checks: 0, violations: [] };
-    run(facts, (holds, otherwise) => {
+    PROMISES[id].run(facts, (holds, otherwise) => {
       verdict.checks++;
       if (!holds) verdict.violations.push(otherwise);
     });

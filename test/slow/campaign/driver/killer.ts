@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isAlive } from "../../../support/system.ts";
 import { changeIn, foldersOnDisk } from "./folder-changes.ts";
 import { installTool } from "./tools.ts";
+import { isTemporary } from "./trees.ts";
 
 /**
  * The moments at which kills are aimed. A second entry aims another kill at the next daemon, while it starts.
@@ -15,6 +16,7 @@ const DECK = [
   ["answer"],
   ["many transfers"],
   ["transfer"],
+  ["transfer beside a person"],
   ["transfer", "take-back"],
   ["transfer", "take-back"],
   ["any moment", "start"],
@@ -105,7 +107,9 @@ export class Killer {
       let seen = 0;
       for await (const _ of on(moments, "transfer", done)) if (++seen === MANY_TRANSFERS) return;
     }
-    if (aim === "transfer") return this.#intoTransfer(random, done);
+    if (aim === "transfer")
+      return this.#intoTransfer((it) => intoChanges(it, random.fork("transfer"), done), done);
+    if (aim === "transfer beside a person") return this.#intoTransfer((it) => besidePerson(it, done), done);
     if (aim === "take-back" && this.#isHalfDone())
       return changeIn(foldersOnDisk(this.#transfer), () => true, random.int(1, 2), done);
     if (random.chance(0.3)) return sleep((this.#start_ms * random.int(0, 100)) / 100, undefined, done);
@@ -114,11 +118,11 @@ export class Killer {
     return changeIn([daemon.home], (name) => name.endsWith("-wal"), random.int(1, 4), done);
   }
 
-  #intoTransfer(random, done) {
+  #intoTransfer(reach, done) {
     const { moments } = this.#world;
     return new Promise((resolve) => {
       const aimAt = async (transfer) => {
-        await intoChanges(transfer, random.fork("transfer"), done);
+        await reach(transfer);
         if (done.signal.aborted) return;
         this.#transfer = transfer;
         resolve();
@@ -180,4 +184,9 @@ function tryKill(pid) {
 function intoChanges(transfer, random, done) {
   const counts = random.chance(0.3) ? () => true : (name) => !name.startsWith(".");
   return changeIn(foldersOnDisk(transfer), counts, random.pick([1, 1, 2, 4]), done);
+}
+
+/** A person's transfers are short, so other kills seldom leave one half done. Never resolves for another transfer. */
+function besidePerson(transfer, done) {
+  return changeIn(transfer.hasPerson ? foldersOnDisk(transfer) : [], isTemporary, 1, done);
 }

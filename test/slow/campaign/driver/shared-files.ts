@@ -199,7 +199,7 @@ export class SharedFileWork {
     const personMay = (probability, when) => this.#personMay(probability, when, habits.pick(files).path);
 
     this.#transfer = transfer;
-    moments.emit("transfer", { workspace, folders, isHalfDone });
+    moments.emit("transfer", { workspace, folders, isHalfDone, hasPerson: true });
     const { approved, isDone } = await this.#withPerson(
       request,
       (done) =>
