@@ -6,8 +6,11 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { expectRefused, until } from "../../support/daemon.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { markedSleep, scratch } from "../../support/system.ts";
 import { agentIn, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 test("a command gives its exit code and output, and a non-zero exit is a result", async () => {
   const { agent } = await startInWorkspace({ "sub/a": "" });

@@ -2,7 +2,10 @@
 import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { until } from "../../support/daemon.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const FILES = {
   "hold.py": `import sys, time

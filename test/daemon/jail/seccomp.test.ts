@@ -3,9 +3,12 @@ import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { scriptedServer, textOf } from "../../support/mcp.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { FORBIDDEN_CALLS, MISSING_CALLS, numbersOn } from "../../support/system-calls.ts";
 import { agentIn, GIT, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 /** Makes each call that is named by its number, and prints its error. No call can do anything with these arguments. */
 const CALLER = `#define _GNU_SOURCE

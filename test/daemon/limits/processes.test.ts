@@ -5,10 +5,13 @@ import { LIMITS } from "../../../runtime/base/limits.ts";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { times } from "../../support/jobs.ts";
 import { outputUntil, start } from "../../support/processes.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, startInWorkspace } from "../../support/workspace.ts";
 import { expectBounds, growing, list, outcomeOf, outputOf, text } from "./bound.ts";
 import { startWithManualClock } from "./manual-clock.ts";
+
+shareDaemons();
 
 const printing = (chars) => `head -c ${chars} /dev/zero | tr '\\0' x`;
 const starter = (agent) => (command) => outputOf(agent.submit("shell.start", { command }));
@@ -35,7 +38,7 @@ const hasJail = ({ id }) =>
 
 test("a plan, and the daemon, run as many processes as their limits", async () => {
   const { processes, processes_per_plan } = LIMITS;
-  const daemon = await startDaemon();
+  const daemon = await startDaemon({ fresh: true });
   const agents = await times(processes / processes_per_plan, () => agentIn(daemon, scratch()));
   const startIn = (agent) => starter(agent)("cat");
   await expectBounds([
@@ -69,7 +72,7 @@ test("a process's latest output is kept, and read in pages", async () => {
 
 test("the output of ended processes is dropped past its limit, the least recently read first", async () => {
   const { ended_process_chars, process_kept_chars } = LIMITS;
-  const { agent } = await startInWorkspace({});
+  const { agent } = await startInWorkspace({}, { fresh: true });
   const started = [];
   while (started.length < ended_process_chars / process_kept_chars) {
     started.push(await start(agent, printing(process_kept_chars)));
@@ -125,7 +128,7 @@ test("the daemon holds as many watched files as the limit, and none once the pro
 });
 
 test("past the limit of idle jails, the one that has been idle longest is stopped", async () => {
-  const daemon = await startDaemon();
+  const daemon = await startDaemon({ fresh: true });
   const agents = [];
   while (agents.length <= LIMITS.idle_jails) {
     agents.push(await agentIn(daemon, scratch()));

@@ -4,8 +4,11 @@ import { until } from "../../support/daemon.ts";
 import { startServer } from "../../support/http.ts";
 import { agentWith, NO_PROXIES, startOffline, startTcpServer } from "../../support/jail-network.ts";
 import { outputUntil } from "../../support/processes.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { expectBounds, growing } from "./bound.ts";
 import { startWithManualClock } from "./manual-clock.ts";
+
+shareDaemons();
 
 /** Shell text that opens this many connections to the program's proxy, and keeps them. */
 const hold = (count) =>
@@ -13,7 +16,7 @@ const hold = (count) =>
 
 test("a jail's connections are bounded, for one plan and for all, and another session still connects", async () => {
   const { proxy_connections_per_plan: perPlan, proxy_connections: all } = LIMITS;
-  const [daemon, server] = await Promise.all([startOffline(), startServer()]);
+  const [daemon, server] = await Promise.all([startOffline({ fresh: true }), startServer()]);
   const [greedy, other] = await Promise.all([
     agentWith(daemon, [server.host]),
     agentWith(daemon, [server.host]),

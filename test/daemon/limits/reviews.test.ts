@@ -2,8 +2,11 @@
 import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { startDaemon } from "../../support/daemon.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, GIT, sh } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const REPOSITORY = `echo out > .gitignore; ${GIT} init -q; git add -A; ${GIT} commit -qm Start`;
 

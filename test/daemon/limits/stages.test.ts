@@ -5,9 +5,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { startDaemon } from "../../support/daemon.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, sh, startInWorkspace } from "../../support/workspace.ts";
 import { list, probeOf, toolOf } from "./bound.ts";
+
+shareDaemons();
 
 const READS = {
   lookFor: `async (count, { fs }) => {
@@ -81,7 +84,7 @@ test("past the limit of surveyed names, doubt about a folder marks its files", (
   expectDoubtBeyond(LIMITS.surveyed_names, (path) => writeFileSync(path, "")));
 
 test("past the limit of surveyed plans, the longest unused one is in doubt about every folder", async () => {
-  const { daemon, agent: oldest, workspace } = await startInWorkspace({ "a/file": "old\n" });
+  const { daemon, agent: oldest, workspace } = await startInWorkspace({ "a/file": "old\n" }, { fresh: true });
   const next = await agentIn(daemon, workspace);
   const elsewhere = scratch();
   for (let n = 1; n < LIMITS.surveyed_plans; n++) {

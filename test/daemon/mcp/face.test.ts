@@ -2,9 +2,12 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { mcpAgent, mcpClient, textOf } from "../../support/mcp.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { runCli, scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
 import { sh } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const MAIL = tool({
   effect: "external",

@@ -4,8 +4,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { mcpClient, textOf } from "../../support/mcp.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
+
+shareDaemons();
 
 const CAT = ["shell_exec", { command: "cat a" }];
 const READ = ["fs_read", { path: "a" }];
@@ -50,7 +53,8 @@ async function start(profile = "auto", tools = {}) {
     approvals,
     approveAll,
     pending,
-    jobsOf: async (name) => (await daemon.call("job.list")).jobs.filter(({ tool }) => tool === name),
+    jobsOf: async (name) =>
+      (await daemon.call("job.list", { session: session.id })).jobs.filter(({ tool }) => tool === name),
     /** Leaves a job that has ended, and whose result the agent was not given. */
     async leaveUnread(args) {
       await daemon.call("plan.pause", { id: plan });

@@ -3,8 +3,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startDaemon } from "../../support/daemon.ts";
 import { fileIn, mcpAgent, readPages, splitPage, textOf } from "../../support/mcp.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { ROOT, scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
+
+shareDaemons();
 
 /**
  * The lowest limits of the real clients: Codex's on a whole result as JSON, and Claude Code's on an error.

@@ -2,7 +2,10 @@
 import { expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { mcpClient, readPages, textOf } from "../../support/mcp.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { markedSleep, scratch } from "../../support/system.ts";
+
+shareDaemons();
 
 const pendingId = (result) => {
   const { state, id } = result.structuredContent?.toolward ?? {};
@@ -33,6 +36,7 @@ async function start({ profile = "full-auto", kind = "2.x", tools = {} } = {}) {
   return {
     daemon,
     session,
+    plan,
     client,
     call,
     finish,
@@ -94,7 +98,7 @@ test("a poll shows another tool's latest progress", async () => {
 });
 
 test("a cancel withdraws a call that waits for approval, and says what else it cannot do", async () => {
-  const { daemon, call, finish } = await start({ profile: "review" });
+  const { daemon, plan, call, finish } = await start({ profile: "review" });
   const id = pendingId(await call("shell_exec", { command: "echo ran" }));
   const other = await mcpClient(daemon, "2.x", await daemon.call("session.create", { profile: "auto" }));
   expect((await other.call("toolward_cancel", { id })).isError).toBe(true);
@@ -103,7 +107,7 @@ test("a cancel withdraws a call that waits for approval, and says what else it c
   expect((await daemon.call("approval.list")).approvals).toEqual([]);
 
   await finish("shell_exec", { command: "echo ran" });
-  const [done] = (await daemon.call("job.list", { state: "succeeded" })).jobs;
+  const [done] = (await daemon.call("job.list", { plan, state: "succeeded" })).jobs;
   expect(textOf(await call("toolward_cancel", { id: done.id }))).toMatch(/could not be cancelled.*ran/s);
   expect(textOf(await call("toolward_cancel", { id: "prc_1" }))).toContain("shell_stop");
   expect(textOf(await call("toolward_cancel", { id: "apr_1" }))).toContain("Only the user");

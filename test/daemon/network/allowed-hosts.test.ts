@@ -4,8 +4,11 @@ import { until } from "../../support/daemon.ts";
 import { startServer } from "../../support/http.ts";
 import { agentWith, startOffline } from "../../support/jail-network.ts";
 import { mcpAgent, scriptedServer, textOf } from "../../support/mcp.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const viaProxy = (url) => `curl -s --noproxy '' ${url}`;
 

@@ -8,6 +8,9 @@ import { localhostCertificate, startServer } from "../../support/http.ts";
 import { agentWith, startOffline, startTcpServer } from "../../support/jail-network.ts";
 import { startRegistry, TOKEN, userWith } from "../../support/packages.ts";
 import { outputUntil, start } from "../../support/processes.ts";
+import { shareDaemons } from "../../support/sharing.ts";
+
+shareDaemons();
 
 function commandOf(pid) {
   try {

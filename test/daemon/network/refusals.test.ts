@@ -3,6 +3,9 @@ import { expect, test } from "vitest";
 import { startServer } from "../../support/http.ts";
 import { agentWith, startOffline, startTcpServer } from "../../support/jail-network.ts";
 import { outputUntil, start } from "../../support/processes.ts";
+import { shareDaemons } from "../../support/sharing.ts";
+
+shareDaemons();
 
 /** Starts one program, and gives a function that makes it fetch `url` once more. */
 async function fetcherOf(agent, url) {

@@ -3,7 +3,10 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { NO_BREAKER } from "../../support/jobs.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { GIT, sh, startInWorkspace } from "../../support/workspace.ts";
+
+shareDaemons();
 
 const hex = (text) => Buffer.from(text, "hex");
 const start = (files, options) => startInWorkspace(files, { profile: NO_BREAKER, ...options });

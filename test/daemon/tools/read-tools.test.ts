@@ -9,7 +9,10 @@ import { resolveExisting } from "../../../sandbox/files/tree/resolve.ts";
 import { DiskTree } from "../../../sandbox/files/tree/tree.ts";
 import { startDaemon } from "../../support/daemon.ts";
 import { NO_BREAKER } from "../../support/jobs.ts";
+import { shareDaemons } from "../../support/sharing.ts";
 import { scratch, writeFiles } from "../../support/system.ts";
+
+shareDaemons();
 
 async function toolsIn(workspace, options = {}) {
   const agent = await (await startDaemon(options)).agent({ workspace, profile: NO_BREAKER });
