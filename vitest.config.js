@@ -28,7 +28,8 @@ export default defineConfig({
     // Most tests start real daemons, and some kill and restart them.
     testTimeout: 60_000,
     hookTimeout: 60_000,
-    maxWorkers: 2,
+    // One more than CI has cores, since a test often waits for a disk or a timer.
+    maxWorkers: 3,
     globalSetup: "test/support/node-snapshot.ts",
     sequence: { sequencer: LongFirst },
     expect: { poll: { timeout: 15_000, interval: 25 } },

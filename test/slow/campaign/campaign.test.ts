@@ -31,7 +31,7 @@ beforeAll(async () => {
     await campaign.stop();
     campaign.remove();
   }
-}, 600_000);
+}, 1_200_000);
 
 test("no promise is broken", () => {
   expect(tally.violations).toEqual([]);
