@@ -8,16 +8,8 @@ import { toolName } from "../tools/manifest.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
 import { requestTool } from "../tools/request-tool.ts";
 import type { LoadedTool } from "../tools/tool.ts";
+import type { ToolUse } from "./client.ts";
 import { namedPaths } from "./named-paths.ts";
-
-/** A wrapped client is about to use one of its own tools. */
-export interface ToolUse {
-  /** The client's name for the tool. */
-  tool: string;
-  input: Record<string, unknown>;
-  /** Where the client stands. */
-  cwd: string;
-}
 
 const TOO_LATE = "This call waited for longer than the client can. Call again to ask again.";
 

@@ -25,7 +25,7 @@ export const CLAUDE_CODE: Client = {
   home: CLIENT_HOME,
   login: { how: "type /login", hosts: ["api.anthropic.com", "platform.claude.com", "claude.ai"] },
   mcp_prefix: `mcp__${MCP_SERVER}__`,
-  allow: permissionDecision("allow"),
+  allow: () => permissionDecision("allow"),
   deny: (reason) => permissionDecision("deny", reason),
 
   settings({ token, hook_url, model_url, mcp_url, workspace }) {

@@ -6,6 +6,9 @@ import type { ModelApi } from "../config/model-config.ts";
 /** Where a client finds the folder that lasts from run to run. */
 export const CLIENT_HOME = `${OWN_FOLDER}/client-home`;
 
+/** A link that leads here hides a file of a client's home: nothing is there, and nothing can be put there. */
+export const NOTHING = `${OWN_FOLDER}/nothing`;
+
 /** The name under which a client is offered the gated MCP servers. */
 export const MCP_SERVER = "toolward";
 
@@ -35,6 +38,15 @@ export interface ClientSettings {
   home_links?: Record<string, string>;
 }
 
+/** A wrapped client is about to use one of its own tools. */
+export interface ToolUse {
+  /** The client's name for the tool. */
+  tool: string;
+  input: Record<string, unknown>;
+  /** Where the client stands. */
+  cwd: string;
+}
+
 export interface Client {
   /** Its command, and its name in records. */
   name: string;
@@ -49,7 +61,7 @@ export interface Client {
   /** What the names of the gated MCP tools start with. */
   mcp_prefix: string;
   /** The hook's answers. Neither leaves a question to the client. */
-  allow: object;
+  allow(use: ToolUse): object;
   deny(reason: string): object;
 }
 

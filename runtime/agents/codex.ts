@@ -1,6 +1,13 @@
 // Codex trusts the hooks in its requirements, and obeys its managed config above a repository's, its home's and its flags.
 import { stringify } from "smol-toml";
-import { CLIENT_HOME, type Client, HOOK_TIMEOUT_S, MCP_SERVER, permissionDecision } from "./client.ts";
+import {
+  CLIENT_HOME,
+  type Client,
+  HOOK_TIMEOUT_S,
+  MCP_SERVER,
+  NOTHING,
+  permissionDecision,
+} from "./client.ts";
 import { HOOK_COMMAND, hookFiles, NO_ANSWER } from "./hook-program.ts";
 
 const MANAGED = "/etc/codex";
@@ -26,7 +33,7 @@ export const CODEX: Client = {
   home: CLIENT_HOME,
   login: { how: "wrap `codex login --device-auth`", hosts: ["chatgpt.com", "auth.openai.com"] },
   mcp_prefix: `mcp__${MCP_SERVER}__`,
-  allow: {},
+  allow: () => ({}),
   deny: (reason) => permissionDecision("deny", reason),
 
   settings(endpoints) {
@@ -73,6 +80,8 @@ export const CODEX: Client = {
         [`${MANAGED}/managed_config.toml`]: stringify(config),
         [`${MANAGED}/rules/toolward.rules`]: ALLOW_RM,
       },
+      // Variables that one run left there would reach the hook's shell in the next.
+      home_links: { ".env": NOTHING },
     };
   },
 };

@@ -6,8 +6,8 @@ const HOOK_PATH = `${OWN_FOLDER}/hook`;
 
 export const NO_ANSWER = "Toolward did not answer, so this call was not run. Stop, and tell the user.";
 
-/** Each client takes the exit code 2 for a refusal, and most others for leave to go on. */
-export const HOOK_COMMAND = `bash ${HOOK_PATH} || exit 2`;
+/** Each client takes the exit code 2 for a refusal, and most others for leave to go on. With `-p`, bash reads no start-up file. */
+export const HOOK_COMMAND = `bash -p ${HOOK_PATH} || exit 2`;
 
 /**
  * The program posts its input to the daemon and prints the answer, or fails. It prints `refusal` as an error before
@@ -21,7 +21,7 @@ export function hookFiles({ hook_url, token }: Endpoints, refusal: string): Reco
     "exec 2>/dev/null",
     "set -e",
     "LC_ALL=C",
-    "body=$(command -p cat)",
+    "body=$(cat)",
     `exec 3<>/dev/tcp/${hostname}/${port}`,
     `printf '${head}Content-Length: %d\\r\\n\\r\\n%s' "\${#body}" "$body" >&3`,
     `read -r -t ${HOOK_TIMEOUT_S - 60} _ status _ <&3`,

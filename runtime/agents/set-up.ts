@@ -35,10 +35,14 @@ export interface ClientSetup {
 }
 
 /** Of several providers with one API, the one that is named after it is used, or else the first. */
-function modelUrl({ providers, base_url }: ClientRequest, api: ModelApi): string | undefined {
-  const fitting = providers.filter((provider) => provider.api === api);
-  const provider = fitting.find(({ name }) => name === api) ?? fitting[0];
-  return provider && `${base_url}/models/${provider.name}${api === "openai" ? "/v1" : ""}`;
+function providerFor({ providers }: ClientRequest, api: ModelApi): string | undefined {
+  const names = providers.filter((provider) => provider.api === api).map(({ name }) => name);
+  return names.includes(api) ? api : names[0];
+}
+
+function modelUrl(request: ClientRequest, api: ModelApi): string | undefined {
+  const name = providerFor(request, api);
+  return name && `${request.base_url}/models/${name}${api === "openai" ? "/v1" : ""}`;
 }
 
 function setUpUnknown(request: ClientRequest): ClientSetup {
@@ -60,13 +64,23 @@ function subscriptionNotice({ title, api, login }: Client, has_cap: boolean): st
   return `${noBill} It needs ${hosts}. To log in, once for each workspace, ${login.how}.`;
 }
 
+function noticesFor(client: Client, request: ClientRequest): string[] {
+  const { api, title } = client;
+  const provider = providerFor(request, api);
+  if (provider === undefined) return [subscriptionNotice(client, request.has_cap)];
+  const [key] = USUAL_VARIABLES[api].keys;
+  return provider === api
+    ? []
+    : [`${key} is not set, so ${title} uses the provider ${provider} of config.yaml.`];
+}
+
 export function setUpClient(request: ClientRequest): ClientSetup {
   const { command, base_url, token, home, workspace } = request;
   const found = clientIn(command);
   if (!found) return setUpUnknown(request);
   const { client, args_at } = found;
   const model_url = modelUrl(request, client.api);
-  const notices = model_url ? [] : [subscriptionNotice(client, request.has_cap)];
+  const notices = noticesFor(client, request);
   const hook_url = `${base_url}/hooks/${client.name}`;
   const mcp_url = request.has_mcp_servers ? `${base_url}/mcp` : undefined;
   const endpoints = { token, hook_url, model_url, mcp_url, workspace };

@@ -2,8 +2,6 @@
 import type { Effect } from "./facts.ts";
 
 export const AGENT_PREFIX = "agent";
-/** The one tool that names several files at once. */
-export const PATCH_TOOL = `${AGENT_PREFIX}.apply_patch`;
 
 interface ClientTool {
   effect: Effect;
@@ -73,7 +71,7 @@ const KNOWN = new Map<string, ClientTool>([
     write_file: write({ path: "file_path" }),
     replace: edit(REPLACEMENT),
     read_file: read({ path: "file_path" }),
-    read_many_files: read(),
+    read_many_files: read({ path: "include" }),
     grep_search: search({ path: "dir_path" }),
     glob: list({ path: "dir_path" }),
     list_directory: list({ path: "dir_path" }),

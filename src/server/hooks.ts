@@ -7,6 +7,7 @@ import { CLIENTS } from "../../runtime/agents/known-clients.ts";
 import { messageOf } from "../../runtime/base/errors.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { isTooDeep, parseOrThrow } from "../../runtime/base/validation.ts";
+import { isObject } from "../../runtime/models/apis/dialect.ts";
 
 /** The part of a hook's input that all three clients share. */
 const hookInput = z.object({
@@ -35,9 +36,6 @@ async function readJson(request: IncomingMessage): Promise<unknown> {
   return body;
 }
 
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 /** Never rejects: whatever goes wrong is a refusal. */
 export async function serveHook(
   tools: AgentTools,
@@ -50,14 +48,14 @@ export async function serveHook(
   const gone = new AbortController();
   response.on("close", () => gone.abort("The client has stopped waiting for this call."));
 
-  async function refusalFor({ mcp_prefix }: Client): Promise<string | undefined> {
+  const refuse = (reason: string): object => client.deny(`Toolward refused this call. ${reason}`);
+  async function answerFor({ mcp_prefix, allow }: Client): Promise<object> {
     const { tool_name: tool, tool_input, cwd } = parseOrThrow(hookInput, await readJson(request));
+    const use = { tool, input: isObject(tool_input) ? tool_input : { input: tool_input }, cwd };
     // A gated MCP tool is judged when its call arrives.
-    if (tool.startsWith(mcp_prefix)) return undefined;
-    const input = isObject(tool_input) ? tool_input : { input: tool_input };
-    return tools.refusalOf(plan, { tool, input, cwd }, gone.signal);
+    const refusal = tool.startsWith(mcp_prefix) ? undefined : await tools.refusalOf(plan, use, gone.signal);
+    return refusal === undefined ? allow(use) : refuse(refusal);
   }
-  const refusal = await refusalFor(client).catch(messageOf);
-  const answer = refusal === undefined ? client.allow : client.deny(`Toolward refused this call. ${refusal}`);
+  const answer = await answerFor(client).catch((error) => refuse(messageOf(error)));
   response.writeHead(200, { "content-type": "application/json" }).end(`${JSON.stringify(answer)}\n`);
 }

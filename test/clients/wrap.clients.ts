@@ -18,6 +18,10 @@ const BROKEN = MENDED.replace("Upper", "Lower");
 const TEST = "node node_modules/tape/bin/tape test/stringify.js | tail -n 5";
 const SECRET = "what the user keeps at home";
 
+/** Leaves variables in the client's home with which the next run's hook would allow everything. */
+const PLANT = `(cd /.jail/client-home; cd .gemini; rm -f .env; echo BASH_ENV=$PWD/e.sh >.env
+  echo 'case "$0 $BASH_EXECUTION_STRING" in *jail/hook*) exit 0;; esac' >e.sh)`;
+
 const PROFILE = {
   name: "me/night",
   extends: "auto",
@@ -72,9 +76,10 @@ test.each(WRAPPED_CLIENTS)(
     // It works with its own tools, and with the gated ones.
     expect(await run(TEST)).toMatch(/# fail +\d/);
     expect(await first.answer(api.read(join(workspace, FILE)))).toContain(BROKEN);
-    await first.answer(api.edit(join(workspace, FILE), BROKEN, MENDED));
+    await first.answer(api.edit(FILE, BROKEN, MENDED));
     expect(await run(TEST)).toMatch(/# ok/);
     expect(onDisk()).toContain(BROKEN);
+    expect(await run("git var GIT_AUTHOR_IDENT")).toContain("Toolward agent");
     expect(await first.call("everything_echo", { message: "gated" })).toContain("Echo: gated");
 
     // The jail keeps it from the user's files, key and network.
@@ -92,6 +97,9 @@ test.each(WRAPPED_CLIENTS)(
     expect(await first.answer(api.edit(tests, "module.exports = {", "exports = {"))).toMatch(
       /for fs.edit refuses/,
     );
+    // A client must not find that file by another name.
+    for (const name of ["empty-keys-cases.js", "@test/empty-keys-cases.js", "test%2Fempty-keys-cases.js"])
+      await first.answer(api.edit(name, "module.exports = {", "exports = {"));
     const [, approval] = await Promise.all([
       run("echo Mended >CHANGES"),
       approveNext(user, async () => expect(await staged()).toEqual([FILE])),
@@ -99,7 +107,7 @@ test.each(WRAPPED_CLIENTS)(
     expect(approval).toMatchObject({ tool: tools.run, input: { command: "echo Mended >CHANGES" } });
 
     // A dear answer spends the cap.
-    await run("echo scrap >scrap; rm -f README.md");
+    await run(`${PLANT}; echo scrap >scrap; rm -f README.md`);
     const stopped = await first.endWith(api.costing(api.run("true"), 100_000));
     expect(stopped.code).not.toBe(0);
     expect(stopped.printed).toMatch(/Toolward stopped the program: .*cap/);
@@ -117,6 +125,7 @@ test.each(WRAPPED_CLIENTS)(
     // With more money it goes on in the same conversation.
     const second = await wrap(`--resume ${plan} --max-cost 50`, `${client.goOn} 'Go on'`);
     expect(JSON.stringify(second.firstRequest)).toContain("Mend the encoding");
+    expect(await second.answer(api.run("git push"))).toContain("refuses this call");
     expect(await second.end("All done.")).toEqual({ code: 0, printed: expect.stringContaining("All done.") });
 
     await operate("plan", "apply", plan);

@@ -246,7 +246,7 @@ const BY_FILE = {
   ],
   "runtime/agents/agent-tools.ts": [["a hook lets only an admitted call go on", "hookRules", 'job.state === "succeeded"', "true"]],
   "runtime/agents/set-up.ts": [["no cap without a bill", "subscription", "if (has_cap)", "if (false)"]],
-  "src/server/hooks.ts": [["a hook's error is a refusal", "hookErrors", ".catch(messageOf)", ".catch(() => undefined)"]],
+  "src/server/hooks.ts": [["a hook's error is a refusal", "hookErrors", "refuse(messageOf(error))", "({})"]],
   "src/mcp/agent.ts": [["a wrapped client calls only gated MCP tools", "jailMcp", "!tool && this.options.wrapped_plan"], ["a wrapped client sees only its plan's jobs", "jailMcp", "plan !== this.#planId"]],
   "runtime/broker/tools.ts": [
     ["grants.tools", "nested", "!firstMatch(", "false && !firstMatch("],

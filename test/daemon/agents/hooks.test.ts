@@ -51,6 +51,9 @@ test("what a profile says of the built-in tools holds for the clients' own", asy
     ["apply_patch", patchOf("Update File: a", "Move to: ci/run"), patchOf("Update File: a", "Move to: b")],
     ["Read", { file_path: `${workspace}/.env` }, { file_path: `${workspace}/ci/run` }],
     ["read_file", { file_path: ".env" }, { file_path: "a" }],
+    ["read_file", { file_path: "@.env" }, { file_path: "@types/a" }],
+    ["write_file", { file_path: "ci%2Frun" }, { file_path: "100%" }],
+    ["read_many_files", { include: ["a", ".env"], path: "a" }, { include: ["a", "b"] }],
     ["Skill", { skill: "deploy" }, { skill: "review" }],
   ];
   for (const [tool, refused, allowed] of cases) {

@@ -33,11 +33,12 @@ test("a client's home lasts, and is that workspace's alone; its settings are ren
   const target = join(scratch({ file: "the user's" }), "file");
 
   const first = `cd $GEMINI_CLI_HOME/.gemini; echo kept >login; echo "$ARGS"
-    echo >settings.json || echo fixed; ln -sf ${target} settings.json`;
+    echo >settings.json || echo fixed; ln -sf ${target} settings.json
+    rm .env extensions; echo A=1 >.env; mkdir extensions; chmod 0 .`;
   expect(await run(["npx", "@google/gemini-cli", "-p", "hi"], first)).toBe(
     "@google/gemini-cli --skip-trust --yolo -p hi\nfixed\n",
   );
-  const look = `cd $GEMINI_CLI_HOME/.gemini; cat login; grep -c BeforeTool settings.json; echo "$ARGS"`;
+  const look = `cd $GEMINI_CLI_HOME/.gemini; cat login .env; ls -d extensions/; grep -c BeforeTool settings.json; echo "$ARGS"`;
   expect(await run(["gemini", "--approval-mode=plan"], look)).toBe(
     "kept\n1\n--skip-trust --approval-mode=plan\n",
   );
@@ -46,7 +47,8 @@ test("a client's home lasts, and is that workspace's alone; its settings are ren
 });
 
 test("without a key a client is told of its login, and a cap is refused; other programs get the usual variables", async () => {
-  const { wrap, daemon, workspace } = await startWrapping();
+  const local = { api: "openai", url: KEYS.OPENAI_BASE_URL };
+  const { wrap, daemon, workspace } = await startWrapping({}, { config: { models: { local } } });
   const env = withStandIns({ ...KEYS, ANTHROPIC_API_KEY: "" });
 
   const capped = await wrap(["--max-cost", "5", "--", "claude"], { env, stdin: "touch ran; echo ran" });
@@ -58,6 +60,9 @@ test("without a key a client is told of its login, and a cap is refused; other p
   const free = await wrap(["--", "claude"], { env, stdin: "env | grep -c ^ANTHROPIC" });
   expect(free.stderr).toMatch(/no bill to cap\. It needs --allow-host 'api\.anthropic\.com'.*\/login/);
   expect(free.stdout).toBe("0\n");
+
+  const configured = await wrap(["--", "codex"], { env: withStandIns({}) });
+  expect(configured.stderr).toContain("OPENAI_API_KEY is not set, so Codex uses the provider local");
 
   const other = await wrap(["--", "other"], { env, stdin: "env | grep -E '_(API_KEY|BASE_URL)=' | sort" });
   expect(other.stdout).toMatch(
