@@ -89,7 +89,7 @@ test("under a cap a model without a price is refused, and the clients' default m
   const { daemon, provider, agent } = await startProxy();
   const [capped, uncapped] = [await agent({ max_cost: 5 }), await agent()];
   const { status, text } = await capped.ask("chat", { model: "mine" });
-  expect([status, JSON.parse(text).error.message]).toEqual([
+  expect([status, JSON.parse(text).error?.message]).toEqual([
     400,
     expect.stringContaining('model_prices: { "mine": { input:'),
   ]);
