@@ -1,5 +1,5 @@
 // Estimates a request's input from its body, in any API.
-import type { Json } from "./apis/dialect.ts";
+import type { JsonObject } from "../base/json.ts";
 
 export interface InputSize {
   tokens: number;
@@ -24,7 +24,7 @@ const CONTENT_OBJECTS = /^(source|image_url|file|inline_?data|function_?response
 const ATTACHMENT_TYPES = /^(url|file|image_url|input_file|input_image|item_reference)$/;
 
 /** The media type of a field's value, if that is an encoded attachment. */
-function mediaTypeOf(holder: Json, field: string, value: string): string | undefined {
+function mediaTypeOf(holder: JsonObject, field: string, value: string): string | undefined {
   if (field === "url" || field === "image_url" || field === "file_data")
     return /^data:([\w/+.-]+);base64,/.exec(value)?.[1];
   const type = holder.type === "base64" ? holder.media_type : (holder.mimeType ?? holder.mime_type);
@@ -37,10 +37,10 @@ function tokensOf(mediaType: string, bytes: number): number {
   return isMedia ? TOKENS_PER_IMAGE + bytes / MEDIA_BYTES_PER_TOKEN : Infinity;
 }
 
-export function inputSizeOf(body: Json, bytes: number): InputSize {
+export function inputSizeOf(body: JsonObject, bytes: number): InputSize {
   const added = body.tools ? ADDED_TOKENS.withTools : ADDED_TOKENS.plain;
   const size = { tokens: added + bytes / BYTES_PER_TOKEN, hasAttachments: false, hasLongCache: false };
-  const visitText = (holder: Json, field: string, value: string): void => {
+  const visitText = (holder: JsonObject, field: string, value: string): void => {
     const mediaType = mediaTypeOf(holder, field, value);
     if (mediaType)
       size.tokens -= Math.max(0, value.length / BYTES_PER_TOKEN - tokensOf(mediaType, value.length));
@@ -51,12 +51,12 @@ export function inputSizeOf(body: Json, bytes: number): InputSize {
     if (Array.isArray(holder)) for (const inner of holder) visit(inner, isContent);
     else
       for (const field in holder) {
-        const value = (holder as Json)[field];
+        const value = (holder as JsonObject)[field];
         if (field === "ttl" && value === "1h") size.hasLongCache = true;
         if (isContent && (field === "fileData" || field === "file_data")) size.hasAttachments = true;
         if (typeof value === "object")
           visit(value, isContent && (Array.isArray(value) ? CONTENT_LISTS : CONTENT_OBJECTS).test(field));
-        else if (isContent && typeof value === "string") visitText(holder as Json, field, value);
+        else if (isContent && typeof value === "string") visitText(holder as JsonObject, field, value);
       }
   };
   visit(body, true);

@@ -1,8 +1,9 @@
 import { quote } from "../base/errors.ts";
+import type { JsonObject } from "../base/json.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Wallet } from "../gate/wallet.ts";
 import type { Refusal } from "../policy/facts.ts";
-import type { Dialect, Json } from "./apis/dialect.ts";
+import type { Dialect } from "./apis/dialect.ts";
 import { estimateOf } from "./estimate.ts";
 import { type Estimate, holdFor, type ModelHold } from "./hold.ts";
 import { inputSizeOf } from "./input-size.ts";
@@ -16,14 +17,14 @@ const LISTED_TOOLS = 20;
 /** A request that costs money: what it asks for, what to hold for it, and what it has cost. */
 export class PaidRequest {
   /** The input of its job, for rules and the record. It has nothing of the prompt. */
-  readonly input: Json;
+  readonly input: JsonObject;
   readonly meter: ReplyMeter;
   readonly #prices: Prices;
   readonly #priced: Priced;
   /** Undefined for a model without a price. */
   readonly #estimate: Estimate | undefined;
   /** Without `bytes` once `json` has been changed. */
-  #body: { json: Json; bytes: Buffer | undefined } | undefined;
+  #body: { json: JsonObject; bytes: Buffer | undefined } | undefined;
 
   constructor(prices: Prices, dialect: Dialect, url: string, path: string, bytes: Buffer) {
     const json = parseBody(bytes);

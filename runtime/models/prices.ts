@@ -1,4 +1,5 @@
 // What tokens cost: by the config, or else by the table of @pydantic/genai-prices. That is large, so this file loads on first use.
+
 import {
   calcPrice,
   extractUsage,
@@ -8,9 +9,10 @@ import {
   type Provider as PriceList,
   type Usage,
 } from "@pydantic/genai-prices";
+import type { JsonObject } from "../base/json.ts";
 import type { PriceConfig } from "../config/model-config.ts";
 import type { Tokens } from "../protocol/costs.ts";
-import type { Dialect, Json, Report } from "./apis/dialect.ts";
+import type { Dialect, Report } from "./apis/dialect.ts";
 import type { InputSize } from "./input-size.ts";
 import { longestReplyOf } from "./longest-reply.ts";
 import { LIST_PRICES, PREDECESSORS } from "./newer-models.ts";
@@ -47,7 +49,7 @@ function rateAt(price: ModelPrice[string], input_tokens: number): number {
   );
 }
 
-function usageIn({ extractor }: Dialect, reported: Json): Usage {
+function usageIn({ extractor }: Dialect, reported: JsonObject): Usage {
   const provider = findProvider({ providerId: extractor.provider }) as PriceList;
   return extractUsage(provider, { [extractor.root]: reported }, extractor.flavor).usage;
 }

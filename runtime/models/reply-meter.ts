@@ -1,7 +1,7 @@
 import { createParser, type EventSourceMessage, type EventSourceParser } from "eventsource-parser";
+import { type JsonObject, parseIfJson } from "../base/json.ts";
 import { LIMITS } from "../base/limits.ts";
-import { type Ask, type Dialect, type Json, objectsIn, type Report } from "./apis/dialect.ts";
-import { parsedJson } from "./request-body.ts";
+import { type Ask, type Dialect, objectsIn, type Report } from "./apis/dialect.ts";
 
 const textOf = ({ event, id, data }: EventSourceMessage): string =>
   `${event ? `event: ${event}\n` : ""}${id ? `id: ${id}\n` : ""}data: ${data.replaceAll("\n", "\ndata: ")}\n\n`;
@@ -11,7 +11,7 @@ export class ReplyMeter {
   readonly report: Report;
   readonly #dialect: Dialect;
   readonly #isStream: boolean;
-  readonly #isUnwanted: ((event: Json) => boolean) | undefined;
+  readonly #isUnwanted: ((event: JsonObject) => boolean) | undefined;
   readonly #decoder = new TextDecoder();
   #parser: EventSourceParser | undefined;
   /** A copy of a reply that is one JSON value. */
@@ -23,7 +23,7 @@ export class ReplyMeter {
   constructor(
     dialect: Dialect,
     { stream, replies }: Ask,
-    isUnwanted: ((event: Json) => boolean) | undefined,
+    isUnwanted: ((event: JsonObject) => boolean) | undefined,
   ) {
     this.#dialect = dialect;
     this.#isStream = stream;
@@ -73,8 +73,8 @@ export class ReplyMeter {
   }
 
   /** Gemini's stream without SSE is an array of events. */
-  #observe(json: string): Json[] {
-    const events = objectsIn(parsedJson(json));
+  #observe(json: string): JsonObject[] {
+    const events = objectsIn(parseIfJson(json));
     for (const event of events) this.#dialect.observe(this.report, event);
     return events;
   }

@@ -1,11 +1,12 @@
 // Reads a request's body within its limits.
+
 import type { IncomingMessage } from "node:http";
 import { promisify } from "node:util";
 import zlib from "node:zlib";
 import { quote } from "../base/errors.ts";
+import { isObject, type JsonObject, parseIfJson } from "../base/json.ts";
 import { LIMITS } from "../base/limits.ts";
 import { isTooDeep } from "../base/validation.ts";
-import { isObject, type Json } from "./apis/dialect.ts";
 import { badRequest, ModelError } from "./model-error.ts";
 import type { Share } from "./request-quota.ts";
 
@@ -66,20 +67,11 @@ function hasTooManyValues(bytes: Buffer): boolean {
   return false;
 }
 
-export function parseBody(bytes: Buffer): Json {
+export function parseBody(bytes: Buffer): JsonObject {
   if (hasTooManyValues(bytes)) throw tooLarge(`${LIMITS.model_request_values} JSON values`);
-  const body = parsedJson(bytes.toString());
+  const body = parseIfJson(bytes.toString());
   if (!isObject(body))
     throw badRequest("The body is not a JSON object. Send the request as the provider's API describes it.");
   if (isTooDeep(body)) throw badRequest(`The body is nested more than ${LIMITS.json_depth} levels deep.`);
   return body;
-}
-
-/** Undefined for a text that is not JSON. The parser's own message would quote the text. */
-export function parsedJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

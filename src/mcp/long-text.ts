@@ -1,6 +1,8 @@
 // Turns a result that is too long for one answer into plain text, which pages.ts then cuts into pages.
+
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "@modelcontextprotocol/server";
+import { isObject } from "../../runtime/base/json.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { lastLines } from "./pages.ts";
 
@@ -14,9 +16,6 @@ const SHORT_STRING_CHARS = 1000;
  * ends take up to half of the first page.
  */
 const STREAM_END_BYTES = LIMITS.mcp_result_bytes / 8;
-
-export const isObject = (value: unknown): value is Fields =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 const section = (title: string, text: string): string => (text === "" ? "" : `\n[${title}]\n${text}`);
 

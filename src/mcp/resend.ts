@@ -1,9 +1,9 @@
 // Decides what to do when an agent repeats a call whose result it has not received. It may want that result,
 // or a new run on files that it has changed since.
+import { isObject } from "../../runtime/base/json.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { JobView, ToolView } from "../../runtime/protocol/shapes.ts";
 import type { SessionApi } from "./api.ts";
-import { isObject } from "./long-text.ts";
 import { isCommand, isProcessTool } from "./shell-tools.ts";
 
 /**

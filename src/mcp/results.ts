@@ -1,8 +1,10 @@
 // Turns a job into an MCP result. Some clients show the model only `content`, and others only
 // `structuredContent`, so each of the two must be complete.
+
 import type { CallToolResult } from "@modelcontextprotocol/server";
+import { isObject } from "../../runtime/base/json.ts";
 import type { JobView } from "../../runtime/protocol/shapes.ts";
-import { isObject, outputText, resultText, textIn } from "./long-text.ts";
+import { outputText, resultText, textIn } from "./long-text.ts";
 import { fits, type NextCall, pageOf, shortened } from "./pages.ts";
 import { adviceOn, isProcessTool, readable, withAliases } from "./shell-tools.ts";
 

@@ -1,7 +1,8 @@
 // Makes the `shell.*` tools' results and messages easy for a model to act on.
+
 import { stripVTControlCharacters } from "node:util";
+import { isObject } from "../../runtime/base/json.ts";
 import type { JobView, ToolView } from "../../runtime/protocol/shapes.ts";
-import { isObject } from "./long-text.ts";
 
 const PROCESS_TOOLS = ["shell.start", "shell.read", "shell.write", "shell.stop", "shell.list"];
 

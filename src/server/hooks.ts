@@ -1,13 +1,14 @@
 // /hooks/CLIENT, in a wrapped run's jail: a client asks whether it may use one of its own tools.
+
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { z } from "zod";
 import type { AgentTools } from "../../runtime/agents/agent-tools.ts";
 import type { Client } from "../../runtime/agents/client.ts";
 import { CLIENTS } from "../../runtime/agents/known-clients.ts";
 import { messageOf } from "../../runtime/base/errors.ts";
+import { isObject } from "../../runtime/base/json.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { isTooDeep, parseOrThrow } from "../../runtime/base/validation.ts";
-import { isObject } from "../../runtime/models/apis/dialect.ts";
 
 /** The part of a hook's input that all three clients share. */
 const hookInput = z.object({

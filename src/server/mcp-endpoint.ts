@@ -1,4 +1,5 @@
 // MCP over Streamable HTTP, at /mcp. server.ts has already checked Host, Origin and the token.
+
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { toNodeHandler } from "@modelcontextprotocol/node";
@@ -8,6 +9,7 @@ import {
   WebStandardStreamableHTTPServerTransport as Transport,
 } from "@modelcontextprotocol/server";
 import { LRUCache } from "lru-cache";
+import { parseIfJson } from "../../runtime/base/json.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { isTooDeep } from "../../runtime/base/validation.ts";
 import { Agent, DEFAULT_WAIT_MS } from "../mcp/agent.ts";
@@ -26,15 +28,6 @@ export interface McpSession {
 }
 
 const BODY = { maxRequestBodySize: LIMITS.frame_bytes };
-
-/** Returns undefined for bad JSON. The SDK then reads the request itself, and answers with its own error. */
-function parseIfJson(body: string): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    return undefined;
-  }
-}
 
 /** Sets up the agent, request queue and transports that all /mcp requests with one session's token share. */
 async function openMcpSession(
@@ -94,6 +87,7 @@ async function openMcpSession(
     const body = await request.clone().text();
     const refusal = refusalOfInexactArguments(body);
     if (refusal) return Response.json(refusal);
+    // Given no body, the SDK reads the request itself, and answers bad JSON with its own error.
     const parsedBody = parseIfJson(body);
     return (await isLegacyRequest(request, parsedBody, BODY))
       ? serveLegacy(request, parsedBody)

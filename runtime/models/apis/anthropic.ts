@@ -1,12 +1,13 @@
-import { countIn, type Dialect, isObject, type Json, objectOf, objectsIn, toolTypesIn } from "./dialect.ts";
+import { isObject, type JsonObject } from "../../base/json.ts";
+import { countIn, type Dialect, objectOf, objectsIn, toolTypesIn } from "./dialect.ts";
 
 const CLIENT_TOOLS = /^(custom$|bash_|text_editor_|computer_|memory_|browser_)/;
 /** A budget for thinking may not be lower, and must stay below `max_tokens`. */
 const LEAST_THINKING = 1024;
 const ROOM_TO_ANSWER = 256;
 
-const budgetOf = (body: Json): number | undefined => countIn(objectOf(body.thinking), "budget_tokens");
-const withoutNulls = (usage: unknown): Json =>
+const budgetOf = (body: JsonObject): number | undefined => countIn(objectOf(body.thinking), "budget_tokens");
+const withoutNulls = (usage: unknown): JsonObject =>
   Object.fromEntries(Object.entries(objectOf(usage)).filter(([, value]) => value !== null));
 
 export const MESSAGES: Dialect = {

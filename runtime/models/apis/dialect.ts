@@ -1,8 +1,8 @@
 // What the proxy must know of one paid route: how a request asks, and how a reply reports.
-import { quote } from "../../base/errors.ts";
-import { badRequest } from "../model-error.ts";
 
-export type Json = Record<string, unknown>;
+import { quote } from "../../base/errors.ts";
+import { isObject, type JsonObject } from "../../base/json.ts";
+import { badRequest } from "../model-error.ts";
 
 export interface Ask {
   model: unknown;
@@ -27,7 +27,7 @@ export interface Report {
   openReplies: number;
   model?: unknown;
   tier?: unknown;
-  usage?: Json | undefined;
+  usage?: JsonObject | undefined;
   /** Set once the model has finished, so that `usage` can no longer be a running count. */
   isFinished?: boolean;
   /** Set once the model has begun to work. An error before that is a refusal. */
@@ -42,23 +42,21 @@ export interface Dialect {
   /** How the table of prices finds the usage in a reply. */
   extractor: { provider: string; flavor: string; root: string };
   /** Throws a `ModelError` for a request that cannot be metered. */
-  read(body: Json, path: string): Ask;
-  setLimit(body: Json, tokens: number): void;
+  read(body: JsonObject, path: string): Ask;
+  setLimit(body: JsonObject, tokens: number): void;
   /** Changes a request whose reply would have no usage. Returns how to know the event that the client must then not get. */
-  askForUsage?(body: Json): ((event: Json) => boolean) | undefined;
+  askForUsage?(body: JsonObject): ((event: JsonObject) => boolean) | undefined;
   /** Takes an event of a stream, or a whole reply. */
-  observe(report: Report, event: Json): void;
+  observe(report: Report, event: JsonObject): void;
   /** Usage that the provider bills beside the reply's own. */
-  extraUsage?(usage: Json): Json[];
+  extraUsage?(usage: JsonObject): JsonObject[];
 }
 
-export const isObject = (value: unknown): value is Json =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-export const objectOf = (value: unknown): Json => (isObject(value) ? value : {});
-export const objectsIn = (value: unknown): Json[] => [value].flat().filter(isObject);
+export const objectOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
+export const objectsIn = (value: unknown): JsonObject[] => [value].flat().filter(isObject);
 
 /** The greatest count among fields that mean the same. Some providers take a count as a string, so this does too. */
-export function countIn(holder: Json, ...fields: string[]): number | undefined {
+export function countIn(holder: JsonObject, ...fields: string[]): number | undefined {
   const counts = fields.flatMap((field) => {
     const value = holder[field] ?? undefined;
     if (value === undefined) return [];
@@ -69,7 +67,7 @@ export function countIn(holder: Json, ...fields: string[]): number | undefined {
 }
 
 /** Sets each of the fields that is there, or else the first. */
-export function setCount(holder: Json, fields: [string, ...string[]], count: number): void {
+export function setCount(holder: JsonObject, fields: [string, ...string[]], count: number): void {
   const present = fields.filter((field) => (holder[field] ?? undefined) !== undefined);
   for (const field of present.length > 0 ? present : [fields[0]]) holder[field] = count;
 }

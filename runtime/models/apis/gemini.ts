@@ -1,11 +1,12 @@
 // Google takes each field in camelCase and in snake_case.
+import { isObject, type JsonObject } from "../../base/json.ts";
 import { badRequest } from "../model-error.ts";
-import { countIn, type Dialect, isObject, type Json, objectOf, objectsIn, setCount } from "./dialect.ts";
+import { countIn, type Dialect, objectOf, objectsIn, setCount } from "./dialect.ts";
 
 const LIMIT_FIELDS: [string, string] = ["maxOutputTokens", "max_output_tokens"];
 const CLIENT_TOOLS = /^(function_?declarations|computer_?use)$/i;
 
-const configField = (body: Json): string =>
+const configField = (body: JsonObject): string =>
   body.generation_config ? "generation_config" : "generationConfig";
 
 export const GENERATE_CONTENT: Dialect = {

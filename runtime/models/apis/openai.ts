@@ -1,5 +1,6 @@
+import { isObject } from "../../base/json.ts";
 import { badRequest } from "../model-error.ts";
-import { countIn, type Dialect, isObject, objectOf, objectsIn, setCount, toolTypesIn } from "./dialect.ts";
+import { countIn, type Dialect, objectOf, objectsIn, setCount, toolTypesIn } from "./dialect.ts";
 
 const CLIENT_TOOLS = /^(function|custom|namespace|local_shell|apply_patch|tool_search|computer\w*)$/;
 const CHAT_LIMITS: [string, string] = ["max_completion_tokens", "max_tokens"];
