@@ -9,6 +9,7 @@ import {
   type Provider as PriceList,
   type Usage,
 } from "@pydantic/genai-prices";
+import { LRUCache } from "lru-cache";
 import type { JsonObject } from "../base/json.ts";
 import type { PriceConfig } from "../config/model-config.ts";
 import type { Tokens } from "../protocol/costs.ts";
@@ -40,6 +41,9 @@ export interface Bill {
 
 /** Ends the name of a model in Anthropic's fast mode, which the table would price as the slow one. */
 export const FAST = ":fast";
+
+/** A search of the table takes half a millisecond, before a reply's first byte. Its prices can change with the hour. */
+const RECENT_PRICES = { max: 100, ttl: 1000 };
 
 function rateAt(price: ModelPrice[string], input_tokens: number): number {
   if (typeof price !== "object") return price ?? 0;
@@ -81,6 +85,7 @@ function byTable(usage: Usage, { model, dialect, url, tier }: Priced): PriceCalc
 
 export class Prices {
   readonly #configured: Map<string, PriceConfig>;
+  readonly #recent = new LRUCache<string, ModelPrice>(RECENT_PRICES);
 
   constructor(configured: Record<string, PriceConfig>) {
     this.#configured = new Map(Object.entries(configured));
@@ -88,7 +93,7 @@ export class Prices {
 
   /** The dearest rates that such an input can meet. Undefined for a model without a price. */
   ratesOf(priced: Priced, { tokens, hasLongCache }: InputSize): Rates | undefined {
-    const prices = this.#calculate({}, priced)?.model_price;
+    const prices = this.#pricesOf(priced);
     if (!prices) return undefined;
     const dearest = (keys: string[]): number =>
       Math.max(0, ...keys.map((key) => rateAt(prices[key], tokens)));
@@ -133,6 +138,13 @@ export class Prices {
     return predecessor && !this.#configured.has(priced.model) && !byTable({}, priced)
       ? predecessor
       : undefined;
+  }
+
+  #pricesOf(priced: Priced): ModelPrice | undefined {
+    const { model, dialect, url, tier } = priced;
+    const key = JSON.stringify([model, dialect.name, url, typeof tier === "string" && tier]);
+    const recent = this.#recent;
+    return recent.get(key) ?? recent.set(key, this.#calculate({}, priced)?.model_price).get(key);
   }
 
   #calculate(usage: Usage, priced: Priced): PriceCalculation | null {

@@ -1,6 +1,9 @@
+import { appendFileSync, globSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { WRAP_PORT } from "../../../runtime/jails/network/program-network.ts";
 import { PROVIDER_KEY, startProvider } from "../../support/provider.ts";
+import { scratch } from "../../support/system.ts";
 import { withStandIns } from "../agents/stand-in.ts";
 import { startWrapping } from "./wrapping.ts";
 
@@ -18,13 +21,17 @@ test("a known client's summary names an assumed price, and how to keep the conve
   expect(stderr).toContain("-- codex\nTo keep its conversation, give codex: resume --last");
 });
 
-test("what earlier runs have left in a client's home does not count against a later plan's quota", async () => {
-  const { wrap } = await startWrapping({}, { config: { max_stage_mb: 20 } });
-  const grow = (name, mb, wait_s) =>
-    wrap(["--", "codex"], {
-      env: withStandIns(),
-      stdin: `head -c ${mb}M /dev/urandom > $CODEX_HOME/${name}; sleep ${wait_s}`,
-    });
-  for (const name of ["first", "second"]) expect((await grow(name, 14, 2)).code).toBe(0);
-  expect((await grow("third", 30, 50)).stderr).toContain("max_stage_mb");
+test("what a run adds to its client's home counts against the quota, and what earlier runs left there does not", async () => {
+  const { daemon, wrap } = await startWrapping({}, { config: { max_stage_mb: 20 } });
+  const run = (stdin) => wrap(["--", "codex"], { env: withStandIns(), stdin });
+  expect((await run("head -c 30M /dev/urandom > $CODEX_HOME/large; sleep 50")).stderr).toContain(
+    "max_stage_mb",
+  );
+
+  const [large] = globSync(`${daemon.home}/clients/**/large`);
+  writeFileSync(large, Buffer.alloc(30 << 20, 1));
+  // The daemon measures a plan when the disk has lost as much as its quota, to whomever.
+  const elsewhere = join(scratch(), "file");
+  const filling = setInterval(() => appendFileSync(elsewhere, Buffer.alloc(8 << 20, 1)), 200);
+  expect((await run("sleep 2").finally(() => clearInterval(filling))).code).toBe(0);
 });
