@@ -28,8 +28,8 @@ export default defineConfig({
     // Most tests start real daemons, and some kill and restart them.
     testTimeout: 60_000,
     hookTimeout: 60_000,
-    // One more than CI has cores, since a test often waits for a disk or a timer.
-    maxWorkers: 3,
+    // Two keep CI's two cores busy. A third gains nothing, and brings each test nearer to its time limit.
+    maxWorkers: 2,
     globalSetup: "test/support/node-snapshot.ts",
     sequence: { sequencer: LongFirst },
     expect: { poll: { timeout: 15_000, interval: 25 } },
