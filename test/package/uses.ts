@@ -62,6 +62,13 @@ export const USES = {
     assert.equal((await outputOf(site, "shell.exec", { command: "mkdir made && echo ran" })).stdout, "ran\n");
   },
 
+  /** A detached program has a terminal, which takes the relay and its native library. */
+  async wrap({ toolward }) {
+    const plan = await toolward("wrap", "--detach", "--", "sh", "-c", "tty > terminal.txt");
+    await toolward("attach", plan);
+    assert.match(await toolward("plan", "diff", plan), /\+\/dev\/pts\//);
+  },
+
   async isolate(site) {
     assert.equal(await outputOf(site, "words", { text: "one two three" }), 3);
   },
