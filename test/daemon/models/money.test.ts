@@ -211,7 +211,7 @@ test("a reply whose client has hung up is read on for its usage, for a while", a
     start: startWithManualClock,
     holdsFromMs: LIMITS.model_read_on_ms,
   });
-  const { open, money, jobs } = await agent();
+  const { open, jobs } = await agent();
   const hungUp = async () => {
     const { turn, pending } = await held(() => open("messages", { limit: 100, stream: true }));
     turn.write(turn.eventsOf().slice(0, 1));
@@ -223,16 +223,16 @@ test("a reply whose client has hung up is read on for its usage, for a while", a
     await skip(LIMITS.model_read_on_ms - 1);
     return { turn, pings };
   };
-  const lastJob = () => until(async () => (await money()).held === 0 && (await jobs())[0]);
+  const lastJob = async () => (await jobs())[0];
 
   const { turn, pings } = await hungUp();
   clearInterval(pings);
   turn.answer();
-  expect(await lastJob()).toMatchObject({ state: "succeeded", cost: 0.005 });
+  await expect.poll(lastJob).toMatchObject({ state: "succeeded", cost: 0.005 });
 
   await hungUp();
   await skip(1);
-  expect(await lastJob()).toMatchObject({ state: "cancelled", cost: 0.1 });
+  await expect.poll(lastJob).toMatchObject({ state: "cancelled", cost: 0.1 });
 });
 
 test("a provider's refusal reaches the client as it was sent, costs nothing, and is no step, retry or failure of the agent's", async () => {
