@@ -7,6 +7,7 @@ import { isoTime } from "../base/time.ts";
 import type { ValidParams } from "../protocol/methods.ts";
 import type { WrapView } from "../protocol/wraps.ts";
 import type { Plan } from "../store/tables/plans.ts";
+import { hostsOfSession } from "../store/tables/sessions.ts";
 import type { WrapRow } from "../store/tables/wraps.ts";
 import { WRAP_SESSION } from "../wraps/ending.ts";
 import { type Caller, type Handlers, livePlanFor, planFor } from "./caller.ts";
@@ -58,13 +59,13 @@ function planToResume({ store, policies }: Services, caller: Caller, id: string,
 
 /** Sets the cap, adds the hosts, and lets the plan go on after a pause or a run of failures. */
 async function reopen(services: Services, caller: Caller, plan: Plan, asked: Asked): Promise<void> {
-  const { id, allowed_hosts: earlier } = services.store.sessions.get(plan.session);
+  const session = services.store.sessions.get(plan.session);
   const { max_cost } = asked;
   const allowed_hosts = asked.allowed_hosts && [
-    ...new Set<string>([...JSON.parse(earlier), ...asked.allowed_hosts]),
+    ...new Set([...hostsOfSession(session), ...asked.allowed_hosts]),
   ];
   if (max_cost !== undefined || allowed_hosts)
-    await sessionHandlers["session.update"](services, caller, { id, max_cost, allowed_hosts });
+    await sessionHandlers["session.update"](services, caller, { id: session.id, max_cost, allowed_hosts });
   await planHandlers["plan.resume"](services, caller, plan);
 }
 

@@ -5,3 +5,7 @@ export const localTimeText = (date: Date): string =>
   isoTime(+date - date.getTimezoneOffset() * 60_000)
     .slice(0, 19)
     .replace("T", " ");
+
+export const MINUTE_MS = 60_000;
+
+export const startOfMinute = (ms: number): number => Math.floor(ms / MINUTE_MS) * MINUTE_MS;

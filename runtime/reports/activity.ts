@@ -1,12 +1,11 @@
 // Keeps the sums of the audit log current: when someone asks for them, and when the daemon is quiet.
 
 import { toUsd } from "../base/money.ts";
-import { isoTime } from "../base/time.ts";
+import { isoTime, MINUTE_MS, startOfMinute } from "../base/time.ts";
 import type { ActivityView } from "../protocol/supervision.ts";
 import type { Store } from "../store/store.ts";
 import type { ActivityTotals } from "../store/tables/activity.ts";
 
-const MINUTE_MS = 60_000;
 const EVENTS_PER_COMMIT = 4000;
 const QUIET_CHECK_MS = 2000;
 const QUIET_EVENTS = 1000;
@@ -56,7 +55,7 @@ export const totalsView = ({ jobs, failed, denied, micros }: ActivityTotals) => 
   spent: toUsd(micros),
 });
 
-export const minuteOf = (time: string): number => Math.floor(Date.parse(time) / MINUTE_MS) * MINUTE_MS;
+export const minuteOf = (time: string): number => startOfMinute(Date.parse(time));
 
 export function activitySince({ activity }: Store, since_ms: number): ActivityView {
   const now_ms = Date.now();

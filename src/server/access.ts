@@ -1,5 +1,5 @@
 // Decides whether an HTTP request or a WebSocket handshake is let in, and whose it is.
-import type { IncomingMessage } from "node:http";
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { sha256 } from "../../runtime/base/ids.ts";
 import type { SessionTable } from "../../runtime/store/tables/sessions.ts";
 
@@ -25,11 +25,14 @@ export function assertLocal({ headers, socket }: IncomingMessage): void {
   }
 }
 
+export const bearerTokenIn = ({ authorization = "" }: IncomingHttpHeaders): string | undefined =>
+  /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+
 /** Returns the session whose token a request bears, or undefined for the operator's. Throws for any other. */
 export type Authenticate = (request: IncomingMessage, token?: string) => string | undefined;
 
 export function authenticator(sessions: SessionTable, operatorHash: string): Authenticate {
-  return (request, token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1]) => {
+  return (request, token = bearerTokenIn(request.headers)) => {
     if (!token) throw new HttpError(401, "Send the header Authorization: Bearer TOKEN.");
     // Hashes are compared, so that the time of the comparison reveals nothing about the token.
     const hash = sha256(token);

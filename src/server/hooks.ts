@@ -6,7 +6,7 @@ import type { AgentTools } from "../../runtime/agents/agent-tools.ts";
 import type { Client } from "../../runtime/agents/client.ts";
 import { CLIENTS } from "../../runtime/agents/known-clients.ts";
 import { messageOf } from "../../runtime/base/errors.ts";
-import { isObject } from "../../runtime/base/json.ts";
+import { isObject, parseIfJson } from "../../runtime/base/json.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { isTooDeep, parseOrThrow } from "../../runtime/base/validation.ts";
 
@@ -27,12 +27,8 @@ async function readJson(request: IncomingMessage): Promise<unknown> {
   }
   if (bytes > LIMITS.input_bytes)
     throw new Error(`Its input is larger than ${LIMITS.input_bytes} bytes. Send it in smaller parts.`);
-  let body: unknown;
-  try {
-    body = JSON.parse(Buffer.concat(chunks).toString());
-  } catch {
-    throw new Error("The hook's input is not JSON.");
-  }
+  const body = parseIfJson(Buffer.concat(chunks).toString());
+  if (body === undefined) throw new Error("The hook's input is not JSON.");
   if (isTooDeep(body)) throw new Error(`Its input is nested more than ${LIMITS.json_depth} levels deep.`);
   return body;
 }

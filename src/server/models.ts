@@ -4,7 +4,7 @@ import { finished } from "node:stream";
 import { type ErrorKind, messageOf, RequestError } from "../../runtime/base/errors.ts";
 import { errorBody, ModelError } from "../../runtime/models/model-error.ts";
 import type { Models } from "../../runtime/models/models.ts";
-import { HttpError } from "./access.ts";
+import { bearerTokenIn, HttpError } from "./access.ts";
 
 export interface ModelCaller {
   session: string;
@@ -31,7 +31,7 @@ export function modelTokenIn({ headers, url = "" }: IncomingMessage): string | u
   const places = [
     headers["x-api-key"],
     headers["x-goog-api-key"],
-    /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1],
+    bearerTokenIn(headers),
     new URLSearchParams(ADDRESS.exec(url)?.[3]).get("key"),
   ];
   return places.find(Boolean)?.toString();

@@ -1,6 +1,6 @@
 import type { Statement } from "better-sqlite3";
 import type { Micros } from "../../base/money.ts";
-import { localTimeText } from "../../base/time.ts";
+import { localTimeText, startOfMinute } from "../../base/time.ts";
 import type { Tokens } from "../../protocol/costs.ts";
 import type { Committer } from "../engine/committer.ts";
 import { matching } from "../engine/sql.ts";
@@ -22,7 +22,6 @@ export interface ModelTotals extends Tokens {
   total: Micros;
 }
 
-const MINUTE_MS = 60_000;
 const NO_TOKENS: Tokens = { input: 0, output: 0, cache_read: 0, cache_write: 0 };
 const SUMMED = ["requests", "unmetered", "micros", ...Object.keys(NO_TOKENS)];
 
@@ -49,7 +48,7 @@ export class ModelUsageTable {
     const now = new Date();
     const row = {
       day: localTimeText(now).slice(0, 10),
-      minute_ms: Math.floor(+now / MINUTE_MS) * MINUTE_MS,
+      minute_ms: startOfMinute(+now),
       plan,
       session,
       model: model.toWellFormed(),
