@@ -2,6 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../base/limits.ts";
 import { name, section, usd } from "../base/validation.ts";
 import { allowedHosts } from "../policy/allowed-hosts.ts";
+import { oauthSchema } from "./oauth-config.ts";
 
 export const serverName = name.regex(
   new RegExp(`^[A-Za-z0-9][\\w-]{0,${LIMITS.mcp_server_name_chars - 1}}$`),
@@ -48,6 +49,11 @@ export const serverSchema = z
       .url({ protocol: /^https?$/ })
       .optional()
       .describe("The address of a Streamable HTTP server."),
+    transport: z
+      .enum(["http", "sse"])
+      .optional()
+      .describe("Streamable HTTP, or the older SSE. Without it, the one is tried and then the other."),
+    oauth: oauthSchema.optional().describe("How to log in, if the server's own answers are not enough."),
     headers: section(z.record(z.string(), text)),
     trust_annotations: z.boolean().default(false).describe("Believes its readOnlyHint and idempotentHint."),
     idle_s: z.number().positive().default(300).describe("How long it runs unused."),

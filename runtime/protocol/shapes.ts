@@ -149,7 +149,7 @@ export const tool = z.object({
 
 export const mcpServer = z.object({
   name: z.string(),
-  state: z.enum(["stopped", "running", "backing_off", "broken"]),
+  state: z.enum(["stopped", "running", "backing_off", "broken", "needs_login"]),
   processes: tally,
   tools: tally,
   suspended: tally,

@@ -7,7 +7,7 @@ import { Line } from "./text.tsx";
 const TONES = {
   good: "succeeded applied allow allowed approved added active",
   info: "running open write modified renamed",
-  warn: "awaiting_approval unknown paused ask asked warning backing_off external",
+  warn: "awaiting_approval unknown paused ask asked warning backing_off needs_login external",
   bad: "failed denied deny broken deleted unsafe breaker_open",
 };
 const TONE_OF = new Map(
