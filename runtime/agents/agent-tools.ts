@@ -3,6 +3,7 @@ import type { AttemptServices, Failure } from "../../sandbox/contract/outcome.ts
 import { LIMITS } from "../base/limits.ts";
 import type { RequestCalls } from "../jobs/request-calls.ts";
 import { AGENT_PREFIX, clientTool } from "../policy/client-tools.ts";
+import type { Origin } from "../protocol/origin.ts";
 import type { Store } from "../store/store.ts";
 import { toolName } from "../tools/manifest.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
@@ -38,7 +39,12 @@ export class AgentTools {
   }
 
   /** Resolves with why the client may not go ahead, or with undefined if it may. `gone` aborts when the hook hangs up. */
-  async refusalOf(planId: string, use: ToolUse, gone: AbortSignal): Promise<string | undefined> {
+  async refusalOf(
+    planId: string,
+    use: ToolUse,
+    gone: AbortSignal,
+    origin?: Origin,
+  ): Promise<string | undefined> {
     const plan = this.#store.plans.get(planId);
     const tool = `${AGENT_PREFIX}.${use.tool.replace(/[^\w-]/g, "_")}`.slice(0, LIMITS.tool_name_chars);
     const paths = namedPaths(tool, use.input, { cwd: use.cwd, workspace: plan.workspace ?? "/" });
@@ -47,6 +53,7 @@ export class AgentTools {
     const job = await this.#calls
       .submit(plan, {
         tool,
+        origin,
         input: paths.length > 0 ? { ...use.input, paths } : use.input,
         signal: AbortSignal.any([gone, deadline.signal]),
         serve: async () => ({ output: null }),

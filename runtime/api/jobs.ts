@@ -1,6 +1,7 @@
 import { LIMITS } from "../base/limits.ts";
 import type { JobControl } from "../jobs/job-control.ts";
 import { isOver, type Wait } from "../jobs/waiters.ts";
+import { originIn } from "../protocol/origin.ts";
 import type { Job } from "../store/tables/job.ts";
 import { type Caller, type Handlers, jobFor, planFor, scopeFor } from "./caller.ts";
 import { jobView } from "./views.ts";
@@ -25,7 +26,9 @@ export const jobHandlers = {
     const discovery = mcpServers.discovered(params.tool);
     // A needless `await` would let the next request of a batch reach the store first.
     if (discovery) await discovery;
-    const recorded = await runtime.execute(planFor(store, caller, params.plan), params);
+    const { tool, input, step, idempotency_key } = params;
+    const call = { tool, input, step, idempotency_key, origin: originIn(params) };
+    const recorded = await runtime.execute(planFor(store, caller, params.plan), call);
     const isNew = "state" in recorded;
     if (!isNew) await caller.roomForLargeAnswer?.();
     // Later changes in the same commit may have moved it on.

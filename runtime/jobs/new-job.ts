@@ -2,6 +2,7 @@ import stringifySorted from "safe-stable-stringify";
 import { quote, RequestError } from "../base/errors.ts";
 import { sha256 } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
+import type { Origin } from "../protocol/origin.ts";
 import { storableKey } from "../store/engine/sql.ts";
 import type { Transaction } from "../store/store.ts";
 import type { Job, KnownCall } from "../store/tables/job.ts";
@@ -16,6 +17,7 @@ export interface Call {
   idempotency_key?: string | undefined;
   /** The job that makes the call. */
   parent?: string;
+  origin?: Origin | undefined;
 }
 
 /** A job that has not been judged or saved yet. Its input is turned into JSON here, and the gate and the tool both read that copy. */
@@ -55,6 +57,7 @@ export function newJob(id: string, plan: Plan, call: Call): Job {
     error: null,
     output: null,
     input,
+    origin: call.origin && JSON.stringify(call.origin),
   };
 }
 

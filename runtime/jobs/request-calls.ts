@@ -3,6 +3,7 @@ import type { AttemptServices, Outcome } from "../../sandbox/contract/outcome.ts
 import type { Permit } from "../../sandbox/contract/permit.ts";
 import { RequestError } from "../base/errors.ts";
 import type { RequestTerms } from "../gate/judge.ts";
+import type { Origin } from "../protocol/origin.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
@@ -13,6 +14,7 @@ import type { JobControl } from "./job-control.ts";
 export interface RequestCall<Services> extends RequestTerms {
   tool: string;
   input: unknown;
+  origin?: Origin | undefined;
   /** Aborts when the request has gone, which cancels the job. A reason that is a string is the job's. */
   signal: AbortSignal;
   /** Does the admitted call's work. When the permit is revoked, it must stop and resolve with that failure. */
@@ -40,7 +42,7 @@ export class RequestCalls<Services extends AttemptServices> implements Executor<
 
   /** Takes the call to the gate, and resolves when its job has ended. It waits in the queue or for approval if need be. */
   async submit(plan: Plan, call: RequestCall<Services>): Promise<Job> {
-    const { tool, input, signal } = call;
+    const { tool, input, origin, signal } = call;
     const [store, runtime] = [this.#store, this.#runtime()];
     const found = this.#tools.find(tool);
     if (found && !isRequestTool(found))
@@ -53,7 +55,7 @@ export class RequestCalls<Services extends AttemptServices> implements Executor<
     const onAbort = (): void => void store.commitEventually(cancel).catch(() => {});
     this.#open.set(id, call);
     try {
-      await runtime.execute(plan, { id, tool, input });
+      await runtime.execute(plan, { id, tool, input, origin });
       if (signal.aborted) onAbort();
       else signal.addEventListener("abort", onAbort);
       return await runtime.wait(store.jobs.find(id) as Job, { until: "ended" });

@@ -5,6 +5,7 @@ import { LIMITS } from "../base/limits.ts";
 import type { Wallet } from "../gate/wallet.ts";
 import type { RequestCall } from "../jobs/request-calls.ts";
 import type { Refusal } from "../policy/facts.ts";
+import { type Origin, traceContextIn } from "../protocol/origin.ts";
 import type { Job } from "../store/tables/job.ts";
 import type { ModelHold } from "./hold.ts";
 import { ModelError } from "./model-error.ts";
@@ -39,6 +40,7 @@ const STATUS_OF: Record<string, number> = {
 export class ModelCall implements RequestCall<unknown> {
   readonly tool: string;
   readonly input: unknown;
+  readonly origin: Origin;
   readonly signal: AbortSignal;
   readonly #request: PaidRequest;
   readonly #exchange: Exchange;
@@ -58,6 +60,8 @@ export class ModelCall implements RequestCall<unknown> {
   constructor(request: PaidRequest, exchange: Exchange) {
     this.tool = `model.${exchange.provider.name}`;
     this.input = request.input;
+    const { api, url } = exchange.provider;
+    this.origin = { ...traceContextIn(exchange.head.headers), provider: { api, url: new URL(url).origin } };
     this.signal = this.#giveUp.signal;
     this.#request = request;
     this.#exchange = exchange;

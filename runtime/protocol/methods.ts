@@ -12,6 +12,7 @@ import { DIFF_METHODS } from "./diffs.ts";
 import { metadataSchema } from "./metadata.ts";
 import { anyone, limit, next_cursor, operator, paging } from "./method.ts";
 import { hostList, secretName, secretValue } from "./network-grants.ts";
+import { originParams } from "./origin.ts";
 import { REVISION_METHODS } from "./revisions.ts";
 import * as shape from "./shapes.ts";
 import { SUPERVISION_METHODS } from "./supervision.ts";
@@ -154,7 +155,15 @@ export const METHODS = {
 
   "job.submit": anyone(
     "Calls a tool. Answers once the job ends or parks, or after `wait_ms`.",
-    { plan: id, tool: name, input, step: name.optional(), idempotency_key: name.optional(), wait_ms },
+    {
+      plan: id,
+      tool: name,
+      input,
+      step: name.optional(),
+      idempotency_key: name.optional(),
+      wait_ms,
+      ...originParams,
+    },
     shape.job,
   ),
   "job.get": anyone(

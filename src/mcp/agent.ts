@@ -126,10 +126,10 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
       // A call to a plan that has ended is recorded as a refusal, so the plan is checked after a pause or an apply.
       if (performance.now() - this.#lastCall_ms > BURST_GAP_MS) await this.plan();
       this.#lastCall_ms = performance.now();
-      let job = await this.jobs.submit(this.#planId, name, input);
+      let job = await this.jobs.submit(this.#planId, name, input, request.origin);
       // It may still have ended between the check and the call.
       if (job.error?.code === "plan_closed" && (await this.plan()).ended_at === null)
-        job = await this.jobs.submit(this.#planId, name, input);
+        job = await this.jobs.submit(this.#planId, name, input, request.origin);
       if (job.error?.code === "plan_closed")
         return { result: errorResult("The operator has cancelled this work. Stop, and say what was done.") };
       if (job.error?.code === "unknown_tool")

@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import stringifySorted from "safe-stable-stringify";
 import { sha256 } from "../../runtime/base/ids.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
+import type { Origin } from "../../runtime/protocol/origin.ts";
 import type { JobView, ToolView } from "../../runtime/protocol/shapes.ts";
 import type { SessionApi } from "./api.ts";
 import { outputSoFar } from "./output-so-far.ts";
@@ -23,6 +24,8 @@ export interface McpRequest {
   /** When the client must have an answer. */
   deadline_ms: number;
   abortKind(): AbortKind | undefined;
+  /** For the span of its job. */
+  origin: Origin;
   /** Given if the client asked for progress. */
   progress: ((report: { progress: number; total?: number; message?: string }) => Promise<void>) | undefined;
   /** Given if the client asked for logs. */
@@ -79,7 +82,7 @@ export class AgentJobs {
   }
 
   /** Submits a call or, if it repeats one whose result is undelivered, may return that job: see resend.ts. */
-  async submit(plan: string, tool: string, input: unknown): Promise<SubmittedJob> {
+  async submit(plan: string, tool: string, input: unknown, origin: Origin): Promise<SubmittedJob> {
     const key = keyOf(tool, input);
     const undelivered = this.#undelivered.get(key);
     const earlier = undelivered && (await this.#api.call("job.get", { id: undelivered }));
@@ -92,7 +95,7 @@ export class AgentJobs {
         return { ...earlier, isOutdated: verdict === "join_outdated" };
       if (this.#undelivered.peek(key) === earlier.id) this.#undelivered.delete(key);
     }
-    const job = await this.#api.call("job.submit", { plan, tool, input, wait_ms: POLL_MS });
+    const job = await this.#api.call("job.submit", { plan, tool, input, wait_ms: POLL_MS, ...origin });
     if (
       earlier &&
       verdict === "run_again" &&

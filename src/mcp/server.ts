@@ -1,4 +1,5 @@
 import { SdkError, Server } from "@modelcontextprotocol/server";
+import { traceContextIn } from "../../runtime/protocol/origin.ts";
 import { version } from "../version.ts";
 import type { Agent } from "./agent.ts";
 import type { AbortKind, McpRequest } from "./jobs.ts";
@@ -34,10 +35,13 @@ export function serverFor(agent: Agent, lifetime: Lifetime): Server {
     return {};
   });
   server.setRequestHandler("tools/list", async () => ({ tools: await agent.list() }));
-  server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
+  server.setRequestHandler("tools/call", async ({ params }, { mcpReq, http }) => {
     const { signal, _meta, notify } = mcpReq;
     const progressToken = _meta?.progressToken;
+    const trace =
+      traceContextIn({ ..._meta }) ?? (http?.req && traceContextIn(Object.fromEntries(http.req.headers)));
     const request: McpRequest = {
+      origin: { ...trace, mcp_request_id: String(mcpReq.id) },
       deadline_ms: Date.now() + agent.options.wait_ms,
       abortKind: () => (signal.aborted ? abortKindOf(signal.reason, lifetime) : undefined),
       log:

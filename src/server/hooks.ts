@@ -9,6 +9,7 @@ import { messageOf } from "../../runtime/base/errors.ts";
 import { isObject, parseIfJson } from "../../runtime/base/json.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { isTooDeep, parseOrThrow } from "../../runtime/base/validation.ts";
+import { traceContextIn } from "../../runtime/protocol/origin.ts";
 
 /** The part of a hook's input that all three clients share. */
 const hookInput = z.object({
@@ -49,8 +50,11 @@ export async function serveHook(
   async function answerFor({ mcp_prefix, allow }: Client): Promise<object> {
     const { tool_name: tool, tool_input, cwd } = parseOrThrow(hookInput, await readJson(request));
     const use = { tool, input: isObject(tool_input) ? tool_input : { input: tool_input }, cwd };
+    const origin = traceContextIn(request.headers);
     // A gated MCP tool is judged when its call arrives.
-    const refusal = tool.startsWith(mcp_prefix) ? undefined : await tools.refusalOf(plan, use, gone.signal);
+    const refusal = tool.startsWith(mcp_prefix)
+      ? undefined
+      : await tools.refusalOf(plan, use, gone.signal, origin);
     return refusal === undefined ? allow(use) : refuse(refusal);
   }
   const answer = await answerFor(client).catch((error) => refuse(messageOf(error)));

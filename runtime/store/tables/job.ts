@@ -36,6 +36,8 @@ export interface Job {
   readonly error: string | null;
   readonly output: string | null;
   readonly input: string;
+  /** JSON. It is saved with a new job, and read back only for its span. */
+  readonly origin?: string | undefined;
 }
 
 export type JobSummary = Omit<Job, "input" | "output">;

@@ -60,7 +60,7 @@ export class JobTable {
     this.#openCheckpoint = new OpenJobsCheckpoint(committer, () =>
       this.open.where(() => true).map(({ id }) => seqOf(id)),
     );
-    this.#calls = new Appender(committer, "calls", `seq, ${FIXED}, input, ${ADMISSION}`);
+    this.#calls = new Appender(committer, "calls", `seq, ${FIXED}, input, origin, ${ADMISSION}`);
     this.#outcomes = new Appender(committer, "outcomes", "seq, state, cost, ended_ms, error, output");
     committer.beforeEveryCommit(() => this.#flush());
     this.#update = db.prepare(
@@ -172,7 +172,7 @@ export class JobTable {
   #addCall(seq: number, job: Job): void {
     const { id, session, plan, tool, digest, step_label, idempotency_key, parent, created_ms, input } = job;
     const fixed = [id, session, plan, tool, digest, step_label, idempotency_key, parent, created_ms];
-    this.#calls.add(seq, ...fixed, input, ...admissionOf(job));
+    this.#calls.add(seq, ...fixed, input, job.origin ?? null, ...admissionOf(job));
     this.#newKeys.add(idempotency_key);
     this.#byPlan.add(plan, seq);
   }
