@@ -29,6 +29,7 @@ import { RequestCalls } from "./jobs/request-calls.ts";
 import { Connector } from "./mcp-servers/connector.ts";
 import { InstancePool } from "./mcp-servers/instance-pool.ts";
 import { McpServers } from "./mcp-servers/mcp-servers.ts";
+import { tryServer } from "./mcp-servers/try-server.ts";
 import { Models } from "./models/models.ts";
 import { Applier } from "./plans/apply.ts";
 import { PlanOperations } from "./plans/operations.ts";
@@ -223,6 +224,7 @@ export function openRuntime({
     jails,
     processes,
     mcpServers,
+    tryServer: (name, server) => tryServer({ store, pool, connector }, name, server),
     models,
     agentTools: new AgentTools(store, tools, requestCalls),
     wraps,

@@ -1,4 +1,7 @@
+import { z } from "zod";
 import { quote, RequestError } from "../base/errors.ts";
+import { parseOrThrow } from "../base/validation.ts";
+import { readPathsOf, serverName, serverSchema } from "../config/mcp-server-config.ts";
 import { gatedName, isSuspended } from "../mcp-servers/definitions.ts";
 import type { McpServers } from "../mcp-servers/mcp-servers.ts";
 import type { Handlers } from "./caller.ts";
@@ -15,6 +18,11 @@ export const mcpHandlers = {
       offered: JSON.parse(pin.offered ?? "null"),
     }));
     return { servers: mcpServers.status(), suspended };
+  },
+
+  "mcp.try": ({ home, tryServer }, _, params) => {
+    const { name, server } = parseOrThrow(z.object({ name: serverName, server: serverSchema }), params);
+    return tryServer(name, { ...server, read_paths: readPathsOf(server, home) });
   },
 
   "mcp.accept": ({ store, mcpServers }, _, { name }) =>

@@ -11,7 +11,8 @@ export const toolHandlers = {
     await mcpServers.discovered();
     const plan = params.plan === undefined ? undefined : planFor(store, caller, params.plan);
     const isOperator = caller.session === undefined;
-    const views = tools.tools.map((tool): ToolView => {
+    const asker = plan ?? store.sessions.find(caller.session ?? "");
+    const views = (asker ? tools.toolsIn(asker.workspace) : tools.tools).map((tool): ToolView => {
       const {
         manifest: { $schema: _, ...manifest },
         version,

@@ -29,7 +29,7 @@ function assertMayCall(store: Store, tools: ToolRegistry, { job, tool }: Attempt
   if (!firstMatch(tool.manifest.grants.tools, callee)) throw refuse("it is not granted (grants.tools)");
   const chain = store.jobs.open.callChainOf(job);
   if (chain.length > LIMITS.nesting_depth) throw refuse(`calls may be nested ${LIMITS.nesting_depth} deep`);
-  const manifest = tools.find(callee)?.manifest;
+  const manifest = tools.findIn(store.plans.get(job.plan).workspace, callee)?.manifest;
   if (!manifest) return;
   if (mayWrite(manifest) && chain.some(({ writes }) => writes))
     throw refuse("both write, and a plan's writes run one at a time");
@@ -86,7 +86,8 @@ export const toolMethods = ({
   "tools.list": ctxMethod(z.strictObject({}), async ({ job }): Promise<ToolDescription[]> => {
     await discovered();
     const plan = store.plans.get(job.plan);
-    return tools.tools
+    return tools
+      .toolsIn(plan.workspace)
       .filter((tool) => !judge.refusalOfTool(plan, tool))
       .map(({ manifest: { name, description, category, runtime, effect, cost, input, output } }) => ({
         name,

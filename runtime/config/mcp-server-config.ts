@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { z } from "zod";
 import { LIMITS } from "../base/limits.ts";
 import { name, section, usd } from "../base/validation.ts";
@@ -15,6 +16,8 @@ const text = z
   .transform(String)
   .refine((value) => !value.includes("\0"), "contains a NUL character");
 
+export const isHttpUrl = (url: string): boolean => /^https?:$/.test(URL.parse(url)?.protocol ?? "");
+
 const overrides = {
   effect: z.enum(["read", "write", "external"]).optional(),
   cost: usd.optional(),
@@ -30,6 +33,16 @@ export const serverSchema = z
     command: z.string().min(1).optional().describe("The program of a stdio server."),
     args: z.array(text).default([]),
     env: section(z.record(z.string().regex(/^[A-Za-z_]\w*$/), text)),
+    cwd: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("Where it starts. Default: its project, or else the workspace."),
+    project: z
+      .string()
+      .regex(/^(\/|~$|~\/|\$\{)/, "must be an absolute path")
+      .optional()
+      .describe("Only sessions whose workspace lies in this folder have its tools."),
     read_paths: z
       .array(z.string().min(1))
       .default([])
@@ -46,7 +59,9 @@ export const serverSchema = z
       .describe("What it may do with the plan's stage."),
     jail: z.boolean().default(true).describe("false runs it unconfined, which `require_sandbox` refuses."),
     url: z
-      .url({ protocol: /^https?$/ })
+      .string()
+      // An address with variables is checked when they are filled in.
+      .refine((url) => url.includes("${") || isHttpUrl(url), "must be an http or https address")
       .optional()
       .describe("The address of a Streamable HTTP server."),
     transport: z
@@ -71,3 +86,7 @@ export type ServerConfig = z.output<typeof serverSchema>;
 
 /** The hosts that a jailed server reaches through the proxy, besides those of its plan. */
 export const ownHostsOf = ({ network }: ServerConfig): string[] => (Array.isArray(network) ? network : []);
+
+/** Makes them absolute, from the config's folder. One that starts with `~` or a variable is filled in at each start. */
+export const readPathsOf = ({ read_paths }: ServerConfig, folder: string): string[] =>
+  read_paths.map((path) => (/^(~$|~\/|\$\{)/.test(path) ? path : resolve(folder, path)));

@@ -101,8 +101,8 @@ export class Judge {
     const plan = store.plans.get(job.plan);
     if (plan.ended_ms !== null)
       return refused("plan_closed", "plan.state", `The plan is ${plan.state}. Open a new one.`);
-    const tool = tools.find(job.tool);
-    if (!tool) return refused("unknown_tool", "tool.name", whyMissing(tools, job.tool));
+    const tool = tools.findIn(plan.workspace, job.tool);
+    if (!tool) return refused("unknown_tool", "tool.name", whyMissing(tools, plan, job.tool));
     if (tool.suspended) return suspension(tool.suspended);
     const request = isRequestTool(tool) && job.id !== EXPLAINED_JOB ? requestOf(job.id) : {};
     if (!request)
@@ -137,11 +137,11 @@ export class Judge {
 
 const suspension = (message: string): Refused => refused("tool_suspended", "mcp.accept", message);
 
-function whyMissing(tools: ToolRegistry, name: string): string {
+function whyMissing(tools: ToolRegistry, plan: Plan, name: string): string {
   if (tools.broken.some((broken) => broken.name === name)) {
     return `The tool ${name} is broken and could not be loaded. Tell the operator, and go on without it.`;
   }
-  const known = tools.tools.map(({ manifest }) => manifest.name);
+  const known = tools.toolsIn(plan.workspace).map(({ manifest }) => manifest.name);
   return `There is no tool ${quote(name)}.${didYouMean(name, known) || " List the tools to see what there is."}`;
 }
 

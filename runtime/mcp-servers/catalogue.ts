@@ -7,6 +7,7 @@ import type { Store, Transaction } from "../store/store.ts";
 import type { Pin } from "../store/tables/pins.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
 import { gatedName, isSuspended, pinnable, toolOf } from "./definitions.ts";
+import { projectFolderOf } from "./project.ts";
 
 /** One server's tools: as first seen or last accepted, and as offered now. */
 export class Catalogue {
@@ -16,6 +17,7 @@ export class Catalogue {
   readonly #tools: ToolRegistry;
   readonly #server: string;
   readonly #config: ServerConfig;
+  #isWithdrawn = false;
 
   constructor(store: Store, tools: ToolRegistry, server: string, config: ServerConfig) {
     this.#store = store;
@@ -35,8 +37,19 @@ export class Catalogue {
 
   /** Gives the registry the server's tools as they are stored. */
   publish(): void {
+    if (this.#isWithdrawn) return;
+    const project = projectFolderOf(this.#config);
     this.pins = this.#store.pins.of(this.#server).filter(({ offered }) => offered !== null);
-    this.#tools.offer(this.#server, this.mismatch ? [] : this.pins.map((pin) => toolOf(this.#config, pin)));
+    this.#tools.offer(
+      this.#server,
+      this.mismatch ? [] : this.pins.map((pin) => toolOf(this.#config, project, pin)),
+    );
+  }
+
+  /** For good: a server that takes this one's name has a catalogue of its own. */
+  withdraw(): void {
+    if (!this.#isWithdrawn) this.#tools.offer(this.#server, []);
+    this.#isWithdrawn = true;
   }
 
   /** A tool that the server withdraws stays stored, so that it cannot come back changed and pass for a new one. */
@@ -52,6 +65,7 @@ export class Catalogue {
     )
       return;
     await this.#store.commit((tx) => {
+      if (this.#isWithdrawn) return;
       const known = new Map(tx.pins.of(this.#server).map((pin) => [pin.name, pin]));
       for (const name of new Set([...known.keys(), ...offers.keys()])) {
         const before = known.get(name);

@@ -1,14 +1,15 @@
 import { statSync } from "node:fs";
-import { basename, delimiter, isAbsolute, join } from "node:path";
+import { basename, delimiter, isAbsolute, join, resolve } from "node:path";
 import { cacheFolder } from "../../sandbox/base/cache-folder.js";
 import type { Mount } from "../../sandbox/contract/mount.ts";
 import type { Endpoint, McpConnection, McpConnectionEvents } from "../../sandbox/mcp-client/connection.ts";
 import { installForNpx } from "../../sandbox/mcp-client/npx.ts";
 import type { ProgramStarter } from "../../sandbox/process/launcher.ts";
 import type { TemporaryJail } from "../../sandbox/process/temporary-jail.ts";
-import { expandTilde } from "../config/config.ts";
 import type { Machine } from "../config/machine.ts";
-import type { ServerConfig } from "../config/mcp-server-config.ts";
+import { isHttpUrl, type ServerConfig } from "../config/mcp-server-config.ts";
+import { projectFolderOf } from "./project.ts";
+import { expand, expandValues } from "./variables.ts";
 
 /** Where a server's program runs. */
 export interface ServerPlace {
@@ -26,25 +27,22 @@ const statOf = (path: string) => {
   }
 };
 
-/** Fills in `${workspace}`, the daemon's own variables and a leading `~`. */
-function expand(text: string, workspace: string): string {
-  return expandTilde(text).replace(/\$\{(\w+)\}/g, (_, name: string) => {
-    const value = name === "workspace" ? workspace : process.env[name];
-    if (value === undefined)
-      throw new Error(`the config uses \${${name}}, which is not in the daemon's environment`);
-    return value;
-  });
-}
-
 /** A program may lie where a jail does not look, so it is found here and shown to the jail. */
-function locate(command: string): string {
+function locate(command: string, cwd: string): string {
   const candidates = command.includes("/")
-    ? [command]
+    ? [resolve(cwd, command)]
     : (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, command));
   const found = candidates.find((path) => isAbsolute(path) && statOf(path)?.isFile());
   if (!found)
     throw new Error(`the command ${command} is not an absolute path, or a program on the daemon's PATH`);
   return found;
+}
+
+function addressOf(written: string): URL {
+  const url = expand(written);
+  // The message leaves out what was filled in, which may hold a key.
+  if (!isHttpUrl(url)) throw new Error(`its url, ${written}, does not come to an http or https address`);
+  return new URL(url);
 }
 
 async function endpointOf(
@@ -55,27 +53,31 @@ async function endpointOf(
   signal: AbortSignal,
 ): Promise<Endpoint> {
   const launcher = server.jail ? machine.launcher : machine.unconfined;
-  const workspace = launcher.workspacePath(mount);
-  const expandAll = (values: Record<string, string>): Record<string, string> =>
-    Object.fromEntries(Object.entries(values).map(([key, value]) => [key, expand(value, workspace)]));
-  if (server.url) return { url: new URL(expand(server.url, workspace)), headers: expandAll(server.headers) };
+  const project = projectFolderOf(server);
+  const workspace = mount || !project ? launcher.workspacePath(mount) : project;
+  if (server.url) return { url: addressOf(server.url), headers: expandValues(server.headers, workspace) };
 
+  const cwd = resolve(project ?? workspace, expand(server.cwd ?? ".", workspace));
   const command = expand(server.command ?? "", workspace);
   const args = server.args.map((arg) => expand(arg, workspace));
   const installed =
     basename(command) === "npx" ? await installForNpx(args, cacheFolder("npx"), signal) : undefined;
   // The daemon's own Node is known to be there, and new enough.
-  const argv = installed?.argv ?? [command === "node" ? process.execPath : locate(command), ...args];
+  const argv = installed?.argv ?? [command === "node" ? process.execPath : locate(command, cwd), ...args];
   const confinement = {
     mount,
     own_home: name,
     network: server.network === true,
-    read_paths: [...server.read_paths, installed?.folder ?? argv[0] ?? ""],
+    read_paths: [
+      ...server.read_paths.map((path) => expand(path, workspace)),
+      ...(project ? [project] : []),
+      installed?.folder ?? argv[0] ?? "",
+    ],
     // Servers check that the folders they are given exist, also while they are only asked for their tools.
     empty_paths: args.filter((arg) => isAbsolute(arg) && statOf(arg)?.isDirectory()),
   };
   if (server.jail && !jail) throw new Error("it was given no jail");
-  const program = { argv, cwd: ".", env: expandAll(server.env), confinement };
+  const program = { argv, cwd, env: expandValues(server.env, workspace), confinement };
   return { start: () => (jail ?? machine.unconfined).start(program), memory_mb };
 }
 

@@ -9,6 +9,7 @@ import type { Pin } from "../store/tables/pins.ts";
 import { type Check, compileSchema } from "../tools/json-schema.ts";
 import type { Manifest } from "../tools/manifest.ts";
 import { factsOf, type LoadedTool } from "../tools/tool.ts";
+import { expandKnown } from "./variables.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 const HASH_CHARS = 8;
@@ -46,7 +47,7 @@ function effectOf(config: ServerConfig, { annotations }: Definition): Effect {
 }
 
 /** A suspended tool keeps the definition that was accepted, so that the new words reach no model. */
-export function toolOf(config: ServerConfig, pin: Pin): LoadedTool {
+export function toolOf(config: ServerConfig, project: string | undefined, pin: Pin): LoadedTool {
   const definition = JSON.parse(pin.accepted) as Definition;
   const { title, description = "", inputSchema: input, outputSchema: output, annotations } = definition;
   const {
@@ -78,8 +79,10 @@ export function toolOf(config: ServerConfig, pin: Pin): LoadedTool {
     output,
   };
   // An approval must not outlive a change of what is run, or of where the call goes.
+  const { command, args, url, network, cwd } = config;
+  const place = (project ?? cwd) ? [project, cwd] : [];
   const version = sha256(
-    JSON.stringify([manifest, config.command, config.args, config.url, config.network]),
+    JSON.stringify([manifest, command, args, url && expandKnown(url), network, ...place]),
   ).slice(0, 16);
   const unjailed =
     config.command !== undefined && !config.jail
@@ -89,6 +92,7 @@ export function toolOf(config: ServerConfig, pin: Pin): LoadedTool {
   return {
     folder: `mcp_servers.${pin.server}`,
     sources: [],
+    project,
     manifest,
     version,
     facts: {

@@ -36,6 +36,9 @@ export class GatedServer {
   readonly config: ServerConfig;
   readonly catalogue: Catalogue;
   readonly #parts: GatedServerParts;
+  /** Also holds those that are retired and still finishing. */
+  readonly #instances = new Set<Instance>();
+  #isClosed = false;
   #failures = 0;
   #notBefore_ms = 0;
   #problem: string | undefined;
@@ -59,11 +62,12 @@ export class GatedServer {
     this.#needsDiscovery = false;
     try {
       await store.commit((tx) => tx.audit.append("mcp.listing", {}, { context: { server: this.name } }));
+      if (this.#isClosed) return;
       const instance = this.#start(undefined);
       await instance.ready;
       void instance.retire();
     } catch {
-      this.#needsDiscovery = true;
+      this.#needsDiscovery = !this.#isClosed;
     }
   }
 
@@ -106,7 +110,7 @@ export class GatedServer {
   }
 
   sweep(): void {
-    for (const instance of this.#instances()) {
+    for (const instance of this.#instances) {
       const isIdle =
         instance.plan !== undefined &&
         !instance.isBusy &&
@@ -116,9 +120,17 @@ export class GatedServer {
     if (this.#needsDiscovery && Date.now() >= this.#notBefore_ms) void this.discover();
   }
 
+  /** Withdraws its tools at once and starts nothing more. It resolves when the calls in flight and its instances have ended. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#needsDiscovery = false;
+    this.catalogue.withdraw();
+    await Promise.all([...this.#instances].map((instance) => instance.retire()));
+  }
+
   status(): McpServerView {
     const { pins, mismatch } = this.catalogue;
-    const processes = this.#instances().length;
+    const processes = this.#instances.size;
     const problem = this.#problem ?? mismatch;
     const waiting = Date.now() < this.#notBefore_ms ? "backing_off" : problem ? "broken" : "stopped";
     const state = processes > 0 ? "running" : waiting;
@@ -138,6 +150,7 @@ export class GatedServer {
     { job, tool }: Broker,
     inUse: DisposableStack,
   ): Promise<{ instance: Instance; connection: McpConnection } | string> {
+    if (this.#isClosed) return `The settings of the server ${this.name} have changed. Call again.`;
     const plan = this.#parts.store.plans.get(job.plan);
     const running = this.#running(plan);
     // Nothing is awaited between this check and `use`, so calls that come together cannot all pass it.
@@ -169,12 +182,8 @@ export class GatedServer {
     return outcome;
   }
 
-  #instances(): Instance[] {
-    return this.#parts.pool.where(({ server }) => server === this.name);
-  }
-
   #running(plan: Plan): Instance | undefined {
-    return this.#instances().find((it) => it.plan === plan.id && !it.isRetired);
+    return this.#instances.values().find((it) => it.plan === plan.id && !it.isRetired);
   }
 
   /** Starts an instance, or returns why it cannot. It awaits nothing, so two first calls cannot both start one. */
@@ -203,6 +212,8 @@ export class GatedServer {
     };
     const events = { inspect, failed: fail };
     const instance = pool.start({ server: this.name, config: this.config, plan, events, delay_ms });
+    this.#instances.add(instance);
+    void instance.closed.then(() => this.#instances.delete(instance));
     instance.ready.then(
       () => plan && store.note("mcp.started", subject, { context }),
       () => {},

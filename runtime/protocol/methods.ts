@@ -68,6 +68,11 @@ export const METHODS = {
       suspended: z.array(z.object({ tool: z.string(), accepted: z.unknown(), offered: z.unknown() })),
     }),
   ),
+  "mcp.try": operator(
+    "Starts a server once, counts its tools, and keeps nothing. `server` is as an entry of `mcp_servers`.",
+    { name, server: z.record(z.string(), z.unknown()) },
+    shape.mcpTrial,
+  ),
   "mcp.accept": operator(
     "Accepts a suspended tool as it is offered now or, given a server's name, all of its tools.",
     { name },

@@ -156,6 +156,12 @@ export const mcpServer = z.object({
   problem: z.string().optional(),
 });
 
+export const mcpTrial = z.object({
+  tools: tally,
+  problem: z.string().optional().describe("Why it did not start."),
+  needs_login: z.boolean().optional(),
+});
+
 export const status = z.object({
   version: z.string(),
   pid: z.number(),
@@ -220,4 +226,5 @@ export type StatusView = z.infer<typeof status>;
 export type AutomationProfileView = z.infer<typeof automationProfile>;
 export type SafetyProfileView = z.infer<typeof safetyProfile>;
 export type DecisionView = z.infer<typeof decision>;
+export type McpTrial = z.infer<typeof mcpTrial>;
 export type McpServerView = z.infer<typeof mcpServer>;

@@ -8,7 +8,7 @@ import { LIMITS } from "../base/limits.ts";
 import { UserDocument } from "../config/document.ts";
 import { releaseBundler } from "./bundle.ts";
 import { readTool } from "./read.ts";
-import { type LoadedTool, MANIFEST_FILE, makeTool } from "./tool.ts";
+import { existsIn, type LoadedTool, MANIFEST_FILE, makeTool } from "./tool.ts";
 
 export interface BrokenTool {
   folder: string;
@@ -77,6 +77,16 @@ export class ToolRegistry {
 
   find(name: string): LoadedTool | undefined {
     return this.#byName.get(name) ?? this.#unlisted.get(name.split(".")[0] ?? "")?.(name);
+  }
+
+  /** The tools of a session with this workspace. Other projects' tools do not exist for it. */
+  toolsIn(workspace: string | null): LoadedTool[] {
+    return this.tools.filter((tool) => existsIn(tool, workspace));
+  }
+
+  findIn(workspace: string | null, name: string): LoadedTool | undefined {
+    const tool = this.find(name);
+    return tool && existsIn(tool, workspace) ? tool : undefined;
   }
 
   /** Adds tools named `PREFIX.…` that are found by name, and are in no list. A listed tool of the same name wins. */

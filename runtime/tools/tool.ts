@@ -1,6 +1,7 @@
 import { pathToFileURL } from "node:url";
 import type { Failure } from "../../sandbox/contract/outcome.ts";
 import type { PermitTerms } from "../../sandbox/contract/permit.ts";
+import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import { sha256 } from "../base/ids.ts";
 import { costToMicros } from "../base/money.ts";
 import type { ToolFacts } from "../policy/facts.ts";
@@ -18,6 +19,8 @@ export interface LoadedTool {
   version: string;
   facts: ToolFacts;
   code: PermitTerms["tool"];
+  /** The folder outside which it does not exist, if it is one project's. */
+  project?: string | undefined;
   /** Why it may not be called until the operator has looked at it. */
   suspended?: string;
   /** Its calls are requests to a model: they are no steps, take no slot, and do not count for the breaker. */
@@ -44,6 +47,10 @@ export const MANIFEST_FILE = "tool.yaml";
 /** Whether a tool's jobs get a checkpoint, and run one at a time. */
 export const mayWrite = ({ effect, grants }: Manifest): boolean =>
   effect === "write" || grants.workspace === "write";
+
+/** Whether a session with this workspace has the tool. */
+export const existsIn = ({ project }: Pick<LoadedTool, "project">, workspace: string | null): boolean =>
+  project === undefined || (workspace !== null && isWithin(project, workspace));
 
 export function makeTool(
   { folder, entry, manifest, bundle: { code, sourceMap, sources } }: BundledTool,

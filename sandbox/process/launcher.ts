@@ -21,7 +21,7 @@ export interface Confinement {
 
 export interface LaunchSpec {
   argv: string[];
-  /** Relative to the workspace. */
+  /** Absolute, or relative to the workspace. */
   cwd: string;
   env: Record<string, string>;
   /** The program's whole input. Without it, the caller writes to the handle's `stdin`. */

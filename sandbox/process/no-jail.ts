@@ -1,6 +1,6 @@
 import { accessSync, constants } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { resolve } from "node:path";
 import { killProcessGroup } from "../base/kill.ts";
 import type { Mount } from "../contract/mount.ts";
 import type { Jail, Launcher, LaunchSpec, ProcessHandle, ProgramStarter } from "./launcher.ts";
@@ -77,7 +77,7 @@ export class NoJail implements Launcher, ProgramStarter {
       runArguments(INPUT_FD, stdin !== ""),
     ].join("; ");
     const { PATH, HOME, LANG } = process.env;
-    const folder = join(mount?.folder ?? "/tmp", cwd);
+    const folder = resolve(mount?.folder ?? "/tmp", cwd);
     // Checked first, because a failed spawn would not say that the folder is the cause.
     accessSync(folder, constants.X_OK);
     const child = spawnLeader(["/bin/sh", "-c", script, "sh", ...argv], {

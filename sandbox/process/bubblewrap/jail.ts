@@ -1,7 +1,7 @@
 // A plan's jail has two levels. The holder keeps the namespaces that last, and a root folder that is built once.
 // Each program gets a bubblewrap of its own inside them, which makes that folder its root and drops all rights.
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import type { Duplex } from "node:stream";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import type { Mount, Overlay } from "../../contract/mount.ts";
@@ -121,7 +121,7 @@ export class BubblewrapJail implements Jail {
       has_channel || hasOwnRoot(confinement)
         ? this.#startShell(confinement, has_channel)
         : this.#takeSpare(confinement.mount);
-    const folder = join(confinement.mount?.at ?? "/tmp", cwd);
+    const folder = resolve(confinement.mount?.at ?? "/tmp", cwd);
     return shell.run({ argv, cwd: folder, env: { ...this.#contents.env, ...env }, stdin, is_quiet });
   }
 

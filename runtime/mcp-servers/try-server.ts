@@ -1,0 +1,31 @@
+import type { McpConnection } from "../../sandbox/mcp-client/connection.ts";
+import { messageOf } from "../base/errors.ts";
+import type { ServerConfig } from "../config/mcp-server-config.ts";
+import type { McpTrial } from "../protocol/shapes.ts";
+import type { GatedServerParts } from "./gated-server.ts";
+
+/** Starts a server that need not be in the config, counts its tools, and keeps nothing of it. */
+export async function tryServer(
+  { store, pool, connector }: Pick<GatedServerParts, "store" | "pool" | "connector">,
+  server: string,
+  config: ServerConfig,
+): Promise<McpTrial> {
+  const obstacle = connector.obstacleTo(config);
+  if (obstacle) return { tools: 0, problem: obstacle };
+  await store.commit((tx) => tx.audit.append("mcp.listing", {}, { context: { server } }));
+  if (!pool.makeRoom()) return { tools: 0, problem: "too many servers are at work. Try again later" };
+  let tools = 0;
+  const inspect = async (connection: McpConnection): Promise<void> => {
+    tools = (await connection.listTools()).length;
+  };
+  const events = { inspect, failed: () => {} };
+  const instance = pool.start({ server, config, plan: undefined, events, delay_ms: 0 });
+  try {
+    await instance.ready;
+    return { tools };
+  } catch (error) {
+    return { tools: 0, problem: messageOf(error) };
+  } finally {
+    await instance.retire();
+  }
+}
