@@ -12,12 +12,13 @@ import { agentIn } from "../../support/workspace.ts";
 
 /** The kernel does not hold root to `ulimit -u`. The daemon's own watch applies to root too. */
 const isRoot = process.getuid() === 0;
-const ULIMIT = 1500;
+/** High enough that the tasks of the other test file that runs as this user hardly count. */
+const ULIMIT = 4000;
 /**
  * Either message will do: other tests run as the same user, and may bring it near the limit before a jail has
  * used its quarter.
  */
-const ENDED_FOR_TASKS = /started more than 375 processes and threads|had the most processes and threads/;
+const ENDED_FOR_TASKS = /started more than 1000 processes and threads|had the most processes and threads/;
 
 const setLimit = (daemon, limit) => execFileSync("prlimit", [`--pid=${daemon.pid}`, limit]);
 
@@ -124,7 +125,7 @@ test.skipIf(isRoot)(
         const settled = pidsOf(`${threads}\0`).filter((pid) => read(pid, "comm") === "settled\n");
         return settled.length === 5 && settled.map((pid) => readdirSync(`/proc/${pid}/task`).length);
       });
-      expect(Math.max(...counts)).toBeLessThan(400);
+      expect(Math.max(...counts)).toBeLessThan(ULIMIT / 4 + 25);
       expect(counts.reduce((sum, count) => sum + count)).toBeLessThan((ULIMIT * 7) / 8);
     } finally {
       process.kill(daemon.pid, "SIGCONT");
@@ -147,7 +148,7 @@ test("commands that are each within the cap cannot use up the user's tasks toget
   const { sleep, count } = markedSleep();
   await begin(modest, sleep);
   await until(() => count() === 1);
-  const jobs = await Promise.all(agents.map((agent) => begin(agent, `${threads} 350`)));
+  const jobs = await Promise.all(agents.map((agent) => begin(agent, `${threads} 950`)));
 
   // No more than three of them fit into three quarters of the limit.
   const errors = async () =>
@@ -157,9 +158,12 @@ test("commands that are each within the cap cannot use up the user's tasks toget
   await until(async () => (await errors()).length >= 3);
   await until(async () => (await errors()).some(({ message }) => message.includes("had the most")));
   const latecomer = await newAgent();
-  await until(
-    async () => (await latecomer.submit("shell.exec", { command: "echo on" })).output?.stdout === "on\n",
-  );
+  // Each try is a new step, and they are spaced, since a moment's shortage must not use up retries or trip the breaker.
+  let tries = 0;
+  await until(async () => {
+    const { output } = await latecomer.submit("shell.exec", { command: `echo on # ${++tries}` });
+    return output?.stdout === "on\n" || setTimeout(2000);
+  });
   expect(count()).toBe(1);
 });
 
