@@ -30,6 +30,9 @@ export const SANDBOX_LIMITS = {
   mcp_unread_bytes: 64 * MIB, // Input that an MCP server has left unread; with more, the server is ended
   mcp_processes: 64, // Connections to MCP servers at once; past this an idle one is ended, or the call fails. The last eighth is kept for sessions that have no busy connection
   mcp_backoff_ms: 300_000, // The longest wait before a failing MCP server is started again
+  mcp_retry_wait_ms: 10_000, // A call waits this long for a remote server that has asked for a pause; in a longer pause it fails at once
+  mcp_retry_after_ms: 3_600_000, // The longest pause that a remote server can ask for; a longer one is cut to this
+  oauth_request_ms: 30_000, // The time that an authorization server has to answer; after it, the login or its renewal fails
   work_slice_ms: 5, // Unbroken work for one token, or on one long task; after it, the daemon lets other work run
   activations: 1000, // Tools loaded at once, over all plans; past this, an idle one of the session with the most is deactivated
   file_read_bytes: 8 * MIB, // One `ctx.fs` read; a larger one throws

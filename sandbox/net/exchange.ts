@@ -1,9 +1,9 @@
 // One request and its response, over a connection of their own.
-import { isIP, type LookupFunction } from "node:net";
 import { promisify } from "node:util";
 import zlib from "node:zlib";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { FetchError } from "./errors.ts";
+import { addressed, openSocket, type Way } from "./outward-socket.ts";
 
 export type Header = [name: string, value: string];
 
@@ -42,12 +42,12 @@ export const valuesOf = (headers: Header[], name: string): string[] =>
   headers.filter(([key]) => key === name).map(([, value]) => value);
 
 /**
- * Sends one request to one of `addresses`, without a DNS lookup. The body is read only if `wantsBody` says
- * so. `onConnected` is called before any byte of the request leaves.
+ * Sends one request, without a DNS lookup. The body is read only if `wantsBody` says so. `onConnected` is
+ * called before any byte of the request leaves.
  */
 export async function exchange(
   { url, method, headers, body }: Hop,
-  addresses: string[],
+  way: Required<Way>,
   signal: AbortSignal,
   wantsBody: (head: Omit<HopResponse, "body">) => boolean,
   onConnected?: () => void,
@@ -55,18 +55,21 @@ export async function exchange(
   // Imported at first use, so that the daemon starts sooner.
   const { Client } = (await import("undici")).default;
   signal.throwIfAborted();
-  const pinned = addresses.map((address) => ({ address, family: isIP(address) }));
-  const lookup: LookupFunction = (_name, _options, found) => process.nextTick(found, null, pinned);
   // undici's own timeouts are off, because `signal` already carries the time limit.
   const client = new Client(url.origin, {
-    connect: { lookup, autoSelectFamily: true, signal, timeout: 0 },
+    connect: (_, done) =>
+      openSocket(url, way, signal).then(
+        (socket) => done(null, socket),
+        (error) => done(error, null),
+      ),
     headersTimeout: 0,
     bodyTimeout: 0,
   });
   client.once("connect", () => onConnected?.());
   try {
-    const path = url.pathname + url.search;
-    const response = await client.request({ path, method, headers: headers.flat(), body, signal });
+    const { path, headers: forProxy } = addressed(url, way);
+    const all = [...headers, ...Object.entries(forProxy)].flat();
+    const response = await client.request({ path, method, headers: all, body, signal });
     // An unread body ends with an error, which would crash the daemon without a listener.
     response.body.on("error", () => {});
     const head = {

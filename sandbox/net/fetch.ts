@@ -4,16 +4,9 @@ import { lookup } from "node:dns/promises";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { FetchError, FetchRefusal } from "./errors.ts";
 import { exchange, type Header, type Hop, type HopResponse, responseTooLarge, valuesOf } from "./exchange.ts";
-import {
-  covers,
-  fixedAddresses,
-  type HostRule,
-  mayConnect,
-  showTarget,
-  type Target,
-  targetOf,
-} from "./hosts.ts";
+import { covers, fixedAddresses, type HostRule, mayConnect, showTarget, targetOf } from "./hosts.ts";
 import type { Keyring } from "./keyring.ts";
+import { proxyFor, type Way } from "./outward-socket.ts";
 import { type FetchRequest, firstHop, isReadMethod, parseUrl, redirected } from "./request.ts";
 
 export interface FetchSettings {
@@ -78,10 +71,10 @@ async function follow(request: FetchRequest, terms: FetchSettings): Promise<Fetc
     assertGranted(hop, terms, redirects > 0);
     keyring.visit(url);
     const headers = hop.headers.map(([name, value]): Header => [name, keyring.fill(value, url)]);
-    const addresses = await permittedAddresses(targetOf(url), terms);
+    const way = await permittedWay(url, terms);
     const response = await exchange(
       { ...hop, headers },
-      addresses,
+      way,
       signal,
       (head) => !locationOf(head),
       terms.onConnected,
@@ -114,18 +107,34 @@ function assertGranted({ url, method, headers }: Hop, terms: FetchSettings, isRe
     throw new FetchRefusal("effect", `${change} needs effect: external; other tools may only GET and HEAD`);
 }
 
+function permittedWay(url: URL, terms: FetchSettings): Promise<Required<Way>> {
+  const { host, port } = targetOf(url);
+  const refuse = (found: string[]): Error =>
+    new FetchRefusal(
+      "grants.network",
+      `${host} leads to ${found.join(", ")}, and an address that is not public needs a grant of its own (grants.network). ${terms.remedy}`,
+    );
+  return checkedWay(url, terms.resolve, (address) => mayConnect(terms.hosts, address, port), refuse);
+}
+
 /**
  * Looks a host up, and keeps the permitted addresses.
- * The connection uses these, so DNS cannot change after the check.
+ * A direct connection uses these, so DNS cannot change after the check.
  */
-async function permittedAddresses({ host, port }: Target, terms: FetchSettings): Promise<string[]> {
-  const found = fixedAddresses(host) ?? (await terms.resolve(host));
-  const permitted = found.filter((address) => mayConnect(terms.hosts, address, port));
-  if (permitted.length > 0) return permitted;
-  throw new FetchRefusal(
-    "grants.network",
-    `${host} leads to ${found.join(", ")}, and an address that is not public needs a grant of its own (grants.network). ${terms.remedy}`,
-  );
+export async function checkedWay(
+  url: URL,
+  resolve: FetchSettings["resolve"],
+  isPermitted: (address: string) => boolean,
+  refuse: (found: string[]) => Error,
+): Promise<Required<Way>> {
+  const { host } = targetOf(url);
+  const upstream = proxyFor(url);
+  // Behind a proxy, often only that proxy can look names up.
+  const found = fixedAddresses(host) ?? (await (upstream ? resolve(host).catch(() => []) : resolve(host)));
+  const addresses = found.filter(isPermitted);
+  // A proxy chooses among the addresses itself, so all must be permitted.
+  if (upstream ? addresses.length < found.length : addresses.length === 0) throw refuse(found);
+  return { upstream, addresses };
 }
 
 function scrubbed(fetched: FetchedResponse, keyring: Keyring): FetchedResponse {

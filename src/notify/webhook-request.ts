@@ -5,6 +5,7 @@ import { messageOf } from "../../runtime/base/errors.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import type { WebhookConfig } from "../../runtime/config/webhook-config.ts";
 import type { EventView } from "../../runtime/protocol/shapes.ts";
+import { NotConnected, outwardFetch } from "../../sandbox/net/outward-fetch.ts";
 import { noticeOf } from "../text/notices.ts";
 
 export interface WebhookMessage {
@@ -53,10 +54,11 @@ export async function post(
   const timer = setTimeout(() => late.abort(new Error("no answer in time")), LIMITS.webhook_timeout_ms);
   try {
     const signal = AbortSignal.any([stopped, late.signal]);
-    const response = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal });
+    const response = await outwardFetch(url, { method: "POST", headers, body, signal });
     await response.body?.cancel();
     return response.ok ? undefined : `HTTP ${response.status}`;
   } catch (error) {
+    if (error instanceof NotConnected) return error.code;
     return ((error as Error).cause as NodeJS.ErrnoException | undefined)?.code ?? messageOf(error);
   } finally {
     clearTimeout(timer);
