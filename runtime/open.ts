@@ -1,11 +1,11 @@
 // Builds the runtime's parts, hands each the ones that it uses, and starts and stops them in order.
 
 import { EventEmitter, once } from "node:events";
+import { join } from "node:path";
 import type { Logger } from "pino";
 import { Sandbox } from "../sandbox/hosts/sandbox.ts";
 import { AgentTools } from "./agents/agent-tools.ts";
 import type { Services } from "./api/services.ts";
-import { capToMicros } from "./base/money.ts";
 import { Broker } from "./broker/broker.ts";
 import { execMethods } from "./broker/exec.ts";
 import { fetchMethods } from "./broker/fetch.ts";
@@ -43,6 +43,7 @@ import { type Db, overwriteFailedCommit } from "./store/engine/database.ts";
 import { Store } from "./store/store.ts";
 import { ToolRuntime } from "./tool-runtime.ts";
 import type { ToolRegistry } from "./tools/registry.ts";
+import { ConfigReloader } from "./upkeep/config-reloader.ts";
 import { Pruner } from "./upkeep/prune.ts";
 import { noteRestore } from "./upkeep/restore.ts";
 import { recoverRuns } from "./wraps/recovery.ts";
@@ -82,7 +83,7 @@ export function openRuntime({
     log.error({ err }, "a commit failed");
     commits.emit("failed");
   });
-  const stages = new Stages(store, machine, { home, stage: config.stage, max_stage_mb: config.max_stage_mb });
+  const stages = new Stages(store, machine, home, config);
   const policies = new Policies(store);
   let port = 0;
   const jails = new PlanJails(
@@ -92,20 +93,19 @@ export function openRuntime({
       log,
       launcher: machine.launcher,
       policies,
-      approval_timeout_s: config.approval_timeout_s,
+      config,
       connections: new ConnectionQuota(),
       daemonPort: () => port,
     },
     config.jail.idle_s,
   );
-  const processes = new Processes(store, jails, config.jail.memory_mb);
+  const processes = new Processes(store, jails, config);
 
-  const day_cap = capToMicros(config.max_daily_cost);
   const factsOf = factsOnMachine(machine, config.stage);
   const requestCalls = new RequestCalls<Broker>(store, tools, (): ToolRuntime => runtime);
   const requestOf = (job: string) => requestCalls.callOf(job);
-  const judge = new Judge({ store, tools, policies, factsOf, day_cap, log, requestOf });
-  const budget = new Budget(policies, day_cap);
+  const judge = new Judge({ store, tools, policies, factsOf, config, log, requestOf });
+  const budget = new Budget(policies, config);
   const breaker = new Breaker(policies, tools);
 
   const sandbox = new Sandbox({
@@ -115,15 +115,15 @@ export function openRuntime({
   });
   const connector = new Connector(machine, config.jail.memory_mb, version);
   const pool = new InstancePool({ stages, jails, connector, log });
-  const mcpServers = new McpServers(config.mcp_servers, { store, tools, pool, connector, log });
+  const mcpServers = new McpServers({ store, tools, pool, connector, log });
   const models = new Models({ config, store, judge, calls: requestCalls }, tools);
   const executors = { isolate: sandbox, worker: sandbox, mcp: mcpServers, request: requestCalls };
 
   const methods = {
     ...fileMethods(machine),
-    ...execMethods(config.jail.memory_mb),
+    ...execMethods(config),
     ...processMethods(processes),
-    ...fetchMethods(store.secrets, config.http_hosts ?? []),
+    ...fetchMethods(store.secrets, config),
     ...toolMethods({ store, tools, judge, discovered: () => mcpServers.discovered() }),
   };
   const brokerParts = { store, stages, jails, methods };
@@ -149,7 +149,7 @@ export function openRuntime({
   const applyParts = { store, stages, commits: planCommits, transfers, restaging };
   const applier = new Applier({ ...applyParts, changes, runtime });
   const undoer = new Undoer({ ...applyParts, undoFolders, programs: processes });
-  const gate = new OperationGate(policies, config.approval_timeout_s);
+  const gate = new OperationGate(policies, config);
   const operations = new PlanOperations({
     store,
     stages,
@@ -175,6 +175,13 @@ export function openRuntime({
     runtime,
   });
 
+  const configReloader = new ConfigReloader(join(home, "config.yaml"), config, store, log);
+  configReloader.on("reloaded", () => {
+    mcpServers.configure(config.mcp_servers);
+    // The limits on running jobs may have been raised.
+    store.commit(() => runtime.startQueued()).catch(() => {});
+  });
+
   let undoTimer: NodeJS.Timeout | undefined;
   const expireUndo = (): Promise<void> => undoFolders.expire(config.undo_days);
 
@@ -191,14 +198,16 @@ export function openRuntime({
     await recoverRuns({ store, stages });
     await stages.sweep();
     await undoFolders.sweep();
-    mcpServers.start();
+    mcpServers.configure(config.mcp_servers);
     await store.commit((tx) => requestCalls.recover(tx));
     await runtime.start();
+    configReloader.watch();
     undoTimer = setInterval(() => expireUndo().catch((err) => log.warn({ err })), UNDO_CHECK_MS);
   }
 
   async function stop(): Promise<void> {
     clearInterval(undoTimer);
+    await configReloader.close();
     await wraps.close();
     await runtime.stop();
     // An apply whose end cannot be recorded would wait for ever. The next start takes it back.
@@ -210,6 +219,7 @@ export function openRuntime({
     version,
     home,
     config,
+    configReloader,
     store,
     tools,
     policies,

@@ -12,7 +12,7 @@ function totalsFor(store: Store, { session: id }: Caller): SessionTotals {
 }
 
 function statusOf(services: Services, caller: Caller): StatusView {
-  const { version, store, tools, config, transfers, mcpServers, hostStatus } = services;
+  const { version, store, tools, config, configReloader, transfers, mcpServers, hostStatus } = services;
   const { session } = caller;
   const { active, stopped, spent, succeeded, failed, denied, cancelled, unknown } = totalsFor(store, caller);
   const { jobs, queued, running, held } =
@@ -47,6 +47,7 @@ function statusOf(services: Services, caller: Caller): StatusView {
     tools: { loaded: tools.tools.length, broken: tools.broken.length },
     hosts: session === undefined ? hostStatus() : [],
     mcp_servers: session === undefined ? mcpServers.status() : [],
+    config: session === undefined ? configReloader.view : undefined,
     audit: store.audit.head,
   };
 }
@@ -64,6 +65,7 @@ async function setPaused(services: Services, caller: Caller, isPaused: boolean):
 
 export const daemonHandlers = {
   status: statusOf,
+  "config.reload": ({ configReloader }) => configReloader.reload(),
   "daemon.pause": (services, caller) => setPaused(services, caller, true),
   "daemon.resume": (services, caller) => setPaused(services, caller, false),
 } satisfies Partial<Handlers>;

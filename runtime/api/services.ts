@@ -19,6 +19,7 @@ import type { McpTrial } from "../protocol/shapes.ts";
 import type { Store } from "../store/store.ts";
 import type { ToolRuntime } from "../tool-runtime.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
+import type { ConfigReloader } from "../upkeep/config-reloader.ts";
 import type { Pruner } from "../upkeep/prune.ts";
 import type { Wraps } from "../wraps/wraps.ts";
 
@@ -26,7 +27,9 @@ import type { Wraps } from "../wraps/wraps.ts";
 export interface Services {
   version: string;
   home: string;
+  /** Its fields are replaced when the file is saved, so read a setting when it is needed. */
   config: Config;
+  configReloader: ConfigReloader;
   store: Store;
   tools: ToolRegistry;
   policies: Policies;

@@ -3,6 +3,7 @@ import type { ExecResult } from "../../sandbox/contract/tool-api.ts";
 import { listed } from "../../sandbox/files/tree/paths.ts";
 import { LimitError, runCommand } from "../../sandbox/process/command.ts";
 import { LIMITS } from "../base/limits.ts";
+import type { Config } from "../config/config.ts";
 import type { JailedProgram } from "../jails/jailed-program.ts";
 import { type AttemptScope, type CtxMethod, ctxMethod } from "./ctx-method.ts";
 import { argvOf, assertMayRunPrograms, programFields, startFolder } from "./program-request.ts";
@@ -62,7 +63,7 @@ async function withHiddenWrites(result: ExecResult, { files, tool }: AttemptScop
   return { ...result, hint };
 }
 
-export const execMethods = (memory_mb: number): Record<string, CtxMethod> => ({
+export const execMethods = (config: Config): Record<string, CtxMethod> => ({
   exec: ctxMethod(request, async (scope, { command, cwd: givenCwd, ...options }) => {
     const { job, tool, permit, signal } = scope;
     assertMayRunPrograms(scope);
@@ -75,7 +76,7 @@ export const execMethods = (memory_mb: number): Record<string, CtxMethod> => ({
       const spec = { ...options, argv: argvOf(command), cwd, confinement: {} };
       const result = await runCommand(program, {
         ...spec,
-        memory_mb,
+        memory_mb: config.jail.memory_mb,
         session: job.session,
         signal,
         onOutput: stream.add,

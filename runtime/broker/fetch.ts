@@ -5,6 +5,7 @@ import { parseHostRules } from "../../sandbox/net/hosts.ts";
 import { Keyring } from "../../sandbox/net/keyring.ts";
 import { LIMITS } from "../base/limits.ts";
 import { count, name } from "../base/validation.ts";
+import type { Config } from "../config/config.ts";
 import { CONFIGURED_HOSTS } from "../protocol/network-grants.ts";
 import type { SecretTable } from "../store/tables/secrets.ts";
 import type { LoadedTool } from "../tools/tool.ts";
@@ -29,7 +30,7 @@ function remedyFor(hosts: string[], usesConfig: boolean): string {
   const named = hosts.slice(0, HOSTS_NAMED).join(", ") + (hosts.length > HOSTS_NAMED ? " and more" : "");
   const granted = hosts.length > 0 ? `The hosts are ${named}.` : "The tool has no hosts.";
   if (!usesConfig) return granted;
-  return `${granted} The operator can add one to config.yaml, as in \`http_hosts: [api.example.com]\`, and restart the daemon.`;
+  return `${granted} The operator can add one to config.yaml, as in \`http_hosts: [api.example.com]\`.`;
 }
 
 function settingsOf(
@@ -51,7 +52,7 @@ function settingsOf(
   };
 }
 
-export const fetchMethods = (secrets: SecretTable, http_hosts: string[]): Record<string, CtxMethod> => ({
+export const fetchMethods = (secrets: SecretTable, config: Config): Record<string, CtxMethod> => ({
   fetch: ctxMethod(requestSchema, async (scope, { id, body, ...request }) => {
     const open = OPEN.get(scope) ?? new Map<number, AbortController>();
     if (open.has(id) || open.size >= LIMITS.fetches_in_flight)
@@ -67,7 +68,7 @@ export const fetchMethods = (secrets: SecretTable, http_hosts: string[]): Record
       const signal = AbortSignal.any([scope.signal, controller.signal]);
       const fetched = await guardedFetch(
         { ...request, body: bytes },
-        { ...settingsOf(scope.tool, secrets, http_hosts, signal), onConnected },
+        { ...settingsOf(scope.tool, secrets, config.http_hosts ?? [], signal), onConnected },
       );
       return { ...fetched, body: fetched.body.toString("base64") };
     } catch (error) {

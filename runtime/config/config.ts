@@ -109,9 +109,11 @@ export type Config = z.output<typeof configSchema>;
 
 /** Reads `config.yaml`, if there is one, and makes its paths absolute. */
 export function loadConfig(file: string): Config {
-  if (!existsSync(file)) return configSchema.parse({});
+  const profile = process.env.TOOLWARD_PROFILE || undefined;
+  if (!existsSync(file)) return { ...configSchema.parse({}), default_profile: profile };
   const document = new UserDocument(file);
   const config = document.parse(configSchema);
+  config.default_profile ??= profile;
   const absolute = (path: string): string => {
     const full = resolve(dirname(file), expandTilde(path));
     return existsSync(full) ? realpathSync(full) : full;

@@ -46,12 +46,21 @@ export class Machine {
     const pipes = new PipeSupply(home);
     const { bubblewrap, ripgrep } = programs;
     const own_programs = [process.execPath, ...(ripgrep.path ? [ripgrep.path] : [])];
+    const settings = {
+      home,
+      own_programs,
+      // Getters, so that a new jail has the config as it is then.
+      get read_paths() {
+        return config.jail.read_paths;
+      },
+      get env() {
+        return config.jail.env;
+      },
+    };
     const jail =
       bubblewrap.path === undefined
         ? bubblewrap.remedy
-        : await Bubblewrap.probe(bubblewrap.path, { ...config.jail, home, own_programs }, pipes).catch(
-            messageOf,
-          );
+        : await Bubblewrap.probe(bubblewrap.path, settings, pipes).catch(messageOf);
     return new Machine(home, programs, jail, pipes);
   }
 

@@ -1,4 +1,5 @@
-import { formatMicros, type Micros, toUsd } from "../base/money.ts";
+import { capToMicros, formatMicros, type Micros, toUsd } from "../base/money.ts";
+import type { Config } from "../config/config.ts";
 import { liveCaps } from "../policy/limit-checks.ts";
 import type { Tokens } from "../protocol/costs.ts";
 import type { Subject } from "../store/audit/audit-log.ts";
@@ -30,11 +31,11 @@ function noteModelUse(tx: Transaction, job: Job, micros: Micros, tokens: Tokens 
 /** Books money as spent. Whether a call may spend is the policy's decision. */
 export class Budget {
   readonly #policies: Policies;
-  readonly #day_cap: Micros | null;
+  readonly #config: Config;
 
-  constructor(policies: Policies, day_cap: Micros | null) {
+  constructor(policies: Policies, config: Config) {
     this.#policies = policies;
-    this.#day_cap = day_cap;
+    this.#config = config;
   }
 
   /** Charges what the tool reported, or else what was held for it. Returns the amount. */
@@ -67,7 +68,10 @@ export class Budget {
     tx.sessions.update(session.id, { spent: session.spent + micros });
     tx.spend.add(plan, item, micros);
 
-    const live = liveCaps({ session_cap: session.max_cost, day_cap: this.#day_cap });
+    const live = liveCaps({
+      session_cap: session.max_cost,
+      day_cap: capToMicros(this.#config.max_daily_cost),
+    });
     for (const { scope, rule, limit } of [...this.#policies.of(plan).caps, ...live]) {
       const spent = before[scope] + micros;
       // Spend only grows, so each cap's mark is crossed once.

@@ -1,8 +1,9 @@
 import type { Logger } from "pino";
 import { messageOf, quote } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { Micros } from "../base/money.ts";
+import { capToMicros } from "../base/money.ts";
 import { didYouMean } from "../base/suggest.ts";
+import type { Config } from "../config/config.ts";
 import type { Question, Refusal } from "../policy/facts.ts";
 import { BREAKER_OPEN } from "../policy/limit-checks.ts";
 import type { Store } from "../store/store.ts";
@@ -33,7 +34,7 @@ export interface JudgeParts {
   tools: ToolRegistry;
   policies: Policies;
   factsOf: FactsOf;
-  day_cap: Micros | null;
+  config: Config;
   log: Logger;
   /** The open request that has made a job of a request tool. */
   requestOf(job: string): RequestTerms | undefined;
@@ -92,12 +93,17 @@ export class Judge {
   }
 
   #walletOf(job: Job): Wallet {
-    const { store, policies, day_cap } = this.#parts;
-    return walletOf(store, job, policies.of(store.plans.get(job.plan)).caps, day_cap);
+    const { store, policies, config } = this.#parts;
+    return walletOf(
+      store,
+      job,
+      policies.of(store.plans.get(job.plan)).caps,
+      capToMicros(config.max_daily_cost),
+    );
   }
 
   #check(job: Job): Ruling {
-    const { store, tools, policies, factsOf, day_cap, requestOf } = this.#parts;
+    const { store, tools, policies, factsOf, config, requestOf } = this.#parts;
     const plan = store.plans.get(job.plan);
     if (plan.ended_ms !== null)
       return refused("plan_closed", "plan.state", `The plan is ${plan.state}. Open a new one.`);
@@ -121,7 +127,7 @@ export class Judge {
     if ("code" in hold) return { verdict: "deny", ...hold };
 
     const usage = tool.isModel ? NO_STEP : stepUsageOf(store.steps, plan, job);
-    const counters = countersOf(store, job, usage, day_cap);
+    const counters = countersOf(store, job, usage, capToMicros(config.max_daily_cost));
     const grounds = { tool, facts: factsOf(tool), usage, counters, hold };
     const approval = job.approval === null ? undefined : store.approvals.find(job.approval);
     const isApproved =

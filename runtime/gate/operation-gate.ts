@@ -1,9 +1,10 @@
 import { type ErrorKind, RequestError } from "../base/errors.ts";
+import type { Config } from "../config/config.ts";
 import type { Decision, Question, Refusal } from "../policy/facts.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
-import { type ApprovalTimeout, closeApproval, requestApproval } from "./approvals.ts";
+import { closeApproval, requestApproval } from "./approvals.ts";
 import type { Policies } from "./policies.ts";
 
 /** Who asks for an operation: the agent, the operator, or the operator by approving the agent's request. */
@@ -36,11 +37,11 @@ const isPaused = (store: Store, plan: Plan): boolean => plan.state === "paused" 
 /** Decides on a plan's rollback or apply, and records the decision. Neither runs a tool, so neither needs a permit. */
 export class OperationGate {
   readonly #policies: Policies;
-  readonly #timeout_s: ApprovalTimeout;
+  readonly #config: Config;
 
-  constructor(policies: Policies, timeout_s: ApprovalTimeout) {
+  constructor(policies: Policies, config: Config) {
     this.#policies = policies;
-    this.#timeout_s = timeout_s;
+    this.#config = config;
   }
 
   /** Whether `rule` would let the operation go ahead, provided that an approval still covers it. It records nothing. */
@@ -90,7 +91,15 @@ export class OperationGate {
       const questions = (decision.verdict === "ask" ? decision.questions : [CHANGED]).concat(
         needsPerson ?? [],
       );
-      const asked = { kind, job: null, tool, input: shown, covers, cost: 0, timeout_s: this.#timeout_s };
+      const asked = {
+        kind,
+        job: null,
+        tool,
+        input: shown,
+        covers,
+        cost: 0,
+        timeout_s: this.#config.approval_timeout_s,
+      };
       const approval = requestApproval(tx, plan, asked, { questions, confidence, factors }, context);
       return { verdict: "ask", approval };
     }

@@ -6,6 +6,7 @@ import { messageOf, quote, RequestError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import { isoTime } from "../base/time.ts";
+import type { Config } from "../config/config.ts";
 import type { PlanPrograms } from "../plans/plan-programs.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import { type Job, subjectOfJob } from "../store/tables/job.ts";
@@ -50,17 +51,17 @@ export const DAEMON_STOPPED = "the daemon stopped";
 export class Processes implements PlanPrograms {
   readonly #store: Store;
   readonly #jails: PlanJails;
-  readonly #memory_mb: number;
+  readonly #config: Config;
   readonly #running = new Map<string, Running>();
   readonly #ended = new LRUCache<string, KeptOutput>({
     maxSize: LIMITS.ended_process_chars,
     sizeCalculation: ({ output }) => output.keptChars + LIMITS.log_line_chars,
   });
 
-  constructor(store: Store, jails: PlanJails, memory_mb: number) {
+  constructor(store: Store, jails: PlanJails, config: Config) {
     this.#store = store;
     this.#jails = jails;
-    this.#memory_mb = memory_mb;
+    this.#config = config;
   }
 
   /** The start is on disk before the process runs. Resolves with the process's id. */
@@ -85,7 +86,12 @@ export class Processes implements PlanPrograms {
       owner?.recordStart(tx, id);
     });
     try {
-      running.process = new BackgroundProcess(program, spec, this.#memory_mb, owner !== undefined);
+      running.process = new BackgroundProcess(
+        program,
+        spec,
+        this.#config.jail.memory_mb,
+        owner !== undefined,
+      );
     } catch (error) {
       await this.#store.commitEventually((tx) =>
         recordEnd(tx, id, null, `it did not start: ${messageOf(error)}`),

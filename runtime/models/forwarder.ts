@@ -45,7 +45,7 @@ export class Forwarder {
   readonly #parts: ForwarderParts;
   readonly #providers: Providers;
   readonly #onCapSpent: (plan: string) => void;
-  readonly #prices: Prices;
+  #prices: Prices;
   readonly #quota = new RequestQuota();
   readonly #warned = new LRUCache<string, true>({ max: LIMITS.cached_rows });
 
@@ -109,6 +109,9 @@ export class Forwarder {
     request: IncomingMessage,
   ): Promise<PaidRequest> {
     const bytes = await readBody(request, share);
+    // A request keeps the prices that it was admitted at, also if the config changes before its reply ends.
+    const { model_prices } = this.#parts.config;
+    if (this.#prices.source !== model_prices) this.#prices = new Prices(model_prices);
     return new PaidRequest(this.#prices, dialect, provider.url, head.path, bytes);
   }
 

@@ -15,7 +15,7 @@ export class Models extends EventEmitter<{ capSpent: [plan: string] }> {
   constructor(parts: ForwarderParts, tools: ToolRegistry) {
     super();
     this.setMaxListeners(0);
-    this.#providers = new Providers(parts.config.models, parts.store.secrets);
+    this.#providers = new Providers(parts.config, parts.store.secrets);
     this.#parts = parts;
     tools.addUnlisted("model", (name) => (/^model\.[\w-]+$/.test(name) ? modelTool(name) : undefined));
   }

@@ -65,7 +65,7 @@ export class PaidRequest {
     if (this.#estimate) return holdFor(this.#estimate, wallet);
     if (wallet.unspent === Infinity) return { micros: 0, output_tokens: Infinity };
     const entry = `model_prices: { ${JSON.stringify(this.model)}: { input: DOLLARS, output: DOLLARS } }`;
-    const message = `This model has no price, so it cannot run under a cap. The operator can add its dollars for a million tokens to config.yaml, and restart Toolward: ${entry}`;
+    const message = `This model has no price, so it cannot run under a cap. The operator can add its dollars for a million tokens to config.yaml: ${entry}`;
     return { code: "no_price", rule: "config.model_prices", message };
   }
 

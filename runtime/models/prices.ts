@@ -84,10 +84,12 @@ function byTable(usage: Usage, { model, dialect, url, tier }: Priced): PriceCalc
 }
 
 export class Prices {
+  readonly source: Record<string, PriceConfig>;
   readonly #configured: Map<string, PriceConfig>;
   readonly #recent = new LRUCache<string, ModelPrice>(RECENT_PRICES);
 
   constructor(configured: Record<string, PriceConfig>) {
+    this.source = configured;
     this.#configured = new Map(Object.entries(configured));
   }
 

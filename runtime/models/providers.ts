@@ -1,6 +1,8 @@
 // Where a session's requests to a provider go, and with which key.
+
 import { assertMaySend } from "../../sandbox/net/keyring.ts";
 import { messageOf, quote } from "../base/errors.ts";
+import type { Config } from "../config/config.ts";
 import type { ModelApi, ProviderConfig } from "../config/model-config.ts";
 import type { SecretTable } from "../store/tables/secrets.ts";
 import { badRequest, ModelError } from "./model-error.ts";
@@ -25,16 +27,18 @@ const isAtDefault = ({ api, url }: Provider): boolean =>
   URL.parse(url)?.origin === new URL(DEFAULT_PROVIDERS[api].url).origin;
 
 export class Providers {
-  readonly #configured: Map<string, ProviderConfig>;
-  readonly #known: Map<string, ProviderConfig>;
+  readonly #config: Config;
   readonly #secrets: SecretTable;
   /** Oldest first. */
   readonly #loans = new Set<{ session: string; providers: Provider[] }>();
 
-  constructor(configured: Record<string, ProviderConfig>, secrets: SecretTable) {
-    this.#configured = new Map(Object.entries(configured));
-    this.#known = new Map(Object.entries({ ...DEFAULT_PROVIDERS, ...configured }));
+  constructor(config: Config, secrets: SecretTable) {
+    this.#config = config;
     this.#secrets = secrets;
+  }
+
+  get #known(): Map<string, ProviderConfig> {
+    return new Map(Object.entries({ ...DEFAULT_PROVIDERS, ...this.#config.models }));
   }
 
   lend(session: string, providers: Provider[]): Disposable {
@@ -59,8 +63,7 @@ export class Providers {
     const lent = mayBorrow ? this.#lentTo(session).get(name) : undefined;
     if (lent && !/^https?:$/.test(URL.parse(lent.url)?.protocol ?? ""))
       return badRequest(`The base URL that was given for ${name} is not an http or https URL.`);
-    const configured = this.#configured.get(name);
-    if (lent && !configured) return lent;
+    if (lent && !Object.hasOwn(this.#config.models, name)) return lent;
     const entry = this.#known.get(name);
     if (!entry) {
       const message = `There is no provider ${quote(name)}. There are ${this.#namesFor(session).join(", ")}; add others under \`models\` in config.yaml.`;

@@ -26,8 +26,6 @@ import type { Plan } from "../store/tables/plans.ts";
 import { PlanLock } from "./lock.ts";
 import { type Revision, Revisions } from "./revisions.ts";
 
-type StageSettings = Pick<Config, "stage" | "max_stage_mb"> & { home: string };
-
 const PROJECTIONS = { overlay: OverlayProjection, copy: CopyProjection };
 export type Strategy = keyof typeof PROJECTIONS;
 
@@ -43,7 +41,8 @@ export class Stages {
   readonly ownerAccess: OwnerAccess;
   readonly #store: Store;
   readonly #machine: Machine;
-  readonly #settings: StageSettings;
+  readonly #home: string;
+  readonly #config: Config;
   readonly #revisions: Revisions;
   readonly #open = new Map<string, Stage>();
   readonly #starts = new LRUCache<string, Baseline>({
@@ -51,13 +50,14 @@ export class Stages {
     dispose: (baseline) => baseline[Symbol.dispose](),
   });
 
-  constructor(store: Store, machine: Machine, settings: StageSettings) {
+  constructor(store: Store, machine: Machine, home: string, config: Config) {
     this.lock = new PlanLock(store);
     this.#store = store;
     this.#revisions = new Revisions(store);
     this.#machine = machine;
-    this.#settings = settings;
-    this.ownerAccess = new OwnerAccess(join(settings.home, "unlocked.jsonl"));
+    this.#home = home;
+    this.#config = config;
+    this.ownerAccess = new OwnerAccess(join(home, "unlocked.jsonl"));
   }
 
   /** Undefined for a plan without a workspace. */
@@ -66,12 +66,11 @@ export class Stages {
     if (workspace === null) return undefined;
     let stage = this.#open.get(id);
     if (!stage) {
-      const { home, max_stage_mb } = this.#settings;
       stage = new Stage(this.#treeOf(plan, workspace), {
         folder: this.#folder(id),
         ownerAccess: this.ownerAccess,
-        disk: home,
-        max_stage_mb,
+        disk: this.#home,
+        limits: this.#config,
       });
       stage.load(this.#store.stages.edits(id, 1, this.#store.plans.get(id).revision));
       this.#open.set(id, stage);
@@ -86,14 +85,13 @@ export class Stages {
 
   /** A plan without a workspace stages nothing, but its programs have a /tmp. */
   quotaOf(plan: Plan): DiskQuota {
-    const { home, max_stage_mb } = this.#settings;
-    return this.of(plan)?.quota ?? new DiskQuota({ disk: home, max_stage_mb }, () => 0);
+    return this.of(plan)?.quota ?? new DiskQuota({ disk: this.#home, limits: this.#config }, () => 0);
   }
 
   /** Throws if the plan's programs would see what its profile hides. */
   jailSpecOf(plan: Plan): JailSpec {
     const { id, workspace } = plan;
-    const writesInPlace = this.#settings.stage === "none";
+    const writesInPlace = this.#config.stage === "none";
     if (writesInPlace && this.#hidesFiles(plan)) throw new Error(IN_PLACE_SHOWS_ALL);
     const hidden = this.of(plan)?.tree.hidden;
     return { folder: this.#folder(id), workspace: workspace ?? undefined, hidden, writesInPlace };
@@ -102,7 +100,7 @@ export class Stages {
   /** How the plan's programs can be shown its files now. */
   async strategyFor(plan: Plan): Promise<Strategy> {
     const { workspace } = plan;
-    const { stage } = this.#settings;
+    const { stage } = this.#config;
     if (stage === "copy" || workspace === null) return "copy";
     const problem = this.#hidesFiles(plan)
       ? OVERLAY_SHOWS_ALL
@@ -160,7 +158,7 @@ export class Stages {
 
   /** Whether jobs change the workspace itself. A plan that has staged something goes on staging, whatever the config says by now. */
   isInPlace(stage: Stage): boolean {
-    return this.#settings.stage === "none" && stage.tree.changes.isEmpty;
+    return this.#config.stage === "none" && stage.tree.changes.isEmpty;
   }
 
   /** What one job changed, whatever has happened to those files since. Undefined if it changed nothing. */
@@ -181,7 +179,7 @@ export class Stages {
   /** Called as a writing job starts. A checkpoint is only a revision's number, since edits are never removed. */
   checkpoint(tx: Transaction, job: Job): void {
     const plan = tx.plans.get(job.plan);
-    if (plan.workspace === null || plan.ended_ms !== null || this.#settings.stage === "none") return;
+    if (plan.workspace === null || plan.ended_ms !== null || this.#config.stage === "none") return;
     const id = job.id.replace(/^job/, "chk");
     tx.stages.putCheckpoint({
       plan: plan.id,
@@ -195,7 +193,7 @@ export class Stages {
 
   /** Whether jobs may write in the workspace itself, where their changes are not counted. */
   get mayWriteInPlace(): boolean {
-    return this.#settings.stage === "none";
+    return this.#config.stage === "none";
   }
 
   /** Makes edits ready to be recorded in one quick commit. Nothing else should change the stage until then. */
@@ -247,7 +245,7 @@ export class Stages {
   /** The workspace, without what the plan's frozen profile hides. */
   #treeOf({ policy }: Plan, workspace: string): DiskTree {
     const { guards } = withDefaults(this.#store.snapshots.get<{ profile: Profile }>(policy).profile);
-    return new DiskTree(workspace, this.#settings.home, ignoreLinesOf(guards.hidden_paths));
+    return new DiskTree(workspace, this.#home, ignoreLinesOf(guards.hidden_paths));
   }
 
   #hidesFiles(plan: Plan): boolean {
@@ -255,6 +253,6 @@ export class Stages {
   }
 
   #folder(plan: string): string {
-    return join(this.#settings.home, "stages", plan);
+    return join(this.#home, "stages", plan);
   }
 }

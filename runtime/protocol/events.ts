@@ -113,6 +113,8 @@ const DEFINITIONS = {
   "ui.signed_in": { meaning: "A browser logged in to the page." },
   "ui.signed_out": { meaning: "A browser was signed out or, with `all`, every browser.", context: "all" },
   "webhook.failed": { meaning: "A notice could not be delivered.", context: "events attempts" },
+  "config.reloaded": { meaning: "The config was read again, and these settings differ. Their values are never logged.", context: "changed needs_restart" },
+  "config.refused": { meaning: "The saved config has a fault, and the running one stays.", notice: "Config refused" },
   "daemon.started": { meaning: "The daemon started.", context: "version pid" },
   "daemon.stopped": { meaning: "The daemon stopped in good order." },
   "daemon.paused": { meaning: "No more jobs start." },

@@ -7,6 +7,7 @@ import { allowedHosts } from "../policy/allowed-hosts.ts";
 import { guardrailsSchema } from "../policy/guardrails.ts";
 import { automationProfileSchema, profileName, safetyProfileSchema } from "../policy/profile.ts";
 import { APPLY_METHODS } from "./applies.ts";
+import { CONFIG_METHODS } from "./config.ts";
 import { COST_METHODS } from "./costs.ts";
 import { DIFF_METHODS } from "./diffs.ts";
 import { metadataSchema } from "./metadata.ts";
@@ -44,6 +45,7 @@ export const METHODS = {
     shape.status,
   ),
   "daemon.resume": operator("Lets queued jobs start again.", {}, shape.status),
+  ...CONFIG_METHODS,
 
   "tool.list": anyone(
     "The tools, with whether a plan may call each, and those that could not be loaded.",

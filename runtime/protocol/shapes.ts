@@ -1,6 +1,7 @@
 // What the daemon sends. Money is in US dollars, and times are ISO 8601 in UTC.
 import { z } from "zod";
 import { guardsSchema, safetySchema, thresholdsSchema } from "../policy/profile.ts";
+import { configView } from "./config.ts";
 
 const id = z.string();
 const time = z.string();
@@ -183,6 +184,7 @@ export const status = z.object({
     z.object({ pid: z.number().nullable(), sessions: tally, activations: tally, rss_mb: z.number() }),
   ),
   mcp_servers: z.array(mcpServer),
+  config: configView.optional().describe("For the operator: how `config.yaml` differs from what is running."),
   audit: head,
 });
 

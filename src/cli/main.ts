@@ -2,6 +2,7 @@ import { Command, CommanderError } from "commander";
 import { version } from "../version.ts";
 import { addApprovalCommands } from "./commands/approvals.ts";
 import { addAuditCommands } from "./commands/audit.ts";
+import { addConfigCommands } from "./commands/config.ts";
 import { addCostCommands } from "./commands/cost.ts";
 import { addDaemonCommands } from "./commands/daemon.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
@@ -26,6 +27,7 @@ const program = new Command("toolward")
   .exitOverride();
 
 addDaemonCommands(program.commandsGroup("The daemon:"));
+addConfigCommands(program);
 addDoctorCommand(program);
 addUpkeepCommands(program);
 addWrapCommands(program.commandsGroup("Work:"));

@@ -20,7 +20,6 @@ import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
 import { pipesIn } from "../../sandbox/process/pipes.ts";
 import { temporaryJailsIn } from "../../sandbox/process/temporary-jail.ts";
 import type { Home } from "../home.ts";
-import { startWebhook } from "../notify/webhook.ts";
 import { authenticator } from "../server/access.ts";
 import { AttachEndpoint } from "../server/attach.ts";
 import type { Dispatch } from "../server/dispatch.ts";
@@ -30,6 +29,7 @@ import { createListener } from "../server/server.ts";
 import { Logins } from "../server/web/logins.ts";
 import { pageLink } from "../text/page-link.ts";
 import { version } from "../version.ts";
+import { startConfiguredWebhook } from "./configured-webhook.ts";
 import { shrinkWhenQuiet } from "./idle-memory.ts";
 import { probeMachine } from "./programs.ts";
 
@@ -53,7 +53,6 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
     pino.destination(2).on("error", () => {}),
   );
   const config = loadConfig(home.file("config.yaml"));
-  config.default_profile ??= process.env.TOOLWARD_PROFILE || undefined;
   // The asynchronous call makes libuv start its thread pool now. Later the system may have no threads left,
   // and libuv would then abort the process.
   const homePath = await realpath(home.path);
@@ -90,12 +89,13 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   cleanup.defer(() => server.close());
   cleanup.defer(() => runtime.stop());
   const url = await server.bind(options.port ?? config.port);
-  cleanup.use(await startWebhook(store, log, config.webhook, pageLink(url)));
+  cleanup.use(await startConfiguredWebhook(services, log, pageLink(url)));
   cleanup.use(updateActivityWhenQuiet(store));
   cleanup.use(shrinkWhenQuiet((err) => log.debug({ err }, "could not give memory back")));
 
   await loadTools(tools, store, log);
   warnOfMissingProfiles(config, store.profiles, log);
+  services.configReloader.on("reloaded", () => warnOfMissingProfiles(config, store.profiles, log));
   await runtime.start(Number(new URL(url).port || 80));
   server.open();
   writeAtomically(home.file("daemon.json"), JSON.stringify({ pid: process.pid, url }));

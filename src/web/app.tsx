@@ -14,6 +14,7 @@ import {
 import { useEffect, useErrorBoundary } from "preact/hooks";
 import { messageOf } from "../../runtime/base/errors.ts";
 import type { StatusView } from "../../runtime/protocol/shapes.ts";
+import { configWarnings } from "../text/config.ts";
 import { act, toast } from "./actions.ts";
 import { client, connection } from "./live.ts";
 import { signOut } from "./login.ts";
@@ -137,6 +138,11 @@ function Shell() {
               <Line text={reason} />
             </span>
             <Action run={() => client.call("plan.restore", { id: plan })}>Try again</Action>
+          </p>
+        ))}
+        {configWarnings(status.value?.config).map((warning) => (
+          <p key={warning} class="banner warn" role="alert">
+            <Line text={warning} />
           </p>
         ))}
         <Screen key={screen} screen={screen} status={status} />

@@ -1,7 +1,7 @@
 import type { Target } from "../../../sandbox/net/hosts.ts";
 import { ProxyError } from "../../../sandbox/net/proxy/proxy-error.ts";
 import { LIMITS } from "../../base/limits.ts";
-import type { ApprovalTimeout } from "../../gate/approvals.ts";
+import type { Config } from "../../config/config.ts";
 import { askForHost, entryToAskFor } from "../../gate/host-approvals.ts";
 import type { Policies } from "../../gate/policies.ts";
 import type { Subject } from "../../store/audit/audit-log.ts";
@@ -13,7 +13,7 @@ import { hostsOfSession } from "../../store/tables/sessions.ts";
 export interface HostRulesParts {
   store: Store;
   policies: Policies;
-  approval_timeout_s: ApprovalTimeout;
+  config: Config;
 }
 
 type HostEvent = "host.reached" | "host.refused";
@@ -76,12 +76,12 @@ export class HostRules {
   }
 
   async #approvalFor(target: Target, job: string | undefined): Promise<Approval | undefined> {
-    const { store, policies, approval_timeout_s } = this.#parts;
+    const { store, policies, config } = this.#parts;
     const plan = this.#plan;
     if (!plan || policies.of(plan).profile.unattended) return undefined;
     return store.commit((tx) =>
       tx.plans.get(plan.id).ended_ms === null
-        ? askForHost(tx, plan, target, job, approval_timeout_s)
+        ? askForHost(tx, plan, target, job, config.approval_timeout_s)
         : undefined,
     );
   }

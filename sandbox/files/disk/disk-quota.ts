@@ -22,7 +22,8 @@ export const tooMuchForOneJob = (): FileError =>
 export interface QuotaSettings {
   /** A folder on the disk that holds the stages. */
   disk: string;
-  max_stage_mb: number;
+  /** Read at each check, so that a plan which has met the limit can be given more. */
+  limits: { max_stage_mb: number };
 }
 
 export class DiskQuota {
@@ -40,7 +41,8 @@ export class DiskQuota {
 
   /** The error to throw if a job that stages `job_bytes` would exceed a limit. Otherwise undefined. */
   refusalOf(job_bytes: number): FileError | undefined {
-    const { disk, max_stage_mb } = this.#settings;
+    const { disk, limits } = this.#settings;
+    const { max_stage_mb } = limits;
     const plan_bytes = this.#stagedBytes() + job_bytes;
     if (job_bytes > SANDBOX_LIMITS.bytes_per_job) return tooMuchForOneJob();
     if (plan_bytes > max_stage_mb * MIB)

@@ -7,6 +7,7 @@ import { LIMITS } from "../../../runtime/base/limits.ts";
 import { packagePath } from "../../../sandbox/base/package-path.ts";
 import { type Client, type Result, ToolwardError } from "../../client/index.ts";
 import { Home, isRunning } from "../../home.ts";
+import { configWarnings } from "../../text/config.ts";
 import { counted } from "../../text/counted.ts";
 import { portNumber, repeated } from "../arguments.ts";
 import { fail } from "../exit.ts";
@@ -169,5 +170,5 @@ function renderStatus({ jobs, spend, sessions, tools, hosts, ...status }: Result
   return [summary, ...warningsOf(status)].join("\n\n");
 }
 
-const warningsOf = ({ unrestored = [] }: Pick<Result<"status">, "unrestored">): string[] =>
-  unrestored.map(({ reason }) => `WARNING: ${reason}`);
+const warningsOf = ({ unrestored = [], config }: Pick<Result<"status">, "unrestored" | "config">): string[] =>
+  [...unrestored.map(({ reason }) => reason), ...configWarnings(config)].map((text) => `WARNING: ${text}`);
