@@ -13,12 +13,16 @@ export interface Bundle {
   sources: string[];
 }
 
+const BANNER = '(async () => { "use strict";';
+/** A needless match only makes the tool's `await` a little slower. */
+const GLOBAL_FETCH = /(?<!\bctx\.)\bfetch\b/;
+
 const BY_RUNTIME: Record<LocalManifest["runtime"], esbuild.BuildOptions> = {
   // One function expression, so that top-level `await` works and nothing runs until it is called.
   isolate: {
     platform: "browser",
     conditions: ["worker", "module"],
-    banner: { js: '(async () => { "use strict";' },
+    banner: { js: BANNER },
     footer: { js: "})" },
     supported: { "import-meta": false, "dynamic-import": false },
   },
@@ -38,7 +42,7 @@ let bundler: typeof esbuild | undefined;
 /** Bundles a tool without running any of it. `home` is what an isolate's bundle may take nothing from. */
 export async function bundleTool(
   entry: string,
-  runtime: LocalManifest["runtime"],
+  { runtime, grants }: LocalManifest,
   home: string,
 ): Promise<Bundle> {
   const folder = dirname(entry);
@@ -85,7 +89,28 @@ export async function bundleTool(
   const stranger =
     runtime === "isolate" && sources.find((source) => isOutOfReach(source, dirname(folder), home));
   if (stranger) throw new Error(`${entry}: imports ${stranger}, and a sandboxed tool may not read that file`);
-  return { code, sourceMap, sources };
+  const mayUseFetch = runtime === "isolate" && grants.network.length > 0 && GLOBAL_FETCH.test(code);
+  return {
+    ...(mayUseFetch ? await withGlobalFetch(bundler, code, sourceMap) : { code, sourceMap }),
+    sources,
+  };
+}
+
+/** Has the isolate install `fetch`, and turns each `await` into a `then`: see sandbox/guest/current-job.ts. */
+async function withGlobalFetch(
+  { transform }: typeof esbuild,
+  code: string,
+  sourceMap: string,
+): Promise<Omit<Bundle, "sources">> {
+  const installing = code.replace(BANNER, '(async (__installFetch) => { "use strict"; __installFetch();');
+  const mapUrl = `data:application/json;base64,${Buffer.from(sourceMap).toString("base64")}`;
+  const lowered = await transform(`${installing}\n//# sourceMappingURL=${mapUrl}`, {
+    target: "es2024",
+    supported: { "async-await": false },
+    sourcemap: "external",
+    sourcesContent: false,
+  });
+  return { code: lowered.code, sourceMap: lowered.map };
 }
 
 /** An import must not be a way to read data that no grant covers. */

@@ -28,5 +28,5 @@ export async function readTool(folder: string, home: string): Promise<BundledToo
   };
   const entry = ENTRY_FILES.map((file) => join(folder, file)).find(existsSync);
   if (!entry) throw new Error(`${folder}: has no ${ENTRY_FILES.join(" or ")}`);
-  return { folder, entry, manifest, checks, bundle: await bundleTool(entry, manifest.runtime, home) };
+  return { folder, entry, manifest, checks, bundle: await bundleTool(entry, manifest, home) };
 }

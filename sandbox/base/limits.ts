@@ -15,6 +15,10 @@ export const SANDBOX_LIMITS = {
   progress_events_per_attempt: 2500, // Progress reports of one attempt; further ones are dropped
   ctx_calls_in_flight: 32, // `ctx` calls that one job has running at once; more wait
   timers_per_isolate: 10_000, // Timers that an isolate has at once; setting another throws
+  crypto_call_bytes: 16 * MIB, // The data of one call of `crypto.subtle` in an isolate, and the length that it asks for; more throws
+  pbkdf2_iterations: 10_000_000, // Iterations of PBKDF2 in an isolate, and fewer for a result above 640 bits; more throws
+  rsa_bits: 8192, // An RSA key that an isolate generates; a larger one throws
+  crypto_idle_ms: 10_000, // How long a session's process for `crypto.subtle` may go unused; it is then ended
   abort_grace_ms: 250, // The time that a stopped tool has to return; after it, the tool is ended by force
   deactivate_timeout_ms: 2000, // The time that a tool's `deactivate` hook may take; after it, the hook is ended
   host_start_timeout_ms: 30_000, // The time that a host process has to load a tool; after it, the host is ended

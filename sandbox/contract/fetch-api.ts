@@ -1,14 +1,25 @@
 /**
  * The web's `fetch`, carried out by the daemon. Errors carry a `code`, which is `not_granted` for a refusal.
  */
-export type Fetch = (url: string | URL, init?: FetchInit) => Promise<FetchResponse>;
+export type Fetch = {
+  (request: Request, init?: FetchInit): Promise<Response>;
+  (url: string | URL, init?: FetchInit): Promise<FetchResponse>;
+};
 
 export interface FetchInit {
   /** Anything but GET and HEAD needs `effect: external`. */
   method?: string;
   /** The daemon fills in `{{secret:NAME}}` in a value. That needs `grants.secrets`. */
   headers?: Record<string, string> | Iterable<readonly [name: string, value: string]>;
-  body?: string | ArrayBuffer | ArrayBufferView | URLSearchParams | null;
+  body?:
+    | string
+    | ArrayBuffer
+    | ArrayBufferView
+    | URLSearchParams
+    | FormData
+    | Blob
+    | ReadableStream<Uint8Array>
+    | null;
   redirect?: "follow" | "manual" | "error";
   signal?: AbortSignal | null;
 }
@@ -26,6 +37,11 @@ export interface FetchResponse {
   json<Value = unknown>(): Promise<Value>;
   bytes(): Promise<Uint8Array>;
   arrayBuffer(): Promise<ArrayBuffer>;
+  blob(): Promise<Blob>;
+  formData(): Promise<FormData>;
+  clone(): FetchResponse;
+  /** Unlike the methods, it can be read only once. */
+  readonly body: ReadableStream<Uint8Array> | null;
 }
 
 export interface FetchHeaders extends Iterable<[name: string, value: string]> {

@@ -25,7 +25,7 @@ export type GuestCommand =
   | { type: "deactivate" };
 
 export type HostCommand =
-  | { type: "open"; guest: number; tool: ToolCode }
+  | { type: "open"; guest: number; session: string; tool: ToolCode }
   /** `batch` is a JSON array of GuestCommand. */
   | { type: "deliver"; guest: number; batch: string }
   | { type: "close"; guest: number };
@@ -60,7 +60,7 @@ export interface GuestEvents {
   crashed(code: CrashCode, message: string, stack?: string): void;
 }
 
-export type OpenGuest = (tool: ToolCode, events: GuestEvents) => Guest;
+export type OpenGuest = (tool: ToolCode, events: GuestEvents, session: string) => Guest;
 
 /** The global in which a tool's bundle leaves its exports for the guest. */
 export const HOOKS_GLOBAL = "__toolwardHooks";

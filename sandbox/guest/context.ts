@@ -1,7 +1,7 @@
 import { lossyMark, wellFormed } from "../base/lossy-text.ts";
 import type { Context, ExecResult, Fetch, Files } from "../contract/tool-api.ts";
 import type { AttemptChannel } from "./attempt-channel.ts";
-import { fromBase64, toBase64 } from "./base64.ts";
+import { fromBase64, toBase64 } from "./bytes.ts";
 
 import { createFetch } from "./fetch.ts";
 

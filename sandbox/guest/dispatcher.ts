@@ -6,6 +6,7 @@ import { formatLine } from "../base/log-line.ts";
 import type { GuestCommand } from "../contract/messages.ts";
 import type { Tool } from "../contract/tool-api.ts";
 import { GuestAttempt } from "./attempt.ts";
+import { workFor } from "./current-job.ts";
 import { describeError } from "./describe.ts";
 import { Outbox } from "./outbox.ts";
 
@@ -23,9 +24,9 @@ export function createDispatcher(load: () => Promise<Tool>, post: (batch: string
   let tool: Tool | undefined;
 
   async function activate(attempt: GuestAttempt): Promise<Tool> {
-    loading ??= load();
+    loading ??= workFor(attempt.ctx, load);
     const loaded = await loading;
-    await loaded.activate?.(attempt.ctx);
+    await workFor(attempt.ctx, () => loaded.activate?.(attempt.ctx));
     return loaded;
   }
 
@@ -51,7 +52,8 @@ export function createDispatcher(load: () => Promise<Tool>, post: (batch: string
     try {
       tool ??= await activatedFor(attempt);
       attempt.throwIfAborted();
-      attempt.succeed(await tool.execute(command.input, attempt.ctx));
+      const [active, { ctx }] = [tool, attempt];
+      attempt.succeed(await workFor(ctx, () => active.execute(command.input, ctx)));
     } catch (error) {
       attempt.fail({ ...describeError(error), fatal: !tool });
     }

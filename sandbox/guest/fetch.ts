@@ -1,8 +1,8 @@
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import type { Fetch, FetchInit } from "../contract/fetch-api.ts";
 import type { AttemptChannel } from "./attempt-channel.ts";
-import { toBase64 } from "./base64.ts";
-import { type FetchReply, responseOf } from "./response.ts";
+import { encodeRequest, kindOf, type SentRequest } from "./request.ts";
+import { type FetchReply, responseOf, standardResponseOf } from "./response.ts";
 import { Slots } from "./slots.ts";
 
 /** The codes of failures that a retry may cure. */
@@ -15,28 +15,11 @@ const TRANSIENT_CODES = [
   "UND_ERR_SOCKET",
 ];
 
-function encodeBody(body: NonNullable<FetchInit["body"]>): { data: string; encoding: string; type?: string } {
-  if (typeof body === "string") return { data: body, encoding: "utf8", type: "text/plain;charset=UTF-8" };
-  if (body instanceof ArrayBuffer) return encodeBody(new Uint8Array(body));
-  if (ArrayBuffer.isView(body))
-    return {
-      data: toBase64(new Uint8Array(body.buffer, body.byteOffset, body.byteLength)),
-      encoding: "base64",
-    };
-  if (body instanceof URLSearchParams)
-    return { data: String(body), encoding: "utf8", type: "application/x-www-form-urlencoded;charset=UTF-8" };
-  throw new TypeError("a body is a string, bytes or URLSearchParams; for JSON, use JSON.stringify");
-}
-
-function encodeRequest(url: unknown, { method, redirect, headers, body }: FetchInit): object {
-  const given = headers ?? {};
-  const pairs = Symbol.iterator in given ? [...given] : Object.entries(given);
-  const sent = pairs.map(([name, value]) => [String(name).toLowerCase(), String(value)]);
-  const request = { url: String(url), method, redirect, headers: sent };
-  if (body === undefined || body === null) return request;
-  const { type, ...encoded } = encodeBody(body);
-  if (type && !sent.some(([name]) => name === "content-type")) sent.push(["content-type", type]);
-  return { ...request, body: encoded };
+/** Libraries know a failure of the network by this message, which is Node's, and may then try again. */
+function asStandardError(error: unknown): never {
+  const { code, retryable, stack } = Object(error);
+  if (!TRANSIENT_CODES.includes(code)) throw error;
+  throw Object.assign(new TypeError("fetch failed", { cause: error }), { code, retryable, stack });
 }
 
 /** One attempt's `ctx.fetch`. The daemon makes the requests. */
@@ -45,7 +28,7 @@ export function createFetch(attempt: AttemptChannel): Fetch {
   // Requests queue here and not in the daemon, so that one which is aborted while it waits is never sent.
   const slots = new Slots(SANDBOX_LIMITS.fetches_in_flight);
 
-  async function send(id: number, request: object, signal: FetchInit["signal"]): Promise<FetchReply> {
+  async function send(id: number, request: SentRequest, signal: FetchInit["signal"]): Promise<FetchReply> {
     try {
       signal?.throwIfAborted();
       return await attempt.call("fetch", { id, ...request });
@@ -56,13 +39,10 @@ export function createFetch(attempt: AttemptChannel): Fetch {
     }
   }
 
-  const onUnreadable = (): Promise<unknown> => attempt.call("fetch.unreadable", {}).catch(() => {});
-
-  return async (url, init) => {
-    const signal = init?.signal;
+  async function exchange(url: string, init: FetchInit): Promise<FetchReply> {
+    const { signal } = init;
     signal?.throwIfAborted();
     const id = ++lastId;
-    const request = encodeRequest(url, init ?? {});
     const aborted = Promise.withResolvers<never>();
     const abort = (): void => {
       aborted.reject(signal?.reason);
@@ -70,10 +50,21 @@ export function createFetch(attempt: AttemptChannel): Fetch {
     };
     signal?.addEventListener("abort", abort);
     try {
-      const sent = slots.run(async () => await send(id, request, signal));
-      return responseOf(await Promise.race([sent, aborted.promise]), onUnreadable);
+      const encoded = encodeRequest(url, init);
+      const request = encoded instanceof Promise ? await Promise.race([encoded, aborted.promise]) : encoded;
+      return await Promise.race([slots.run(async () => await send(id, request, signal)), aborted.promise]);
     } finally {
       signal?.removeEventListener("abort", abort);
     }
-  };
+  }
+
+  const onUnreadable = (): Promise<unknown> => attempt.call("fetch.unreadable", {}).catch(() => {});
+
+  return (async (input: string | URL | Request, init?: FetchInit) => {
+    if (kindOf(input) !== "Request")
+      return responseOf(await exchange(String(input), init ?? {}), onUnreadable);
+    const request = init ? new Request(input, init as RequestInit) : (input as Request);
+    const reply = await exchange(request.url, request).catch(asStandardError);
+    return standardResponseOf(reply, onUnreadable, request.method);
+  }) as Fetch;
 }

@@ -5,11 +5,18 @@ import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { packagePath } from "../base/package-path.ts";
 import { MAX_TIMER_MS } from "../base/timers.ts";
 import type { Guest, GuestEvents, OpenGuest, ToolCode } from "../contract/messages.ts";
-import type { Bridge, IsolateEntryPoints } from "../guest/isolate/bridge.ts";
+import { type Bridge, type IsolateEntryPoints, WEB_LIBRARIES } from "../guest/isolate/bridge.ts";
+import { type CryptoCaller, callCrypto, cancelCrypto } from "./crypto/session-crypto.ts";
 import { IsolateWakeLimiter } from "./isolate-wake-limiter.ts";
 
 const built = (name: string): string => readFileSync(packagePath(`dist/isolate-${name}.js`), "utf8");
-const LIBRARIES = new Map(["text", "url", "clone", "encodings"].map((name) => [name, built(name)]));
+const libraries = new Map<string, string>();
+
+function librarySource(name: string): string {
+  if (!libraries.has(name) && Object.hasOwn(WEB_LIBRARIES, name)) libraries.set(name, built(name));
+  return libraries.get(name) ?? "";
+}
+
 const BRIDGE_NAMES = [
   "post",
   "postAndWait",
@@ -20,6 +27,7 @@ const BRIDGE_NAMES = [
   "btoa",
   "randomBytes",
   "randomUUID",
+  "callCrypto",
 ] as const satisfies (keyof Bridge)[];
 
 /** Evaluates to a function of the bridge that returns the isolate's one entry point. */
@@ -40,14 +48,14 @@ export function prepareSpare(memory_mb: number): void {
   spare = new IsolateGuest(memory_mb);
 }
 
-export const openIsolate: OpenGuest = (tool, events) => {
+export const openIsolate: OpenGuest = (tool, events, session) => {
   const guest = spare?.memory_mb === tool.memory_mb ? spare : new IsolateGuest(tool.memory_mb);
   if (guest === spare) spare = undefined;
-  guest.load(tool, events);
+  guest.load(tool, events, session);
   return guest;
 };
 
-class IsolateGuest implements Guest {
+class IsolateGuest implements Guest, CryptoCaller {
   readonly memory_mb: number;
   readonly #isolate: ivm.Isolate;
   readonly #context: ivm.Context;
@@ -57,6 +65,7 @@ class IsolateGuest implements Guest {
   readonly #wakeLimiter = new IsolateWakeLimiter(() => this.#deliverWaiting());
   /** Batches that wait for the tool to be loaded, or for the wake limiter. */
   #waiting: string[] = [];
+  #session = "";
   #isLoaded = false;
   #closed = false;
 
@@ -84,7 +93,8 @@ class IsolateGuest implements Guest {
     this.#entry = boot.applySync(undefined, callbacks, { result: { reference: true } });
   }
 
-  load(tool: ToolCode, events: GuestEvents): void {
+  load(tool: ToolCode, events: GuestEvents, session: string): void {
+    this.#session = session;
     this.#events = events;
     // The bundle is one function expression: evaluating it runs none of the tool's code.
     this.#context
@@ -108,6 +118,10 @@ class IsolateGuest implements Guest {
     if (this.#waiting.push(batch) === 1 && this.#isLoaded) this.#wakeLimiter.request();
   }
 
+  answerCrypto(answer: string): void {
+    this.#enter("answerCrypto", answer);
+  }
+
   busyMs(): number {
     try {
       return Number(this.#isolate.wallTime) / 1e6;
@@ -119,6 +133,7 @@ class IsolateGuest implements Guest {
 
   close(): void {
     this.#closed = true;
+    cancelCrypto(this.#session, this);
     for (const timer of this.#timers.values()) clearTimeout(timer);
     if (!this.#isolate.isDisposed) this.#isolate.dispose();
   }
@@ -151,11 +166,15 @@ class IsolateGuest implements Guest {
         clearTimeout(this.#timers.get(id));
         this.#timers.delete(id);
       },
-      librarySource: (name) => LIBRARIES.get(name) ?? "",
+      librarySource,
       atob: unlessRefused(atob),
       btoa: unlessRefused(btoa),
       randomBytes: (count) => randomBytes(Math.min(count, 65_536)).toString("latin1"),
       randomUUID: () => randomUUID(),
+      callCrypto: (message) => {
+        this.#wakeLimiter.release();
+        if (!this.#closed) callCrypto(this.#session, this, message);
+      },
     };
   }
 

@@ -65,7 +65,11 @@ async function handleCommands(commands: HostCommand[]): Promise<void> {
   for (const command of commands) {
     if (command.type === "deliver") deliver(command.guest, command.batch);
     else if (command.type === "close") close(command.guest);
-    else guests.set(command.guest, (await openerFor(command.tool))(command.tool, eventsOf(command.guest)));
+    else
+      guests.set(
+        command.guest,
+        (await openerFor(command.tool))(command.tool, eventsOf(command.guest), command.session),
+      );
   }
 }
 

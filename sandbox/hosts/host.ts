@@ -64,7 +64,7 @@ export class Host {
   open(guest: GuestHandle): number {
     const id = ++this.#lastGuest;
     this.guests.set(id, guest);
-    this.#send({ type: "open", guest: id, tool: guest.tool });
+    this.#send({ type: "open", guest: id, session: guest.session, tool: guest.tool });
     return id;
   }
 

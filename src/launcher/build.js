@@ -8,6 +8,7 @@ import standalone from "ajv/dist/standalone/index.js";
 import esbuild from "esbuild";
 import { BUILD_STAMP, root } from "./checkout.js";
 import { licencesOf } from "./licences.js";
+import { withoutNode } from "./undici-in-isolates.js";
 
 const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
@@ -62,6 +63,16 @@ const forNode = /** @satisfies {esbuild.BuildOptions} */ ({
   banner: { js: "const require = process.getBuiltinModule;" },
 });
 
+/** An isolate cannot import, so each of these bundles is one script. */
+const forIsolates = /** @satisfies {esbuild.BuildOptions} */ ({
+  ...common,
+  platform: "neutral",
+  mainFields: ["module", "main"],
+  format: "iife",
+  globalName: "exported",
+  minifyWhitespace: true,
+});
+
 /** @type {esbuild.BuildOptions[]} */
 const BUNDLES = [
   { ...forNode, entryPoints: { cli: "src/cli/main.ts" }, splitting: true },
@@ -72,6 +83,7 @@ const BUNDLES = [
       client: "src/client/index.ts",
       tool: "src/tool.ts",
       worker: "sandbox/guest/worker-thread.ts",
+      crypto: "sandbox/host-process/crypto/main.ts",
       "merge-lines": "sandbox/files/merge/lines.ts",
       "file-tasks": "sandbox/files/disk/tasks/tasks.ts",
       "socket-maker": "sandbox/guest/socket-maker.ts",
@@ -91,22 +103,20 @@ const BUNDLES = [
   },
   metaSchema("draft7", Ajv),
   metaSchema("draft2020", Ajv2020),
-  // These bundles run inside isolates, which cannot import.
   {
-    ...common,
+    ...forIsolates,
     entryPoints: {
       "isolate-prelude": "sandbox/guest/isolate/prelude.ts",
       "isolate-text": "sandbox/guest/isolate/web-text.ts",
       "isolate-url": "sandbox/guest/isolate/web-url.ts",
       "isolate-clone": "sandbox/guest/isolate/web-clone.ts",
       "isolate-encodings": "sandbox/guest/isolate/encodings.ts",
+      "isolate-blob": "sandbox/guest/isolate/web-blob.ts",
+      "isolate-crypto": "sandbox/guest/isolate/web-crypto.ts",
+      "isolate-streams": "sandbox/guest/isolate/web-streams.ts",
     },
-    platform: "neutral",
-    mainFields: ["module", "main"],
-    format: "iife",
-    globalName: "exported",
-    minifyWhitespace: true,
   },
+  { ...forIsolates, ...withoutNode, entryPoints: { "isolate-http": "sandbox/guest/isolate/web-http.ts" } },
   {
     ...common,
     outdir: "dist/web",

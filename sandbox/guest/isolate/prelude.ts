@@ -6,6 +6,7 @@ import type { Tool } from "../../contract/tool-api.ts";
 import { describeError } from "../describe.ts";
 import { createDispatcher } from "../dispatcher.ts";
 import type { Bridge, IsolateEntryPoints } from "./bridge.ts";
+import { installFetch } from "./global-fetch.ts";
 import { installTimers } from "./timers.ts";
 import { installWebBasics } from "./web-basics.ts";
 
@@ -26,18 +27,25 @@ function pacedPost({ post, postAndWait }: Bridge): (batch: string) => void {
 
 export function boot(bridge: Bridge): (name: keyof IsolateEntryPoints, value: never) => unknown {
   const { promise: failure, reject: fail } = Promise.withResolvers<never>();
-  let evaluateBundle: () => Promise<void>;
+  let evaluateBundle: Parameters<IsolateEntryPoints["load"]>[0];
+  let onCryptoAnswer: ((message: string) => void) | undefined;
   const dispatcher = createDispatcher(async () => {
-    await evaluateBundle();
+    await evaluateBundle(installFetch);
     return Reflect.get(globalThis, HOOKS_GLOBAL) as Tool;
   }, pacedPost(bridge));
-  installWebBasics(bridge, dispatcher.log);
+  const askCrypto = (message: string): Promise<string> =>
+    new Promise((resolve) => {
+      onCryptoAnswer = resolve;
+      bridge.callCrypto(message);
+    });
+  installWebBasics(bridge, dispatcher.log, askCrypto);
   const entryPoints: IsolateEntryPoints = {
     load(bundle) {
       evaluateBundle = bundle;
       return failure;
     },
     deliver: dispatcher.deliver,
+    answerCrypto: (message) => onCryptoAnswer?.(message),
     fireTimer: installTimers(bridge, (error) => dispatcher.log("Uncaught:", describeError(error).message)),
   };
   return (name, value) => {

@@ -1,26 +1,35 @@
-import type { Bridge, WebLibrary } from "./bridge.ts";
+import { type Bridge, WEB_LIBRARIES, type WebLibrary } from "./bridge.ts";
+import type * as WebCrypto from "./web-crypto.ts";
 import * as events from "./web-events.ts";
 
-const LIBRARIES: Record<WebLibrary, string[]> = {
-  text: ["TextEncoder", "TextDecoder"],
-  url: ["URL", "URLSearchParams"],
-  clone: ["structuredClone", "DOMException"],
-  encodings: ["__toolwardEncodings"],
-};
+type Exports = Record<string, unknown>;
 
 /** The web's limit for one call of `getRandomValues`. */
 const RANDOM_BYTES = 65_536;
 const INTEGER_ARRAY = /^\[object (Big)?(Int|Uint)\d+(Clamped)?Array\]$/;
 
 /** Installs the web's globals, which npm libraries expect and a bare V8 lacks. */
-export function installWebBasics(bridge: Bridge, log: (...parts: unknown[]) => void): void {
+export function installWebBasics(
+  bridge: Bridge,
+  log: (...parts: unknown[]) => void,
+  askCrypto: (message: string) => Promise<string>,
+): void {
   const timeOrigin = Date.now();
+  const load = libraryLoader(bridge);
+  let subtle: unknown;
   Object.assign(globalThis, events, {
     self: globalThis,
     atob: (base64: unknown) => bridge.atob(String(base64)) ?? refuseCharacters(),
     btoa: (binary: unknown) => bridge.btoa(String(binary)) ?? refuseCharacters(),
     performance: { timeOrigin, now: () => Date.now() - timeOrigin },
     crypto: {
+      get subtle(): unknown {
+        subtle ??= (load("crypto") as typeof WebCrypto).subtleOver(askCrypto);
+        return subtle;
+      },
+      set subtle(polyfill) {
+        subtle = polyfill;
+      },
       randomUUID: () => bridge.randomUUID(),
       getRandomValues(array: ArrayBufferView): ArrayBufferView {
         if (!INTEGER_ARRAY.test(Object.prototype.toString.call(array)))
@@ -34,8 +43,9 @@ export function installWebBasics(bridge: Bridge, log: (...parts: unknown[]) => v
     },
   });
   Object.assign(console, { log, info: log, warn: log, error: log, debug: log });
-  for (const [name, globals] of Object.entries(LIBRARIES)) {
-    installOnFirstUse(globals, () => bridge.librarySource(name as WebLibrary));
+  for (const [library, names] of Object.entries(WEB_LIBRARIES)) {
+    const loadLibrary = (): Exports | undefined => load(library as WebLibrary);
+    for (const name of names) installOnFirstUse(name, loadLibrary);
   }
 }
 
@@ -43,22 +53,32 @@ function refuseCharacters(): never {
   throw new DOMException("Invalid character", "InvalidCharacterError");
 }
 
-/** Defines globals that load their library at first use. Compiling one is slow, and most tools need none. */
-function installOnFirstUse(names: string[], source: () => string): void {
-  let loading = false;
-  let library: Record<string, unknown> | undefined;
-  for (const name of names) {
-    const settle = (value: unknown): void => {
-      Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
-    };
-    const get = (): unknown => {
-      // While it loads, a polyfill looks for a native version of itself, and must find none.
-      if (!library && loading) return undefined;
-      loading = true;
-      library ??= new Function(`${source()}\nreturn exported`)() as Record<string, unknown>;
-      settle(library[name]);
-      return library[name];
-    };
-    Object.defineProperty(globalThis, name, { get, set: settle, configurable: true });
-  }
+/** Loads each library once. While one loads it gives undefined, since a polyfill looks for a native version of itself. */
+function libraryLoader(bridge: Bridge): (name: WebLibrary) => Exports | undefined {
+  const loaded = new Map<WebLibrary, Exports | undefined>();
+  return (name) => {
+    if (loaded.has(name)) return loaded.get(name);
+    loaded.set(name, undefined);
+    try {
+      const exports = new Function(`${bridge.librarySource(name)}\nreturn exported`)() as Exports;
+      loaded.set(name, exports);
+      return exports;
+    } catch (error) {
+      loaded.delete(name);
+      throw error;
+    }
+  };
+}
+
+/** Defines a global that loads its library at first use. Compiling one is slow, and most tools need none. */
+function installOnFirstUse(name: string, load: () => Exports | undefined): void {
+  const set = (value: unknown): void => {
+    Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
+  };
+  const get = (): unknown => {
+    const library = load();
+    if (library) set(library[name]);
+    return library?.[name];
+  };
+  Object.defineProperty(globalThis, name, { get, set, configurable: true });
 }

@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { ROOT, scratch } from "../../support/system.ts";
 import { BUILT_IN_TOOLS } from "../../support/tools.ts";
+import { CRYPTO_PROBES, HELPERS, HTTP_PROBES } from "./web-probes.ts";
 
 const LIBRARY_TOOLS = {
   zod: `import { z } from "zod";
@@ -74,16 +75,21 @@ const PROBES = [
   `const all = new Uint32Array(66); const part = all.subarray(1, 65); return [crypto.getRandomValues(part) === part, all[0], all[65], new Set(part).size > 60]`,
   `crypto.getRandomValues(new Float64Array(1))`,
   `crypto.getRandomValues(new Uint8Array(65537))`,
+  ...HTTP_PROBES,
+  ...CRYPTO_PROBES,
 ];
 
 test("each web basic gives what Node gives", async () => {
-  const code = `const probes = [${PROBES.map((body) => `async () => { ${body} }`)}];
+  const code = `${HELPERS} const probes = [${PROBES.map((body) => `async () => { ${body} }`)}];
     export const execute = ({ index }) => probes[index]().catch((error) => ({ threw: error.name }));`;
   const daemon = await startDaemon({ tools: { isolate: { code }, node: { code, runtime: "worker" } } });
   const agent = await daemon.agent({ profile: "full-auto" });
   for (const [index, body] of PROBES.entries()) {
     const [mine, nodes] = await Promise.all(["isolate", "node"].map((name) => agent.submit(name, { index })));
     expect.soft([mine.state, mine.output], body).toEqual(["succeeded", nodes.output]);
+    // The longer probes catch the errors that they mean to show.
+    if ([...HTTP_PROBES, ...CRYPTO_PROBES].includes(body))
+      expect.soft(nodes.output, body).toBeInstanceOf(Array);
   }
 });
 
