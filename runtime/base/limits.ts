@@ -55,6 +55,7 @@ export const LIMITS = {
   webhook_notices: 20, // Notices in one request to the webhook; the rest follow in the next
   daemon_log_bytes: 10 * MIB, // A larger log is set aside by `toolward start`
   mcp_server_name_chars: 40, // More is refused
+  mcp_schema_chars: 256 * KIB, // The input schema of a gated tool; with a larger one, only its server checks the input
   mcp_discovery_ms: 20_000, // After the daemon's start, a list of tools waits this long for slow servers
   wrap_tail_bytes: 256 * KIB, // The latest output of a wrapped program, which `toolward attach` shows first; older output is dropped
   ended_wraps: 64, // Ended programs whose latest output is kept for `toolward attach`; past this the oldest is dropped

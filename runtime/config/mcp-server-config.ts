@@ -33,6 +33,7 @@ export const serverSchema = z
     command: z.string().min(1).optional().describe("The program of a stdio server."),
     args: z.array(text).default([]),
     env: section(z.record(z.string().regex(/^[A-Za-z_]\w*$/), text)),
+    env_file: z.string().min(1).optional().describe("A file with more variables, read at each start."),
     cwd: z
       .string()
       .min(1)
@@ -70,6 +71,8 @@ export const serverSchema = z
       .describe("Streamable HTTP, or the older SSE. Without it, the one is tried and then the other."),
     oauth: oauthSchema.optional().describe("How to log in, if the server's own answers are not enough."),
     headers: section(z.record(z.string(), text)),
+    include_tools: z.array(z.string()).optional().describe("Only these of its tools are offered."),
+    exclude_tools: z.array(z.string()).optional().describe("These of its tools are not offered."),
     trust_annotations: z.boolean().default(false).describe("Believes its readOnlyHint and idempotentHint."),
     idle_s: z.number().positive().default(300).describe("How long it runs unused."),
     defaults: section(z.strictObject(overrides)).describe("For all its tools."),

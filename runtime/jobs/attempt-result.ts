@@ -26,13 +26,19 @@ interface Success {
 }
 
 /** An executor's outcome, checked and ready to be stored. */
-export type AttemptResult = (Success | { failure: Failure }) &
+export type AttemptResult = (Success | { failure: Failure; output_json?: string | undefined }) &
   AttemptCost & {
     /** Whether the job may have made nested calls. */
     hasChildren?: boolean;
     /** Set if the tool ran to its end or lost a response. Its failure then does not show that nothing happened. */
     mayHaveActed?: boolean;
   };
+
+/** An error past the limits of an output keeps only its message. */
+function storableOutputOf({ output }: Failure): string | undefined {
+  const json = output === undefined || isTooDeep(output) ? undefined : JSON.stringify(output);
+  return json && Buffer.byteLength(json) <= LIMITS.output_bytes ? json : undefined;
+}
 
 export function checkOutcome(tool: LoadedTool, outcome: Outcome): AttemptResult {
   const costs = {
@@ -41,7 +47,12 @@ export function checkOutcome(tool: LoadedTool, outcome: Outcome): AttemptResult 
     tokens: outcome.tokens,
     hasChildren: tool.manifest.grants.tools.length > 0,
   };
-  if (outcome.failure) return { failure: tool.locate(outcome.failure), ...costs };
+  if (outcome.failure)
+    return {
+      failure: tool.locate(outcome.failure),
+      output_json: storableOutputOf(outcome.failure),
+      ...costs,
+    };
   const invalid = (why: string): AttemptResult => ({
     failure: { code: "invalid_output", message: `The tool's ${why}.` },
     ...costs,
@@ -65,6 +76,8 @@ export async function withChanges(
     return result.failure ? result : { ...result, changes };
   } catch (error) {
     const message = `The job's changes could not be kept: ${messageOf(error)}`;
-    return { ...result, failure: result.failure ?? { code: "tool_error", message } };
+    return result.failure
+      ? result
+      : { ...result, output_json: undefined, failure: { code: "tool_error", message } };
   }
 }

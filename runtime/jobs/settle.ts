@@ -40,7 +40,7 @@ export function endOrRetry(tx: Transaction, job: Job, result: AttemptResult, cha
   if (isEffectUnknown) return end(tx, job, "unknown", { ...failure, message: failure.message + CHECK_FIRST });
   // A request to a model has been charged its hold, which leaves nothing for the operator to find out.
   const isUnknown = failure.code === INTERRUPTED.code && !isModelRequest(job);
-  return end(tx, job, isUnknown ? "unknown" : "failed", failure);
+  return end(tx, { ...job, output: result.output_json ?? null }, isUnknown ? "unknown" : "failed", failure);
 }
 
 /** Whether a call that the job made, at any depth, is `unknown` or was stopped while it might change the world. */

@@ -1,22 +1,24 @@
-import type { Tool as Definition } from "@modelcontextprotocol/client";
+import { isDeepStrictEqual } from "node:util";
 import { LIMITS } from "../base/limits.ts";
-import { didYouMean } from "../base/suggest.ts";
-import { isTooDeep } from "../base/validation.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Pin } from "../store/tables/pins.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
-import { gatedName, isSuspended, pinnable, toolOf } from "./definitions.ts";
+import { folderOf, gatedName, isSuspended, toolOf } from "./definitions.ts";
+import { isChosen, type Listing, mismatchOf } from "./listing.ts";
 import { projectFolderOf } from "./project.ts";
 
 /** One server's tools: as first seen or last accepted, and as offered now. */
 export class Catalogue {
-  /** Those that the server offers. */
+  /** Those that the server offers and the config lets through. */
   pins: Pin[] = [];
   readonly #store: Store;
   readonly #tools: ToolRegistry;
   readonly #server: string;
   readonly #config: ServerConfig;
+  /** By name, all that the server offers. */
+  #offers = new Map<string, string | null>();
+  #faulty: Listing["left_out"] = [];
   #isWithdrawn = false;
 
   constructor(store: Store, tools: ToolRegistry, server: string, config: ServerConfig) {
@@ -26,20 +28,26 @@ export class Catalogue {
     this.#config = config;
   }
 
-  /** A misspelt name in the config would leave a tool without its price, or its warning. */
   get mismatch(): string | undefined {
-    const names = this.pins.map(({ name }) => name);
-    const stray = Object.keys(this.#config.tools).find((name) => !names.includes(name));
-    return stray && names.length > 0
-      ? `the config sets tools.${stray}, which the server does not have.${didYouMean(stray, names)}`
-      : undefined;
+    return mismatchOf(this.#config, [...this.#offers.keys(), ...this.#faulty.map(({ tool }) => tool)]);
+  }
+
+  /** The server's tools that agents do not get, though the config lets them through. */
+  get left_out(): Listing["left_out"] {
+    const clashing = this.#tools.broken.filter(({ folder }) => folder === folderOf(this.#server));
+    return [
+      ...this.#faulty.filter(({ tool }) => isChosen(this.#config, tool)),
+      ...clashing.map(({ name }) => ({ tool: name, reason: "another tool has that name" })),
+    ].slice(0, LIMITS.faults);
   }
 
   /** Gives the registry the server's tools as they are stored. */
   publish(): void {
     if (this.#isWithdrawn) return;
     const project = projectFolderOf(this.#config);
-    this.pins = this.#store.pins.of(this.#server).filter(({ offered }) => offered !== null);
+    const offered = this.#store.pins.of(this.#server).filter(({ offered }) => offered !== null);
+    this.#offers = new Map(offered.map(({ name, offered }) => [name, offered]));
+    this.pins = offered.filter(({ name }) => isChosen(this.#config, name));
     this.#tools.offer(
       this.#server,
       this.mismatch ? [] : this.pins.map((pin) => toolOf(this.#config, project, pin)),
@@ -52,18 +60,16 @@ export class Catalogue {
     this.#isWithdrawn = true;
   }
 
+  /** Whether it has just these tools. */
+  matches({ offers }: Listing): boolean {
+    return isDeepStrictEqual(offers, this.#offers);
+  }
+
   /** A tool that the server withdraws stays stored, so that it cannot come back changed and pass for a new one. */
-  async update(definitions: Definition[]): Promise<void> {
-    if (definitions.length > LIMITS.tools || isTooDeep(definitions))
-      throw new Error("its list of tools is too long or too deep");
-    const offers = new Map(
-      definitions.map((definition) => [definition.name.toWellFormed(), pinnable(definition)]),
-    );
-    if (
-      offers.size === this.pins.length &&
-      this.pins.every(({ name, offered }) => offers.get(name) === offered)
-    )
-      return;
+  async update(listing: Listing): Promise<void> {
+    const { offers, left_out } = listing;
+    if (this.matches(listing) && isDeepStrictEqual(left_out, this.#faulty)) return;
+    this.#faulty = left_out;
     await this.#store.commit((tx) => {
       if (this.#isWithdrawn) return;
       const known = new Map(tx.pins.of(this.#server).map((pin) => [pin.name, pin]));
@@ -73,6 +79,7 @@ export class Catalogue {
         if (before?.offered === offered) continue;
         const pin = { server: this.#server, name, accepted: before?.accepted ?? offered ?? "", offered };
         tx.pins.put(pin);
+        if (!isChosen(this.#config, name)) continue;
         const context = { tool: gatedName(pin) };
         const reason = "Its description or schema has changed. To see how: toolward mcp list";
         if (isSuspended(pin))

@@ -1,5 +1,7 @@
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, delimiter, isAbsolute, join, resolve } from "node:path";
+import { parseEnv } from "node:util";
 import { cacheFolder } from "../../sandbox/base/cache-folder.js";
 import type { Mount } from "../../sandbox/contract/mount.ts";
 import type { Endpoint, McpConnection, McpConnectionEvents } from "../../sandbox/mcp-client/connection.ts";
@@ -77,7 +79,13 @@ async function endpointOf(
     empty_paths: args.filter((arg) => isAbsolute(arg) && statOf(arg)?.isDirectory()),
   };
   if (server.jail && !jail) throw new Error("it was given no jail");
-  const program = { argv, cwd, env: expandValues(server.env, workspace), confinement };
+  const fromFile =
+    server.env_file && readFileSync(resolve(project ?? homedir(), expand(server.env_file)), "utf8");
+  const env = { ...parseEnv(fromFile ?? ""), ...expandValues(server.env, workspace) } as Record<
+    string,
+    string
+  >;
+  const program = { argv, cwd, env, confinement };
   return { start: () => (jail ?? machine.unconfined).start(program), memory_mb };
 }
 

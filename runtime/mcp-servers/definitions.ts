@@ -1,30 +1,21 @@
 // From what a server says of a tool, and what the config says, to a tool that the gate can judge.
-import type { Tool as Definition } from "@modelcontextprotocol/client";
-import stringifySorted from "safe-stable-stringify";
 import { sha256 } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import { ownHostsOf, type ServerConfig } from "../config/mcp-server-config.ts";
 import type { Effect } from "../policy/facts.ts";
 import type { Pin } from "../store/tables/pins.ts";
-import { type Check, compileSchema } from "../tools/json-schema.ts";
 import type { Manifest } from "../tools/manifest.ts";
 import { factsOf, type LoadedTool } from "../tools/tool.ts";
+import type { Definition } from "./listing.ts";
+import { inputCheckOf } from "./schemas/input-check.ts";
+import { listedInput, listedOutput } from "./schemas/listed.ts";
 import { expandKnown } from "./variables.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 const HASH_CHARS = 8;
 
-/** All of a definition that reaches a model or the gate. */
-export function pinnable({
-  name,
-  title,
-  description,
-  inputSchema,
-  outputSchema,
-  annotations,
-}: Definition): string {
-  return stringifySorted({ name, title, description, inputSchema, outputSchema, annotations } as object);
-}
+/** What stands for the folder of a server's tools. */
+export const folderOf = (server: string): string => `mcp_servers.${server}`;
 
 export const isSuspended = ({ accepted, offered }: Pin): boolean => offered !== null && offered !== accepted;
 
@@ -49,7 +40,8 @@ function effectOf(config: ServerConfig, { annotations }: Definition): Effect {
 /** A suspended tool keeps the definition that was accepted, so that the new words reach no model. */
 export function toolOf(config: ServerConfig, project: string | undefined, pin: Pin): LoadedTool {
   const definition = JSON.parse(pin.accepted) as Definition;
-  const { title, description = "", inputSchema: input, outputSchema: output, annotations } = definition;
+  const { title, description = "", inputSchema, outputSchema, annotations } = definition;
+  const input = listedInput(inputSchema);
   const {
     timeout_ms = DEFAULT_TIMEOUT_MS,
     effect = effectOf(config, definition),
@@ -76,7 +68,7 @@ export function toolOf(config: ServerConfig, project: string | undefined, pin: P
     limits: { timeout_ms, memory_mb: 0 },
     grants: { workspace, exec: isJailed, network: [], secrets: [], tools: [] },
     input,
-    output,
+    output: listedOutput(outputSchema),
   };
   // An approval must not outlive a change of what is run, or of where the call goes.
   const { command, args, url, network, cwd } = config;
@@ -88,9 +80,8 @@ export function toolOf(config: ServerConfig, project: string | undefined, pin: P
     config.command !== undefined && !config.jail
       ? `the config runs ${pin.server} with \`jail: false\``
       : null;
-  let check: Check | undefined;
   return {
-    folder: `mcp_servers.${pin.server}`,
+    folder: folderOf(pin.server),
     sources: [],
     project,
     manifest,
@@ -105,11 +96,7 @@ export function toolOf(config: ServerConfig, project: string | undefined, pin: P
     suspended: isSuspended(pin)
       ? `${manifest.name} was changed by its server, and is suspended until the operator accepts that. Go on without it.`
       : undefined,
-    // Compiled at first use, since a server may have hundreds of tools.
-    checkInput(value) {
-      check ??= compileSchema(input, "input", "server");
-      return check(value);
-    },
+    checkInput: inputCheckOf(inputSchema),
     checkOutput: undefined,
     locate: (failure) => failure,
   };

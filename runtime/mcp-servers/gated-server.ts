@@ -17,6 +17,7 @@ import type { Connector } from "./connector.ts";
 import { isSuspended } from "./definitions.ts";
 import type { Instance } from "./instance.ts";
 import type { InstancePool } from "./instance-pool.ts";
+import { readListing } from "./listing.ts";
 
 export interface GatedServerParts {
   store: Store;
@@ -129,7 +130,7 @@ export class GatedServer {
   }
 
   status(): McpServerView {
-    const { pins, mismatch } = this.catalogue;
+    const { pins, mismatch, left_out } = this.catalogue;
     const processes = this.#instances.size;
     const problem = this.#problem ?? mismatch;
     const waiting = Date.now() < this.#notBefore_ms ? "backing_off" : problem ? "broken" : "stopped";
@@ -141,6 +142,7 @@ export class GatedServer {
       tools: pins.length,
       suspended: pins.filter(isSuspended).length,
       problem,
+      left_out: left_out.length > 0 ? left_out : undefined,
     };
   }
 
@@ -207,7 +209,7 @@ export class GatedServer {
       store.note("mcp.failed", subject, { reason: plan ? firstLine(reason) : reason, context });
     };
     const inspect = async (connection: McpConnection): Promise<void> => {
-      await this.catalogue.update(await connection.listTools());
+      await this.catalogue.update(readListing(await connection.listTools()));
       this.#problem = undefined;
     };
     const events = { inspect, failed: fail };

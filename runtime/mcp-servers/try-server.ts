@@ -3,6 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
 import type { McpTrial } from "../protocol/shapes.ts";
 import type { GatedServerParts } from "./gated-server.ts";
+import { isChosen, mismatchOf, readListing } from "./listing.ts";
 
 /** Starts a server that need not be in the config, counts its tools, and keeps nothing of it. */
 export async function tryServer(
@@ -16,7 +17,11 @@ export async function tryServer(
   if (!pool.makeRoom()) return { tools: 0, problem: "too many servers are at work. Try again later" };
   let tools = 0;
   const inspect = async (connection: McpConnection): Promise<void> => {
-    tools = (await connection.listTools()).length;
+    const { offers, left_out } = readListing(await connection.listTools());
+    const names = [...offers.keys()];
+    const mismatch = mismatchOf(config, [...names, ...left_out.map(({ tool }) => tool)]);
+    if (mismatch) throw new Error(mismatch);
+    tools = names.filter((name) => isChosen(config, name)).length;
   };
   const events = { inspect, failed: () => {} };
   const instance = pool.start({ server, config, plan: undefined, events, delay_ms: 0 });

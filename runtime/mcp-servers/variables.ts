@@ -1,11 +1,12 @@
-// `${NAME}`, `${NAME:-default}` and a leading `~` in a server's settings.
+// `${NAME}`, `${NAME:-default}` and a leading `~` in a server's settings. `$${NAME}` stands for the text `${NAME}`.
 import { expandTilde } from "../config/config.ts";
 
 /** A default may hold one more pair of braces, as JSON or another variable does. */
-const VARIABLE = /\$\{(\w+)(?::-((?:[^{}]|\{[^{}]*\})*))?\}/g;
+const VARIABLE = /\$?\$\{(\w+)(?::-((?:[^{}]|\{[^{}]*\})*))?\}/g;
 
 function fillIn(text: string, workspace: string | undefined, onMissing: (name: string) => string): string {
-  return expandTilde(text).replace(VARIABLE, (_, name: string, fallback: string | undefined) => {
+  return expandTilde(text).replace(VARIABLE, (written, name: string, fallback: string | undefined) => {
+    if (written.startsWith("$$")) return written.slice(1);
     const value = name === "workspace" ? workspace : Object.hasOwn(process.env, name) && process.env[name];
     if (!value && fallback !== undefined) return fillIn(fallback, workspace, onMissing);
     return typeof value === "string" ? value : onMissing(name);

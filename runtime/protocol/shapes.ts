@@ -155,6 +155,10 @@ export const mcpServer = z.object({
   tools: tally,
   suspended: tally,
   problem: z.string().optional(),
+  left_out: z
+    .array(z.object({ tool: z.string(), reason: z.string() }))
+    .optional()
+    .describe("The first few of its tools that cannot be offered."),
 });
 
 export const mcpTrial = z.object({

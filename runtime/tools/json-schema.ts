@@ -28,15 +28,13 @@ const OPTIONS: Options = {
   verbose: true,
   validateSchema: false,
 };
-const validators = new Map<string, Ajv>();
+const validators = new Map<Draft, Ajv>();
 
-/** A server's schema is not the user's to mend, so what Ajv does not know in it is passed over. */
-type Author = "user" | "server";
 type Draft = "draft7" | "draft2020";
 
-function draftOf(schema: Record<string, unknown>, author: Author): Draft {
+function draftOf(schema: Record<string, unknown>): Draft {
   const declared = typeof schema.$schema === "string" ? schema.$schema : undefined;
-  if (author === "user" && declared && !/draft-07|2020-12/.test(declared))
+  if (declared && !/draft-07|2020-12/.test(declared))
     throw new SchemaError(["$schema"], "must be draft-07 or 2020-12");
   // Where no draft is declared the two agree, except that only draft-07 has a list for `items`.
   const isDraft7 = declared ? declared.includes("draft-07") : JSON.stringify(schema).includes('"items":[');
@@ -49,21 +47,9 @@ function assertValid(schema: Record<string, unknown>, draft: Draft): void {
   if (!isValid(schema)) throw SchemaError.invalid(isValid.errors?.[0]);
 }
 
-function validatorFor(draft: Draft, author: Author): Ajv {
-  const Dialect = draft === "draft7" ? Ajv : Ajv2020;
-  const key = `${author} ${draft}`;
-  const lenient = (): Ajv =>
-    formats.default(
-      new Dialect({
-        ...OPTIONS,
-        strict: false,
-        strictSchema: false,
-        unicodeRegExp: false,
-        logger: false,
-      }),
-    );
-  const ajv = validators.get(key) ?? (author === "server" ? lenient() : strictValidator(Dialect));
-  validators.set(key, ajv);
+function validatorFor(draft: Draft): Ajv {
+  const ajv = validators.get(draft) ?? strictValidator(draft === "draft7" ? Ajv : Ajv2020);
+  validators.set(draft, ajv);
   return ajv;
 }
 
@@ -92,24 +78,35 @@ function compile(ajv: Ajv, schema: Record<string, unknown>): ValidateFunction {
   }
 }
 
-export function compileSchema(
+type Subject = "input" | "output";
+
+/** For a schema that is known to be valid. Its check throws if it takes too long. */
+export function compileValid(
   schema: Record<string, unknown>,
-  subject: "input" | "output",
-  author: Author = "user",
+  subject: Subject,
+  draft: Draft = "draft2020",
 ): Check {
+  const validate = compile(validatorFor(draft), schema);
+  const mayBeSlow = MAY_BE_SLOW.test(JSON.stringify(schema));
+  return (value) =>
+    (mayBeSlow ? withDeadline(() => validate(value)) : validate(value))
+      ? undefined
+      : [...new Set(validate.errors?.slice(0, 3).map((error) => describe(error, subject)))].join("; ");
+}
+
+/** For a schema of the user's own, whose faults are reported. */
+export function compileSchema(schema: Record<string, unknown>, subject: Subject): Check {
   const { $schema: _, ...body } = schema;
   if (body.$async) throw new SchemaError(["$async"], "is not supported");
-  const draft = draftOf(schema, author);
-  if (author === "user") assertValid(body, draft);
-  const validate = compile(validatorFor(draft, author), body);
-  const mayBeSlow = MAY_BE_SLOW.test(JSON.stringify(body));
+  const draft = draftOf(schema);
+  assertValid(body, draft);
+  const check = compileValid(body, subject, draft);
   return (value) => {
     try {
-      if (mayBeSlow ? withDeadline(() => validate(value)) : validate(value)) return undefined;
+      return check(value);
     } catch (error) {
       return `${subject} could not be checked within ${LIMITS.pattern_check_ms} ms (${messageOf(error)})`;
     }
-    return [...new Set(validate.errors?.slice(0, 3).map((error) => describe(error, subject)))].join("; ");
   };
 }
 

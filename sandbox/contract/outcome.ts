@@ -2,6 +2,8 @@ export interface Failure {
   code: string;
   message: string;
   stack?: string;
+  /** The whole answer of an MCP server that has reported an error. */
+  output?: unknown;
   /** Another attempt might succeed. The gate decides whether one is allowed. */
   retryable?: boolean;
   /** The call is known not to have reached its server. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   type CallToolResult,
-  Client,
+  type Client,
   ProtocolError,
   SdkHttpError,
   StreamableHTTPClientTransport,
@@ -16,6 +16,8 @@ import type { Permit, ServerTool } from "../contract/permit.ts";
 import { Run } from "../contract/run.ts";
 import type { ProcessHandle } from "../process/launcher.ts";
 import { boundedFetch } from "./bounded-fetch.ts";
+import { failureOf, failureOfRequest } from "./error-result.ts";
+import { asSent, LenientClient } from "./lenient-client.ts";
 import { PipeTransport, STOPPED } from "./pipe-transport.ts";
 
 export type Endpoint =
@@ -65,7 +67,7 @@ export class McpConnection {
   #isClosing = false;
 
   private constructor(endpoint: Endpoint, version: string, mode: "legacy" | "auto") {
-    this.#client = new Client({ name: "toolward", version }, { versionNegotiation: { mode } });
+    this.#client = new LenientClient({ name: "toolward", version }, { versionNegotiation: { mode } });
     this.#transport =
       "url" in endpoint
         ? // A redirect would carry the headers, and the call, to a host that the config never named.
@@ -94,14 +96,14 @@ export class McpConnection {
     });
   }
 
-  async listTools(): Promise<Tool[]> {
+  async listTools(): Promise<unknown[]> {
     if (!this.#client.getServerCapabilities()?.tools) return [];
     return (
       await this.#client.listTools(undefined, {
         timeout: SANDBOX_LIMITS.mcp_start_timeout_ms,
         cacheMode: "bypass",
       })
-    ).tools;
+    ).tools.map(asSent);
   }
 
   /** Calls a server's tool. `renew` is used if the server says that the MCP session has expired. */
@@ -135,10 +137,10 @@ export class McpConnection {
     this.#newest = run;
     try {
       const result = await this.#request(call);
-      if (result.isError) run.fail({ code: "tool_error", message: textOf(result) });
+      if (result.isError) run.fail(failureOf(result));
       else run.succeed(result, undefined);
     } catch (error) {
-      if (error instanceof ProtocolError) run.fail({ code: "tool_error", message: explain(error) });
+      if (error instanceof ProtocolError) run.fail(failureOfRequest(error));
       else if (this.#hasExpired(error) && !signal.aborted) await McpConnection.#resend(call, renew);
       else {
         const message = `The server ${tool.server} was lost: ${firstLine(this.#endReason ?? explain(error))}`;
@@ -203,11 +205,4 @@ export class McpConnection {
     client.onclose = () => void (this.#isClosing || events.lost(this.#endReason ?? "the connection closed"));
     return this;
   }
-}
-
-function textOf({ content }: CallToolResult): string {
-  return (
-    truncateLine(content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n")) ||
-    "The tool reported an error."
-  );
 }

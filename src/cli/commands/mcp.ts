@@ -65,7 +65,12 @@ function renderServers({ servers, suspended }: Result<"mcp.list">): string {
       `was: ${JSON.stringify(accepted, null, 2)}\nnow: ${JSON.stringify(offered, null, 2)}`,
     ),
   );
-  return [listed, ...changes].join("\n\n");
+  const leftOut = servers.flatMap(({ name, left_out = [] }) =>
+    left_out.map(({ tool, reason }) =>
+      visibleLine(`${name}: the tool ${tool} is left out, since ${reason}.`),
+    ),
+  );
+  return [[listed, ...leftOut].join("\n"), ...changes].join("\n\n");
 }
 
 export function addMcpCommands(program: Command): void {

@@ -134,6 +134,7 @@ export const LIMIT_TESTS = {
   forwards_per_plan: ["daemon/limits/proxy", "a plan's forwarded ports"],
 
   tools: ["daemon/limits/mcp", "a server may offer"],
+  mcp_schema_chars: ["daemon/mcp/schemas", "a schema of any dialect"],
   mcp_message_bytes: ["daemon/limits/mcp", "a message past the limit"],
   mcp_http_sessions: ["daemon/limits/mcp", "past a token's limit"],
   mcp_http_tokens: ["daemon/limits/mcp", "past the limit of tokens"],

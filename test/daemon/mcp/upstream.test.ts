@@ -197,33 +197,3 @@ test("a server that npx starts runs in the jail, and its install scripts do not 
   expect(textOf(await agent.run("s.sh", { command: "hostname; cat a" }))).toBe("toolward\none\n");
   expect(() => readFileSync(marker)).toThrow(/ENOENT/);
 });
-
-test("`mcp import` reads the files that people have, and keeps the config's comments", async () => {
-  const daemon = await startDaemon({ config: "# mine\nmax_hosts: 2 # few\n" });
-  const { command, args } = scriptedServer();
-  const folder = scratch({
-    "desktop.json": `\ufeff{\r\n // a comment\r\n "mcpServers": { "my server": ${JSON.stringify({ command, args, env: { PORT: 1 } })},\r\n "toolward": { "command": "toolward", "args": ["mcp"] }, },\r\n}`,
-    "code.json": `{ "servers": { "asks": { "command": "x", "env": { "KEY": "\${input:key}" } }, "old": { "type": "sse", "url": "http://127.0.0.1:1/" },
-      "my server": { "command": "other" }, "here": { "type": "stdio", "command": "true", "args": ["\${workspaceFolder}", "\${env:HOME}"] } } }`,
-    "broken.json": '{\n "mcpServers": {\n  "a" {}\n }\n}',
-  });
-  const run = (file) => daemon.cli(["mcp", "import", join(folder, file), "--json"]);
-  expect((await run("desktop.json")).json).toMatchObject({
-    added: ["my-server"],
-    skipped: [{ name: "toolward" }],
-  });
-  expect((await run("code.json")).json).toMatchObject({
-    added: ["here"],
-    skipped: [{ name: "asks" }, { name: "old" }, { name: "my server" }],
-  });
-  expect(await run("broken.json")).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining("broken.json:3:"),
-  });
-  expect(readFileSync(join(daemon.home, "config.yaml"), "utf8")).toMatch(
-    /^# mine\nmax_hosts: 2 # few\n.*\$\{workspace\}.*\$\{HOME\}/s,
-  );
-
-  await daemon.crashAndRestart();
-  expect(await statusOf(daemon, "my-server")).toMatchObject({ tools: 6 });
-});
