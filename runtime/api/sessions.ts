@@ -1,5 +1,5 @@
 import { realpathSync, statSync } from "node:fs";
-import { isAbsolute } from "node:path";
+import { isAbsolute, resolve } from "node:path";
 import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import { quote, RequestError } from "../base/errors.ts";
 import { newId, newToken, sha256 } from "../base/ids.ts";
@@ -46,6 +46,7 @@ export const sessionHandlers = {
   "session.create": ({ home, store }, _, params) => {
     const { name = null, profile = null, allowed_profiles, allowed_hosts, max_cost = null } = params;
     const workspace = params.workspace === undefined ? null : realWorkspace(home, params.workspace);
+    const named = params.workspace === undefined ? null : resolve(params.workspace);
     const token = newToken();
     return store.commit((tx) => {
       for (const named of [profile ?? [], allowed_profiles].flat())
@@ -58,6 +59,7 @@ export const sessionHandlers = {
         allowed_profiles: JSON.stringify(allowed_profiles),
         allowed_hosts: JSON.stringify(allowed_hosts),
         workspace,
+        workspace_as_named: named === workspace ? null : named,
         max_cost: capToMicros(max_cost),
         first_seq: tx.audit.head.seq + 1,
       });

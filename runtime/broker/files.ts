@@ -10,6 +10,7 @@ import { LIMITS } from "../base/limits.ts";
 import { count, note } from "../base/validation.ts";
 import type { Machine } from "../config/machine.ts";
 import { type AttemptScope, type CtxMethod, ctxMethod } from "./ctx-method.ts";
+import { peekAt } from "./reads.ts";
 
 const path = z.string().max(LIMITS.given_path_chars);
 const flag = z.boolean().default(false);
@@ -60,8 +61,9 @@ export const fileMethods = (machine: Machine): Record<string, CtxMethod> => ({
     );
   }),
   "fs.readBytes": ctxMethod(
-    z.strictObject({ path, offset: count.optional(), length: count.optional() }),
-    async (scope, { path, ...range }) => (await scope.files.read(path, range)).toString("base64"),
+    z.strictObject({ path, offset: count.optional(), length: count.optional(), peek: flag }),
+    async ({ files }, { path, peek, ...range }) =>
+      (await (peek ? peekAt(files.tree, path, range) : files.read(path, range))).toString("base64"),
   ),
   "fs.noteShown": ctxMethod(
     z.strictObject({ path, offset: count, length: count }),

@@ -25,6 +25,15 @@ export function readToEdit(
   return readFile(tree, given, range.offset, range.length);
 }
 
+/**
+ * For a built-in tool that only wants a file's encoding. Nothing is noted, since neither the agent nor the job's
+ * write takes in what is read. Gives no bytes where there is no file that can be read.
+ */
+export async function peekAt(tree: StagedTree, given: string, range: ByteRange): Promise<Buffer> {
+  if (resolvePath(tree, given).node?.type !== "file") return Buffer.alloc(0);
+  return readFile(tree, given, range.offset, range.length).catch(() => Buffer.alloc(0));
+}
+
 /** A job's reads of a version that the agent had not read before, or not to its end. */
 interface NewRead {
   version: SeenVersion;

@@ -243,9 +243,10 @@ export class Stages {
   }
 
   /** The workspace, without what the plan's frozen profile hides. */
-  #treeOf({ policy }: Plan, workspace: string): DiskTree {
+  #treeOf({ policy, session }: Plan, workspace: string): DiskTree {
     const { guards } = withDefaults(this.#store.snapshots.get<{ profile: Profile }>(policy).profile);
-    return new DiskTree(workspace, this.#home, ignoreLinesOf(guards.hidden_paths));
+    const named = this.#store.sessions.get(session).workspace_as_named ?? undefined;
+    return new DiskTree(workspace, this.#home, ignoreLinesOf(guards.hidden_paths), named);
   }
 
   #hidesFiles(plan: Plan): boolean {

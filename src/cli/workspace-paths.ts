@@ -12,6 +12,17 @@ export function inWorkspace(workspace: string, typed: string): string {
   );
 }
 
+/** A folder's absolute path as the user's shell spells it. The system's own has lost the links that led to the current folder. */
+export function asNamed(folder: string): string {
+  const spelled = resolve(process.env.PWD ?? ".", folder);
+  try {
+    if (realpathSync(spelled) === realpathSync(folder)) return spelled;
+  } catch {
+    // The daemon says what is wrong with the folder.
+  }
+  return resolve(folder);
+}
+
 /** The way to the workspace may lead through links. Links inside it are not followed: the plan may have changed them. */
 function below(workspace: string, path: string): string | undefined {
   const isTop = dirname(path) === path;

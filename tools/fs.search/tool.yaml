@@ -13,7 +13,7 @@ input:
   properties:
     pattern: { type: string, minLength: 1 }
     path: { type: string, default: ".", description: The folder or file to search. }
-    glob: { type: string, description: "Only files that match, such as *.ts or src/**." }
+    glob: { type: string, description: "Only files that match, such as *.ts or src/**, from `path`." }
     literal: { type: boolean, default: false, description: Take the pattern as plain text. }
     ignore_case: { type: boolean, default: false }
     include_ignored: { type: boolean, default: false }

@@ -16,6 +16,8 @@ export interface Session extends Readonly<Record<EndState, number>> {
   /** JSON */
   readonly allowed_hosts: string;
   readonly workspace: string | null;
+  /** Only if that path leads through a link. */
+  readonly workspace_as_named: string | null;
   readonly max_cost: Micros | null;
   readonly spent: Micros;
   readonly failure_streak: number;

@@ -20,6 +20,10 @@ export class StagedTree implements Tree {
     this.blobs = blobs;
   }
 
+  get rootAsNamed(): string | undefined {
+    return this.workspace.rootAsNamed;
+  }
+
   get ignoresCase(): boolean {
     return this.workspace.ignoresCase;
   }

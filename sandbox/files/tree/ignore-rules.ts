@@ -1,5 +1,5 @@
 import ignore, { type Ignore } from "ignore";
-import { childOf, type TreePath } from "./paths.ts";
+import { childOf, shown, type TreePath } from "./paths.ts";
 import { withMatchTimeout } from "./timed-match.ts";
 
 /** No rule matches a path in more folders than this, since matching takes longer with each one. */
@@ -40,6 +40,15 @@ export class IgnoreRules {
     return new IgnoreRules([file, ...this.#files], this.#root);
   }
 
+  get isEmpty(): boolean {
+    return this.#files.length === 0;
+  }
+
+  /** Whether the top folder's file is the only one. */
+  get isTopOnly(): boolean {
+    return this.#files[0]?.folder === "";
+  }
+
   rootedAt(folder: TreePath): IgnoreRules {
     return new IgnoreRules(this.#files, folder);
   }
@@ -67,7 +76,8 @@ export class IgnoreRules {
     return this.#files.map((file) => {
       const name = file.folder === "" ? fromTop : fromTop.slice(file.folder.length + 1);
       const test = (it: string) => file.rules.test(it);
-      const { ignored, unignored } = (file.maybeSlow ? withMatchTimeout(test, "an ignore rule") : test)(name);
+      const what = (): string => `a rule of ${shown(childOf(file.folder, ".gitignore"))}`;
+      const { ignored, unignored } = (file.maybeSlow ? withMatchTimeout(test, what()) : test)(name);
       return { file, name, ignored, unignored };
     });
   }

@@ -1,6 +1,8 @@
+import { realpathSync } from "node:fs";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { hiddenError } from "./hidden.ts";
 import { foldCase } from "./letter-case.ts";
+import { nearestPathHint } from "./nearest-name.ts";
 import { childOf, FileError, fromText, parentOf, type TreePath } from "./paths.ts";
 import type { Tree, TreeNode } from "./tree.ts";
 
@@ -24,14 +26,10 @@ export function resolvePath(tree: Tree, given: string, lastLink: "follow" | "kee
   let hops = 0;
   const pending: string[] = [];
   const enter = (target: string): void => {
-    const names = target.split("/");
-    if (target.startsWith("/")) {
-      for (const rootName of fromText(tree.root).split("/").filter(Boolean)) {
-        while (names[0] === "" || names[0] === ".") names.shift();
-        if (names.shift() !== rootName) throw outside();
-      }
-      path = "";
-    }
+    const isAbsolute = target.startsWith("/");
+    const names = isAbsolute ? namesInWorkspace(tree, target) : target.split("/");
+    if (!names) throw outside();
+    if (isAbsolute) path = "";
     node = tree.node(path);
     pending.push(...names.reverse());
   };
@@ -66,6 +64,30 @@ export function resolvePath(tree: Tree, given: string, lastLink: "follow" | "kee
   return { path, node };
 }
 
+/** The names that follow the workspace in an absolute path. It may spell the workspace as the user did, through a link. */
+function namesInWorkspace({ root, rootAsNamed }: Tree, absolute: string): string[] | undefined {
+  const named = rootAsNamed && namesBelow(rootAsNamed, absolute);
+  return named && leadsTo(rootAsNamed, root) ? named : namesBelow(root, absolute);
+}
+
+function namesBelow(folder: string, absolute: string): string[] | undefined {
+  const names = absolute.split("/");
+  for (const expected of fromText(folder).split("/").filter(Boolean)) {
+    while (names[0] === "" || names[0] === ".") names.shift();
+    if (names.shift() !== expected) return undefined;
+  }
+  return names;
+}
+
+/** The user may since have pointed the link elsewhere. */
+function leadsTo(link: string, root: string): boolean {
+  try {
+    return realpathSync.native(link) === root;
+  } catch {
+    return false;
+  }
+}
+
 /** The spelling that `name` has in the folder, which can differ where the file system ignores case. */
 function spellingIn(tree: Tree, folder: TreePath, name: string): string {
   if (tree.node(childOf(folder, name)) || !tree.ignoresCase) return name;
@@ -79,6 +101,7 @@ export function resolveExisting(
   lastLink?: "follow" | "keep",
 ): Resolved & { node: TreeNode } {
   const { path, node } = resolvePath(tree, given, lastLink);
-  if (!node) throw new FileError("ENOENT", `${JSON.stringify(given)} does not exist`);
+  if (!node)
+    throw new FileError("ENOENT", `${JSON.stringify(given)} does not exist${nearestPathHint(tree, path)}`);
   return { path, node };
 }

@@ -5,8 +5,9 @@ import { lossyMark } from "../../base/lossy-text.ts";
 import { pacer } from "../../base/pacer.ts";
 import type { SearchResult } from "../../contract/tool-api.ts";
 import type { HiddenPaths } from "./hidden.ts";
-import { ignoredBelow, inheritedIgnoreFiles } from "./list.ts";
-import { FileError, fromText, shown, type TreePath } from "./paths.ts";
+import { ignoredBelow, inheritedRules } from "./list.ts";
+import { type FoundLine, textWithMatch } from "./long-lines.ts";
+import { FileError, fromText, parentOf, shown, type TreePath } from "./paths.ts";
 import { resolveExisting } from "./resolve.ts";
 import { withMatchTimeout } from "./timed-match.ts";
 import type { Tree } from "./tree.ts";
@@ -31,15 +32,13 @@ export type StartRipgrep = (args: string[]) => {
   kill(): void;
 };
 
-type Match = [path: string, line: number, text: string];
-
 const ERROR_CHARS = 2000;
 const FEW_MATCHES = 5000;
 /**
- * With `--null` a match is `./PATH NUL LINE:TEXT`.
+ * With `--null` a match is `./PATH NUL LINE:COLUMN:OFFSET:TEXT`.
  * A path may hold line breaks; a notice about a binary file is skipped.
  */
-const MATCH = /(?<=^|\n)\.\/((?:(?!\n\.\/)[^\0])*)\0(\d+):([^\n]*)\n/g;
+const MATCH = /(?<=^|\n)\.\/((?:(?!\n\.\/)[^\0])*)\0(\d+):(\d+):(\d+):([^\n]*)\n/g;
 
 /**
  * Globs of hidden paths that ripgrep need not read. It takes no exceptions, and reads only plain globs as git
@@ -66,7 +65,8 @@ function ripgrepArgs(tree: Tree, path: TreePath, query: SearchQuery): string[] {
       "--no-ignore-parent",
       "--hidden",
     ],
-    ...["--null", "--line-number", "--with-filename", "--no-heading", "--no-messages", "--crlf"],
+    ...["--null", "--line-number", "--column", "--byte-offset"],
+    ...["--with-filename", "--no-heading", "--no-messages", "--crlf"],
     ...[`--max-columns=${SANDBOX_LIMITS.search_line_chars}`, "--max-columns-preview"],
     ...(query.literal ? ["--fixed-strings"] : []),
     ...(query.ignore_case ? ["--ignore-case"] : []),
@@ -88,11 +88,14 @@ export async function searchFiles(
   // ripgrep is told to skip parent folders' `.gitignore` files, or it would obey one above the workspace. The
   // root's can be passed to it. Those between the root and `top` cannot, so they are applied to its results.
   const inherited =
-    node.type === "directory" && !query.include_ignored ? inheritedIgnoreFiles(tree, top) : [];
-  const isRootOnly = inherited[0]?.folder === "";
-  const isIgnored = inherited.length > 0 && !isRootOnly ? ignoredBelow(tree, top, inherited) : () => false;
+    node.type === "directory" && !query.include_ignored ? inheritedRules(tree, top) : undefined;
+  const isRootOnly = inherited?.isTopOnly;
+  const isIgnored =
+    inherited && !inherited.isEmpty && !isRootOnly ? ignoredBelow(tree, top, inherited) : () => false;
   // The glob is applied here, because one given to ripgrep would override `.gitignore`.
-  const fitsGlob = query.glob ? globMatcher(query.glob) : () => true;
+  const fitsGlob = query.glob
+    ? globMatcher(query.glob, node.type === "directory" ? top : parentOf(top))
+    : () => true;
   const isWanted = (path: TreePath): boolean =>
     !tree.hidden.has(path, false) && fitsGlob(shown(path)) && !isIgnored(path);
 
@@ -101,14 +104,17 @@ export async function searchFiles(
   const pace = pacer();
   let skipped = 0;
   let file = { path: "", isWanted: false };
-  for await (const [path, line, text] of matchesInOrder(start, args)) {
+  for await (const found of matchesInOrder(start, args)) {
+    const { path, line } = found;
     if (file.path !== path) {
       file = { path, isWanted: isWanted(fromText(path)) };
       await pace();
     }
     if (!file.isWanted) continue;
     if (matches.length === query.limit) return { matches, next_offset: query.offset + query.limit };
-    if (skipped++ >= query.offset) matches.push({ path, line, text, ...lossyMark(path, text) });
+    if (skipped++ < query.offset) continue;
+    const text = await textWithMatch(tree, found);
+    matches.push({ path, line, text, ...lossyMark(path, text) });
   }
   return { matches };
 }
@@ -117,17 +123,17 @@ export async function searchFiles(
  * Gives matches in path order, so that they can be paged. Sorting limits ripgrep to one core, so a small
  * result is sorted here instead.
  */
-async function* matchesInOrder(start: StartRipgrep, args: string[]): AsyncGenerator<Match> {
-  const found: { path: string; match: Match }[] = [];
+async function* matchesInOrder(start: StartRipgrep, args: string[]): AsyncGenerator<FoundLine> {
+  const found: { path: string; match: FoundLine }[] = [];
   for await (const match of run(start, [`--max-count=${FEW_MATCHES + 1}`, ...args])) {
     // The sort key gives ripgrep's own order: by bytes, one name of the path at a time.
-    if (found.push({ path: fromText(match[0]).replaceAll("/", "\0"), match }) > FEW_MATCHES) break;
+    if (found.push({ path: fromText(match.path).replaceAll("/", "\0"), match }) > FEW_MATCHES) break;
   }
   if (found.length > FEW_MATCHES) yield* run(start, ["--sort=path", ...args]);
   else yield* found.sort((a, b) => +(a.path > b.path) - +(a.path < b.path)).map(({ match }) => match);
 }
 
-async function* run(start: StartRipgrep, args: string[]): AsyncGenerator<Match> {
+async function* run(start: StartRipgrep, args: string[]): AsyncGenerator<FoundLine> {
   const child = start(args);
   let errors = "";
   child.stderr?.on("data", (chunk: Buffer) => {
@@ -146,20 +152,36 @@ async function* run(start: StartRipgrep, args: string[]): AsyncGenerator<Match> 
   }
 }
 
-function globMatcher(glob: string): (path: string) => boolean {
-  const fits = picomatch(glob, { dot: true, basename: !glob.includes("/") });
-  return withMatchTimeout((path) => fits(path), `the glob ${JSON.stringify(glob)}`);
+/** A glob is relative to the folder that is searched. One that spells out the path from the workspace's top fits too. */
+function globMatcher(glob: string, folder: TreePath): (path: string) => boolean {
+  const isNegated = /^!(?!\()/.test(glob);
+  const pattern = glob.slice(isNegated ? 1 : 0).replace(/\/$/, "/**");
+  const fits = picomatch(pattern.replace(/^\.?\//, "") || "**", {
+    dot: true,
+    basename: !pattern.includes("/"),
+  });
+  const start = folder === "" ? 0 : shown(folder).length + 1;
+  return withMatchTimeout(
+    (path) => (fits(path.slice(start)) || fits(path)) !== isNegated,
+    `the glob ${JSON.stringify(glob)}`,
+  );
 }
 
-async function* matchesIn(output: Readable): AsyncGenerator<Match> {
+async function* matchesIn(output: Readable): AsyncGenerator<FoundLine> {
   let rest = "";
   for await (const chunk of output.setEncoding("utf8")) {
     rest += chunk;
     let consumed = 0;
     for (const found of rest.matchAll(MATCH)) {
       consumed = found.index + found[0].length;
-      const [, path = "", line, text = ""] = found;
-      yield [path, Number(line), text.replace(/\r$/, "")];
+      const [, path = "", line, column, offset, text = ""] = found;
+      yield {
+        path,
+        line: Number(line),
+        line_start: Number(offset),
+        match_start: Number(column) - 1,
+        text: text.replace(/\r$/, ""),
+      };
     }
     rest = rest.slice(consumed);
   }

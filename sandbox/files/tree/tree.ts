@@ -29,6 +29,8 @@ export type SourcelessNode = Exclude<TreeNode, FileNode> | Omit<FileNode, "sourc
 export interface Tree {
   /** The workspace's own absolute path. */
   readonly root: string;
+  /** The path by which the user named it, if that leads through a link. */
+  readonly rootAsNamed?: string | undefined;
   /** What the view leaves out: neither `node` nor `names` gives it. */
   readonly hidden: HiddenPaths;
   /** Whether the workspace's file system treats names that differ only in case as the same. */
@@ -70,11 +72,13 @@ export function nodeOf(stats: FileStats, source: Buffer): TreeNode {
 /** A folder as it is on disk, without the Toolward home and what `hiddenLines` match. */
 export class DiskTree implements Tree {
   readonly root: string;
+  readonly rootAsNamed: string | undefined;
   readonly hidden: HiddenPaths;
   readonly #spellings: Spellings;
 
-  constructor(root: string, home?: string, hiddenLines: readonly string[] = []) {
+  constructor(root: string, home?: string, hiddenLines: readonly string[] = [], rootAsNamed?: string) {
     this.root = root;
+    this.rootAsNamed = rootAsNamed;
     this.#spellings = new Spellings(root);
     const homeInside = home && isWithin(root, home) ? fromText(relative(root, home)) : undefined;
     this.hidden = new HiddenPaths(homeInside, hiddenLines, this.#spellings);

@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { Client, Job } from "../../client/index.ts";
 import { visibleLine } from "../../text/visible.ts";
@@ -6,6 +5,7 @@ import { ALLOW_HOST, dollars, jsonInput } from "../arguments.ts";
 import { EXIT } from "../exit.ts";
 import { printJson, remark } from "../output.ts";
 import { asOperator, type JsonFlag, query } from "../query.ts";
+import { asNamed } from "../workspace-paths.ts";
 
 interface RunFlags extends JsonFlag {
   input?: unknown;
@@ -40,7 +40,7 @@ async function run(client: Client, tool: string, flags: RunFlags): Promise<void>
     profile,
     allowed_hosts: flags.allowHost,
     max_cost,
-    workspace: resolve(flags.workspace),
+    workspace: asNamed(flags.workspace),
   });
   // Revoking the session cancels the job, and closes the plan.
   const revoke = (): Promise<unknown> => client.call("session.revoke", { id: session.id });

@@ -1,10 +1,10 @@
-import { resolve } from "node:path";
 import type { Command } from "commander";
 import { RequestError } from "../../../runtime/base/errors.ts";
 import type { Session } from "../../client/index.ts";
 import { ALLOW_HOST, dollars, hostEntries, type Paging, paged, repeated } from "../arguments.ts";
 import { type Cells, details, money, moreHint, table, when } from "../output.ts";
 import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
+import { asNamed } from "../workspace-paths.ts";
 
 interface CreateFlags extends JsonFlag {
   name?: string;
@@ -84,7 +84,7 @@ export function addSessionCommands(program: Command): void {
         allowed_profiles: allowProfile,
         allowed_hosts: allowHost,
         max_cost: maxCost,
-        workspace: workspace && resolve(workspace),
+        workspace: workspace && asNamed(workspace),
       };
       return ask("session.create", params, flags, renderSession);
     });

@@ -1,5 +1,4 @@
 import { fstatSync } from "node:fs";
-import { resolve } from "node:path";
 import type { Command } from "commander";
 import { PROVIDER_VARIABLES } from "../../../runtime/agents/providers.ts";
 import { quote } from "../../../runtime/base/errors.ts";
@@ -9,6 +8,7 @@ import { ALLOW_HOST, dollars } from "../arguments.ts";
 import { EXIT } from "../exit.ts";
 import { print, remark, table } from "../output.ts";
 import { asOperator } from "../query.ts";
+import { asNamed } from "../workspace-paths.ts";
 import { DETACH_KEY } from "../wrap/attachment.ts";
 import { findProgram, NotRunnable } from "../wrap/find-program.ts";
 import { follow } from "../wrap/follow.ts";
@@ -76,7 +76,7 @@ async function wrap(command: string[], flags: WrapFlags): Promise<void> {
     terminal: streams.length > 0 ? { ...terminal.size, streams } : undefined,
     joins_output: !detached && terminal.joinsOutput,
     detached,
-    workspace: flags.workspace === undefined ? undefined : resolve(flags.workspace),
+    workspace: flags.workspace === undefined ? undefined : asNamed(flags.workspace),
     resume,
     profile: flags.profile,
     max_cost: flags.maxCost,
