@@ -1,5 +1,6 @@
 import type { Context } from "toolward/tool";
 import { contentFor, encodingNamed, notTextError, writesBackTheSame } from "../shared/encodings.ts";
+import { encodingOfFile, keepingEncoding } from "../shared/file-encoding.ts";
 
 interface Input {
   path: string;
@@ -9,12 +10,20 @@ interface Input {
   encoding?: string;
 }
 
+interface Output {
+  path: string;
+  replaced: number;
+  /** The file's new encoding, if the edit has changed its declaration. */
+  converted_to?: string;
+}
+
 const LISTED_LINES = 10;
 
-export async function execute(input: Input, { fs }: Context): Promise<{ path: string; replaced: number }> {
+export async function execute(input: Input, { fs }: Context): Promise<Output> {
   const { path } = input;
-  const encoding = encodingNamed(input.encoding);
+  const given = input.encoding === undefined ? undefined : encodingNamed(input.encoding);
   const bytes = await fs.readBytes(path);
+  const encoding = given ?? encodingOfFile(bytes, path);
   const text = encoding.decode(bytes);
   if (text === undefined) throw notTextError(path, bytes, encoding);
   if (!writesBackTheSame(text, bytes, encoding))
@@ -43,8 +52,13 @@ export async function execute(input: Input, { fs }: Context): Promise<{ path: st
     replaced++;
     return input.new.replace(/\r?\n/g, lineEndAt(text, start));
   });
-  await fs.write(path, contentFor(edited, encoding));
-  return { path, replaced };
+  const written = given ? { text: edited, encoding } : keepingEncoding(bytes, path, edited);
+  await fs.write(path, contentFor(written.text, written.encoding));
+  return {
+    path,
+    replaced,
+    converted_to: written.encoding.name === encoding.name ? undefined : written.encoding.name,
+  };
 }
 
 /** The line ending in use at `position`: that of its own line or, on the last line, of the one before. */

@@ -1,6 +1,6 @@
 name: fs.edit
 description: >-
-  Replaces one exact passage of a text file. The passage must occur once, unless `all` is set. The file's line ends are kept.
+  Replaces one exact passage of a text file. The passage must occur once, unless `all` is set. The file's line ends and encoding are kept.
 category: fs
 effect: write
 grants: { workspace: write }
@@ -14,4 +14,4 @@ input:
       { type: string, minLength: 1, description: "The text to replace, with enough around it to be unique." }
     new: { type: string }
     all: { type: boolean, default: false, description: Replace every occurrence. }
-    encoding: { type: string, default: utf8, description: "The file's, as for fs.read." }
+    encoding: { type: string, description: "The file's, as for fs.read." }

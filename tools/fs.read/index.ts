@@ -1,12 +1,9 @@
 import type { Context } from "toolward/tool";
 import { looksBinary } from "../shared/binary.ts";
-import {
-  type Encoding,
-  encodingNamed,
-  markedUtf16,
-  notTextError,
-  writesBackTheSame,
-} from "../shared/encodings.ts";
+import { HEAD_BYTES, markedEncoding } from "../shared/declared-encoding.ts";
+import { type Encoding, encodingNamed, notTextError, writesBackTheSame } from "../shared/encodings.ts";
+import { declaredEncoding, peek, unlessOverruled } from "../shared/file-encoding.ts";
+import { type ImageFields, imageFields } from "./image.ts";
 
 interface Input {
   path: string;
@@ -14,10 +11,12 @@ interface Input {
   offset?: number;
   limit?: number;
   encoding?: string;
+  image?: boolean;
 }
 
 type Output = { path: string; size: number } & (
   | { binary: true }
+  | ({ binary: true } & ImageFields)
   | { content: string; encoding?: string; warning?: string; next_offset?: number }
 );
 
@@ -27,30 +26,37 @@ const CHARACTER_BYTES = 4;
 const NEWLINE = 10;
 
 export async function execute(input: Input, { fs }: Context): Promise<Output> {
-  const encoding = encodingNamed(input.encoding);
-  const isUtf8 = encoding.name === "utf-8";
-  const isUtf16 = encoding.newline.length === 2;
+  const given = input.encoding === undefined ? undefined : encodingNamed(input.encoding);
   const { path, size } = await fs.stat(input.path);
   const pageAt = (offset: number): Promise<Uint8Array> =>
     fs.readBytes(input.path, { offset, length: PAGE_BYTES });
   let offset = input.offset ?? 0;
   let page = await pageAt(offset);
-  if (isUtf8 && offset === 0 && markedUtf16(page)) throw notTextError(path, page, encoding);
-  if (!isUtf16 && looksBinary(page)) {
+  const image = input.image && offset === 0 && (await imageFields(fs, { path: input.path, size }, page));
+  if (image && "image" in image) return { path, size, binary: true, ...image };
+
+  const declared =
+    given ?? declaredEncoding(offset === 0 ? page : await peek(fs, input.path, HEAD_BYTES), path);
+  const isUtf8 = declared.name === "utf-8";
+  const unitBytes = declared.newline.length;
+  if (isUtf8 && offset === 0 && (markedEncoding(page) ?? "utf-8") !== "utf-8")
+    throw notTextError(path, page, declared);
+  if (image || (unitBytes === 1 && looksBinary(page))) {
     await fs.noteShown(input.path, { offset, length: 0 });
-    return { path, size, binary: true };
+    return { path, size, binary: true, ...image };
   }
-  if (isUtf16 ? offset % 2 === 1 : isUtf8 && offset > 0 && (page[0] ?? 0) >> 6 === 0b10)
+  if (offset % unitBytes !== 0 || (isUtf8 && offset > 0 && (page[0] ?? 0) >> 6 === 0b10))
     throw new Error(
-      `The offset ${offset} is inside a character of ${encoding.name}. Give a \`next_offset\`, or a \`line\`.`,
+      `The offset ${offset} is inside a character of ${declared.name}. Give a \`next_offset\`, or a \`line\`.`,
     );
 
   for (let toSkip = (input.line ?? 1) - 1; toSkip > 0 && page.length > 0; page = await pageAt(offset)) {
-    const { lines, end } = firstLines(page, toSkip, encoding);
+    const { lines, end } = firstLines(page, toSkip, declared);
     offset += lines === toSkip ? end : page.length;
     toSkip -= lines;
   }
 
+  const encoding = given ?? unlessOverruled(declared, page);
   const limit = input.limit ?? 2000;
   const { lines, end } = firstLines(page, limit, encoding);
   const isLastPage = offset + page.length >= size;
@@ -59,11 +65,12 @@ export async function execute(input: Input, { fs }: Context): Promise<Output> {
   const content = encoding.decode(bytes);
   if (content === undefined) throw notTextError(path, bytes, encoding);
   if (length < size) await fs.noteShown(input.path, { offset, length });
+  const isPlainAscii = !given && content.length === length && /^[\0-\x7f]*$/.test(content);
   return {
     path,
     size,
     content,
-    encoding: isUtf8 ? undefined : encoding.name,
+    encoding: encoding.name === "utf-8" || isPlainAscii ? undefined : encoding.name,
     warning: writesBackTheSame(content, bytes, encoding)
       ? undefined
       : `Written back as ${encoding.name}, some of these characters would get other bytes, or be refused.`,
@@ -76,7 +83,7 @@ function firstLines(bytes: Uint8Array, most: number, { newline }: Encoding): { l
   let lines = 0;
   let end = 0;
   for (let at = bytes.indexOf(NEWLINE); at !== -1 && lines < most; at = bytes.indexOf(NEWLINE, at + 1)) {
-    // In UTF-16 the byte may be half of another character.
+    // In UTF-16 and UTF-32 the byte may be part of another character.
     const start = at - (at % newline.length);
     if (!newline.every((byte, index) => bytes[start + index] === byte)) continue;
     lines++;

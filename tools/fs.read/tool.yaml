@@ -1,7 +1,7 @@
 name: fs.read
 description: >-
-  Reads a text file of the workspace, a page at a time. If the result has `next_offset`, pass it as
-  `offset` to read on. For a binary file the result says `binary: true` and has no content.
+  Reads a text file of the workspace, a page at a time, or an image. To start further down, give `line`. A file that
+  declares its encoding is read in that.
 category: fs
 effect: read
 idempotent: true
@@ -13,7 +13,14 @@ input:
   properties:
     path: { type: string, description: Relative to the workspace. }
     line: { type: integer, minimum: 1, description: "The line to start at, counted from 1." }
-    offset: { type: integer, minimum: 0, description: The byte to start at. }
     limit: { type: integer, minimum: 1, default: 2000, description: The most lines to return. }
+    offset:
+      {
+        type: integer,
+        minimum: 0,
+        description: "Not a line: the byte to start at, from a result's `next_offset`.",
+      }
     encoding:
-      { type: string, default: utf8, description: "The file's, such as latin1, shift_jis or utf-16le." }
+      { type: string, description: "If it is not UTF-8 and declares none: latin1, shift_jis or the like." }
+    image:
+      { type: boolean, description: "Gives a PNG, JPEG, GIF or WebP file as an image, whatever its name." }

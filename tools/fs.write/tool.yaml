@@ -13,5 +13,4 @@ input:
     content: { type: string }
     encoding:
       type: string
-      default: utf8
-      description: The one that the file was read with, such as latin1; or base64, if `content` is bytes in that form.
+      description: The one that you gave to read the file, if any; or base64, if `content` is bytes in that form.

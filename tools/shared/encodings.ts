@@ -2,6 +2,7 @@
 import type * as MultiByte from "@exodus/bytes/multi-byte.js";
 import type * as SingleByte from "@exodus/bytes/single-byte.js";
 import type * as Utf16 from "@exodus/bytes/utf16.js";
+import { markedEncoding } from "./declared-encoding.ts";
 
 /** The isolate loads this at first use: see sandbox/guest/isolate/encodings.ts. */
 declare const __toolwardEncodings: typeof MultiByte & typeof SingleByte & typeof Utf16;
@@ -17,13 +18,14 @@ export interface Encoding {
 }
 
 const UTF_16 = ["utf-16le", "utf-16be"];
-const MULTI_BYTE = ["shift_jis", "euc-jp", "euc-kr", "gbk", "gb18030", "big5"];
+const UTF_32 = ["utf-32le", "utf-32be"];
+export const MULTI_BYTE = ["shift_jis", "euc-jp", "iso-2022-jp", "euc-kr", "gbk", "gb18030", "big5"];
 const SINGLE_BYTE = [
   ...[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 14, 15, 16].map((part) => `iso-8859-${part}`),
   ...[874, 1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257, 1258].map((page) => `windows-${page}`),
   ...["koi8-r", "koi8-u", "ibm866", "macintosh"],
 ];
-const NAMES = ["utf-8", ...UTF_16, ...MULTI_BYTE, ...SINGLE_BYTE];
+const NAMES = ["utf-8", ...UTF_16, ...UTF_32, ...MULTI_BYTE, ...SINGLE_BYTE];
 /** Other common names, as `bare` gives them. */
 const ALIASES = new Map([
   ...SINGLE_BYTE.filter((name) => name.startsWith("windows-")).map(
@@ -31,6 +33,8 @@ const ALIASES = new Map([
   ),
   ...Object.entries({
     latin1: "iso-8859-1",
+    isolatin1: "iso-8859-1",
+    ansinew: "windows-1252",
     latin2: "iso-8859-2",
     latin9: "iso-8859-15",
     cp866: "ibm866",
@@ -54,15 +58,17 @@ function orUndefined<Result>(work: () => Result): Result | undefined {
   }
 }
 
-/**
- * Finds an encoding by name.
- * The web's aliases are not used, since they treat `latin1` and `ascii` as windows-1252.
- */
 export function encodingNamed(given = "utf-8"): Encoding {
-  const wanted = ALIASES.get(bare(given)) ?? given;
-  const name = NAMES.find((known) => bare(known) === bare(wanted));
-  if (!name)
-    throw new Error(`There is no encoding ${JSON.stringify(given)}. Give one of ${NAMES.join(", ")}.`);
+  const encoding = findEncoding(given);
+  if (encoding) return encoding;
+  throw new Error(`There is no encoding ${JSON.stringify(given)}. Give one of ${NAMES.join(", ")}.`);
+}
+
+/** The web's aliases are not used, since they treat `latin1` and `ascii` as windows-1252. */
+export function findEncoding(given: string): Encoding | undefined {
+  const wanted = bare(ALIASES.get(bare(given)) ?? given);
+  const name = NAMES.find((known) => bare(known) === wanted);
+  if (!name) return undefined;
   const [decode, encode] = convertersFor(name);
   return {
     name,
@@ -76,8 +82,10 @@ export function encodingNamed(given = "utf-8"): Encoding {
   };
 }
 
-/** Gives a decoder and an encoder. Both throw on what they cannot convert. */
-function convertersFor(name: string): [(bytes: Uint8Array) => string, (text: string) => Uint8Array] {
+/** Both throw on what they cannot convert. */
+type Converters = [decode: (bytes: Uint8Array) => string, encode: (text: string) => Uint8Array];
+
+function convertersFor(name: string): Converters {
   if (MULTI_BYTE.includes(name)) {
     const { createMultibyteDecoder, createMultibyteEncoder } = __toolwardEncodings;
     return [(bytes) => createMultibyteDecoder(name)(bytes), createMultibyteEncoder(name)];
@@ -91,10 +99,30 @@ function convertersFor(name: string): [(bytes: Uint8Array) => string, (text: str
     const format = name === "utf-16le" ? "uint8-le" : "uint8-be";
     return [(bytes) => utf16toString(bytes, format), (text) => utf16fromString(text, format) as Uint8Array];
   }
+  if (UTF_32.includes(name)) return utf32Converters(name === "utf-32le");
   return [
     (bytes) => new TextDecoder(name, { fatal: true, ignoreBOM: true }).decode(bytes),
     (text) => new TextEncoder().encode(text),
   ];
+}
+
+/** The web has no UTF-32, so neither has the library. */
+function utf32Converters(isLittleEndian: boolean): Converters {
+  function decode({ buffer, byteOffset, length }: Uint8Array): string {
+    const view = new DataView(buffer, byteOffset, length);
+    let text = "";
+    for (let at = 0; at < length; at += 4) text += String.fromCodePoint(view.getUint32(at, isLittleEndian));
+    if (!text.isWellFormed()) throw new RangeError("half of a surrogate pair");
+    return text;
+  }
+  function encode(text: string): Uint8Array {
+    const characters = [...text];
+    const view = new DataView(new ArrayBuffer(characters.length * 4));
+    for (const [index, it] of characters.entries())
+      view.setUint32(index * 4, it.codePointAt(0) ?? 0, isLittleEndian);
+    return new Uint8Array(view.buffer);
+  }
+  return [decode, encode];
 }
 
 /** Encodes text for `ctx.fs.write`, which takes UTF-8 as a string. Throws if a character would be lost. */
@@ -119,14 +147,9 @@ export function writesBackTheSame(text: string, bytes: Uint8Array, encoding: Enc
   return written?.length === bytes.length && written.every((byte, index) => byte === bytes[index]);
 }
 
-/** The UTF-16 variant that a file's byte-order mark names, if it begins with one. */
-export function markedUtf16([first, second]: Uint8Array): string | undefined {
-  if (first === 0xff && second === 0xfe) return "utf-16le";
-  return first === 0xfe && second === 0xff ? "utf-16be" : undefined;
-}
-
 export function notTextError(path: string, bytes: Uint8Array, { name }: Encoding): Error {
-  const likely = markedUtf16(bytes) ?? "latin1, windows-1252, shift_jis or utf-16le";
+  const marked = markedEncoding(bytes);
+  const likely = marked && marked !== name ? marked : "latin1, windows-1252, shift_jis or utf-16le";
   return new Error(
     `${path} is not ${name.toUpperCase()} text. Give its \`encoding\`, such as ${likely}, to read, edit or write it.`,
   );

@@ -1,5 +1,5 @@
 import type { FetchResponse } from "toolward/tool";
-import { looksBinary } from "./binary.ts";
+import { textOfBody } from "./web-text.ts";
 
 export interface BodyRange {
   offset?: number;
@@ -13,15 +13,6 @@ export type HttpResult = { status: number; url: string; headers: Record<string, 
 
 const PAGE_CHARS = 100_000;
 
-function decode(bytes: Uint8Array, contentType: string | null): string {
-  const [, charset = "utf-8"] = /charset="?([\w-]+)/i.exec(contentType ?? "") ?? [];
-  try {
-    return new TextDecoder(charset).decode(bytes);
-  } catch {
-    return new TextDecoder().decode(bytes);
-  }
-}
-
 /**
  * The tool's output for a response.
  * An HTTP error status is an ordinary result, and does not fail the job.
@@ -33,8 +24,8 @@ export async function httpResultOf(
   const { status, url, headers } = response;
   const bytes = await response.bytes();
   const head = { status, url, headers: Object.fromEntries(headers), size: bytes.length };
-  if (looksBinary(bytes)) return { ...head, binary: true };
-  const text = decode(bytes, headers.get("content-type"));
+  const text = textOfBody(bytes, headers.get("content-type") ?? "");
+  if (text === undefined) return { ...head, binary: true };
   // A page does not end inside a surrogate pair.
   const end = offset + limit + ((text.codePointAt(offset + limit - 1) ?? 0) > 0xffff ? 1 : 0);
   const body = text.slice(offset, end);
