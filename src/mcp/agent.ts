@@ -8,6 +8,7 @@ import { AgentJobs, type McpRequest } from "./jobs.ts";
 import { definitionOf, isWrapped, outputSchemaOf } from "./listing.ts";
 import { OWN_TOOLS } from "./own-tools.ts";
 import { errorResult } from "./results.ts";
+import { askingForImage } from "./shaping/files.ts";
 
 export interface AgentOptions {
   /** Given where the daemon is another process. It may wait a while for the daemon to come back. */
@@ -16,6 +17,8 @@ export interface AgentOptions {
   wait_ms: number;
   /** Lists only the tools of code mode. */
   code_mode: boolean;
+  /** Treats any client as one whose results only a model reads. */
+  text_only?: boolean | undefined;
   /** For a wrapped client, which has tools of its own: it works in this plan alone, with the gated servers' tools alone. */
   wrapped_plan?: string | undefined;
 }
@@ -122,7 +125,8 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
         return {
           result: errorResult(`There is no tool ${quote(alias)}. List the tools to see what there is.`),
         };
-      const input = tool && isWrapped(tool) ? args.input : args;
+      const fields = name === "fs.read" ? askingForImage(args) : args;
+      const input = tool && isWrapped(tool) ? args.input : fields;
       // A call to a plan that has ended is recorded as a refusal, so the plan is checked after a pause or an apply.
       if (performance.now() - this.#lastCall_ms > BURST_GAP_MS) await this.plan();
       this.#lastCall_ms = performance.now();

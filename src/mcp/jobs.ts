@@ -24,6 +24,8 @@ export interface McpRequest {
   /** When the client must have an answer. */
   deadline_ms: number;
   abortKind(): AbortKind | undefined;
+  /** Whether built-in tools answer with their shaped text alone. */
+  isTextOnly: boolean;
   /** For the span of its job. */
   origin: Origin;
   /** Given if the client asked for progress. */
@@ -143,7 +145,7 @@ export class AgentJobs {
       this.#undelivered.delete(keyOf(tool, first.input));
     if (job.ended_at) await reporter?.();
     const result = job.ended_at
-      ? resultOf({ ...job, input: first.input }, this.#toolOf(tool)?.runtime === "mcp")
+      ? this.#resultOf({ ...job, input: first.input }, request)
       : await this.#pending(job);
     const note = [this.#repeatNotes.get(id), first.isOutdated && OUTDATED].filter(Boolean).join(" ");
     return note ? withNote(result, note) : result;
@@ -159,11 +161,13 @@ export class AgentJobs {
     return textResult(`${job.error?.message}${await outputSoFar(this.#api, job, this.#toolOf(job.tool))}`);
   }
 
-  async page(id: string, offset: number): Promise<CallToolResult> {
+  async page(id: string, offset: number, request: McpRequest): Promise<CallToolResult> {
     const job = await this.#api.call("job.get", { id });
-    return job.ended_at
-      ? resultOf(job, this.#toolOf(job.tool)?.runtime === "mcp", offset)
-      : pendingResult(id, "has not ended");
+    return job.ended_at ? this.#resultOf(job, request, offset) : pendingResult(id, "has not ended");
+  }
+
+  #resultOf(job: JobView, { isTextOnly }: McpRequest, offset = 0): CallToolResult {
+    return resultOf(job, { isFromMcpServer: this.#toolOf(job.tool)?.runtime === "mcp", isTextOnly }, offset);
   }
 
   async #pending(job: JobView): Promise<CallToolResult> {

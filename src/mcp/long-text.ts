@@ -6,7 +6,6 @@ import { isObject } from "../../runtime/base/json.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
 import { lastLines } from "./pages.ts";
 
-type Fields = Record<string, unknown>;
 type Block = CallToolResult["content"][number];
 
 /** A longer string is shown raw and not as JSON, because a page is escaped again on its way to the model. */
@@ -19,14 +18,14 @@ const STREAM_END_BYTES = LIMITS.mcp_result_bytes / 8;
 
 const section = (title: string, text: string): string => (text === "" ? "" : `\n[${title}]\n${text}`);
 
-/** A command's result as text: its exit status, the ends of its streams, and then their earlier parts. */
-function commandText(fields: Fields, streams: Record<string, string>): string {
+/** A command's long result as text: its status, the ends of its streams, and then their earlier parts. */
+export function endsFirst(status: string, streams: Record<string, string>): string {
   const parts = Object.entries(streams).map(([name, text]) => {
     const end = lastLines(text, STREAM_END_BYTES);
     return { name, end, start: text.slice(0, text.length - end.length) };
   });
   return [
-    JSON.stringify(fields),
+    status,
     ...parts.map(({ name, start, end }) => section(start === "" ? name : `the end of ${name}`, end)),
     ...parts.map(({ name, start }) => section(`${name} from its start, up to the end shown first`, start)),
   ].join("");
@@ -37,10 +36,7 @@ export function outputText(output: unknown): string {
   if (!isObject(output)) return typeof output === "string" ? output : JSON.stringify(output ?? null);
   const { stdout, stderr, ...others } = output;
   if ("exit_code" in others && typeof stdout === "string" && typeof stderr === "string")
-    return commandText(others, { stdout, stderr });
-  const { output: printed, ...status } = output;
-  if ("running" in status && "next_offset" in status && typeof printed === "string")
-    return commandText(status, { output: printed });
+    return endsFirst(JSON.stringify(others), { stdout, stderr });
   const { short = [], long = [] } = Object.groupBy(Object.entries(output), ([, value]) =>
     typeof value === "string" && value.length > SHORT_STRING_CHARS ? "long" : "short",
   );

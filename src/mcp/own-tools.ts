@@ -84,7 +84,7 @@ export const OWN_TOOLS = new Map<string, OwnTool>(
         readOnly: true,
         input: { job: name, offset: count },
       },
-      (agent, { job, offset }) => agent.jobs.page(job, offset),
+      (agent, { job, offset }, request) => agent.jobs.page(job, offset, request),
     ),
   }),
 );

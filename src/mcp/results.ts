@@ -6,7 +6,17 @@ import { isObject } from "../../runtime/base/json.ts";
 import type { JobView } from "../../runtime/protocol/shapes.ts";
 import { outputText, resultText, textIn } from "./long-text.ts";
 import { fits, type NextCall, pageOf, shortened } from "./pages.ts";
+import { withoutStack } from "./shaping/errors.ts";
+import { shape } from "./shaping/shape.ts";
+import type { Shaped } from "./shaping/shaped.ts";
 import { adviceOn, isProcessTool, readable, withAliases } from "./shell-tools.ts";
+
+/** Where a result comes from, and who reads it. */
+export interface ResultTerms {
+  isFromMcpServer: boolean;
+  /** The client's model gets a shaped text only if no `structuredContent` comes with it. */
+  isTextOnly: boolean;
+}
 
 export const textResult = (text: string): CallToolResult => ({ content: [{ type: "text", text }] });
 export const errorResult = (text: string): CallToolResult =>
@@ -17,6 +27,20 @@ const notice = (text: string, fields: object): CallToolResult => ({
   ...textResult(text),
   structuredContent: { toolward: { ...fields, text } },
 });
+
+const pagedNotice = (job: JobView, text: string, page: string, next: NextCall | undefined): CallToolResult =>
+  notice(page, { state: "paged", job: job.id, characters: text.length, next });
+
+const pageCall =
+  ({ id }: JobView) =>
+  (offset: number): NextCall => ({ tool: "toolward_result", input: { job: id, offset } });
+
+/** A notice's structured part only repeats its text. */
+export function withoutRepeatedText(result: CallToolResult): CallToolResult {
+  const { structuredContent: fields, ...rest } = result;
+  const isNotice = isObject(fields) && isObject(fields.toolward) && "text" in fields.toolward;
+  return isNotice && Object.keys(fields).length === 1 ? rest : result;
+}
 
 /** `output` is what the job has printed so far. */
 export function runningResult(id: string, output: string): CallToolResult {
@@ -41,11 +65,9 @@ export function withNote(result: CallToolResult, note: string): CallToolResult {
 
 function wholeResult({ tool, output, error, state }: JobView, isFromMcpServer: boolean): CallToolResult {
   if (error) {
-    const message = isProcessTool(tool) ? withAliases(error.message) : error.message;
+    const message = withoutStack(isProcessTool(tool) ? withAliases(error.message) : error.message);
     return { ...textResult(`${state} (${error.code}): ${message}`), isError: true };
   }
-  if (tool === "shell.read" && isObject(output))
-    return { ...textResult(outputText(output)), structuredContent: output };
   if (typeof output === "string") return textResult(output);
   if (!isFromMcpServer)
     return {
@@ -59,27 +81,44 @@ function wholeResult({ tool, output, error, state }: JobView, isFromMcpServer: b
 }
 
 /**
- * `fs.read` stops at its own limit, and gives `next_offset`. A model that saw it on the first page would
- * skip the other pages, so it becomes the call that the last page names.
- */
-function pagedOutput({ tool, input, output }: JobView): { text: string; continuation?: NextCall } {
-  if (tool !== "fs.read" || !isObject(input) || !isObject(output) || output.next_offset === undefined)
-    return { text: outputText(output) };
-  const { next_offset: offset, ...shown } = output;
-  return {
-    text: outputText(shown),
-    continuation: { tool: "fs_read", input: { ...input, line: undefined, offset } },
-  };
-}
-
-/**
  * The result of a job that has ended, or the page at `offset` if it is too long.
  * `job` must include its input.
  */
-export function resultOf(job: JobView, isFromMcpServer: boolean, offset = 0): CallToolResult {
-  const result = resultPage(readable(job), isFromMcpServer, offset);
+export function resultOf(
+  ended: JobView,
+  { isFromMcpServer, isTextOnly }: ResultTerms,
+  offset = 0,
+): CallToolResult {
+  const job = readable(ended);
+  const shaped = shape(job);
+  const result = shaped
+    ? shapedPage(job, shaped, isTextOnly, offset)
+    : resultPage(job, isFromMcpServer, offset);
   const advice = offset === 0 && adviceOn(job);
   return advice ? withNote(result, advice) : result;
+}
+
+/** The text is the shaped one. A client that may be a program also gets the tool's own output, if that is short. */
+function shapedPage(
+  job: JobView,
+  { text, continuation, image }: Shaped,
+  isTextOnly: boolean,
+  offset: number,
+): CallToolResult {
+  const { image: _, ...output } = job.output as Record<string, unknown>;
+  const hasOutput =
+    !isTextOnly && offset === 0 && fits({ ...textResult(JSON.stringify(output)), structuredContent: output });
+  const result = pageOf(text, offset, {
+    callAt: pageCall(job),
+    continuation,
+    show(page, next) {
+      if (isTextOnly) return textResult(page);
+      return hasOutput
+        ? { ...textResult(page), structuredContent: output }
+        : pagedNotice(job, text, page, next);
+    },
+  });
+  return image ? { ...result, content: [...result.content, image] } : result;
 }
 
 function resultPage(job: JobView, isFromMcpServer: boolean, offset: number): CallToolResult {
@@ -89,15 +128,11 @@ function resultPage(job: JobView, isFromMcpServer: boolean, offset: number): Cal
   );
   if (offset === 0 && fits({ ...whole, content: words })) return whole;
 
-  const { text, continuation } =
-    isFromMcpServer || job.error ? { text: resultText(whole) } : pagedOutput(job);
+  const text = isFromMcpServer || job.error ? resultText(whole) : outputText(job.output);
   const paged = pageOf(text, offset, {
-    callAt: (at) => ({ tool: "toolward_result", input: { job: job.id, offset: at } }),
-    continuation,
+    callAt: pageCall(job),
     show: (page, next) =>
-      job.error
-        ? { ...textResult(page), isError: true }
-        : notice(page, { state: "paged", job: job.id, characters: text.length, next }),
+      job.error ? { ...textResult(page), isError: true } : pagedNotice(job, text, page, next),
   });
   return offset === 0 ? { ...paged, content: [...paged.content, ...media] } : paged;
 }

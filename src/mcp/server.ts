@@ -3,7 +3,8 @@ import { traceContextIn } from "../../runtime/protocol/origin.ts";
 import { version } from "../version.ts";
 import type { Agent } from "./agent.ts";
 import type { AbortKind, McpRequest } from "./jobs.ts";
-import { errorResult } from "./results.ts";
+import { clientNameIn, isModelClient } from "./model-clients.ts";
+import { errorResult, withoutRepeatedText } from "./results.ts";
 
 const GATE = "These tools run through Toolward, which checks each call against the user's policy and budget.";
 const STAGE =
@@ -40,7 +41,9 @@ export function serverFor(agent: Agent, lifetime: Lifetime): Server {
     const progressToken = _meta?.progressToken;
     const trace =
       traceContextIn({ ..._meta }) ?? (http?.req && traceContextIn(Object.fromEntries(http.req.headers)));
+    const client = clientNameIn(mcpReq.envelope) ?? server.getClientVersion()?.name;
     const request: McpRequest = {
+      isTextOnly: agent.options.text_only || isModelClient(client),
       origin: { ...trace, mcp_request_id: String(mcpReq.id) },
       deadline_ms: Date.now() + agent.options.wait_ms,
       abortKind: () => (signal.aborted ? abortKindOf(signal.reason, lifetime) : undefined),
@@ -59,7 +62,11 @@ export function serverFor(agent: Agent, lifetime: Lifetime): Server {
     };
     if (agent.options.isDaemonThere && !(await agent.options.isDaemonThere())) return errorResult(NO_DAEMON);
     const { result, schema } = await agent.call(params.name, params.arguments ?? {}, request);
-    return server.projectCallToolResult(result, schema);
+    // A client checks that a tool with an output schema gives structured content.
+    return server.projectCallToolResult(
+      request.isTextOnly && !schema ? withoutRepeatedText(result) : result,
+      schema,
+    );
   });
   if (lifetime === "connection") {
     const tell = (): void => void server.sendToolListChanged().catch(() => {});
