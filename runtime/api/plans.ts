@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { FILE_CLOCK_TICK_MS } from "../../sandbox/files/changes/moment.ts";
 import { resetBreaker } from "../gate/breaker.ts";
-import { createPlan } from "../plans/create.ts";
+import { createPlan, hasProfileChanged } from "../plans/create.ts";
 import { endPlan } from "../plans/end.ts";
 import type { PlanView } from "../protocol/shapes.ts";
 import { subjectOfPlan } from "../store/tables/plans.ts";
@@ -65,6 +65,10 @@ export const planHandlers = {
     const { rows, next_cursor } = store.plans.list({ ...scopeFor(store, caller, { session }), state }, query);
     return { plans: rows.map((plan) => planView(store, policies, plan)), next_cursor };
   },
+
+  "plan.compare_profile": ({ store, config }, caller, { id }) => ({
+    changed: hasProfileChanged(store, config, planFor(store, caller, id)),
+  }),
 
   "plan.close": (services, caller, { id }) => finish(services, caller, id, "closed"),
   "plan.cancel": async (services, caller, { id }) => {

@@ -1,3 +1,4 @@
+import stringifySorted from "safe-stable-stringify";
 import { quote, RequestError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -7,8 +8,9 @@ import { chooseProfile, projectOf } from "../config/tiers.ts";
 import { freezePolicy } from "../gate/policies.ts";
 import { tighten } from "../policy/guardrails.ts";
 import { resolveProfile } from "../policy/inheritance.ts";
+import type { Profile } from "../policy/profile.ts";
 import type { ValidParams } from "../protocol/methods.ts";
-import type { Transaction } from "../store/store.ts";
+import type { Store, Transaction } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import type { Session } from "../store/tables/sessions.ts";
 import type { Stages } from "./stages.ts";
@@ -71,6 +73,17 @@ export function createPlan(
   tx.audit.append("plan.created", subjectOfPlan(plan), { context });
   tx.afterCommit(() => stages.surveyFor(plan));
   return plan;
+}
+
+/** Whether the plan's profile has been edited since it was frozen, or the config now chooses another. */
+export function hasProfileChanged(store: Store, config: Config, plan: Plan): boolean {
+  const frozen = store.snapshots.get<{ profile: Profile }>(plan.policy).profile;
+  const { name } = chooseProfile(config, {
+    plan: plan.profile_source === "plan" ? frozen.name : undefined,
+    action: plan.action === null ? undefined : config.actions[plan.action]?.profile,
+    project: projectOf(config, plan.workspace),
+  });
+  return stringifySorted(resolveProfile(name, store.profiles.definitions)) !== stringifySorted(frozen);
 }
 
 function workBeganMs({ plans }: Transaction, session: Session, follows: string): number {

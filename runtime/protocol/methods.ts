@@ -128,6 +128,11 @@ export const METHODS = {
     { session: id.optional(), state: shape.planState.optional(), ...paging },
     z.object({ plans: z.array(shape.plan), next_cursor }),
   ),
+  "plan.compare_profile": operator(
+    "Whether a new plan of the same session and action would get another profile than the one that this plan froze.",
+    { id },
+    z.object({ changed: z.boolean() }),
+  ),
   "plan.close": anyone(
     "Ends a plan: cancels its open jobs, deactivates its tools and drops what it has not applied.",
     { id },

@@ -1,49 +1,71 @@
 // `toolward mcp`. Standard output carries the protocol, so nothing else may be printed there.
 import { once } from "node:events";
 import { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { STDIO_DEFAULT_MAX_BUFFER_SIZE } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
-import { connect, type Params } from "../client/index.ts";
+import { parseIfJson } from "../../runtime/base/json.ts";
+import { type Client, connect } from "../client/index.ts";
 import { Agent, type AgentOptions } from "../mcp/agent.ts";
+import { earlierWork } from "../mcp/earlier-work.ts";
 import { refusalOfInexactArguments } from "../mcp/inexact-arguments.ts";
+import { clientNameOfRequest } from "../mcp/model-clients.ts";
 import { serverFor } from "../mcp/server.ts";
 import { DaemonPresence } from "./daemon-presence.ts";
-import { remark } from "./output.ts";
-import { asOperator } from "./query.ts";
+import { openClientSession, type SessionWish } from "./mcp-session/client-session.ts";
+
+/** A client sends its first message at once. Without one, a wrong option must still be reported. */
+const FIRST_MESSAGE_MS = 2000;
 
 /**
- * Serves the token's session, or creates a session.
+ * Serves the token's session, or one for this client.
  * Either way the agent's calls never carry the operator's token.
  */
 export async function serveOverStdio(
-  session: Params<"session.create"> | { token: string },
+  wish: SessionWish | { token: string },
   options: AgentOptions,
 ): Promise<void> {
   const left = Promise.race([
     once(process.stdin, "end"),
     ...["SIGTERM", "SIGINT", "SIGHUP"].map((signal) => once(process, signal)),
   ]);
-  const made =
-    "token" in session ? undefined : await asOperator((operator) => operator.call("session.create", session));
-  const daemon = new DaemonPresence();
-  using client = await connect({
-    token: "token" in session ? session.token : made?.token,
+  const lines = acceptedLines();
+  const first = lines.next();
+  const made = "token" in wish ? undefined : await openClientSession(wish, await clientNameFrom(first));
+  const daemon = new DaemonPresence(options.wait_ms, () => client.call("session.get"));
+  using client: Client = await connect({
+    token: "token" in wish ? wish.token : made?.token,
     reconnect_ms: Infinity,
     onState: (state) => daemon.note(state),
   });
   const agent = await Agent.open(client, {
     ...options,
-    isDaemonThere: () => daemon.isOnlineWithin(options.wait_ms),
+    has_work_elsewhere: made?.hasWorkElsewhere,
+    whileDaemonIsThere: (work) => daemon.whileThere(work),
   });
+  const news = await earlierWork(agent);
   // Closing standard input below ends this stream with an error, after the transport has stopped listening.
-  const input = Readable.from(acceptedLines(), { objectMode: false }).on("error", () => {});
+  const input = Readable.from(rejoined(first, lines), { objectMode: false }).on("error", () => {});
   const transport = new StdioServerTransport(input);
-  const served = serveStdio(() => serverFor(agent, "connection"), { transport });
+  const served = serveStdio(() => serverFor(agent, "connection", news), { transport });
   await left.catch(() => {});
   agent.close();
   await served.close();
   process.stdin.destroy();
-  if (made) await revokeIfIdle(made.id, agent.planId).catch(() => {});
+  await made?.leave().catch(() => {});
+}
+
+type NextLine = Promise<IteratorResult<string>>;
+
+async function clientNameFrom(first: NextLine): Promise<string | undefined> {
+  const line = await Promise.race([first, sleep(FIRST_MESSAGE_MS, undefined, { ref: false })]);
+  return clientNameOfRequest(parseIfJson(line?.value ?? ""));
+}
+
+async function* rejoined(first: NextLine, rest: AsyncGenerator<string>): AsyncGenerator<string> {
+  const { done, value } = await first;
+  if (!done) yield value;
+  yield* rest;
 }
 
 /** Yields the lines of standard input. A message with an inexact number is answered here and left out. */
@@ -61,22 +83,4 @@ async function* acceptedLines(): AsyncGenerator<string> {
     // An overlong line is passed on unfinished, so that the SDK closes the connection.
     if (unfinished.length > STDIO_DEFAULT_MAX_BUFFER_SIZE) return yield unfinished;
   }
-}
-
-/** Revokes the session unless it has staged changes or open jobs, so that unused sessions do not pile up. */
-function revokeIfIdle(session: string, plan: string): Promise<void> {
-  return asOperator(async (operator) => {
-    const { file_count, branches } = await operator.call("plan.diff", { id: plan, fold: true });
-    const { ended_at } = await operator.call("plan.get", { id: plan });
-    const states = ["queued", "running", "awaiting_approval"] as const;
-    const open = await Promise.all(
-      states.map((state) => operator.call("job.list", { plan, state, limit: 1 })),
-    );
-    if (ended_at === null && (file_count > 0 || branches || open.some(({ jobs }) => jobs.length > 0))) {
-      remark(`toolward: the plan ${plan} stays open. See: toolward plan diff ${plan}`);
-      return;
-    }
-    await operator.call("plan.close", { id: plan });
-    await operator.call("session.revoke", { id: session });
-  });
 }

@@ -11,8 +11,10 @@ import { errorResult } from "./results.ts";
 import { askingForImage } from "./shaping/files.ts";
 
 export interface AgentOptions {
-  /** Given where the daemon is another process. It may wait a while for the daemon to come back. */
-  isDaemonThere?(): Promise<boolean>;
+  /** Given where the daemon is another process. Runs a request's work, and throws if the daemon stays away. */
+  whileDaemonIsThere?<Result>(work: (isAbandoned: () => boolean) => Promise<Result>): Promise<Result>;
+  /** Whether this client may have left staged changes in a plan that it does not go on in. */
+  has_work_elsewhere?: boolean | undefined;
   /** How long a call waits before it is answered as pending. */
   wait_ms: number;
   /** Lists only the tools of code mode. */

@@ -72,6 +72,11 @@ export class AgentJobs {
     this.#toolOf = toolOf;
   }
 
+  /** The ids of the jobs whose results the agent has not received. */
+  get undelivered(): string[] {
+    return [...this.#undelivered.values()];
+  }
+
   /** Takes over the jobs that an earlier connection left open in the plan. */
   async adopt(plan: string): Promise<void> {
     for (const state of ["awaiting_approval", "queued", "running"] as const) {

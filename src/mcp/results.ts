@@ -63,11 +63,21 @@ export function withNote(result: CallToolResult, note: string): CallToolResult {
   return { ...noted, structuredContent: { ...fields, toolward: { ...toolward, note: notes } } };
 }
 
-function wholeResult({ tool, output, error, state }: JobView, isFromMcpServer: boolean): CallToolResult {
-  if (error) {
-    const message = withoutStack(isProcessTool(tool) ? withAliases(error.message) : error.message);
-    return { ...textResult(`${state} (${error.code}): ${message}`), isError: true };
-  }
+/** A gated server's failure has its whole result as the output. Clients show only the text of an error, so that says it all. */
+function failureResult(
+  { tool, output, state }: JobView,
+  { code, message }: NonNullable<JobView["error"]>,
+): CallToolResult {
+  const given: CallToolResult = { content: [], ...(isObject(output) ? output : {}) };
+  const said = resultText(given) || (isProcessTool(tool) ? withAliases(message) : message);
+  const media = given.content.filter((block) => textIn(block) === undefined);
+  const { content } = textResult(`${state} (${code}): ${withoutStack(said)}`);
+  return { ...given, content: [...content, ...media], isError: true };
+}
+
+function wholeResult(job: JobView, isFromMcpServer: boolean): CallToolResult {
+  const { output, error } = job;
+  if (error) return failureResult(isFromMcpServer ? job : { ...job, output: undefined }, error);
   if (typeof output === "string") return textResult(output);
   if (!isFromMcpServer)
     return {
@@ -128,7 +138,11 @@ function resultPage(job: JobView, isFromMcpServer: boolean, offset: number): Cal
   );
   if (offset === 0 && fits({ ...whole, content: words })) return whole;
 
-  const text = isFromMcpServer || job.error ? resultText(whole) : outputText(job.output);
+  const text = job.error
+    ? resultText({ content: words })
+    : isFromMcpServer
+      ? resultText(whole)
+      : outputText(job.output);
   const paged = pageOf(text, offset, {
     callAt: pageCall(job),
     show: (page, next) =>

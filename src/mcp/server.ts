@@ -1,19 +1,17 @@
-import { SdkError, Server } from "@modelcontextprotocol/server";
+import { type CallToolResult, SdkError, Server } from "@modelcontextprotocol/server";
+import { messageOf } from "../../runtime/base/errors.ts";
 import { traceContextIn } from "../../runtime/protocol/origin.ts";
 import { version } from "../version.ts";
 import type { Agent } from "./agent.ts";
 import type { AbortKind, McpRequest } from "./jobs.ts";
 import { clientNameIn, isModelClient } from "./model-clients.ts";
-import { errorResult, withoutRepeatedText } from "./results.ts";
+import { errorResult, withNote, withoutRepeatedText } from "./results.ts";
 
 const GATE = "These tools run through Toolward, which checks each call against the user's policy and budget.";
 const STAGE =
   "File changes are staged: the user's files do not have them until toolward_apply is approved, and toolward_rollback undoes a mistake.";
 const RESULTS = `A refusal says what to do next. A result that is pending is still running, or waits for a person: call toolward_wait or toolward_cancel, or do other work first.
 A long result comes in pages: the last line of each names the call that gives the next.`;
-
-const NO_DAEMON =
-  "Toolward's daemon is not running, so nothing was done. Ask the user to run `toolward start`, and try again.";
 
 type Lifetime = "connection" | "request";
 
@@ -23,9 +21,20 @@ function abortKindOf(reason: unknown, lifetime: Lifetime): AbortKind {
   return lifetime === "request" ? "hung_up" : "gone";
 }
 
-/** Makes the MCP server for one connection or, in the stateless revision over HTTP, for one request. */
-export function serverFor(agent: Agent, lifetime: Lifetime): Server {
-  const instructions = [GATE, ...(agent.options.wrapped_plan ? [] : [STAGE]), RESULTS].join("\n");
+/** A program may read the first block and the structured part as the tool's own, so for it the news comes last. */
+const withNews = (result: CallToolResult, news: string, isTextOnly: boolean): CallToolResult =>
+  isTextOnly
+    ? withNote(result, news)
+    : { ...result, content: [...result.content, { type: "text", text: `\n[${news}]` }] };
+
+/**
+ * Makes the MCP server for one connection or, in the stateless revision over HTTP, for one request.
+ * Not every client shows its model the instructions, so the `news` of earlier work comes with the first result too.
+ */
+export function serverFor(agent: Agent, lifetime: Lifetime, news?: string): Server {
+  const { wrapped_plan, whileDaemonIsThere = (work) => work(() => false) } = agent.options;
+  const instructions = [GATE, !wrapped_plan && STAGE, RESULTS, news].filter(Boolean).join("\n");
+  let untold = news;
   const server = new Server(
     { name: "toolward", version },
     { capabilities: { tools: { listChanged: true }, logging: {} }, instructions },
@@ -35,7 +44,9 @@ export function serverFor(agent: Agent, lifetime: Lifetime): Server {
     level = params.level;
     return {};
   });
-  server.setRequestHandler("tools/list", async () => ({ tools: await agent.list() }));
+  server.setRequestHandler("tools/list", async () => ({
+    tools: await whileDaemonIsThere(() => agent.list()),
+  }));
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq, http }) => {
     const { signal, _meta, notify } = mcpReq;
     const progressToken = _meta?.progressToken;
@@ -60,13 +71,17 @@ export function serverFor(agent: Agent, lifetime: Lifetime): Server {
                 () => {},
               ),
     };
-    if (agent.options.isDaemonThere && !(await agent.options.isDaemonThere())) return errorResult(NO_DAEMON);
-    const { result, schema } = await agent.call(params.name, params.arguments ?? {}, request);
+    const { result, schema } = await whileDaemonIsThere((isAbandoned) =>
+      agent.call(params.name, params.arguments ?? {}, {
+        ...request,
+        abortKind: () => request.abortKind() ?? (isAbandoned() ? "gone" : undefined),
+      }),
+    ).catch((error: unknown) => ({ result: errorResult(messageOf(error)), schema: undefined }));
     // A client checks that a tool with an output schema gives structured content.
-    return server.projectCallToolResult(
-      request.isTextOnly && !schema ? withoutRepeatedText(result) : result,
-      schema,
-    );
+    const once = request.isTextOnly && !schema ? withoutRepeatedText(result) : result;
+    const told = untold ? withNews(once, untold, request.isTextOnly) : once;
+    if (!signal.aborted) untold = undefined;
+    return server.projectCallToolResult(told, schema);
   });
   if (lifetime === "connection") {
     const tell = (): void => void server.sendToolListChanged().catch(() => {});

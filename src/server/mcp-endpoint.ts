@@ -14,6 +14,7 @@ import { LIMITS } from "../../runtime/base/limits.ts";
 import { isTooDeep } from "../../runtime/base/validation.ts";
 import { Agent, DEFAULT_WAIT_MS } from "../mcp/agent.ts";
 import type { SessionApi } from "../mcp/api.ts";
+import { earlierWork } from "../mcp/earlier-work.ts";
 import { refusalOfInexactArguments } from "../mcp/inexact-arguments.ts";
 import { serverFor } from "../mcp/server.ts";
 import { newCaller } from "./caller.ts";
@@ -76,7 +77,7 @@ async function openMcpSession(
       onsessioninitialized: (newId) => void legacyTransports.set(newId, transport),
       onsessionclosed: (oldId) => void legacyTransports.delete(oldId),
     });
-    await serverFor(agent, "connection").connect(transport);
+    await serverFor(agent, "connection", await earlierWork(agent)).connect(transport);
     const response = await transport.handleRequest(request, { parsedBody });
     if (transport.sessionId === undefined) await transport.close();
     return response;

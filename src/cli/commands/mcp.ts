@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { Result } from "../../client/index.ts";
 import { Home } from "../../home.ts";
@@ -6,6 +5,7 @@ import { visibleLine } from "../../text/visible.ts";
 import { ALLOW_HOST, dollars, wholeNumber } from "../arguments.ts";
 import { block, table } from "../output.ts";
 import { ask, type JsonFlag, present, query } from "../query.ts";
+import { asNamed } from "../workspace-paths.ts";
 import { ensureDaemon } from "./daemon.ts";
 
 interface ServeFlags {
@@ -15,6 +15,9 @@ interface ServeFlags {
   workspace?: string;
   wait?: number;
   codeMode?: boolean;
+  textOnly?: boolean;
+  name?: string;
+  fresh?: boolean;
 }
 
 async function serve({
@@ -24,9 +27,15 @@ async function serve({
   workspace,
   wait,
   codeMode = false,
+  textOnly,
+  name,
+  fresh,
 }: ServeFlags): Promise<void> {
   const token = process.env.TOOLWARD_TOKEN;
-  if (token !== undefined && (profile ?? allowed_hosts ?? max_cost ?? workspace) !== undefined) {
+  if (
+    token !== undefined &&
+    (profile ?? allowed_hosts ?? max_cost ?? workspace ?? name ?? fresh) !== undefined
+  ) {
     throw new Error(
       "TOOLWARD_TOKEN names a session that has its own profile, hosts, cap and workspace. Give the token or the options.",
     );
@@ -36,13 +45,17 @@ async function serve({
     import("../../mcp/agent.ts"),
     ensureDaemon(),
   ]);
-  const session =
-    token === undefined
-      ? { name: "toolward mcp", profile, allowed_hosts, max_cost, workspace: resolve(workspace ?? ".") }
-      : { token };
-  await serveOverStdio(session, {
+  const params = {
+    name: name ?? "toolward mcp",
+    profile,
+    allowed_hosts,
+    max_cost,
+    workspace: asNamed(workspace ?? "."),
+  };
+  await serveOverStdio(token === undefined ? { params, isFresh: fresh === true } : { token }, {
     wait_ms: wait === undefined ? DEFAULT_WAIT_MS : wait * 1000,
     code_mode: codeMode,
+    text_only: textOnly,
   });
   process.exit();
 }
@@ -79,7 +92,7 @@ export function addMcpCommands(program: Command): void {
     .description("serve the gated tools to an MCP client, over stdio")
     .option("--profile <name>", "the automation profile")
     .option(...ALLOW_HOST)
-    .option("--max-cost <usd>", "the most that this connection may spend", dollars)
+    .option("--max-cost <usd>", "the most that its session may spend, across restarts", dollars)
     .option("--workspace <dir>", "the folder that its tools work in (default: the current one)")
     .option(
       "--wait <seconds>",
@@ -87,6 +100,9 @@ export function addMcpCommands(program: Command): void {
       wholeNumber,
     )
     .option("--code-mode", "list only code_run and tools_search, and let scripts call the rest")
+    .option("--text-only", "give files, searches and commands as text alone, without their JSON")
+    .option("--name <name>", "the session's name; a restart goes on only in a session of that name")
+    .option("--fresh", "start a new plan with a new budget, whatever an earlier run has left")
     .action(serve);
 
   query(group, "import <file>", "add the servers of a client's JSON file to the config").action(

@@ -1,0 +1,144 @@
+// Chooses the session of a `toolward mcp`: the one that its client has left in this workspace, or else a new one.
+import { realpathSync } from "node:fs";
+import { type Client, type Params, type Plan, type Session, ToolwardError } from "../../client/index.ts";
+import { isRunning } from "../../home.ts";
+import { remark } from "../output.ts";
+import { asOperator } from "../query.ts";
+import { closeIdle, livePlansOf } from "./open-work.ts";
+import { type SessionRecord, SessionRecords } from "./records.ts";
+
+export interface SessionWish {
+  params: Params<"session.create"> & { workspace: string };
+  /** Asks for a new plan and a new budget, whatever was left. */
+  isFresh: boolean;
+}
+
+export interface ClientSession {
+  token: string;
+  /** Whether other plans, which this client may have left, have staged changes. */
+  hasWorkElsewhere: boolean;
+  /** Keeps the session if it has work or has used any of its limits, and otherwise revokes it. */
+  leave(): Promise<void>;
+}
+
+interface Left {
+  record: SessionRecord;
+  session: Session;
+}
+
+export async function openClientSession(
+  wish: SessionWish,
+  client: string | undefined,
+): Promise<ClientSession> {
+  const records = new SessionRecords(realPathOf(wish.params.workspace));
+  const inTurn = <Result>(work: (operator: Client) => Promise<Result>) =>
+    records.inTurn(() => asOperator(work));
+  return inTurn(async (operator) => {
+    const left = await leftSessions(operator, records);
+    const record = await choose(operator, left, wish, client);
+    records.keepOnly(record);
+    const own = await livePlansOf(operator, record.session);
+    const others = left.filter((it) => it.record.session !== record.session);
+    const plans = await Promise.all(others.map(({ session }) => livePlansOf(operator, session.id)));
+    const staged = [...own.slice(1), ...plans.flat()].filter(({ changed_files }) => changed_files > 0);
+    remarkOn(staged);
+    return {
+      token: record.token,
+      hasWorkElsewhere: staged.length > 0,
+      leave: () => inTurn((operator) => leave(operator, records, record.session)),
+    };
+  });
+}
+
+/** A folder that is not there has no records, and the daemon says what is wrong with it. */
+function realPathOf(workspace: string): string {
+  try {
+    return realpathSync(workspace);
+  } catch {
+    return "";
+  }
+}
+
+/** The sessions that no command is serving. The record of one that the operator has revoked is removed. */
+async function leftSessions(operator: Client, records: SessionRecords): Promise<Left[]> {
+  const left: Left[] = [];
+  for (const record of records.takeUnused()) {
+    const session = await operator.call("session.get", { id: record.session }).catch((error: unknown) => {
+      if (!(error instanceof ToolwardError && error.kind === "not_found")) throw error;
+    });
+    if (session?.state === "active") left.push({ record, session });
+    else records.remove(record.session);
+  }
+  return left;
+}
+
+async function choose(
+  operator: Client,
+  left: Left[],
+  { params, isFresh }: SessionWish,
+  client: string | undefined,
+): Promise<SessionRecord> {
+  const { name, profile, allowed_hosts = [], max_cost = null } = params;
+  const settings = JSON.stringify([client, name, profile, allowed_hosts.toSorted()]);
+  const alike = left.filter(({ record }) => record.settings === settings);
+  const candidates = candidatesAmong(alike);
+  const [only] = candidates;
+  if (only && candidates.length === 1 && !isFresh) {
+    const { record, session } = only;
+    await readyPlan(operator, session.id);
+    if (record.max_cost !== max_cost) await operator.call("session.update", { id: session.id, max_cost });
+    remark(`toolward: going on in the session ${session.id}. For a new plan and budget, add --fresh.`);
+    return { ...record, max_cost, client_pid: process.ppid };
+  }
+
+  // Any of them may be this client's, so the new session gets no more than any has left.
+  const capped = alike.filter(({ record }) => !isFresh && record.max_cost === max_cost);
+  const cap =
+    max_cost === null ? null : Math.min(max_cost, ...capped.map(({ session }) => budgetLeft(session)));
+  const { id, token } = await operator.call("session.create", { ...params, max_cost: cap });
+  if (isFresh)
+    for (const { session } of candidates)
+      if ((await livePlansOf(operator, session.id)).length === 0)
+        await operator.call("session.revoke", { id: session.id });
+  const replaces = candidates.map(({ session }) => session.id);
+  return { session: id, token, settings, max_cost, client_pid: process.ppid, replaces };
+}
+
+/** The sessions that may be this client's. One whose client still runs is that client's alone. */
+function candidatesAmong(alike: Left[]): Left[] {
+  const replaced = new Set(alike.flatMap(({ record }) => record.replaces));
+  const current = alike.filter(({ session }) => !replaced.has(session.id));
+  const own = current.filter(({ record }) => record.client_pid === process.ppid);
+  return own.length > 0 ? own : current.filter(({ record }) => !isRunning(record.client_pid));
+}
+
+const budgetLeft = ({ max_cost, spent, held }: Session): number =>
+  max_cost === null ? Infinity : Math.max(0, Number((max_cost - spent - held).toFixed(6)));
+
+/** A plan keeps the profile that it began with, so after a change of the profile the client gets a new plan. */
+async function readyPlan(operator: Client, session: string): Promise<void> {
+  const [latest] = await livePlansOf(operator, session);
+  if (latest) {
+    if (
+      latest.state === "paused" ||
+      !(await operator.call("plan.compare_profile", { id: latest.id })).changed
+    )
+      return;
+    await closeIdle(operator, [latest]);
+  }
+  await operator.call("plan.create", { session, guardrails: latest?.guardrails });
+}
+
+async function leave(operator: Client, records: SessionRecords, id: string): Promise<void> {
+  using _ = records;
+  const kept = await closeIdle(operator, await livePlansOf(operator, id));
+  remarkOn(kept);
+  const { spent, breaker_open } = await operator.call("session.get", { id });
+  if (kept.length > 0 || spent > 0 || breaker_open) return;
+  await operator.call("session.revoke", { id });
+  records.remove(id);
+}
+
+function remarkOn(plans: Plan[]): void {
+  for (const { id } of plans) remark(`toolward: the plan ${id} stays open. See: toolward plan diff ${id}`);
+}

@@ -1,0 +1,33 @@
+import { LIMITS } from "../../../runtime/base/limits.ts";
+import type { Client, Plan } from "../../client/index.ts";
+
+const OPEN_STATES = ["queued", "running", "awaiting_approval"] as const;
+
+/** The session's plans that have not ended, newest first. */
+export async function livePlansOf(operator: Client, session: string): Promise<Plan[]> {
+  const lists = await Promise.all(
+    (["open", "paused"] as const).map((state) =>
+      operator.call("plan.list", { session, state, limit: LIMITS.list_entries }),
+    ),
+  );
+  return lists.flatMap(({ plans }) => plans).sort((a, b) => (a.id < b.id ? 1 : -1));
+}
+
+/** Whether closing the plan would lose something: staged changes, an open job, or the operator's pause. */
+async function hasWork(operator: Client, { id, state }: Plan): Promise<boolean> {
+  const { file_count, branches } = await operator.call("plan.diff", { id, fold: true });
+  const open = await Promise.all(
+    OPEN_STATES.map((state) => operator.call("job.list", { plan: id, state, limit: 1 })),
+  );
+  return state === "paused" || file_count > 0 || !!branches || open.some(({ jobs }) => jobs.length > 0);
+}
+
+/** Closes those of the plans that have no work, and gives the others. */
+export async function closeIdle(operator: Client, plans: Plan[]): Promise<Plan[]> {
+  const kept: Plan[] = [];
+  for (const plan of plans) {
+    if (await hasWork(operator, plan)) kept.push(plan);
+    else await operator.call("plan.close", { id: plan.id });
+  }
+  return kept;
+}
