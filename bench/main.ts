@@ -17,6 +17,7 @@ import { parallelSuite } from "./parallel.ts";
 import { policySuite } from "./policy.ts";
 import { proxySuite } from "./proxy.ts";
 import { stageSuite } from "./stage.ts";
+import { tokensSuite } from "./tokens.ts";
 import { wrapSuite } from "./wrap.ts";
 
 const SUITES: Record<string, () => Promise<void>> = {
@@ -33,6 +34,7 @@ const SUITES: Record<string, () => Promise<void>> = {
   stage: stageSuite,
   "many-files": manyFilesSuite,
   mcp: mcpSuite,
+  tokens: tokensSuite,
   proxy: proxySuite,
   models: modelsSuite,
   jail: jailSuite,

@@ -30,10 +30,17 @@ export const textOf = ({ content }) => content.map(({ text }) => text).join("");
 /**
  * Connects an official MCP client, behind one interface for all its versions.
  * @param kind "1.x", "2.x" or "2026", which is 2.x held to the stateless revision
- * @param via `{args, cwd, env}` for `toolward mcp`, or `{token}` for HTTP
+ * @param via `{args, cwd, env, startedBy}` for `toolward mcp`, or `{token}` for HTTP. Either may have the client's `name`.
  */
 export async function mcpClient(daemon, kind, via) {
-  const info = { name: "test", version: "1" };
+  const info = { name: via.name ?? "test", version: "1" };
+  const [command, ...args] = [
+    ...(via.startedBy ?? []),
+    process.execPath,
+    ...CLI_ARGS,
+    "mcp",
+    ...(via.args ?? []),
+  ];
   const seen = { listChanges: 0 };
   const isOld = kind === "1.x";
   const listChanged = { tools: { autoRefresh: false, debounceMs: 0, onChanged: () => seen.listChanges++ } };
@@ -50,8 +57,8 @@ export async function mcpClient(daemon, kind, via) {
         requestInit: { headers: { authorization: `Bearer ${via.token}` } },
       })
     : new (isOld ? OldStdio : StdioClientTransport)({
-        command: process.execPath,
-        args: [...CLI_ARGS, "mcp", ...(via.args ?? [])],
+        command,
+        args,
         env: { ...daemon.env, ...via.env },
         cwd: via.cwd,
         stderr: "ignore",
@@ -97,12 +104,15 @@ export async function readPages(show, tool, input = {}) {
   return pages;
 }
 
-/** A file's text, from the pages of `fs_read`. The first page of each result begins with its other fields. */
+/** A file's text, from the pages of `fs_read`. */
 export const fileIn = (pages) =>
   pages
-    .map((page) =>
-      /^\{"path".*"content":/.test(page)
-        ? JSON.parse(page).content
-        : page.replace(/^\{"path".*\n\[content]\n/, ""),
-    )
-    .join("");
+    .map((page) => page.replace(/^\[From byte .*\n/, ""))
+    .join("")
+    .replace(/^\d+\t/gm, "");
+
+/** An image of one pixel. */
+export const PNG = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==",
+  "base64",
+);

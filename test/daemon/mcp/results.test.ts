@@ -29,7 +29,7 @@ async function start({ files = {}, args = [], ...options } = {}) {
     expect(Buffer.byteLength(JSON.stringify(result))).toBeLessThan(CUT_BYTES);
     if (result.isError) expect(text.length).toBeLessThan(ERROR_CUT_CHARS);
     const structured = result.structuredContent;
-    if (structured) expect(structured.toolward?.text ?? JSON.stringify(structured)).toBe(text);
+    if (structured?.toolward) expect(structured.toolward.text).toBe(text);
     return text;
   }
   return { daemon, call, show };
@@ -49,15 +49,14 @@ test("following the pages gives a file exactly once, whatever is in it", async (
 
   const fromLine = await readPages(show, "fs_read", { path: "many-reads.txt", line: 101 });
   expect(fileIn(fromLine)).toBe(files["many-reads.txt"].split("\n").slice(100).join("\n"));
-  // A model that took `next_offset` from the first page would skip the other pages.
-  expect(fromLine[0]).not.toContain("next_offset");
+  expect(fromLine[0]).toMatch(/^101\tsay/);
 });
 
 test("a command's first page has its exit code and the last lines of both streams", async () => {
   const { show } = await start();
   const command = `seq -f 'out %g' 20000; seq -f 'err "語" %g' 9000 >&2; exit 3`;
   const pages = await readPages(show, "shell_exec", { command });
-  for (const part of ['"exit_code":3', "\nout 19999\nout 20000\n", '\nerr "語" 8999\nerr "語" 9000\n'])
+  for (const part of ["[exit code 3]", "\nout 19999\nout 20000\n", '\nerr "語" 8999\nerr "語" 9000\n'])
     expect(pages[0]).toContain(part);
   const lines = pages.join("").match(/^(out|err) .*$/gm);
   expect([lines.length, new Set(lines).size]).toEqual([29_000, 29_000]);
@@ -65,9 +64,9 @@ test("a command's first page has its exit code and the last lines of both stream
   const oneLine = await show("shell_exec", {
     command: "printf '\\033%.0s' {1..90000}; echo done; echo why >&2",
   });
-  expect(oneLine).toMatch(/"exit_code":0.*done\n.*why\n/s);
+  expect(oneLine).toMatch(/\[exit code 0].*done\n.*why\n/s);
   const cut = await show("shell_exec", { command: "seq 900000" });
-  expect(cut).toMatch(/"truncated":true.*\n900000\n/s);
+  expect(cut).toMatch(/too long to keep.*\n900000\n/s);
 });
 
 test("a tool with an output schema can be pending or paged, and its small result is as it gave it", async () => {
@@ -125,6 +124,14 @@ test("an upstream result loses neither its text, its structured content nor its 
   const image = { type: "image", mimeType: "image/png", data: "AAAA".repeat(50_000) };
   expect((await call("up_give", { content: [image] })).content).toEqual([image]);
   expect((await call("up_give", { content: [...content, image] })).content).toContainEqual(image);
+
+  const failure = { isError: true, structuredContent: { retry_in: 7 } };
+  expect(await whole({ ...failure, content })).toBe(`failed (tool_error): ${text}\n{"retry_in":7}`);
+  const thrown = { type: "text", text: "Error: no such row\n    at find (file:///srv/index.js:3:9)" };
+  expect(await call("up_give", { ...failure, content: [thrown, image] })).toEqual({
+    ...failure,
+    content: [{ type: "text", text: 'failed (tool_error): Error: no such row\n{"retry_in":7}' }, image],
+  });
 });
 
 test("a long error keeps its start and its end, and a job's can be read whole", async () => {

@@ -118,9 +118,7 @@ test("a process's output is plain text, and messages name the tools as they are 
   const process = await startProcess(`read name; printf '\\e[1m"%s"\\e[0m\\n' $name`, { tty: true });
   expect(textOf(await finish("shell_write", { process, text: "ada\n" }))).toContain("Call shell_read");
   expect(await wholeOutput(process)).toBe('ada\n"ada"\n');
-  expect(textOf(await finish("shell_read", { process, offset: 0 }))).toMatch(
-    /^\{.*"running":false,"exit_code":0}\n\[output]\nada\n"ada"\n$/,
-  );
+  expect(textOf(await finish("shell_read", { process, offset: 0 }))).toBe('ada\n"ada"\n[exit code 0]');
   expect(textOf(await finish("shell_stop", { process: "prc_none" }))).toContain("shell_list names");
   const { description } = (await client.listTools()).tools.find(({ name }) => name === "shell_start");
   expect(description).toContain("shell_read");
@@ -131,7 +129,7 @@ test("a long read shows its last lines first, and its pages hold the rest", asyn
   const process = await startProcess("seq 10000");
   await until(async () => (await daemon.events({ type: "process.ended" })).length === 1);
   const pages = await readPages(async (...args) => textOf(await finish(...args)), "shell_read", { process });
-  expect(pages[0]).toMatch(/"exit_code":0.*\n10000\n/s);
+  expect(pages[0]).toMatch(/^\[exit code 0].*\n10000\n/s);
   expect(pages.join("").match(/^\d+$/gm)).toHaveLength(10_000);
 });
 
@@ -238,6 +236,6 @@ test("a command's hint is on the first page of a long result", async () => {
   const { structuredContent } = await finish("shell_exec", { command });
   expect(structuredContent.toolward).toMatchObject({
     state: "paged",
-    text: expect.stringMatching(/"hint":"A folder/),
+    text: expect.stringMatching(/^\[A folder/m),
   });
 });

@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { startServer } from "../../support/http.ts";
 import { NO_BREAKER } from "../../support/jobs.ts";
 import { shareDaemons } from "../../support/sharing.ts";
 import { GIT, sh, startInWorkspace } from "../../support/workspace.ts";
@@ -25,7 +26,8 @@ test("a file that is not UTF-8 is named as such, and with its encoding a read, w
   const { agent, workspace } = await start(files);
   for (const [encoding, [text]] of Object.entries(SAMPLES)) {
     const path = encoding;
-    expect((await agent.submit("fs.read", { path })).error?.message).toMatch(/not UTF-8.*encoding/);
+    const asUtf8 = { path, encoding: text.startsWith("\ufeff") ? "utf8" : undefined };
+    expect((await agent.submit("fs.read", asUtf8)).error?.message).toMatch(/not UTF-8.*encoding/);
     const { content } = await agent.run("fs.read", { path, encoding });
     expect(content).toBe(text);
     await agent.run("fs.write", { path: `${path}.copy`, content, encoding });
@@ -38,6 +40,78 @@ test("a file that is not UTF-8 is named as such, and with its encoding a read, w
     expect(readFileSync(join(workspace, path))).toEqual(bytes);
     expect(readFileSync(join(workspace, `${path}.copy`))).toEqual(bytes);
   }
+});
+
+/** For each letters and encoding, their bytes. */
+const [JAPANESE, CHINESE, RUSSIAN, GERMAN] = [
+  ["日本語", "93fa967b8cea"],
+  ["中文", "d6d0cec4"],
+  ["да", "c4c1"],
+  ["Größe", "4772f6df65"],
+];
+const declaring = (head, [letters, bytes]) => [
+  `${head}\ntitle=${letters}\n`,
+  Buffer.concat([Buffer.from(`${head}\ntitle=`), hex(`${bytes}0a`)]),
+];
+
+const DECLARED = {
+  "meta.html": declaring('<!-- <meta charset="koi8-r"> --><meta charset=Shift_JIS>', JAPANESE),
+  page: declaring('<html><meta http-equiv="Content-Type" content="text/html; charset=gb2312">', CHINESE),
+  "mail.html": declaring('<meta charset="iso-2022-jp">', ["日本", "1b2442467c4b5c1b2842"]),
+  "feed.xml": declaring("<?xml version='1.0' encoding='KOI8-R'?>", RUSSIAN),
+  "style.css": declaring('@charset "x-sjis";', JAPANESE),
+  "emacs.py": declaring("#!/usr/bin/python\r\n# -*- coding: latin-1-dos -*-", GERMAN),
+  "vim.c": declaring("/* vim: set fileencoding=cp936 : */", CHINESE),
+  "de.po": declaring('msgstr ""\n"Content-Type: text/plain; charset=ISO-8859-15\\n"', GERMAN),
+  "paper.tex": declaring("\\usepackage[latin1]{inputenc}", GERMAN),
+  "utf-16le": SAMPLES["utf-16le"],
+  "utf-16be": SAMPLES["utf-16be"],
+  "utf-32le": ["\ufefftitle😀", hex("fffe00007400000069000000740000006c0000006500000000f60100")],
+  "unmarked.xml": ["<?xml?>title=Ċ", Buffer.from("<?xml?>title=Ċ", "utf16le")],
+  "stale.html": ['<meta charset="latin1">title=日本語', Buffer.from('<meta charset="latin1">title=日本語')],
+};
+
+test("a text that declares its encoding is read in it, from a file and from the web, and keeps it when it is changed", async () => {
+  const samples = Object.entries(DECLARED);
+  const sending = (type, bytes) => (_, response) =>
+    response.writeHead(200, { "content-type": type }).end(bytes);
+  const server = await startServer({
+    ...Object.fromEntries(
+      samples.map(([path, [, bytes]]) => [
+        `/${path}`,
+        sending(path.endsWith("html") ? "text/html" : "text/plain", bytes),
+      ]),
+    ),
+    "/header": sending('text/html; charset="GBK"', declaring("<meta charset=koi8-r>", CHINESE)[1]),
+    "/marked": sending("text/plain; charset=latin1", Buffer.from("\ufeffGröße")),
+  });
+  const files = Object.fromEntries(samples.map(([path, [, bytes]]) => [path, bytes]));
+  const { agent, workspace } = await start(files, { config: { http_hosts: [server.host] } });
+  const get = async (path) => (await agent.run("http.get", { url: `${server.url}/${path}` })).body;
+  for (const [path, [text]] of samples) {
+    expect((await agent.run("fs.read", { path })).content, path).toBe(text);
+    await agent.run("fs.write", { path, content: text.replace("\ufeff", "").replace("title", "name") });
+    expect(await agent.run("fs.edit", { path, old: "name", new: "title" })).toEqual({ path, replaced: 1 });
+    if (!/^(de|paper|stale)\./.test(path)) expect(await get(path), path).toBe(text.replace("\ufeff", ""));
+  }
+  expect(await agent.changes()).toEqual([]);
+  expect([await get("header"), await get("marked")]).toEqual([expect.stringContaining("中文"), "Größe"]);
+  const later = { path: "feed.xml", offset: DECLARED["feed.xml"][1].indexOf("title") };
+  expect(await agent.run("fs.read", later)).toMatchObject({ content: "title=да\n", encoding: "koi8-r" });
+
+  const converted = await agent.run("fs.edit", { path: "emacs.py", old: "latin-1-dos", new: "utf-8" });
+  expect(converted.converted_to).toBe("utf-8");
+  const ascii = { "ascii.py": "# coding: latin-1\nA", "quoting.ts": 'html("<meta charset=latin1>", A)' };
+  for (const [path, content] of Object.entries(ascii)) {
+    await agent.run("fs.write", { path, content });
+    expect(await agent.run("fs.read", { path })).toEqual({ path, size: content.length, content });
+    await agent.run("fs.edit", { path, old: "A", new: "é" });
+  }
+  await agent.apply();
+  const onDisk = (path, encoding) => readFileSync(join(workspace, path), encoding);
+  expect(onDisk("emacs.py", "utf8")).toContain("Größe");
+  expect(onDisk("ascii.py", "latin1")).toBe("# coding: latin-1\né");
+  expect(onDisk("quoting.ts", "utf8")).toContain("é");
 });
 
 test("a character that the encoding cannot hold is refused by name, and nothing is written", async () => {

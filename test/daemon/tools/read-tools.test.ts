@@ -10,7 +10,8 @@ import { DiskTree } from "../../../sandbox/files/tree/tree.ts";
 import { startDaemon } from "../../support/daemon.ts";
 import { NO_BREAKER } from "../../support/jobs.ts";
 import { shareDaemons } from "../../support/sharing.ts";
-import { scratch, writeFiles } from "../../support/system.ts";
+import { runCli, scratch, writeFiles } from "../../support/system.ts";
+import { GIT, sh } from "../../support/workspace.ts";
 
 shareDaemons();
 
@@ -133,6 +134,81 @@ test("fs.list and fs.search obey the workspace's .gitignore files, and no others
     expect(await files({ include_ignored: true })).toEqual(expect.arrayContaining([...kept, ...ignored]));
   }
   expect(await found({ glob: "*.log" })).toEqual(["a/b/keep.log"]);
+});
+
+test("a folder that a nearer .gitignore takes back is listed and searched as git has it", async () => {
+  const files = [
+    "build/x",
+    "a/build/x",
+    "a/build/x.o",
+    "a/build/deep/y",
+    "a/b/build/z",
+    "a/out/x",
+    "c/build/x",
+  ];
+  const workspace = scratch({
+    ".gitignore": "build/\nout\n*.o\n.gitignore\n",
+    "a/.gitignore": "!build/\n",
+    "a/out/.gitignore": "!x\n",
+    ...Object.fromEntries(files.map((it) => [it, "hit"])),
+  });
+  const { listed, found } = await toolsIn(workspace);
+  sh(workspace, `${GIT} init -q`);
+  for (const path of [".", "a", "a/build", "a/build/deep", "a/b", "c"]) {
+    const byGit = sh(workspace, `${GIT} ls-files --others --exclude-standard ${path}`)
+      .split("\n")
+      .filter(Boolean);
+    expect([await listed({ path }), await found({ path })], path).toEqual([byGit, byGit]);
+  }
+});
+
+test("a glob is relative to the path that is searched, and a long line shows its match", async () => {
+  const long = `${"é".repeat(3000)} a needle ${"語".repeat(3000)}\n`;
+  const lines = { plain: long, marked: `\ufeff\r\n${long}`, wide: Buffer.from(`\ufeff\n${long}`, "utf16le") };
+  const { search, found } = await toolsIn(
+    scratch({
+      ...Object.fromEntries(
+        ["src/a.ts", "pkg/api/src/b.ts", "pkg/api/test/src/c.md"].map((it) => [it, "hit"]),
+      ),
+      ...lines,
+      early: `early ${"x".repeat(900)}`,
+      late: `${"x".repeat(495)}the latest\nnext line`,
+    }),
+  );
+  for (const glob of ["src/**", "./src/*.ts", "src/", "pkg/api/src/**", "*.ts", "!test/**", "!*.md"])
+    expect(await found({ path: "pkg/api", glob }), glob).toEqual(["pkg/api/src/b.ts"]);
+
+  const texts = async (pattern) => (await search({ pattern })).matches.map(({ text }) => text);
+  const around = /^\[omitted start of long line \.\.\.] é+ a needle 語+ \[\.\.\. omitted end of long line]$/;
+  expect(await texts("needle")).toEqual(Array(3).fill(expect.stringMatching(around)));
+  expect(await texts("early")).toEqual([`early ${"x".repeat(494)} [... omitted end of long line]`]);
+  expect(await texts("the latest")).toEqual([expect.stringMatching(/] x+the latest$/)]);
+});
+
+test("the link by which the workspace was named leads into it, and a missing name comes with the nearest", async () => {
+  const outer = scratch({ "app/src/Button.tsx": "hit", "app/cafe\u0301.md": "", "other/src/Button.tsx": "" });
+  const link = join(outer, "link");
+  symlinkSync("app", link);
+  symlinkSync(join(link, "src"), join(outer, "app/alias"));
+  const { read, found } = await toolsIn(link);
+  const path = join(link, "src/Button.tsx");
+  for (const spelled of [path, "alias/Button.tsx"])
+    expect((await read({ path: spelled })).content).toBe("hit");
+  expect(await found({ path: link })).toEqual(["src/Button.tsx"]);
+  expect(await read({ path: `${link}/../other/src/Button.tsx` })).toContain("outside the workspace");
+  const { env } = await startDaemon();
+  const run = await runCli(["run", "fs.read", JSON.stringify({ path })], {
+    cwd: link,
+    env: { ...env, PWD: link },
+  });
+  expect(run.stdout).toContain("hit");
+
+  for (const wrong of ["src/button.tsx", "src/Button.js", "srcs/Buton.tsx"])
+    expect(await read({ path: wrong })).toContain('does not exist. Did you mean "src/Button.tsx"?');
+  expect(await read({ path: "caf\u00e9.md" })).toContain('Did you mean "cafe\u0301.md"?');
+  expect(await read({ path: "src/unrelated/x" })).toContain('The nearest path that does is "src".');
+  sh(outer, "ln -sfn other link");
+  expect(await read({ path })).toContain("outside the workspace");
 });
 
 test("no path leads out of the workspace, or into a Toolward home inside it", async () => {
