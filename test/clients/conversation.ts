@@ -84,6 +84,7 @@ export async function converse({ api, model, env, toolward }, command, workspace
     toolward,
     /** The request in which the client first told the model of its tools. */
     firstRequest: turn.body,
+    lastRequest: () => turn.body,
     answer,
     /** The model calls a tool of Toolward's. */
     call: (tool, input = {}) => answer(api.call(tool, input)),

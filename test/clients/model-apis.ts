@@ -3,6 +3,8 @@
 //   isTurn, answerAside   tell a request for the agent's next move from the client's other requests, and answer those
 //   toolNames             every tool that the model can find, in a conversation that has just begun
 //   lastResult            the text of the newest tool result in a request
+//   lastImage             the newest image in a request, in base64
+//   showImage             as `call`, where the model's script has to pass an image on
 //   patch                 for Codex, the events of an answer that calls its own editing tool
 //   call, say             the events of an answer that calls a tool of Toolward's, or ends the conversation
 //   run, read, edit       the events of an answer that does so with one of the client's own tools
@@ -45,6 +47,11 @@ export const ANTHROPIC = {
     firstRequest.tools.filter((it) => !it.defer_loading).map(({ name }) => name),
   lastResult: ({ messages }) =>
     textIn(messages.flatMap(({ content }) => content).findLast(({ type }) => type === "tool_result").content),
+  lastImage: ({ messages }) =>
+    messages
+      .flatMap(({ content }) => content)
+      .findLast(({ type }) => type === "tool_result")
+      .content.find(({ type }) => type === "image").source.data,
   call: (tool, input) => anthropicUse(`mcp__toolward__${tool}`, input),
   run: (command) => anthropicUse("Bash", { command }),
   read: (file_path) => anthropicUse("Read", { file_path }),
@@ -83,6 +90,11 @@ export const OPENAI = {
     const { output, tools } = input.findLast(({ type }) => type?.endsWith("_output"));
     return tools ? JSON.stringify(tools) : textIn(output);
   },
+  lastImage: ({ input }) =>
+    input
+      .findLast(({ type }) => type?.endsWith("_output"))
+      .output.find(({ type }) => type === "input_image")
+      .image_url.split(",")[1],
   patch: (input) => openAiAnswer({ type: "custom_tool_call", name: "apply_patch", input }),
   costing: (events, tokens) => withField(events, "output_tokens", tokens),
   call: (name, input) =>
@@ -119,6 +131,8 @@ export const OPENAI_SCRIPTS = {
   read: (path) => OPENAI_SCRIPTS.run(`cat ${path}`),
   edit: (path, from, to) =>
     OPENAI_SCRIPTS.patch(`*** Begin Patch\n*** Update File: ${path}\n@@\n-${from}\n+${to}\n*** End Patch\n`),
+  showImage: (tool, input) =>
+    script(`image((await tools.mcp__toolward__${tool}(${JSON.stringify(input)})).content[1]);`),
   call: (tool, input) => script(`text(await tools.mcp__toolward__${tool}(${JSON.stringify(input)}));`),
 };
 
@@ -150,6 +164,11 @@ export const GEMINI = {
       .findLast((it) => it.functionResponse).functionResponse;
     return response.output ?? response.error;
   },
+  lastImage: ({ contents }) =>
+    contents
+      .flatMap(({ parts }) => parts)
+      .flatMap((it) => it.functionResponse?.parts ?? it)
+      .findLast((it) => it.inlineData).inlineData.data,
   call: (tool, args) => geminiUse(`mcp_toolward_${tool}`, args),
   run: (command) => geminiUse("run_shell_command", { command }),
   read: (file_path) => geminiUse("read_file", { file_path }),

@@ -1,5 +1,5 @@
 /** Strips a client's wrapping and JSON escaping from a result, leaving the text that a model would read. */
-function plain(sent) {
+export function plain(sent) {
   const inner = sent
     .replace(/^<untrusted_context>\n(.*)\n<\/untrusted_context>$/s, "$1")
     .replace(/^(Script completed\n)?Wall time.*\nOutput:\n+/, "");

@@ -3,13 +3,13 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../runtime/base/limits.ts";
-import { fileIn, readPages } from "../support/mcp.ts";
+import { fileIn, PNG, readPages } from "../support/mcp.ts";
 import { scratch } from "../support/system.ts";
 import { writeTool } from "../support/tools.ts";
 import { CLIENTS } from "./clients.ts";
 import { approveNext, startConversation } from "./conversation.ts";
 import { realProject, repository } from "./repositories.ts";
-import { showing } from "./results.ts";
+import { plain, showing } from "./results.ts";
 
 const LARGE_FILE = "test/stringify.js";
 const TEST_COMMAND = "node node_modules/tape/bin/tape 'test/**/*.js'";
@@ -31,11 +31,13 @@ test.each(CLIENTS)("$name reads a large file, edits it, runs the tests and asks 
   await edit(opening, opening + failing);
   const failed = await readPages(show, "shell_exec", { command: TEST_COMMAND });
   expect(failed.length).toBeGreaterThan(3);
-  expect(failed[0]).toMatch(/"exit_code":1.*\n# fail {2}1\n/s);
+  expect(failed[0]).toMatch(/^\[exit code 1].*\n# fail {2}1\n/s);
   expect(failed.join("").match(/^not ok .*/gm)).toEqual([expect.stringContaining("added by the agent")]);
 
   await edit("size=gross", "size=gro%C3%9F");
-  expect(await show("shell_exec", { command: TEST_COMMAND })).toMatch(/"exit_code":0.*\n# pass .*\n# ok\n/s);
+  expect(await show("shell_exec", { command: TEST_COMMAND })).toMatch(
+    /^\[exit code 0].*\n# pass .*\n# ok\n/s,
+  );
   const passing = failing.replace("gross", "gro%C3%9F");
   expect(await show("toolward_diff")).toContain(`+${passing}`);
   expect(onDisk()).toBe(original);
@@ -49,6 +51,23 @@ test.each(CLIENTS)("$name reads a large file, edits it, runs the tests and asks 
     printed: expect.stringContaining("All done."),
   });
   expect(conversation.model.otherHosts).toEqual([]);
+});
+
+test.each(CLIENTS)("$name shows its model the shaped text, and only once", async (client) => {
+  const conversation = await startConversation(
+    client,
+    repository({ "src/a": 'say("needle");\n', "dot.png": PNG }),
+  );
+  for (const [tool, input, text] of [
+    ["fs_read", { path: "src/a" }, '1\tsay("needle");\n'],
+    ["fs_search", { pattern: "say" }, 'src/a:1:say("needle");\n'],
+    ["shell_exec", { command: "cat src/a; exit 3" }, 'say("needle");\n[exit code 3]'],
+  ]) {
+    const sent = await conversation.call(tool, input);
+    expect([plain(sent).trimEnd(), sent.split("needle").length - 1], sent).toEqual([text.trimEnd(), 1]);
+  }
+  await conversation.answer((client.api.showImage ?? client.api.call)("fs_read", { path: "dot.png" }));
+  expect(client.api.lastImage(conversation.lastRequest())).toBe(PNG.toString("base64"));
 });
 
 test.each(CLIENTS)("$name offers the tools that the manual lists, and cuts no page", async (client) => {

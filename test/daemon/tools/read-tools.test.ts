@@ -197,7 +197,7 @@ test("the link by which the workspace was named leads into it, and a missing nam
   expect(await found({ path: link })).toEqual(["src/Button.tsx"]);
   expect(await read({ path: `${link}/../other/src/Button.tsx` })).toContain("outside the workspace");
   const { env } = await startDaemon();
-  const run = await runCli(["run", "fs.read", JSON.stringify({ path })], {
+  const run = await runCli(["run", "fs.read", "--input", JSON.stringify({ path })], {
     cwd: link,
     env: { ...env, PWD: link },
   });
