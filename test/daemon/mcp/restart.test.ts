@@ -82,12 +82,12 @@ test("two clients in one folder never get each other's plan", async () => {
 
 test.runIf(process.platform === "linux")("a plan is kept for a client that still runs", async () => {
   const { connect } = await start();
-  const running = await connect(CAPPED, { startedBy: ["sh", "-c", '"$@"; exec cat', "sh"] });
+  const running = await connect(CAPPED, { startedBy: ["sh", "-c", '"$@"; exec sleep 600', "sh"] });
   await running.write("a");
   await kill(Number(readFileSync(`/proc/${running.pid}/task/${running.pid}/children`, "utf8")));
   const other = await connect();
   expect(other.plan.changed_files).toBe(0);
-  await Promise.all([other.close(), running.close()]);
+  await Promise.all([other.close(), kill(running.pid)]);
   expect((await connect()).plan.id).toBe(running.plan.id);
 });
 
