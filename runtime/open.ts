@@ -26,9 +26,11 @@ import { PlanJails } from "./jails/plan-jails.ts";
 import { Processes } from "./jails/processes.ts";
 import { logActivation } from "./jobs/activation-log.ts";
 import { RequestCalls } from "./jobs/request-calls.ts";
+import { McpLogins } from "./mcp-logins/logins.ts";
 import { Connector } from "./mcp-servers/connector.ts";
 import { InstancePool } from "./mcp-servers/instance-pool.ts";
 import { McpServers } from "./mcp-servers/mcp-servers.ts";
+import { RemoteEndpoints } from "./mcp-servers/remote-endpoints.ts";
 import { tryServer } from "./mcp-servers/try-server.ts";
 import { Models } from "./models/models.ts";
 import { Applier } from "./plans/apply.ts";
@@ -113,7 +115,9 @@ export function openRuntime({
     idle_activation_ms: config.idle_activation_s * 1000,
     observe: (permit) => logActivation(store, permit),
   });
-  const connector = new Connector(machine, config.jail.memory_mb, version);
+  const mcpLogins = new McpLogins(store);
+  const remotes = new RemoteEndpoints(mcpLogins);
+  const connector = new Connector(machine, remotes, config.jail.memory_mb, version);
   const pool = new InstancePool({ stages, jails, connector, log });
   const mcpServers = new McpServers({ store, tools, pool, connector, log });
   const models = new Models({ config, store, judge, calls: requestCalls }, tools);
@@ -210,6 +214,7 @@ export function openRuntime({
     await configReloader.close();
     await wraps.close();
     await runtime.stop();
+    await mcpLogins.close();
     // An apply whose end cannot be recorded would wait for ever. The next start takes it back.
     await Promise.race([stages.lock.idle(), once(commits, "failed")]);
     await store.commit((tx) => tx.audit.append("daemon.stopped", {})).catch(() => {});
@@ -234,6 +239,8 @@ export function openRuntime({
     jails,
     processes,
     mcpServers,
+    mcpLogins,
+    remotes,
     tryServer: (name, server) => tryServer({ store, pool, connector }, name, server),
     models,
     agentTools: new AgentTools(store, tools, requestCalls),

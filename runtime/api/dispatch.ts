@@ -11,6 +11,7 @@ import { eventHandlers } from "./events.ts";
 import { forwardHandlers } from "./forwards.ts";
 import { jobHandlers } from "./jobs.ts";
 import { mcpHandlers } from "./mcp.ts";
+import { mcpLoginHandlers } from "./mcp-logins.ts";
 import { metadataHandlers } from "./metadata.ts";
 import { planHandlers } from "./plans.ts";
 import { processHandlers } from "./processes.ts";
@@ -33,6 +34,7 @@ const HANDLERS: Handlers = {
   ...revisionHandlers,
   ...applyHandlers,
   ...mcpHandlers,
+  ...mcpLoginHandlers,
   ...metadataHandlers,
   ...jobHandlers,
   ...forwardHandlers,

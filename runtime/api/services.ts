@@ -8,7 +8,9 @@ import type { Judge } from "../gate/judge.ts";
 import type { Policies } from "../gate/policies.ts";
 import type { PlanJails } from "../jails/plan-jails.ts";
 import type { Processes } from "../jails/processes.ts";
+import type { McpLogins } from "../mcp-logins/logins.ts";
 import type { McpServers } from "../mcp-servers/mcp-servers.ts";
+import type { RemoteEndpoints } from "../mcp-servers/remote-endpoints.ts";
 import type { Models } from "../models/models.ts";
 import type { PlanOperations } from "../plans/operations.ts";
 import type { ChangeReader } from "../plans/plan-changes.ts";
@@ -44,6 +46,8 @@ export interface Services {
   jails: PlanJails;
   processes: Processes;
   mcpServers: McpServers;
+  mcpLogins: McpLogins;
+  remotes: RemoteEndpoints;
   tryServer(name: string, config: ServerConfig): Promise<McpTrial>;
   models: Models;
   agentTools: AgentTools;

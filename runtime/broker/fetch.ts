@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { FetchError, FetchRefusal } from "../../sandbox/net/errors.ts";
-import { type FetchSettings, guardedFetch, systemResolver } from "../../sandbox/net/fetch.ts";
+import { type FetchSettings, guardedFetch } from "../../sandbox/net/fetch.ts";
 import { parseHostRules } from "../../sandbox/net/hosts.ts";
 import { Keyring } from "../../sandbox/net/keyring.ts";
+import { systemResolver } from "../../sandbox/net/system-resolver.ts";
 import { LIMITS } from "../base/limits.ts";
 import { count, name } from "../base/validation.ts";
 import type { Config } from "../config/config.ts";

@@ -58,13 +58,19 @@ export const serverSchema = z
       .enum(["none", "read", "write"])
       .default("write")
       .describe("What it may do with the plan's stage."),
+    roots: z
+      .boolean()
+      .optional()
+      .describe(
+        "Whether a stdio server that asks is told of the workspace. Default: unless its `args` name a folder.",
+      ),
     jail: z.boolean().default(true).describe("false runs it unconfined, which `require_sandbox` refuses."),
     url: z
       .string()
       // An address with variables is checked when they are filled in.
       .refine((url) => url.includes("${") || isHttpUrl(url), "must be an http or https address")
       .optional()
-      .describe("The address of a Streamable HTTP server."),
+      .describe("The address of a remote server."),
     transport: z
       .enum(["http", "sse"])
       .optional()

@@ -147,7 +147,13 @@ function whyMissing(tools: ToolRegistry, plan: Plan, name: string): string {
   if (tools.broken.some((broken) => broken.name === name)) {
     return `The tool ${name} is broken and could not be loaded. Tell the operator, and go on without it.`;
   }
-  const known = tools.toolsIn(plan.workspace).map(({ manifest }) => manifest.name);
+  const present = tools.toolsIn(plan.workspace);
+  // An MCP client knows `server.tool` as `server_tool`.
+  const standIn = present.find(
+    ({ standsInFor }) => standsInFor && [".", "_"].some((mark) => name.startsWith(standsInFor + mark)),
+  );
+  if (standIn) return standIn.manifest.description;
+  const known = present.map(({ manifest }) => manifest.name);
   return `There is no tool ${quote(name)}.${didYouMean(name, known) || " List the tools to see what there is."}`;
 }
 

@@ -7,6 +7,7 @@ import type { ToolRegistry } from "../tools/registry.ts";
 import { folderOf, gatedName, isSuspended, toolOf } from "./definitions.ts";
 import { isChosen, type Listing, mismatchOf } from "./listing.ts";
 import { projectFolderOf } from "./project.ts";
+import { standInFor } from "./stand-in.ts";
 
 /** One server's tools: as first seen or last accepted, and as offered now. */
 export class Catalogue {
@@ -19,6 +20,7 @@ export class Catalogue {
   /** By name, all that the server offers. */
   #offers = new Map<string, string | null>();
   #faulty: Listing["left_out"] = [];
+  #loginNeed: string | undefined;
   #isWithdrawn = false;
 
   constructor(store: Store, tools: ToolRegistry, server: string, config: ServerConfig) {
@@ -48,10 +50,16 @@ export class Catalogue {
     const offered = this.#store.pins.of(this.#server).filter(({ offered }) => offered !== null);
     this.#offers = new Map(offered.map(({ name, offered }) => [name, offered]));
     this.pins = offered.filter(({ name }) => isChosen(this.#config, name));
-    this.#tools.offer(
-      this.#server,
-      this.mismatch ? [] : this.pins.map((pin) => toolOf(this.#config, project, pin)),
-    );
+    const tools = this.mismatch ? [] : this.pins.map((pin) => toolOf(this.#config, project, pin));
+    const need = offered.length === 0 ? this.#loginNeed : undefined;
+    this.#tools.offer(this.#server, need ? [standInFor(this.#server, this.#config, project, need)] : tools);
+  }
+
+  /** While a server that has never listed a tool needs a login, agents see one tool that says so. */
+  standIn(loginNeed: string | undefined): void {
+    if (loginNeed === this.#loginNeed) return;
+    this.#loginNeed = loginNeed;
+    this.publish();
   }
 
   /** For good: a server that takes this one's name has a catalogue of its own. */

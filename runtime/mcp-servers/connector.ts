@@ -9,8 +9,9 @@ import { installForNpx } from "../../sandbox/mcp-client/npx.ts";
 import type { ProgramStarter } from "../../sandbox/process/launcher.ts";
 import type { TemporaryJail } from "../../sandbox/process/temporary-jail.ts";
 import type { Machine } from "../config/machine.ts";
-import { isHttpUrl, type ServerConfig } from "../config/mcp-server-config.ts";
+import type { ServerConfig } from "../config/mcp-server-config.ts";
 import { projectFolderOf } from "./project.ts";
+import type { RemoteEndpoints } from "./remote-endpoints.ts";
 import { expand, expandValues } from "./variables.ts";
 
 /** Where a server's program runs. */
@@ -40,13 +41,6 @@ function locate(command: string, cwd: string): string {
   return found;
 }
 
-function addressOf(written: string): URL {
-  const url = expand(written);
-  // The message leaves out what was filled in, which may hold a key.
-  if (!isHttpUrl(url)) throw new Error(`its url, ${written}, does not come to an http or https address`);
-  return new URL(url);
-}
-
 async function endpointOf(
   machine: Machine,
   memory_mb: number,
@@ -57,8 +51,6 @@ async function endpointOf(
   const launcher = server.jail ? machine.launcher : machine.unconfined;
   const project = projectFolderOf(server);
   const workspace = mount || !project ? launcher.workspacePath(mount) : project;
-  if (server.url) return { url: addressOf(server.url), headers: expandValues(server.headers, workspace) };
-
   const cwd = resolve(project ?? workspace, expand(server.cwd ?? ".", workspace));
   const command = expand(server.command ?? "", workspace);
   const args = server.args.map((arg) => expand(arg, workspace));
@@ -86,18 +78,26 @@ async function endpointOf(
     string
   >;
   const program = { argv, cwd, env, confinement };
-  return { start: () => (jail ?? machine.unconfined).start(program), memory_mb };
+  // Some servers put the roots in place of the folders that they were given.
+  const namesFolder =
+    server.args.some((arg) => /\$\{workspace\}/.test(arg)) ||
+    args.some((arg) => statOf(resolve(cwd, arg))?.isDirectory());
+  const hasRoots = server.roots ?? (server.workspace !== "none" && !namesFolder);
+  const roots = hasRoots ? (mount ? [workspace] : []) : undefined;
+  return { start: () => (jail ?? machine.unconfined).start(program), memory_mb, roots };
 }
 
 /** Starts a configured server, or reaches a remote one, and opens a connection to it. */
 export class Connector {
   readonly #machine: Machine;
+  readonly remotes: RemoteEndpoints;
   readonly #memory_mb: number;
   readonly #version: string;
 
   /** `version` is Toolward's own, which servers are told. */
-  constructor(machine: Machine, memory_mb: number, version: string) {
+  constructor(machine: Machine, remotes: RemoteEndpoints, memory_mb: number, version: string) {
     this.#machine = machine;
+    this.remotes = remotes;
     this.#memory_mb = memory_mb;
     this.#version = version;
   }
@@ -121,7 +121,9 @@ export class Connector {
     events: McpConnectionEvents,
     signal: AbortSignal,
   ): Promise<McpConnection> {
-    const endpoint = await endpointOf(this.#machine, this.#memory_mb, server, place, signal);
+    const endpoint = server.url
+      ? this.remotes.of(place.name, server)
+      : await endpointOf(this.#machine, this.#memory_mb, server, place, signal);
     // Loaded at first use, since the SDK is large and most daemons gate no server.
     const { McpConnection } = await import("../../sandbox/mcp-client/connection.ts");
     signal.throwIfAborted();

@@ -3,6 +3,7 @@ import { firstLine } from "../../sandbox/base/first-line.ts";
 import type { Outcome } from "../../sandbox/contract/outcome.ts";
 import type { Permit } from "../../sandbox/contract/permit.ts";
 import type { McpConnection } from "../../sandbox/mcp-client/connection.ts";
+import { LoginNeeded } from "../../sandbox/mcp-client/remote/endpoint.ts";
 import { backoffMs } from "../base/backoff.ts";
 import { messageOf } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -67,9 +68,17 @@ export class GatedServer {
       const instance = this.#start(undefined);
       await instance.ready;
       void instance.retire();
-    } catch {
-      this.#needsDiscovery = !this.#isClosed;
+    } catch (error) {
+      this.#needsDiscovery = !this.#isClosed && !(error instanceof LoginNeeded);
     }
+  }
+
+  /** After a login or a logout: the sessions that the server has are those of another user, or of none. */
+  reconnect(): Promise<void> {
+    for (const instance of this.#instances) void instance.retire();
+    this.#failures = 0;
+    this.#notBefore_ms = 0;
+    return this.discover();
   }
 
   async run(permit: Permit, broker: Broker): Promise<Outcome> {
@@ -132,9 +141,9 @@ export class GatedServer {
   status(): McpServerView {
     const { pins, mismatch, left_out } = this.catalogue;
     const processes = this.#instances.size;
-    const problem = this.#problem ?? mismatch;
+    const problem = this.#loginNeed ?? this.#problem ?? mismatch;
     const waiting = Date.now() < this.#notBefore_ms ? "backing_off" : problem ? "broken" : "stopped";
-    const state = processes > 0 ? "running" : waiting;
+    const state = this.#loginNeed ? "needs_login" : processes > 0 ? "running" : waiting;
     return {
       name: this.name,
       state,
@@ -144,6 +153,10 @@ export class GatedServer {
       problem,
       left_out: left_out.length > 0 ? left_out : undefined,
     };
+  }
+
+  get #loginNeed(): string | undefined {
+    return this.#parts.connector.remotes.loginNeedOf(this.config);
   }
 
   /** Connects to the plan's instance, starting it if need be. If that fails, or the tool has changed, it returns the reason. */
@@ -204,12 +217,14 @@ export class GatedServer {
     const fail = (reason: string): void => {
       this.#problem = reason;
       this.#notBefore_ms = Date.now() + backoffMs(START_BACKOFF, ++this.#failures);
+      this.catalogue.standIn(this.#loginNeed);
       log.warn(context, reason);
       // An agent can read its plan's events, so it gets only the first line: the rest may show the server's secrets.
       store.note("mcp.failed", subject, { reason: plan ? firstLine(reason) : reason, context });
     };
     const inspect = async (connection: McpConnection): Promise<void> => {
       await this.catalogue.update(readListing(await connection.listTools()));
+      this.catalogue.standIn(undefined);
       this.#problem = undefined;
     };
     const events = { inspect, failed: fail };

@@ -1,4 +1,5 @@
 import type { McpConnection } from "../../sandbox/mcp-client/connection.ts";
+import { LoginNeeded } from "../../sandbox/mcp-client/remote/endpoint.ts";
 import { messageOf } from "../base/errors.ts";
 import type { ServerConfig } from "../config/mcp-server-config.ts";
 import type { McpTrial } from "../protocol/shapes.ts";
@@ -29,7 +30,7 @@ export async function tryServer(
     await instance.ready;
     return { tools };
   } catch (error) {
-    return { tools: 0, problem: messageOf(error) };
+    return { tools: 0, problem: messageOf(error), needs_login: error instanceof LoginNeeded || undefined };
   } finally {
     await instance.retire();
   }

@@ -102,6 +102,8 @@ const DEFINITIONS = {
   "mcp.listing": { meaning: "An MCP server is about to be asked for its tools.", context: "server" },
   "mcp.started": { meaning: "An MCP server was started for a plan.", context: "server" },
   "mcp.failed": { meaning: "An MCP server did not start, or ended by itself.", context: "server" },
+  "mcp.logged_in": { meaning: "The operator logged in to a remote MCP server.", context: "server issuer" },
+  "mcp.logged_out": { meaning: "The login to a remote MCP server was erased.", context: "server" },
 
   "session.created": { meaning: "A session was made.", context: "name profile allowed_profiles allowed_hosts max_cost workspace" },
   "session.updated": { meaning: "The session's cap, or its list of hosts, was changed.", context: "max_cost allowed_hosts" },

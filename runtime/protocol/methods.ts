@@ -75,6 +75,24 @@ export const METHODS = {
     { name, server: z.record(z.string(), z.unknown()) },
     shape.mcpTrial,
   ),
+  "mcp.login": operator(
+    "Begins a login to a remote server. A browser has to open `address`, and ends at `redirect_uri`, which has this `port` unless the config sets one. Without `browser`, the login is done.",
+    { name, port: z.int().min(1).max(65_535) },
+    z.object({
+      browser: z.object({ address: z.string(), redirect_uri: z.string() }).optional(),
+      server: shape.mcpServer,
+    }),
+  ),
+  "mcp.finish_login": operator(
+    "Ends that login with the address at which the browser has ended, and lists the server's tools.",
+    { name, address: z.string() },
+    shape.mcpServer,
+  ),
+  "mcp.logout": operator(
+    "Erases the login to a remote server.",
+    { name },
+    z.object({ removed: z.boolean() }),
+  ),
   "mcp.accept": operator(
     "Accepts a suspended tool as it is offered now or, given a server's name, all of its tools.",
     { name },

@@ -7,6 +7,7 @@ import { ApprovalTable } from "./tables/approvals.ts";
 import { ProfileTable, SettingTable, SnapshotTable } from "./tables/documents.ts";
 import { JobTable } from "./tables/jobs.ts";
 import { LoginTable } from "./tables/logins.ts";
+import { McpLoginTable } from "./tables/mcp-logins.ts";
 import { ModelUsageTable } from "./tables/model-usage.ts";
 import { PinTable } from "./tables/pins.ts";
 import { PlanTable } from "./tables/plans.ts";
@@ -42,6 +43,7 @@ export class Store extends Committer {
   readonly snapshots = new SnapshotTable(this);
   readonly profiles = new ProfileTable(this);
   readonly secrets = new SecretTable(this);
+  readonly mcpLogins = new McpLoginTable(this);
   readonly settings = new SettingTable(this);
   readonly readers = new ReaderTable(this);
   readonly activity = new ActivityTable(this);

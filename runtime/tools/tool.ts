@@ -21,6 +21,8 @@ export interface LoadedTool {
   code: PermitTerms["tool"];
   /** The folder outside which it does not exist, if it is one project's. */
   project?: string | undefined;
+  /** It is listed in place of the tools of this server, and its description says why those are missing. */
+  standsInFor?: string;
   /** Why it may not be called until the operator has looked at it. */
   suspended?: string;
   /** Its calls are requests to a model: they are no steps, take no slot, and do not count for the breaker. */

@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { basename } from "node:path";
+import { pathToFileURL } from "node:url";
 import {
   type CallToolResult,
   type Client,
+  LOG_LEVEL_META_KEY,
   ProtocolError,
-  SdkHttpError,
-  StreamableHTTPClientTransport,
   type Tool,
 } from "@modelcontextprotocol/client";
 import { firstLine } from "../base/first-line.ts";
@@ -14,14 +14,23 @@ import { MAX_TIMER_MS } from "../base/timers.ts";
 import type { AttemptServices, Outcome } from "../contract/outcome.ts";
 import type { Permit, ServerTool } from "../contract/permit.ts";
 import { Run } from "../contract/run.ts";
-import type { ProcessHandle } from "../process/launcher.ts";
-import { boundedFetch } from "./bounded-fetch.ts";
+import { NotConnected } from "../net/outward-fetch.ts";
 import { failureOf, failureOfRequest } from "./error-result.ts";
+import {
+  type Channel,
+  type Negotiation,
+  type ProgramEndpoint,
+  reachRemote,
+  startProgram,
+} from "./handshake.ts";
 import { asSent, LenientClient } from "./lenient-client.ts";
-import { PipeTransport, STOPPED } from "./pipe-transport.ts";
+import { PipeTransport } from "./pipe-transport.ts";
+import { LoginNeeded, type RemoteEndpoint } from "./remote/endpoint.ts";
+import { HttpFailure } from "./remote/http-failure.ts";
+import { RemoteLink } from "./remote/link.ts";
+import { ANSWER_LOST, HttpTransport } from "./remote/transports.ts";
 
-export type Endpoint =
-  { start(): ProcessHandle; memory_mb: number } | { url: URL; headers: Record<string, string> };
+export type Endpoint = ProgramEndpoint | RemoteEndpoint;
 
 export interface McpConnectionEvents {
   toolsChanged(): void;
@@ -36,143 +45,178 @@ interface Call {
   run: Run;
   services: AttemptServices;
   signal: AbortSignal;
+  /** It has been sent, and the server has not refused it. */
+  mayHaveRun: boolean;
 }
 
 /** Gives a connection with a new MCP session, or a message that says why there is none. */
 type Renew = () => Promise<McpConnection | string>;
 
-const END_SESSION_MS = 1000;
-
-/** Whether `fetch` failed before it had a connection, so that no byte of the request has left. */
-function neverConnected(error: unknown): boolean {
-  const { cause } = Object(error) as Error;
-  // A name with several addresses gives an error for each.
-  return (cause instanceof AggregateError ? cause.errors : [cause]).every((each) => {
-    const { syscall, code } = Object(each) as NodeJS.ErrnoException;
-    return syscall === "connect" || syscall === "getaddrinfo" || code === "UND_ERR_CONNECT_TIMEOUT";
-  });
-}
+/** For a server to confirm that it will tell of changed tools. */
+const LISTEN_MS = 3000;
 
 function explain(error: unknown): string {
   const { message, cause } = error as Error;
-  return truncateLine(cause instanceof Error ? `${message}: ${cause.message}` : message);
+  const adds = cause instanceof Error && !message.includes(cause.message);
+  return truncateLine(adds ? `${message}: ${cause.message}` : message);
 }
 
-/** A connection to one MCP server. The server is offered no roots, sampling or elicitation. */
+function newClient(version: string, versionNegotiation: Negotiation, roots: string[] | undefined): Client {
+  const capabilities = roots ? { roots: {} } : {};
+  const client = new LenientClient({ name: "toolward", version }, { versionNegotiation, capabilities });
+  if (roots)
+    client.setRequestHandler("roots/list", () => ({
+      roots: roots.map((folder) => ({ uri: pathToFileURL(folder).href, name: basename(folder) })),
+    }));
+  return client;
+}
+
+/** A connection to one MCP server. The server is offered no sampling or elicitation. */
 export class McpConnection {
   readonly #client: Client;
-  readonly #transport: PipeTransport | StreamableHTTPClientTransport;
+  readonly #transport: Channel["transport"];
+  readonly #link: RemoteLink | undefined;
   /** The latest call, which gets the server's log lines, since those do not say which call they belong to. */
   #newest: Run | undefined;
   #isClosing = false;
+  /** The server has stopped telling of changed tools, so its list must be read anew before the next call. */
+  #isStale = false;
 
-  private constructor(endpoint: Endpoint, version: string, mode: "legacy" | "auto") {
-    this.#client = new LenientClient({ name: "toolward", version }, { versionNegotiation: { mode } });
-    this.#transport =
-      "url" in endpoint
-        ? // A redirect would carry the headers, and the call, to a host that the config never named.
-          new StreamableHTTPClientTransport(endpoint.url, {
-            requestInit: { headers: endpoint.headers, redirect: "error" },
-            fetch: boundedFetch,
-          })
-        : new PipeTransport(endpoint.start(), endpoint.memory_mb);
+  private constructor(
+    { client, transport }: Channel,
+    link: RemoteLink | undefined,
+    events: McpConnectionEvents,
+  ) {
+    this.#client = client;
+    this.#transport = transport;
+    this.#link = link;
+    client.setNotificationHandler("notifications/tools/list_changed", events.toolsChanged);
+    client.setNotificationHandler("notifications/message", ({ params }) =>
+      this.#newest?.handleReport({ type: "log", message: formatLine([params.data]) }),
+    );
+    client.onclose = () => void (this.#isClosing || events.lost(this.#endReason ?? "the connection closed"));
   }
 
-  /**
-   * Connects with the 2025 handshake first, because many older
-   * servers exit or hang when probed for the newer one.
-   */
   static async open(
     endpoint: Endpoint,
     version: string,
     events: McpConnectionEvents,
     signal: AbortSignal,
   ): Promise<McpConnection> {
-    const legacy = new McpConnection(endpoint, version, "legacy");
-    return legacy.#connect(events, signal).catch((error: Error) => {
-      const wasTurnedDown = error.cause instanceof ProtocolError || /protocol version/i.test(error.message);
-      if (!wasTurnedDown) throw error;
-      return new McpConnection(endpoint, version, "auto").#connect(events, signal);
-    });
+    let connection: McpConnection;
+    if ("url" in endpoint) {
+      const link = new RemoteLink(endpoint);
+      const channel = await reachRemote(link, (how) => newClient(version, how, undefined), signal).catch(
+        rethrow,
+      );
+      connection = new McpConnection(channel, link, events);
+    } else {
+      const channel = await startProgram(endpoint, (how) => newClient(version, how, endpoint.roots), signal);
+      connection = new McpConnection(channel, undefined, events);
+    }
+    await connection.#listen();
+    return connection;
   }
 
   async listTools(): Promise<unknown[]> {
     if (!this.#client.getServerCapabilities()?.tools) return [];
-    return (
-      await this.#client.listTools(undefined, {
-        timeout: SANDBOX_LIMITS.mcp_start_timeout_ms,
-        cacheMode: "bypass",
-      })
-    ).tools.map(asSent);
+    const options = { timeout: SANDBOX_LIMITS.mcp_start_timeout_ms, cacheMode: "bypass" } as const;
+    const { tools } = await this.#attempt(() => this.#client.listTools(undefined, options)).catch(rethrow);
+    return tools.map(asSent);
   }
 
-  /** Calls a server's tool. `renew` is used if the server says that the MCP session has expired. */
+  /** Calls a server's tool. `renew` is used if the call can only run in a new MCP session. */
   call(permit: Permit, services: AttemptServices, renew: Renew): Promise<Outcome> {
     const { tool, input_json } = permit.redeem();
     if (tool.runtime !== "mcp") throw new Error(`${tool.name} is no tool of a server`);
     const run = new Run(permit, services);
     const stopping = new AbortController();
+    const call = { tool, input_json, run, services, signal: stopping.signal, mayHaveRun: false };
     run.startClock();
     permit.onRevoke((reason) => {
-      run.fail(reason);
+      if (call.mayHaveRun) run.fail(reason);
+      else run.fail({ ...reason, wasNotSent: true }, 0);
       stopping.abort(reason.message);
     });
-    void this.#send({ tool, input_json, run, services, signal: stopping.signal }, renew);
+    void (this.#isStale ? McpConnection.#resend(call, renew) : this.#send(call, renew));
     return run.outcome;
   }
 
-  async close(): Promise<void> {
+  close(): Promise<void> {
     this.#isClosing = true;
-    if (this.#transport instanceof StreamableHTTPClientTransport) {
-      await Promise.race([
-        this.#transport.terminateSession().catch(() => {}),
-        sleep(END_SESSION_MS, undefined, { ref: false }),
-      ]);
-    }
-    await this.#transport.close();
+    return this.#transport.close();
+  }
+
+  /** In the revision of 2026, a server tells of changed tools only those who ask. */
+  async #listen(): Promise<void> {
+    const client = this.#client;
+    if (client.getProtocolEra() !== "modern" || !client.getServerCapabilities()?.tools?.listChanged) return;
+    const listening = client.listen({ toolsListChanged: true }, { timeout: LISTEN_MS });
+    void (await listening.catch(() => undefined))?.closed.then(() => {
+      this.#isStale = true;
+    });
+  }
+
+  #attempt<Value>(work: () => Promise<Value>, signal?: AbortSignal): Promise<Value> {
+    return this.#link ? this.#link.attempt(work, signal) : work();
   }
 
   async #send(call: Call, renew?: Renew): Promise<void> {
     const { tool, run, signal } = call;
     this.#newest = run;
     try {
-      const result = await this.#request(call);
+      const result = await this.#attempt(() => this.#request(call), signal);
       if (result.isError) run.fail(failureOf(result));
       else run.succeed(result, undefined);
     } catch (error) {
-      if (error instanceof ProtocolError) run.fail(failureOfRequest(error));
+      const cause = firstLine(this.#endReason ?? explain(error));
+      if (error instanceof ProtocolError && error.code !== ANSWER_LOST) run.fail(failureOfRequest(error));
       else if (this.#hasExpired(error) && !signal.aborted) await McpConnection.#resend(call, renew);
-      else {
-        const message = `The server ${tool.server} was lost: ${firstLine(this.#endReason ?? explain(error))}`;
-        const wasNotSent = neverConnected(error);
+      else if (call.mayHaveRun || error instanceof NotConnected) {
+        const wasNotSent = !call.mayHaveRun;
+        const message = `The server ${tool.server} was lost: ${cause}`;
         run.fail({ code: "sandbox_crashed", message, wasNotSent }, wasNotSent ? 0 : undefined);
-      }
+      } else
+        run.fail(
+          { code: "tool_error", message: `The server ${tool.server} did not run the call: ${cause}` },
+          0,
+        );
     } finally {
       if (this.#newest === run) this.#newest = undefined;
     }
   }
 
-  #request({ tool, input_json, services, signal }: Call): Promise<CallToolResult> {
+  async #request(call: Call): Promise<CallToolResult> {
+    const { tool, input_json, services, signal } = call;
     const name = tool.remote_name;
-    return this.#client.callTool(
-      { name, arguments: JSON.parse(input_json) },
-      {
-        signal,
-        // The attempt has its own time limit, so the SDK's must never be reached.
-        timeout: MAX_TIMER_MS,
-        onprogress: ({ progress: done, total, message }) =>
-          services.progress({ done, total, message: message && truncateLine(message) }),
-        // The output schema is left out, or the SDK would run the
-        // server's patterns on this thread with no time limit.
-        toolDefinition: { name, inputSchema: tool.input as Tool["inputSchema"] },
-      },
-    );
+    // In the revision of 2026, a server sends log lines only when asked.
+    const meta = this.#client.getProtocolEra() === "modern" && { _meta: { [LOG_LEVEL_META_KEY]: "info" } };
+    call.mayHaveRun = true;
+    try {
+      return await this.#client.callTool(
+        { name, arguments: JSON.parse(input_json), ...meta },
+        {
+          signal,
+          // The attempt has its own time limit, so the SDK's must never be reached.
+          timeout: MAX_TIMER_MS,
+          onprogress: ({ progress: done, total, message }) =>
+            services.progress({ done, total, message: message && truncateLine(message) }),
+          // The output schema is left out, or the SDK would run the
+          // server's patterns on this thread with no time limit.
+          toolDefinition: { name, inputSchema: tool.input as Tool["inputSchema"] },
+        },
+      );
+    } catch (error) {
+      call.mayHaveRun = !(error instanceof NotConnected || (error instanceof HttpFailure && error.isRefusal));
+      throw error;
+    }
   }
 
-  /** In MCP, a 404 to a request in a session means that the session has ended and the request did not run. */
+  /** In MCP, a 404 to a request in a session means that the session has ended. Many servers say so with a 400. */
   #hasExpired(error: unknown): boolean {
-    const isInSession = this.#transport instanceof StreamableHTTPClientTransport && this.#transport.sessionId;
-    return Boolean(isInSession) && error instanceof SdkHttpError && error.status === 404;
+    const isInSession = this.#transport instanceof HttpTransport && this.#transport.sessionId !== undefined;
+    if (!isInSession || !(error instanceof HttpFailure)) return false;
+    return error.status === 404 || (error.status === 400 && /session|not initialized/i.test(error.message));
   }
 
   /**
@@ -188,21 +232,9 @@ export class McpConnection {
   get #endReason(): string | undefined {
     return this.#transport instanceof PipeTransport ? this.#transport.endReason : undefined;
   }
+}
 
-  async #connect(events: McpConnectionEvents, signal: AbortSignal): Promise<McpConnection> {
-    const client = this.#client;
-    client.setNotificationHandler("notifications/tools/list_changed", events.toolsChanged);
-    client.setNotificationHandler("notifications/message", ({ params }) =>
-      this.#newest?.handleReport({ type: "log", message: formatLine([params.data]) }),
-    );
-    try {
-      await client.connect(this.#transport, { timeout: SANDBOX_LIMITS.mcp_start_timeout_ms, signal });
-    } catch (cause) {
-      const endReason = this.#endReason;
-      await this.close();
-      throw new Error(endReason && endReason !== STOPPED ? endReason : explain(cause), { cause });
-    }
-    client.onclose = () => void (this.#isClosing || events.lost(this.#endReason ?? "the connection closed"));
-    return this;
-  }
+/** `fetch` keeps what went wrong in its error's cause. */
+function rethrow(error: unknown): never {
+  throw error instanceof LoginNeeded ? error : new Error(explain(error));
 }

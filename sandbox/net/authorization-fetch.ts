@@ -3,9 +3,10 @@
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { kindOf } from "./addresses.ts";
 import { exchange } from "./exchange.ts";
-import { checkedWay, systemResolver } from "./fetch.ts";
+import { checkedWay } from "./fetch.ts";
 import { isLoopbackHost, targetOf } from "./hosts.ts";
 import { firstHop } from "./request.ts";
+import { systemResolver } from "./system-resolver.ts";
 
 /** What the operator has written in the config. */
 export interface NamedAddresses {

@@ -1,6 +1,5 @@
 // Carries out one `ctx.fetch`. The request and each redirect are checked against the grants, and secrets are
 // scrubbed from all that comes back.
-import { lookup } from "node:dns/promises";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { FetchError, FetchRefusal } from "./errors.ts";
 import { exchange, type Header, type Hop, type HopResponse, responseTooLarge, valuesOf } from "./exchange.ts";
@@ -31,10 +30,6 @@ export interface FetchedResponse extends HopResponse {
 const REDIRECTS = [301, 302, 303, 307, 308];
 /** Headers with which many servers let a request override its method. */
 const METHOD_OVERRIDE = /^x[-_](http[-_]method|(http[-_])?method[-_]override)$/;
-
-export async function systemResolver(name: string): Promise<string[]> {
-  return (await lookup(name, { all: true })).map(({ address }) => address);
-}
 
 export async function guardedFetch(request: FetchRequest, terms: FetchSettings): Promise<FetchedResponse> {
   const { keyring, timeout_ms } = terms;

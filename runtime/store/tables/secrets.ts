@@ -1,6 +1,7 @@
 import type { Statement } from "better-sqlite3";
 import type { Secret } from "../../../sandbox/net/keyring.ts";
 import type { Committer } from "../engine/committer.ts";
+import { writeErasing } from "../engine/write-erasing.ts";
 
 export interface StoredSecret extends Secret {
   set_ms: number;
@@ -25,31 +26,10 @@ export class SecretTable {
   }
 
   put(secret: StoredSecret): void {
-    this.#writeErasing(this.#put, { ...secret, hosts: JSON.stringify(secret.hosts) });
+    writeErasing(this.#committer, this.#put, { ...secret, hosts: JSON.stringify(secret.hosts) });
   }
 
   remove(name: string): void {
-    this.#writeErasing(this.#remove, name);
-  }
-
-  /** SQLite leaves old rows in free space and in its write-ahead log, unless it is told otherwise. */
-  #writeErasing(statement: Statement, params: unknown): void {
-    const committer = this.#committer;
-    this.#withPragma("secure_delete", 1, () => committer.write(statement, params));
-    // The daemon must not wait for a reader. If there is one, later writes overwrite the log.
-    committer.afterCommit(() =>
-      this.#withPragma("busy_timeout", 0, () => committer.db.pragma("wal_checkpoint(TRUNCATE)")),
-    );
-  }
-
-  #withPragma(name: string, value: number, work: () => void): void {
-    const { db } = this.#committer;
-    const before = db.pragma(name, { simple: true });
-    db.pragma(`${name} = ${value}`);
-    try {
-      work();
-    } finally {
-      db.pragma(`${name} = ${before}`);
-    }
+    writeErasing(this.#committer, this.#remove, name);
   }
 }

@@ -7,6 +7,7 @@ import { block, table } from "../output.ts";
 import { ask, type JsonFlag, present, query } from "../query.ts";
 import { asNamed } from "../workspace-paths.ts";
 import { ensureDaemon } from "./daemon.ts";
+import { addLoginCommands } from "./mcp-login.ts";
 
 interface ServeFlags {
   profile?: string;
@@ -125,6 +126,7 @@ export function addMcpCommands(program: Command): void {
   query(group, "list", "list the upstream servers, and what has changed in suspended tools").action(
     (flags: JsonFlag) => ask("mcp.list", {}, flags, renderServers),
   );
+  addLoginCommands(group);
   query(group, "accept <name>", "accept a suspended tool, or all of a server's").action(
     (name: string, flags: JsonFlag) =>
       ask("mcp.accept", { name }, flags, ({ accepted }) => `Accepted ${accepted.join(", ")}.`),

@@ -1,9 +1,9 @@
-import { spawn } from "node:child_process";
 import type { Command } from "commander";
 import { Home } from "../../home.ts";
 import { pageLink } from "../../text/page-link.ts";
 import { reportMarkdown } from "../../text/report-markdown.ts";
 import { pastTime } from "../arguments.ts";
+import { openInBrowser } from "../browser.ts";
 import { print, remark } from "../output.ts";
 import { ask, asOperator, type JsonFlag, query } from "../query.ts";
 
@@ -26,9 +26,6 @@ async function ui({ open, signOut }: { open: boolean; signOut?: boolean }): Prom
   const { code } = await asOperator((client) => client.call("ui.link"));
   const link = pageLink(new Home().daemon()?.url ?? "", code);
   print(link);
-  if (!open) return;
-  const opener = process.env.BROWSER || (process.platform === "darwin" ? "open" : "xdg-open");
-  spawn(opener, [link], { detached: true, stdio: "ignore" })
-    .on("error", () => remark("No browser could be started. Open the link yourself: it works once."))
-    .unref();
+  if (open)
+    openInBrowser(link, () => remark("No browser could be started. Open the link yourself: it works once."));
 }

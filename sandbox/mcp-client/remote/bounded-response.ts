@@ -1,5 +1,5 @@
-import { SANDBOX_LIMITS } from "../base/limits.ts";
-import { exactBody, exactEvents } from "./exact-result.ts";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { exactBody, exactEvents } from "../exact-result.ts";
 
 /** Where the last event of a stream ends in this chunk, or -1. */
 function endOfEvent(chunk: Uint8Array): number {
@@ -8,11 +8,10 @@ function endOfEvent(chunk: Uint8Array): number {
 }
 
 /**
- * A `fetch` for the MCP SDK that limits the size of each message and keeps large numbers exact.
- * The SDK does neither.
+ * A server's response with the size of each message limited, large numbers kept exact, and secrets taken out.
+ * The SDK does none of these.
  */
-export async function boundedFetch(url: string | URL, init?: RequestInit): Promise<Response> {
-  const response = await fetch(url, init);
+export function boundedResponse(response: Response, scrub: (text: string) => string): Response {
   if (!response.body) return response;
   const { mcp_message_bytes } = SANDBOX_LIMITS;
   const isStream =
@@ -27,11 +26,13 @@ export async function boundedFetch(url: string | URL, init?: RequestInit): Promi
       controller.enqueue(chunk);
     },
   });
+  // Each piece is a whole message, or else a field of a stream, such as the address for requests, which may hold a token.
+  const cleaned = (piece: string): string => (isStream && !piece.includes("{") ? piece : scrub(piece));
   const body = response.body
     .pipeThrough(bound)
     .pipeThrough(new TextDecoderStream())
     .pipeThrough(isStream ? exactEvents() : exactBody())
     // Node's TextEncoderStream is not used, because it is slow: it encodes one character at a time.
-    .pipeThrough(new TransformStream({ transform: (text, out) => out.enqueue(Buffer.from(text)) }));
+    .pipeThrough(new TransformStream({ transform: (text, out) => out.enqueue(Buffer.from(cleaned(text))) }));
   return new Response(body, response);
 }

@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { outwardFetch } from "../../net/outward-fetch.ts";
+import { scrub } from "../../net/scrub.ts";
+import { boundedResponse } from "./bounded-response.ts";
+import type { RemoteEndpoint } from "./endpoint.ts";
+import { HttpFailure } from "./http-failure.ts";
+
+/** A shorter value would also match text that has nothing to do with it. */
+const SHORTEST_SECRET = 8;
+
+const withoutScheme = (value: string): string => value.replace(/^\w+ +/, "");
+
+const scrubbed = (text: string, values: string[]): string =>
+  scrub(
+    text,
+    values.filter(({ length }) => length >= SHORTEST_SECRET).map((value) => ({ name: "login", value })),
+  );
+
+/** The HTTP beneath a connection to a remote server: its token, its refusals and the pauses that it asks for. */
+export class RemoteLink {
+  readonly endpoint: RemoteEndpoint;
+  readonly #ownKeys: string[];
+
+  constructor(endpoint: RemoteEndpoint) {
+    this.endpoint = endpoint;
+    this.#ownKeys = Object.entries(endpoint.headers).flatMap(([name, value]) =>
+      /auth|key|token|secret|cookie/i.test(name) ? withoutScheme(value) : [],
+    );
+  }
+
+  /**
+   * For the SDK, which follows redirects only within the server's origin.
+   * It throws an `HttpFailure` for a status of 400 or more.
+   */
+  readonly fetch = async (url: string | URL, init: RequestInit = {}): Promise<Response> => {
+    const { login } = this.endpoint;
+    const headers = new Headers(init.headers);
+    const token = login?.token();
+    if (token) headers.set("authorization", `Bearer ${token}`);
+    const response = boundedResponse(await outwardFetch(url, { ...init, headers }), (text) =>
+      scrubbed(text, [...this.#ownKeys, ...(token ? [token] : []), ...(login?.secrets() ?? [])]),
+    );
+    if (response.ok && token) login?.confirm();
+    // From this answer the SDK learns which revisions the server speaks.
+    const isNegotiation = response.status === 400 && headers.get("mcp-method") === "server/discover";
+    if (response.status < 400 || isNegotiation) return response;
+    throw new HttpFailure(response, await response.text().catch(() => ""), token);
+  };
+
+  /** As `attemptAsIs`, but a refusal that a login would end is noted, and thrown as `LoginNeeded`. */
+  attempt<Value>(work: () => Promise<Value>, signal?: AbortSignal): Promise<Value> {
+    return this.attemptAsIs(work, signal).catch((error: unknown) => {
+      const { login } = this.endpoint;
+      // A server that names no way to log in has refused the key in the config.
+      const isAboutLogin = error instanceof HttpFailure && (error.namesScheme || this.#ownKeys.length === 0);
+      throw isAboutLogin && error.challenge && login ? login.demand(error.challenge) : error;
+    });
+  }
+
+  /**
+   * Does the work once any pause is over and the token is fresh. If the server refuses it, and a new token or a
+   * short pause may help, it is done once more for each.
+   */
+  async attemptAsIs<Value>(work: () => Promise<Value>, signal?: AbortSignal): Promise<Value> {
+    const { endpoint } = this;
+    let hasRenewed = false;
+    let hasPaused = false;
+    for (;;) {
+      await this.#waitOutPause(signal);
+      await endpoint.login?.prepare();
+      signal?.throwIfAborted();
+      try {
+        return await work();
+      } catch (failure) {
+        if (!(failure instanceof HttpFailure)) throw failure;
+        const { pause_ms } = failure;
+        if (pause_ms !== undefined) {
+          endpoint.pausedUntil_ms = Math.max(endpoint.pausedUntil_ms, Date.now() + pause_ms);
+          if (hasPaused || !failure.isRefusal || pause_ms > SANDBOX_LIMITS.mcp_retry_wait_ms)
+            throw Object.assign(failure, { message: `${failure.message} (${comeBackIn(pause_ms)})` });
+          hasPaused = true;
+          continue;
+        }
+        if (hasRenewed || failure.status !== 401 || !(await endpoint.login?.replace(failure.token())))
+          throw failure;
+        hasRenewed = true;
+      }
+    }
+  }
+
+  async #waitOutPause(signal: AbortSignal | undefined): Promise<void> {
+    for (let left_ms = this.#pauseLeft_ms; left_ms > 0; left_ms = this.#pauseLeft_ms) {
+      if (left_ms > SANDBOX_LIMITS.mcp_retry_wait_ms)
+        throw new Error(`it has asked for a pause with Retry-After (${comeBackIn(left_ms)})`);
+      await sleep(left_ms, undefined, { signal });
+    }
+  }
+
+  get #pauseLeft_ms(): number {
+    return this.endpoint.pausedUntil_ms - Date.now();
+  }
+}
+
+const comeBackIn = (pause_ms: number): string => `try again in ${Math.ceil(pause_ms / 1000)} s`;

@@ -1,0 +1,5 @@
+import { lookup } from "node:dns/promises";
+
+export async function systemResolver(name: string): Promise<string[]> {
+  return (await lookup(name, { all: true })).map(({ address }) => address);
+}
