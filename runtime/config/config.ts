@@ -8,7 +8,7 @@ import { guardrailsSchema } from "../policy/guardrails.ts";
 import { profileName } from "../policy/profile.ts";
 import { hostList } from "../protocol/network-grants.ts";
 import { UserDocument } from "./document.ts";
-import { serverName, serverSchema } from "./mcp-server-config.ts";
+import { readPathsOf, serverName, serverSchema } from "./mcp-server-config.ts";
 import { priceSchema, providerSchema } from "./model-config.ts";
 import { webhookSchema } from "./webhook-config.ts";
 
@@ -128,9 +128,8 @@ export function loadConfig(file: string): Config {
     projects[folder] = tier;
   }
   // Links stay as they are written, since PATH and scripts name toolchains by them.
-  const unresolved = (paths: string[]): string[] =>
-    paths.map((path) => resolve(dirname(file), expandTilde(path)));
-  const read_paths = unresolved(config.jail.read_paths);
-  for (const server of Object.values(config.mcp_servers)) server.read_paths = unresolved(server.read_paths);
+  const read_paths = config.jail.read_paths.map((path) => resolve(dirname(file), expandTilde(path)));
+  for (const server of Object.values(config.mcp_servers))
+    server.read_paths = readPathsOf(server, dirname(file));
   return { ...config, tools: config.tools?.map(absolute), projects, jail: { ...config.jail, read_paths } };
 }

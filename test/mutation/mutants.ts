@@ -2,6 +2,7 @@
 
 /** A file under test/, and how the test's title begins. */
 const TESTS = {
+  badConfig: ["daemon/upkeep/config-reload", "a bad, empty or missing file"],
   hostRefused: ["daemon/network/proxy", "a host that is not allowed is refused"],
   hostAddress: ["daemon/network/proxy", "an allowed name does not lead"],
   serverInJail: ["daemon/network/own-loopback", "a server of the jail at the address of the user's registry"],
@@ -188,6 +189,7 @@ const BY_FILE = {
     ["budget_exceeded session.max_cost", "caps", ", session_cap)", ", null)"],
     ["budget_exceeded config.max_daily_cost", "flood", ", day_cap)", ", null)"],
   ],
+  "runtime/upkeep/config-reloader.ts": [["an empty config lifts no cap", "badConfig", "!wasAsked"]],
   "runtime/policy/autonomy-controller.ts": [
     ["confidence is weighed", "confidence", "confidence >= threshold", "true"],
     ["threshold 1 always asks", "neverOffered", "threshold < 1", "true"],
