@@ -62,7 +62,7 @@ export class JailSockets {
   }
 
   #start(): ChildProcess {
-    const node = [process.execPath, "--v8-pool-size=1", packagePath("dist/socket-maker.js")];
+    const node = [process.execPath, "--v8-pool-size=1", packagePath("dist/socket-maker.cjs")];
     const [file = "", ...args] = this.#jail.inNetwork(node);
     const helper = spawn(file, args, {
       stdio: ["ignore", "ignore", "ignore", "ipc"],

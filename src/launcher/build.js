@@ -86,8 +86,14 @@ const BUNDLES = [
       crypto: "sandbox/host-process/crypto/main.ts",
       "merge-lines": "sandbox/files/merge/lines.ts",
       "file-tasks": "sandbox/files/disk/tasks/tasks.ts",
-      "socket-maker": "sandbox/guest/socket-maker.ts",
     },
+  },
+  // A plan's first command waits for this one, and Node starts a script sooner than a module.
+  {
+    ...common,
+    platform: "node",
+    entryPoints: ["sandbox/guest/socket-maker.ts"],
+    outExtension: { ".js": ".cjs" },
   },
   // A jail sees no package.json beside these, so their names have to say that they are modules.
   {

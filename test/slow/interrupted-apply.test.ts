@@ -231,15 +231,16 @@ test.each(Object.keys(SAVES))(
   SLOW,
   async (how) => {
     const setUp = "rm -f *; echo old | tee edited goes other";
-    const command = "echo new | tee edited comes other; rm goes";
-    const { workspace, daemon, stopAt } = await prepare(setUp, "true");
+    const { workspace, daemon, agent, stopAt } = await prepare(setUp, "true");
     const outcomes = new Set();
     for (const name of ["edited", "comes", "goes"]) {
       for (let step = 1; ; step++) {
         sh(workspace, setUp);
-        const agent = await agentIn(daemon, workspace);
-        await agent.shell(command);
-        const { isStopped, outcome } = await stopAt(step, agent.apply);
+        const { id: plan } = await agent.call("plan.create", {});
+        for (const path of ["edited", "comes", "other"])
+          await agent.submit("fs.write", { path, content: "new" }, { plan });
+        await agent.submit("fs.delete", { path: "goes" }, { plan });
+        const { isStopped, outcome } = await stopAt(step, () => daemon.call("plan.apply", { id: plan }));
         if (!isStopped) break;
         SAVES[how](join(workspace, name));
         process.kill(daemon.pid, "SIGCONT");

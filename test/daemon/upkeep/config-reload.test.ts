@@ -63,7 +63,10 @@ test("a bad, empty or missing file is refused, and the cap that was running stil
   expect(await daemon.events({ type: "config.refused" })).toHaveLength(n);
   expect((await agent.call("status")).config).toBeUndefined();
   expect((await daemon.cli(["status"])).stdout).toMatch(/WARNING: The saved config was refused.*EISDIR/);
-  expect(await daemon.cli(["config", "reload"])).toMatchObject({ code: 2, stderr: expect.stringContaining("EISDIR") });
+  expect(await daemon.cli(["config", "reload"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("EISDIR"),
+  });
 
   rmSync(file, { recursive: true });
   expect((await daemon.cli(["config", "reload"])).stdout).toBe("Changed: max_daily_cost.\n");
