@@ -1,10 +1,11 @@
 import { LRUCache } from "lru-cache";
-import type { AttemptServices, Failure } from "../../sandbox/contract/outcome.ts";
+import type { AttemptServices } from "../../sandbox/contract/outcome.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { RequestCalls } from "../jobs/request-calls.ts";
 import { AGENT_PREFIX, clientTool } from "../policy/client-tools.ts";
 import type { Origin } from "../protocol/origin.ts";
 import type { Store } from "../store/store.ts";
+import { failureOf } from "../store/tables/job.ts";
 import { toolName } from "../tools/manifest.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
 import { requestTool } from "../tools/request-tool.ts";
@@ -60,6 +61,6 @@ export class AgentTools {
       })
       .finally(() => clearTimeout(timer));
     if (job.state === "succeeded") return undefined;
-    return (JSON.parse(job.error ?? "{}") as Partial<Failure>).message ?? `The call is ${job.state}.`;
+    return failureOf(job)?.message ?? `The call is ${job.state}.`;
   }
 }

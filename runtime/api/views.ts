@@ -8,7 +8,7 @@ import type { Decision } from "../policy/facts.ts";
 import type { ApprovalView, DecisionView, JobView, PlanView, SessionView } from "../protocol/shapes.ts";
 import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
-import type { JobSummary } from "../store/tables/job.ts";
+import { failureOf, type JobSummary } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import { hostsOfSession, type Session } from "../store/tables/sessions.ts";
 
@@ -61,7 +61,7 @@ export function jobView(job: JobSummary & { output?: string | null }): JobView {
     parent: job.parent ?? undefined,
     output: job.output ? JSON.parse(job.output) : undefined,
     // While a job is open, its stored error is only that of an earlier attempt.
-    error: job.error && job.ended_ms !== null ? JSON.parse(job.error) : undefined,
+    error: job.ended_ms === null ? undefined : failureOf(job),
     approval: job.approval ?? undefined,
     attempts: job.attempts,
     cost: toUsd(job.cost),

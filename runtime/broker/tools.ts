@@ -9,7 +9,7 @@ import type { Judge } from "../gate/judge.ts";
 import { PARENT_ENDED } from "../jobs/settle.ts";
 import { firstMatch } from "../policy/globs.ts";
 import type { Store, Transaction } from "../store/store.ts";
-import type { Job } from "../store/tables/job.ts";
+import { failureOf, type Job } from "../store/tables/job.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
 import { mayWrite } from "../tools/tool.ts";
 import { type AttemptScope, type CtxMethod, ctxMethod } from "./ctx-method.ts";
@@ -76,10 +76,10 @@ export const toolMethods = ({
       // The step's label is inherited, so that a script is no way round the limit on calls in a step.
       const call = { tool, input, parent: job.id, step: job.step_label ?? undefined };
       const { id } = await runtime.execute(store.plans.get(job.plan), call);
-      const { output, error } = await waitForChild(store, scope, id, clock);
-      if (error === null) return JSON.parse(output ?? "null");
-      const { code, message } = JSON.parse(error) as { code: string; message: string };
-      throw Object.assign(new Error(`${tool}: ${message}`), { code });
+      const child = await waitForChild(store, scope, id, clock);
+      const failure = failureOf(child);
+      if (!failure) return JSON.parse(child.output ?? "null");
+      throw Object.assign(new Error(`${tool}: ${failure.message}`), { code: failure.code });
     },
   ),
 

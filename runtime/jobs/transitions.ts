@@ -9,7 +9,7 @@ import { countInStep, noteEnd } from "../gate/steps.ts";
 import { heldNow } from "../gate/wallet.ts";
 import type { EventDetails } from "../store/audit/audit-log.ts";
 import type { Transaction } from "../store/store.ts";
-import { type EndState, type Job, subjectOfJob } from "../store/tables/job.ts";
+import { type EndState, failureOf, type Job, subjectOfJob } from "../store/tables/job.ts";
 import { mayWrite } from "../tools/tool.ts";
 import { cutInput } from "./cut-input.ts";
 
@@ -26,11 +26,11 @@ export function refuse(tx: Transaction, job: Job, ruling: Refused): Job {
     context.input_cut = true;
     return end(tx, { ...job, input }, "denied", { code, message }, { details });
   }
-  if (job.error === null) return end(tx, job, "denied", { code, message }, { details });
+  const last = failureOf(job);
+  if (!last) return end(tx, job, "denied", { code, message }, { details });
 
   // This refuses a retry. The tool has run, so the job ends as its last attempt did, and not as `denied`.
   tx.audit.append("job.retry_denied", subjectOfJob(job), details);
-  const last = JSON.parse(job.error) as Failure;
   const isUnknown = last.code === "interrupted";
   return end(tx, job, isUnknown ? "unknown" : "failed", {
     ...last,

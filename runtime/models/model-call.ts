@@ -6,7 +6,7 @@ import type { Wallet } from "../gate/wallet.ts";
 import type { RequestCall } from "../jobs/request-calls.ts";
 import type { Refusal } from "../policy/facts.ts";
 import { type Origin, traceContextIn } from "../protocol/origin.ts";
-import type { Job } from "../store/tables/job.ts";
+import { failureOf, type Job } from "../store/tables/job.ts";
 import type { ModelHold } from "./hold.ts";
 import { ModelError } from "./model-error.ts";
 import type { PaidRequest } from "./paid-request.ts";
@@ -149,7 +149,7 @@ export class ModelCall implements RequestCall<unknown> {
 
   /** What the client is told of a job that has ended without an answer from the provider. */
   errorOf(job: Job): ModelError {
-    const { code, message } = JSON.parse(job.error ?? "{}") as Failure;
+    const { code, message } = failureOf(job) ?? { code: job.state, message: "The request got no answer." };
     const isOverCap = code === "budget_exceeded";
     if (isOverCap && this.#hold?.isSpent)
       return new ModelError(402, code, message.replace("This call costs", "This request needs at least"));

@@ -10,7 +10,7 @@ import type { Processes, ProcessOwner } from "../jails/processes.ts";
 import type { RequestCalls } from "../jobs/request-calls.ts";
 import type { Stages } from "../plans/stages.ts";
 import type { Store } from "../store/store.ts";
-import { subjectOfJob } from "../store/tables/job.ts";
+import { failureOf, subjectOfJob } from "../store/tables/job.ts";
 import { requestTool } from "../tools/request-tool.ts";
 import { commandText, launchSpecOf, type WrapRequest } from "./launch.ts";
 import { ProgramStreams } from "./program-streams.ts";
@@ -47,7 +47,7 @@ const NO_JAIL =
 /** Resolves when the job has succeeded. Otherwise it throws the job's error. */
 export async function startProgram(parts: StartParts, start: Start): Promise<void> {
   const { run, request } = start;
-  const { error } = await parts.requestCalls.submit(parts.store.plans.get(run.plan), {
+  const job = await parts.requestCalls.submit(parts.store.plans.get(run.plan), {
     tool: START_TOOL.manifest.name,
     input: { command: commandText(request.command), cwd: request.cwd },
     isApproved: true,
@@ -61,8 +61,9 @@ export async function startProgram(parts: StartParts, start: Start): Promise<voi
       }
     },
   });
-  if (error === null) return;
-  const { code, message } = JSON.parse(error) as { code: string; message: string };
+  const failure = failureOf(job);
+  if (!failure) return;
+  const { code, message } = failure;
   // A refusal is worded for an agent.
   const why = message
     .replace(/ Do not (call|send) it again.*/, "")

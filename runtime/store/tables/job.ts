@@ -1,3 +1,4 @@
+import type { Failure } from "../../../sandbox/contract/outcome.ts";
 import type { Micros } from "../../base/money.ts";
 import type { Effect } from "../../policy/facts.ts";
 import type { JobView } from "../../protocol/shapes.ts";
@@ -49,6 +50,10 @@ export const MODEL_STEP = "model";
 
 /** It is known from the job's first admission on. */
 export const isModelRequest = ({ step }: Pick<Job, "step">): boolean => step === MODEL_STEP;
+
+/** Why the job has not succeeded or, while it is open, why its last attempt failed. */
+export const failureOf = ({ error }: Pick<Job, "error">): Failure | undefined =>
+  error === null ? undefined : JSON.parse(error);
 
 export const subjectOfJob = ({ session, plan, id }: Job): Subject => ({ session, plan, job: id });
 
