@@ -117,7 +117,7 @@ export function openRuntime({
   });
   const mcpLogins = new McpLogins(store);
   const remotes = new RemoteEndpoints(mcpLogins);
-  const connector = new Connector(machine, remotes, config.jail.memory_mb, version);
+  const connector = new Connector({ machine, remotes, config, home, version });
   const pool = new InstancePool({ stages, jails, connector, log });
   const mcpServers = new McpServers({ store, tools, pool, connector, log });
   const models = new Models({ config, store, judge, calls: requestCalls }, tools);

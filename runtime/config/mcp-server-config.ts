@@ -56,8 +56,10 @@ export const serverSchema = z
       ),
     workspace: z
       .enum(["none", "read", "write"])
-      .default("write")
-      .describe("What it may do with the plan's stage."),
+      .optional()
+      .describe(
+        "What it may do with the plan's stage. Default: write, unless an agent could then rewrite it.",
+      ),
     roots: z
       .boolean()
       .optional()
@@ -92,6 +94,8 @@ export const serverSchema = z
   );
 
 export type ServerConfig = z.output<typeof serverSchema>;
+
+export const accessOf = ({ workspace = "write" }: ServerConfig) => workspace;
 
 /** The hosts that a jailed server reaches through the proxy, besides those of its plan. */
 export const ownHostsOf = ({ network }: ServerConfig): string[] => (Array.isArray(network) ? network : []);

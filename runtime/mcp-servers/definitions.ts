@@ -1,7 +1,7 @@
 // From what a server says of a tool, and what the config says, to a tool that the gate can judge.
 import { sha256 } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
-import { ownHostsOf, type ServerConfig } from "../config/mcp-server-config.ts";
+import { accessOf, ownHostsOf, type ServerConfig } from "../config/mcp-server-config.ts";
 import type { Effect } from "../policy/facts.ts";
 import type { Pin } from "../store/tables/pins.ts";
 import type { Manifest } from "../tools/manifest.ts";
@@ -13,6 +13,8 @@ import { expandKnown } from "./variables.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 const HASH_CHARS = 8;
+/** Settings that change nothing of a call, or that count through the tool's manifest. */
+const NO_TERMS = ["idle_s", "defaults", "tools", "include_tools", "exclude_tools"];
 
 /** What stands for the folder of a server's tools. */
 export const folderOf = (server: string): string => `mcp_servers.${server}`;
@@ -34,7 +36,7 @@ function effectOf(config: ServerConfig, { annotations }: Definition): Effect {
   if (config.trust_annotations && annotations?.readOnlyHint === true) return "read";
   if (config.url || config.network === true || ownHostsOf(config).length > 0 || !config.jail)
     return "external";
-  return config.workspace === "write" ? "write" : "read";
+  return accessOf(config) === "write" ? "write" : "read";
 }
 
 /** A suspended tool keeps the definition that was accepted, so that the new words reach no model. */
@@ -50,9 +52,9 @@ export function toolOf(config: ServerConfig, project: string | undefined, pin: P
   const isJailed = config.command !== undefined && config.jail;
   const workspace = !isJailed
     ? "none"
-    : config.workspace === "write" && effect === "read"
+    : accessOf(config) === "write" && effect === "read"
       ? "read"
-      : config.workspace;
+      : accessOf(config);
   const manifest: Manifest = {
     name: gatedName(pin),
     description,
@@ -71,11 +73,9 @@ export function toolOf(config: ServerConfig, project: string | undefined, pin: P
     output: listedOutput(outputSchema),
   };
   // An approval must not outlive a change of what is run, or of where the call goes.
-  const { command, args, url, network, cwd } = config;
-  const place = (project ?? cwd) ? [project, cwd] : [];
-  const version = sha256(
-    JSON.stringify([manifest, command, args, url && expandKnown(url), network, ...place]),
-  ).slice(0, 16);
+  const terms = Object.entries(config).filter(([key]) => !NO_TERMS.includes(key));
+  const address = expandKnown(config.url ?? "");
+  const version = sha256(JSON.stringify([manifest, terms, project, address])).slice(0, 16);
   const unjailed =
     config.command !== undefined && !config.jail
       ? `the config runs ${pin.server} with \`jail: false\``

@@ -222,8 +222,15 @@ export class GatedServer {
       // An agent can read its plan's events, so it gets only the first line: the rest may show the server's secrets.
       store.note("mcp.failed", subject, { reason: plan ? firstLine(reason) : reason, context });
     };
+    let rediscovery: Promise<void> | undefined;
     const inspect = async (connection: McpConnection): Promise<void> => {
-      await this.catalogue.update(readListing(await connection.listTools()));
+      const listing = readListing(await connection.listTools());
+      if (!instance.mayRunStagedCode) await this.catalogue.update(listing);
+      else if (!this.catalogue.matches(listing)) {
+        // One agent's edits must not add or suspend tools for all, so the user's own copy is asked.
+        rediscovery ??= this.discover();
+        return rediscovery;
+      }
       this.catalogue.standIn(undefined);
       this.#problem = undefined;
     };

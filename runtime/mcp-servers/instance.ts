@@ -3,12 +3,13 @@ import type { Logger } from "pino";
 import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import type { McpConnection } from "../../sandbox/mcp-client/connection.ts";
 import { messageOf } from "../base/errors.ts";
-import { ownHostsOf, type ServerConfig } from "../config/mcp-server-config.ts";
+import { accessOf, ownHostsOf, type ServerConfig } from "../config/mcp-server-config.ts";
 import type { JailedProgram } from "../jails/jailed-program.ts";
 import type { PlanJails } from "../jails/plan-jails.ts";
 import type { Stages } from "../plans/stages.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import type { Connector, ServerPlace } from "./connector.ts";
+import { workspaceTermsOf } from "./workspace-code.ts";
 
 export interface InstanceParts {
   stages: Stages;
@@ -41,6 +42,8 @@ export class Instance {
   readonly session: string | undefined;
   readonly plan: string | undefined;
   isRetired = false;
+  /** Whether its code may be the agent's. It is known once the server has started. */
+  mayRunStagedCode = false;
   /** Why it was ended in the middle of its work, as for writing more than its plan may hold. */
   endReason: string | undefined;
   lastUsed_ms = Date.now();
@@ -150,12 +153,13 @@ export class Instance {
     signal: AbortSignal,
   ): Promise<Omit<ServerPlace, "name">> {
     const { stages, jails, connector } = this.#parts;
-    const { url, jail: isJailed, workspace } = config;
+    const { url, jail: isJailed } = config;
     if (url || !isJailed) {
-      const root = plan && !url && workspace !== "none" ? stages.of(plan)?.tree.root : undefined;
+      // The user's own files, and never the stage: what an agent has written must not run outside a jail.
+      const root = plan && !url && accessOf(config) !== "none" ? stages.of(plan)?.tree.root : undefined;
       return {
         jail: undefined,
-        mount: root ? { at: root, folder: root, writable: workspace === "write" } : undefined,
+        mount: root ? { at: root, folder: root, writable: accessOf(config) === "write" } : undefined,
       };
     }
     const own_hosts = ownHostsOf(config);
@@ -168,10 +172,18 @@ export class Instance {
       this.isRetired = true;
       void this.#close();
     };
-    const terms = { job: undefined, access: workspace, isLasting: true, own_hosts, onEnd };
+    const hidesFiles = stages.of(plan)?.tree.hidden.hasRules ?? false;
+    const {
+      access,
+      user_copy,
+      mayRunStagedCode = false,
+    } = workspaceTermsOf(config, plan.workspace, hidesFiles);
+    this.mayRunStagedCode = mayRunStagedCode;
+    const terms = { job: undefined, access, isLasting: true, own_hosts, onEnd };
     this.#program = this.#held.use(await jails.of(plan).admit(terms, signal));
     this.noteCall();
-    return { jail: this.#program, mount: this.#program.mount };
+    const workspace = (user_copy && plan.workspace) ?? undefined;
+    return { jail: this.#program, mount: this.#program.mount, workspace, user_copy };
   }
 
   async #close(): Promise<void> {

@@ -3,6 +3,15 @@ import type { Duplex, Readable, Writable } from "node:stream";
 import type { Mount, OverlayHost } from "../contract/mount.ts";
 import type { HiddenPaths } from "../files/tree/hidden.ts";
 
+/** The files that belong to one program. Paths are real ones. */
+export interface ProgramFiles {
+  paths: string[];
+  /** The symbolic links that lead to them. */
+  links: Record<string, string>;
+  /** What lies in them and must be covered. */
+  credentials: string[];
+}
+
 /** What a jailed program may reach, besides what its jail shows to every program. */
 export interface Confinement {
   /** The workspace. Without it, the program starts in /tmp. */
@@ -11,6 +20,8 @@ export interface Confinement {
   network?: boolean;
   /** Further files and folders that it may read. */
   read_paths?: string[];
+  /** Its own code, which it may read too. */
+  program_files?: ProgramFiles;
   /** Folders that exist for it, with nothing in them. */
   empty_paths?: string[];
   /** The name of a HOME that the jail's other programs can neither read nor plant files in. */

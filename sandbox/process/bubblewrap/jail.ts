@@ -7,6 +7,7 @@ import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import type { Mount, Overlay } from "../../contract/mount.ts";
 import { isWithin } from "../../files/tree/paths.ts";
 import { JAIL_HOME, type JailContents, type ShownPath } from "../contents/contents.ts";
+import { coverFor } from "../contents/credentials.ts";
 import { gatherContents } from "../contents/gather.ts";
 import { namedRoutes, ShownSet } from "../contents/shown-set.ts";
 import type { Confinement, Jail, JailSettings, JailSpec, LaunchSpec, ProcessHandle } from "../launcher.ts";
@@ -194,6 +195,7 @@ export class BubblewrapJail implements Jail {
   #ownLayout({
     network,
     read_paths = [],
+    program_files: { paths, links, credentials } = { paths: [], links: {}, credentials: [] },
     empty_paths = [],
     own_paths = [],
     own_home,
@@ -202,6 +204,11 @@ export class BubblewrapJail implements Jail {
     // bubblewrap cannot mount on a link, so each path is shown at its real place, with the links that lead there.
     const named = new ShownSet(() => false);
     for (const route of namedRoutes(read_paths, (path) => isWithin(layout.secret, path))) named.add(route);
+    const covers = credentials
+      .filter((path) => !named.shows(path))
+      .map((path) => coverFor(path, join(this.#folder.path, "covers")));
+    for (const real of paths) named.add({ real, links: [] });
+    named.addLinks(Object.entries(links));
     const readable = [...(network ? NAME_SERVICE.filter(existsSync) : []), ...named.paths];
     for (const { at } of own_paths) assertMountable(layout, at);
     // The plan's commands write the package caches, and could plant code there for a server to install.
@@ -209,7 +216,7 @@ export class BubblewrapJail implements Jail {
     return {
       ...layout,
       links: { ...layout.links, ...named.links },
-      paths: [...layout.paths, ...readable.map((at) => ({ at })), ...own_paths],
+      paths: [...layout.paths, ...readable.map((at) => ({ at })), ...covers, ...own_paths],
       empty_paths: [...layout.empty_paths, ...empty_paths],
       home: own_home === undefined ? layout.home : this.#folder.home(`own-${own_home}`, withoutCaches),
     };
@@ -217,8 +224,7 @@ export class BubblewrapJail implements Jail {
 }
 
 /** Whether a program is shown more, or other, than the holder's root. One is then built for it, which is slower. */
-const hasOwnRoot = ({ network, read_paths, empty_paths, own_paths, own_home }: Confinement): boolean =>
-  Boolean(network || read_paths || empty_paths || own_paths || own_home);
+const hasOwnRoot = ({ mount: _, ...more }: Confinement): boolean => Object.values(more).some(Boolean);
 
 const workspacePaths = ({ paths }: JailContents): ShownPath[] => paths.filter((path) => path.withWorkspace);
 

@@ -1,0 +1,107 @@
+// A stdio server's command as its config gives it, and the code that it names.
+import { readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, delimiter, isAbsolute, join, resolve } from "node:path";
+import { parseEnv } from "node:util";
+import { type PackageLauncher, packageLauncherOf } from "../../sandbox/mcp-client/packages/launchers.ts";
+import { localPackage } from "../../sandbox/mcp-client/packages/npx.ts";
+import type { ServerConfig } from "../config/mcp-server-config.ts";
+import { projectFolderOf } from "./project.ts";
+import { expand, expandValues } from "./variables.ts";
+
+const INTERPRETER = /^(node|nodejs|python[\d.]*)$/;
+/** Programs that find code in the folder where they start, by a module's name or by a task's. */
+const RUNNER =
+  /^(node|nodejs|tsx|ts-node|bun|deno|npm|pnpm|yarn|python[\d.]*|uv|poetry|pipenv|pdm|hatch|bundle|ruby|php|make|just|go|cargo|dotnet|java|mvn|gradle|mix|env|(ba|da|z)?sh)$/;
+const SCRIPT = /^[^-].*\.([cm]?[jt]sx?|py|rb|php|pl|sh|jar|dll|go|exs)$/;
+const FOLDER_OPTION = /^(-C|--(directory|project|prefix|cwd|dir))(=|$)/;
+
+export interface CommandLine {
+  /** A name, or an absolute path. */
+  command: string;
+  args: string[];
+  cwd: string;
+  /** Whether the config fixes `cwd`. If not, it lies in the workspace or a temporary folder. */
+  hasOwnFolder: boolean;
+  env: Record<string, string>;
+  launcher: PackageLauncher | undefined;
+}
+
+/** As `stat` sees it: links are followed. */
+export function kindOf(path: string): "file" | "folder" | undefined {
+  try {
+    return statSync(path).isDirectory() ? "folder" : "file";
+  } catch {
+    return undefined;
+  }
+}
+
+function variablesIn(file: string): Record<string, string> {
+  if (kindOf(file) !== "file") throw new Error(`its env_file, ${file}, does not exist`);
+  const entries = Object.entries(parseEnv(readFileSync(file, "utf8").replace(/^\ufeff/, "")));
+  // A name becomes part of a shell's script.
+  return Object.fromEntries(entries.filter(([name]) => /^[A-Za-z_]\w*$/.test(name))) as Record<
+    string,
+    string
+  >;
+}
+
+/** `workspace` is what `${workspace}` stands for. */
+export function commandLineOf(config: ServerConfig, workspace: string): CommandLine {
+  const project = projectFolderOf(config);
+  if (project !== undefined && kindOf(expand(project)) !== "folder")
+    throw new Error(`its project, ${project}, is not a folder`);
+  const cwd = resolve(project ?? workspace, expand(config.cwd ?? ".", workspace));
+  const hasOwnFolder = project !== undefined || isAbsolute(expand(config.cwd ?? ".", "."));
+  const file = config.env_file && resolve(project ?? homedir(), expand(config.env_file, project));
+  const env = { ...(file ? variablesIn(file) : {}), ...expandValues(config.env, workspace) };
+  const [given = "", ...givenArgs] = [config.command ?? "", ...config.args].map((it) =>
+    expand(it, workspace),
+  );
+  if (given.includes("/") && !isAbsolute(given) && !hasOwnFolder)
+    throw new Error(
+      `the command ${given} is a relative path. Make it absolute, or give the server a project`,
+    );
+
+  const launcher = packageLauncherOf(given, givenArgs);
+  const local = hasOwnFolder && launcher?.installer === "npm" ? localPackage(launcher.args, cwd) : undefined;
+  const [command = "", ...args] = local ?? [given.includes("/") ? resolve(cwd, given) : given, ...givenArgs];
+  return { command, args, cwd, hasOwnFolder, env, launcher: local ? undefined : launcher };
+}
+
+export const foldersIn = (list = ""): string[] => list.split(delimiter).filter(Boolean);
+
+/** The path of a command, as a shell with these variables would find it. */
+export function locate(command: string, env: Record<string, string>): string | undefined {
+  const folders = foldersIn(env.PATH ?? process.env.PATH).filter(isAbsolute);
+  const candidates = isAbsolute(command) ? [command] : folders.map((folder) => join(folder, command));
+  return candidates.find((path) => kindOf(path) === "file");
+}
+
+/** Whether the command is `node SCRIPT` or `python SCRIPT`, which find all other code from the script's own place. */
+export const isPlainScript = ({ command, args: [first = "-"] }: CommandLine): boolean =>
+  INTERPRETER.test(basename(command)) && !first.startsWith("-");
+
+/** Absolute paths. */
+export interface NamedCode {
+  /** By their place among the arguments. */
+  scripts: Map<number, string>;
+  /** Where it looks for code that it does not name. */
+  folders: string[];
+}
+
+export function codeNamedBy(line: CommandLine): NamedCode {
+  const { command, args, cwd, env, hasOwnFolder, launcher } = line;
+  const isRunner = !launcher && RUNNER.test(basename(command));
+  const option = isRunner && !isPlainScript(line) ? args.findIndex((arg) => FOLDER_OPTION.test(arg)) : -1;
+  const chosen = option < 0 ? undefined : args[option]?.replace(FOLDER_OPTION, "") || args[option + 1];
+  const folder = resolve(cwd, chosen ?? ".");
+  const isScript = (arg: string, index: number): boolean =>
+    (index === 0 && isPlainScript(line)) || (SCRIPT.test(arg) && kindOf(resolve(folder, arg)) === "file");
+  const scripts = new Map(
+    args.flatMap((arg, index) => (isScript(arg, index) ? [[index, resolve(folder, arg)] as const] : [])),
+  );
+  const looksAround = chosen !== undefined || (isRunner && hasOwnFolder && scripts.size === 0);
+  const libraries = [env.PYTHONPATH, env.NODE_PATH].flatMap(foldersIn).map((it) => resolve(cwd, it));
+  return { scripts, folders: [...(looksAround ? [folder] : []), ...libraries] };
+}

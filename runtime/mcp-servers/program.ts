@@ -1,0 +1,159 @@
+// From a stdio server's config to the program that is started, with all that its jail must show.
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import type { Mount } from "../../sandbox/contract/mount.ts";
+import { isWithin } from "../../sandbox/files/tree/paths.ts";
+import { holdsAny } from "../../sandbox/process/contents/machine-files.ts";
+import { findProgramFiles, type NamedFiles } from "../../sandbox/process/contents/program-files.ts";
+import type { Confinement, LaunchSpec } from "../../sandbox/process/launcher.ts";
+import { messageOf } from "../base/errors.ts";
+import { accessOf, ownHostsOf, type ServerConfig } from "../config/mcp-server-config.ts";
+import { type CommandLine, codeNamedBy, commandLineOf, foldersIn, kindOf, locate } from "./command-line.ts";
+import { projectFolderOf } from "./project.ts";
+import { expand } from "./variables.ts";
+import { codeIn, inUserCopy, USER_COPY } from "./workspace-code.ts";
+
+export interface ProgramPlace {
+  name: string;
+  /** What `${workspace}` stands for. */
+  workspace: string;
+  mount: Mount | undefined;
+  /** See `WorkspaceTerms`. */
+  user_copy: string | undefined;
+  /** The Toolward home. */
+  home: string;
+}
+
+/** Puts the installed package in the place of a launcher such as `npx`. */
+async function withPackage(
+  config: ServerConfig,
+  line: CommandLine,
+  signal: AbortSignal,
+): Promise<CommandLine> {
+  const { launcher, command, cwd, env } = line;
+  const isPython = launcher?.installer !== "npm";
+  if (!launcher || (isPython && !config.jail)) return line;
+  const uv = locate(isAbsolute(command) ? join(dirname(command), "uv") : "uv", env);
+  try {
+    const { argv, programs } = await launcher.install({
+      launcher: uv,
+      args: launcher.args,
+      cwd,
+      env,
+      signal,
+    });
+    // A package's commands need a Node, and the machine may have none but the daemon's.
+    const folders = [programs, ...foldersIn(env.PATH ?? process.env.PATH), dirname(process.execPath)];
+    const PATH = folders.filter(isAbsolute).join(delimiter);
+    return { ...line, command: argv[0] ?? "", args: argv.slice(1), env: { ...env, PATH } };
+  } catch (error) {
+    signal.throwIfAborted();
+    if (!isPython) throw error;
+    // In its jail, the launcher may build what it needs.
+    if (config.network === true || ownHostsOf(config).length > 0) return line;
+    const remedy =
+      'If it has no wheel, install it yourself and name its command, or give it `network: ["@pip"]`.';
+    throw new Error(`${messageOf(error)}\n${remedy}`);
+  }
+}
+
+function programOf({ command, env }: CommandLine): string {
+  const found = locate(command, env) ?? (command === "node" ? process.execPath : undefined);
+  if (found) return found;
+  throw new Error(
+    `the command ${command} ${isAbsolute(command) ? "does not exist" : "is not on the daemon's PATH"}`,
+  );
+}
+
+/** Variables that keep Python's tools from taking the jail's folders for their own. */
+function pythonVariables(line: CommandLine): Record<string, string> {
+  const name = basename(line.command);
+  // `python -m` would import from the workspace first, where an agent could plant a module.
+  if (name.startsWith("python") && line.args.includes("-m") && !line.hasOwnFolder)
+    return { PYTHONSAFEPATH: "1" };
+  const { folders, scripts } = codeNamedBy(line);
+  const isSynced = [
+    ...folders,
+    ...scripts.values().map(dirname),
+    ...(line.hasOwnFolder ? [line.cwd] : []),
+  ].some((folder) => holdsAny(folder, [".venv/pyvenv.cfg"]));
+  // `uv run` would rewrite the environment, which is read-only or else the plan's.
+  return name === "uv" && isSynced ? { UV_NO_SYNC: "1" } : {};
+}
+
+function filesNamedBy(line: CommandLine, program: string, project: string | undefined): NamedFiles {
+  const { args, env, cwd, hasOwnFolder } = line;
+  const { scripts, folders } = codeNamedBy(line);
+  const isNamed = (index: number): boolean => hasOwnFolder || isAbsolute(args[index] ?? "");
+  // A shell's script names its programs among other words.
+  const isShell = /^(ba|da|z)?sh$/.test(basename(line.command)) && /^-\w*c$/.test(args[0] ?? "");
+  const inScript = isShell ? (args[1]?.match(/(?<=^|[\s"'])\/[^\s"';&|)]+/g) ?? []) : [];
+  const values = [...args.map((arg) => arg.replace(/^--[\w-]+=/, "")), ...Object.values(env)];
+  const inherited = foldersIn(process.env.PATH);
+  return {
+    program,
+    code: [
+      ...scripts.entries().flatMap(([index, path]) => (isNamed(index) ? [path] : [])),
+      ...folders,
+      ...inScript.filter((path) => kindOf(path) === "file" || args[1]?.includes(`cd ${path}`)),
+      ...(hasOwnFolder && !(project && isWithin(project, cwd)) ? [cwd] : []),
+    ],
+    search_path: foldersIn(env.PATH).filter((folder) => !inherited.includes(folder)),
+    // A file directly in /tmp is taken for one that it writes, in the jail's own /tmp.
+    data: values.filter((value) => isAbsolute(value) && dirname(value) !== "/tmp"),
+  };
+}
+
+async function confinementOf(
+  config: ServerConfig,
+  line: CommandLine,
+  program: string,
+  place: ProgramPlace,
+): Promise<Confinement> {
+  const { name, workspace, mount, user_copy, home } = place;
+  const project = projectFolderOf(config);
+  const named = filesNamedBy(line, program, project);
+  if (line.hasOwnFolder && !mount && kindOf(line.cwd) !== "folder")
+    throw new Error(`its cwd, ${line.cwd}, is not a folder`);
+  const hidden = [program, ...named.code].find((path) => isWithin(home, path));
+  if (hidden) throw new Error(`${hidden} lies in the Toolward home, which no jail shows. Move it elsewhere`);
+  const needsProject = project && (accessOf(config) !== "none" || codeIn(project, line) !== "none");
+  return {
+    mount,
+    own_home: name,
+    network: config.network === true,
+    program_files: await findProgramFiles(named, home),
+    read_paths: [
+      ...config.read_paths.map((path) => expand(path, workspace)),
+      ...(needsProject ? [project] : []),
+      ...(user_copy && !mount ? [user_copy] : []),
+    ],
+    own_paths: user_copy && mount ? [{ at: USER_COPY, source: user_copy }] : [],
+    // Servers check that the folders they are given exist, also while they are only asked for their tools.
+    empty_paths: [
+      ...line.args.filter((arg) => isAbsolute(arg) && kindOf(arg) === "folder"),
+      ...(project ? [project] : []),
+      ...(mount ? [] : [line.cwd]),
+    ],
+  };
+}
+
+export async function launchSpecOf(
+  config: ServerConfig,
+  place: ProgramPlace,
+  signal: AbortSignal,
+): Promise<LaunchSpec> {
+  const line = await withPackage(config, commandLineOf(config, place.workspace), signal);
+  const { args, cwd, env } = line;
+  const program = programOf(line);
+  const { mount, user_copy } = place;
+  if (!config.jail) return { argv: [program, ...args], cwd, env, confinement: { mount } };
+
+  const { scripts } = codeNamedBy(line);
+  const moved = (path: string | undefined) => path && mount && user_copy && inUserCopy(user_copy, path);
+  return {
+    argv: [moved(program) || program, ...args.map((arg, index) => moved(scripts.get(index)) || arg)],
+    cwd,
+    env: { ...pythonVariables(line), ...env },
+    confinement: await confinementOf(config, line, program, place),
+  };
+}
