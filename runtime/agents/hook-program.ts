@@ -23,7 +23,7 @@ export function hookFiles({ hook_url, token }: Endpoints, refusal: string): Reco
     "LC_ALL=C",
     "body=$(cat)",
     `exec 3<>/dev/tcp/${hostname}/${port}`,
-    `printf '${head}Content-Length: %d\\r\\n\\r\\n%s' "\${#body}" "$body" >&3`,
+    `printf '${head}Traceparent: %.55s\\r\\nContent-Length: %d\\r\\n\\r\\n%s' "\${TRACEPARENT//[^0-9a-f-]/x}" "\${#body}" "$body" >&3`,
     `read -r -t ${HOOK_TIMEOUT_S - 60} _ status _ <&3`,
     '[ "$status" = 200 ]',
     `while read -r header <&3 && [ "$header" != $'\\r' ]; do :; done`,

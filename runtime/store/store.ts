@@ -19,6 +19,7 @@ import { SessionTable } from "./tables/sessions.ts";
 import { SpendTable } from "./tables/spend.ts";
 import { StageTable } from "./tables/stages.ts";
 import { StepTable } from "./tables/steps.ts";
+import { TracedJobs } from "./tables/traced-jobs.ts";
 import { TrackRecords } from "./tables/track-records.ts";
 import { TransferTable } from "./tables/transfers.ts";
 import { WrapTable } from "./tables/wraps.ts";
@@ -46,6 +47,7 @@ export class Store extends Committer {
   readonly mcpLogins = new McpLoginTable(this);
   readonly settings = new SettingTable(this);
   readonly readers = new ReaderTable(this);
+  readonly tracedJobs = new TracedJobs(this);
   readonly activity = new ActivityTable(this);
   readonly logins = new LoginTable(this);
 

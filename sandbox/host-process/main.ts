@@ -9,16 +9,15 @@ import {
   type GuestEvents,
   type HostCommand,
   type HostReport,
-  type OpenGuest,
-  type ToolCode,
 } from "../contract/messages.ts";
-import { openIsolate, prepareSpare } from "./isolate.ts";
+import { missingEngineMessage } from "./missing-engine.ts";
 
+/** Without its native part, worker tools still run, and each job of an isolate tool says what is wrong. */
+const isolates = await import("./isolate.ts").catch(missingEngineMessage);
 const guests = new Map<number, Guest>();
 /** Each guest's busy time when its count was last restarted. */
 const countedMs = new WeakMap<Guest, number>();
 const report = batcher<HostReport>(setImmediate, (reports) => process.send?.(reports, () => {}));
-let openWorker: OpenGuest | undefined;
 
 function close(id: number): boolean {
   guests.get(id)?.close();
@@ -40,11 +39,14 @@ function eventsOf(guest: number): GuestEvents {
   };
 }
 
-async function openerFor({ runtime }: ToolCode): Promise<OpenGuest> {
-  if (runtime === "isolate") return openIsolate;
-  // Most hosts never run a worker tool, and start sooner without piscina.
-  openWorker ??= (await import("./worker.ts")).openWorker;
-  return openWorker;
+async function open({ guest, tool, session }: Extract<HostCommand, { type: "open" }>): Promise<void> {
+  if (tool.runtime === "worker") {
+    // Most hosts never run a worker tool, and start sooner without piscina.
+    const { openWorker } = await import("./worker.ts");
+    guests.set(guest, openWorker(tool, eventsOf(guest), session));
+  } else if (typeof isolates === "string")
+    report({ type: "crashed", guest, code: "sandbox_crashed", message: isolates });
+  else guests.set(guest, isolates.openIsolate(tool, eventsOf(guest), session));
 }
 
 function deliver(id: number, batch: string): void {
@@ -65,15 +67,11 @@ async function handleCommands(commands: HostCommand[]): Promise<void> {
   for (const command of commands) {
     if (command.type === "deliver") deliver(command.guest, command.batch);
     else if (command.type === "close") close(command.guest);
-    else
-      guests.set(
-        command.guest,
-        (await openerFor(command.tool))(command.tool, eventsOf(command.guest), command.session),
-      );
+    else await open(command);
   }
 }
 
-prepareSpare(SANDBOX_LIMITS.default_memory_mb);
+if (typeof isolates !== "string") isolates.prepareSpare(SANDBOX_LIMITS.default_memory_mb);
 
 let commandsHandled = Promise.resolve();
 process.on("message", (commands: HostCommand[]) => {

@@ -7,8 +7,10 @@ import { hasRoom } from "../../sandbox/files/disk/disk.ts";
 import { appArmorRemedy, isAppArmorRefusal } from "../daemon/apparmor.ts";
 import { findBubblewrap, probeMachine } from "../daemon/programs.ts";
 import { Home } from "../home.ts";
+import { traceSettings } from "../traces/settings.ts";
 import { comparePrograms } from "./compare-programs.ts";
 import { type DoctorCheck, outputOf } from "./doctor-check.ts";
+import { tryTool } from "./try-tool.ts";
 
 const check = (
   name: string,
@@ -32,6 +34,7 @@ export async function checkMachine(workspace: string): Promise<DoctorCheck[]> {
   } catch (error) {
     configProblem = messageOf(error);
   }
+  const toolTrial = tryTool();
   const bubblewrap = findBubblewrap();
   const machine = await probeMachine(homePath, config, bubblewrap);
   const missing = config.jail.read_paths.filter((path) => !existsSync(path));
@@ -40,6 +43,8 @@ export async function checkMachine(workspace: string): Promise<DoctorCheck[]> {
     check("node", undefined, process.version),
     check("home", !hasRoom(homePath) && `the disk that holds ${homePath} is nearly full`, homePath),
     check("config", configProblem, `stage: ${config.stage}`),
+    await toolTrial,
+    ...checkTraces(),
     found("ripgrep", machine.programs.ripgrep),
     found("bubblewrap", machine.programs.bubblewrap),
     ...(typeof machine.jail === "string"
@@ -62,6 +67,18 @@ export async function checkMachine(workspace: string): Promise<DoctorCheck[]> {
       config.stage === "overlay" ? "fail" : "warn",
     ),
   ];
+}
+
+/** Nothing is sent, and nothing is said unless traces are asked for. */
+function checkTraces(): DoctorCheck[] {
+  try {
+    const settings = traceSettings();
+    return settings
+      ? [check("traces", undefined, `go to ${settings.url.origin}, by ${settings.protocol}`)]
+      : [];
+  } catch (error) {
+    return [check("traces", messageOf(error), "", "warn")];
+  }
 }
 
 /** `preferred` is the bubblewrap that was tried first. */

@@ -28,6 +28,7 @@ import { ModelEndpoint } from "../server/models.ts";
 import { createListener } from "../server/server.ts";
 import { Logins } from "../server/web/logins.ts";
 import { pageLink } from "../text/page-link.ts";
+import { startTraces } from "../traces/traces.ts";
 import { version } from "../version.ts";
 import { startConfiguredWebhook } from "./configured-webhook.ts";
 import { shrinkWhenQuiet } from "./idle-memory.ts";
@@ -85,6 +86,7 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
     models,
   );
   services.revocations.on("revoked", server.disconnect);
+  cleanup.use(await startTraces(store, log));
   // Cleanup runs in reverse: the runtime stops first, so that agents are still connected as their jobs end.
   cleanup.defer(() => server.close());
   cleanup.defer(() => runtime.stop());

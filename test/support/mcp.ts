@@ -30,7 +30,7 @@ export const textOf = ({ content }) => content.map(({ text }) => text).join("");
 /**
  * Connects an official MCP client, behind one interface for all its versions.
  * @param kind "1.x", "2.x" or "2026", which is 2.x held to the stateless revision
- * @param via `{args, cwd, env, startedBy}` for `toolward mcp`, or `{token}` for HTTP. Either may have the client's `name`.
+ * @param via `{args, cwd, env, startedBy}` for `toolward mcp`, or `{token, headers}` for HTTP. Either may have the client's `name`.
  */
 export async function mcpClient(daemon, kind, via) {
   const info = { name: via.name ?? "test", version: "1" };
@@ -54,7 +54,7 @@ export async function mcpClient(daemon, kind, via) {
 
   const transport = via.token
     ? new (isOld ? OldHttp : StreamableHTTPClientTransport)(new URL(`http://127.0.0.1:${daemon.port}/mcp`), {
-        requestInit: { headers: { authorization: `Bearer ${via.token}` } },
+        requestInit: { headers: { authorization: `Bearer ${via.token}`, ...via.headers } },
       })
     : new (isOld ? OldStdio : StdioClientTransport)({
         command,

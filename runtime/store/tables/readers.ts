@@ -3,9 +3,9 @@ import type { EventType } from "../../protocol/events.ts";
 import type { EventRow } from "../audit/chain.ts";
 import type { Committer } from "../engine/committer.ts";
 
-type Reader = "activity" | "webhook";
+type Reader = "activity" | "webhook" | "traces";
 
-/** How far the report's sums and the webhook have read the audit log. They read it later, so that no call waits for them. */
+/** How far the report's sums, the webhook and the exporter of traces have read the audit log. They read it later, so that no call waits for them. */
 export class ReaderTable {
   readonly #committer: Committer;
   readonly #position: Statement<[Reader], number>;
@@ -26,6 +26,15 @@ export class ReaderTable {
 
   position(reader: Reader): number | undefined {
     return this.#position.get(reader);
+  }
+
+  /** Where a reader goes on. One that was off starts at `head`, and is not given older events. */
+  async resume(reader: Reader, head: number, isOn: boolean): Promise<number> {
+    const stored = this.position(reader);
+    const start = Math.min(stored ?? Infinity, head);
+    if (isOn && stored !== start) await this.#committer.commit(() => this.move(reader, start));
+    if (!isOn && stored !== undefined) await this.#committer.commit(() => this.forget(reader));
+    return start;
   }
 
   move(reader: Reader, seq: number): void {

@@ -20,8 +20,8 @@ const BLOCK_BITS = 160;
 
 function assertAtMost(value: unknown, limit: number, what: string): void {
   // Node wraps some negative numbers round to large ones.
-  if (Math.abs(Number(value)) > limit)
-    throw new DOMException(`${what} is limited to ${limit}, and is ${value}`, "QuotaExceededError");
+  if (Number(value) < 0 || Number(value) > limit)
+    throw new DOMException(`${what} must be from 0 to ${limit}, and is ${value}`, "QuotaExceededError");
 }
 
 export function assertWithinLimits({ method, args }: CryptoCall): void {
