@@ -69,7 +69,7 @@ export function findOnPath(program, except = []) {
 }
 
 /** @param {string} command */
-function onPath(command) {
+export function onPath(command) {
   const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => folder.startsWith("/"));
   return folders.map((folder) => join(folder, command)).filter(existsSync);
 }

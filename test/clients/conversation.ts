@@ -5,7 +5,7 @@ import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { BUBBLEWRAP, RIPGREP, requireProgram } from "../../src/launcher/programs.js";
-import { LAUNCHER, runCli, scratch, writeFiles } from "../support/system.ts";
+import { LAUNCHER, runCli, scratch } from "../support/system.ts";
 import { documentedSetup } from "./documented-setup.ts";
 import { startModel } from "./scripted-model.ts";
 
@@ -94,7 +94,7 @@ export async function converse({ api, model, env, toolward }, command, workspace
 }
 
 /**
- * Sets the client up as the manual says, for a new user, and starts it in `workspace`.
+ * Sets the client up with `toolward init`, for a new user, and starts it in `workspace` as the manual says.
  * @param client one of clients.ts
  * @param config the content of Toolward's config.yaml
  */
@@ -102,8 +102,8 @@ export async function startConversation(client, workspace, config = {}) {
   const setup = documentedSetup(client.section);
   const user = await newUser(client.api, client.homeFiles, config);
   const { url } = user.model;
-  for (const [path, text] of Object.entries(setup.files))
-    writeFiles(path.startsWith("~/") ? user.home : workspace, { [path.replace("~/", "")]: text });
+  const init = await runCli(["init", client.program, "--yes"], { env: user.env, cwd: workspace });
+  expect(init.code, init.stderr).toBe(0);
   writeCommand(user.bin, client.program, [client.script, ...(client.args?.(url) ?? [])]);
   const variables = { HTTPS_PROXY: url, NO_PROXY: "127.0.0.1", ...client.env(url) };
   return { setup, ...(await converse(user, setup.command, workspace, variables)) };

@@ -1,4 +1,4 @@
-// Reads a client's set-up from docs/guide/mcp-clients.md, so that the tests run what a reader would copy.
+// Reads a client's set-up from docs/guide/mcp-clients.md, so that the tests can hold `toolward init` and the clients to it.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { marked } from "marked";
@@ -23,7 +23,7 @@ export function documentedSetup(section) {
   });
   return {
     files: Object.fromEntries(files),
-    command: tokens.find(({ lang }) => lang === "sh").text,
+    command: tokens.find(({ lang }) => lang === "sh")?.text,
     ownTools: (model) =>
       tokens
         .flatMap(({ rows = [] }) => rows)

@@ -13,7 +13,7 @@ const LAYERS = {
   "runtime/store": "engine < audit < tables < store.ts",
   sandbox: "base < contract net < files guest hosts < host-process process < mcp-client",
   "sandbox/files": "tree < disk < changes < apply merge projection < stage.ts",
-  src: "version.ts home.ts tool.ts text launcher < client mcp notify traces < server web < daemon < cli",
+  src: "version.ts home.ts tool.ts text launcher < client mcp notify traces < server setup web < daemon < cli",
 };
 
 /** Type imports count, and so do dynamic ones. */

@@ -1,13 +1,13 @@
 import type { Command } from "commander";
 import type { Result } from "../../client/index.ts";
-import { Home } from "../../home.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { ALLOW_HOST, dollars, wholeNumber } from "../arguments.ts";
 import { block, table } from "../output.ts";
-import { ask, type JsonFlag, present, query } from "../query.ts";
+import { ask, type JsonFlag, query } from "../query.ts";
 import { asNamed } from "../workspace-paths.ts";
 import { ensureDaemon } from "./daemon.ts";
 import { addLoginCommands } from "./mcp-login.ts";
+import { addServerCommands } from "./mcp-servers.ts";
 
 interface ServeFlags {
   profile?: string;
@@ -71,7 +71,7 @@ function renderServers({ servers, suspended }: Result<"mcp.list">): string {
       suspended: (it) => it.suspended,
       problem: (it) => it.problem,
     },
-    "The config has no mcp_servers. Add some with: toolward mcp import FILE",
+    "The config has no mcp_servers. Add some with toolward mcp add, or toolward mcp import FILE",
   );
   const changes = suspended.map(({ tool, accepted, offered }) =>
     block(
@@ -106,23 +106,7 @@ export function addMcpCommands(program: Command): void {
     .option("--fresh", "start a new plan with a new budget, whatever an earlier run has left")
     .action(serve);
 
-  query(group, "import <file>", "add the servers of a client's JSON file to the config").action(
-    async (file: string, flags: JsonFlag) => {
-      const imported = (await import("../../mcp/import.ts")).importServers(
-        file,
-        new Home().file("config.yaml"),
-      );
-      present(imported, flags, ({ added, skipped }) =>
-        [
-          ...added.map((name) => `added    ${name}`),
-          ...skipped.map(({ name, reason }) => visibleLine(`skipped  ${name}: ${reason}`)),
-          added.length > 0
-            ? "\nEach command runs in the jail. Give it `network: true` or `read_paths` in the config if it needs them, then restart the daemon."
-            : "Nothing was added.",
-        ].join("\n"),
-      );
-    },
-  );
+  addServerCommands(group);
   query(group, "list", "list the upstream servers, and what has changed in suspended tools").action(
     (flags: JsonFlag) => ask("mcp.list", {}, flags, renderServers),
   );

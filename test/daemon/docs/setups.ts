@@ -11,6 +11,10 @@ export const EXCUSED = [
   [/^npm install\b/, "needs a registry, or builds the checkout under the other tests"],
   [/^(\w+=\w+ )*(claude|codex|gemini) /, "is run by `npm run test:clients`"],
   [/^toolward wrap .*-- (claude|codex|gemini)\b/, "`npm run test:clients` wraps these"],
+  [
+    /^toolward mcp (add (files|db|tracker) |remove tracker)/,
+    "needs that server; test/daemon/setup adds others",
+  ],
   [/^(systemctl|loginctl) /, "needs systemd"],
 ];
 

@@ -1,6 +1,6 @@
 // A file that a user wrote gives a result, or a message that names the file and the line.
 import { rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
@@ -10,7 +10,12 @@ import { automationProfileSchema, safetyProfileSchema } from "../../../runtime/p
 import { metadataSchema } from "../../../runtime/protocol/metadata.ts";
 import { manifestSchema } from "../../../runtime/tools/manifest.ts";
 import { withDocument } from "../../../src/cli/from-file.ts";
-import { importServers } from "../../../src/mcp/import.ts";
+import { Home } from "../../../src/home.ts";
+import { ConfigFile } from "../../../src/setup/config-file.ts";
+import { readSettings } from "../../../src/setup/files/settings.ts";
+import { serversIn } from "../../../src/setup/import/client-servers.ts";
+import { planImport } from "../../../src/setup/import/import.ts";
+import { configChange } from "../../../src/setup/preview.ts";
 import { startDaemon } from "../../support/daemon.ts";
 import { runCli, scratch, writeFiles } from "../../support/system.ts";
 import { awkward, fitting, LONG_ENOUGH, mangled, mutated, sample } from "./generators.ts";
@@ -98,18 +103,19 @@ test("the files of MCP clients, which leave a config that loads", LONG_ENOUGH, a
     "far away": { url: "http://localhost/mcp", headers: { authorization: "none" }, disabled: false },
   };
   const values = fc.constantFrom({ mcpServers: servers }, { servers }, { mcp: { servers } });
-  const config = join(scratch(), "config.yaml");
+  const config = new ConfigFile(new Home(scratch()));
   await readAll(await sample(filesOf(values, [(it) => JSON.stringify(it, null, 2)]), 300), (file) => {
-    rmSync(config, { force: true });
-    const { added } = importServers(file, config);
-    expect(Object.keys(loadConfig(config).mcp_servers).sort()).toEqual(added.sort());
+    rmSync(config.path, { force: true });
+    const planned = planImport(serversIn(file) ?? [], config, {});
+    writeFiles(dirname(config.path), { "config.yaml": configChange(config, planned).edit("") });
+    const names = planned.filter(({ state }) => state === "untried").map(({ name }) => name);
+    expect(Object.keys(loadConfig(config.path).mcp_servers).sort()).toEqual(names.sort());
   });
 });
 
 test("files that are built to be slow or deep are refused, and hang nothing", async () => {
   const lines = (length, line) => Array.from({ length }, (_, n) => line(n)).join("\n");
   const deep = "[".repeat(100_000);
-  const importing = (file) => importServers(file, join(file, "../config.yaml"));
   for (const [read, content] of [
     [loadConfig, deep],
     [loadConfig, lines(3000, (n) => `${" ".repeat(n)}a:`)],
@@ -118,9 +124,9 @@ test("files that are built to be slow or deep are refused, and hang nothing", as
     [loadConfig, `a: &a x\nb:\n${lines(50_000, () => "- *a")}`],
     [loadConfig, lines(50_000, (n) => `key${n}: 1`)],
     [loadConfig, "#".repeat(LIMITS.document_bytes + 1)],
-    [importing, deep],
-    [importing, `{"servers": {"a": ${"[".repeat(3000)}${"]".repeat(3000)}}}`],
-    [importing, " ".repeat(LIMITS.document_bytes + 1)],
+    [readSettings, deep],
+    [readSettings, `{"servers": {"a": ${"[".repeat(3000)}${"]".repeat(3000)}}}`],
+    [readSettings, " ".repeat(LIMITS.document_bytes + 1)],
   ]) {
     const file = join(scratch({ file: content }), "file");
     const { kind, message } = await Promise.try(read, file).catch((error) => error);

@@ -1,0 +1,113 @@
+// Brings a client's servers into config.yaml: first on paper, and then those that start.
+import { existsSync } from "node:fs";
+import { basename } from "node:path";
+import pLimit from "p-limit";
+import { describeFault } from "../../../runtime/base/errors.ts";
+import { LIMITS } from "../../../runtime/base/limits.ts";
+import { faultsOf } from "../../../runtime/base/validation.ts";
+import { serverSchema } from "../../../runtime/config/mcp-server-config.ts";
+import type { Client } from "../../client/index.ts";
+import type { ConfigFile, ServerEntry, Servers } from "../config-file.ts";
+import { meanTheSame } from "../files/settings.ts";
+import { completed, type Grants } from "../server-entry.ts";
+import { withShellValues } from "../shell-variables.ts";
+import { cautionsFor, tryServer } from "../trial.ts";
+import type { ClientServer } from "./client-servers.ts";
+import { convert } from "./convert.ts";
+import { Unfit } from "./unfit.ts";
+
+const TRIALS_AT_ONCE = 3;
+
+export type Candidate = { from: ClientServer } & (
+  | { state: "skipped"; reason: string }
+  | {
+      /** `present`: the config has it already. */
+      state: "untried" | "present" | "added" | "needs_login";
+      name: string;
+      server: ServerEntry;
+      notes: string[];
+      tools?: number;
+    }
+);
+
+const nameFor = (text: string): string =>
+  text
+    .replace(/[^\w-]+/g, "-")
+    .replace(/^[-_]+/, "")
+    .slice(0, LIMITS.mcp_server_name_chars) || "server";
+
+const taken = (name: string): string => `the config already has a server named ${name}`;
+
+/** The config's entry may have gained settings since, such as a network, but must lack none of the client's. */
+function covers(present: ServerEntry, server: ServerEntry): boolean {
+  const comparable = (it: ServerEntry) => ({ ...withShellValues(it), command: basename(it.command ?? "") });
+  const has: Record<string, unknown> = comparable(present);
+  return (
+    meanTheSame(present.args, server.args) &&
+    [undefined, server.project].includes(present.project) &&
+    Object.entries(comparable(server)).every(
+      ([key, value]) => ["project", "network", "read_paths"].includes(key) || meanTheSame(has[key], value),
+    )
+  );
+}
+
+function candidateFor(from: ClientServer, servers: Servers, grants: Grants): Candidate {
+  const notes: string[] = [];
+  const server = completed(convert(from, notes), grants);
+  const faults = faultsOf(serverSchema, server).map(describeFault);
+  if (faults.length > 0) throw new Unfit(faults.join("; "));
+  if (from.project && !existsSync(from.project)) throw new Unfit(`its project ${from.project} is gone`);
+  const plain = nameFor(from.name);
+  // Projects often have servers of the same name.
+  const isOfAnother =
+    servers.get(plain)?.project !== undefined && servers.get(plain)?.project !== from.project;
+  const name = isOfAnother ? nameFor(`${plain}-${basename(from.project ?? "all")}`) : plain;
+  const present = servers.get(name);
+  if (present && !covers(present, server)) throw new Unfit(taken(name));
+  if (name !== from.name) notes.unshift(`was named ${from.name}`);
+  servers.set(name, present ?? server);
+  return { from, name, server: present ?? server, notes, state: present ? "present" : "untried" };
+}
+
+/** Starts nothing and writes nothing. */
+export function planImport(found: ClientServer[], config: ConfigFile, grants: Grants): Candidate[] {
+  const servers = config.servers();
+  return found.map((from) => {
+    try {
+      return candidateFor(from, servers, grants);
+    } catch (error) {
+      if (error instanceof Unfit) return { from, state: "skipped", reason: error.message };
+      throw error;
+    }
+  });
+}
+
+async function tried(daemon: Client, candidate: Candidate): Promise<Candidate> {
+  if (candidate.state !== "untried") return candidate;
+  const trial = await tryServer(daemon, candidate.name, candidate.server);
+  if (trial.outcome === "fails") return { from: candidate.from, state: "skipped", reason: trial.reason };
+  const { outcome, ...started } = trial;
+  const notes = [...candidate.notes, ...cautionsFor(trial.server)];
+  return { ...candidate, ...started, notes, state: outcome === "starts" ? "added" : "needs_login" };
+}
+
+/** Tries each, and adds those that start or only need a login. It never replaces a server. */
+export async function carryOutImport(
+  planned: Candidate[],
+  config: ConfigFile,
+  daemon: Client,
+): Promise<Candidate[]> {
+  const candidates = await pLimit(TRIALS_AT_ONCE).map(planned, (it) => tried(daemon, it));
+  let settled = candidates;
+  await config.change((servers) => {
+    settled = candidates.map((it) =>
+      isNew(it) && servers.has(it.name) ? { from: it.from, state: "skipped", reason: taken(it.name) } : it,
+    );
+    return settled.filter(isNew).map(({ name, server }) => [name, server]);
+  });
+  await daemon.call("config.reload");
+  return settled;
+}
+
+const isNew = (it: Candidate): it is Candidate & { state: "added" | "needs_login" } =>
+  it.state === "added" || it.state === "needs_login";

@@ -1,0 +1,35 @@
+import { isObject } from "../../runtime/base/json.ts";
+import { codeFolders } from "./code-folders.ts";
+import type { ServerEntry } from "./config-file.ts";
+import { withShellValues } from "./shell-variables.ts";
+
+/** What the user grants to the servers that a command adds. */
+export interface Grants {
+  /** The machine's whole network. */
+  network?: boolean;
+  hosts?: string[];
+  read_paths?: string[];
+  /** Writes the values of this shell's variables in the place of their names. */
+  copy_env?: boolean;
+}
+
+/** Leaves out what says nothing. An empty `include_tools` says that there are no tools. */
+function compact(value: object): object {
+  const entries = Object.entries(value).map(([key, it]) => [key, isObject(it) ? compact(it) : it]);
+  const isEmpty = (it: unknown): boolean => typeof it === "object" && Object.keys(Object(it)).length === 0;
+  return Object.fromEntries(
+    entries.filter(([key, it]) => it !== undefined && (key === "include_tools" || !isEmpty(it))),
+  );
+}
+
+/** The entry as it is written to the config. */
+export function completed(server: ServerEntry, grants: Grants): ServerEntry {
+  const { network, hosts = [], read_paths = [], copy_env } = grants;
+  const ownHosts = Array.isArray(server.network) ? server.network : [];
+  const jail = server.command !== undefined && {
+    read_paths: [...new Set([...read_paths, ...codeFolders(server)])],
+    network: network || [...new Set([...ownHosts, ...hosts])],
+  };
+  const entry = compact({ ...server, ...jail });
+  return copy_env ? withShellValues(entry) : entry;
+}

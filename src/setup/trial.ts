@@ -1,0 +1,71 @@
+// Starts a server in the daemon before it is added, and says what would let it start if it does not.
+import { existsSync, statSync } from "node:fs";
+import { basename, isAbsolute } from "node:path";
+import { expandKnown } from "../../runtime/mcp-servers/variables.ts";
+import { isWithin } from "../../sandbox/files/tree/paths.ts";
+import type { Client } from "../client/index.ts";
+import { onPath } from "../launcher/programs.js";
+import type { ServerEntry } from "./config-file.ts";
+import { inShell, variablesOf } from "./shell-variables.ts";
+
+export type Trial =
+  | { outcome: "starts"; server: ServerEntry; tools: number }
+  | { outcome: "needs_login"; server: ServerEntry }
+  | { outcome: "fails"; reason: string };
+
+const NO_NETWORK = /ENOTFOUND|EAI_AGAIN|ENETUNREACH|dns error|name resolution|proxy|tunnel/i;
+const NO_FILE = /ENOENT|no such file|cannot find (module|package)|no module named|can't open file/i;
+
+function adviceFor(server: ServerEntry, problem: string): string | undefined {
+  const missing = /\$\{(\w+)\}, which is not in the daemon's environment/.exec(problem)?.[1];
+  if (missing && inShell(missing))
+    return `This shell has ${missing}: add --copy-env to write its value into the config, or run toolward stop and toolward start here.`;
+  if (missing) return `Set ${missing} in this shell, and add --copy-env.`;
+  if (server.command === undefined) return undefined;
+  if (["docker", "podman"].includes(basename(server.command)))
+    return "A jail cannot reach a container engine. To run it unconfined: toolward mcp add --no-jail";
+  if (NO_NETWORK.test(problem) && server.network !== true)
+    return "It has no network in the jail: add --allow-host HOST, such as @pip or @npm, or --network.";
+  if (!NO_FILE.test(problem)) return undefined;
+  return server.project
+    ? "If that file is outside the project, add --read-path FOLDER."
+    : "If that file is a project's, add --project FOLDER; for any other, --read-path FOLDER.";
+}
+
+export async function tryServer(daemon: Client, name: string, server: ServerEntry): Promise<Trial> {
+  const { tools, problem, needs_login } = await daemon.call("mcp.try", { name, server });
+  if (needs_login) return { outcome: "needs_login", server };
+  if (tools > 0) return { outcome: "starts", server, tools };
+  if (!problem) return { outcome: "fails", reason: "it starts, and has no tools to offer" };
+  // This shell may have a PATH that the daemon has not, as in a virtual environment.
+  const [command] =
+    problem.includes("daemon's PATH") && /^[\w.+-]+$/.test(server.command ?? "")
+      ? onPath(`${server.command}`)
+      : [];
+  if (command) return tryServer(daemon, name, { ...server, command });
+  const advice = adviceFor(server, problem);
+  const cause = problem.replace(/(not in the daemon's environment)\..*/s, "$1").replace(/\.?\s*$/, ".");
+  return { outcome: "fails", reason: `it does not start: ${cause}${advice ? ` ${advice}` : ""}` };
+}
+
+/** The folders among its arguments that the jail shows as empty. */
+function unseenFolders({ args = [], project, read_paths = [] }: ServerEntry): string[] {
+  const seen = [project ?? [], read_paths].flat();
+  return args
+    .map((arg) => expandKnown(`${arg}`))
+    .filter((arg) => isAbsolute(arg) && existsSync(arg) && statSync(arg).isDirectory())
+    .filter((folder) => !seen.some((it) => isWithin(it, folder)));
+}
+
+/** What may yet keep a server that starts from working. */
+export function cautionsFor(server: ServerEntry): string[] {
+  const variables = variablesOf(server).join(", ");
+  const isJailed = server.command !== undefined && server.jail !== false;
+  const unseen = isJailed ? unseenFolders(server).join(", ") : "";
+  return [
+    variables && `takes ${variables} from the daemon's environment, not this shell's`,
+    server.read_paths && `may read ${server.read_paths.join(", ")}`,
+    unseen && `sees ${unseen} only as a session's workspace, unless you add it to \`read_paths\``,
+    isJailed && !server.network && "reaches only its session's hosts, unless you give it `network`",
+  ].filter((caution) => typeof caution === "string" && caution !== "") as string[];
+}

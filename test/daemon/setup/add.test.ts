@@ -1,0 +1,94 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the placeholders of the config
+import { chmodSync, lstatSync, renameSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { startServer } from "../../support/http.ts";
+import { answerTo } from "../../support/raw-mcp-server.mjs";
+import { scratch } from "../../support/system.ts";
+import { SERVER_CODE, SERVER_FILE, startUser } from "./user.ts";
+
+const CONFIG = "# mine\r\nmcp_servers:   # none yet\r\n\r\nmax_hosts:    2 # few\r\n";
+
+function serveMcp({ method, body }, response) {
+  const request = method === "POST" ? JSON.parse(body) : {};
+  if (request.id === undefined) return response.writeHead(method === "POST" ? 202 : 405).end();
+  if (request.method === "server/discover") return response.writeHead(400).end();
+  response.writeHead(200, { "content-type": "application/json" }).end(answerTo(request));
+}
+
+test("a server is added and removed with no restart, and a linked config keeps its layout", async () => {
+  const user = await startUser({ config: CONFIG, env: { KEY: "k" }, files: { "s.mjs": SERVER_CODE } });
+  const real = join(scratch(), "dotfiles.yaml");
+  renameSync(user.configFile, real);
+  symlinkSync(real, user.configFile);
+  chmodSync(real, 0o640);
+  const web = await startServer({ "/mcp": serveMcp });
+
+  const local = "mcp add local -e A=b=c -e KEY --allow-host example.com --project . -- node s.mjs --json";
+  expect(await user.toolward(local.split(" "))).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^added +local: 6 tools\n.*takes KEY from the daemon's/),
+  });
+  const far = [
+    "mcp",
+    "add",
+    "far",
+    `${web.url}/mcp`,
+    "-H",
+    "X-A: b",
+    "--bearer-token-env-var",
+    "KEY",
+    "--json",
+  ];
+  expect((await user.toolward(far)).json).toMatchObject({ name: "far", tools: 1 });
+  expect(web.requests.at(-1).headers).toMatchObject({ "x-a": "b", authorization: "Bearer k" });
+  expect(user.servers().local).toEqual({
+    command: "node",
+    args: ["s.mjs", "--json"],
+    env: { A: "b=c", KEY: "${KEY}" },
+    project: user.project,
+    network: ["example.com"],
+  });
+  expect(await user.inServer("local", "echo $A $KEY")).toBe("b=c k\n");
+
+  for (const name of ["local", "far"]) expect((await user.toolward(["mcp", "remove", name])).code).toBe(0);
+  expect(await user.listed()).toEqual({});
+  expect(user.configText()).toBe(CONFIG);
+  expect(lstatSync(user.configFile).isSymbolicLink()).toBe(true);
+  expect(statSync(real).mode & 0o777).toBe(0o640);
+});
+
+test("what cannot be added or removed is refused with the reason, and changes nothing", async () => {
+  const config = `mcp_servers:\n  here: { command: "true" }\n`;
+  const user = await startUser({ config });
+  const server = `node ${SERVER_FILE}`;
+  for (const [line, code, message] of [
+    [`add here -- ${server}`, 1, /already has a server named here/],
+    ["add s -- node /nowhere/s.js", 1, /s was not added, since it does not start.*--read-path/s],
+    [`add s -e TOKEN -- ${server}`, 1, /This shell has TOKEN: add --copy-env/],
+    [`add a.b -- ${server}`, 2, /"a.b" cannot name a server/],
+    [`add s ${server} --profile x`, 2, /--profile is for a client's session/],
+    ["add s http://127.0.0.1/ -H Bearer=secret", 2, /^"Bearer=…" is not a header/],
+    ["remove her", 1, /no server "her".*here/],
+  ]) {
+    const result = await user.toolward(["mcp", ...line.split(" ")], { TOKEN: "t" });
+    expect.soft(result, line).toMatchObject({ code, stderr: expect.stringMatching(message) });
+    expect(user.configText(), line).toBe(config);
+  }
+  writeFileSync(user.configFile, `${config}max_hosts: many\n`);
+  expect(await user.toolward(`mcp add s -- ${server}`.split(" "))).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("config.yaml:3: max_hosts"),
+  });
+  expect(user.configText()).toBe(`${config}max_hosts: many\n`);
+});
+
+test("commands at the same time lose nothing, and only one gets a name", async () => {
+  const user = await startUser();
+  const names = ["a", "b", "c", "same", "same"];
+  const results = await Promise.all(
+    names.map((name) => user.toolward(["mcp", "add", name, "node", SERVER_FILE])),
+  );
+  expect(results.map(({ code }) => code).sort()).toEqual([0, 0, 0, 0, 1]);
+  expect(await user.listed()).toEqual({ a: 6, b: 6, c: 6, same: 6 });
+});
