@@ -53,7 +53,7 @@ export const LIMITS = {
   webhook_timeout_ms: 10_000, // A request to the webhook that takes longer has failed
   webhook_backoff_ms: 300_000, // The longest wait before a failed notice is sent again
   trace_batch_spans: 256, // Spans in one request to the collector, and so in memory; the rest follow in the next
-  trace_backoff_ms: 60_000, // The longest wait before spans that the collector did not take are sent again
+  trace_backoff_ms: 30_000, // The longest wait before spans that the collector did not take are sent again
   trace_drain_ms: 2000, // The time that a stopping daemon has to send its last spans; the next daemon sends the rest
   webhook_notices: 20, // Notices in one request to the webhook; the rest follow in the next
   daemon_log_bytes: 10 * MIB, // A larger log is set aside by `toolward start`

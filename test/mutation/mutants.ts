@@ -4,6 +4,9 @@
 const TESTS = {
   badConfig: ["daemon/upkeep/config-reload", "a bad, empty or missing file"],
   hostRefused: ["daemon/network/proxy", "a host that is not allowed is refused"],
+  ownJob: ["daemon/tools/web-libraries", "a request belongs to the job"],
+  cryptoLimits: ["daemon/tools/crypto", "a call of crypto.subtle that"],
+  spans: ["daemon/traces/traces", "each job and model request"],
   hostAddress: ["daemon/network/proxy", "an allowed name does not lead"],
   serverInJail: ["daemon/network/own-loopback", "a server of the jail at the address of the user's registry"],
   ownPort: ["daemon/network/proxy", "the daemon's own port is never reached"],
@@ -270,6 +273,9 @@ const BY_FILE = {
   "sandbox/net/proxy/plain-http.ts": [["a jail's own server gets no token", "serverInJail", "route.isInJail", "false"]],
   "sandbox/net/proxy/proxy.ts": [["a tunnel into the jail gets no token", "serverInJail", "route.isInJail", "false"]],
   "sandbox/net/proxy/router.ts": [["an allowed host's address is checked", "hostAddress", "hosts.mayLeadTo(target, address)", "true"], ["no jail reaches the daemon", "ownPort", "port === this.#daemonPort", "false"]],
+  "sandbox/guest/isolate/global-fetch.ts": [["fetch belongs to its own job", "ownJob", "followJobs();", ""]],
+  "sandbox/host-process/crypto/call-limits.ts": [["crypto: only the standard's algorithms", "cryptoLimits", "!ALGORITHMS.test(String(name))"]],
+  "runtime/protocol/origin.ts": [["traces: a bad traceparent is ignored", "spans", "TRACEPARENT.exec(traceparent)?.[0]", "traceparent.slice(0, 55)"]],
   "sandbox/net/keyring.ts": [
     ["grants.secrets", "fetch", "!this.#granted.includes(name)"],
     ["secret.https", "https", 'url.protocol !== "https:"'],

@@ -6,6 +6,7 @@ import { mcpClient } from "../../support/mcp.ts";
 import { scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
 import { wrapStandIn } from "../agents/stand-in.ts";
+import { startWithManualClock } from "../limits/manual-clock.ts";
 import { startProxy } from "../models/proxy.ts";
 import { startReceiver } from "./receiver.ts";
 
@@ -215,7 +216,9 @@ test("a collector that fails delays no job, and gets the spans later in batches,
   jobs.push(...(await Promise.all(more)));
   expect(receiver.batches).toHaveLength(2);
   // The stop does not wait for that answer.
-  expect(await daemon.stop()).toBe(0);
+  const stopped = daemon.stop();
+  await expect.poll(() => daemon.isRunning).toBe(false);
+  expect(await stopped).toBe(0);
 
   receiver.status = 503;
   await daemon.start();
@@ -226,4 +229,18 @@ test("a collector that fails delays no job, and gets the spans later in batches,
   expect([...new Set(jobsIn(receiver.spans))]).toEqual(jobs.map(({ id }) => id));
   expect(receiver.spans[0]).toEqual(receiver.batches[1][0]);
   expect(Math.max(...receiver.batches.map(({ length }) => length))).toBe(LIMITS.trace_batch_spans);
+});
+
+test("the wait before spans are sent again stops growing", async () => {
+  const receiver = Object.assign(await startReceiver(), { status: 503 });
+  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: receiver.url };
+  const { daemon, skip } = await startWithManualClock({ env });
+  const job = await (await daemon.agent()).submit("nothing");
+  // By the sixth failure, a wait that went on doubling from one second would be past the limit.
+  for (let failures = 2; failures <= 6; failures++) {
+    await until(() => daemon.output.split("will be sent again").length > failures);
+    if (failures === 6) receiver.status = 200;
+    await skip(LIMITS.trace_backoff_ms);
+  }
+  await expect.poll(() => jobsIn(receiver.spans)).toEqual([job.id]);
 });
