@@ -2,16 +2,27 @@
 // one of them: to be recorded for it, to be aborted with it, and to be refused once it has been stopped.
 import type { Context } from "../contract/tool-api.ts";
 
-let current: Context | undefined;
+type Job = Context | undefined;
 
-export const currentJob = (): Context | undefined => current;
+let current: Job;
+/** Queues a microtask that makes a job current. It is set once jobs are followed. */
+let switchSoon: ((job: Job) => void) | undefined;
 
-export function workFor<Result>(job: Context | undefined, work: () => Result): Result {
+export const currentJob = (): Job => current;
+
+/**
+ * V8 calls a thenable's `then` in a microtask of its own, and a query builder sends its request there. So the
+ * microtasks that the work queues lie between two that switch the job.
+ */
+export function workFor<Result>(job: Job, work: () => Result): Result | Promise<Awaited<Result>> {
   const before = current;
   current = job;
+  switchSoon?.(job);
   try {
-    return work();
+    const result = work();
+    return switchSoon && typeof Object(result).then === "function" ? Promise.resolve(result) : result;
   } finally {
+    switchSoon?.(undefined);
     current = before;
   }
 }
@@ -28,6 +39,12 @@ function boundToJob(callback: unknown): unknown {
  * each into a call of `then`.
  */
 export function followJobs(): void {
+  const soon = Promise.prototype.then.bind(Promise.resolve());
+  switchSoon = (job) =>
+    void soon(() => {
+      current = job;
+    });
+  switchSoon(current);
   const scheduling = [
     [Promise.prototype, "then"],
     [globalThis, "setTimeout"],
@@ -36,9 +53,10 @@ export function followJobs(): void {
   for (const [owner, name] of scheduling) {
     const schedule = Reflect.get(owner, name);
     Reflect.set(owner, name, function (this: unknown, ...args: unknown[]) {
+      const callbacks = name === "then" ? 2 : 1;
       return schedule.apply(
         this,
-        args.map((arg, place) => (place < 2 ? boundToJob(arg) : arg)),
+        args.map((arg, place) => (place < callbacks ? boundToJob(arg) : arg)),
       );
     });
   }

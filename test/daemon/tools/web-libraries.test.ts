@@ -41,6 +41,12 @@ const CLIENT = `import ky from ${from("ky/distribution/index.js")};
       await new Promise((resolve) => setTimeout(resolve));
       for await (const each of [url]) await ky(each).catch((error) => ctx.log(error.message));
     },
+    // As a query builder does, it sends its request only when it is awaited.
+    lazy: ({ url }) => ({ then: (...reactions) => ky(url).text().then(...reactions) }),
+    async lazier(input) {
+      const { lazy } = steps;
+      return [await lazy(input), await (async () => lazy(input))(), await Promise.resolve(input).then(lazy)];
+    },
     async fail() {
       await null;
       throw new Error("here");
@@ -111,6 +117,8 @@ test("the global fetch answers as the standard one does, so that ky retries and 
   });
   expect((await run("head", `${server.url}/none`)).output).toMatchObject({ ok: true, hasBody: false });
   expect((await run("head", `${server.url}/drop`)).error.message).toMatch(/^fetch failed: \S/);
+  expect((await run("lazy", `${server.url}/flaky`)).output).toBe("up");
+  expect((await run("lazier", `${server.url}/flaky`)).output).toEqual(["up", "up", "up"]);
   expect((await run("unreadable", `${server.url}/text`)).state).toBe("unknown");
   expect((await run("form", server.url)).output).toEqual([
     expect.stringMatching(/filename="a.txt"[^é]*é/),
