@@ -1,10 +1,12 @@
 import type { Logger } from "pino";
-import type { Services } from "../../runtime/api/services.ts";
+import type { Config } from "../../runtime/config/config.ts";
+import type { Store } from "../../runtime/store/store.ts";
+import type { ConfigReloader } from "../../runtime/upkeep/config-reloader.ts";
 import { startWebhook } from "../notify/webhook.ts";
 
 /** Runs the webhook of the config, and replaces it when that changes. A notice that was not yet delivered goes to the new one. */
 export async function startConfiguredWebhook(
-  { store, config, configReloader }: Services,
+  { store, config, configReloader }: { store: Store; config: Config; configReloader: ConfigReloader },
   log: Logger,
   page: string,
 ): Promise<AsyncDisposable> {
