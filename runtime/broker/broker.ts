@@ -13,6 +13,9 @@ import { AttemptFiles, type AttemptFilesParts } from "./attempt-files.ts";
 import type { AttemptScope, CtxMethod } from "./ctx-method.ts";
 import { GrantError } from "./grant-error.ts";
 
+/** Made once, since a new error for each job would spend its time on a stack that nobody reads. */
+const JOB_ENDED = new Error("the job has ended");
+
 interface BrokerParts extends AttemptFilesParts {
   methods: Record<string, CtxMethod>;
 }
@@ -120,7 +123,7 @@ export class Broker implements AttemptServices, AttemptScope {
   /** Ends whatever the attempt's calls still have going, and gives what it has changed. */
   async close(hasSucceeded: boolean): Promise<Edit[]> {
     this.#ending ??= new AbortController();
-    this.#ending.abort(new Error("the job has ended"));
+    this.#ending.abort(JOB_ENDED);
     await Promise.allSettled(this.#calls ?? []);
     if (!hasSucceeded) for (const undo of this.#undos ?? []) await undo();
     return (await this.#files?.finish(hasSucceeded)) ?? [];

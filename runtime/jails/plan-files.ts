@@ -52,6 +52,7 @@ export class PlanFiles {
   /** The job whose draft programs see. */
   #job: WritingJob | undefined;
   #hasJobWrites = false;
+  #nextRefresh: Promise<string> | undefined;
   /**
    * Set while lasting programs may have written what the stage does not hold. It is the view from which the oldest
    * of them started, since a program may write back what it read at any time before.
@@ -98,7 +99,13 @@ export class PlanFiles {
 
   /** Brings the files up to date for a lasting program that is about to be given work. */
   async refresh(job?: WritingJob): Promise<void> {
-    await this.#oneAtATime(() => this.#show(job));
+    if (job) return void (await this.#oneAtATime(() => this.#show(job)));
+    // Readers share a refresh that has yet to begin: it shows each of them all that happened before they came.
+    this.#nextRefresh ??= this.#oneAtATime(() => {
+      this.#nextRefresh = undefined;
+      return this.#show(undefined);
+    });
+    await this.#nextRefresh;
   }
 
   /** Adds all that programs write during `work` to the job's draft. The user's changes since `view` become conflicts. */

@@ -90,8 +90,7 @@ export class AgentJobs {
 
   /** Submits a call or, if it repeats one whose result is undelivered, may return that job: see resend.ts. */
   async submit(plan: string, tool: string, input: unknown, origin: Origin): Promise<SubmittedJob> {
-    const key = keyOf(tool, input);
-    const undelivered = this.#undelivered.get(key);
+    const undelivered = this.#undelivered.size > 0 && this.#undelivered.get(keyOf(tool, input));
     const earlier = undelivered && (await this.#api.call("job.get", { id: undelivered }));
     let verdict: ResendVerdict = "new_call";
     if (earlier) {
@@ -100,6 +99,7 @@ export class AgentJobs {
       verdict = await judgeResend(earlier, { api: this.#api, toolOf: this.#toolOf, unread, isAwaited });
       if (verdict === "join" || verdict === "join_outdated")
         return { ...earlier, isOutdated: verdict === "join_outdated" };
+      const key = keyOf(tool, input);
       if (this.#undelivered.peek(key) === earlier.id) this.#undelivered.delete(key);
     }
     const job = await this.#api.call("job.submit", { plan, tool, input, wait_ms: POLL_MS, ...origin });
@@ -113,6 +113,7 @@ export class AgentJobs {
     if (job.state !== "awaiting_approval" || tool === "shell.write") return { ...job, input };
     // An identical call may have asked for approval meanwhile. Keep only one, so that a person is asked once.
     // Input for a process is the exception above, since it may well be meant twice.
+    const key = keyOf(tool, input);
     const duplicate = this.#undelivered.get(key);
     if (!duplicate) this.#undelivered.set(key, job.id);
     else await this.#api.call("job.cancel", { id: job.id });
