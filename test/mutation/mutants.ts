@@ -25,6 +25,9 @@ const TESTS = {
   hookRules: ["daemon/agents/hooks", "what a profile says of"],
   hookErrors: ["daemon/agents/hooks", "a hook refuses bad input"],
   subscription: ["daemon/agents/set-up", "without a key"],
+  restartProfile: ["daemon/mcp/restart", "a restart never goes on under"],
+  restartBudget: ["daemon/mcp/restart", "a restart keeps the staged work"],
+  restartTwo: ["daemon/mcp/restart", "two clients in one folder"],
   jailMcp: ["daemon/agents/set-up", "a client is offered"],
   asCommand: ["daemon/processes/policy", "a denylist that names shell.exec"],
   rules: ["daemon/policy/rules", "a rule holds, does not hold"],
@@ -252,6 +255,7 @@ const BY_FILE = {
   "runtime/agents/agent-tools.ts": [["a hook lets only an admitted call go on", "hookRules", 'job.state === "succeeded"', "true"]],
   "runtime/agents/set-up.ts": [["no cap without a bill", "subscription", "if (has_cap)", "if (false)"]],
   "src/server/hooks.ts": [["a hook's error is a refusal", "hookErrors", "refuse(messageOf(error))", "({})"]],
+  "src/cli/mcp-session/client-session.ts": [["a restart keeps what was spent", "restartBudget", "spent > 0"], ["a restart does not guess between two sessions", "restartTwo", "candidates.length === 1", "true"], ["a restart takes no session of other options", "restartProfile", "record.settings === settings", "true"]],
   "src/mcp/agent.ts": [["a wrapped client calls only gated MCP tools", "jailMcp", "!tool && this.options.wrapped_plan"], ["a wrapped client sees only its plan's jobs", "jailMcp", "plan !== this.#planId"]],
   "runtime/broker/tools.ts": [
     ["grants.tools", "nested", "!firstMatch(", "false && !firstMatch("],
