@@ -7,7 +7,7 @@ import { serverName, serverSchema } from "../../runtime/config/mcp-server-config
 import type { Client } from "../client/index.ts";
 import type { ConfigFile, ServerEntry, Servers } from "./config-file.ts";
 import { isToolward } from "./import/convert.ts";
-import { cautionsFor, tryServer } from "./trial.ts";
+import { cautionsFor, takeUp, tryServer } from "./trial.ts";
 
 export interface Added {
   name: string;
@@ -55,11 +55,12 @@ export async function addServer(
     refuseTaken(servers, name);
     return [[name, server]];
   });
+  const suspensions = daemon ? (await takeUp(daemon))(name) : [];
   return {
     name,
     tools: trial?.outcome === "starts" ? trial.tools : null,
     needs_login: trial?.outcome === "needs_login",
-    notes: cautionsFor(server),
+    notes: [...cautionsFor(server), ...suspensions],
   };
 }
 

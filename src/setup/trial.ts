@@ -1,6 +1,7 @@
 // Starts a server in the daemon before it is added, and says what would let it start if it does not.
 import { existsSync, statSync } from "node:fs";
 import { basename, isAbsolute } from "node:path";
+import { quote } from "../../runtime/base/errors.ts";
 import { expandKnown } from "../../runtime/mcp-servers/variables.ts";
 import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import type { Client } from "../client/index.ts";
@@ -32,11 +33,24 @@ function adviceFor(server: ServerEntry, problem: string): string | undefined {
     : "If that file is a project's, add --project FOLDER; for any other, --read-path FOLDER.";
 }
 
+/** One line. Of what the server printed, that is the last line that names an error, or else the last of all. */
+function causeIn(problem: string): string {
+  const [first = "", ...printed] = problem
+    .split("\n")
+    .map((line) => line.trim())
+    .filter((line) => line && !line.startsWith("at "));
+  const telling = printed.findLast((line) => /error\b.*:/i.test(line)) ?? printed.at(-1);
+  // The daemon's own advice on a variable is for one who edits the config.
+  const summary = first.replace(/(?<=not in the daemon's environment)\..*/, "");
+  return (telling ? `${summary} It printed: ${telling}` : summary).replace(/\.?$/, ".");
+}
+
 export async function tryServer(daemon: Client, name: string, server: ServerEntry): Promise<Trial> {
   const { tools, problem, needs_login } = await daemon.call("mcp.try", { name, server });
   if (needs_login) return { outcome: "needs_login", server };
   if (tools > 0) return { outcome: "starts", server, tools };
-  if (!problem) return { outcome: "fails", reason: "it starts, and has no tools to offer" };
+  const only = server.include_tools ? ` named ${quote(server.include_tools)}` : "";
+  if (!problem) return { outcome: "fails", reason: `it starts, but has no tools${only}.` };
   // This shell may have a PATH that the daemon has not, as in a virtual environment.
   const [command] =
     problem.includes("daemon's PATH") && /^[\w.+-]+$/.test(server.command ?? "")
@@ -44,8 +58,7 @@ export async function tryServer(daemon: Client, name: string, server: ServerEntr
       : [];
   if (command) return tryServer(daemon, name, { ...server, command });
   const advice = adviceFor(server, problem);
-  const cause = problem.replace(/(not in the daemon's environment)\..*/s, "$1").replace(/\.?\s*$/, ".");
-  return { outcome: "fails", reason: `it does not start: ${cause}${advice ? ` ${advice}` : ""}` };
+  return { outcome: "fails", reason: `it does not start: ${causeIn(problem)}${advice ? ` ${advice}` : ""}` };
 }
 
 /** The folders among its arguments that the jail shows as empty. */
@@ -67,5 +80,15 @@ export function cautionsFor(server: ServerEntry): string[] {
     server.read_paths && `may read ${server.read_paths.join(", ")}`,
     unseen && `sees ${unseen} only as a session's workspace, unless you add it to \`read_paths\``,
     isJailed && !server.network && "reaches only its session's hosts, unless you give it `network`",
-  ].filter((caution) => typeof caution === "string" && caution !== "") as string[];
+  ].flatMap((caution) => caution || []);
+}
+
+/** Has the daemon take up new servers. Gives a caution for each whose name an earlier server had, with other tools. */
+export async function takeUp(daemon: Client): Promise<(name: string) => string[]> {
+  await daemon.call("config.reload");
+  const { servers } = await daemon.call("mcp.list");
+  return (name) =>
+    servers.some((it) => it.name === name && it.suspended > 0)
+      ? [`has tools that differ from those of an earlier ${name}, and are suspended: see toolward mcp list`]
+      : [];
 }

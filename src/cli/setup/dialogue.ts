@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import { type FileChange, patchOf } from "../../setup/preview.ts";
+import { visibleLine } from "../../text/visible.ts";
 import { coloured } from "../diff.ts";
 
 /** Prints the changes as a diff, and says whether there are any. */
@@ -14,6 +15,6 @@ export function confirm(question: string): Promise<boolean> {
   const lines = createInterface({ input: process.stdin, output: process.stderr });
   return new Promise<boolean>((resolve) => {
     lines.once("close", () => resolve(false));
-    lines.question(`${question} [y/N] `, (answer) => resolve(/^y(es)?$/i.test(answer.trim())));
+    lines.question(`${visibleLine(question)} [y/N] `, (answer) => resolve(/^y(es)?$/i.test(answer.trim())));
   }).finally(() => lines.close());
 }

@@ -9,6 +9,7 @@ import { confirmed, departures, mayLeave, serversOf } from "../../setup/init/mov
 import { changedOwnFiles, setupChanges } from "../../setup/init/setup-changes.ts";
 import { configChange, type FileChange } from "../../setup/preview.ts";
 import { counted } from "../../text/counted.ts";
+import { visibleLine } from "../../text/visible.ts";
 import { EXIT } from "../exit.ts";
 import { print, remark } from "../output.ts";
 import { confirm, showChanges } from "./dialogue.ts";
@@ -48,7 +49,7 @@ function renderMove(client: ClientSetup, it: Candidate): string {
     );
   return it.state === "untried"
     ? reportLines("stays", stays)
-    : reportLines("copied", gated, [`also ${stays}, for your other projects`, ...it.notes]);
+    : reportLines("copied", gated, [`${stays}, for your other projects`, ...it.notes]);
 }
 
 async function offerMove(client: ClientSetup, flags: InitFlags): Promise<void> {
@@ -78,7 +79,7 @@ async function offerMove(client: ClientSetup, flags: InitFlags): Promise<void> {
   }
   print(candidates.map((it) => renderMove(client, it)).join("\n"));
   if (candidates.some((it) => it.state === "skipped" && /--(network|read-path|project)/.test(it.reason)))
-    print("For --network, --read-path or --project, use toolward mcp import FILE, and then init again.");
+    print("Give --network, --read-path or --project to toolward mcp import FILE, and then run init again.");
 }
 
 export async function init(name: keyof typeof CLIENT_SETUPS, flags: InitFlags): Promise<void> {
@@ -92,6 +93,9 @@ export async function init(name: keyof typeof CLIENT_SETUPS, flags: InitFlags): 
   const isNew = showChanges(changes);
   if (isNew && !(await agrees(flags, `Set up ${client.title} with these changes?`))) {
     process.exitCode = EXIT.failed;
+    const names = flags.keepServers ? [] : serversOf(client).found.map((it) => it.name);
+    if (names.length > 0)
+      print(visibleLine(`The next step would be to move behind the gate: ${names.join(", ")}`));
     return remark("Nothing was changed.");
   }
   if (isNew) await write(changes);

@@ -2,7 +2,8 @@ import { RequestError } from "../../../runtime/base/errors.ts";
 import type { Client } from "../../client/index.ts";
 import { Home } from "../../home.ts";
 import { type Added, addServer, checkNewServer, serverNamed } from "../../setup/add.ts";
-import { ConfigFile } from "../../setup/config-file.ts";
+import { ConfigFile, type ServerChanges } from "../../setup/config-file.ts";
+import { editableText } from "../../setup/files/user-file.ts";
 import { realFolder, serversIn } from "../../setup/import/client-servers.ts";
 import { carryOutImport, planImport } from "../../setup/import/import.ts";
 import { importedOf, loginHint, renderCandidate, reportLines } from "../../setup/import/report.ts";
@@ -38,17 +39,20 @@ export async function add(name: string, words: string[], flags: AddFlags): Promi
   const added = await (flags.try
     ? withDaemon((daemon) => addServer(config, name, server, daemon))
     : addServer(config, name, server));
-  await reloadIfRunning();
+  if (!flags.try) await reloadIfRunning();
   present(added, flags, renderAdded);
 }
 
 export async function remove(name: string, flags: JsonFlag): Promise<void> {
   const config = new ConfigFile(new Home());
   const { url } = serverNamed(config.servers(), name);
+  const removal: ServerChanges = [[name, undefined]];
+  // A removal that would be refused must not cost the login.
+  config.textWith(editableText(config.path), removal);
   // The login goes first: once the server is gone, nothing would show that it is left.
   const logout =
     url === undefined ? undefined : await withDaemon((daemon) => daemon.call("mcp.logout", { name }));
-  await config.change(() => [[name, undefined]]);
+  await config.change(() => removal);
   await reloadIfRunning();
   present({ removed: name, logged_out: logout?.removed ?? false }, flags, ({ logged_out }) =>
     logged_out ? `Removed ${name} and its login.` : `Removed ${name}.`,

@@ -24,6 +24,7 @@ export interface AddFlags extends GrantFlags {
   transport?: "stdio" | "http" | "sse";
   clientId?: string;
   callbackPort?: number;
+  scope?: "local" | "project" | "user";
   try: boolean;
 }
 
@@ -91,7 +92,17 @@ function program(words: string[], flags: AddFlags): ServerEntry {
   return { command, args, env, jail: flags.jail ? undefined : false };
 }
 
-export function serverOf(words: string[], flags: AddFlags): ServerEntry {
+/** Takes the forms of `claude mcp add`: a scope, and variables that follow one `-e`. */
+function plainForm(words: string[], flags: AddFlags): [string[], AddFlags] {
+  const { scope = "user", project = scope === "user" ? undefined : ".", env = [] } = flags;
+  const start = words.findIndex((word) => !/^[A-Za-z_]\w*=/.test(word));
+  const variables = words.slice(0, start < 0 ? undefined : start);
+  const more = variables.length > 0 && { env: [...env, ...variables] };
+  return [words.slice(variables.length), { ...flags, ...more, project }];
+}
+
+export function serverOf(givenWords: string[], givenFlags: AddFlags): ServerEntry {
+  const [words, flags] = plainForm(givenWords, givenFlags);
   const grants = grantsOf(flags);
   const [url = flags.url, ...rest] = /^[a-z]+:\/\//i.test(words[0] ?? "") ? words : [undefined, ...words];
   if (url === undefined && rest.length === 0) throw refusal("Give the server's URL, or -- and its command.");

@@ -11,7 +11,7 @@ import type { ConfigFile, ServerEntry, Servers } from "../config-file.ts";
 import { meanTheSame } from "../files/settings.ts";
 import { completed, type Grants } from "../server-entry.ts";
 import { withShellValues } from "../shell-variables.ts";
-import { cautionsFor, tryServer } from "../trial.ts";
+import { cautionsFor, takeUp, tryServer } from "../trial.ts";
 import type { ClientServer } from "./client-servers.ts";
 import { convert } from "./convert.ts";
 import { Unfit } from "./unfit.ts";
@@ -100,13 +100,17 @@ export async function carryOutImport(
   const candidates = await pLimit(TRIALS_AT_ONCE).map(planned, (it) => tried(daemon, it));
   let settled = candidates;
   await config.change((servers) => {
-    settled = candidates.map((it) =>
-      isNew(it) && servers.has(it.name) ? { from: it.from, state: "skipped", reason: taken(it.name) } : it,
-    );
+    const names = new Set([...servers.keys(), ...candidates.filter(isNew).map(({ name }) => name)]);
+    settled = candidates.map((it): Candidate => {
+      const skipped = (reason: string): Candidate => ({ from: it.from, state: "skipped", reason });
+      if (it.state === "present" && !names.has(it.name))
+        return skipped(`it is the same as ${it.name}, which was skipped`);
+      return isNew(it) && servers.has(it.name) ? skipped(taken(it.name)) : it;
+    });
     return settled.filter(isNew).map(({ name, server }) => [name, server]);
   });
-  await daemon.call("config.reload");
-  return settled;
+  const suspensionsOf = await takeUp(daemon);
+  return settled.map((it) => (isNew(it) ? { ...it, notes: [...it.notes, ...suspensionsOf(it.name)] } : it));
 }
 
 const isNew = (it: Candidate): it is Candidate & { state: "added" | "needs_login" } =>

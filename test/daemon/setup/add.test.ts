@@ -24,7 +24,7 @@ test("a server is added and removed with no restart, and a linked config keeps i
   chmodSync(real, 0o640);
   const web = await startServer({ "/mcp": serveMcp });
 
-  const local = "mcp add local -e A=b=c -e KEY --allow-host example.com --project . -- node s.mjs --json";
+  const local = "mcp add local -e KEY A=b=c --allow-host example.com -s local -- node s.mjs --json";
   expect(await user.toolward(local.split(" "))).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/^added +local: 6 tools\n.*takes KEY from the daemon's/),
@@ -56,6 +56,9 @@ test("a server is added and removed with no restart, and a linked config keeps i
   expect(user.configText()).toBe(CONFIG);
   expect(lstatSync(user.configFile).isSymbolicLink()).toBe(true);
   expect(statSync(real).mode & 0o777).toBe(0o640);
+
+  const changed = "mcp add local -e DESCRIPTION_FILE=s.mjs --project . node s.mjs";
+  expect((await user.toolward(changed.split(" "))).stdout).toContain("an earlier local, and are suspended");
 });
 
 test("what cannot be added or removed is refused with the reason, and changes nothing", async () => {
@@ -64,7 +67,7 @@ test("what cannot be added or removed is refused with the reason, and changes no
   const server = `node ${SERVER_FILE}`;
   for (const [line, code, message] of [
     [`add here -- ${server}`, 1, /already has a server named here/],
-    ["add s -- node /nowhere/s.js", 1, /s was not added, since it does not start.*--read-path/s],
+    ["add s -- node /nowhere/s.js", 1, /^s was not added, since it does not start.*Cannot find module.*--read-path FOLDER.\n$/],
     [`add s -e TOKEN -- ${server}`, 1, /This shell has TOKEN: add --copy-env/],
     [`add a.b -- ${server}`, 2, /"a.b" cannot name a server/],
     [`add s ${server} --profile x`, 2, /--profile is for a client's session/],
