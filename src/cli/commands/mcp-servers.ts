@@ -46,7 +46,13 @@ export function addServerCommands(group: Command): void {
     .addOption(new Option("-t, --transport <kind>", "how it is reached").choices(["stdio", "http", "sse"]))
     .option("--client-id <id>", "an OAuth client that you have registered")
     .option("--callback-port <n>", "the port of that client's redirect address", portNumber)
-    .addOption(new Option("-s, --scope <scope>", "local and project mean --project .").choices(["local", "project", "user"]))
+    .addOption(
+      new Option("-s, --scope <scope>", "local and project mean --project .").choices([
+        "local",
+        "project",
+        "user",
+      ]),
+    )
     .option("--no-try", "add it without starting it")
     .showHelpAfterError(
       "A server's own command and flags come after --, as in: toolward mcp add NAME -- npx -y PACKAGE",

@@ -67,7 +67,11 @@ test("what cannot be added or removed is refused with the reason, and changes no
   const server = `node ${SERVER_FILE}`;
   for (const [line, code, message] of [
     [`add here -- ${server}`, 1, /already has a server named here/],
-    ["add s -- node /nowhere/s.js", 1, /^s was not added, since it does not start.*Cannot find module.*--read-path FOLDER.\n$/],
+    [
+      "add s -- node /nowhere/s.js",
+      1,
+      /^s was not added, since it does not start.*Cannot find module.*--read-path FOLDER.\n$/,
+    ],
     [`add s -e TOKEN -- ${server}`, 1, /This shell has TOKEN: add --copy-env/],
     [`add a.b -- ${server}`, 2, /"a.b" cannot name a server/],
     [`add s ${server} --profile x`, 2, /--profile is for a client's session/],
