@@ -109,10 +109,11 @@ const BUNDLES = [
   },
   metaSchema("draft7", Ajv),
   metaSchema("draft2020", Ajv2020),
+  // Every isolate keeps a copy of this one's text.
+  { ...forIsolates, minify: true, entryPoints: { "isolate-prelude": "sandbox/guest/isolate/prelude.ts" } },
   {
     ...forIsolates,
     entryPoints: {
-      "isolate-prelude": "sandbox/guest/isolate/prelude.ts",
       "isolate-text": "sandbox/guest/isolate/web-text.ts",
       "isolate-url": "sandbox/guest/isolate/web-url.ts",
       "isolate-clone": "sandbox/guest/isolate/web-clone.ts",

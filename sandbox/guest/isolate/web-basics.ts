@@ -42,6 +42,8 @@ export function installWebBasics(
       },
     },
   });
+  // The build has shortened the classes' names, which libraries read.
+  for (const [name, value] of Object.entries(events)) Object.defineProperty(value, "name", { value: name });
   Object.assign(console, { log, info: log, warn: log, error: log, debug: log });
   for (const [library, names] of Object.entries(WEB_LIBRARIES)) {
     const loadLibrary = (): Exports | undefined => load(library as WebLibrary);

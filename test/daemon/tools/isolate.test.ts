@@ -71,6 +71,7 @@ const PROBES = [
    return [seen, c.signal.aborted, c.signal.reason.name, c.signal.reason.code, c.signal.reason instanceof Error]`,
   `const s = AbortSignal.any([AbortSignal.timeout(1)]); await new Promise((resolve) => { s.onabort = resolve; }); return [s.reason.name, s.reason.message]`,
   `AbortSignal.abort(new RangeError()).throwIfAborted()`,
+  `return [AbortController.name, AbortSignal.abort().constructor.name]`,
   `return [/^[\\da-f]{8}-[\\da-f]{4}-4/.test(crypto.randomUUID()), crypto.randomUUID() === crypto.randomUUID()]`,
   `const all = new Uint32Array(66); const part = all.subarray(1, 65); return [crypto.getRandomValues(part) === part, all[0], all[65], new Set(part).size > 60]`,
   `crypto.getRandomValues(new Float64Array(1))`,
