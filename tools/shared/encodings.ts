@@ -2,7 +2,7 @@
 import type * as MultiByte from "@exodus/bytes/multi-byte.js";
 import type * as SingleByte from "@exodus/bytes/single-byte.js";
 import type * as Utf16 from "@exodus/bytes/utf16.js";
-import { markedEncoding } from "./declared-encoding.ts";
+import { declaredLabel, markedEncoding, webName } from "./declared-encoding.ts";
 
 /** The isolate loads this at first use: see sandbox/guest/isolate/encodings.ts. */
 declare const __toolwardEncodings: typeof MultiByte & typeof SingleByte & typeof Utf16;
@@ -23,7 +23,7 @@ export const MULTI_BYTE = ["shift_jis", "euc-jp", "iso-2022-jp", "euc-kr", "gbk"
 const SINGLE_BYTE = [
   ...[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 14, 15, 16].map((part) => `iso-8859-${part}`),
   ...[874, 1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257, 1258].map((page) => `windows-${page}`),
-  ...["koi8-r", "koi8-u", "ibm866", "macintosh"],
+  ...["koi8-r", "koi8-u", "ibm866", "macintosh", "x-mac-cyrillic"],
 ];
 const NAMES = ["utf-8", ...UTF_16, ...UTF_32, ...MULTI_BYTE, ...SINGLE_BYTE];
 /** Other common names, as `bare` gives them. */
@@ -38,6 +38,7 @@ const ALIASES = new Map([
     latin2: "iso-8859-2",
     latin9: "iso-8859-15",
     cp866: "ibm866",
+    maccyrillic: "x-mac-cyrillic",
     macroman: "macintosh",
     sjis: "shift_jis",
     cp932: "shift_jis",
@@ -148,6 +149,11 @@ export function writesBackTheSame(text: string, bytes: Uint8Array, encoding: Enc
 }
 
 export function notTextError(path: string, bytes: Uint8Array, { name }: Encoding): Error {
+  const label = declaredLabel(bytes, path);
+  if (label && !findEncoding(label) && !webName(label))
+    return new Error(
+      `${path} declares the encoding ${label}, which is not supported. Convert it with a command such as iconv.`,
+    );
   const marked = markedEncoding(bytes);
   const likely = marked && marked !== name ? marked : "latin1, windows-1252, shift_jis or utf-16le";
   return new Error(
