@@ -38,7 +38,7 @@ export async function execute(input: Input, { fs }: Context): Promise<Output> {
   );
   if (starts.length === 0)
     throw new Error(
-      `The passage is not in ${path}. Read the file again, and copy it exactly, with its spaces.`,
+      `The passage is not in ${path}. Read the file again, and copy it exactly, with its spaces${/^\d+\t/m.test(input.old) ? " and without the line numbers" : ""}.`,
     );
   if (starts.length > 1 && !input.all) {
     const lines = starts.slice(0, LISTED_LINES).map((start) => text.slice(0, start).split("\n").length);

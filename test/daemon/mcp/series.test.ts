@@ -13,7 +13,7 @@ test("every call of a long series sees the file that the user has just saved", a
   await daemon.call("mcp.list");
   const agent = await daemon.agent({ workspace, profile: "full-auto" });
   const path = join(workspace, "note");
-  const read = async () => textOf(await agent.run("files.read_text_file", { path }));
+  const read = async () => textOf((await agent.submit("files.read_text_file", { path })).output);
   for (let version = 0; version < 40; version++) {
     writeFileSync(`${path}.new`, `${version}`);
     renameSync(`${path}.new`, path);

@@ -42,6 +42,7 @@ test("a file has line numbers, a search reads like grep, and a listing like ls",
   const { text, next } = splitPage(await show("fs_read", { path, line: 2, limit: 1 }));
   expect([text, await show(...next)]).toEqual(["2\t\n", "3\t\tlast"]);
   expect(await show("fs_read", { path, offset: 15 })).toMatch(/^\[From byte 15.*give `line`.*]\nlast$/);
+  expect(await show("fs_edit", { path, old: "3\t\tlast", new: "" })).toContain("without the line numbers");
   expect(await show("fs_read", { path, line: 9 })).toBe("[The file ends before that.]");
   expect(await show("fs_read", { path: "src/deep/empty" })).toBe("[The file is empty.]");
   expect(await show("fs_read", { path: "blob" })).toBe("[blob is a binary file of 3 bytes.]");
