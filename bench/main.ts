@@ -18,6 +18,7 @@ import { policySuite } from "./policy.ts";
 import { proxySuite } from "./proxy.ts";
 import { stageSuite } from "./stage.ts";
 import { tokensSuite } from "./tokens.ts";
+import { toolListingSuite } from "./tool-listing.ts";
 import { wrapSuite } from "./wrap.ts";
 
 const SUITES: Record<string, () => Promise<void>> = {
@@ -34,6 +35,7 @@ const SUITES: Record<string, () => Promise<void>> = {
   stage: stageSuite,
   "many-files": manyFilesSuite,
   mcp: mcpSuite,
+  "tool-listing": toolListingSuite,
   tokens: tokensSuite,
   proxy: proxySuite,
   models: modelsSuite,

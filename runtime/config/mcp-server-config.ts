@@ -100,6 +100,9 @@ export const accessOf = ({ workspace = "write" }: ServerConfig) => workspace;
 /** The hosts that a jailed server reaches through the proxy, besides those of its plan. */
 export const ownHostsOf = ({ network }: ServerConfig): string[] => (Array.isArray(network) ? network : []);
 
+export const hasNetwork = (config: ServerConfig): boolean =>
+  config.network === true || ownHostsOf(config).length > 0;
+
 /** Makes them absolute, from the config's folder. One that starts with `~` or a variable is filled in at each start. */
 export const readPathsOf = ({ read_paths }: ServerConfig, folder: string): string[] =>
   read_paths.map((path) => (/^(~$|~\/|\$\{)/.test(path) ? path : resolve(folder, path)));

@@ -14,6 +14,8 @@ import type { RemoteEndpoints } from "./remote-endpoints.ts";
 /** Where a server's program runs. */
 export interface ServerPlace {
   name: string;
+  /** Whether it is only asked for its tools. */
+  isListing: boolean;
   /** Undefined for a server that runs in no jail, or is remote. */
   jail: ProgramStarter | undefined;
   mount: Mount | undefined;
@@ -72,14 +74,14 @@ export class Connector {
   }
 
   async #stdioEndpoint(server: ServerConfig, place: ServerPlace, signal: AbortSignal): Promise<Endpoint> {
-    const { name, jail, mount, user_copy } = place;
+    const { name, isListing, jail, mount, user_copy } = place;
     const { launcher, unconfined } = this.#parts.machine;
     const unmounted = mount ? undefined : (place.workspace ?? projectFolderOf(server));
     const workspace = unmounted ?? (server.jail ? launcher : unconfined).workspacePath(mount);
     if (server.jail && !jail) throw new Error("it was given no jail");
     const spec = await launchSpecOf(
       server,
-      { name, workspace, mount, user_copy, home: this.#parts.home },
+      { name, isListing, workspace, mount, user_copy, home: this.#parts.home },
       signal,
     );
     // Some servers put the roots in place of the folders that they were given.

@@ -1,7 +1,7 @@
 // From what a server says of a tool, and what the config says, to a tool that the gate can judge.
 import { sha256 } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
-import { accessOf, ownHostsOf, type ServerConfig } from "../config/mcp-server-config.ts";
+import { accessOf, hasNetwork, type ServerConfig } from "../config/mcp-server-config.ts";
 import type { Effect } from "../policy/facts.ts";
 import type { Pin } from "../store/tables/pins.ts";
 import type { Manifest } from "../tools/manifest.ts";
@@ -34,8 +34,7 @@ export function gatedName({ server, name }: Pin): string {
 /** A tool's effect follows from what its server can reach. The server's annotations count only if the config trusts them. */
 function effectOf(config: ServerConfig, { annotations }: Definition): Effect {
   if (config.trust_annotations && annotations?.readOnlyHint === true) return "read";
-  if (config.url || config.network === true || ownHostsOf(config).length > 0 || !config.jail)
-    return "external";
+  if (config.url || hasNetwork(config) || !config.jail) return "external";
   return accessOf(config) === "write" ? "write" : "read";
 }
 

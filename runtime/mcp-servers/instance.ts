@@ -123,7 +123,7 @@ export class Instance {
   async #open({ config, plan, events, delay_ms }: InstanceSetup): Promise<McpConnection> {
     const { signal } = this.#ending;
     if (delay_ms > 0) await sleep(delay_ms, undefined, { signal });
-    const place = { name: this.server, ...(await this.#takePlace(config, plan, signal)) };
+    const place = { name: this.server, isListing: !plan, ...(await this.#takePlace(config, plan, signal)) };
     const toolsChanged = (): void => this.#inspectAgain(events);
     const lost = (cause: string): void => {
       void this.retire();
@@ -151,7 +151,7 @@ export class Instance {
     config: ServerConfig,
     plan: Plan | undefined,
     signal: AbortSignal,
-  ): Promise<Omit<ServerPlace, "name">> {
+  ): Promise<Omit<ServerPlace, "name" | "isListing">> {
     const { stages, jails, connector } = this.#parts;
     const { url, jail: isJailed } = config;
     if (url || !isJailed) {

@@ -6,7 +6,7 @@ import { holdsAny } from "../../sandbox/process/contents/machine-files.ts";
 import { findProgramFiles, type NamedFiles } from "../../sandbox/process/contents/program-files.ts";
 import type { Confinement, LaunchSpec } from "../../sandbox/process/launcher.ts";
 import { messageOf } from "../base/errors.ts";
-import { accessOf, ownHostsOf, type ServerConfig } from "../config/mcp-server-config.ts";
+import { accessOf, hasNetwork, type ServerConfig } from "../config/mcp-server-config.ts";
 import { type CommandLine, codeNamedBy, commandLineOf, foldersIn, kindOf, locate } from "./command-line.ts";
 import { projectFolderOf } from "./project.ts";
 import { expand } from "./variables.ts";
@@ -19,6 +19,8 @@ export interface ProgramPlace {
   mount: Mount | undefined;
   /** See `WorkspaceTerms`. */
   user_copy: string | undefined;
+  /** Whether it is only asked for its tools. */
+  isListing: boolean;
   /** The Toolward home. */
   home: string;
 }
@@ -49,7 +51,7 @@ async function withPackage(
     signal.throwIfAborted();
     if (!isPython) throw error;
     // In its jail, the launcher may build what it needs.
-    if (config.network === true || ownHostsOf(config).length > 0) return line;
+    if (hasNetwork(config)) return line;
     const remedy =
       'If it has no wheel, install it yourself and name its command, or give it `network: ["@pip"]`.';
     throw new Error(`${messageOf(error)}\n${remedy}`);
@@ -117,6 +119,9 @@ async function confinementOf(
   const hidden = [program, ...named.code].find((path) => isWithin(home, path));
   if (hidden) throw new Error(`${hidden} lies in the Toolward home, which no jail shows. Move it elsewhere`);
   const needsProject = project && (accessOf(config) !== "none" || codeIn(project, line) !== "none");
+  const folders = line.args.filter((arg) => isAbsolute(arg) && kindOf(arg) === "folder");
+  // A server for git refuses to start on an empty folder. With no network and no calls, it can pass nothing on.
+  const seesRepositories = place.isListing && !hasNetwork(config) && accessOf(config) !== "none";
   return {
     mount,
     own_home: name,
@@ -124,16 +129,13 @@ async function confinementOf(
     program_files: await findProgramFiles(named, home),
     read_paths: [
       ...config.read_paths.map((path) => expand(path, workspace)),
+      ...folders.filter((folder) => seesRepositories && holdsAny(folder, [".git"])),
       ...(needsProject ? [project] : []),
       ...(user_copy && !mount ? [user_copy] : []),
     ],
     own_paths: user_copy && mount ? [{ at: USER_COPY, source: user_copy }] : [],
     // Servers check that the folders they are given exist, also while they are only asked for their tools.
-    empty_paths: [
-      ...line.args.filter((arg) => isAbsolute(arg) && kindOf(arg) === "folder"),
-      ...(project ? [project] : []),
-      ...(mount ? [] : [line.cwd]),
-    ],
+    empty_paths: [...folders, ...(project ? [project] : []), ...(mount ? [] : [line.cwd])],
   };
 }
 

@@ -4,7 +4,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import { OWN_FOLDER } from "../../sandbox/process/contents/contents.ts";
 import { headOf, realPathOf } from "../../sandbox/process/contents/machine-files.ts";
-import { accessOf, ownHostsOf, type ServerConfig } from "../config/mcp-server-config.ts";
+import { accessOf, hasNetwork, type ServerConfig } from "../config/mcp-server-config.ts";
 import type { WorkspaceAccess } from "../jails/jailed-program.ts";
 import { type CommandLine, codeNamedBy, commandLineOf, isPlainScript, locate } from "./command-line.ts";
 import { projectFolderOf } from "./project.ts";
@@ -51,9 +51,9 @@ export function codeIn(root: string, line: CommandLine): "none" | "script" | "an
 
 /** Whether it is given anything that the plan's own commands are not. */
 const isPrivileged = (config: ServerConfig): boolean =>
-  config.network === true ||
+  hasNetwork(config) ||
   config.env_file !== undefined ||
-  [ownHostsOf(config), Object.keys(config.env), config.read_paths].some((list) => list.length > 0) ||
+  Object.keys(config.env).length + config.read_paths.length > 0 ||
   config.args.some((arg) => MAY_BE_SECRET.test(arg));
 
 /** For a jailed server. `hidesFiles` tells whether the plan's profile has `hidden_paths`, which only the stage leaves out. */

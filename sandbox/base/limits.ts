@@ -29,7 +29,7 @@ export const SANDBOX_LIMITS = {
   host_overhead_mb: 160, // Memory that a host process may use beyond its tools' limits; a host that uses more is ended
   host_idle_ms: 60_000, // How long a host process may stay empty; it is then ended, unless it is the one spare
   mcp_start_timeout_ms: 60_000, // The time that an MCP server has to answer at its start; after it, the server is ended
-  mcp_install_timeout_ms: 300_000, // The time to install an MCP server's `npx` package; a slower install fails
+  mcp_install_timeout_ms: 300_000, // The time to install an MCP server's package, as for `npx` or `uvx`; a slower install fails
   mcp_message_bytes: 16 * MIB, // One message from an MCP server; a larger one ends the server
   mcp_unread_bytes: 64 * MIB, // Input that an MCP server has left unread; with more, the server is ended
   mcp_processes: 64, // Connections to MCP servers at once; past this an idle one is ended, or the call fails. The last eighth is kept for sessions that have no busy connection

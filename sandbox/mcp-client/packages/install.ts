@@ -87,8 +87,10 @@ export async function installOnce(
     symlinkSync(basename(folder), known);
   } catch (error) {
     await rm(folder, { recursive: true, force: true });
-    const { stderr, message } = error as Error & { stderr?: string };
-    const cause = stderr?.trim().split("\n").slice(0, 5).join(" ") || message;
+    const { stderr, message, killed } = error as Error & { stderr?: string; killed?: boolean };
+    const cause = killed
+      ? `It was not done after ${SANDBOX_LIMITS.mcp_install_timeout_ms / 1000} s.`
+      : stderr?.trim().split("\n").slice(0, 5).join(" ") || message;
     if (!existsSync(known))
       throw new Error(`${installer} could not install ${packages.join(" ")}.\n${cause}`);
   }

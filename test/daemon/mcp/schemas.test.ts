@@ -65,6 +65,7 @@ const DEFINITIONS = {
 const tooDeep = Array.from({ length: LIMITS.json_depth }).reduce((items) => ({ items }), {});
 const TOOLS = [
   ...[null, { description: "Nameless." }, { name: "deep", inputSchema: tooDeep }, { name: "empty" }],
+  { name: "task", execution: { taskSupport: "required" } },
   ...Object.entries(ARGUMENTS).map(([name, [a]]) => ({
     name,
     inputSchema: { type: "object", properties: { a } },
@@ -76,7 +77,7 @@ function serverOf(tools, more = {}) {
   const folder = sharedScratch();
   writeFiles(folder, { "tools.json": JSON.stringify(tools) });
   const args = [join(ROOT, "test/support/listing-server.mjs"), join(folder, "tools.json")];
-  return { command: "node", args, read_paths: args, workspace: "none", ...more };
+  return { command: "node", args, workspace: "none", ...more };
 }
 
 let mcp_servers = {};
@@ -110,6 +111,7 @@ test("a faulty tool costs only itself, and strict clients can read all the other
   const { stdout } = await daemon.cli(["mcp", "list"]);
   expect(stdout).toContain("s: the tool #2 is left out, since it has no name.");
   expect(stdout).toMatch(/deep is left out, since it is nested.*\n.*empty is left out, since a later/);
+  expect(stdout).toContain("task is left out");
 
   const names = Object.keys({ ...ARGUMENTS, ...DEFINITIONS }).map((name) => `s_${name}`);
   for (const kind of ["1.x", "2.x"]) {
