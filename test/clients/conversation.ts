@@ -106,7 +106,8 @@ export async function startConversation(client, workspace, config = {}) {
   expect(init.code, init.stderr).toBe(0);
   writeCommand(user.bin, client.program, [client.script, ...(client.args?.(url) ?? [])]);
   const variables = { HTTPS_PROXY: url, NO_PROXY: "127.0.0.1", ...client.env(url) };
-  return { setup, ...(await converse(user, setup.command, workspace, variables)) };
+  const begin = () => converse(user, setup.command, workspace, variables);
+  return { setup, beginAnother: begin, ...(await begin()) };
 }
 
 /** Approves the next request for approval that is not about a host, and resolves with it. */

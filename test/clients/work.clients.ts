@@ -70,6 +70,14 @@ test.each(CLIENTS)("$name shows its model the shaped text, and only once", async
   expect(client.api.lastImage(conversation.lastRequest())).toBe(PNG.toString("base64"));
 });
 
+test.each(CLIENTS)("$name goes on in its plan when it is started again", async (client) => {
+  const first = await startConversation(client, repository());
+  await first.call("fs_write", { path: "notes/draft", content: "half done\n" });
+  await first.end("More later.");
+  const second = await first.beginAnother();
+  expect(await second.call("fs_read", { path: "notes/draft" })).toMatch(/Earlier work is staged.*half done/s);
+});
+
 test.each(CLIENTS)("$name offers the tools that the manual lists, and cuts no page", async (client) => {
   const files = { dense: "語😀é".repeat(9000), escapes: '\u001b"\\\n'.repeat(1900) + '"'.repeat(30_000) };
   const workspace = repository(files);

@@ -97,7 +97,7 @@ test.each([
   const { leaveUnread, finish } = await start(profile);
   await leaveUnread(args);
   await finish(EDIT);
-  expect(textOf(await finish(args))).toMatch(/[\n\t]new(\n|$)/);
+  expect(textOf(await finish(args))).toMatch(/[\n\t"]new([\n"]|$)/);
 });
 
 test("a pending command runs again after a command, a rollback and an apply, but not after a read", async () => {
