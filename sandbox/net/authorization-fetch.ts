@@ -49,17 +49,19 @@ async function send(url: URL, init: RequestInit, named: NamedAddresses): Promise
   });
   const isPermitted = (address: string): boolean => isNamed(url, named) || kindOf(address) === "public";
   const way = await checkedWay(url, systemResolver, isPermitted, () => notPublic(url));
-  const signal = AbortSignal.timeout(SANDBOX_LIMITS.oauth_request_ms);
-  const {
-    status,
-    headers,
-    body: answer,
-  } = await exchange(hop, way, signal, () => true).catch((error) => {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), SANDBOX_LIMITS.oauth_request_ms);
+  try {
+    const { status, headers, body: answer } = await exchange(hop, way, late.signal, () => true);
+    return new Response(EMPTY_STATUSES.includes(status) ? null : new Uint8Array(answer), { status, headers });
+  } catch (error) {
+    const { code, message } = Object(error);
     throw new Error(
-      `${url.origin} gave no answer (${signal.aborted ? "timed out" : (error.code ?? error.message)})`,
+      `${url.origin} gave no answer (${late.signal.aborted ? "timed out" : (code ?? message)})`,
     );
-  });
-  return new Response(EMPTY_STATUSES.includes(status) ? null : new Uint8Array(answer), { status, headers });
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /** The `fetch` of a login. It reaches what the operator has named, and public addresses. It follows no redirect. */

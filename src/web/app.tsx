@@ -145,6 +145,15 @@ function Shell() {
             <Line text={warning} />
           </p>
         ))}
+        {status.value?.mcp_servers
+          .filter(({ state }) => state === "needs_login")
+          .map(({ name }) => (
+            <p key={name} class="banner warn" role="alert">
+              <span>
+                The MCP server {name} needs a login. Run <code class="chip">toolward mcp login {name}</code>
+              </span>
+            </p>
+          ))}
         <Screen key={screen} screen={screen} status={status} />
       </main>
       <Toast />

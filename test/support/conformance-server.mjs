@@ -48,8 +48,12 @@ const tools = {
       inputSchema: {
         $schema: "https://json-schema.org/draft/2020-12/schema",
         type: "object",
-        $defs: { address: { type: "object", properties: { city: { type: "string" } } } },
+        $defs: {
+          address: { $anchor: "addressDef", type: "object", properties: { city: { type: "string" } } },
+        },
         properties: { address: { $ref: "#/$defs/address" } },
+        allOf: [{ anyOf: [{ required: ["phone"] }, { required: ["email"] }] }],
+        ...JSON.parse('{ "if": { "required": ["phone"] }, "then": {}, "else": { "required": ["email"] } }'),
         additionalProperties: false,
       },
     },

@@ -45,11 +45,12 @@ export async function startServer(routes = {}, tls = undefined) {
   return Object.assign(seen, { port, host: `127.0.0.1:${port}`, url, redirect });
 }
 
-/** A self-signed certificate for the name localhost, and for no address. */
-export function localhostCertificate() {
+/** A self-signed certificate for the name localhost, or else for these names, and for no address. */
+export function localhostCertificate(...names) {
   const cwd = scratch();
   const args = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=localhost";
-  execFileSync("openssl", args.split(" "), { cwd, stdio: "ignore" });
+  const more = names.length > 0 ? ["-addext", `subjectAltName=${names.map((name) => `DNS:${name}`)}`] : [];
+  execFileSync("openssl", [...args.split(" "), ...more], { cwd, stdio: "ignore" });
   const [key, cert] = ["key", "cert"].map((name) => readFileSync(join(cwd, name)));
   return { key, cert, file: join(cwd, "cert") };
 }

@@ -160,6 +160,9 @@ export const LIMIT_TESTS = {
   mcp_discovery_ms: ["daemon/limits/waits", "a list of tools stops waiting"],
   mcp_start_timeout_ms: ["daemon/limits/waits", "a list of tools stops waiting"],
   mcp_install_timeout_ms: ["daemon/limits/waits", "an npx package that does not"],
+  mcp_retry_wait_ms: ["daemon/mcp/remote", "Retry-After is waited out"],
+  mcp_retry_after_ms: ["daemon/mcp/remote", "Retry-After is waited out"],
+  oauth_request_ms: ["daemon/mcp/login", "a token is renewed before its end"],
   mcp_backoff_ms: ["daemon/limits/waits", "the wait before a failing server"],
 
   command_bytes: ["daemon/limits/commands", "a command's length, output and shared memory"],

@@ -1,44 +1,21 @@
 // The official conformance suite, against /mcp of a real daemon.
-import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { globSync, readFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
+import { checksOf, conformance } from "../../support/conformance.ts";
 import { startDaemon } from "../../support/daemon.ts";
 import { ROOT, scratch } from "../../support/system.ts";
 
-const SUITE = join(ROOT, "node_modules/@modelcontextprotocol/conformance/dist/index.js");
+/** The scenarios that must pass. */
+const OFFERED = `server-initialize server-session-lifecycle server-stateless logging-set-level ping tools-list
+  tools-call-simple-text tools-call-image tools-call-audio tools-call-embedded-resource tools-call-mixed-content
+  tools-call-with-logging tools-call-error tools-call-with-progress json-schema-2020-12 server-sse-multiple-streams
+  dns-rebinding-protection caching http-header-validation`.split(/\s+/);
 
-/** Each scenario that must pass, and how many checks it makes. */
-const OFFERED = {
-  "server-initialize": 1,
-  "logging-set-level": 1,
-  ping: 1,
-  "tools-list": 1,
-  "tools-call-simple-text": 1,
-  "tools-call-image": 1,
-  "tools-call-audio": 1,
-  "tools-call-embedded-resource": 1,
-  "tools-call-mixed-content": 1,
-  "tools-call-with-logging": 1,
-  "tools-call-error": 1,
-  "tools-call-with-progress": 1,
-  "json-schema-2020-12": 4,
-  "server-sse-multiple-streams": 2,
-  "dns-rebinding-protection": 2,
-};
-
-/**
- * Runs the suite and resolves with its output.
- * Its exit code is ignored, since unsupported scenarios fail too.
- */
-const conformance = (...args) =>
-  new Promise((resolve) => {
-    const child = execFile(process.execPath, [SUITE, ...args], (_, stdout) => resolve(stdout));
-    onTestFinished(() => void child.kill());
-  });
+/** Their checks that need prompts, resources or sampling, or a change of tools that the fixture does not make. */
+const CHECKS_NOT_OFFERED = /prompts-|resources-|-capability|tools-list-changed-on-subscription/;
 
 const fixture = (name) => ({
   command: "node",
@@ -68,11 +45,12 @@ async function proxyWithToken(port, token) {
 }
 
 /** What docs/guide/mcp.md says is not offered. */
-const NOT_OFFERED = /^(resources-|prompts-|completion-|server-sse-polling$)|sampling|elicitation/;
+const NOT_OFFERED =
+  /^(prompts-|completion-|tasks-|input-required-|http-custom-header-|server-sse-polling$)|resource(s-|-not)|skills|sampling|elicitation/;
 
 test("every server scenario either must pass or is of what is not offered", async () => {
   const scenarios = (await conformance("list", "--server")).match(/(?<=^ +- )\S+/gm);
-  expect(scenarios.filter((name) => !NOT_OFFERED.test(name)).sort()).toEqual(Object.keys(OFFERED).sort());
+  expect(scenarios.filter((name) => !NOT_OFFERED.test(name)).sort()).toEqual(OFFERED.toSorted());
 });
 
 test("the scenarios for tools and transport pass", { timeout: 120_000 }, async () => {
@@ -84,19 +62,19 @@ test("the scenarios for tools and transport pass", { timeout: 120_000 }, async (
   const url = await proxyWithToken(daemon.port, token);
   await conformance("server", "--url", url, "--suite", "all", "--output-dir", results);
 
-  const checksOf = (scenario) =>
-    globSync(join(results, `server-${scenario}-[0-9]*/checks.json`))
-      .flatMap((file) => JSON.parse(readFileSync(file, "utf8")))
-      .filter(({ status }) => status !== "INFO");
-  const outcomesOf = (scenario) =>
-    checksOf(scenario).map(({ status, errorMessage }) => errorMessage ?? status);
-  for (const [scenario, checks] of Object.entries(OFFERED))
-    expect.soft(outcomesOf(scenario), scenario).toEqual(Array(checks).fill("SUCCESS"));
+  for (const scenario of OFFERED) {
+    const outcomes = checksOf(results, `server-${scenario}`)
+      .filter(({ id, status }) => status === "SUCCESS" || !CHECKS_NOT_OFFERED.test(id))
+      .map(({ status, errorMessage }) => errorMessage ?? status);
+    expect.soft(new Set(outcomes), scenario).toEqual(new Set(["SUCCESS"]));
+  }
   // Streams cannot be resumed, which the specification recommends and does not require.
-  expect(new Set(checksOf("server-sse-polling").map(({ status }) => status))).toEqual(new Set(["WARNING"]));
+  expect(new Set(checksOf(results, "server-server-sse-polling").map(({ status }) => status))).toEqual(
+    new Set(["WARNING"]),
+  );
 
   // The suite accepts any text or error as the tool's, even a refusal.
   // So check that the tool really answered.
   for (const scenario of ["tools-call-simple-text", "tools-call-error"])
-    expect(JSON.stringify(checksOf(scenario)[0].details)).toContain("from the fixture");
+    expect(JSON.stringify(checksOf(results, `server-${scenario}`)[0].details)).toContain("from the fixture");
 });
