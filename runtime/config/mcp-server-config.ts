@@ -77,6 +77,10 @@ export const serverSchema = z
       .enum(["http", "sse"])
       .optional()
       .describe("Streamable HTTP, or the older SSE. Without it, the one is tried and then the other."),
+    revision: z
+      .literal("2026-07-28")
+      .optional()
+      .describe("Speaks only this revision to a remote server, and does not try that of 2025 first."),
     oauth: oauthSchema.optional().describe("How to log in, if the server's own answers are not enough."),
     headers: section(z.record(z.string(), text)),
     include_tools: z.array(z.string()).optional().describe("Only these of its tools are offered."),

@@ -54,7 +54,8 @@ export function readListing(tools: unknown[]): Listing {
     const name = tool.name.toWellFormed();
     const definition = definitionOf(tool.name, tool);
     if (isTooDeep(definition)) leaveOut(name, `it is nested more than ${LIMITS.json_depth} levels deep`);
-    else if (Object(tool.execution).taskSupport === "required") leaveOut(name, "it runs only as an MCP task, and Toolward starts none");
+    else if (Object(tool.execution).taskSupport === "required")
+      leaveOut(name, "it runs only as an MCP task, and Toolward starts none");
     else {
       if (listing.offers.has(name)) leaveOut(name, "a later tool has the same name");
       listing.offers.set(name, stringifySorted(definition));

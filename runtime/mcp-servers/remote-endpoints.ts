@@ -58,6 +58,6 @@ export class RemoteEndpoints {
     const hasOwnKey = Object.keys(headers).some((name) => name.toLowerCase() === "authorization");
     const login =
       hasOwnKey && !config.oauth ? undefined : this.#logins.open(loginSettingsOf(server, url, config));
-    return { url, headers, transport: config.transport, login, pausedUntil_ms: 0 };
+    return { url, headers, transport: config.transport, revision: config.revision, login, pausedUntil_ms: 0 };
   }
 }

@@ -1,4 +1,5 @@
-// Finds a transport and a revision of MCP that a server speaks.
+// Finds a transport and a revision of MCP that a server speaks. The 2025 handshake comes first, because many
+// older servers exit or hang when probed for the newer one.
 import { type Client, type ClientOptions, ProtocolError, SdkError } from "@modelcontextprotocol/client";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { NotConnected } from "../net/outward-fetch.ts";
@@ -55,7 +56,6 @@ const wasTurnedDown = (error: Error): boolean =>
   /protocol version/i.test(error.message) ||
   (error instanceof HttpFailure && MISUNDERSTOOD.includes(error.status));
 
-/** The 2025 handshake comes first, because many older programs exit or hang when probed for the newer one. */
 export function startProgram(
   { start, memory_mb }: ProgramEndpoint,
   newClient: NewClient,
@@ -69,7 +69,15 @@ export function startProgram(
   });
 }
 
-/** The newer revision comes first: a server that speaks both may tell of changed tools only in that one. */
+/** A server whose tools may change, but which has no session in which to say so. In the newer revision it needs none. */
+const cannotTellOfChanges = ({ client, transport }: Channel): boolean =>
+  client.getServerCapabilities()?.tools?.listChanged === true &&
+  (transport as HttpTransport).sessionId === undefined;
+
+function unlessLoginNeeded(error: unknown): undefined {
+  if (error instanceof LoginNeeded) throw error;
+}
+
 export async function reachRemote(
   link: RemoteLink,
   newClient: NewClient,
@@ -77,31 +85,23 @@ export async function reachRemote(
 ): Promise<Channel> {
   const opening = (Transport: typeof HttpTransport | typeof SseTransport, negotiation: Negotiation) => () =>
     connect({ client: newClient(negotiation), transport: new Transport(link) }, signal);
-  const { transport } = link.endpoint;
+  const { transport, revision } = link.endpoint;
   if (transport === "sse") return link.attempt(opening(SseTransport, LEGACY), signal);
-
-  // An older server may want a login for this request, and for none that it knows.
-  const newer = await link
-    .attemptAsIs(opening(HttpTransport, BRIEFLY_STATELESS), signal)
-    .catch(rethrowing(NotConnected));
-  if (newer) return newer;
+  if (revision) return link.attempt(opening(HttpTransport, STATELESS), signal);
   try {
-    return await link.attempt(opening(HttpTransport, LEGACY), signal);
+    const older = await link.attempt(opening(HttpTransport, LEGACY), signal);
+    if (!cannotTellOfChanges(older)) return older;
+    const newer = await opening(HttpTransport, BRIEFLY_STATELESS)().catch(() => undefined);
+    if (newer) await older.transport.close();
+    return newer ?? older;
   } catch (error) {
     if (!wasTurnedDown(error as Error)) throw error;
     const others = [opening(HttpTransport, STATELESS), ...(transport ? [] : [opening(SseTransport, LEGACY)])];
     for (const open of others) {
-      const channel = await link.attempt(open, signal).catch(rethrowing(LoginNeeded));
+      const channel = await link.attempt(open, signal).catch(unlessLoginNeeded);
       if (channel) return channel;
     }
     // This answer says best what is wrong.
     throw error;
   }
 }
-
-/** For `catch`: it lets only one kind of error through. */
-const rethrowing =
-  (kind: new (...args: never[]) => Error) =>
-  (error: unknown): undefined => {
-    if (error instanceof kind) throw error;
-  };

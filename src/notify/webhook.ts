@@ -23,11 +23,8 @@ export async function startWebhook(
   webhook: WebhookConfig | null | undefined,
   page: string,
 ): Promise<Disposable> {
-  const stored = store.readers.position("webhook");
   // A newly configured webhook starts at the end of the log, and is not sent older events.
-  const start = Math.min(stored ?? Infinity, store.audit.head.seq);
-  if (webhook && stored !== start) await store.commit(() => store.readers.move("webhook", start));
-  if (!webhook && stored !== undefined) await store.commit(() => store.readers.forget("webhook"));
+  const start = await store.readers.resume("webhook", store.audit.head.seq, Boolean(webhook));
 
   const stop = new AbortController();
   if (webhook) {

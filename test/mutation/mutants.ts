@@ -2,6 +2,11 @@
 
 /** A file under test/, and how the test's title begins. */
 const TESTS = {
+  login: ["daemon/mcp/login", "a server that needs a login says so"],
+  renewal: ["daemon/mcp/login", "a login is renewed once"],
+  refusedCall: ["daemon/mcp/remote", "a refused call has failed for free"],
+  userProxy: ["daemon/network/user-proxy", "ctx.fetch, the webhook"],
+  transports: ["daemon/mcp/transports", "the older SSE is found"],
   badConfig: ["daemon/upkeep/config-reload", "a bad, empty or missing file"],
   hostRefused: ["daemon/network/proxy", "a host that is not allowed is refused"],
   ownJob: ["daemon/tools/web-libraries", "a request belongs to the job"],
@@ -268,7 +273,22 @@ const BY_FILE = {
     ["nesting is bounded", "depth", "chain.length > LIMITS.nesting_depth"],
   ],
   "runtime/broker/fetch.ts": [["effect bounds the method", "fetch", 'effect === "external"', "true"]],
+  "runtime/store/tables/mcp-logins.ts": [["login: bound to the url", "login", "row?.binding === binding", "row"]],
+  "runtime/mcp-logins/server-login.ts": [["login: its state", "login", 'answer?.get("state") !== authorization.state', "!answer"]],
+  "runtime/mcp-logins/stored-login.ts": [
+    ["login: one renewal at a time", "renewal", "this.#renewal ??=", "this.#renewal ="],
+    ["login: a logout stays", "renewal", "this.value?.tokens?.access_token === replaced", "true"],
+  ],
+  "runtime/mcp-logins/authorization.ts": [["login: a secret's issuer", "renewal", "named !== earlier"]],
+  "sandbox/net/authorization-fetch.ts": [
+    ["login: public addresses", "userProxy", 'kindOf(address) === "public"', "true"],
+    ["login: https", "userProxy", "!isSafe"],
+  ],
+  "sandbox/mcp-client/remote/http-failure.ts": [["remote: what may have run", "refusedCall", "REFUSALS.includes(this.status)", "true"]],
+  "sandbox/mcp-client/remote/transports.ts": [["remote: a later round may have run", "transports", "throw isLaterRound ?", "throw false ?"]],
+  "sandbox/net/outward-fetch.ts": [["remote: an answer may take minutes", "transports", "headersTimeout: 0,", ""]],
   "sandbox/net/fetch.ts": [
+    ["a name's address is granted, behind a proxy", "userProxy", "addresses.length < found.length"],
     ["grants.network", "fetch", "!covers(terms.hosts, target)"],
     ["a name's address is granted", "address", "mayConnect(terms.hosts, address, port)", "true"],
   ],

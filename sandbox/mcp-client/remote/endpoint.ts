@@ -32,6 +32,7 @@ export interface RemoteEndpoint {
   readonly url: URL;
   readonly headers: Record<string, string>;
   readonly transport: "http" | "sse" | undefined;
+  readonly revision: "2026-07-28" | undefined;
   /** Undefined where the config's own header authorizes. */
   readonly login: Login | undefined;
   /** The end of the pause that the server has asked for with `Retry-After`. */

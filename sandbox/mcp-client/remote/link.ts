@@ -48,21 +48,11 @@ export class RemoteLink {
     throw new HttpFailure(response, await response.text().catch(() => ""), token);
   };
 
-  /** As `attemptAsIs`, but a refusal that a login would end is noted, and thrown as `LoginNeeded`. */
-  attempt<Value>(work: () => Promise<Value>, signal?: AbortSignal): Promise<Value> {
-    return this.attemptAsIs(work, signal).catch((error: unknown) => {
-      const { login } = this.endpoint;
-      // A server that names no way to log in has refused the key in the config.
-      const isAboutLogin = error instanceof HttpFailure && (error.namesScheme || this.#ownKeys.length === 0);
-      throw isAboutLogin && error.challenge && login ? login.demand(error.challenge) : error;
-    });
-  }
-
   /**
    * Does the work once any pause is over and the token is fresh. If the server refuses it, and a new token or a
    * short pause may help, it is done once more for each.
    */
-  async attemptAsIs<Value>(work: () => Promise<Value>, signal?: AbortSignal): Promise<Value> {
+  async attempt<Value>(work: () => Promise<Value>, signal?: AbortSignal): Promise<Value> {
     const { endpoint } = this;
     let hasRenewed = false;
     let hasPaused = false;
@@ -74,7 +64,7 @@ export class RemoteLink {
         return await work();
       } catch (failure) {
         if (!(failure instanceof HttpFailure)) throw failure;
-        const { pause_ms } = failure;
+        const { pause_ms, challenge } = failure;
         if (pause_ms !== undefined) {
           endpoint.pausedUntil_ms = Math.max(endpoint.pausedUntil_ms, Date.now() + pause_ms);
           if (hasPaused || !failure.isRefusal || pause_ms > SANDBOX_LIMITS.mcp_retry_wait_ms)
@@ -82,8 +72,11 @@ export class RemoteLink {
           hasPaused = true;
           continue;
         }
-        if (hasRenewed || failure.status !== 401 || !(await endpoint.login?.replace(failure.token())))
-          throw failure;
+        // A server that names no way to log in has refused the key in the config.
+        const login = failure.namesScheme || this.#ownKeys.length === 0 ? endpoint.login : undefined;
+        if (!challenge || !login) throw failure;
+        if (hasRenewed || challenge.lacksScope || !(await login.replace(failure.token())))
+          throw login.demand(challenge);
         hasRenewed = true;
       }
     }

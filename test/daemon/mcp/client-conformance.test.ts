@@ -23,6 +23,8 @@ const REFUSED = {
 };
 /** A command's start costs more than a scenario. So these, one of each kind, use it, and the rest the two methods that it calls. */
 const BY_CLI = /metadata-default|pre-registration|credentials-basic|retry-limit|iss-wrong-issuer/;
+/** These count the handshake of 2025 as a fault, though they would go on after it. */
+const ONLY_2026 = /^(request-metadata|http-standard-headers)$/;
 const LOGINS = 2;
 
 /** The suite runs this for each scenario. It hands the scenario to the test, and ends with the answer. */
@@ -60,14 +62,14 @@ async function errorOfLogin(daemon, server, scenario) {
 async function use(daemon, server, scenario, context) {
   const needsLogin = async () => (await daemon.call("mcp.list")).servers[0].state === "needs_login";
   const agent = await daemon.agent();
-  let last;
+  const jobs = [];
   for (let round = 0; round < LOGINS && (round === 0 || (await needsLogin())); round++) {
     const error = (await needsLogin()) && (await errorOfLogin(daemon, server, scenario));
     if (error) return error;
     const tools = (await daemon.call("tool.list")).tools.filter(({ name }) => name.startsWith(`${server}.`));
-    for (const call of callsOf(server, tools, context)) last = await agent.submit(...call);
+    for (const call of callsOf(server, tools, context)) jobs.push(await agent.submit(...call));
   }
-  return last?.state;
+  return jobs.at(-1)?.state;
 }
 
 test("38 client scenarios pass, 29 of them on authorization, and ten are of what is not offered", {
@@ -78,7 +80,13 @@ test("38 client scenarios pass, 29 of them on authorization, and ten are of what
   async function play({ name: scenario, url, context: encoded }) {
     const context = JSON.parse(Buffer.from(encoded, "base64").toString() || "{}");
     const server = `s${endings.size}`;
-    await configure(daemon, { [server]: { url, oauth: oauthOf(scenario, context) } });
+    await configure(daemon, {
+      [server]: {
+        url,
+        revision: ONLY_2026.test(scenario) ? "2026-07-28" : undefined,
+        oauth: oauthOf(scenario, context),
+      },
+    });
     endings.set(scenario, await use(daemon, server, scenario, context).catch(String));
     // The suite waits for the connections to its server to end.
     await configure(daemon, {});

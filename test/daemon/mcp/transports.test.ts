@@ -16,8 +16,7 @@ const said = (text) => ({ content: [{ type: "text", text }] });
 
 /** Its tool `cut` ends the stream. If `refusal` is set, each request gets that status. */
 async function startSseServer() {
-  const remote = { refusal: undefined };
-  let transport;
+  const remote = { refusal: undefined, transport: undefined };
   const { url } = await startServer({
     async "/sse"({ method }, response) {
       if (method !== "GET" || remote.refusal)
@@ -25,13 +24,13 @@ async function startSseServer() {
       const server = new OldServer({ name: "old", version: "1" });
       server.registerTool("hello", {}, () => said("hello"));
       server.registerTool("cut", {}, () => new Promise(() => response.destroy()));
-      transport = new SSEServerTransport("/messages", response);
-      await server.connect(transport);
+      remote.transport = new SSEServerTransport("/messages", response);
+      await server.connect(remote.transport);
     },
     "/messages": ({ body }, response) =>
       remote.refusal
         ? response.writeHead(remote.refusal).end()
-        : transport.handlePostMessage(response.req, response, JSON.parse(body)),
+        : remote.transport.handlePostMessage(response.req, response, JSON.parse(body)),
   });
   return Object.assign(remote, { url: `${url}/sse` });
 }
