@@ -3,9 +3,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { BUBBLEWRAP, RIPGREP, requireProgram } from "../../src/launcher/programs.js";
-import { LAUNCHER, runCli, scratch } from "../support/system.ts";
+import { CLIENT_SETUPS } from "../../src/setup/init/clients.ts";
+import { setupChanges } from "../../src/setup/init/setup-changes.ts";
+import { LAUNCHER, runCli, scratch, writeFiles } from "../support/system.ts";
 import { documentedSetup } from "./documented-setup.ts";
 import { startModel } from "./scripted-model.ts";
 
@@ -93,8 +95,16 @@ export async function converse({ api, model, env, toolward }, command, workspace
   };
 }
 
+/** Writes what `toolward init` writes, without the time that its process would take. */
+function writeSetup(name, { HOME, PATH }, workspace) {
+  for (const variable of Object.entries({ HOME, PATH, CODEX_HOME: "" })) vi.stubEnv(...variable);
+  for (const { file, edit } of setupChanges(CLIENT_SETUPS[name], workspace, {}))
+    writeFiles("/", { [file]: edit("") });
+  vi.unstubAllEnvs();
+}
+
 /**
- * Sets the client up with `toolward init`, for a new user, and starts it in `workspace` as the manual says.
+ * Sets the client up as `toolward init` does, for a new user, and starts it in `workspace` as the manual says.
  * @param client one of clients.ts
  * @param config the content of Toolward's config.yaml
  */
@@ -102,8 +112,7 @@ export async function startConversation(client, workspace, config = {}) {
   const setup = documentedSetup(client.section);
   const user = await newUser(client.api, client.homeFiles, config);
   const { url } = user.model;
-  const init = await runCli(["init", client.program, "--yes"], { env: user.env, cwd: workspace });
-  expect(init.code, init.stderr).toBe(0);
+  writeSetup(client.program, user.env, workspace);
   writeCommand(user.bin, client.program, [client.script, ...(client.args?.(url) ?? [])]);
   const variables = { HTTPS_PROXY: url, NO_PROXY: "127.0.0.1", ...client.env(url) };
   const begin = () => converse(user, setup.command, workspace, variables);

@@ -295,7 +295,7 @@ const BY_FILE = {
   "runtime/jails/network/jail-network.ts": [["allowed_hosts", "hostRefused", "new AllowedHosts(entries).covers(target)", "true"], ["a server's hosts are its own", "ownHosts", "await hasMadeConnection(handle, socket)", "true"]],
   "runtime/jails/network/host-rules.ts": [["no host is asked for when unattended", "hostRefused", "policies.of(plan).profile.unattended", "false"]],
   "src/server/jail-server.ts": [["wrap: the run's token", "runToken", "!run.hasToken(modelTokenIn(request))"]],
-  "src/cli/setup/init-action.ts": [["setup: init changes nothing unasked", "initAsks", "if (yes) return", "if (true) return"]],
+  "src/cli/commands/setup/init-action.ts": [["setup: init changes nothing unasked", "initAsks", "if (yes) return", "if (true) return"]],
   "src/setup/init/move.ts": [["setup: only a server that runs is moved", "initMoves", 'tools > 0 && (state === "running" || state === "stopped")', "true"]],
   "src/setup/import/tool-settings.ts": [["setup: a client's rules come along", "importRules", "rulesFor(server)", "[]"]],
   "src/setup/trial.ts": [["setup: only a server that starts is added", "importTries", "tools > 0", "true"]],

@@ -13,5 +13,5 @@ export function addInitCommand(program: Command): void {
     .option("-y, --yes", "make the changes without asking")
     .option("--keep-servers", "leave the client's other servers as they are")
     .option(...COPY_ENV)
-    .action(async (client, flags) => (await import("../setup/init-action.ts")).init(client, flags));
+    .action(async (client, flags) => (await import("./setup/init-action.ts")).init(client, flags));
 }

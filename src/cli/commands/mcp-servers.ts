@@ -5,7 +5,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { ALLOW_HOST, portNumber, repeated } from "../arguments.ts";
 import { query } from "../query.ts";
 
-const actions = () => import("../setup/server-actions.ts");
+const actions = () => import("./setup/server-actions.ts");
 
 function existing(kind: "folder" | "file or folder"): (text: string) => string {
   return (text) => {

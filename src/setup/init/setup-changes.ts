@@ -1,4 +1,4 @@
-// The changes that set a client up, in the project that is the current folder.
+// The changes that set a client up.
 import { resolve } from "node:path";
 import { isObject } from "../../../runtime/base/json.ts";
 import { parseSettings, type Settings, withSetting } from "../files/settings.ts";
@@ -39,10 +39,10 @@ function withGate(client: ClientSetup, file: string, text: string, terms: Sessio
   return merged(file, withSetting(file, text, [...path, "args"], args), path, client.entry ?? {});
 }
 
-export function setupChanges(client: ClientSetup, terms: SessionTerms): FileChange[] {
+export function setupChanges(client: ClientSetup, project: string, terms: SessionTerms): FileChange[] {
   const settings: Record<string, Settings> = { [client.file()]: {}, ...client.settings?.() };
   const edited = Object.entries(settings).map(([name, values]): FileChange => {
-    const file = resolve(name);
+    const file = resolve(project, name);
     const withValues = (text: string): string => merged(file, text, [], values);
     return {
       file,
@@ -51,7 +51,7 @@ export function setupChanges(client: ClientSetup, terms: SessionTerms): FileChan
   });
   const own = Object.entries(client.ownFiles ?? {}).map(
     ([name, content]): FileChange => ({
-      file: resolve(name),
+      file: resolve(project, name),
       edit: (text) => (text.trim() ? text : content),
     }),
   );

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
-import { type FileChange, patchOf } from "../../setup/preview.ts";
-import { visibleLine } from "../../text/visible.ts";
-import { coloured } from "../diff.ts";
+import { type FileChange, patchOf } from "../../../setup/preview.ts";
+import { visibleLine } from "../../../text/visible.ts";
+import { coloured } from "../../diff.ts";
 
 /** Prints the changes as a diff, and says whether there are any. */
 export function showChanges(changes: FileChange[]): boolean {

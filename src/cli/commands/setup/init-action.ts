@@ -1,17 +1,17 @@
-import { BUILT_IN_PROFILES } from "../../../runtime/policy/built-in-profiles.ts";
-import { Home } from "../../home.ts";
-import { ConfigFile } from "../../setup/config-file.ts";
-import { updateFile } from "../../setup/files/user-file.ts";
-import { type Candidate, carryOutImport, planImport } from "../../setup/import/import.ts";
-import { loginHint, reportLines } from "../../setup/import/report.ts";
-import { CLIENT_SETUPS, type ClientSetup } from "../../setup/init/clients.ts";
-import { confirmed, departures, mayLeave, serversOf } from "../../setup/init/move.ts";
-import { changedOwnFiles, setupChanges } from "../../setup/init/setup-changes.ts";
-import { configChange, type FileChange } from "../../setup/preview.ts";
-import { counted } from "../../text/counted.ts";
-import { visibleLine } from "../../text/visible.ts";
-import { EXIT } from "../exit.ts";
-import { print, remark } from "../output.ts";
+import { BUILT_IN_PROFILES } from "../../../../runtime/policy/built-in-profiles.ts";
+import { Home } from "../../../home.ts";
+import { ConfigFile } from "../../../setup/config-file.ts";
+import { updateFile } from "../../../setup/files/user-file.ts";
+import { type Candidate, carryOutImport, planImport } from "../../../setup/import/import.ts";
+import { loginHint, reportLines } from "../../../setup/import/report.ts";
+import { CLIENT_SETUPS, type ClientSetup } from "../../../setup/init/clients.ts";
+import { confirmed, departures, mayLeave, serversOf } from "../../../setup/init/move.ts";
+import { changedOwnFiles, setupChanges } from "../../../setup/init/setup-changes.ts";
+import { configChange, type FileChange } from "../../../setup/preview.ts";
+import { counted } from "../../../text/counted.ts";
+import { visibleLine } from "../../../text/visible.ts";
+import { EXIT } from "../../exit.ts";
+import { print, remark } from "../../output.ts";
 import { confirm, showChanges } from "./dialogue.ts";
 import { withDaemon } from "./server-actions.ts";
 
@@ -89,7 +89,7 @@ export async function init(name: keyof typeof CLIENT_SETUPS, flags: InitFlags): 
   new ConfigFile(new Home()).servers();
   if (profile !== undefined && !BUILT_IN_PROFILES.has(profile))
     await withDaemon((daemon) => daemon.call("automation_profile.show", { name: profile }));
-  const changes = setupChanges(client, { profile, max_cost, hosts });
+  const changes = setupChanges(client, ".", { profile, max_cost, hosts });
   const isNew = showChanges(changes);
   if (isNew && !(await agrees(flags, `Set up ${client.title} with these changes?`))) {
     process.exitCode = EXIT.failed;

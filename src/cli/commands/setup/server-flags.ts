@@ -1,11 +1,11 @@
 // From the flags of `toolward mcp add` to an entry of the config.
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
-import { quote, RequestError } from "../../../runtime/base/errors.ts";
-import type { ServerEntry } from "../../setup/config-file.ts";
-import { realFolder } from "../../setup/import/client-servers.ts";
-import { completed, type Grants } from "../../setup/server-entry.ts";
-import type { JsonFlag } from "../query.ts";
+import { quote, RequestError } from "../../../../runtime/base/errors.ts";
+import type { ServerEntry } from "../../../setup/config-file.ts";
+import { realFolder } from "../../../setup/import/client-servers.ts";
+import { completed, type Grants } from "../../../setup/server-entry.ts";
+import type { JsonFlag } from "../../query.ts";
 
 export interface GrantFlags extends JsonFlag {
   allowHost?: string[];
