@@ -11,19 +11,27 @@ export interface TraceSettings {
   sampling: { ratio: number; followsCaller: boolean };
 }
 
+interface Variable {
+  name: string;
+  value: string;
+}
+
 /** The first of these variables that is set. By the standard, an empty one is not. */
-function firstSet(...names: string[]): { name: string; value: string } | undefined {
+function firstSet(...names: string[]): Variable | undefined {
   return names.map((name) => ({ name, value: process.env[name]?.trim() ?? "" })).find(({ value }) => value);
 }
 
 const otlpVariable = (key: string) =>
   firstSet(`OTEL_EXPORTER_OTLP_TRACES_${key}`, `OTEL_EXPORTER_OTLP_${key}`);
 
-const badValue = ({ name, value }: { name: string; value: string }, wanted: string): Error =>
-  new Error(`No traces are sent, because ${name} is ${quote(value)}. Set it to ${wanted}.`);
+/** An address may have a key before its host, or in its query. */
+const withoutKeys = (value: string): string => value.replace(/.*@/s, "…@").replace(/\?.*/s, "?…");
+
+const badValue = ({ name, value }: Variable, wanted: string): Error =>
+  new Error(`No traces are sent, because ${name} is ${quote(withoutKeys(value))}. Set it to ${wanted}.`);
 
 /** A bad address never gives way to the default one, where something else may listen. */
-function urlOf(endpoint: { name: string; value: string } | undefined): URL {
+function urlOf(endpoint: Variable | undefined): URL {
   if (!endpoint) return new URL("http://localhost:4318/v1/traces");
   const url = URL.parse(endpoint.value);
   if (url?.protocol !== "http:" && url?.protocol !== "https:")
@@ -32,7 +40,7 @@ function urlOf(endpoint: { name: string; value: string } | undefined): URL {
   return url;
 }
 
-function protocolOf(given: { name: string; value: string } | undefined): TraceSettings["protocol"] {
+function protocolOf(given: Variable | undefined): TraceSettings["protocol"] {
   if (!given) return "http/protobuf";
   const protocol = PROTOCOLS.find((known) => known === given.value.toLowerCase());
   if (!protocol) throw badValue(given, `${PROTOCOLS.join(" or ")}, and use the collector's port for HTTP`);

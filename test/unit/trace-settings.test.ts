@@ -37,3 +37,9 @@ test.each([
     `OTEL_${name} is "${value}"`,
   );
 });
+
+test("a bad address is named without its keys", () => {
+  expect(() => settingsFor({ EXPORTER_OTLP_ENDPOINT: "me:key@host:4318?key=a" })).toThrow(
+    'is "…@host:4318?…"',
+  );
+});
