@@ -64,9 +64,10 @@ export function readListing(tools: unknown[]): Listing {
   return listing;
 }
 
-/** Whether the config lets this tool of the server through. */
+/** Whether the config lets this tool through. An exclusion may spell it as clients do, with `_` for other signs. */
 export const isChosen = ({ include_tools, exclude_tools }: ServerConfig, name: string): boolean =>
-  (include_tools?.includes(name) ?? true) && !exclude_tools?.includes(name);
+  (include_tools?.includes(name) ?? true) &&
+  !exclude_tools?.some((it) => it === name || it === name.replace(/[^\w-]/g, "_"));
 
 /** A misspelt name in the config would leave a tool without its price, or its warning. `names` are the server's. */
 export function mismatchOf(config: ServerConfig, names: string[]): string | undefined {

@@ -1,6 +1,6 @@
 import { isObject } from "../../runtime/base/json.ts";
-import { codeFolders } from "./code-folders.ts";
 import type { ServerEntry } from "./config-file.ts";
+import { withMemoryFile } from "./memory-server.ts";
 import { withShellValues } from "./shell-variables.ts";
 
 /** What the user grants to the servers that a command adds. */
@@ -24,12 +24,12 @@ function compact(value: object): object {
 
 /** The entry as it is written to the config. */
 export function completed(server: ServerEntry, grants: Grants): ServerEntry {
-  const { network, hosts = [], read_paths = [], copy_env } = grants;
+  const { network, hosts = [], read_paths, copy_env } = grants;
   const ownHosts = Array.isArray(server.network) ? server.network : [];
   const jail = server.command !== undefined && {
-    read_paths: [...new Set([...read_paths, ...codeFolders(server)])],
+    read_paths,
     network: network || [...new Set([...ownHosts, ...hosts])],
   };
-  const entry = compact({ ...server, ...jail });
+  const entry = compact({ ...withMemoryFile(server), ...jail });
   return copy_env ? withShellValues(entry) : entry;
 }

@@ -7,6 +7,7 @@ import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import type { Client } from "../client/index.ts";
 import { onPath } from "../launcher/programs.js";
 import type { ServerEntry } from "./config-file.ts";
+import { memoryCaution, memoryFault } from "./memory-server.ts";
 import { inShell, variablesOf } from "./shell-variables.ts";
 
 export type Trial =
@@ -15,7 +16,8 @@ export type Trial =
   | { outcome: "fails"; reason: string };
 
 const NO_NETWORK = /ENOTFOUND|EAI_AGAIN|ENETUNREACH|dns error|name resolution|proxy|tunnel/i;
-const NO_FILE = /ENOENT|no such file|cannot find (module|package)|no module named|can't open file/i;
+const NO_FILE =
+  /ENOENT|no such file|file not found|cannot find (module|package)|no module named|can't open file/i;
 
 function adviceFor(server: ServerEntry, problem: string): string | undefined {
   const missing = /\$\{(\w+)\}, which is not in the daemon's environment/.exec(problem)?.[1];
@@ -29,8 +31,8 @@ function adviceFor(server: ServerEntry, problem: string): string | undefined {
     return "It has no network in the jail: add --allow-host HOST, such as @pip or @npm, or --network.";
   if (!NO_FILE.test(problem)) return undefined;
   return server.project
-    ? "If that file is outside the project, add --read-path FOLDER."
-    : "If that file is a project's, add --project FOLDER; for any other, --read-path FOLDER.";
+    ? "The jail hides files outside the project: add --read-path FOLDER."
+    : "The jail hides most files: for a project's, add --project FOLDER; for any other, --read-path FOLDER.";
 }
 
 /** One line. Of what the server printed, that is the last line that names an error, or else the last of all. */
@@ -42,10 +44,15 @@ function causeIn(problem: string): string {
   const telling = printed.findLast((line) => /error\b.*:/i.test(line)) ?? printed.at(-1);
   // The daemon's own advice on a variable is for one who edits the config.
   const summary = first.replace(/(?<=not in the daemon's environment)\..*/, "");
-  return (telling ? `${summary} It printed: ${telling}` : summary).replace(/\.?$/, ".");
+  return [summary, telling ?? []]
+    .flat()
+    .map((part) => part.replace(/[.:]?$/, "."))
+    .join(" ");
 }
 
 export async function tryServer(daemon: Client, name: string, server: ServerEntry): Promise<Trial> {
+  const fault = memoryFault(server);
+  if (fault) return { outcome: "fails", reason: fault };
   const { tools, problem, needs_login } = await daemon.call("mcp.try", { name, server });
   if (needs_login) return { outcome: "needs_login", server };
   if (tools > 0) return { outcome: "starts", server, tools };
@@ -58,7 +65,8 @@ export async function tryServer(daemon: Client, name: string, server: ServerEntr
       : [];
   if (command) return tryServer(daemon, name, { ...server, command });
   const advice = adviceFor(server, problem);
-  return { outcome: "fails", reason: `it does not start: ${causeIn(problem)}${advice ? ` ${advice}` : ""}` };
+  const verdict = server.url ? "it does not answer as an MCP server" : "it does not start";
+  return { outcome: "fails", reason: `${verdict}: ${causeIn(problem)}${advice ? ` ${advice}` : ""}` };
 }
 
 /** The folders among its arguments that the jail shows as empty. */
@@ -77,9 +85,11 @@ export function cautionsFor(server: ServerEntry): string[] {
   const unseen = isJailed ? unseenFolders(server).join(", ") : "";
   return [
     variables && `takes ${variables} from the daemon's environment, not this shell's`,
-    server.read_paths && `may read ${server.read_paths.join(", ")}`,
+    memoryCaution(server),
     unseen && `sees ${unseen} only as a session's workspace, unless you add it to \`read_paths\``,
-    isJailed && !server.network && "reaches only its session's hosts, unless you give it `network`",
+    isJailed &&
+      !server.network &&
+      "writes only in the workspace, and reaches only its session's hosts unless you give it `network`",
   ].flatMap((caution) => caution || []);
 }
 

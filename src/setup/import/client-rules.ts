@@ -64,7 +64,10 @@ function claudeRules({ name, file, settings }: ClientServer, folder: string): Cl
   const ofProject = (isShared ? sheets(claudeState()) : [{ file, settings }]).flatMap((state) =>
     Object.keys(Object(state.settings.projects))
       .filter((key) => realFolder(key) === folder)
-      .map((key) => ({ file: state.file, settings: Object(valueAt(state.settings, ["projects", key])) })),
+      .map((key) => ({
+        file: `${state.file}, for ${key}`,
+        settings: Object(valueAt(state.settings, ["projects", key])),
+      })),
   );
   const own = ["settings.json", "settings.local.json"].map((it) => join(folder, ".claude", it));
   return [...ofProject, ...sheets(join(claudeFolder(), "settings.json"), ...own)].flatMap((sheet) => [
@@ -132,10 +135,16 @@ function cursorRules({ name }: ClientServer, folder: string): ClientRule[] {
   );
 }
 
+/** A server for all projects will reach each, so it keeps to the rules of all that its file names. */
+function foldersOf({ project, settings }: ClientServer): string[] {
+  if (project) return [project];
+  return [...new Set([".", ...Object.keys(Object(settings.projects))].filter(existsSync).map(realFolder))];
+}
+
 /** The user's own rules, and those of the server's project or else of the current folder. */
 export function rulesFor(server: ClientServer): ClientRule[] {
+  if (server.dialect === "claude") return foldersOf(server).flatMap((folder) => claudeRules(server, folder));
   const folder = server.project ?? realFolder(".");
-  if (server.dialect === "claude") return claudeRules(server, folder);
   if (server.dialect === "gemini") return geminiRules(server, folder);
   return basename(dirname(server.file)) === ".cursor" ? cursorRules(server, folder) : [];
 }

@@ -21,7 +21,9 @@ function timeoutOf({ dialect }: ClientServer, { timeout, tool_timeout_sec }: Cli
 export function toolSettings(server: ClientServer, entry: ClientEntry, notes: string[]): ServerEntry {
   const rules = rulesFor(server);
   const off = rules.find(({ decision, tool }) => decision === "deny" && tool === "*");
-  if (off) throw new Unfit(`it is switched off by ${off.source}`);
+  const remedy =
+    server.dialect === "claude" && !server.project ? "; for one project, add --project FOLDER" : "";
+  if (off) throw new Unfit(`it is switched off by ${off.source}${remedy}`);
   const pattern = rules.find(({ tool }) => tool !== "*" && /[*(]/.test(tool));
   if (pattern)
     throw new Unfit(

@@ -3,7 +3,10 @@ import { chmodSync, lstatSync, renameSync, statSync, symlinkSync, writeFileSync 
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startServer } from "../../support/http.ts";
+import { logIn } from "../../support/login.ts";
+import { referenceServer } from "../../support/mcp.ts";
 import { answerTo } from "../../support/raw-mcp-server.mjs";
+import { startAuthority, startGuardedRemote } from "../../support/remote-server.ts";
 import { scratch } from "../../support/system.ts";
 import { SERVER_CODE, SERVER_FILE, startUser } from "./user.ts";
 
@@ -76,6 +79,8 @@ test("what cannot be added or removed is refused with the reason, and changes no
     [`add a.b -- ${server}`, 2, /"a.b" cannot name a server/],
     [`add s ${server} --profile x`, 2, /--profile is for a client's session/],
     ["add s http://127.0.0.1/ -H Bearer=secret", 2, /^"Bearer=…" is not a header/],
+    ["add s localhost:8080/sse", 2, /start it with http/],
+    ["add s -e MEMORY_FILE_PATH=/m.json mcp-server-memory", 1, /can write only in the workspace/],
     ["remove her", 1, /no server "her".*here/],
   ]) {
     const result = await user.toolward(["mcp", ...line.split(" ")], { TOKEN: "t" });
@@ -98,4 +103,22 @@ test("commands at the same time lose nothing, and only one gets a name", async (
   );
   expect(results.map(({ code }) => code).sort()).toEqual([0, 0, 0, 0, 1]);
   expect(await user.listed()).toEqual({ a: 6, b: 6, c: 6, same: 6 });
+});
+
+test("a server that needs a login is not called added, and its login goes with it", async () => {
+  const user = await startUser();
+  const { url } = await startGuardedRemote(await startAuthority());
+  expect((await user.toolward(["mcp", "add", "far", url])).stdout).toMatch(/^login .*toolward mcp login far/);
+  await logIn(user.daemon, "far");
+  expect((await user.toolward(["mcp", "remove", "far"])).stdout).toBe("Removed far and its login.\n");
+  expect(await user.daemon.call("mcp.logout", { name: "far" })).toEqual({ removed: false });
+});
+
+test("the reference memory server can write once it is added", async () => {
+  const user = await startUser();
+  const { stdout } = await user.toolward(["mcp", "add", "memory", "node", ...referenceServer("memory").args]);
+  expect(stdout).toContain("memory.jsonl");
+  const agent = await user.daemon.agent({ workspace: user.project });
+  const entities = [{ name: "a", entityType: "b", observations: [] }];
+  expect(await agent.submit("memory.create_entities", { entities })).toMatchObject({ state: "succeeded" });
 });

@@ -35,11 +35,15 @@ test("Claude Code: each project's servers, and the rules of its settings", () =>
   expect(
     imported((home) => ({
       ".claude.json": {
-        mcpServers: { all: { type: "sse", url: "${URL}", oauth }, helped: { url, headersHelper: "./token" } },
+        mcpServers: {
+          all: { type: "sse", url: "${URL}", oauth },
+          mostly: { url },
+          helped: { url, headersHelper: "./token" },
+        },
         projects: {
           [`${home}/p`]: {
             mcpServers: { db: { command }, off: { command }, denied: { command }, wild: { command } },
-            disabledMcpServers: ["off"],
+            disabledMcpServers: ["off", "mostly"],
           },
           [`${home}/q`]: { mcpServers: { db: { command, args: ["${CLAUDE_PROJECT_DIR}/x", "${PWD}"] } } },
           [`${home}/gone`]: { mcpServers: { old: { command } } },
@@ -52,7 +56,8 @@ test("Claude Code: each project's servers, and the rules of its settings", () =>
     helped: like(/"headersHelper" has no counterpart/),
     db: { command, project: "~/p" },
     "db-q": { command, args: ["~/q/x", "${workspace}"], project: "~/q", notes: ["was named db"] },
-    off: "it is switched off by disabledMcpServers in ~/.claude.json",
+    off: "it is switched off by disabledMcpServers in ~/.claude.json, for ~/p",
+    mostly: like(/switched off .* for ~\/p; for one project, add --project/),
     denied: like(/switched off by permissions.deny in ~\/p/),
     wild: like(/the pattern drop_\*/),
     old: "its project ~/gone is gone",

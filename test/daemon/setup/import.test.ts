@@ -62,7 +62,7 @@ test("a tool that its client excludes cannot be called, and one that it asks abo
   writeFiles(user.project, {
     ".mcp.json": json({ mcpServers: { claude: WORKS } }),
     ".claude/settings.json": json({
-      permissions: { deny: ["mcp__claude__sh"], ask: ["mcp__claude__whoami"] },
+      permissions: { deny: ["mcp__claude__sh", "mcp__claude__odd_name_1"], ask: ["mcp__claude__whoami"] },
     }),
     ".vscode/mcp.json": json({ servers: { code: { ...WORKS, envFile: "${workspaceFolder}/.env" } } }),
   });
@@ -72,7 +72,7 @@ test("a tool that its client excludes cannot be called, and one that it asks abo
   });
   for (const file of [".mcp.json", ".vscode/mcp.json", join(user.home, ".codex/config.toml")])
     await user.toolward(["mcp", "import", file]);
-  expect(await user.listed()).toEqual({ claude: 5, code: 6, codex: 1 });
+  expect(await user.listed()).toEqual({ claude: 4, code: 6, codex: 1 });
   expect(await user.inServer("codex", "printenv TEXT")).toBe("${HOME}\n");
   expect(await user.inServer("code", "printenv FROM_FILE")).toBe("yes\n");
   const agent = await user.daemon.agent({ workspace: user.project });

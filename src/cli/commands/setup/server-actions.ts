@@ -69,8 +69,11 @@ export async function importFile(file: string, flags: GrantFlags & { dryRun?: bo
       `${file}: has no "mcpServers", "servers" or "mcp_servers" object`,
     );
   const { project } = flags;
+  // A server that the file itself lists under a project is not given to another.
   const placed = found.map((it) =>
-    project === undefined ? it : { ...it, project: project ? realFolder(project) : undefined },
+    project === undefined || (project && it.path[0] === "projects")
+      ? it
+      : { ...it, project: project ? realFolder(project) : undefined },
   );
   const planned = planImport(placed, config, { ...grants, copy_env: grants.copy_env && !flags.dryRun });
   const hasWork = planned.some(({ state }) => state === "untried");

@@ -79,6 +79,8 @@ function program(words: string[], flags: AddFlags): ServerEntry {
   );
   if (flags.transport && flags.transport !== "stdio")
     throw refusal(`--transport ${flags.transport} needs an http or https address, not ${quote(words[0])}.`);
+  if (/^([\w.-]+:\d+(\/|$)|(\w[\w-]*\.)+[a-z]+\/)/.test(words[0] ?? "") && !existsSync(`${words[0]}`))
+    throw refusal(`${quote(words[0])} is no command. If it is an address, start it with http:// or https://`);
   // The daemon is in another folder, so a script here is named in full, unless it is the project's.
   const isScript = (word: string, at: number): boolean =>
     (at === 0 ? word.includes("/") : /\.([cm]?[jt]s|py)$/.test(word)) &&
