@@ -1,4 +1,5 @@
 import {
+  type FetchLike,
   fetchToken,
   type OAuthClientProvider,
   OAuthError,
@@ -8,7 +9,8 @@ import type { McpLogin, Tokens } from "../store/tables/mcp-logins.ts";
 import { clientCredentialsRequest, configuredClient, fetchFor, signerOf, tokensOf } from "./oauth-client.ts";
 import type { LoginSettings } from "./settings.ts";
 
-/** Every other error of OAuth's own means that asking again will not help. */
+/** The statuses with which an authorization server refuses a grant. Some do so with 200. */
+const REFUSING_STATUSES = [200, 400, 401];
 const PASSING_ERRORS = ["server_error", "temporarily_unavailable", "too_many_requests", "slow_down"];
 
 /**
@@ -21,7 +23,13 @@ export async function renewTokens(login: McpLogin, settings: LoginSettings): Pro
   const refreshToken = login.tokens?.refresh_token;
   if (!clientInformation) return undefined;
   const addClientAuthentication = signerOf(settings);
-  const shared = { metadata, resource, fetchFn: fetchFor(settings) };
+  let status = 0;
+  const fetchFn: FetchLike = async (url, init) => {
+    const response = await fetchFor(settings)(url, init);
+    status = response.status;
+    return response;
+  };
+  const shared = { metadata, resource, fetchFn };
   const asClient = {
     clientMetadata: {},
     clientInformation: () => clientInformation,
@@ -40,8 +48,13 @@ export async function renewTokens(login: McpLogin, settings: LoginSettings): Pro
         : fetchToken(asClient, authorization_server, { ...shared, scope })),
     );
   } catch (error) {
-    if (error instanceof OAuthError && !PASSING_ERRORS.includes(error.code)) return undefined;
+    const isLasting = error instanceof OAuthError && !PASSING_ERRORS.includes(error.code);
+    if (isLasting && REFUSING_STATUSES.includes(status)) return undefined;
     // A TypeError is from our own `fetch`.
-    throw new Error(error instanceof TypeError ? error.message : "the authorization server gave no token");
+    throw new Error(
+      error instanceof TypeError
+        ? error.message
+        : `the authorization server answered ${status}, with no token`,
+    );
   }
 }

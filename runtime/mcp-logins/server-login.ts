@@ -13,8 +13,9 @@ const unionOf = (...scopes: (string | undefined)[]): string | undefined =>
 export class ServerLogin implements Login {
   readonly #settings: LoginSettings;
   readonly #stored: StoredLogin;
-  /** The server's last refusal, while the user has not answered it. */
+  /** The server's last refusal since the last login. It says where to log in, and what to ask for. */
   #challenge: Challenge | undefined;
+  #isNeeded = false;
   /** A later login takes the place of one that was left unfinished. */
   #pending: Authorization | undefined;
 
@@ -25,8 +26,8 @@ export class ServerLogin implements Login {
 
   /** Why the user has to log in, if so. */
   get need(): string | undefined {
-    if (!this.#challenge) return undefined;
-    const what = this.#challenge.lacksScope ? "a login that allows more" : "a login";
+    if (!this.#isNeeded) return undefined;
+    const what = this.#challenge?.lacksScope ? "a login that allows more" : "a login";
     return `it needs ${what}. The user can give one with \`${loginCommand(this.#settings)}\``;
   }
 
@@ -59,11 +60,12 @@ export class ServerLogin implements Login {
       ...challenge,
       scope: unionOf(before, challenge.scope && truncateLine(challenge.scope)),
     };
+    this.#isNeeded = true;
     return new LoginNeeded(this.need);
   }
 
   confirm(): void {
-    if (!this.#challenge?.lacksScope) this.#challenge = undefined;
+    if (!this.#challenge?.lacksScope) this.#isNeeded = false;
   }
 
   /** Gives the address for the user's browser. A client that logs in as itself needs none, and is done. */
@@ -109,6 +111,7 @@ export class ServerLogin implements Login {
   async #keep({ login }: Authorization): Promise<void> {
     await this.#stored.save(login);
     this.#challenge = undefined;
+    this.#isNeeded = false;
   }
 
   /** Whether there was a way to ask for new tokens. */

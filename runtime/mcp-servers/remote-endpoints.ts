@@ -9,8 +9,8 @@ import { expand, expandValues } from "./variables.ts";
 
 type Endpoint = RemoteEndpoint & { login: ServerLogin | undefined };
 
-function addressOf(field: string, written: string): string {
-  const url = expand(written);
+function addressOf(field: string, written: string, workspace?: string): string {
+  const url = expand(written, workspace);
   // The message leaves out what was filled in, which may hold a key.
   if (!isHttpUrl(url)) throw new Error(`its ${field}, ${written}, does not come to an http or https address`);
   return url;
@@ -53,8 +53,10 @@ export class RemoteEndpoints {
   }
 
   #make(server: string, config: ServerConfig): Endpoint {
-    const url = new URL(addressOf("url", config.url ?? ""));
-    const headers = expandValues(config.headers, projectFolderOf(config) ?? tmpdir());
+    // A remote server is not told of a plan's folder.
+    const workspace = projectFolderOf(config) ?? tmpdir();
+    const url = new URL(addressOf("url", config.url ?? "", workspace));
+    const headers = expandValues(config.headers, workspace);
     const hasOwnKey = Object.keys(headers).some((name) => name.toLowerCase() === "authorization");
     const login =
       hasOwnKey && !config.oauth ? undefined : this.#logins.open(loginSettingsOf(server, url, config));

@@ -166,10 +166,11 @@ export class McpConnection {
     this.#newest = run;
     try {
       const result = await this.#attempt(() => this.#request(call), signal);
+      this.#link?.endpoint.login?.confirm();
       if (result.isError) run.fail(failureOf(result));
       else run.succeed(result, undefined);
     } catch (error) {
-      const cause = firstLine(this.#endReason ?? explain(error));
+      const cause = firstLine(this.#endReason ?? explain(error)).replace(/\.?$/, ".");
       if (error instanceof ProtocolError && error.code !== ANSWER_LOST) run.fail(failureOfRequest(error));
       else if (this.#hasExpired(error) && !signal.aborted) await McpConnection.#resend(call, renew);
       else if (call.mayHaveRun || error instanceof NotConnected) {

@@ -23,7 +23,7 @@ export interface Login {
   replace(refused: string | undefined): Promise<boolean>;
   /** Notes that the user has to log in. */
   demand(challenge: Challenge): LoginNeeded;
-  /** Notes that the server has taken a token. */
+  /** Notes that the server has taken a token, or run a call without one. */
   confirm(): void;
 }
 

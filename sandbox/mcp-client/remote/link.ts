@@ -1,32 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { SdkHttpError } from "@modelcontextprotocol/client";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { outwardFetch } from "../../net/outward-fetch.ts";
-import { scrub } from "../../net/scrub.ts";
 import { boundedResponse } from "./bounded-response.ts";
 import type { RemoteEndpoint } from "./endpoint.ts";
 import { HttpFailure } from "./http-failure.ts";
-
-/** A shorter value would also match text that has nothing to do with it. */
-const SHORTEST_SECRET = 8;
-
-const withoutScheme = (value: string): string => value.replace(/^\w+ +/, "");
-
-const scrubbed = (text: string, values: string[]): string =>
-  scrub(
-    text,
-    values.filter(({ length }) => length >= SHORTEST_SECRET).map((value) => ({ name: "login", value })),
-  );
+import { withoutKeys, withoutTokens } from "./scrubbing.ts";
 
 /** The HTTP beneath a connection to a remote server: its token, its refusals and the pauses that it asks for. */
 export class RemoteLink {
   readonly endpoint: RemoteEndpoint;
-  readonly #ownKeys: string[];
 
   constructor(endpoint: RemoteEndpoint) {
     this.endpoint = endpoint;
-    this.#ownKeys = Object.entries(endpoint.headers).flatMap(([name, value]) =>
-      /auth|key|token|secret|cookie/i.test(name) ? withoutScheme(value) : [],
-    );
   }
 
   /**
@@ -38,14 +24,16 @@ export class RemoteLink {
     const headers = new Headers(init.headers);
     const token = login?.token();
     if (token) headers.set("authorization", `Bearer ${token}`);
+    const tokens = (): string[] => [...(token ? [token] : []), ...(login?.secrets() ?? [])];
     const response = boundedResponse(await outwardFetch(url, { ...init, headers }), (text) =>
-      scrubbed(text, [...this.#ownKeys, ...(token ? [token] : []), ...(login?.secrets() ?? [])]),
+      withoutTokens(text, tokens()),
     );
     if (response.ok && token) login?.confirm();
     // From this answer the SDK learns which revisions the server speaks.
     const isNegotiation = response.status === 400 && headers.get("mcp-method") === "server/discover";
     if (response.status < 400 || isNegotiation) return response;
-    throw new HttpFailure(response, await response.text().catch(() => ""), token);
+    const body = await response.text().catch(() => "");
+    throw new HttpFailure(response, withoutKeys(body, this.endpoint, tokens()), token);
   };
 
   /**
@@ -63,6 +51,8 @@ export class RemoteLink {
       try {
         return await work();
       } catch (failure) {
+        // Its words name where the redirect leads, which may repeat a key in the server's address.
+        if (failure instanceof SdkHttpError) failure.message = withoutKeys(failure.message, endpoint, []);
         if (!(failure instanceof HttpFailure)) throw failure;
         const { pause_ms, challenge } = failure;
         if (pause_ms !== undefined) {
@@ -73,7 +63,8 @@ export class RemoteLink {
           continue;
         }
         // A server that names no way to log in has refused the key in the config.
-        const login = failure.namesScheme || this.#ownKeys.length === 0 ? endpoint.login : undefined;
+        const login =
+          failure.namesScheme || Object.keys(endpoint.headers).length === 0 ? endpoint.login : undefined;
         if (!challenge || !login) throw failure;
         if (hasRenewed || challenge.lacksScope || !(await login.replace(failure.token())))
           throw login.demand(challenge);

@@ -120,10 +120,13 @@ test("a login is renewed once for calls that come together, and the new tokens o
   remote.authority = authority;
 
   authority.valid.clear();
-  authority.beforeRenewal = (response, { refresh_token }) => response.writeHead(503).end(refresh_token);
+  authority.beforeRenewal = (response, { refresh_token }) =>
+    response.writeHead(503).end(JSON.stringify({ error: refresh_token }));
   const { error, ...job } = await send();
   expect(job).toMatchObject({ state: "failed", cost: 0 });
-  expect(error.message).toMatch(/could not be renewed: the authorization server gave no token\./);
+  expect(error.message).toMatch(
+    /could not be renewed: the authorization server answered 503, with no token\./,
+  );
   authority.beforeRenewal = undefined;
   expect(await send()).toMatchObject({ state: "succeeded" });
 

@@ -21,7 +21,8 @@ async function gate(daemon, remote, settings = {}) {
 
 test("a call that meets an expired session runs once in a new one", async () => {
   const remote = await startRemote();
-  const { send } = await gate(await startDaemon(), remote);
+  const daemon = await startDaemon();
+  const { send } = await gate(daemon, remote);
   await send();
   remote.sessions.clear();
   for (const job of await Promise.all([1, 2, 3].map((n) => send(n))))
@@ -36,8 +37,11 @@ test("a call that meets an expired session runs once in a new one", async () => 
     expect(remote.sent).toBe(2);
   }
 
+  remote.onCall((response) => response.writeHead(401).end());
+  expect(await send(5)).toMatchObject(failedFree(/toolward mcp login far/));
   remote.onCall(undefined);
   await send(6);
+  expect((await daemon.call("mcp.list")).servers[0].state).toBe("running");
   remote.sessions.clear();
   remote.description = "Second.";
   expect(await send(7)).toMatchObject(failedFree(/suspended/));
@@ -47,7 +51,9 @@ test("a call that meets an expired session runs once in a new one", async () => 
 test("a refused call has failed for free, one that may have run is unknown, and neither is sent again", async () => {
   const remote = await startRemote();
   const daemon = await startDaemon();
-  await gate(daemon, remote, { headers: { Authorization: `Bearer ${KEY}` } });
+  const headers = { Authorization: `Bearer ${KEY}`, "X-Project-Key": "acme-platform" };
+  const { send } = await gate(daemon, remote, { url: `${remote.url}?api_key=in-the-address`, headers });
+  expect((await send()).output.structuredContent["x-project-key"]).toBe("acme-platform");
   const outcomeOf = async (handle) => {
     remote.sent = 0;
     remote.onCall(handle);
@@ -56,8 +62,12 @@ test("a refused call has failed for free, one that may have run is unknown, and 
     return job;
   };
   for (const status of [400, 401, 403, 429]) {
-    const job = await outcomeOf((response) => response.writeHead(status).end(`not with ${KEY}`));
-    expect(job).toMatchObject(failedFree(RegExp(`HTTP ${status} .*: not with \\[secret:login]`)));
+    const job = await outcomeOf((response) =>
+      response.writeHead(status).end(`not with ${KEY} at ${response.req.url}`),
+    );
+    expect(job).toMatchObject(
+      failedFree(RegExp(`HTTP ${status} .*: not with \\[secret:login] at /mcp\\?api_key=\\[secret:login]`)),
+    );
   }
   expect((await daemon.call("mcp.list")).servers[0].state).toBe("running");
 
