@@ -30,7 +30,9 @@ export async function serveOverStdio(
     ...["SIGTERM", "SIGINT", "SIGHUP"].map((signal) => once(process, signal)),
   ]);
   const lines = acceptedLines();
-  const first = lines.next();
+  // While standard input is being read, the process would outlive a failure to start.
+  using _reading = { [Symbol.dispose]: () => void process.stdin.destroy() };
+  const first = lines.next().catch((): IteratorResult<string> => ({ done: true, value: undefined }));
   const made = "token" in wish ? undefined : await openClientSession(wish, await clientNameFrom(first));
   const daemon = new DaemonPresence(options.wait_ms, () => client.call("session.get"));
   using client: Client = await connect({
@@ -51,7 +53,6 @@ export async function serveOverStdio(
   await left.catch(() => {});
   agent.close();
   await served.close();
-  process.stdin.destroy();
   await made?.leave().catch(() => {});
 }
 

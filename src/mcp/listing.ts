@@ -2,6 +2,7 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { formatUsd } from "../../runtime/base/money.ts";
 import type { ToolView } from "../../runtime/protocol/shapes.ts";
+import { isShaped } from "./shaping/shape.ts";
 import { isShellTool, withAliases } from "./shell-tools.ts";
 
 /** MCP arguments are always an object, so any other kind of input is wrapped as `{ input }`. */
@@ -22,8 +23,12 @@ export function outputSchemaOf({ output }: ToolView): Tool["outputSchema"] {
   } as Tool["outputSchema"];
 }
 
+/** A shaped result has no `next_offset`. Its last line names the call that goes on. */
+const withoutOffsetHint = ({ name, description }: ToolView): string =>
+  isShaped(name) ? description.replace(/ If the result has `next_offset`[^.]*\./, "") : description;
+
 export function definitionOf(tool: ToolView, alias: string): Tool {
-  const description = isShellTool(tool.name) ? withAliases(tool.description) : tool.description;
+  const description = isShellTool(tool.name) ? withAliases(tool.description) : withoutOffsetHint(tool);
   const { cost, input, effect, idempotent, grants, annotations = {} } = tool;
   const inputSchema = isWrapped(tool)
     ? { type: "object", required: ["input"], properties: { input } }

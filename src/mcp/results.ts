@@ -5,6 +5,7 @@ import type { CallToolResult } from "@modelcontextprotocol/server";
 import { isObject } from "../../runtime/base/json.ts";
 import type { JobView } from "../../runtime/protocol/shapes.ts";
 import { outputText, resultText, textIn } from "./long-text.ts";
+import { withoutMediaCopies } from "./media-copies.ts";
 import { fits, type NextCall, pageOf, shortened } from "./pages.ts";
 import { withoutStack } from "./shaping/errors.ts";
 import { shape } from "./shaping/shape.ts";
@@ -69,7 +70,8 @@ function failureResult(
   { code, message }: NonNullable<JobView["error"]>,
 ): CallToolResult {
   const given: CallToolResult = { content: [], ...(isObject(output) ? output : {}) };
-  const said = resultText(given) || (isProcessTool(tool) ? withAliases(message) : message);
+  const said =
+    resultText(withoutMediaCopies(given)) || (isProcessTool(tool) ? withAliases(message) : message);
   const media = given.content.filter((block) => textIn(block) === undefined);
   const { content } = textResult(`${state} (${code}): ${withoutStack(said)}`);
   return { ...given, content: [...content, ...media], isError: true };
@@ -94,16 +96,10 @@ function wholeResult(job: JobView, isFromMcpServer: boolean): CallToolResult {
  * The result of a job that has ended, or the page at `offset` if it is too long.
  * `job` must include its input.
  */
-export function resultOf(
-  ended: JobView,
-  { isFromMcpServer, isTextOnly }: ResultTerms,
-  offset = 0,
-): CallToolResult {
+export function resultOf(ended: JobView, terms: ResultTerms, offset = 0): CallToolResult {
   const job = readable(ended);
   const shaped = shape(job);
-  const result = shaped
-    ? shapedPage(job, shaped, isTextOnly, offset)
-    : resultPage(job, isFromMcpServer, offset);
+  const result = shaped ? shapedPage(job, shaped, terms.isTextOnly, offset) : resultPage(job, terms, offset);
   const advice = offset === 0 && adviceOn(job);
   return advice ? withNote(result, advice) : result;
 }
@@ -131,12 +127,21 @@ function shapedPage(
   return image ? { ...result, content: [...result.content, image] } : result;
 }
 
-function resultPage(job: JobView, isFromMcpServer: boolean, offset: number): CallToolResult {
-  const whole = wholeResult(job, isFromMcpServer);
+function resultPage(
+  job: JobView,
+  { isFromMcpServer, isTextOnly }: ResultTerms,
+  offset: number,
+): CallToolResult {
+  const given = wholeResult(job, isFromMcpServer);
+  const whole = withoutMediaCopies(given);
   const { words = [], media = [] } = Object.groupBy(whole.content, (block) =>
     textIn(block) === undefined ? "media" : "words",
   );
-  if (offset === 0 && fits({ ...whole, content: words })) return whole;
+  // A program may want the copies, so it gets them if they fit.
+  const fitting = (isTextOnly || given === whole ? [whole] : [given, whole]).find((it) =>
+    fits({ ...it, content: words }),
+  );
+  if (offset === 0 && fitting) return fitting;
 
   const text = job.error
     ? resultText({ content: words })

@@ -36,6 +36,7 @@ const TESTS = {
   subscription: ["daemon/agents/set-up", "without a key"],
   restartProfile: ["daemon/mcp/restart", "a restart never goes on under"],
   restartBudget: ["daemon/mcp/restart", "a restart keeps the staged work"],
+  restartLimits: ["daemon/mcp/restart", "a restart keeps a cap that"],
   restartTwo: ["daemon/mcp/restart", "two clients in one folder"],
   jailMcp: ["daemon/agents/set-up", "a client is offered"],
   asCommand: ["daemon/processes/policy", "a denylist that names shell.exec"],
@@ -264,7 +265,8 @@ const BY_FILE = {
   "runtime/agents/agent-tools.ts": [["a hook lets only an admitted call go on", "hookRules", 'job.state === "succeeded"', "true"]],
   "runtime/agents/set-up.ts": [["no cap without a bill", "subscription", "if (has_cap)", "if (false)"]],
   "src/server/hooks.ts": [["a hook's error is a refusal", "hookErrors", "refuse(messageOf(error))", "({})"]],
-  "src/cli/mcp-session/client-session.ts": [["a restart keeps what was spent", "restartBudget", "spent > 0"], ["a restart does not guess between two sessions", "restartTwo", "candidates.length === 1", "true"], ["a restart takes no session of other options", "restartProfile", "record.settings === settings", "true"]],
+  "src/cli/mcp-session/client-session.ts": [["a restart keeps what was spent", "restartBudget", "spent > 0"], ["a restart keeps a lowered cap", "restartLimits", "|| wasTightened", ""], ["a restart does not guess between two sessions", "restartTwo", "candidates.length === 1", "true"], ["a restart takes no session of other options", "restartProfile", "record.settings === settings", "true"]],
+  "src/cli/mcp-session/open-work.ts": [["a restart keeps a plan's spend", "restartLimits", "spent === 0", "true"]],
   "src/mcp/agent.ts": [["a wrapped client calls only gated MCP tools", "jailMcp", "!tool && this.options.wrapped_plan"], ["a wrapped client sees only its plan's jobs", "jailMcp", "plan !== this.#planId"]],
   "runtime/broker/tools.ts": [
     ["grants.tools", "nested", "!firstMatch(", "false && !firstMatch("],

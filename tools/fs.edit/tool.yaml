@@ -14,4 +14,4 @@ input:
       { type: string, minLength: 1, description: "The text to replace, with enough around it to be unique." }
     new: { type: string }
     all: { type: boolean, default: false, description: Replace every occurrence. }
-    encoding: { type: string, description: "The file's, as for fs.read." }
+    encoding: { type: string, description: "The one that you gave to read the file, if any." }

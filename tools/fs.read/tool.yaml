@@ -18,7 +18,7 @@ input:
       {
         type: integer,
         minimum: 0,
-        description: "Not a line: the byte to start at, from a result's `next_offset`.",
+        description: "Not a line: the byte to start at, as an earlier result gave it.",
       }
     encoding:
       { type: string, description: "If it is not UTF-8 and declares none: latin1, shift_jis or the like." }

@@ -25,10 +25,11 @@ const MARKS: [start: string, encoding: string][] = [
 const DECLARATIONS: { pattern: RegExp; files?: RegExp }[] = [
   { pattern: /^\s*<\?xml\s[^>]*?\bencoding\s*=\s*["']([\w.:-]+)/ },
   { pattern: /^@charset\s+["']([\w.:-]+)/ },
-  // A comment in the first two lines, as Python, Ruby, Emacs and Vim take it.
-  {
-    pattern: /^(?:.*\r?\n)?[ \t\f]*(?:#|\/[/*]|;|--|%|<!--|"(?= )|\.\\").*?coding[ \t]*[:=][ \t]*([\w.-]+)/i,
-  },
+  // In the first two lines: the comments of Emacs and Vim, and the looser one of Python and Ruby.
+  { pattern: /^(?:.*\r?\n)?[^\w\n]*-\*-.*?\bcoding:[ \t]*([\w.-]+).*-\*-/i },
+  { pattern: /^(?:.*\r?\n)?[^\w\n]*vim?:.*?\b(?:fileencoding|fenc)=([\w.-]+)/ },
+  { pattern: /^(?:.*\r?\n)?[ \t\f]*#.*?coding[:=][ \t]*([\w.-]+)/, files: /\.(py[wix]?|rb|rake|gemspec)$/i },
+  { pattern: /^#!.*(?:python|ruby).*\r?\n[ \t\f]*#.*?coding[:=][ \t]*([\w.-]+)/ },
   { pattern: /^"Content-Type:.*charset=([\w.:-]+)/im, files: /\.pot?$/i },
   { pattern: /^\s*\\usepackage\[(\w+)]\{inputenc}/m, files: /\.(tex|sty|cls)$/i },
   { pattern: /^=encoding\s+([\w.-]+)/m, files: /\.(pod|p[lm])$/i },

@@ -24,7 +24,7 @@ export async function httpResultOf(
   const { status, url, headers } = response;
   const bytes = await response.bytes();
   const head = { status, url, headers: Object.fromEntries(headers), size: bytes.length };
-  const text = textOfBody(bytes, headers.get("content-type") ?? "");
+  const text = textOfBody(bytes, headers.get("content-type") ?? "", url);
   if (text === undefined) return { ...head, binary: true };
   // A page does not end inside a surrogate pair.
   const end = offset + limit + ((text.codePointAt(offset + limit - 1) ?? 0) > 0xffff ? 1 : 0);

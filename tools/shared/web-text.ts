@@ -9,12 +9,12 @@ declare const __toolwardEncodings: typeof MultiByte;
  * A response's body as text, or undefined if it is binary. As in a browser, a byte-order mark comes first, then the
  * header, and then the text's own declaration. Bytes that cannot be decoded become U+FFFD.
  */
-export function textOfBody(bytes: Uint8Array, contentType: string): string | undefined {
+export function textOfBody(bytes: Uint8Array, contentType: string, url: string): string | undefined {
   const [, charset] = /;\s*charset\s*=\s*["']?([\w.:-]+)/i.exec(contentType) ?? [];
   const name =
     markedEncoding(bytes) ??
     nameOf(charset) ??
-    nameOf(declaredLabel(bytes, /html/i.test(contentType) ? ".html" : "")) ??
+    nameOf(declaredLabel(bytes, /html/i.test(contentType) ? ".html" : url.replace(/[?#].*/, ""))) ??
     "utf-8";
   if (name.startsWith("utf-32"))
     return findEncoding(name)

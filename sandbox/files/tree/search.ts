@@ -144,12 +144,20 @@ async function* run(start: StartRipgrep, args: string[]): AsyncGenerator<FoundLi
     const [{ code: status }] = await Promise.all([child.ended, child.outputClosed()]);
     // Not errors: status 1, which means no match, and status 2 with no message, for an unreadable file.
     if (status === null || status > 2 || (status === 2 && errors !== "")) {
-      throw new FileError("EINVAL", errors.replace(/^rg: /, "").trim() || "the search was stopped");
+      throw new FileError("EINVAL", explained(errors) || "the search was stopped");
     }
   } finally {
     child.kill();
     await child.ended;
   }
+}
+
+/** ripgrep quotes a bad pattern inside a group of its own, which the caller never wrote. */
+function explained(errors: string): string {
+  const [, fault] = /^rg: regex parse error:.*\nerror: ([^\n]*)/s.exec(errors) ?? [];
+  return fault
+    ? `The pattern is not a regular expression: ${fault}. To search for it as plain text, set \`literal\`.`
+    : errors.replace(/^rg: /, "").trim();
 }
 
 /** A glob is relative to the folder that is searched. One that spells out the path from the workspace's top fits too. */

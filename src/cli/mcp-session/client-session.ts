@@ -4,7 +4,7 @@ import { type Client, type Params, type Plan, type Session, ToolwardError } from
 import { isRunning } from "../../home.ts";
 import { remark } from "../output.ts";
 import { asOperator } from "../query.ts";
-import { closeIdle, livePlansOf } from "./open-work.ts";
+import { hasWork, livePlansOf, putAway } from "./open-work.ts";
 import { type SessionRecord, SessionRecords } from "./records.ts";
 
 export interface SessionWish {
@@ -17,7 +17,7 @@ export interface ClientSession {
   token: string;
   /** Whether other plans, which this client may have left, have staged changes. */
   hasWorkElsewhere: boolean;
-  /** Keeps the session if it has work or has used any of its limits, and otherwise revokes it. */
+  /** Keeps the session if it has work or if a new one would have looser limits, and otherwise revokes it. */
   leave(): Promise<void>;
 }
 
@@ -45,7 +45,7 @@ export async function openClientSession(
     return {
       token: record.token,
       hasWorkElsewhere: staged.length > 0,
-      leave: () => inTurn((operator) => leave(operator, records, record.session)),
+      leave: () => inTurn((operator) => leave(operator, records, record.session, wish)),
     };
   });
 }
@@ -96,10 +96,7 @@ async function choose(
   const cap =
     max_cost === null ? null : Math.min(max_cost, ...capped.map(({ session }) => budgetLeft(session)));
   const { id, token } = await operator.call("session.create", { ...params, max_cost: cap });
-  if (isFresh)
-    for (const { session } of candidates)
-      if ((await livePlansOf(operator, session.id)).length === 0)
-        await operator.call("session.revoke", { id: session.id });
+  if (isFresh) for (const { session } of candidates) await revokeIfIdle(operator, session.id);
   const replaces = candidates.map(({ session }) => session.id);
   return { session: id, token, settings, max_cost, client_pid: process.ppid, replaces };
 }
@@ -124,19 +121,35 @@ async function readyPlan(operator: Client, session: string): Promise<void> {
       !(await operator.call("plan.compare_profile", { id: latest.id })).changed
     )
       return;
-    await closeIdle(operator, [latest]);
+    if (!(await hasWork(operator, latest))) await operator.call("plan.close", { id: latest.id });
   }
   await operator.call("plan.create", { session, guardrails: latest?.guardrails });
 }
 
-async function leave(operator: Client, records: SessionRecords, id: string): Promise<void> {
+async function leave(
+  operator: Client,
+  records: SessionRecords,
+  id: string,
+  { params }: SessionWish,
+): Promise<void> {
   using _ = records;
-  const kept = await closeIdle(operator, await livePlansOf(operator, id));
-  remarkOn(kept);
-  const { spent, breaker_open } = await operator.call("session.get", { id });
-  if (kept.length > 0 || spent > 0 || breaker_open) return;
+  for (const plan of await livePlansOf(operator, id)) {
+    if (await hasWork(operator, plan)) remarkOn([plan]);
+    else await putAway(operator, plan);
+  }
+  const { spent, breaker_open, max_cost, allowed_hosts } = await operator.call("session.get", { id });
+  const wasTightened =
+    (max_cost ?? Infinity) < (params.max_cost ?? Infinity) ||
+    params.allowed_hosts?.some((host) => !allowed_hosts.includes(host));
+  if (spent > 0 || breaker_open || wasTightened || (await livePlansOf(operator, id)).length > 0) return;
   await operator.call("session.revoke", { id });
   records.remove(id);
+}
+
+/** Revokes a session that was kept only for its budget. */
+async function revokeIfIdle(operator: Client, id: string): Promise<void> {
+  for (const plan of await livePlansOf(operator, id)) if (await hasWork(operator, plan)) return;
+  await operator.call("session.revoke", { id });
 }
 
 function remarkOn(plans: Plan[]): void {

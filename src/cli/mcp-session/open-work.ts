@@ -14,7 +14,7 @@ export async function livePlansOf(operator: Client, session: string): Promise<Pl
 }
 
 /** Whether closing the plan would lose something: staged changes, an open job, or the operator's pause. */
-async function hasWork(operator: Client, { id, state }: Plan): Promise<boolean> {
+export async function hasWork(operator: Client, { id, state }: Plan): Promise<boolean> {
   const { file_count, branches } = await operator.call("plan.diff", { id, fold: true });
   const open = await Promise.all(
     OPEN_STATES.map((state) => operator.call("job.list", { plan: id, state, limit: 1 })),
@@ -22,12 +22,13 @@ async function hasWork(operator: Client, { id, state }: Plan): Promise<boolean> 
   return state === "paused" || file_count > 0 || !!branches || open.some(({ jobs }) => jobs.length > 0);
 }
 
-/** Closes those of the plans that have no work, and gives the others. */
-export async function closeIdle(operator: Client, plans: Plan[]): Promise<Plan[]> {
-  const kept: Plan[] = [];
-  for (const plan of plans) {
-    if (await hasWork(operator, plan)) kept.push(plan);
-    else await operator.call("plan.close", { id: plan.id });
-  }
-  return kept;
+/**
+ * Ends a plan that has no work. One that has used any of its own limits stays open without its processes, since
+ * a new plan would start those limits afresh.
+ */
+export async function putAway(operator: Client, { id, spent, guardrails }: Plan): Promise<void> {
+  if (spent === 0 && guardrails.max_steps === null && guardrails.max_wall_clock_s === null)
+    return void (await operator.call("plan.close", { id }));
+  const { processes } = await operator.call("process.list", { plan: id });
+  await Promise.all(processes.map((it) => operator.call("process.stop", { id: it.id })));
 }

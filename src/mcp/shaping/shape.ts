@@ -20,6 +20,8 @@ const SHAPERS = new Map<string, (output: never, input: Input) => Shaped>([
   ["http.request", responseText],
 ]);
 
+export const isShaped = (tool: string): boolean => SHAPERS.has(tool);
+
 /** Undefined for a tool whose JSON is short or is the user's own, and for a job that has failed or been pruned. */
 export function shape({ tool, input, output, error }: JobView): Shaped | undefined {
   if (error || !isObject(output)) return undefined;

@@ -1,10 +1,12 @@
 // A client that restarts `toolward mcp` goes on in its plan and its budget.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
 import { mcpClient, textOf } from "../../support/mcp.ts";
 import { shareDaemons } from "../../support/sharing.ts";
-import { isAlive, scratch } from "../../support/system.ts";
+import { CLI_ARGS, isAlive, scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
 
 shareDaemons();
@@ -113,4 +115,29 @@ test("a restart never goes on under a profile that the user has since replaced",
     state: "open",
     changed_files: 1,
   });
+});
+
+test("a restart keeps a cap that the operator has lowered, and what a plan has used of its own", async () => {
+  const { daemon, connect } = await start();
+  const args = CAPPED.with(1, await daemon.profile({ guards: { max_total_cost: 4 } })).with(-1, "100");
+  const first = await connect(args);
+  const { session } = await daemon.call("plan.get", { id: first.plan.id });
+  await daemon.call("session.update", { id: session, max_cost: 50 });
+  await first.close();
+  const second = await connect(args);
+  expect(second.budget.max_cost).toBe(50);
+  expect((await second.call("pay")).isError).toBeFalsy();
+  await second.close();
+  expect(textOf(await (await connect(args)).call("pay"))).toMatch(/^denied/);
+});
+
+test("a wrong option ends the command, though its client keeps the input open", async () => {
+  const { daemon } = await start();
+  const child = spawn(process.execPath, [...CLI_ARGS, "mcp", "--profile", "nope"], {
+    env: daemon.env,
+    cwd: scratch(),
+  });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  child.stdin.write("{}\n");
+  expect((await once(child, "exit"))[0]).toBeGreaterThan(0);
 });

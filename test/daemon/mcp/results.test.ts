@@ -125,6 +125,10 @@ test("an upstream result loses neither its text, its structured content nor its 
   expect((await call("up_give", { content: [image] })).content).toEqual([image]);
   expect((await call("up_give", { content: [...content, image] })).content).toContainEqual(image);
 
+  const repeated = await call("up_give", { content: [image], structuredContent: { content: [image] } });
+  expect(repeated.content).toEqual([image]);
+  expect(JSON.stringify(repeated.structuredContent)).not.toContain("AAAA");
+
   const failure = { isError: true, structuredContent: { retry_in: 7 } };
   expect(await whole({ ...failure, content })).toBe(`failed (tool_error): ${text}\n{"retry_in":7}`);
   const thrown = { type: "text", text: "Error: no such row\n    at find (file:///srv/index.js:3:9)" };

@@ -101,7 +101,11 @@ test("a text that declares its encoding is read in it, from a file and from the 
 
   const converted = await agent.run("fs.edit", { path: "emacs.py", old: "latin-1-dos", new: "utf-8" });
   expect(converted.converted_to).toBe("utf-8");
-  const ascii = { "ascii.py": "# coding: latin-1\nA", "quoting.ts": 'html("<meta charset=latin1>", A)' };
+  const ascii = {
+    "ascii.py": "# coding: latin-1\nA",
+    "prose.rs": "// Decoding: latin1 input\nA",
+    "quoting.ts": 'html("<meta charset=latin1>", A)',
+  };
   for (const [path, content] of Object.entries(ascii)) {
     await agent.run("fs.write", { path, content });
     expect(await agent.run("fs.read", { path })).toEqual({ path, size: content.length, content });
@@ -111,7 +115,7 @@ test("a text that declares its encoding is read in it, from a file and from the 
   const onDisk = (path, encoding) => readFileSync(join(workspace, path), encoding);
   expect(onDisk("emacs.py", "utf8")).toContain("Größe");
   expect(onDisk("ascii.py", "latin1")).toBe("# coding: latin-1\né");
-  expect(onDisk("quoting.ts", "utf8")).toContain("é");
+  for (const path of ["prose.rs", "quoting.ts"]) expect(onDisk(path, "utf8")).toContain("é");
 });
 
 test("a character that the encoding cannot hold is refused by name, and nothing is written", async () => {

@@ -109,7 +109,7 @@ test("fs.list and fs.search page, and cope with odd names, pipes and binary file
   expect(await found({ pattern: "--version" })).toEqual([]);
   expect(await found({ glob: "*.ts" })).toEqual(["[x]*/y.ts", "日本/é.ts"]);
   expect(await found({ glob: "日本/**" })).toEqual(["日本/é.ts"]);
-  expect(await search({ pattern: "(" })).toContain("unclosed group");
+  expect(await search({ pattern: "(" })).toMatch(/^The pattern.*unclosed group.*`literal`/);
 
   writeFiles(workspace, { ["a".repeat(200)]: "hit" });
   expect(await search({ pattern: "hit", glob: `${"*a".repeat(20)}b` })).toContain("too slow");
