@@ -30,5 +30,5 @@ export async function putAway(operator: Client, { id, spent, guardrails }: Plan)
   if (spent === 0 && guardrails.max_steps === null && guardrails.max_wall_clock_s === null)
     return void (await operator.call("plan.close", { id }));
   const { processes } = await operator.call("process.list", { plan: id });
-  await Promise.all(processes.map((it) => operator.call("process.stop", { id: it.id })));
+  await Promise.all(processes.map((it) => operator.call("process.stop", { id: it.process })));
 }

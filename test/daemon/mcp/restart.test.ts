@@ -127,7 +127,11 @@ test("a restart keeps a cap that the operator has lowered, and what a plan has u
   const second = await connect(args);
   expect(second.budget.max_cost).toBe(50);
   expect((await second.call("pay")).isError).toBeFalsy();
+  await second.call("shell_start", { command: "sleep 600" });
   await second.close();
+  expect((await daemon.call("process.list", { plan: second.plan.id })).processes).toMatchObject([
+    { running: false },
+  ]);
   expect(textOf(await (await connect(args)).call("pay"))).toMatch(/^denied/);
 });
 

@@ -214,7 +214,9 @@ test("an encoding's other common names work, and an error names no line of a bui
       .toBe(SAMPLES[sample][0]);
   const { error } = await agent.submit("fs.read", { path: "sjis", encoding: "cp437" });
   expect(error.message).toContain("There is no encoding");
-  await agent.run("fs.write", { path: "rare", content: "# coding: IBM855\n\xe9", encoding: "latin1" });
-  expect((await agent.submit("fs.read", { path: "rare" })).error.message).toMatch(/declares.*IBM855.*iconv/);
+  await agent.run("fs.write", { path: "rare.py", content: "# coding: IBM855\n\xe9", encoding: "latin1" });
+  expect((await agent.submit("fs.read", { path: "rare.py" })).error.message).toMatch(
+    /declares.*IBM855.*iconv/,
+  );
   expect(JSON.stringify(error)).not.toMatch(/\.ts:\d/);
 });
