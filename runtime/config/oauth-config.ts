@@ -9,6 +9,10 @@ export const oauthSchema = z
       .optional()
       .describe("A client that you have registered, or the https address of a client's metadata."),
     client_secret: text.optional(),
+    auth_method: z
+      .enum(["client_secret_basic", "client_secret_post"])
+      .optional()
+      .describe("How the secret is sent. Default: in a header, where the authorization server offers that."),
     private_key_file: text
       .optional()
       .describe("A PEM key with which the client signs, in place of a secret."),

@@ -31,7 +31,8 @@ export interface AuthorizationRequest {
   earlier: string | undefined;
 }
 
-const AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"];
+/** The header comes last: servers of the Python SDK offer it, and then look for the client in the form. */
+const AUTH_METHODS = ["none", "client_secret_post", "client_secret_basic"];
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
 async function discover({

@@ -29,11 +29,14 @@ export const namedIn = ({ url, issuer }: LoginSettings): NamedAddresses => ({
 
 export const fetchFor = (settings: LoginSettings): FetchLike => authorizationFetch(namedIn(settings));
 
-export const configuredClient = ({
+export function configuredClient({
   client_id,
   client_secret,
-}: LoginSettings): OAuthClientInformationMixed | undefined =>
-  client_id === undefined ? undefined : { client_id, client_secret };
+  auth_method,
+}: LoginSettings): OAuthClientInformationMixed | undefined {
+  const client = { client_secret, token_endpoint_auth_method: auth_method };
+  return client_id === undefined ? undefined : { ...client, client_id };
+}
 
 /** For a client that signs with a key. */
 export function signerOf({

@@ -28,7 +28,7 @@ export class ServerLogin implements Login {
   get need(): string | undefined {
     if (!this.#isNeeded) return undefined;
     const what = this.#challenge?.lacksScope ? "a login that allows more" : "a login";
-    return `it needs ${what}. The user can give one with \`${loginCommand(this.#settings)}\``;
+    return `it needs ${what}, with \`${loginCommand(this.#settings)}\` in the user's terminal`;
   }
 
   secrets(): string[] {

@@ -177,7 +177,7 @@ export class GatedServer {
     const revoked = new Promise<string>((resolve) => permit.onRevoke(({ message }) => resolve(message)));
     const connection = await Promise.race([instance.ready.catch(messageOf), revoked]);
     if (typeof connection === "string")
-      return `The server ${this.name} did not start: ${firstLine(connection)}`;
+      return `The server ${this.name} ${this.config.url ? "cannot be used" : "did not start"}: ${firstLine(connection)}`;
     const current = this.#parts.tools.find(job.tool);
     if (current?.version !== tool.version || current.suspended)
       return current?.suspended ?? `The server has changed ${job.tool}.`;

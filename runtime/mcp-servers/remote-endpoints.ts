@@ -22,6 +22,7 @@ function loginSettingsOf(server: string, url: URL, { oauth }: ServerConfig): Log
     server,
     url,
     grant: oauth?.grant ?? "authorization_code",
+    auth_method: oauth?.auth_method,
     callback_port: oauth?.callback_port,
     client_id: filled(oauth?.client_id),
     client_secret: filled(oauth?.client_secret),

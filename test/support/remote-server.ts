@@ -77,6 +77,8 @@ export async function startAuthority(tls = undefined) {
   const unspent = new Set();
   async function token({ body }, response) {
     const form = Object.fromEntries(new URLSearchParams(String(body)));
+    // As servers of the Python SDK do, whichever ways they offer.
+    if (!form.client_id) return json(response, { error: "invalid_client" }, 401);
     if (form.grant_type === "refresh_token") {
       authority.renewals++;
       if (await authority.beforeRenewal?.(response, form)) return;
@@ -100,10 +102,11 @@ export async function startAuthority(tls = undefined) {
           token_endpoint: `${authority.url}/token`,
           registration_endpoint: `${authority.url}/register`,
           response_types_supported: ["code"],
+          token_endpoint_auth_methods_supported: ["client_secret_basic", "client_secret_post"],
           ...authority.metadata,
         }),
       "/register": ({ body }, response) =>
-        json(response, { ...JSON.parse(body), client_id: randomUUID() }, 201),
+        json(response, { ...JSON.parse(body), client_id: randomUUID(), client_secret: randomUUID() }, 201),
       "/authorize"({ query }, response) {
         const code = randomUUID();
         unspent.add(`${code} ${query.get("code_challenge")}`);

@@ -146,7 +146,7 @@ test("a remote server's call is unknown once it was sent, and has failed if the 
     stream: (response) =>
       response.setHeader("content-type", "text/event-stream").write(":\n\n", () => response.destroy()),
     garbled: (response) => sendJson(response, "{"),
-    misshapen: (response, json) => sendJson(response, json.replace("[]", "7")),
+    misshapen: (response, json) => sendJson(response, json.replace("[]", '[],"isError":7')),
     huge: (response, json) => sendJson(response, json.replace("{}", `{"a":"${"a".repeat(5e6)}"}`)),
   };
   const route = rawRoute((response, json, { ending }) => ENDINGS[ending](response, json));

@@ -144,7 +144,15 @@ test("a login is renewed once for calls that come together, and the new tokens o
 
   // A client's secret goes to no other authorization server than at its last login.
   await configure(daemon, {
-    far: { ...far, oauth: { grant: "client_credentials", client_id: "a", client_secret: "b" } },
+    far: {
+      ...far,
+      oauth: {
+        grant: "client_credentials",
+        client_id: "a",
+        client_secret: "b",
+        auth_method: "client_secret_post",
+      },
+    },
   });
   await logIn(daemon, "far");
   authority.valid.clear();

@@ -107,7 +107,13 @@ test("ctx.fetch, the webhook, remote servers and logins use the user's proxy, wi
 
   authority.metadata = {};
   authority.url = named("inner.test", { url: own });
-  const oauth = { issuer: authority.url, grant: "client_credentials", client_id: "a", client_secret: "b" };
+  const oauth = {
+    issuer: authority.url,
+    grant: "client_credentials",
+    client_id: "a",
+    client_secret: "b",
+    auth_method: "client_secret_post",
+  };
   await configure(daemon, { guarded: { ...far, oauth } });
   expect(await begin()).toMatchObject({ server: { tools: 1 } });
   await configure(daemon, { guarded: { url: named("far.example", open), oauth } });
