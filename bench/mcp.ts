@@ -36,31 +36,44 @@ async function startProxy() {
   return { url, [Symbol.dispose]: () => void child.kill() };
 }
 
+/** Before each call to a server that sees the plan's files, its overlay is remounted. `mcp-proxy` offers no files. */
+const SERVERS = { "with the plan's files": {}, "with workspace: none": { workspace: "none" } };
+
 export async function mcpSuite(): Promise<void> {
+  using proxy = await startProxy();
+  await using proxied = await connectMcp(new StreamableHTTPClientTransport(proxy.url));
+  for (const [kind, settings] of Object.entries(SERVERS))
+    await compareWithProxy(kind, settings, () => proxied.echo(ECHO_INPUT));
+}
+
+async function compareWithProxy(
+  kind: string,
+  settings: object,
+  viaProxy: () => Promise<void>,
+): Promise<void> {
   const everything = {
     command: "node",
     args: [EVERYTHING, "stdio"],
     read_paths: [PACKAGES],
     tools: { echo: { effect: "read", cost: 0.000001 } },
+    ...settings,
   };
   await using daemon = await startDaemon({ mcp_servers: { everything } });
   using workspace = scratchFolder();
-  using proxy = await startProxy();
   const args = [LAUNCHER, "mcp", "--max-cost", "1000", "--workspace", workspace.path];
   const env = { TOOLWARD_HOME: daemon.home };
   await using gated = await connectMcp(
     new StdioClientTransport({ command: process.execPath, args, env }),
     "everything_echo",
   );
-  await using proxied = await connectMcp(new StreamableHTTPClientTransport(proxy.url));
-  const [viaToolward, viaProxy] = [() => gated.echo(ECHO_INPUT), () => proxied.echo(ECHO_INPUT)];
+  const viaToolward = () => gated.echo(ECHO_INPUT);
 
   const rates = await compare({ toolward: () => rate(viaToolward), proxy: () => rate(viaProxy) });
   const times = await compare({ toolward: () => latency(viaToolward), proxy: () => latency(viaProxy) });
-  figure("through toolward mcp, median, one at a time", times.toolward, "ms");
+  figure(`through toolward mcp, ${kind}, median`, times.toolward, "ms");
   figure("through mcp-proxy", times.proxy, "ms");
-  ratio("median, one at a time: Toolward / mcp-proxy", times.toolward / times.proxy, "≤", 1);
+  ratio(`median, one at a time, ${kind}: Toolward / mcp-proxy`, times.toolward / times.proxy, "≤", 1);
   figure(`through toolward mcp, ${IN_FLIGHT} in flight`, rates.toolward, "calls/s");
   figure("through mcp-proxy", rates.proxy, "calls/s");
-  ratio(`rate, ${IN_FLIGHT} in flight: Toolward / mcp-proxy`, rates.toolward / rates.proxy, "≥", 2);
+  ratio(`rate, ${IN_FLIGHT} in flight, ${kind}: Toolward / mcp-proxy`, rates.toolward / rates.proxy, "≥", 2);
 }

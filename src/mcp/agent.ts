@@ -139,9 +139,9 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
       if (job.error?.code === "plan_closed")
         return { result: errorResult("The operator has cancelled this work. Stop, and say what was done.") };
       if (job.error?.code === "unknown_tool")
-        job.error.message = job.error.message.replace(/(?<=Did you mean ").*(?=")/, (meant) =>
-          this.#aliases.of(meant),
-        );
+        job.error.message = job.error.message
+          .replace(quote(name), () => quote(alias))
+          .replace(/(?<=Did you mean ").*(?=")/, (meant) => this.#aliases.of(meant));
       return { result: await this.jobs.follow(job, request), schema: tool && outputSchemaOf(tool) };
     } catch (error) {
       return { result: errorResult(messageOf(error)) };

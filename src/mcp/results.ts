@@ -7,7 +7,7 @@ import type { JobView } from "../../runtime/protocol/shapes.ts";
 import { outputText, resultText, textIn } from "./long-text.ts";
 import { withoutMediaCopies } from "./media-copies.ts";
 import { fits, type NextCall, pageOf, shortened } from "./pages.ts";
-import { withoutStack } from "./shaping/errors.ts";
+import { nextStepAfter, withoutStack } from "./shaping/errors.ts";
 import { shape } from "./shaping/shape.ts";
 import type { Shaped } from "./shaping/shaped.ts";
 import { adviceOn, isProcessTool, readable, withAliases } from "./shell-tools.ts";
@@ -65,15 +65,13 @@ export function withNote(result: CallToolResult, note: string): CallToolResult {
 }
 
 /** A gated server's failure has its whole result as the output. Clients show only the text of an error, so that says it all. */
-function failureResult(
-  { tool, output, state }: JobView,
-  { code, message }: NonNullable<JobView["error"]>,
-): CallToolResult {
+function failureResult(job: JobView, { code, message }: NonNullable<JobView["error"]>): CallToolResult {
+  const { tool, output, state } = job;
   const given: CallToolResult = { content: [], ...(isObject(output) ? output : {}) };
   const said =
     resultText(withoutMediaCopies(given)) || (isProcessTool(tool) ? withAliases(message) : message);
   const media = given.content.filter((block) => textIn(block) === undefined);
-  const { content } = textResult(`${state} (${code}): ${withoutStack(said)}`);
+  const { content } = textResult(`${state} (${code}): ${withoutStack(said)}${nextStepAfter(job)}`);
   return { ...given, content: [...content, ...media], isError: true };
 }
 

@@ -152,8 +152,10 @@ async function* run(start: StartRipgrep, args: string[]): AsyncGenerator<FoundLi
   }
 }
 
-/** ripgrep quotes a bad pattern inside a group of its own, which the caller never wrote. */
+/** ripgrep's own messages name its flags, and quote the pattern inside a group that the caller never wrote. */
 function explained(errors: string): string {
+  if (errors.includes("--multiline"))
+    return "The pattern has a line end, and a search takes one line at a time.";
   const [, fault] = /^rg: regex parse error:.*\nerror: ([^\n]*)/s.exec(errors) ?? [];
   return fault
     ? `The pattern is not a regular expression: ${fault}. To search for it as plain text, set \`literal\`.`

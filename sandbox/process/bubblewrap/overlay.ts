@@ -4,7 +4,6 @@ import type { Overlay } from "../../contract/mount.ts";
 import { removeFolder } from "../../files/disk/disk.ts";
 import { shellWord } from "../spawn.ts";
 import type { Holder } from "./holder.ts";
-import { Remounter } from "./remounter.ts";
 
 /**
  * The workspace is named by a descriptor, since a comma or a colon in its path would end the option. `volatile`
@@ -25,7 +24,6 @@ export async function mountOverlay(
   const mount = `mount -n -t overlay -o ${OPTIONS} overlay merged 7<${shellWord(workspace)}`;
   // The kernel makes folders in `work` with no permissions at all, so that not even their owner could remove them.
   await holder.run(`(cd ${shellWord(folder)} && ${mount} && chmod -R u+rwx work)`);
-  const remounter = new Remounter(holder, merged);
   let wasUnmounted = false;
   return {
     folder: merged,
@@ -35,10 +33,10 @@ export async function mountOverlay(
     get isMounted() {
       return holder.isRunning && !wasUnmounted;
     },
-    refresh: () => remounter.remount(),
+    // A remount changes no option here. It makes the kernel forget the names that it has looked up.
+    refresh: () => holder.run(`mount -n -c -o remount overlay ${shellWord(merged)}`),
     async unmount() {
       wasUnmounted = true;
-      remounter.endSeries();
       beforeUnmount();
       // If this fails, the jail has ended and taken the mount with it.
       await holder.run(`umount -n -l ${shellWord(merged)}`).catch(() => {});

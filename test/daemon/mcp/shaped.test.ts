@@ -30,6 +30,7 @@ test("a file has line numbers, a search reads like grep, and a listing like ls",
     blob: Buffer.of(1, 0, 2),
     "dot.png": PNG,
     screenshot: PNG,
+    "cut.png": PNG.subarray(0, 50),
     "text.png": "no image\n",
     "huge.png": Buffer.concat([PNG, Buffer.alloc(3_000_000)]),
   });
@@ -56,6 +57,9 @@ test("a file has line numbers, a search reads like grep, and a listing like ls",
   expect((await call("fs_read", { path: "screenshot", image: true })).content[1]).toEqual(image);
   expect(await show("fs_read", { path: "text.png" })).toBe("1\tno image\n");
   expect(await show("fs_read", { path: "huge.png" })).toContain("Make a smaller copy");
+  expect(await show("fs_read", { path: "cut.png" })).toContain("cut off or damaged");
+  expect(await show("fs_read", { path: "/tmp/shot.png" })).toContain("copy it into the workspace");
+  expect(await show("fs_search", { pattern: "a\\nb" })).toMatch(/one line at a time\.$/);
   const script = `return await tools.call("fs.read", { path: "dot.png" })`;
   expect((await call("code_run", { code: script })).structuredContent.result).toEqual(dot.structuredContent);
 
