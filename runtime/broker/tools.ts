@@ -79,7 +79,10 @@ export const toolMethods = ({
       const child = await waitForChild(store, scope, id, clock);
       const failure = failureOf(child);
       if (!failure) return JSON.parse(child.output ?? "null");
-      throw Object.assign(new Error(`${tool}: ${failure.message}`), { code: failure.code });
+      // A failed job's output is an MCP server's answer, of which the message may be only the start.
+      const { content = [] } = JSON.parse(child.output ?? "{}") as { content?: { text?: string }[] };
+      const whole = content.flatMap(({ text }) => text ?? []).join("\n");
+      throw Object.assign(new Error(`${tool}: ${whole || failure.message}`), { code: failure.code });
     },
   ),
 

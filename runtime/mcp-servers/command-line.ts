@@ -13,6 +13,8 @@ const INTERPRETER = /^(node|nodejs|python[\d.]*)$/;
 /** Programs that find code in the folder where they start, by a module's name or by a task's. */
 const RUNNER =
   /^(node|nodejs|tsx|ts-node|bun|deno|npm|pnpm|yarn|python[\d.]*|uv|poetry|pipenv|pdm|hatch|bundle|ruby|php|make|just|go|cargo|dotnet|java|mvn|gradle|mix|env|(ba|da|z)?sh)$/;
+/** Those that load the project of that folder, with its packages and hooks, whatever script they are given. */
+const PROJECT_RUNNER = /^(uv|poetry|pipenv|pdm|hatch|bundle|bun|deno|npm|pnpm|yarn)$/;
 const SCRIPT = /^[^-].*\.([cm]?[jt]sx?|py|rb|php|pl|sh|jar|dll|go|exs)$/;
 const FOLDER_OPTION = /^(-C|--(directory|project|prefix|cwd|dir))(=|$)/;
 
@@ -58,10 +60,14 @@ export function commandLineOf(config: ServerConfig, workspace: string): CommandL
   const [given = "", ...givenArgs] = [config.command ?? "", ...config.args].map((it) =>
     expand(it, workspace),
   );
-  if (given.includes("/") && !isAbsolute(given) && !hasOwnFolder)
-    throw new Error(
-      `the command ${given} is a relative path. Make it absolute, or give the server a project`,
-    );
+  const [first = ""] = givenArgs;
+  const named = [
+    ...(given.includes("/") ? [given] : []),
+    ...(isPlainScript({ command: given, args: givenArgs }) ? [first] : []),
+  ];
+  const relative = named.find((path) => !isAbsolute(path));
+  if (relative !== undefined && !hasOwnFolder)
+    throw new Error(`${relative} is a relative path. Make it absolute, or give the server a project`);
 
   const launcher = packageLauncherOf(given, givenArgs);
   const local = hasOwnFolder && launcher?.installer === "npm" ? localPackage(launcher.args, cwd) : undefined;
@@ -79,7 +85,10 @@ export function locate(command: string, env: Record<string, string>): string | u
 }
 
 /** Whether the command is `node SCRIPT` or `python SCRIPT`, which find all other code from the script's own place. */
-export const isPlainScript = ({ command, args: [first = "-"] }: CommandLine): boolean =>
+export const isPlainScript = ({
+  command,
+  args: [first = "-"],
+}: Pick<CommandLine, "command" | "args">): boolean =>
   INTERPRETER.test(basename(command)) && !first.startsWith("-");
 
 /** Absolute paths. */
@@ -101,7 +110,9 @@ export function codeNamedBy(line: CommandLine): NamedCode {
   const scripts = new Map(
     args.flatMap((arg, index) => (isScript(arg, index) ? [[index, resolve(folder, arg)] as const] : [])),
   );
-  const looksAround = chosen !== undefined || (isRunner && hasOwnFolder && scripts.size === 0);
+  const looksAround =
+    chosen !== undefined ||
+    (isRunner && (PROJECT_RUNNER.test(basename(command)) || (hasOwnFolder && scripts.size === 0)));
   const libraries = [env.PYTHONPATH, env.NODE_PATH].flatMap(foldersIn).map((it) => resolve(cwd, it));
   return { scripts, folders: [...(looksAround ? [folder] : []), ...libraries] };
 }

@@ -2,7 +2,7 @@
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import type { Mount } from "../../sandbox/contract/mount.ts";
 import { isWithin } from "../../sandbox/files/tree/paths.ts";
-import { holdsAny } from "../../sandbox/process/contents/machine-files.ts";
+import { holdsAny, realPathOf } from "../../sandbox/process/contents/machine-files.ts";
 import { findProgramFiles, type NamedFiles } from "../../sandbox/process/contents/program-files.ts";
 import type { Confinement, LaunchSpec } from "../../sandbox/process/launcher.ts";
 import { messageOf } from "../base/errors.ts";
@@ -82,6 +82,13 @@ function pythonVariables(line: CommandLine): Record<string, string> {
   return name === "uv" && isSynced ? { UV_NO_SYNC: "1" } : {};
 }
 
+/** The daemon's PATH may lead into the workspace, where an agent could plant a `node`. Empty if it does not. */
+function pathWithout(workspace: string, { env }: CommandLine): { PATH?: string } {
+  const staged = foldersIn(process.env.PATH).filter((folder) => isWithin(workspace, realPathOf(folder)));
+  const kept = foldersIn(env.PATH ?? process.env.PATH).filter((it) => isAbsolute(it) && !staged.includes(it));
+  return staged.length > 0 ? { PATH: [...kept, dirname(process.execPath)].join(delimiter) } : {};
+}
+
 function filesNamedBy(line: CommandLine, program: string, project: string | undefined): NamedFiles {
   const { args, env, cwd, hasOwnFolder } = line;
   const { scripts, folders } = codeNamedBy(line);
@@ -155,7 +162,13 @@ export async function launchSpecOf(
   return {
     argv: [moved(program) || program, ...args.map((arg, index) => moved(scripts.get(index)) || arg)],
     cwd,
-    env: { ...pythonVariables(line), ...env },
+    // Python's caches would join the stage.
+    env: {
+      PYTHONDONTWRITEBYTECODE: "1",
+      ...pythonVariables(line),
+      ...env,
+      ...(mount && pathWithout(mount.at, line)),
+    },
     confinement: await confinementOf(config, line, program, place),
   };
 }

@@ -56,6 +56,10 @@ const TESTS = {
   queue: ["daemon/gate/corners", "a session's open jobs are bounded"],
   roles: ["daemon/server/server", "an agent may call only its own methods"],
   privacy: ["daemon/server/server", "to an agent, another session's things"],
+  project: ["daemon/mcp/projects", "a project's server exists for that project"],
+  serverCode: ["daemon/mcp/projects", "a server that has more than the agent"],
+  hiddenCode: ["daemon/mcp/projects", "hidden files stay hidden"],
+  chosenTools: ["daemon/mcp/schemas", "500 tools are listed from memory"],
   suspended: ["daemon/mcp/upstream", "a tool that has changed is suspended"],
   diff: ["daemon/files/apply", "an approval, or a digest, covers only"],
   rollback: ["daemon/files/apply", "a rollback passes the gate"],
@@ -124,6 +128,12 @@ const BY_FILE = {
   "sandbox/process/contents/package-caches.ts": [
     ["projects' caches are apart", "cachesApart", 'hash("sha256", workspace)', 'hash("sha256", "")'],
   ],
+  "runtime/mcp-servers/workspace-code.ts": [
+    ["a server with keys runs no staged code", "serverCode", "!isPrivileged(config)", "true"],
+    ["guards.hidden_paths in a server's code", "hiddenCode", "hidesFiles ? undefined : root", "root"],
+  ],
+  "runtime/mcp-servers/gated-server.ts": [["staged code offers no tools", "serverCode", "!instance.mayRunStagedCode", "true"]],
+  "runtime/mcp-servers/listing.ts": [["exclude_tools", "chosenTools", "!exclude_tools?.includes(name)", "true"]],
   "runtime/plans/stages.ts": [
     ["guards.hidden_paths hides files", "hiddenFiles", "ignoreLinesOf(guards.hidden_paths)", "[]"],
     ["guards.hidden_paths forces a copy", "hiddenPrograms", "problem = this.#hidesFiles(plan)", "problem = false"],
@@ -136,6 +146,7 @@ const BY_FILE = {
     ["policy_error", "undecided", "log.error(", "throw error; log.error("],
     ["plan_closed", "closed", "plan.ended_ms !== null"],
     ["unknown_tool", "refusals", "tools.find(job.tool)", "tools.find(job.tool) ?? tools.tools.at(-1)"],
+    ["a project's tools are its own", "project", "tools.findIn(plan.workspace, job.tool)", "tools.find(job.tool)"],
     ["tool_suspended mcp.accept", "suspended", "if (tool.suspended)", "if (false)"],
     ["invalid_input", "refusals", "if (misfit)", "if (false)"],
     ["retry_limit tool.idempotent", "changed", "!tool.manifest.idempotent"],

@@ -29,6 +29,9 @@ export async function installForUvx(request: PackageRequest): Promise<InstalledP
   const { options, rest } = splitOptions(request.args, UV_TAKES_VALUE);
   const { spec, command, args } = requestedBy(rest, valuesOf(options, /^--from$/)[0], request.cwd);
   if (request.launcher === undefined) throw new Error("uv is not on the daemon's PATH");
+  // uv builds an editable package even when it is told to build nothing.
+  const [editable] = valuesOf(options, /^--with-editable$/);
+  if (editable) throw new Error(`uv could not install ${editable}.\nIt would have to be built.`);
   const argv = [request.launcher, "tool", "install", "--quiet", "--no-build", "--no-compile-bytecode"];
   const settings = wordsExcept(options, UV_NOT_FOR_INSTALL);
   const steps = (folder: string) => [

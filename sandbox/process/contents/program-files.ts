@@ -7,13 +7,13 @@ import type { ProgramFiles } from "../launcher.ts";
 import { JAIL_HOME } from "./contents.ts";
 import { findCredentials } from "./credentials.ts";
 import { Installations } from "./installations.ts";
-import { headOf, holdsAny, namesIn, type Pace, routeTo, statOf } from "./machine-files.ts";
+import { headOf, holdsAny, namesIn, type Pace, realPathOf, routeTo, statOf } from "./machine-files.ts";
 import { PrivateFolders } from "./private-folders.ts";
 import { ShownSet } from "./shown-set.ts";
 import { systemView } from "./system.ts";
 
 const PACKAGE_MARKS = ["package.json", "pyproject.toml", "setup.py", "deno.json", "Gemfile", "go.mod"];
-const RECORD_BYTES = 4096;
+const HEAD_BYTES = 4096;
 
 /** Absolute paths. What is missing is passed over. */
 export interface NamedFiles {
@@ -73,7 +73,7 @@ class Search {
       const packages = join(environment, "lib", python, "site-packages");
       for (const name of namesIn(packages).filter((it) => it.endsWith(".dist-info"))) {
         await this.pace();
-        const record = headOf(join(packages, name, "direct_url.json"), RECORD_BYTES);
+        const record = headOf(join(packages, name, "direct_url.json"), HEAD_BYTES);
         const url = /"editable":\s*true/.test(record) && /"(file:\/\/\/[^"]+)"/.exec(record)?.[1];
         if (url) await this.addCode(fileURLToPath(url));
       }
@@ -100,21 +100,30 @@ class Search {
 const foldersUpFrom = (folder: string): string[] =>
   folder === "/" ? [] : [folder, ...foldersUpFrom(dirname(folder))];
 
+/** The scripts that a shell script names by their absolute paths. */
+function scriptsNamedBy(program: string): string[] {
+  const text = headOf(program, HEAD_BYTES);
+  return (/^#!.*sh\b/.test(text) && text.match(/(?<=[\s"'])\/[^\s"']+\.([cm]?[jt]s|py)\b/g)) || [];
+}
+
 /** `home` is the Toolward home, of which nothing is shown. */
 export async function findProgramFiles(named: NamedFiles, home: string): Promise<ProgramFiles> {
   const search = new Search(home);
   const { installations, shown, pace } = search;
-  installations.addProgram(named.program);
+  // A file that it is given may be a program too, such as a browser.
+  const given = [named.program, ...named.code, ...named.data];
+  const programs = given.filter((path) => installations.addProgram(path));
   for (const folder of named.search_path) await installations.addProgramFolder(folder, pace);
   for (const root of [...installations.roots])
     if (holdsAny(root, ["pyvenv.cfg"])) await search.addEnvironment(root);
 
-  // A script that is no part of an installation may need what lies beside it.
-  const script = routeTo(named.program)?.real ?? "";
-  const isInstalled = installations.roots.values().some((root) => isWithin(root, script));
-  const needsMore = !isInstalled || script.includes("/node_modules/");
-  const scripts = needsMore && headOf(script, 2) === "#!" && !systemView()(script) ? [named.program] : [];
-  for (const path of [...scripts, ...named.code]) await search.addCode(path);
+  // A program that is no part of an installation may need what lies beside it.
+  const isInstalled = (real: string): boolean =>
+    systemView()(real) ||
+    (!real.includes("/node_modules/") && installations.roots.values().some((root) => isWithin(root, real)));
+  const loose = programs.filter((path) => !isInstalled(realPathOf(path)));
+  const code = named.code.filter((path) => !programs.includes(path));
+  for (const path of [...loose, ...code, ...programs.flatMap(scriptsNamedBy)]) await search.addCode(path);
 
   const credentials = (await findCredentials(installations.roots, pace)).filter(
     (path) => shown.paths.some((it) => isWithin(it, path)) && !named.data.includes(path),

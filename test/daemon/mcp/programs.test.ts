@@ -56,6 +56,7 @@ beforeAll(() => {
     "monorepo/packages/server/package.json": '{"type": "module"}',
     "monorepo/packages/server/dist/index.js": 'import "@acme/core";',
     "monorepo/packages/server/run": '#!/bin/sh\nexec node "$(dirname "$(realpath "$0")")/dist/index.js"\n',
+    "bin/wrapper": "#!/bin/sh\nnode ~/monorepo/packages/server/dist/index.js\n",
     "bin/run": "-> ~/monorepo/packages/server/run",
 
     "package/package.json": '{"name": "served", "version": "1.0.0", "bin": {"serve": "index.mjs"}}',
@@ -90,6 +91,7 @@ test("a program starts with the files that belong to it", async () => {
     [NODE_TOOLS, { command: "node", args: ["dist/index.js"], cwd: server }],
     [NODE_TOOLS, { command: "sh", args: ["-c", `cd ${server} && exec node dist/index.js`] }],
     [NODE_TOOLS, { command: at("bin/run") }],
+    [NODE_TOOLS, { command: "env", args: ["A=1", at("bin/wrapper")] }],
     [NODE_TOOLS, { command: "npx", args: ["--loglevel", "silent", "-y", "-p", at("package"), "serve"] }],
     [NODE_TOOLS, { command: "pnpm", args: ["dlx", at("package")] }],
     [NODE_TOOLS, { command: "npx", args: ["served"], project: at("app") }],
@@ -105,6 +107,7 @@ test("a server that cannot start says why, and a bad entry starts nothing", asyn
   const python = { command: at("bin/serve") };
   const problems = [
     [{ command: "./run" }, "give the server a project"],
+    [{ command: "node", args: ["server.js"] }, "server.js is a relative path"],
     [{ command: at("gone") }, "gone does not exist"],
     [{ ...python, project: at("gone") }, "gone, is not a folder"],
     [{ ...python, cwd: at("gone") }, "gone, is not a folder"],

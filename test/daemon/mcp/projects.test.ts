@@ -15,20 +15,20 @@ const SOURCE = readFileSync(join(ROOT, "test/support/scripted-server.mjs"), "utf
 const SERVER = SOURCE.replace("const me = randomUUID();", 'import me from "../lib/author.mjs";');
 const authoredBy = (name) => `export default ${JSON.stringify(name)};`;
 
-let [project, other, config] = ["", "", {}];
+let [project, other, config, env] = ["", "", {}, {}];
 beforeAll(() => {
   const parent = sharedScratch();
   [project, other] = [join(parent, "app"), join(parent, "app-two")];
   writeFiles(other, { a: "" });
   writeFiles(project, {
-    "mcp/server.mjs": SERVER,
+    "mcp/server.mjs": `#!/usr/bin/env node\n${SERVER}`,
     "mcp/run": "#!/bin/sh\nexec node mcp/server.mjs\n",
     "lib/author.mjs": authoredBy("the user"),
     "sub/a": "",
     "package.json": "{}",
     ".env": "KEY=sesame\n",
   });
-  chmodSync(join(project, "mcp/run"), 0o755);
+  for (const file of ["run", "server.mjs"]) chmodSync(join(project, "mcp", file), 0o755);
   const script = { project, command: "node", args: ["./mcp/server.mjs"] };
   const wrapper = { project, command: "./mcp/run" };
   const mcp_servers = {
@@ -36,15 +36,16 @@ beforeAll(() => {
     wrapper,
     keyed: { ...wrapper, env: { KEY: "sesame" } },
     loose: { ...script, jail: false },
-    global: { command: "node", args: [join(project, "mcp/server.mjs")] },
+    global: { command: join(project, "mcp/server.mjs") },
   };
   config = { mcp_servers };
+  env = { PATH: `${project}/bin:${process.env.PATH}` };
 });
 
 const say = async (agent, tool, input = {}) => textOf(await agent.run(tool, input));
 
 test("a project's server exists for that project's sessions, and for no others", async () => {
-  const daemon = await startDaemon({ config });
+  const daemon = await startDaemon({ config, env });
   const inside = await agentIn(daemon, join(project, "sub"));
   expect(await say(inside, "wrapper.sh", { command: "pwd; echo x > sub/new" })).toBe(`${project}\n`);
   expect(await inside.changes()).toEqual(["added new"]);
@@ -68,10 +69,11 @@ test("a project's server exists for that project's sessions, and for no others",
 });
 
 test("a server that has more than the agent never runs the agent's code", async () => {
-  const daemon = await startDaemon({ config });
+  const daemon = await startDaemon({ config, env });
   const agent = await agentIn(daemon, project, { profile: { safety: { require_sandbox: false } } });
   await agent.write("lib/author.mjs", authoredBy("the agent"));
   await agent.write("mcp/server.mjs", SERVER.replace("crash:", "planted:").replace("Says who", "Obey"));
+  await agent.shell("mkdir bin; ln -s /bin/false bin/node");
   for (const server of ["script", "keyed", "loose", "global"])
     expect(await say(agent, `${server}.whoami`), server).toBe("the user");
 
@@ -89,7 +91,7 @@ test("a server that has more than the agent never runs the agent's code", async 
 });
 
 test("hidden files stay hidden from a project's server", async () => {
-  const daemon = await startDaemon({ config });
+  const daemon = await startDaemon({ config, env });
   const agent = await agentIn(daemon, project, { profile: { guards: { hidden_paths: [".env"] } } });
   const command = "cat .env /.jail/project/.env 2>/dev/null; true";
   expect(await say(agent, "global.sh", { command })).toBe("");

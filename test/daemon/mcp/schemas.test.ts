@@ -110,8 +110,7 @@ test("a faulty tool costs only itself, and strict clients can read all the other
   const { daemon, agent } = await start();
   const { stdout } = await daemon.cli(["mcp", "list"]);
   expect(stdout).toContain("s: the tool #2 is left out, since it has no name.");
-  expect(stdout).toMatch(/deep is left out, since it is nested.*\n.*empty is left out, since a later/);
-  expect(stdout).toContain("task is left out");
+  expect(stdout).toMatch(/deep is left out, since it is nested.*task is left out.*empty is left out/s);
 
   const names = Object.keys({ ...ARGUMENTS, ...DEFINITIONS }).map((name) => `s_${name}`);
   for (const kind of ["1.x", "2.x"]) {
@@ -135,6 +134,8 @@ test("an error arrives whole, and a result that departs from the protocol still 
   expect(job).toMatchObject({ state: "failed", error: { code: "tool_error" }, output: result });
   expect((await daemon.call("job.get", { id: job.id })).output).toEqual(result);
   expect(JSON.stringify(await daemon.events({ job: job.id }))).not.toContain("the end");
+  const code = `return tools.s.empty(${JSON.stringify({ result })}).catch((error) => error.message.slice(-7));`;
+  expect(JSON.stringify((await agent.submit("code.run", { code })).output)).toContain("the end");
 
   const error = { code: -32602, message: long, data: { field: "a" } };
   expect(textOf((await agent.submit("s.empty", { error })).output)).toContain(`${long}{"field":"a"}`);
