@@ -25,6 +25,11 @@ function requestedBy(rest: string[], from: string | undefined, cwd: string) {
   return { spec: spec.startsWith(".") ? resolve(cwd, spec) : spec, command: commandIn(first), args };
 }
 
+function installedIn(programs: string, command: string, args: string[]): InstalledPackage {
+  if (!existsSync(join(programs, command))) throw new Error(`its package has no command ${command}.\nIt is in ${programs}.`);
+  return { argv: [command, ...args], programs };
+}
+
 export async function installForUvx(request: PackageRequest): Promise<InstalledPackage> {
   const { options, rest } = splitOptions(request.args, UV_TAKES_VALUE);
   const { spec, command, args } = requestedBy(rest, valuesOf(options, /^--from$/)[0], request.cwd);
@@ -45,7 +50,7 @@ export async function installForUvx(request: PackageRequest): Promise<InstalledP
   const programs = readdirSync(tools)
     .map((name) => join(tools, name, "bin"))
     .find(existsSync);
-  return { argv: [command, ...args], programs: programs ?? tools };
+  return installedIn(programs ?? tools, command, args);
 }
 
 export async function installForPipx(request: PackageRequest): Promise<InstalledPackage> {
@@ -72,5 +77,5 @@ export async function installForPipx(request: PackageRequest): Promise<Installed
     options: [python, ...settings],
     steps,
   };
-  return { argv: [command, ...args], programs: join(await installOnce(installation, request), "bin") };
+  return installedIn(join(await installOnce(installation, request), "bin"), command, args);
 }

@@ -86,7 +86,7 @@ test("a program starts with the files that belong to it", async () => {
     [1, { command: "serve", env: { PATH: `${variable("SERVERS")}/bin:/usr/bin:/bin` } }],
     [1, { command: "/usr/bin/python3", args: ["-m", "editable"], env: { PYTHONPATH: at("checkout/src") } }],
     [1, { command: "sh", args: ["-c", `test -d $0/.git && exec ${at("bin/serve")}`, at("repository")] }],
-    [1, { command: at("uv/uvx"), args: ["--python", "3.12", "--from", "served==1", "serve"] }],
+    [1, { command: at("uv/uvx"), args: ["--python", "3.12", "--from", at("a.whl"), "serve"] }],
     [NODE_TOOLS, { command: "node", args: [join(server, "dist/index.js")] }],
     [NODE_TOOLS, { command: "node", args: ["dist/index.js"], cwd: server }],
     [NODE_TOOLS, { command: "sh", args: ["-c", `cd ${server} && exec node dist/index.js`] }],
@@ -97,7 +97,7 @@ test("a program starts with the files that belong to it", async () => {
     [NODE_TOOLS, { command: "npx", args: ["served"], project: at("app") }],
   ];
   for (const [tools, it] of servers) expect(await attempt(it), JSON.stringify(it)).toEqual({ tools });
-  expect(readFileSync(at("uv/asked"), "utf8")).toMatch(/--no-build .*--python=3.12 -- served==1$/m);
+  expect(readFileSync(at("uv/asked"), "utf8")).toMatch(/--no-build .*--python=3.12 -- \S+a\.whl$/m);
   expect(await daemon.call("mcp.list")).toEqual({ servers: [], suspended: [] });
   expect(JSON.stringify(await daemon.call("tool.list"))).not.toContain("s.sh");
 });
