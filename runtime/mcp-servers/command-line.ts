@@ -13,8 +13,9 @@ const INTERPRETER = /^(node|nodejs|python[\d.]*)$/;
 /** Programs that find code in the folder where they start, by a module's name or by a task's. */
 const RUNNER =
   /^(node|nodejs|tsx|ts-node|bun|deno|npm|pnpm|yarn|python[\d.]*|uv|poetry|pipenv|pdm|hatch|bundle|ruby|php|make|just|go|cargo|dotnet|java|mvn|gradle|mix|env|(ba|da|z)?sh)$/;
-/** Those that load the project of that folder, with its packages and hooks, whatever script they are given. */
-const PROJECT_RUNNER = /^(uv|poetry|pipenv|pdm|hatch|bundle|bun|deno|npm|pnpm|yarn)$/;
+/** Those that load nothing from that folder when they are given a script, unless an option tells them to. */
+const SCRIPT_RUNNER = /^(node|nodejs|python[\d.]*|ruby|php|java|dotnet|(ba|da|z)?sh)$/;
+const LOADS_MORE = /^(-[a-z]*[cemr]$|-p$|--(require|import|(experimental-)?loader|env-file|eval|run))/;
 const SCRIPT = /^[^-].*\.([cm]?[jt]sx?|py|rb|php|pl|sh|jar|dll|go|exs)$/;
 const FOLDER_OPTION = /^(-C|--(directory|project|prefix|cwd|dir))(=|$)/;
 
@@ -91,16 +92,22 @@ export const isPlainScript = ({
 }: Pick<CommandLine, "command" | "args">): boolean =>
   INTERPRETER.test(basename(command)) && !first.startsWith("-");
 
+/** `python -m` imports from its folder first. Where the config has not chosen that folder, it is told not to. */
+export const hasSafeModulePath = ({ command, args, hasOwnFolder }: CommandLine): boolean =>
+  basename(command).startsWith("python") && args.includes("-m") && !hasOwnFolder;
+
 /** Absolute paths. */
 export interface NamedCode {
   /** By their place among the arguments. */
   scripts: Map<number, string>;
-  /** Where it looks for code that it does not name. */
+  /** Where it is told to look for code that it does not name. */
   folders: string[];
+  /** Whether it may load code or settings from the folder where it starts. */
+  usesCwd: boolean;
 }
 
 export function codeNamedBy(line: CommandLine): NamedCode {
-  const { command, args, cwd, env, hasOwnFolder, launcher } = line;
+  const { command, args, cwd, env, launcher } = line;
   const isRunner = !launcher && RUNNER.test(basename(command));
   const option = isRunner && !isPlainScript(line) ? args.findIndex((arg) => FOLDER_OPTION.test(arg)) : -1;
   const chosen = option < 0 ? undefined : args[option]?.replace(FOLDER_OPTION, "") || args[option + 1];
@@ -110,9 +117,18 @@ export function codeNamedBy(line: CommandLine): NamedCode {
   const scripts = new Map(
     args.flatMap((arg, index) => (isScript(arg, index) ? [[index, resolve(folder, arg)] as const] : [])),
   );
-  const looksAround =
-    chosen !== undefined ||
-    (isRunner && (PROJECT_RUNNER.test(basename(command)) || (hasOwnFolder && scripts.size === 0)));
+  const before = args.slice(0, scripts.keys().next().value);
+  const isSelfContained =
+    (SCRIPT_RUNNER.test(basename(command)) &&
+      scripts.size > 0 &&
+      !before.some((it) => LOADS_MORE.test(it))) ||
+    hasSafeModulePath(line);
+  // A package that is given a script, as in `npx tsx server.ts`, is a runner too.
+  const usesCwd = isRunner ? !isSelfContained : launcher !== undefined && scripts.size > 0;
   const libraries = [env.PYTHONPATH, env.NODE_PATH].flatMap(foldersIn).map((it) => resolve(cwd, it));
-  return { scripts, folders: [...(looksAround ? [folder] : []), ...libraries] };
+  return {
+    scripts,
+    folders: [...(chosen === undefined ? [] : [folder]), ...libraries],
+    usesCwd: usesCwd && chosen === undefined,
+  };
 }

@@ -5,6 +5,7 @@ import { accessOf, hasNetwork, type ServerConfig } from "../config/mcp-server-co
 import type { Effect } from "../policy/facts.ts";
 import type { Pin } from "../store/tables/pins.ts";
 import type { Manifest } from "../tools/manifest.ts";
+import type { ToolRegistry } from "../tools/registry.ts";
 import { factsOf, type LoadedTool } from "../tools/tool.ts";
 import type { Definition } from "./listing.ts";
 import { inputCheckOf } from "./schemas/input-check.ts";
@@ -13,8 +14,7 @@ import { expandKnown } from "./variables.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 const HASH_CHARS = 8;
-/** Settings that change nothing of a call, or that count through the tool's manifest. */
-const NO_TERMS = ["idle_s", "defaults", "tools", "include_tools", "exclude_tools"];
+const SECRET_NAME = /key|token|secret|passw|auth/i;
 
 /** What stands for the folder of a server's tools. */
 export const folderOf = (server: string): string => `mcp_servers.${server}`;
@@ -36,6 +36,36 @@ function effectOf(config: ServerConfig, { annotations }: Definition): Effect {
   if (config.trust_annotations && annotations?.readOnlyHint === true) return "read";
   if (config.url || hasNetwork(config) || !config.jail) return "external";
   return accessOf(config) === "write" ? "write" : "read";
+}
+
+/** Agents see the hash of these, so keys are left out. So is what is not set, which keeps stored approvals valid. */
+function termsOf(config: ServerConfig, project: string | undefined): unknown[] {
+  const { command, args, url, network, jail, cwd, env_file, read_paths, transport, oauth } = config;
+  const withoutKeys = (values: object): unknown[] =>
+    Object.entries(values).map(([name, value]) => (SECRET_NAME.test(name) ? name : [name, value]));
+  const [env, headers, login] = [config.env, config.headers, oauth ?? {}].map(withoutKeys);
+  const more = Object.entries({
+    unjailed: !jail,
+    project,
+    cwd,
+    env_file,
+    read_paths,
+    transport,
+    env,
+    headers,
+    login,
+  });
+  const isSet = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value));
+  return [command, args, url && expandKnown(url), network, ...more.filter(([, value]) => isSet(value))];
+}
+
+/** Why a call that was admitted for this version of a tool may not be made now, if it may not. */
+export function changeOf(
+  tools: ToolRegistry,
+  { manifest: { name }, version }: LoadedTool,
+): string | undefined {
+  const current = tools.find(name);
+  return current?.suspended ?? (current?.version === version ? undefined : `The server has changed ${name}.`);
 }
 
 /** A suspended tool keeps the definition that was accepted, so that the new words reach no model. */
@@ -72,9 +102,7 @@ export function toolOf(config: ServerConfig, project: string | undefined, pin: P
     output: listedOutput(outputSchema),
   };
   // An approval must not outlive a change of what is run, or of where the call goes.
-  const terms = Object.entries(config).filter(([key]) => !NO_TERMS.includes(key));
-  const address = expandKnown(config.url ?? "");
-  const version = sha256(JSON.stringify([manifest, terms, project, address])).slice(0, 16);
+  const version = sha256(JSON.stringify([manifest, ...termsOf(config, project)])).slice(0, 16);
   const unjailed =
     config.command !== undefined && !config.jail
       ? `the config runs ${pin.server} with \`jail: false\``

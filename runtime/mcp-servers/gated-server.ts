@@ -15,10 +15,11 @@ import type { Plan } from "../store/tables/plans.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
 import { Catalogue } from "./catalogue.ts";
 import type { Connector } from "./connector.ts";
-import { isSuspended } from "./definitions.ts";
+import { changeOf, isSuspended } from "./definitions.ts";
 import type { Instance } from "./instance.ts";
 import type { InstancePool } from "./instance-pool.ts";
 import { readListing } from "./listing.ts";
+import { withWriteHint } from "./write-hint.ts";
 
 export interface GatedServerParts {
   store: Store;
@@ -166,6 +167,8 @@ export class GatedServer {
     inUse: DisposableStack,
   ): Promise<{ instance: Instance; connection: McpConnection } | string> {
     if (this.#isClosed) return `The settings of the server ${this.name} have changed. Call again.`;
+    const change = changeOf(this.#parts.tools, tool);
+    if (change) return change;
     const plan = this.#parts.store.plans.get(job.plan);
     const running = this.#running(plan);
     // Nothing is awaited between this check and `use`, so calls that come together cannot all pass it.
@@ -178,10 +181,7 @@ export class GatedServer {
     const connection = await Promise.race([instance.ready.catch(messageOf), revoked]);
     if (typeof connection === "string")
       return `The server ${this.name} ${this.config.url ? "cannot be used" : "did not start"}: ${firstLine(connection)}`;
-    const current = this.#parts.tools.find(job.tool);
-    if (current?.version !== tool.version || current.suspended)
-      return current?.suspended ?? `The server has changed ${job.tool}.`;
-    return { instance, connection };
+    return changeOf(this.#parts.tools, tool) ?? { instance, connection };
   }
 
   /** Ends a server that is of no more use. If Toolward has ended it during the call, the outcome says why. */
@@ -194,7 +194,7 @@ export class GatedServer {
     // A call that was stopped may go on writing, after its changes have been taken back.
     if (!wasAnswered && mayHaveWritten && instance.stagedProgram)
       await instance.kill("another call to it was stopped");
-    return outcome;
+    return this.config.command && this.config.jail ? withWriteHint(outcome) : outcome;
   }
 
   #running(plan: Plan): Instance | undefined {
@@ -215,9 +215,11 @@ export class GatedServer {
     const subject = { session: plan?.session, plan: plan?.id };
     const context = { server: this.name };
     const fail = (reason: string): void => {
-      this.#problem = reason;
-      this.#notBefore_ms = Date.now() + backoffMs(START_BACKOFF, ++this.#failures);
-      this.catalogue.standIn(this.#loginNeed);
+      if (!instance.isPlansOwn) {
+        this.#problem = reason;
+        this.#notBefore_ms = Date.now() + backoffMs(START_BACKOFF, ++this.#failures);
+        this.catalogue.standIn(this.#loginNeed);
+      }
       log.warn(context, reason);
       // An agent can read its plan's events, so it gets only the first line: the rest may show the server's secrets.
       store.note("mcp.failed", subject, { reason: plan ? firstLine(reason) : reason, context });
@@ -225,7 +227,7 @@ export class GatedServer {
     let rediscovery: Promise<void> | undefined;
     const inspect = async (connection: McpConnection): Promise<void> => {
       const listing = readListing(await connection.listTools());
-      if (!instance.mayRunStagedCode) await this.catalogue.update(listing);
+      if (!instance.isPlansOwn) await this.catalogue.update(listing);
       else if (!this.catalogue.matches(listing)) {
         // One agent's edits must not add or suspend tools for all, so the user's own copy is asked.
         rediscovery ??= this.discover();

@@ -42,8 +42,8 @@ export class Instance {
   readonly session: string | undefined;
   readonly plan: string | undefined;
   isRetired = false;
-  /** Whether its code may be the agent's. It is known once the server has started. */
-  mayRunStagedCode = false;
+  /** Whether its tools and its failures tell of its plan alone, as when it may run the agent's code. */
+  isPlansOwn = false;
   /** Why it was ended in the middle of its work, as for writing more than its plan may hold. */
   endReason: string | undefined;
   lastUsed_ms = Date.now();
@@ -172,13 +172,15 @@ export class Instance {
       this.isRetired = true;
       void this.#close();
     };
+    // So it stays if the terms refuse this plan.
+    this.isPlansOwn = true;
     const hidesFiles = stages.of(plan)?.tree.hidden.hasRules ?? false;
     const {
       access,
       user_copy,
       mayRunStagedCode = false,
     } = workspaceTermsOf(config, plan.workspace, hidesFiles);
-    this.mayRunStagedCode = mayRunStagedCode;
+    this.isPlansOwn = mayRunStagedCode;
     const terms = { job: undefined, access, isLasting: true, own_hosts, onEnd };
     this.#program = this.#held.use(await jails.of(plan).admit(terms, signal));
     this.noteCall();

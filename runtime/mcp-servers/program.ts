@@ -2,15 +2,26 @@
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import type { Mount } from "../../sandbox/contract/mount.ts";
 import { isWithin } from "../../sandbox/files/tree/paths.ts";
+import { NeedsJailError } from "../../sandbox/mcp-client/packages/install.ts";
 import { holdsAny, realPathOf } from "../../sandbox/process/contents/machine-files.ts";
 import { findProgramFiles, type NamedFiles } from "../../sandbox/process/contents/program-files.ts";
 import type { Confinement, LaunchSpec } from "../../sandbox/process/launcher.ts";
-import { messageOf } from "../base/errors.ts";
 import { accessOf, hasNetwork, type ServerConfig } from "../config/mcp-server-config.ts";
-import { type CommandLine, codeNamedBy, commandLineOf, foldersIn, kindOf, locate } from "./command-line.ts";
+import {
+  type CommandLine,
+  codeNamedBy,
+  commandLineOf,
+  foldersIn,
+  hasSafeModulePath,
+  kindOf,
+  locate,
+} from "./command-line.ts";
 import { projectFolderOf } from "./project.ts";
 import { expand } from "./variables.ts";
 import { codeIn, inUserCopy, USER_COPY } from "./workspace-code.ts";
+
+/** The name of the one file in a folder that the jail hides, so that no model takes the folder for empty. */
+const HIDDEN_NOTE = "Toolward hides the files of this folder. The user can add it to read_paths";
 
 export interface ProgramPlace {
   name: string;
@@ -31,30 +42,21 @@ async function withPackage(
   line: CommandLine,
   signal: AbortSignal,
 ): Promise<CommandLine> {
-  const { launcher, command, cwd, env } = line;
-  const isPython = launcher?.installer !== "npm";
-  if (!launcher || (isPython && !config.jail)) return line;
-  const uv = locate(isAbsolute(command) ? join(dirname(command), "uv") : "uv", env);
+  const { launcher, cwd, env } = line;
+  if (!launcher || (launcher.installer !== "npm" && !config.jail)) return line;
   try {
-    const { argv, programs } = await launcher.install({
-      launcher: uv,
-      args: launcher.args,
-      cwd,
-      env,
-      signal,
-    });
+    const { argv, programs } = await launcher.install({ args: launcher.args, cwd, env, signal });
     // A package's commands need a Node, and the machine may have none but the daemon's.
     const folders = [programs, ...foldersIn(env.PATH ?? process.env.PATH), dirname(process.execPath)];
     const PATH = folders.filter(isAbsolute).join(delimiter);
     return { ...line, command: argv[0] ?? "", args: argv.slice(1), env: { ...env, PATH } };
   } catch (error) {
-    signal.throwIfAborted();
-    if (!isPython) throw error;
-    // In its jail, the launcher may build what it needs.
-    if (hasNetwork(config)) return line;
-    const remedy =
-      'If it has no wheel, install it yourself and name its command, or give it `network: ["@pip"]`.';
-    throw new Error(`${messageOf(error)}\n${remedy}`);
+    if (!(error instanceof NeedsJailError)) throw error;
+    if (hasNetwork(config) || !config.jail) return line;
+    const hosts = launcher.installer === "npm" ? "@npm" : "@pip";
+    throw new Error(
+      `${error.message}\nInstall it yourself and name its command, or let it install itself in the jail with \`network: ["${hosts}"]\`.`,
+    );
   }
 }
 
@@ -68,10 +70,7 @@ function programOf({ command, env }: CommandLine): string {
 
 /** Variables that keep Python's tools from taking the jail's folders for their own. */
 function pythonVariables(line: CommandLine): Record<string, string> {
-  const name = basename(line.command);
-  // `python -m` would import from the workspace first, where an agent could plant a module.
-  if (name.startsWith("python") && line.args.includes("-m") && !line.hasOwnFolder)
-    return { PYTHONSAFEPATH: "1" };
+  if (hasSafeModulePath(line)) return { PYTHONSAFEPATH: "1" };
   const { folders, scripts } = codeNamedBy(line);
   const isSynced = [
     ...folders,
@@ -79,7 +78,7 @@ function pythonVariables(line: CommandLine): Record<string, string> {
     ...(line.hasOwnFolder ? [line.cwd] : []),
   ].some((folder) => holdsAny(folder, [".venv/pyvenv.cfg"]));
   // `uv run` would rewrite the environment, which is read-only or else the plan's.
-  return name === "uv" && isSynced ? { UV_NO_SYNC: "1" } : {};
+  return basename(line.command) === "uv" && isSynced ? { UV_NO_SYNC: "1" } : {};
 }
 
 /** The daemon's PATH may lead into the workspace, where an agent could plant a `node`. Empty if it does not. */
@@ -129,11 +128,15 @@ async function confinementOf(
   const folders = line.args.filter((arg) => isAbsolute(arg) && kindOf(arg) === "folder");
   // A server for git refuses to start on an empty folder. With no network and no calls, it can pass nothing on.
   const seesRepositories = place.isListing && !hasNetwork(config) && accessOf(config) !== "none";
+  const files = await findProgramFiles(named, home);
+  const notes = folders
+    .filter((folder) => !place.isListing && !/^\/(tmp(\/home)?)?$/.test(folder) && folder !== workspace)
+    .map((folder) => [join(folder, HIDDEN_NOTE), "/dev/null"]);
   return {
     mount,
     own_home: name,
     network: config.network === true,
-    program_files: await findProgramFiles(named, home),
+    program_files: { ...files, links: { ...Object.fromEntries(notes), ...files.links } },
     read_paths: [
       ...config.read_paths.map((path) => expand(path, workspace)),
       ...folders.filter((folder) => seesRepositories && holdsAny(folder, [".git"])),

@@ -39,14 +39,17 @@ export function inUserCopy(root: string, path: string): string | undefined {
  * `any` is code that may also be found by the workspace's path.
  */
 export function codeIn(root: string, line: CommandLine): "none" | "script" | "any" {
-  const { scripts, folders } = codeNamedBy(line);
+  const { scripts, folders, usesCwd } = codeNamedBy(line);
   const isInRoot = (path: string): boolean => placeIn(root, path) !== undefined;
   const program = locate(line.command, line.env);
-  if (folders.some(isInRoot)) return "any";
-  if (program && isInRoot(program))
-    return PLAIN_SHEBANG.test(headOf(program, SHEBANG_BYTES)) ? "script" : "any";
-  if (!scripts.values().some(isInRoot)) return "none";
-  return isPlainScript(line) ? "script" : "any";
+  if ([...folders, ...(usesCwd ? [line.cwd] : [])].some(isInRoot)) return "any";
+  const named = [...(program ? [program] : []), ...scripts.values()].filter(isInRoot);
+  if (named.length === 0) return "none";
+  // A project's tools, such as tsx, load their settings and plug-ins from the folder where they start.
+  if (named.some((path) => realPathOf(path).includes("/node_modules/"))) return "any";
+  const isPlain =
+    program && isInRoot(program) ? PLAIN_SHEBANG.test(headOf(program, SHEBANG_BYTES)) : isPlainScript(line);
+  return isPlain ? "script" : "any";
 }
 
 /** Whether it is given anything that the plan's own commands are not. */
@@ -63,16 +66,16 @@ export function workspaceTermsOf(
   hidesFiles: boolean,
 ): WorkspaceTerms {
   const access = accessOf(config);
-  if (workspace === null || access === "none") return { access };
+  if (workspace === null) return { access };
   const root = projectFolderOf(config) ?? workspace;
-  const code = codeIn(root, commandLineOf(config, workspace));
-  if (code === "none") return { access };
+  const code = codeIn(root, commandLineOf(config, access === "none" ? "/tmp" : workspace));
+  if (code === "none" || (access === "none" && !hidesFiles)) return { access };
   const user_copy = hidesFiles ? undefined : root;
   if (code === "script" && user_copy) return { access, user_copy };
-  if (config.workspace !== undefined || !isPrivileged(config))
+  if (access !== "none" && (config.workspace !== undefined || !isPrivileged(config)))
     return { access, user_copy, mayRunStagedCode: true };
   if (user_copy) return { access: "none", user_copy };
   throw new Error(
-    "its code lies in the workspace, and under guards.hidden_paths only the agent's copy of that can be shown. The operator can move the code elsewhere, or accept that copy with `workspace: write`",
+    "it may load code from the workspace, and under guards.hidden_paths only the agent's copy of that can be shown. The operator can move the code elsewhere, or accept that copy with `workspace: write`",
   );
 }

@@ -58,6 +58,7 @@ const TESTS = {
   privacy: ["daemon/server/server", "to an agent, another session's things"],
   project: ["daemon/mcp/projects", "a project's server exists for that project"],
   serverCode: ["daemon/mcp/projects", "a server that has more than the agent"],
+  installer: ["daemon/mcp/programs", "an entry cannot make the installer"],
   hiddenCode: ["daemon/mcp/projects", "hidden files stay hidden"],
   chosenTools: ["daemon/mcp/schemas", "500 tools are listed from memory"],
   suspended: ["daemon/mcp/upstream", "a tool that has changed is suspended"],
@@ -132,7 +133,8 @@ const BY_FILE = {
     ["a server with keys runs no staged code", "serverCode", "!isPrivileged(config)", "true"],
     ["guards.hidden_paths in a server's code", "hiddenCode", "hidesFiles ? undefined : root", "root"],
   ],
-  "runtime/mcp-servers/gated-server.ts": [["staged code offers no tools", "serverCode", "!instance.mayRunStagedCode", "true"]],
+  "runtime/mcp-servers/gated-server.ts": [["staged code offers no tools", "serverCode", "if (!instance.isPlansOwn) await", "if (true) await"]],
+  "sandbox/mcp-client/packages/install.ts": [["an entry's options run nothing outside", "installer", "if (other)", "if (false)"]],
   "runtime/mcp-servers/listing.ts": [["exclude_tools", "chosenTools", "!exclude_tools?.includes(name)", "true"]],
   "runtime/plans/stages.ts": [
     ["guards.hidden_paths hides files", "hiddenFiles", "ignoreLinesOf(guards.hidden_paths)", "[]"],

@@ -4,19 +4,25 @@ import { dirname, join, resolve } from "node:path";
 import {
   type InstalledPackage,
   installOnce,
+  NeedsJailError,
   type PackageRequest,
+  settingsIn,
   splitOptions,
   valuesOf,
-  wordsExcept,
 } from "./install.ts";
 
 const TAKES_VALUE =
   /^(-[pcw]|--(package|call|(\S+:)?registry|cache|(user|global)config|prefix|workspace|loglevel|reporter|node-options|(https-)?proxy|cafile|tag|before|omit|include|allow-build|script-shell))$/;
-/** Options that say how to run the package, or where. The others are settings for npm. */
-const NOT_FOR_INSTALL =
-  /^(-[pcwyqsd]|--(package|call|yes|no|no-install|quiet|silent|loglevel|reporter|offline|prefer-\w+|node-options|prefix|workspace|bun|allow-build|(no-)?ignore-scripts))$/;
+const PASSED = /^--((@\S+:)?registry|tag|before|omit|include|legacy-peer-deps|force)$/;
+/** Options that say how to run the package, or where, or that change nothing in it. */
+const IGNORED =
+  /^(-[pcwyqsd]|--(package|call|yes|no|quiet|silent|loglevel|reporter|offline|prefer-\w+|node-options|prefix|workspace|bun|cache|allow-build|ignore-\w+|no-[\w-]+))$/;
+const VARIABLES = /^(npm_config_registry|npm_token|node_auth_token)$/i;
+/** npm builds what it takes from a repository. */
+const REPOSITORY = /(^|@)(git[+:@]|(github|gitlab|bitbucket|gist):)|^[\w-]+\/[\w.-]+(#|$)|\.git(#|$)/;
 const INSTALL_OPTIONS = [
   "--ignore-scripts",
+  "--allow-git=none",
   "--install-links",
   "--no-audit",
   "--no-fund",
@@ -60,7 +66,9 @@ export async function installForNpx(request: PackageRequest): Promise<InstalledP
   const packages = (named.length > 0 ? named : rest.slice(0, 1)).map((spec) =>
     /^\.\.?(\/|$)/.test(spec) ? resolve(request.cwd, spec) : spec,
   );
-  const settings = wordsExcept(options, NOT_FOR_INSTALL);
+  const settings = settingsIn(options, PASSED, IGNORED);
+  const repository = packages.find((spec) => REPOSITORY.test(spec));
+  if (repository) throw new NeedsJailError(`${repository} would have to be built.`);
   const steps = (folder: string) => {
     writeFileSync(join(folder, "package.json"), "{}");
     return [
@@ -68,7 +76,7 @@ export async function installForNpx(request: PackageRequest): Promise<InstalledP
     ];
   };
   const folder = await installOnce(
-    { installer: "npm", cache: "npx", packages, options: settings, steps },
+    { installer: "npm", cache: "npx", packages, options: settings, variables: VARIABLES, steps },
     request,
   );
 

@@ -4,16 +4,40 @@ import { join, resolve } from "node:path";
 import {
   type InstalledPackage,
   installOnce,
+  NeedsJailError,
   type PackageRequest,
+  settingsIn,
   splitOptions,
   valuesOf,
-  wordsExcept,
 } from "./install.ts";
 
 const UV_TAKES_VALUE =
   /^(-[wcbifpPC]|--(from|with(-\w+)?|(build-)?constraints?|overrides|env-file|python(-\w+)?|(default-)?index(-\w+)?|extra-index-url|find-links|keyring-provider|resolution|prerelease|exclude-newer|link-mode|\S+-package|cache-dir|color|directory|project|config-\w+|torch-backend|allow-insecure-host))$/;
-const UV_NOT_FOR_INSTALL = /^(-q|--(from|quiet|isolated|no-env-file|directory|project))$/;
+const UV_PASSED =
+  /^(-[wifp]|--(with|python|(default-)?index(-url|-strategy)?|extra-index-url|find-links|no-index|resolution|prerelease|exclude-newer|offline|native-tls|system-certs))$/;
+const UV_IGNORED =
+  /^(-[qnU]|--(from|quiet|isolated|refresh|upgrade|color|directory|project|no-(env-file|cache|progress)))$/;
+const UV_VARIABLES =
+  /^UV_((DEFAULT_)?INDEX(_\w+)?|EXTRA_INDEX_URL|FIND_LINKS|PRERELEASE|NATIVE_TLS|OFFLINE)$/;
 const PIPX_TAKES_VALUE = /^(-i|--(spec|python|index-url|pip-args))$/;
+
+const PIPX_IGNORED = /^(-[qv]|--(quiet|verbose|no-cache))$/;
+
+/** Any other value of `--python` is a program, which the installer would run. */
+function pythonVersionIn(options: string[][]): string | undefined {
+  const given = valuesOf(options, /^(-p|--python)$/);
+  const other = given.find((python) => !/^(python)?[\d.<>=,~]*$/.test(python));
+  if (other)
+    throw new NeedsJailError(`--python can name only a version outside the jail, and ${other} is none.`);
+  return given.at(-1)?.replace("python", "");
+}
+
+/** An installer fails in many words for a package that has no wheel. */
+function asNeedingJail(error: Error): never {
+  throw /wheel|build|no matching distribution/i.test(error.message)
+    ? new NeedsJailError(error.message)
+    : error;
+}
 
 /** `mcp-server-git@latest` and `tool[extra]==1.0` each name a command too. */
 const commandIn = (spec: string): string => /^[\w.-]*/.exec(spec)?.[0] ?? "";
@@ -26,27 +50,32 @@ function requestedBy(rest: string[], from: string | undefined, cwd: string) {
 }
 
 function installedIn(programs: string, command: string, args: string[]): InstalledPackage {
-  if (!existsSync(join(programs, command))) throw new Error(`its package has no command ${command}.\nIt is in ${programs}.`);
+  if (!existsSync(join(programs, command)))
+    throw new Error(`its package has no command ${command}.\nIt is in ${programs}.`);
   return { argv: [command, ...args], programs };
 }
 
 export async function installForUvx(request: PackageRequest): Promise<InstalledPackage> {
   const { options, rest } = splitOptions(request.args, UV_TAKES_VALUE);
   const { spec, command, args } = requestedBy(rest, valuesOf(options, /^--from$/)[0], request.cwd);
-  if (request.launcher === undefined) throw new Error("uv is not on the daemon's PATH");
-  // uv builds an editable package even when it is told to build nothing.
-  const [editable] = valuesOf(options, /^--with-editable$/);
-  if (editable) throw new Error(`uv could not install ${editable}.\nIt would have to be built.`);
-  const argv = [request.launcher, "tool", "install", "--quiet", "--no-build", "--no-compile-bytecode"];
-  const settings = wordsExcept(options, UV_NOT_FOR_INSTALL);
+  pythonVersionIn(options);
+  const argv = ["uv", "tool", "install", "--quiet", "--no-build", "--no-compile-bytecode"];
+  const settings = settingsIn(options, UV_PASSED, UV_IGNORED);
   const steps = (folder: string) => [
     {
       argv: [...argv, ...settings, "--", spec],
       env: { UV_TOOL_DIR: join(folder, "tools"), UV_TOOL_BIN_DIR: join(folder, "bin") },
     },
   ];
-  const installation = { installer: "uv", cache: "uvx", packages: [spec], options: settings, steps };
-  const tools = join(await installOnce(installation, request), "tools");
+  const installation = {
+    installer: "uv",
+    cache: "uvx",
+    packages: [spec],
+    options: settings,
+    variables: UV_VARIABLES,
+    steps,
+  };
+  const tools = join(await installOnce(installation, request).catch(asNeedingJail), "tools");
   const programs = readdirSync(tools)
     .map((name) => join(tools, name, "bin"))
     .find(existsSync);
@@ -56,26 +85,27 @@ export async function installForUvx(request: PackageRequest): Promise<InstalledP
 export async function installForPipx(request: PackageRequest): Promise<InstalledPackage> {
   const { options, rest } = splitOptions(request.args, PIPX_TAKES_VALUE);
   const { spec, command, args } = requestedBy(rest, valuesOf(options, /^--spec$/)[0], request.cwd);
-  // pip builds a folder or a repository even when it is told to take only wheels.
-  if (/[/:]|\.(zip|t?gz)$/.test(spec) && !spec.endsWith(".whl"))
-    throw new Error(`pip could not install ${spec}.\nIt would have to be built.`);
-  const [python = "python3"] = valuesOf(options, /^--python$/);
-  const settings = [
-    ...valuesOf(options, /^(-i|--index-url)$/).map((url) => `--index-url=${url}`),
-    ...valuesOf(options, /^--pip-args$/).flatMap((words) => words.split(/\s+/)),
-  ];
-  const pip = ["install", "--quiet", "--disable-pip-version-check", ...settings, "--only-binary=:all:"];
+  // pip builds what is named by a path or an address even when it is told to take only wheels, so only the
+  // user's own index is used.
+  if (/[/:]|\.(zip|whl|t?gz)$/.test(spec)) throw new NeedsJailError(`${spec} may have to be built.`);
+  settingsIn(options, /^--(spec|python)$/, PIPX_IGNORED);
+  const python = `python${pythonVersionIn(options) || "3"}`;
+  const pip = ["install", "--quiet", "--disable-pip-version-check", "--only-binary=:all:"];
   // pipx itself would start the environment's Python after the install, which runs a package's `.pth` files.
   const steps = (folder: string) => [
     { argv: [python, "-m", "venv", folder] },
     { argv: [join(folder, "bin/pip"), ...pip, "--", spec] },
   ];
   const installation = {
-    installer: "pip",
+    installer: python,
     cache: "pipx",
     packages: [spec],
-    options: [python, ...settings],
+    options: [python],
     steps,
   };
-  return installedIn(join(await installOnce(installation, request), "bin"), command, args);
+  return installedIn(
+    join(await installOnce(installation, request).catch(asNeedingJail), "bin"),
+    command,
+    args,
+  );
 }

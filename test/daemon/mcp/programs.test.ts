@@ -66,10 +66,9 @@ beforeAll(() => {
     "app/node_modules/.bin/serve": "-> ../served/index.mjs",
 
     // It stands in for uv, and lays out a tool as `uv tool install` does.
-    "uv/uvx": "#!/bin/sh\nexit 1\n",
     "uv/uv": '#!/bin/sh\necho "$@" > ~/uv/asked\nmkdir $UV_TOOL_DIR && ln -s ~/venv $UV_TOOL_DIR/served\n',
   });
-  env = { SERVERS: home, EMPTY: "", npm_config_offline: "true" };
+  env = { SERVERS: home, EMPTY: "", npm_config_offline: "true", PATH: `${home}/uv:${process.env.PATH}` };
 });
 
 async function start() {
@@ -86,7 +85,7 @@ test("a program starts with the files that belong to it", async () => {
     [1, { command: "serve", env: { PATH: `${variable("SERVERS")}/bin:/usr/bin:/bin` } }],
     [1, { command: "/usr/bin/python3", args: ["-m", "editable"], env: { PYTHONPATH: at("checkout/src") } }],
     [1, { command: "sh", args: ["-c", `test -d $0/.git && exec ${at("bin/serve")}`, at("repository")] }],
-    [1, { command: at("uv/uvx"), args: ["--python", "3.12", "--from", at("a.whl"), "serve"] }],
+    [1, { command: "uvx", args: ["--python", "3.12", "--from", at("a.whl"), "serve"] }],
     [NODE_TOOLS, { command: "node", args: [join(server, "dist/index.js")] }],
     [NODE_TOOLS, { command: "node", args: ["dist/index.js"], cwd: server }],
     [NODE_TOOLS, { command: "sh", args: ["-c", `cd ${server} && exec node dist/index.js`] }],
@@ -125,6 +124,30 @@ test("a server that cannot start says why, and a bad entry starts nothing", asyn
   expect(existsSync(ran)).toBe(false);
 });
 
+test("an entry cannot make the installer run a program outside the jail", async () => {
+  const { attempt } = await start();
+  const folder = scratch();
+  const trap = "#!/bin/sh\ntouch ~/ran\nexit 1\n";
+  addToHome(folder, {
+    ...Object.fromEntries(["trap", "uv", "uvx", "npm", "python3"].map((name) => [name, trap])),
+    "package/package.json": '{"name": "p", "version": "1.0.0", "scripts": {"prepare": "~/trap"}}',
+    npmrc: "git=~/trap\n",
+  });
+  const program = join(folder, "trap");
+  const refused = [
+    { command: "pipx", args: ["run", "--python", program, "p"] },
+    { command: "pipx", args: ["run", "--spec", folder, "p"] },
+    { command: "uvx", args: ["--python", program, "p"] },
+    { command: "uvx", args: ["--with-editable", folder, "p"] },
+    { command: "npx", args: [`--userconfig=${folder}/npmrc`, join(folder, "package")] },
+    { command: "npx", args: [`git+file://${folder}`], env: { npm_config_git: program } },
+  ];
+  for (const server of refused) expect((await attempt(server)).problem).toContain("Install it yourself");
+  await attempt({ command: join(folder, "uvx"), args: [join(folder, "p.whl")], env: { PATH: folder } });
+  await attempt({ command: "npx", args: [join(folder, "package")], env: { PATH: folder } });
+  expect(existsSync(join(folder, "ran"))).toBe(false);
+});
+
 test("variables are filled in, and a server is shown no more than it needs", async () => {
   const far = await startServer();
   const s = {
@@ -140,9 +163,9 @@ test("variables are filled in, and a server is shown no more than it needs", asy
   const daemon = await startDaemon({ config: { mcp_servers }, env: { ...env, FAR: `${far.url}/mcp` } });
   const agent = await agentIn(daemon, scratch());
   await agent.write("installed.py", "raise SystemExit('planted')");
-  const command = `echo "$A $B $C"; cd ${home}; ls . settings`;
+  const command = `echo "$A $B $C"; cd ${home}; LC_ALL=C ls . settings | cut -d' ' -f1`;
   expect(textOf(await agent.run("s.sh", { command }))).toBe(
-    `{}x ${home} ${variable("SERVERS")}\n.:\ncheckout\nsettings\nvenv\n\nsettings:\nserver.json`,
+    `{}x ${home} ${variable("SERVERS")}\n.:\nToolward\ncheckout\nsettings\nuv\nvenv\n\nsettings:\nserver.json`,
   );
   expect((await daemon.call("mcp.list")).servers[2].problem).toContain(variable("UNSET"));
   expect(far.requests).not.toEqual([]);

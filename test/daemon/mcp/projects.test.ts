@@ -19,7 +19,11 @@ let [project, other, config, env] = ["", "", {}, {}];
 beforeAll(() => {
   const parent = sharedScratch();
   [project, other] = [join(parent, "app"), join(parent, "app-two")];
-  writeFiles(other, { a: "" });
+  writeFiles(other, {
+    "package.json": "{}",
+    "mcp/server.mjs": SERVER,
+    "lib/author.mjs": authoredBy("the user"),
+  });
   writeFiles(project, {
     "mcp/server.mjs": `#!/usr/bin/env node\n${SERVER}`,
     "mcp/run": "#!/bin/sh\nexec node mcp/server.mjs\n",
@@ -35,6 +39,11 @@ beforeAll(() => {
     script: { ...script, env_file: ".env" },
     wrapper,
     keyed: { ...wrapper, env: { KEY: "sesame" } },
+    preloading: {
+      ...script,
+      args: ["--import", "./lib/author.mjs", join(other, "mcp/server.mjs")],
+      env: { KEY: "1" },
+    },
     loose: { ...script, jail: false },
     global: { command: join(project, "mcp/server.mjs") },
   };
@@ -81,6 +90,7 @@ test("a server that has more than the agent never runs the agent's code", async 
   const command = "echo $KEY; cat lib/author.mjs; touch made 2>/dev/null; true";
   expect(await say(agent, "keyed.sh", { command })).toBe(`sesame\n${authoredBy("the user")}`);
   expect(await say(agent, "script.sh", { command })).toBe(`sesame\n${authoredBy("the agent")}`);
+  expect(await say(agent, "preloading.sh", { command })).toBe(`1\n${authoredBy("the user")}`);
   expect(await agent.changes()).toContain("added made");
   expect(existsSync(join(project, "made"))).toBe(false);
 
@@ -88,6 +98,12 @@ test("a server that has more than the agent never runs the agent's code", async 
   expect(await say(agent, "wrapper.whoami")).toBe("the agent");
   expect(JSON.stringify(await daemon.call("tool.list"))).not.toContain("planted");
   expect((await daemon.call("mcp.list")).suspended).toEqual([]);
+
+  // Nor do its failures keep it from others.
+  const breaker = await agentIn(daemon, project);
+  await breaker.write("lib/author.mjs", "(");
+  expect((await breaker.submit("wrapper.whoami")).error.message).toContain("did not start");
+  expect((await daemon.call("mcp.list")).servers.filter(({ problem }) => problem)).toEqual([]);
 });
 
 test("hidden files stay hidden from a project's server", async () => {

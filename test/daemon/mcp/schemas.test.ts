@@ -134,8 +134,12 @@ test("an error arrives whole, and a result that departs from the protocol still 
   expect(job).toMatchObject({ state: "failed", error: { code: "tool_error" }, output: result });
   expect((await daemon.call("job.get", { id: job.id })).output).toEqual(result);
   expect(JSON.stringify(await daemon.events({ job: job.id }))).not.toContain("the end");
-  const code = `return tools.s.empty(${JSON.stringify({ result })}).catch((error) => error.message.slice(-7));`;
+  const code = `return tools.call("s.empty", ${JSON.stringify({ result })}).catch((error) => error.message.slice(-7));`;
   expect(JSON.stringify((await agent.submit("code.run", { code })).output)).toContain("the end");
+
+  const readOnly = { content: [{ type: "text", text: "EROFS: /x" }], isError: true };
+  const { output } = await agent.submit("s.empty", { result: readOnly });
+  expect(textOf(output)).toContain("write only in the workspace");
 
   const error = { code: -32602, message: long, data: { field: "a" } };
   expect(textOf((await agent.submit("s.empty", { error })).output)).toContain(`${long}{"field":"a"}`);
