@@ -64,10 +64,13 @@ export function readListing(tools: unknown[]): Listing {
   return listing;
 }
 
-/** Whether the config lets this tool through. An exclusion may spell it as clients do, with `_` for other signs. */
+/** An exclusion may spell a name as clients do, with `_` for all other signs. */
+export const excludes = (exclusion: string, name: string): boolean =>
+  exclusion === name || exclusion === name.replace(/[^\w-]/g, "_");
+
+/** Whether the config lets this tool of the server through. */
 export const isChosen = ({ include_tools, exclude_tools }: ServerConfig, name: string): boolean =>
-  (include_tools?.includes(name) ?? true) &&
-  !exclude_tools?.some((it) => it === name || it === name.replace(/[^\w-]/g, "_"));
+  (include_tools?.includes(name) ?? true) && !exclude_tools?.some((it) => excludes(it, name));
 
 /** A misspelt name in the config would leave a tool without its price, or its warning. `names` are the server's. */
 export function mismatchOf(config: ServerConfig, names: string[]): string | undefined {

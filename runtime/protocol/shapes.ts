@@ -165,6 +165,7 @@ export const mcpTrial = z.object({
   tools: tally,
   problem: z.string().optional().describe("Why it did not start."),
   needs_login: z.boolean().optional(),
+  unknown_exclusions: z.array(z.string()).optional().describe("Those of `exclude_tools` that name no tool."),
 });
 
 export const status = z.object({

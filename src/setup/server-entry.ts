@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { isAbsolute } from "node:path";
 import { isObject } from "../../runtime/base/json.ts";
 import type { ServerEntry } from "./config-file.ts";
 import { withMemoryFile } from "./memory-server.ts";
@@ -33,3 +35,9 @@ export function completed(server: ServerEntry, grants: Grants): ServerEntry {
   const entry = compact({ ...withMemoryFile(server), ...jail });
   return copy_env ? withShellValues(entry) : entry;
 }
+
+/** Whether the word of a command line, at this index, names a program or script by its path from the current folder. */
+export const isScriptHere = (word: string, index: number): boolean =>
+  (index === 0 ? word.includes("/") : /\.([cm]?[jt]s|py)$/.test(word)) &&
+  !isAbsolute(word) &&
+  existsSync(word);

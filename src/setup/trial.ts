@@ -11,7 +11,7 @@ import { memoryCaution, memoryFault } from "./memory-server.ts";
 import { inShell, variablesOf } from "./shell-variables.ts";
 
 export type Trial =
-  | { outcome: "starts"; server: ServerEntry; tools: number }
+  | { outcome: "starts"; server: ServerEntry; tools: number; unknown_exclusions?: string[] }
   | { outcome: "needs_login"; server: ServerEntry }
   | { outcome: "fails"; reason: string };
 
@@ -53,9 +53,9 @@ function causeIn(problem: string): string {
 export async function tryServer(daemon: Client, name: string, server: ServerEntry): Promise<Trial> {
   const fault = memoryFault(server);
   if (fault) return { outcome: "fails", reason: fault };
-  const { tools, problem, needs_login } = await daemon.call("mcp.try", { name, server });
+  const { tools, problem, needs_login, unknown_exclusions } = await daemon.call("mcp.try", { name, server });
   if (needs_login) return { outcome: "needs_login", server };
-  if (tools > 0) return { outcome: "starts", server, tools };
+  if (tools > 0) return { outcome: "starts", server, tools, unknown_exclusions };
   const only = server.include_tools ? ` named ${quote(server.include_tools)}` : "";
   if (!problem) return { outcome: "fails", reason: `it starts, but has no tools${only}.` };
   // This shell may have a PATH that the daemon has not, as in a virtual environment.

@@ -9,10 +9,10 @@ import { serverSchema } from "../../../runtime/config/mcp-server-config.ts";
 import type { Client } from "../../client/index.ts";
 import type { ConfigFile, ServerEntry, Servers } from "../config-file.ts";
 import { meanTheSame } from "../files/settings.ts";
-import { completed, type Grants } from "../server-entry.ts";
+import { completed, type Grants, isScriptHere } from "../server-entry.ts";
 import { withShellValues } from "../shell-variables.ts";
 import { cautionsFor, takeUp, tryServer } from "../trial.ts";
-import type { ClientServer } from "./client-servers.ts";
+import { type ClientServer, realFolder } from "./client-servers.ts";
 import { convert } from "./convert.ts";
 import { Unfit } from "./unfit.ts";
 
@@ -36,7 +36,8 @@ const nameFor = (text: string): string =>
     .replace(/^[-_]+/, "")
     .slice(0, LIMITS.mcp_server_name_chars) || "server";
 
-const taken = (name: string): string => `the config already has a server named ${name}`;
+const taken = (name: string): string =>
+  `the config already has a server named ${name}; to replace it, first: toolward mcp remove ${name}`;
 
 /** The config's entry may have gained settings since, such as a network, but must lack none of the client's. */
 function covers(present: ServerEntry, server: ServerEntry): boolean {
@@ -54,14 +55,21 @@ function covers(present: ServerEntry, server: ServerEntry): boolean {
 function candidateFor(from: ClientServer, servers: Servers, grants: Grants): Candidate {
   const notes: string[] = [];
   const server = completed(convert(from, notes), grants);
+  // Its client would start it in any project, and it finds its script only in this one.
+  if (
+    !server.project &&
+    !server.cwd &&
+    [server.command ?? "", ...(server.args ?? [])].map(String).some(isScriptHere)
+  )
+    server.project = realFolder(".");
   const faults = faultsOf(serverSchema, server).map(describeFault);
   if (faults.length > 0) throw new Unfit(faults.join("; "));
   if (from.project && !existsSync(from.project)) throw new Unfit(`its project ${from.project} is gone`);
   const plain = nameFor(from.name);
   // Projects often have servers of the same name.
   const isOfAnother =
-    servers.get(plain)?.project !== undefined && servers.get(plain)?.project !== from.project;
-  const name = isOfAnother ? nameFor(`${plain}-${basename(from.project ?? "all")}`) : plain;
+    servers.get(plain)?.project !== undefined && servers.get(plain)?.project !== server.project;
+  const name = isOfAnother ? nameFor(`${plain}-${basename(server.project ?? "all")}`) : plain;
   const present = servers.get(name);
   if (present && !covers(present, server)) throw new Unfit(taken(name));
   if (name !== from.name) notes.unshift(`was named ${from.name}`);
@@ -86,9 +94,12 @@ async function tried(daemon: Client, candidate: Candidate): Promise<Candidate> {
   if (candidate.state !== "untried") return candidate;
   const trial = await tryServer(daemon, candidate.name, candidate.server);
   if (trial.outcome === "fails") return { from: candidate.from, state: "skipped", reason: trial.reason };
-  const { outcome, ...started } = trial;
-  const notes = [...candidate.notes, ...cautionsFor(trial.server)];
-  return { ...candidate, ...started, notes, state: outcome === "starts" ? "added" : "needs_login" };
+  const { server } = trial;
+  const notes = [...candidate.notes, ...cautionsFor(server)];
+  if (trial.outcome === "needs_login") return { ...candidate, server, notes, state: "needs_login" };
+  const { tools, unknown_exclusions } = trial;
+  if (unknown_exclusions) notes.push(`excludes ${unknown_exclusions.join(", ")}, which it does not have`);
+  return { ...candidate, server, notes, tools, state: "added" };
 }
 
 /** Tries each, and adds those that start or only need a login. It never replaces a server. */

@@ -48,7 +48,10 @@ export function toolSettings(server: ClientServer, entry: ClientEntry, notes: st
   return {
     // Gemini CLI also takes `tool(arguments)`, and ignores the arguments.
     include_tools: included?.map((tool) => tool.replace(/\(.*/s, "")),
-    exclude_tools: [...new Set(excluded.flatMap((tools) => tools ?? []))],
+    // `gemini mcp add` writes a list with commas as one name.
+    exclude_tools: [
+      ...new Set(excluded.flatMap((tools) => tools ?? []).flatMap((tool) => tool.split(/, */))),
+    ],
     defaults: { requires_approval: asksForAll || undefined, timeout_ms: timeoutOf(server, entry, notes) },
     tools: Object.fromEntries(asksForAll ? [] : asked.map((tool) => [tool, { requires_approval: true }])),
   };

@@ -33,13 +33,14 @@ export function serversOf(client: ClientSetup): { found: ClientServer[]; faults:
   return { found, faults };
 }
 
-/** One that the client starts in every project stays in its file, unless all of those now have Toolward too. */
-export const mayLeave = (client: ClientSetup, { project, file }: ClientServer): boolean =>
-  project !== undefined || file === resolve(client.file());
+/** One that the client starts in every project stays in its file, unless all of those now get it from Toolward. */
+export const mayLeave = (client: ClientSetup, it: Candidate): boolean =>
+  it.state !== "skipped" &&
+  (it.from.project !== undefined || (it.from.file === resolve(client.file()) && !it.server.project));
 
 /** Takes these out of the client's files. An entry that has changed since it was read stays. */
 export function departures(client: ClientSetup, gated: Candidate[]): FileChange[] {
-  const leaving = gated.map(({ from }) => from).filter((from) => mayLeave(client, from));
+  const leaving = gated.filter((it) => mayLeave(client, it)).map(({ from }) => from);
   const variables = gated.flatMap((it) => (it.state === "skipped" ? [] : variablesOf(it.server)));
   const passedOn = (variables.length > 0 && client.passOn?.([...new Set(variables)])) || {};
   const gateFile = resolve(client.file());

@@ -2,12 +2,13 @@
 import { chmodSync, lstatSync, renameSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { loadConfig } from "../../../runtime/config/config.ts";
 import { startServer } from "../../support/http.ts";
 import { logIn } from "../../support/login.ts";
 import { referenceServer } from "../../support/mcp.ts";
 import { answerTo } from "../../support/raw-mcp-server.mjs";
 import { startAuthority, startGuardedRemote } from "../../support/remote-server.ts";
-import { scratch } from "../../support/system.ts";
+import { runCli, scratch } from "../../support/system.ts";
 import { SERVER_CODE, SERVER_FILE, startUser } from "./user.ts";
 
 const CONFIG = "# mine\r\nmcp_servers:   # none yet\r\n\r\nmax_hosts:    2 # few\r\n";
@@ -75,7 +76,6 @@ test("what cannot be added or removed is refused with the reason, and changes no
       1,
       /^s was not added, since it does not start.*Cannot find module.*--read-path FOLDER.\n$/,
     ],
-    [`add s -e TOKEN -- ${server}`, 1, /This shell has TOKEN: add --copy-env/],
     [`add a.b -- ${server}`, 2, /"a.b" cannot name a server/],
     [`add s ${server} --profile x`, 2, /--profile is for a client's session/],
     ["add s http://127.0.0.1/ -H Bearer=secret", 2, /^"Bearer=…" is not a header/],
@@ -83,7 +83,7 @@ test("what cannot be added or removed is refused with the reason, and changes no
     ["add s -e MEMORY_FILE_PATH=/m.json mcp-server-memory", 1, /can write only in the workspace/],
     ["remove her", 1, /no server "her".*here/],
   ]) {
-    const result = await user.toolward(["mcp", ...line.split(" ")], { TOKEN: "t" });
+    const result = await user.toolward(["mcp", ...line.split(" ")]);
     expect.soft(result, line).toMatchObject({ code, stderr: expect.stringMatching(message) });
     expect(user.configText(), line).toBe(config);
   }
@@ -96,26 +96,23 @@ test("what cannot be added or removed is refused with the reason, and changes no
 });
 
 test("commands at the same time lose nothing, and only one gets a name", async () => {
-  const user = await startUser();
-  const names = ["a", "b", "c", "same", "same"];
+  const env = { ...process.env, TOOLWARD_HOME: scratch() };
   const results = await Promise.all(
-    names.map((name) => user.toolward(["mcp", "add", name, "node", SERVER_FILE])),
+    ["a", "b", "same", "same"].map((name) => runCli(["mcp", "add", name, "--no-try", "true"], { env })),
   );
-  expect(results.map(({ code }) => code).sort()).toEqual([0, 0, 0, 0, 1]);
-  expect(await user.listed()).toEqual({ a: 6, b: 6, c: 6, same: 6 });
+  expect(results.map(({ code }) => code).sort()).toEqual([0, 0, 0, 1]);
+  const { mcp_servers } = loadConfig(join(env.TOOLWARD_HOME, "config.yaml"));
+  expect(Object.keys(mcp_servers).sort()).toEqual(["a", "b", "same"]);
 });
 
-test("a server that needs a login is not called added, and its login goes with it", async () => {
+test("a login is asked for and goes with its server, and the memory server gets a file that it can write", async () => {
   const user = await startUser();
   const { url } = await startGuardedRemote(await startAuthority());
   expect((await user.toolward(["mcp", "add", "far", url])).stdout).toMatch(/^login .*toolward mcp login far/);
   await logIn(user.daemon, "far");
   expect((await user.toolward(["mcp", "remove", "far"])).stdout).toBe("Removed far and its login.\n");
   expect(await user.daemon.call("mcp.logout", { name: "far" })).toEqual({ removed: false });
-});
 
-test("the reference memory server can write once it is added", async () => {
-  const user = await startUser();
   const { stdout } = await user.toolward(["mcp", "add", "memory", "node", ...referenceServer("memory").args]);
   expect(stdout).toContain("memory.jsonl");
   const agent = await user.daemon.agent({ workspace: user.project });

@@ -68,10 +68,11 @@ test("a tool that its client excludes cannot be called, and one that it asks abo
   });
   writeFiles(user.home, {
     ".codex/config.toml": `[mcp_servers.codex]\ncommand = "node"\nargs = [${json(SERVER_FILE)}]
-      env = { TEXT = "\${HOME}" }\nenabled_tools = ["sh", "crash"]\ndisabled_tools = ["crash"]\n`,
+      env = { TEXT = "\${HOME}" }\nenabled_tools = ["sh", "crash"]\ndisabled_tools = ["crash,none"]\n`,
   });
-  for (const file of [".mcp.json", ".vscode/mcp.json", join(user.home, ".codex/config.toml")])
-    await user.toolward(["mcp", "import", file]);
+  for (const file of [".mcp.json", ".vscode/mcp.json"]) await user.toolward(["mcp", "import", file]);
+  const codex = await user.toolward(["mcp", "import", join(user.home, ".codex/config.toml")]);
+  expect(codex.stdout).toContain("excludes none, which it does not have");
   expect(await user.listed()).toEqual({ claude: 4, code: 6, codex: 1 });
   expect(await user.inServer("codex", "printenv TEXT")).toBe("${HOME}\n");
   expect(await user.inServer("code", "printenv FROM_FILE")).toBe("yes\n");

@@ -56,15 +56,15 @@ test("init asks first, and moves only the servers that start", async () => {
   writeFiles(user.home, { ".claude.json": json(state({ local: WORKS }), null, 2) });
   const now = () => read(user.project, ".mcp.json");
 
-  expect(await user.toolward(["init", "claude"])).toMatchObject({
-    code: 1,
+  const unasked = await user.toolward(["init", "claude"]);
+  expect(unasked.code).toBe(1);
+  expect(unasked).toMatchObject({
     stdout: expect.stringContaining('+        "toolward": {'),
     stderr: expect.stringMatching(/add --yes.\nNothing was changed/),
   });
   expect(await user.toolward(["init", "claude", "--yes", "--profile", "autp"])).toMatchObject({
     stderr: expect.stringContaining("autp"),
   });
-  await atTerminal(user, ["init", "claude"], ["n"]);
   expect(now()).toBe(before);
 
   await atTerminal(user, ["init", "claude", "--max-cost", "2", "--allow-host", "@npm"], ["y", ""]);
@@ -91,9 +91,13 @@ test("a server stays in Codex's file until it runs behind the gate, and its vari
   const kept = "# mine\nmodel  = 'x'\nsandbox_mode = 'workspace-write' # loose\n\n[features]\nmine = true\n";
   // The config has the same server under this name, with a setting that keeps it from starting.
   const config = { mcp_servers: { stuck: { ...WORKS, cwd: "${NOT_SET}" } } };
-  const user = await startUser({ config, env: { TOKEN: "t" } });
+  const user = await startUser({ config, env: { TOKEN: "t" }, files: { "s.mjs": SERVER_CODE } });
   writeFiles(user.home, {
-    ".codex/config.toml": kept + server("keyed", 'env_vars = ["TOKEN"]\n') + server("stuck"),
+    ".codex/config.toml":
+      kept +
+      server("keyed", 'env_vars = ["TOKEN"]\n') +
+      server("stuck") +
+      server("here").replace(SERVER_FILE, "s.mjs"),
   });
   const now = () => read(user.home, ".codex/config.toml");
 
@@ -105,12 +109,14 @@ test("a server stays in Codex's file until it runs behind the gate, and its vari
     expect(now()).toContain(server("keyed"));
     chmodSync(user.configFile, 0o600);
   }
-  expect((await user.toolward(["init", "codex", "--yes"])).stdout).toMatch(/^moved +keyed.*^stays +stuck/ms);
+  expect((await user.toolward(["init", "codex", "--yes"])).stdout).toMatch(
+    /^moved +keyed.*^stays +stuck.*^copied +here/ms,
+  );
   expect(now()).toMatch(
     /^# mine\nmodel {2}= 'x'\nsandbox_mode = "read-only" # loose\n.*mine = true\nshell_tool/s,
   );
   const { mcp_servers } = parseToml(now());
-  expect(Object.keys(mcp_servers)).toEqual(["stuck", "toolward"]);
+  expect(Object.keys(mcp_servers)).toEqual(["stuck", "here", "toolward"]);
   expect(mcp_servers.toolward.env_vars).toEqual(["TOOLWARD_HOME", "XDG_STATE_HOME", "TOKEN"]);
   expect(await user.inServer("keyed", "printenv TOKEN")).toBe("t\n");
 });

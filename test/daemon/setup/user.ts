@@ -1,13 +1,19 @@
 // A user with a home and a project, whose daemon runs already.
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { afterAll } from "vitest";
 import { parse } from "yaml";
 import { startDaemon } from "../../support/daemon.ts";
 import { scriptedServer, textOf } from "../../support/mcp.ts";
 import { scratch } from "../../support/system.ts";
 
-export const SERVER_FILE = scriptedServer().args[0];
-export const SERVER_CODE = readFileSync(SERVER_FILE, "utf8");
+export const SERVER_CODE = readFileSync(scriptedServer().args[0], "utf8");
+// Outside the checkout, whose packages the daemon would search at each start of the server.
+const SERVER_FOLDER = realpathSync(mkdtempSync(join(tmpdir(), "toolward-server-")));
+export const SERVER_FILE = join(SERVER_FOLDER, "s.mjs");
+writeFileSync(SERVER_FILE, SERVER_CODE);
+afterAll(() => rmSync(SERVER_FOLDER, { recursive: true }));
 /** A client's entry for a server that starts. It has six tools. */
 export const WORKS = { command: "node", args: [SERVER_FILE] };
 

@@ -40,15 +40,15 @@ function renderMove(client: ClientSetup, it: Candidate): string {
   if (it.state === "skipped") return reportLines("stays", stays, [it.reason]);
   if (it.state === "needs_login")
     return reportLines("stays", stays, [`${loginHint(it.name)}, and then init again`]);
-  const gated = `${it.name}${it.tools ? `: ${counted(it.tools, "tool")}` : ""}`;
-  if (mayLeave(client, it.from))
+  if (it.state !== "added")
     return reportLines(
-      it.state === "added" ? "moved" : "stays",
-      it.state === "added" ? gated : stays,
-      it.notes,
+      "stays",
+      stays,
+      it.state === "present" ? [`the config has it too, as ${it.name}`] : [],
     );
-  return it.state === "untried"
-    ? reportLines("stays", stays)
+  const gated = `${it.name}: ${counted(it.tools ?? 0, "tool")}`;
+  return mayLeave(client, it)
+    ? reportLines("moved", gated, it.notes)
     : reportLines("copied", gated, [`${stays}, for your other projects`, ...it.notes]);
 }
 

@@ -1,10 +1,10 @@
 // From the flags of `toolward mcp add` to an entry of the config.
 import { existsSync } from "node:fs";
-import { isAbsolute, resolve } from "node:path";
+import { resolve } from "node:path";
 import { quote, RequestError } from "../../../../runtime/base/errors.ts";
 import type { ServerEntry } from "../../../setup/config-file.ts";
 import { realFolder } from "../../../setup/import/client-servers.ts";
-import { completed, type Grants } from "../../../setup/server-entry.ts";
+import { completed, type Grants, isScriptHere } from "../../../setup/server-entry.ts";
 import type { JsonFlag } from "../../query.ts";
 
 export interface GrantFlags extends JsonFlag {
@@ -82,13 +82,9 @@ function program(words: string[], flags: AddFlags): ServerEntry {
   if (/^([\w.-]+:\d+(\/|$)|(\w[\w-]*\.)+[a-z]+\/)/.test(words[0] ?? "") && !existsSync(`${words[0]}`))
     throw refusal(`${quote(words[0])} is no command. If it is an address, start it with http:// or https://`);
   // The daemon is in another folder, so a script here is named in full, unless it is the project's.
-  const isScript = (word: string, at: number): boolean =>
-    (at === 0 ? word.includes("/") : /\.([cm]?[jt]s|py)$/.test(word)) &&
-    !isAbsolute(word) &&
-    existsSync(word);
   const isInProject = flags.project && realFolder(flags.project) === realFolder(".");
   const [command, ...args] = words.map((word, at) =>
-    !isInProject && isScript(word, at) ? resolve(word) : word,
+    !isInProject && isScriptHere(word, at) ? resolve(word) : word,
   );
   const env = pairs(flags.env, /^([A-Za-z_]\w*)(?:=(.*))?$/s, "a variable: write NAME=value");
   return { command, args, env, jail: flags.jail ? undefined : false };
