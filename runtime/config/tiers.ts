@@ -1,5 +1,7 @@
 import { isWithin } from "../../sandbox/files/tree/paths.ts";
+import { type Fault, messageOf } from "../base/errors.ts";
 import { DEFAULT_PROFILE } from "../policy/built-in-profiles.ts";
+import { type ProfileDefinitions, resolveProfile } from "../policy/inheritance.ts";
 import type { Config } from "./config.ts";
 
 export type ProfileSource = "plan" | "action" | "project" | "global";
@@ -21,4 +23,30 @@ export function chooseProfile(
   const project = config.projects[named.project];
   if (project) return { name: project.profile, source: "project" };
   return { name: config.default_profile ?? DEFAULT_PROFILE, source: "global" };
+}
+
+/** Each profile that the config names, with the path of its key. */
+function profilesNamedIn(config: Config): { path: string[]; profile: string }[] {
+  const inSection = (section: "projects" | "actions") =>
+    Object.entries(config[section]).map(([key, { profile }]) => ({
+      path: [section, key, "profile"],
+      profile,
+    }));
+  return [
+    { path: ["default_profile"], profile: config.default_profile },
+    ...inSection("projects"),
+    ...inSection("actions"),
+  ].flatMap(({ path, profile }) => (profile ? { path, profile } : []));
+}
+
+/** A fault for each of those that does not exist. */
+export function missingProfilesOf(config: Config, definitions: ProfileDefinitions): Fault[] {
+  return profilesNamedIn(config).flatMap(({ path, profile }) => {
+    try {
+      resolveProfile(profile, definitions);
+      return [];
+    } catch (error) {
+      return { path, message: messageOf(error) };
+    }
+  });
 }

@@ -1,9 +1,11 @@
 import { EventEmitter } from "node:events";
 import { statSync, unwatchFile, watchFile } from "node:fs";
 import type { Logger } from "pino";
-import { messageOf, RequestError } from "../base/errors.ts";
+import { describeFault, messageOf, RequestError } from "../base/errors.ts";
 import { type ConfigChanges, compareConfigs, takeOver } from "../config/changes.ts";
 import { type Config, loadConfig } from "../config/config.ts";
+import { UserDocument } from "../config/document.ts";
+import { missingProfilesOf } from "../config/tiers.ts";
 import type { ConfigView } from "../protocol/config.ts";
 import type { Store } from "../store/store.ts";
 
@@ -68,6 +70,7 @@ export class ConfigReloader extends EventEmitter<{ reloaded: [changed: string[]]
       const message = `${this.#file} is empty or gone. To go on with the defaults: toolward config reload`;
       throw new RequestError("invalid_params", message);
     }
+    this.#assertProfilesExist(next);
     const isNews = changed.length > 0 || `${needs_restart}` !== `${this.#view.needs_restart}`;
     // Only names are recorded, since a value may be a secret.
     if (isNews)
@@ -78,6 +81,14 @@ export class ConfigReloader extends EventEmitter<{ reloaded: [changed: string[]]
     takeOver(this.#config, next);
     this.emit("reloaded", changed);
     return changes;
+  }
+
+  /** One that was already missing when the daemon started holds no other change back. */
+  #assertProfilesExist(next: Config): void {
+    const { definitions } = this.#store.profiles;
+    const before = missingProfilesOf(this.#config, definitions).map(describeFault);
+    const faults = missingProfilesOf(next, definitions).filter((it) => !before.includes(describeFault(it)));
+    if (faults.length > 0) throw new UserDocument(this.#file).refuse(faults);
   }
 
   #noteRefusal(problem: string): void {

@@ -6,15 +6,13 @@ import { resolve } from "node:path";
 import { type Logger, pino } from "pino";
 import { dispatch } from "../../runtime/api/dispatch.ts";
 import { newLink } from "../../runtime/api/login-links.ts";
-import { messageOf } from "../../runtime/base/errors.ts";
 import { newToken, sha256 } from "../../runtime/base/ids.ts";
 import { type Config, loadConfig } from "../../runtime/config/config.ts";
+import { missingProfilesOf } from "../../runtime/config/tiers.ts";
 import { openRuntime } from "../../runtime/open.ts";
-import { resolveProfile } from "../../runtime/policy/inheritance.ts";
 import { updateActivityWhenQuiet } from "../../runtime/reports/activity.ts";
 import { openDatabase, takeWriterLock } from "../../runtime/store/engine/database.ts";
 import type { Store } from "../../runtime/store/store.ts";
-import type { ProfileTable } from "../../runtime/store/tables/documents.ts";
 import { builtInTools } from "../../runtime/tools/built-in.ts";
 import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
 import { pipesIn } from "../../sandbox/process/pipes.ts";
@@ -96,8 +94,10 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   cleanup.use(shrinkWhenQuiet((err) => log.debug({ err }, "could not give memory back")));
 
   await loadTools(tools, store, log);
-  warnOfMissingProfiles(config, store.profiles, log);
-  services.configReloader.on("reloaded", () => warnOfMissingProfiles(config, store.profiles, log));
+  // A missing profile must not stop the start, because profiles are added through a running daemon. Until it is
+  // added, a plan that needs it is refused.
+  for (const { message } of missingProfilesOf(config, store.profiles.definitions))
+    log.warn(`config: ${message}`);
   await runtime.start(Number(new URL(url).port || 80));
   server.open();
   writeAtomically(home.file("daemon.json"), JSON.stringify({ pid: process.pid, url }));
@@ -157,23 +157,4 @@ async function loadTools(tools: ToolRegistry, store: Store, log: Logger): Promis
     removed: (tool) => store.note("tool.removed", {}, { context: { tool } }),
     error: (err) => log.warn({ err }, "could not watch the tools"),
   });
-}
-
-/**
- * A missing profile must not stop the start, because profiles are added through a running daemon. Until it is
- * added, a plan that needs it is refused.
- */
-function warnOfMissingProfiles(config: Config, profiles: ProfileTable, log: Logger): void {
-  const tiers = [
-    { profile: config.default_profile },
-    ...Object.values(config.projects),
-    ...Object.values(config.actions),
-  ];
-  for (const { profile } of tiers) {
-    try {
-      if (profile) resolveProfile(profile, profiles.definitions);
-    } catch (error) {
-      log.warn(`config: ${messageOf(error)}`);
-    }
-  }
 }

@@ -147,7 +147,7 @@ const BY_FILE = {
   "runtime/gate/judge.ts": [
     ["policy_error", "undecided", "log.error(", "throw error; log.error("],
     ["plan_closed", "closed", "plan.ended_ms !== null"],
-    ["unknown_tool", "refusals", "tools.find(job.tool)", "tools.find(job.tool) ?? tools.tools.at(-1)"],
+    ["unknown_tool", "refusals", "tools.findIn(plan.workspace, job.tool)", "tools.findIn(plan.workspace, job.tool) ?? tools.tools.at(-1)"],
     ["a project's tools are its own", "project", "tools.findIn(plan.workspace, job.tool)", "tools.find(job.tool)"],
     ["tool_suspended mcp.accept", "suspended", "if (tool.suspended)", "if (false)"],
     ["invalid_input", "refusals", "if (misfit)", "if (false)"],

@@ -52,6 +52,7 @@ test("a bad, empty or missing file is refused, and the cap that was running stil
     [() => writeFileSync(file, "max_daily_cost: 9\nundo_dyas: 1"), /config.yaml:2: .*"undo_days"/],
     [() => writeFileSync(file, ""), /config.yaml is empty or gone/],
     [() => writeFileSync(file, "max_daily_cost: 9\nport: hunter2"), /config.yaml:2: port: .*hunter2/],
+    [() => writeFileSync(file, "\ndefault_profile: atuo"), /config.yaml:2: default_profile: .*"atuo"/],
     [() => rmSync(file), /config.yaml is empty or gone/],
     [() => mkdirSync(file), /config.yaml: EISDIR/],
   ]) {
