@@ -18,6 +18,7 @@ test("traces are off unless they are asked for", () => {
     { SERVICE_NAME: "a" },
     { EXPORTER_OTLP_ENDPOINT: " " },
     { ...ON, TRACES_EXPORTER: "none" },
+    { ...ON, SDK_DISABLED: "TRUE" },
   ];
   expect(off.map(settingsFor)).toEqual(off.map(() => undefined));
   expect(settingsFor(ON).url.href).toBe("https://collector.example/otlp/v1/traces");

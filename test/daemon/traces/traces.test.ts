@@ -182,16 +182,11 @@ test("the variables choose the encoding and the sample, and turn traces off", as
   expect(receiver.requests.map(({ url }) => url)).toEqual(["/own/path"]);
 
   const on = daemon.env;
-  for (const [off, warning] of [
-    [{ OTEL_SDK_DISABLED: "TRUE" }, ""],
-    [{ OTEL_EXPORTER_OTLP_PROTOCOL: "grpc" }, "OTEL_EXPORTER_OTLP_PROTOCOL is"],
-  ]) {
-    daemon.env = { ...on, ...off };
-    await daemon.start();
-    await inTrace("2");
-    await daemon.stop();
-    expect(daemon.output).toContain(warning);
-  }
+  daemon.env = { ...on, OTEL_EXPORTER_OTLP_PROTOCOL: "grpc" };
+  await daemon.start();
+  await inTrace("2");
+  await daemon.stop();
+  expect(daemon.output).toContain("OTEL_EXPORTER_OTLP_PROTOCOL is");
   // What ended while traces were off is not sent later.
   daemon.env = on;
   await daemon.start();
