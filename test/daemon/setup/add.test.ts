@@ -3,6 +3,10 @@ import { chmodSync, lstatSync, renameSync, statSync, symlinkSync, writeFileSync 
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadConfig } from "../../../runtime/config/config.ts";
+import { serverOf } from "../../../src/cli/commands/setup/server-flags.ts";
+import { Home } from "../../../src/home.ts";
+import { checkNewServer } from "../../../src/setup/add.ts";
+import { ConfigFile } from "../../../src/setup/config-file.ts";
 import { startServer } from "../../support/http.ts";
 import { logIn } from "../../support/login.ts";
 import { referenceServer } from "../../support/mcp.ts";
@@ -76,10 +80,7 @@ test("what cannot be added or removed is refused with the reason, and changes no
       1,
       /^s was not added, since it does not start.*Cannot find module.*--read-path FOLDER.\n$/,
     ],
-    [`add a.b -- ${server}`, 2, /"a.b" cannot name a server/],
     [`add s ${server} --profile x`, 2, /--profile is for a client's session/],
-    ["add s http://127.0.0.1/ -H Bearer=secret", 2, /^"Bearer=…" is not a header/],
-    ["add s localhost:8080/sse", 2, /start it with http/],
     ["add s -e MEMORY_FILE_PATH=/m.json mcp-server-memory", 1, /can write only in the workspace/],
     ["remove her", 1, /no server "her".*here/],
   ]) {
@@ -93,6 +94,18 @@ test("what cannot be added or removed is refused with the reason, and changes no
     stderr: expect.stringContaining("config.yaml:3: max_hosts"),
   });
   expect(user.configText()).toBe(`${config}max_hosts: many\n`);
+});
+
+test("flags that cannot be meant are refused before any daemon is asked", () => {
+  const config = new ConfigFile(new Home(scratch()));
+  for (const [name, words, flags, message] of [
+    ["a.b", ["true"], {}, '"a.b" cannot name a server'],
+    ["s", ["http://127.0.0.1/"], { header: ["Bearer=secret"] }, /^"Bearer=…" is not a header/],
+    ["s", ["http://127.0.0.1/"], { env: ["A=b"] }, "--env is for a command"],
+    ["s", ["localhost:8080/sse"], {}, "start it with http"],
+    ["s", ["toolward", "mcp"], {}, "That is Toolward itself"],
+  ])
+    expect(() => checkNewServer(config, name, serverOf(words, { jail: true, ...flags }))).toThrow(message);
 });
 
 test("commands at the same time lose nothing, and only one gets a name", async () => {

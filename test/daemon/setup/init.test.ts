@@ -1,32 +1,29 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the placeholders of the files
-import { chmodSync, globSync, readFileSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { chmodSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { spawn } from "@lydell/node-pty";
 import { parse as parseToml } from "smol-toml";
-import { expect, test } from "vitest";
-import { cacheFolder } from "../../../sandbox/base/cache-folder.js";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { CLIENT_SETUPS } from "../../../src/setup/init/clients.ts";
+import { setupChanges } from "../../../src/setup/init/setup-changes.ts";
 import { documentedSetup } from "../../clients/documented-setup.ts";
-import { CLI_ARGS, runCli, scratch, writeFiles } from "../../support/system.ts";
+import { CLI_ARGS, scratch, writeFiles } from "../../support/system.ts";
 import { NO_CLIENT_HOMES, SERVER_CODE, SERVER_FILE, startUser, WORKS } from "./user.ts";
 
 const json = JSON.stringify;
 const read = (...path) => readFileSync(join(...path), "utf8");
-const filesIn = (cwd, prefix = "") =>
-  globSync([".*", ".*/**"], { cwd })
-    .filter((path) => statSync(join(cwd, path)).isFile())
-    .map((path) => [prefix + path, read(cwd, path)]);
 
-test.each(Object.entries(CLIENT_SETUPS))("init %s writes what the manual shows", async (name, { title }) => {
-  const [HOME, cwd, PATH] = [scratch(), scratch(), scratch({ toolward: "" })];
-  const XDG_CACHE_HOME = dirname(cacheFolder());
-  const env = { ...process.env, ...NO_CLIENT_HOMES, HOME, PATH, XDG_CACHE_HOME, TOOLWARD_HOME: scratch() };
-  const { code, stdout } = await runCli(["init", name, "--yes"], { cwd, env });
-  const { files, command = "" } = documentedSetup(title);
-  expect(code).toBe(0);
-  expect(Object.fromEntries([...filesIn(cwd), ...filesIn(HOME, "~/")])).toEqual(files);
-  expect(stdout).toContain(command.replace(/ \\\n +/g, " "));
-  expect(stdout).toMatch(/outside the gate.*toolward wrap/);
+test.each(Object.entries(CLIENT_SETUPS))("init %s writes what the manual shows", (_, client) => {
+  const [HOME, project, PATH] = [scratch(), scratch(), scratch({ toolward: "" })];
+  for (const variable of Object.entries({ ...NO_CLIENT_HOMES, HOME, PATH })) vi.stubEnv(...variable);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const written = setupChanges(client, project, {}).map(({ file, edit }) => [
+    file.replace(HOME, "~").replace(`${project}/`, ""),
+    edit(""),
+  ]);
+  const { files, command } = documentedSetup(client.title);
+  expect(Object.fromEntries(written)).toEqual(files);
+  expect(client.command).toBe(command?.replace(/ \\\n +/g, " "));
 });
 
 /** Runs the command at a terminal, and gives these answers. */
@@ -75,6 +72,7 @@ test("init asks first, and moves only the servers that start", async () => {
 
   const { stdout } = await user.toolward(["init", "claude", "--yes"]);
   expect(stdout).toMatch(/^moved +local.*^moved +good.*^stays +bad.*^copied +everywhere/ms);
+  expect(stdout).toMatch(/claude -p .*\n.*Bash.*outside the gate.*toolward wrap/);
   expect(await user.listed()).toEqual({ local: 6, good: 6, everywhere: 6 });
   expect(now()).toBe(before.replace(/ +"good".*\n/, gate));
   expect(JSON.parse(read(user.home, ".claude.json"))).toEqual(state({}));
