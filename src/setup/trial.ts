@@ -18,6 +18,8 @@ export type Trial =
 const NO_NETWORK = /ENOTFOUND|EAI_AGAIN|ENETUNREACH|dns error|name resolution|proxy|tunnel/i;
 const NO_FILE =
   /ENOENT|no such file|file not found|cannot find (module|package)|no module named|can't open file/i;
+/** A stack's frames, and npm's last word on a log that lay in the jail. */
+const NOISE = /^at |A complete log of this run/;
 
 function adviceFor(server: ServerEntry, problem: string): string | undefined {
   const missing = /\$\{(\w+)\}, which is not in the daemon's environment/.exec(problem)?.[1];
@@ -40,7 +42,7 @@ function causeIn(problem: string): string {
   const [first = "", ...printed] = problem
     .split("\n")
     .map((line) => line.trim())
-    .filter((line) => line && !line.startsWith("at "));
+    .filter((line) => line && !NOISE.test(line));
   const telling = printed.findLast((line) => /error\b.*:/i.test(line)) ?? printed.at(-1);
   // The daemon's own advice on a variable is for one who edits the config.
   const summary = first.replace(/(?<=not in the daemon's environment)\..*/, "");

@@ -61,6 +61,8 @@ async function offerMove(client: ClientSetup, flags: InitFlags): Promise<void> {
   let candidates = planImport(found, config, {});
   const offered = candidates.filter(({ state }) => state !== "skipped");
   const question = `Start ${offered.map(({ from }) => from.name).join(", ")} behind the gate, and move those that work?`;
+  if (!flags.keepServers && offered.length > 0)
+    print("Behind the gate, a server offers its tools, and not its prompts or resources.\n");
   if (
     !flags.keepServers &&
     showChanges([configChange(config, offered), ...departures(client, offered)]) &&
