@@ -135,7 +135,7 @@ const BY_FILE = {
   ],
   "runtime/mcp-servers/gated-server.ts": [["staged code offers no tools", "serverCode", "if (!instance.isPlansOwn) await", "if (true) await"]],
   "sandbox/mcp-client/packages/install.ts": [["an entry's options run nothing outside", "installer", "if (other)", "if (false)"]],
-  "runtime/mcp-servers/listing.ts": [["exclude_tools", "chosenTools", "!exclude_tools?.includes(name)", "true"]],
+  "runtime/mcp-servers/listing.ts": [["exclude_tools", "chosenTools", "!exclude_tools?.some((it) => excludes(it, name))", "true"]],
   "runtime/plans/stages.ts": [
     ["guards.hidden_paths hides files", "hiddenFiles", "ignoreLinesOf(guards.hidden_paths)", "[]"],
     ["guards.hidden_paths forces a copy", "hiddenPrograms", "problem = this.#hidesFiles(plan)", "problem = false"],

@@ -16,7 +16,7 @@ async function start(more = {}, env = {}) {
 test("a schema that makes no sense does not break the search for tools", async () => {
   const { agent } = await start();
   const { output } = await agent.submit("tools.search", { query: "s.sloppy" });
-  expect(output.tools[0].signature).toContain("input: unknown");
+  expect(output.tools[0].signature).toContain("input: { a?: { b?: unknown } }");
 });
 
 test("a burst of list changes is answered with few listings", async () => {
