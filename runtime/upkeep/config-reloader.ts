@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import { statSync, unwatchFile, watchFile } from "node:fs";
+import { type Stats, statSync, unwatchFile, watchFile } from "node:fs";
 import type { Logger } from "pino";
 import { describeFault, messageOf, RequestError } from "../base/errors.ts";
 import { type ConfigChanges, compareConfigs, takeOver } from "../config/changes.ts";
@@ -62,11 +62,18 @@ export class ConfigReloader extends EventEmitter<{ reloaded: [changed: string[]]
   };
 
   async #reload(wasAsked: boolean): Promise<ConfigChanges> {
+    const before = this.#stat();
     const next = loadConfig(this.#file);
+    const after = this.#stat();
+    // It was saved again while it was read, so what was read may be half of it.
+    if (!wasAsked && (after?.ctimeMs !== before?.ctimeMs || after?.size !== before?.size)) {
+      this.#reloadSoon();
+      return { changed: [], needs_restart: this.#view.needs_restart };
+    }
     const changes = compareConfigs(this.#config, next);
     const { changed, needs_restart } = changes;
     // A save that failed, or a file that was moved away, must not lift the caps.
-    if (!wasAsked && changed.length > 0 && !statSync(this.#file, { throwIfNoEntry: false })?.size) {
+    if (!wasAsked && changed.length > 0 && !before?.size) {
       const message = `${this.#file} is empty or gone. To go on with the defaults: toolward config reload`;
       throw new RequestError("invalid_params", message);
     }
@@ -81,6 +88,10 @@ export class ConfigReloader extends EventEmitter<{ reloaded: [changed: string[]]
     takeOver(this.#config, next);
     this.emit("reloaded", changed);
     return changes;
+  }
+
+  #stat(): Stats | undefined {
+    return statSync(this.#file, { throwIfNoEntry: false });
   }
 
   /** One that was already missing when the daemon started holds no other change back. */

@@ -218,7 +218,7 @@ const BY_FILE = {
     ["budget_exceeded session.max_cost", "caps", ", session_cap)", ", null)"],
     ["budget_exceeded config.max_daily_cost", "flood", ", day_cap)", ", null)"],
   ],
-  "runtime/upkeep/config-reloader.ts": [["an empty config lifts no cap", "badConfig", "!wasAsked"]],
+  "runtime/upkeep/config-reloader.ts": [["an empty config lifts no cap", "badConfig", "!before?.size"]],
   "runtime/policy/autonomy-controller.ts": [
     ["confidence is weighed", "confidence", "confidence >= threshold", "true"],
     ["threshold 1 always asks", "neverOffered", "threshold < 1", "true"],
