@@ -181,6 +181,6 @@ test("a token is renewed before its end, and a renewal that is not answered has 
   expect(await agent.ended(cancelled)).toMatchObject({ state: "cancelled", cost: 0 });
   await skip(30_000);
   const timedOut = { state: "failed", cost: 0, error: { message: expect.stringContaining("timed out") } };
-  expect(await agent.ended(late)).toMatchObject(timedOut);
+  await expect.poll(() => agent.call("job.get", { id: late.id })).toMatchObject(timedOut);
   expect(remote.sent).toBe(2);
 });

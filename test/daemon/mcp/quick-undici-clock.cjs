@@ -1,5 +1,12 @@
-// Preloaded into a daemon. undici counts its time limits in ticks of 499 ms, so here its five minutes pass in under a second.
+// Preloaded into a daemon. undici counts its time limits in ticks of 499 ms. Here ten minutes of those pass at once.
 const real = setTimeout;
-globalThis.setTimeout = (callback, delay_ms, ...args) =>
-  real(callback, delay_ms === 499 ? 1 : delay_ms, ...args);
+
+globalThis.setTimeout = (callback, delay_ms, ...args) => {
+  if (delay_ms !== 499) return real(callback, delay_ms, ...args);
+  return real(() => {
+    for (let tick = 0; tick < 1200; tick++) callback();
+  }, 10);
+};
+
+// The daemon's children keep the real clock.
 delete process.env.NODE_OPTIONS;

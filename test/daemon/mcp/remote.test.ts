@@ -113,7 +113,10 @@ test("Retry-After is waited out if it is short, and otherwise keeps every call f
   expect(remote.sent).toBe(4);
 
   pauseOnce(mcp_retry_wait_ms / 1000 + 1);
-  expect(await send(3, { wait_ms: 15_000 })).toMatchObject(failedFree(/HTTP 429.*try again in 11 s/));
+  const { id } = await send(3, { wait_ms: 0 });
+  await expect
+    .poll(() => agent.call("job.get", { id }))
+    .toMatchObject(failedFree(/HTTP 429.*try again in 11 s/));
   await skip(mcp_retry_wait_ms + 1000);
 
   pauseOnce(new Date(Date.now() + 100 * mcp_retry_after_ms).toUTCString());
