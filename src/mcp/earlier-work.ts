@@ -4,7 +4,7 @@ import type { Agent } from "./agent.ts";
 
 const NAMED_CALLS = 5;
 const ELSEWHERE =
-  "An earlier run has left staged changes in another plan. You cannot see them, and the user's files do not have them. If your task needs them, tell the user, who finds them with `toolward plan list`.";
+  "A different run has left staged changes in another plan. Those are in neither your plan nor the user's files. If your task needs them, tell the user, who finds them with `toolward plan list`.";
 
 /** What a model must know of the work before its client connected. Undefined if there was none. */
 export async function earlierWork({ api, jobs, planId, options }: Agent): Promise<string | undefined> {

@@ -19,6 +19,9 @@ export interface ResultTerms {
   isTextOnly: boolean;
 }
 
+const LINKS_UNREADABLE =
+  "Toolward offers no MCP resources, so the links in this result cannot be read as such.";
+
 export const textResult = (text: string): CallToolResult => ({ content: [{ type: "text", text }] });
 export const errorResult = (text: string): CallToolResult =>
   shortened(text, (shown) => ({ ...textResult(shown), isError: true }));
@@ -98,7 +101,8 @@ export function resultOf(ended: JobView, terms: ResultTerms, offset = 0): CallTo
   const job = readable(ended);
   const shaped = shape(job);
   const result = shaped ? shapedPage(job, shaped, terms.isTextOnly, offset) : resultPage(job, terms, offset);
-  const advice = offset === 0 && adviceOn(job);
+  const hasLink = terms.isTextOnly && result.content.some(({ type }) => type === "resource_link");
+  const advice = offset === 0 && (hasLink ? LINKS_UNREADABLE : adviceOn(job));
   return advice ? withNote(result, advice) : result;
 }
 

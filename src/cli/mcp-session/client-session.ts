@@ -38,7 +38,9 @@ export async function openClientSession(
     const record = await choose(operator, left, wish, client);
     records.keepOnly(record);
     const own = await livePlansOf(operator, record.session);
-    const others = left.filter((it) => it.record.session !== record.session);
+    const others = left.filter(
+      ({ session }) => session.id !== record.session && session.name === wish.params.name,
+    );
     const plans = await Promise.all(others.map(({ session }) => livePlansOf(operator, session.id)));
     const staged = [...own.slice(1), ...plans.flat()].filter(({ changed_files }) => changed_files > 0);
     remarkOn(staged);

@@ -78,7 +78,8 @@ test("two clients in one folder never get each other's plan", async () => {
   expect(either.news).toContain("staged changes in another plan");
   await either.write("three");
   await either.close();
-  expect((await connect([...CAPPED], { name: "another client" })).plan.changed_files).toBe(0);
+  expect((await connect(CAPPED, { name: "another client" })).plan.changed_files).toBe(0);
+  expect((await connect([...CAPPED, "--name", "other"])).news).not.toContain("staged changes");
   expect((await connect()).plan.id).toBe(either.plan.id);
 });
 

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startDaemon } from "../../support/daemon.ts";
-import { fileIn, mcpAgent, readPages, splitPage, textOf } from "../../support/mcp.ts";
+import { fileIn, mcpAgent, mcpClient, readPages, splitPage, textOf } from "../../support/mcp.ts";
 import { shareDaemons } from "../../support/sharing.ts";
 import { ROOT, scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
@@ -107,7 +107,7 @@ test("an upstream result loses neither its text, its structured content nor its 
     args: [join(import.meta.dirname, "results-server.mjs")],
     read_paths: [import.meta.dirname, join(ROOT, "node_modules")],
   };
-  const { call, show } = await start({ config: { mcp_servers: { up: server } } });
+  const { daemon, call, show } = await start({ config: { mcp_servers: { up: server } } });
   const text = numbered(5000, "a line of text");
   const content = [{ type: "text", text }];
   const whole = async (result) => (await readPages(show, "up_give", result)).join("");
@@ -119,6 +119,9 @@ test("an upstream result loses neither its text, its structured content nor its 
   expect(JSON.parse(await whole({ content: asJson, structuredContent: rows }))).toEqual(rows);
   const link = { type: "resource_link", name: "report", uri: "file:///report.pdf" };
   expect(await whole({ content: [...content, link] })).toContain("file:///report.pdf");
+  const { token } = await daemon.call("session.create", { profile: "auto" });
+  const model = await mcpClient(daemon, "2.x", { token, name: "claude-code" });
+  expect(textOf(await model.call("up_give", { content: [link] }))).toContain("cannot be read");
   expect(await show("up_give", { content: [], structuredContent: { n: 1 } })).toBe('{"n":1}');
 
   const image = { type: "image", mimeType: "image/png", data: "AAAA".repeat(50_000) };
