@@ -10,7 +10,7 @@ export async function livePlansOf(operator: Client, session: string): Promise<Pl
       operator.call("plan.list", { session, state, limit: LIMITS.list_entries }),
     ),
   );
-  return lists.flatMap(({ plans }) => plans).sort((a, b) => (a.id < b.id ? 1 : -1));
+  return lists.flatMap(({ plans }) => plans).sort((a, b) => b.created_at.localeCompare(a.created_at));
 }
 
 /** Whether closing the plan would lose something: staged changes, an open job, or the operator's pause. */
