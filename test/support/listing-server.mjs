@@ -5,6 +5,8 @@ import { createInterface } from "node:readline";
 
 const tools = JSON.parse(readFileSync(process.argv[2], "utf8"));
 const PAGE = Number(process.env.PAGE ?? tools.length);
+/** With pages it ends as many servers do, though strict clients refuse that. */
+const LAST_CURSOR = process.env.PAGE ? null : undefined;
 let listings = 0;
 
 const METHODS = {
@@ -14,7 +16,9 @@ const METHODS = {
   "tools/list": ({ cursor } = {}) => {
     const [from, to] = [Number(cursor ?? 0), Number(cursor ?? 0) + PAGE];
     if (from === 0) listings++;
-    return { result: { tools: tools.slice(from, to), nextCursor: to < tools.length ? `${to}` : null } };
+    return {
+      result: { tools: tools.slice(from, to), nextCursor: to < tools.length ? `${to}` : LAST_CURSOR },
+    };
   },
   "tools/call": ({ arguments: input }) =>
     input.result || input.error

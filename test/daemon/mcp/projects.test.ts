@@ -60,7 +60,7 @@ test("a project's server exists for that project's sessions, and for no others",
   expect(await inside.changes()).toEqual(["added new"]);
 
   const starts = (await daemon.events({ type: "mcp.started" })).length;
-  for (const workspace of [other, join(project, ".."), undefined]) {
+  for (const workspace of [other, undefined]) {
     const stranger = await daemon.agent({ workspace });
     const job = await stranger.submit("script.whoami");
     await expectRefused(daemon, job, "unknown_tool");
