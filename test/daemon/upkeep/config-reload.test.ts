@@ -57,7 +57,10 @@ test("a bad, empty or missing file is refused, and the cap that was running stil
     [() => mkdirSync(file), /config.yaml: EISDIR/],
   ]) {
     save();
-    await untilStatus(daemon, ({ config }) => problem.test(config.problem));
+    await untilStatus(
+      daemon,
+      ({ config, spend }) => problem.test(config.problem) || spend.max_daily_cost !== 0.5,
+    );
     await expectRefused(daemon, await agent.submit("paid", { n: n++ }), "budget_exceeded");
   }
   expect(JSON.stringify(await daemon.events())).not.toContain("hunter2");
