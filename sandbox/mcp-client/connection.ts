@@ -15,7 +15,7 @@ import type { AttemptServices, Outcome } from "../contract/outcome.ts";
 import type { Permit, ServerTool } from "../contract/permit.ts";
 import { Run } from "../contract/run.ts";
 import { NotConnected } from "../net/outward-fetch.ts";
-import { failureOf, failureOfRequest } from "./error-result.ts";
+import { failureOfRequest, failureOfResult } from "./error-result.ts";
 import {
   type Channel,
   type Negotiation,
@@ -167,7 +167,7 @@ export class McpConnection {
     try {
       const result = await this.#attempt(() => this.#request(call), signal);
       this.#link?.endpoint.login?.confirm();
-      if (result.isError) run.fail(failureOf(result));
+      if (result.isError) run.fail(failureOfResult(result));
       else run.succeed(result, undefined);
     } catch (error) {
       const cause = firstLine(this.#endReason ?? explain(error)).replace(/\.?$/, ".");
