@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import envPaths from "env-paths";
 
@@ -49,4 +49,10 @@ function defaultHome(): string {
   const paths = envPaths("toolward", { suffix: "" });
   // On Linux `log` is the XDG state folder; elsewhere state belongs with an application's data.
   return process.platform === "linux" ? paths.log : paths.data;
+}
+
+/** Writes by a rename, so that no reader sees half of the file. */
+export function writeAtomically(file: string, text: string): void {
+  writeFileSync(`${file}.new`, text, { mode: 0o600, flush: true });
+  renameSync(`${file}.new`, file);
 }

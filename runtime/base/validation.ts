@@ -88,3 +88,5 @@ export function isTooDeep(value: unknown, levelsLeft: number = LIMITS.json_depth
   }
   return false;
 }
+
+export const isHttpUrl = (url: string): boolean => /^https?:$/.test(URL.parse(url)?.protocol ?? "");

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { z } from "zod";
 import { LIMITS } from "../base/limits.ts";
-import { name, section, usd } from "../base/validation.ts";
+import { isHttpUrl, name, section, usd } from "../base/validation.ts";
 import { allowedHosts } from "../policy/allowed-hosts.ts";
 import { oauthSchema } from "./oauth-config.ts";
 
@@ -15,8 +15,6 @@ const text = z
   .union([z.string(), z.number(), z.boolean()])
   .transform(String)
   .refine((value) => !value.includes("\0"), "contains a NUL character");
-
-export const isHttpUrl = (url: string): boolean => /^https?:$/.test(URL.parse(url)?.protocol ?? "");
 
 const overrides = {
   effect: z.enum(["read", "write", "external"]).optional(),

@@ -1,6 +1,7 @@
 import { tmpdir } from "node:os";
 import type { RemoteEndpoint } from "../../sandbox/mcp-client/remote/endpoint.ts";
-import { isHttpUrl, type ServerConfig } from "../config/mcp-server-config.ts";
+import { isHttpUrl } from "../base/validation.ts";
+import type { ServerConfig } from "../config/mcp-server-config.ts";
 import type { McpLogins } from "../mcp-logins/logins.ts";
 import type { ServerLogin } from "../mcp-logins/server-login.ts";
 import type { LoginSettings } from "../mcp-logins/settings.ts";

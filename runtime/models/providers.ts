@@ -2,6 +2,7 @@
 
 import { assertMaySend } from "../../sandbox/net/keyring.ts";
 import { messageOf, quote } from "../base/errors.ts";
+import { isHttpUrl } from "../base/validation.ts";
 import type { Config } from "../config/config.ts";
 import type { ModelApi, ProviderConfig } from "../config/model-config.ts";
 import type { SecretTable } from "../store/tables/secrets.ts";
@@ -61,7 +62,7 @@ export class Providers {
   /** An entry of the config comes first, then a lent key, and then the secret of a default provider. */
   find(session: string, name: string, mayBorrow = true): Provider | ModelError {
     const lent = mayBorrow ? this.#lentTo(session).get(name) : undefined;
-    if (lent && !/^https?:$/.test(URL.parse(lent.url)?.protocol ?? ""))
+    if (lent && !isHttpUrl(lent.url))
       return badRequest(`The base URL that was given for ${name} is not an http or https URL.`);
     if (lent && !Object.hasOwn(this.#config.models, name)) return lent;
     const entry = this.#known.get(name);

@@ -1,6 +1,6 @@
 // Wires the runtime to the server and the webhook. Starts the parts in order, and stops them in reverse.
 
-import { chmodSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { resolve } from "node:path";
 import { type Logger, pino } from "pino";
@@ -17,7 +17,7 @@ import { builtInTools } from "../../runtime/tools/built-in.ts";
 import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
 import { pipesIn } from "../../sandbox/process/pipes.ts";
 import { temporaryJailsIn } from "../../sandbox/process/temporary-jail.ts";
-import type { Home } from "../home.ts";
+import { type Home, writeAtomically } from "../home.ts";
 import { authenticator } from "../server/access.ts";
 import { AttachEndpoint } from "../server/attach.ts";
 import type { Dispatch } from "../server/dispatch.ts";
@@ -130,12 +130,6 @@ function lockHome(home: Home): { release(): void } {
       lock.release();
     },
   };
-}
-
-/** Writes by a rename, so that no reader sees half of the file. */
-function writeAtomically(file: string, text: string): void {
-  writeFileSync(`${file}.new`, text, { mode: 0o600, flush: true });
-  renameSync(`${file}.new`, file);
 }
 
 function toolFolders(config: Config, options: DaemonOptions): string[] {

@@ -1,8 +1,8 @@
 import type { Context } from "toolward/tool";
+import { asCharacters } from "../shared/binary.ts";
 
 /** In base64 this fits a job's output, and what models take. */
 const IMAGE_BYTES = 3_000_000;
-const CHUNK_BYTES = 8192;
 
 interface Kind {
   mime_type: string;
@@ -39,17 +39,14 @@ export async function imageFields(
   { path, size }: { path: string; size: number },
   head: Uint8Array,
 ): Promise<ImageFields | undefined> {
-  const start = String.fromCharCode(...head.subarray(0, 12));
+  const start = asCharacters(head.subarray(0, 12));
   const kind = KINDS.find((it) => it.start.test(start));
   if (!kind) return undefined;
   if (size > IMAGE_BYTES)
     return {
       warning: `An image of over ${IMAGE_BYTES} bytes is not shown. Make a smaller copy with a command.`,
     };
-  const bytes = size > head.length ? await fs.readBytes(path) : head;
-  let binary = "";
-  for (let at = 0; at < bytes.length; at += CHUNK_BYTES)
-    binary += String.fromCharCode(...bytes.subarray(at, at + CHUNK_BYTES));
+  const binary = asCharacters(size > head.length ? await fs.readBytes(path) : head);
   if (!kind.isWhole(binary)) return { warning: "The image is cut off or damaged, and is not shown." };
   return { image: { mime_type: kind.mime_type, base64: btoa(binary) } };
 }

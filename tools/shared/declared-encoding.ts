@@ -1,4 +1,5 @@
 // Finds the encoding that a text declares for itself, in a file or from the web.
+import { asCharacters } from "./binary.ts";
 
 /** The isolate loads this at first use: see sandbox/guest/isolate/encodings.ts. */
 declare const __toolwardEncodings: {
@@ -36,8 +37,6 @@ const DECLARATIONS: { pattern: RegExp; files?: RegExp }[] = [
   { pattern: /<%@[^%]*\bpageEncoding\s*=\s*["']([\w.-]+)/, files: /\.jsp[xf]?$/i },
 ];
 const HTML_FILES = /\.([sxp]?html?|php|[aj]sp)$/i;
-
-const asCharacters = (bytes: Uint8Array): string => String.fromCharCode(...bytes);
 
 /** The encoding that the first bytes show. */
 export function markedEncoding(bytes: Uint8Array): string | undefined {

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { McpServerView } from "../../../runtime/protocol/shapes.ts";
+import { counted } from "../../text/counted.ts";
 import { hasBrowser, openInBrowser } from "../browser.ts";
 import { print, remark } from "../output.ts";
 import { ask, asOperator, type JsonFlag, query } from "../query.ts";
@@ -35,9 +36,7 @@ export function addLoginCommands(group: Command): void {
     .action(async (name: string, { open }: { open: boolean }) => {
       const { state, tools, problem } = await logIn(name, open);
       if (state === "needs_login") throw new Error(`${name} does not accept the token that the login gave.`);
-      print(
-        `Logged in to ${name}${problem ? `, but ${problem}` : `, which has ${tools} tool${tools === 1 ? "" : "s"}.`}`,
-      );
+      print(`Logged in to ${name}${problem ? `, but ${problem}` : `, which has ${counted(tools, "tool")}.`}`);
     });
   query(group, "logout <name>", "erase the login to a remote server").action(
     (name: string, flags: JsonFlag) =>

@@ -1,12 +1,12 @@
 // What `toolward mcp` keeps in the home about its sessions, so that a client that restarts can go on in its own.
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { sha256 } from "../../../runtime/base/ids.ts";
 import { parseIfJson } from "../../../runtime/base/json.ts";
 import { takeWriterLock } from "../../../runtime/store/engine/database.ts";
-import { Home } from "../../home.ts";
+import { Home, writeAtomically } from "../../home.ts";
 
 const recordSchema = z.object({
   session: z.string(),
@@ -59,9 +59,7 @@ export class SessionRecords implements Disposable {
 
   /** Saves the record, and lets go of all others. */
   keepOnly(record: SessionRecord): void {
-    const file = this.#file(record.session, "json");
-    writeFileSync(`${file}.new`, JSON.stringify(record), { mode: 0o600, flush: true });
-    renameSync(`${file}.new`, file);
+    writeAtomically(this.#file(record.session, "json"), JSON.stringify(record));
     for (const session of this.#locks.keys()) if (session !== record.session) this.#release(session);
     this.#lock(record.session);
   }
