@@ -11,7 +11,7 @@ const TIMEOUT_MS = 600_000;
 const INSTALL = 'npm install "$@" "$SOURCE"';
 /** The install command of the README. */
 const INSTALL_UNDER_ANY_NODE =
-  'npm install "$@" --ignore-scripts "./$(npx -y npm@11 pack --silent "$SOURCE")"';
+  'npm install "$@" --ignore-scripts "./$(npx -y npm@11.19 pack --silent "$SOURCE")"';
 
 /** A user's environment: without what `npm run` and the launcher have added for this checkout. */
 const ADDED = /^npm_(?!config_)|^npm_config_(\w+_)?prefix$|^(INIT_CWD|NODE|TOOLWARD_\w+)$/;
