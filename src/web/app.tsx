@@ -1,4 +1,3 @@
-import { signal } from "@preact/signals";
 import {
   Bell,
   BellOff,
@@ -16,6 +15,7 @@ import { messageOf } from "../../runtime/base/errors.ts";
 import type { StatusView } from "../../runtime/protocol/shapes.ts";
 import { configWarnings } from "../text/config.ts";
 import { act, toast } from "./actions.ts";
+import { address } from "./address.ts";
 import { client, connection } from "./live.ts";
 import { signOut } from "./login.ts";
 import { isNotifying, toggleNotifications } from "./notifications.ts";
@@ -39,12 +39,6 @@ const SCREENS = [
   { path: "policy", title: "Policy", Icon: Wrench },
 ];
 
-const routeNow = (): string[] => (location.hash.startsWith("#/") ? location.hash.slice(2).split("/") : []);
-const route = signal(routeNow());
-addEventListener("hashchange", () => {
-  route.value = routeNow();
-});
-
 export function App() {
   const now = connection.value;
   if (now.state === "online" || now.state === "offline") return <Shell />;
@@ -63,7 +57,7 @@ export function App() {
 }
 
 function Screen({ screen, status }: { screen: string; status: Query<StatusView> }) {
-  const [, id, tab] = route.value;
+  const [, id, tab] = address.value.path;
   const [error, retry] = useErrorBoundary();
   if (error) return <ErrorBanner error={messageOf(error)} retry={retry} />;
   if (screen === "overview")
@@ -82,7 +76,7 @@ function Shell() {
   });
   const waiting = (status.value?.approvals.pending ?? 0) + (unknown.value?.total ?? 0);
   const { path: screen = "inbox", title = "Inbox" } =
-    SCREENS.find(({ path }) => path === route.value[0]) ?? {};
+    SCREENS.find(({ path }) => path === address.value.path[0]) ?? {};
   const isOnline = connection.value.state === "online";
   useEffect(() => {
     document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${title} · Toolward`;

@@ -1,10 +1,14 @@
 // The supervisor's page in a real browser, for one test.
 import axe from "axe-core";
-import { expect, onTestFinished, vi } from "vitest";
+import { afterAll, expect, onTestFinished, vi } from "vitest";
 import { launchChromium } from "./browser.ts";
 
 // A browser on top of a daemon is slow on a loaded machine.
 vi.setConfig({ testTimeout: 180_000 });
+
+/** The tests of one file share a browser. Each has its own context, and so its own storage. */
+let browser = null;
+afterAll(async () => (await browser)?.close());
 
 export const originOf = (daemon) => `http://127.0.0.1:${daemon.port}`;
 
@@ -17,8 +21,8 @@ export async function linkTo(daemon) {
  * An uncaught error, a CSP violation or a request to another origin fails the test.
  */
 export async function openPage(daemon, { link = undefined, ...options } = {}) {
-  const browser = await launchChromium();
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
+  browser ??= launchChromium();
+  const context = await (await browser).newContext({ viewport: { width: 1280, height: 800 }, ...options });
   const page = await context.newPage();
   const origin = originOf(daemon);
   const faults = [];
@@ -27,7 +31,7 @@ export async function openPage(daemon, { link = undefined, ...options } = {}) {
   page.on("console", (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()));
   page.on("request", (request) => request.url().includes(origin) || faults.push(request.url()));
   onTestFinished(async () => {
-    await browser.close();
+    await context.close();
     expect(faults).toEqual([]);
   });
   await page.goto(link ?? (await linkTo(daemon)));

@@ -1,0 +1,41 @@
+// A view keeps its state in the address, as `#/path/parts?name=value`, so that Back, a reload and a link restore it.
+import { signal } from "@preact/signals";
+
+interface Address {
+  path: string[];
+  params: URLSearchParams;
+}
+
+/** A parameter that is undefined or empty is left out. A list repeats its name. */
+type Params = Record<string, string | readonly string[] | undefined>;
+
+function currentAddress(): Address {
+  const [, path = "", query = ""] = /^#\/([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
+  return { path: path.split("/").filter(Boolean), params: new URLSearchParams(query) };
+}
+
+export const address = signal(currentAddress());
+
+addEventListener("hashchange", () => {
+  address.value = currentAddress();
+});
+
+export const param = (name: string): string | undefined => address.value.params.get(name) ?? undefined;
+
+export const paramList = (name: string): string[] => address.value.params.getAll(name);
+
+export function hrefOf(path: string, params: Params = {}, kept = new URLSearchParams()): string {
+  const all = new URLSearchParams(kept);
+  for (const [name, value = []] of Object.entries(params)) {
+    all.delete(name);
+    for (const item of [value].flat()) if (item !== "") all.append(name, item);
+  }
+  return `#/${path}${all.size > 0 ? `?${all}` : ""}`;
+}
+
+/** Changes some parameters of the view. With `replace`, as for typing and ticking, Back does not stop at this change. */
+export function setParams(params: Params, step: "push" | "replace" = "replace"): void {
+  const now = address.peek();
+  history[`${step}State`](null, "", hrefOf(now.path.join("/"), params, now.params));
+  address.value = currentAddress();
+}
