@@ -2,10 +2,10 @@ import type { ApprovalDiff } from "../../../../runtime/protocol/diffs.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import { clock, money } from "../../format.ts";
 import { Facts, PlanLink } from "../../parts/basics.tsx";
-import { Diff } from "../../parts/diff.tsx";
 import { DecisionReasons } from "../../parts/policy.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Code, Json } from "../../parts/text.tsx";
+import { Review } from "../../review/review.tsx";
 
 export interface Rollback {
   before: { job: string; tool: string };
@@ -33,7 +33,7 @@ export function ApprovalDetail({ approval }: { approval: ApprovalView }) {
       </div>
       <div>
         <h3>{kind === "apply" ? "What it would change" : "Exact input"}</h3>
-        {kind === "apply" ? <Diff plan={plan} diff={input as ApprovalDiff} /> : <Json value={input} />}
+        {kind === "apply" ? <Review plan={plan} diff={input as ApprovalDiff} /> : <Json value={input} />}
       </div>
     </div>
   );

@@ -4,11 +4,11 @@ import { clock, formatCount, number } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Action, Badge, Facts, Heading, Loaded, Spend, Tabs } from "../../parts/basics.tsx";
 import { Confirm } from "../../parts/confirm.tsx";
-import { Diff } from "../../parts/diff.tsx";
 import { ProfileSettings } from "../../parts/policy.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Code, Line } from "../../parts/text.tsx";
 import { ofType, useQuery } from "../../query.ts";
+import { Review } from "../../review/review.tsx";
 import { Checkpoints } from "./checkpoints.tsx";
 import { Timeline } from "./timeline.tsx";
 
@@ -60,7 +60,7 @@ function LoadedPlan({ plan, tab }: { plan: Plan; tab: string }) {
         tabs={{ timeline: "Timeline", changes, checkpoints: "Checkpoints", profile: "Profile" }}
       />
       {tab === "timeline" && <Timeline plan={id} />}
-      {tab === "changes" && <Loaded query={diff}>{(value) => <Diff plan={id} diff={value} />}</Loaded>}
+      {tab === "changes" && <Loaded query={diff}>{(value) => <Review plan={id} diff={value} />}</Loaded>}
       {tab === "checkpoints" && <Checkpoints plan={plan} />}
       {tab === "profile" && (
         <div class="card padded stack">
@@ -112,7 +112,7 @@ function Controls({ plan: { id, state, ended_at }, diff }: { plan: Plan; diff: D
           run={() => client.call("plan.apply", { id, digest: diff.digest })}
         >
           <p>Exactly these changes go into the workspace, and the plan ends.</p>
-          <Diff plan={id} diff={diff} />
+          <Review plan={id} diff={diff} />
         </Confirm>
       )}
     </>

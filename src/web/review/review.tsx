@@ -8,18 +8,18 @@ import type {
 import { commitText, foldText, scopeText, withoutOldPaths } from "../../text/diff.ts";
 import { formatCount, number } from "../format.ts";
 import { client } from "../live.ts";
-import { type PatchLine, parsePatch } from "../patch.ts";
+import { Badge, Empty, Loaded, More } from "../parts/basics.tsx";
+import { Fold } from "../parts/fold.tsx";
+import { Code, Line, Text } from "../parts/text.tsx";
 import { useQuery } from "../query.ts";
-import { Badge, Empty, Loaded, More } from "./basics.tsx";
-import { Fold } from "./fold.tsx";
-import { Code, Line, Text } from "./text.tsx";
+import { type PatchLine, parsePatch } from "./patch.ts";
 
 const OPEN_FILES = 10;
 const FILES_AT_ONCE = 200;
 const LINES_AT_ONCE = 500;
 const SIGNS = { added: "+", removed: "−", same: "", note: "" };
 
-export function Diff({ plan, diff }: { plan: string; diff: ApprovalDiff }) {
+export function Review({ plan, diff }: { plan: string; diff: ApprovalDiff }) {
   const { scope, branches = [], warnings = [] } = diff;
   return (
     <div class="diff">
