@@ -1,30 +1,50 @@
-// Runs what the user does on the page, and shows its outcome in a toast.
+// Runs what the user does on the page, and shows its outcome as a message.
 import { signal } from "@preact/signals";
 import { messageOf } from "../../runtime/base/errors.ts";
 import { connection } from "./live.ts";
 
-const SUCCESS_MS = 4000;
+const SUCCESS_MS = 6000;
 
-export const toast = signal<{ text: string; isError: boolean } | undefined>(undefined);
+export interface Message {
+  text: string;
+  /** Such a message is shown until it is dismissed, or until the next action. */
+  isError: boolean;
+}
+
+/** What to say once an action has been answered. A function can say what really happened. */
+export type Done<Result> = string | ((result: Result) => string | Message | undefined);
+
+export const message = signal<Message | undefined>(undefined);
 const running = signal(0);
 
 /** Actions are disabled while offline or busy. A queued one might later apply to something else. */
 export const canAct = (): boolean => connection.value.state === "online" && running.value === 0;
 
-/** Runs an action, and resolves with whether it worked. A failure is shown until it is dismissed. */
-export async function act(work: () => Promise<unknown>, done?: string): Promise<boolean> {
+export function say(said: string | Message | undefined): void {
+  const shown = typeof said === "string" ? { text: said, isError: false } : said;
+  message.value = shown;
+  if (!shown || shown.isError) return;
+  setTimeout(() => {
+    if (message.value === shown) message.value = undefined;
+  }, SUCCESS_MS);
+}
+
+export const sayError = (text: string): void => say({ text, isError: true });
+
+/** Runs an action, and resolves with whether it worked. */
+export async function act<Result>(
+  work: () => Promise<Result>,
+  done?: Done<Result>,
+  onError: (text: string) => void = sayError,
+): Promise<boolean> {
   if (!canAct()) return false;
   running.value++;
   try {
-    await work();
-    const shown = done ? { text: done, isError: false } : undefined;
-    toast.value = shown;
-    setTimeout(() => {
-      if (toast.value === shown) toast.value = undefined;
-    }, SUCCESS_MS);
+    const result = await work();
+    say(typeof done === "function" ? done(result) : done);
     return true;
   } catch (error) {
-    toast.value = { text: messageOf(error), isError: true };
+    onError(messageOf(error));
     return false;
   } finally {
     running.value--;

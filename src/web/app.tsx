@@ -14,7 +14,7 @@ import { useEffect, useErrorBoundary } from "preact/hooks";
 import { messageOf } from "../../runtime/base/errors.ts";
 import type { StatusView } from "../../runtime/protocol/shapes.ts";
 import { configWarnings } from "../text/config.ts";
-import { act, toast } from "./actions.ts";
+import { act, message, say } from "./actions.ts";
 import { address } from "./address.ts";
 import { client, connection } from "./live.ts";
 import { signOut } from "./login.ts";
@@ -98,6 +98,7 @@ function Shell() {
             </a>
           ))}
         </nav>
+        <LastMessage />
         <div class="side-foot">
           <span class={`state ${isOnline ? "good" : "bad"}`}>{isOnline ? "Live" : "Offline"}</span>
           <button
@@ -150,22 +151,19 @@ function Shell() {
           ))}
         <Screen key={screen} screen={screen} status={status} />
       </main>
-      <Toast />
     </div>
   );
 }
 
-function Toast() {
-  const shown = toast.value;
-  const dismiss = (): void => {
-    toast.value = undefined;
-  };
+/** Its place is in the frame around the view, where it cannot lie over one of the view's buttons. */
+function LastMessage() {
+  const shown = message.value;
   return (
-    <div role="status">
+    <div class="messages" role="status">
       {shown && (
-        <p class={`toast ${shown.isError ? "bad" : ""}`}>
+        <p class={`message ${shown.isError ? "bad" : "info"}`}>
           <Line text={shown.text} />
-          <button type="button" class="icon" title="Dismiss" onClick={dismiss}>
+          <button type="button" class="icon" title="Dismiss" onClick={() => say(undefined)}>
             <X size={14} />
           </button>
         </p>

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import { NOTICE_TYPES } from "../../runtime/protocol/events.ts";
 import { noticeOf } from "../text/notices.ts";
-import { toast } from "./actions.ts";
+import { sayError } from "./actions.ts";
 import { onEvents } from "./live.ts";
 
 const KEY = "toolward.notify";
@@ -14,8 +14,7 @@ export async function toggleNotifications(): Promise<void> {
   if (isWanted) await globalThis.Notification?.requestPermission();
   isNotifying.value = isWanted && isGranted();
   localStorage.setItem(KEY, `${isNotifying.value}`);
-  if (isWanted && !isGranted())
-    toast.value = { text: "The browser does not allow notifications from this page.", isError: true };
+  if (isWanted && !isGranted()) sayError("The browser does not allow notifications from this page.");
 }
 
 export function notifyWhileAway(): void {

@@ -10,6 +10,17 @@ vi.setConfig({ testTimeout: 180_000 });
 let browser = null;
 afterAll(async () => (await browser)?.close());
 
+export const DESKTOP = { width: 1280, height: 800 };
+export const PHONE = { width: 390, height: 844 };
+/** Options of `openPage`, for a page that can be tapped. */
+export const ON_PHONE = { viewport: PHONE, hasTouch: true };
+const ALL_LOOKS = [
+  ["light", DESKTOP],
+  ["dark", PHONE],
+  ["dark", DESKTOP],
+  ["light", PHONE],
+];
+
 export const originOf = (daemon) => `http://127.0.0.1:${daemon.port}`;
 
 export async function linkTo(daemon) {
@@ -22,7 +33,7 @@ export async function linkTo(daemon) {
  */
 export async function openPage(daemon, { link = undefined, ...options } = {}) {
   browser ??= launchChromium();
-  const context = await (await browser).newContext({ viewport: { width: 1280, height: 800 }, ...options });
+  const context = await (await browser).newContext({ viewport: DESKTOP, ...options });
   const page = await context.newPage();
   const origin = originOf(daemon);
   const faults = [];
@@ -48,10 +59,41 @@ export async function openPage(daemon, { link = undefined, ...options } = {}) {
   });
 }
 
-export async function seriousFaults(page) {
+async function axeFaults(page) {
   if (await page.evaluate("!window.axe")) await page.evaluate(axe.source);
   const { violations } = await page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })");
-  return violations
-    .filter(({ impact }) => impact === "serious" || impact === "critical")
-    .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+  return violations.flatMap(({ id, impact, nodes }) => nodes.map(({ html }) => ({ id, impact, html })));
+}
+
+export async function seriousFaults(page) {
+  return (await axeFaults(page)).filter(({ impact }) => impact === "serious" || impact === "critical");
+}
+
+const TOO_WIDE = `[document.documentElement.scrollWidth > innerWidth && "the page scrolls sideways",
+  ...[...document.querySelectorAll("main :is(button, a, input, select)")]
+    .filter((it) => it.getBoundingClientRect().right > innerWidth).map((it) => "cut off: " + it.outerHTML),
+].filter(Boolean)`;
+
+/**
+ * Expects that axe finds nothing at all in what the page shows, and that every control fits: light on a desktop
+ * and dark on a phone. With SCREENSHOTS set to a folder, it does so in all four ways, and saves a picture of each.
+ */
+export async function expectAccessible(page, name = "page") {
+  const folder = process.env.SCREENSHOTS;
+  const before = page.viewportSize();
+  const faults = [];
+  await page.locator(".loading").first().waitFor({ state: "detached" });
+  for (const [colorScheme, size] of folder ? ALL_LOOKS : ALL_LOOKS.slice(0, 2)) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize(size);
+    // A chart takes its new size in the next frame.
+    await page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
+    const look = `${name.replace(/\W+/g, "-")}-${colorScheme}-${size.width}`;
+    const found = (await axeFaults(page)).map(({ id, html }) => `${id}: ${html}`);
+    faults.push(...[...found, ...(await page.evaluate(TOO_WIDE))].map((fault) => `${look}: ${fault}`));
+    if (folder) await page.screenshot({ path: `${folder}/${look}.png` });
+  }
+  await page.emulateMedia({ colorScheme: "light" });
+  await page.setViewportSize(before);
+  expect(faults).toEqual([]);
 }

@@ -1,7 +1,8 @@
 import type { ComponentChildren as Children } from "preact";
-import { act, canAct } from "../actions.ts";
+import { act, type Done } from "../actions.ts";
 import { money, words } from "../format.ts";
 import type { Query } from "../query.ts";
+import { DecidingButton, type DecidingButtonProps } from "./deciding-button.tsx";
 import { Line } from "./text.tsx";
 
 const TONES = {
@@ -90,19 +91,13 @@ export function Loaded<Value>({
   );
 }
 
-interface ActionProps {
-  run(): Promise<unknown>;
-  done?: string;
-  kind?: string;
-  children: Children;
+interface ActionProps<Result> extends DecidingButtonProps {
+  run(): Promise<Result>;
+  done?: Done<Result>;
 }
 
-export function Action({ run, done, kind, children }: ActionProps) {
-  return (
-    <button type="button" class={kind} disabled={!canAct()} onClick={() => act(run, done)}>
-      {children}
-    </button>
-  );
+export function Action<Result>({ run, done, ...button }: ActionProps<Result>) {
+  return <DecidingButton {...button} onPress={() => act(run, done)} />;
 }
 
 /** Names and values. Those without a value are left out. */

@@ -1,16 +1,18 @@
 import type { ComponentChildren as Children } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "../../../runtime/base/errors.ts";
-import { act, canAct } from "../actions.ts";
+import { act, canAct, type Done } from "../actions.ts";
+import { DecidingButton } from "./deciding-button.tsx";
 import { Line } from "./text.tsx";
 
-interface ConfirmProps {
-  /** The label of the button that opens the dialog, and of the one that confirms. */
+interface ConfirmProps<Result> {
+  /** The label of the button that confirms and, unless there is a `label`, of the one that opens the dialog. */
   verb: string;
+  label?: Children;
   title: string;
   kind?: string;
-  done: string;
-  run(form: FormData): Promise<unknown>;
+  disabled?: boolean;
+  done: Done<Result>;
+  run(form: FormData): Promise<Result>;
   children: Children;
 }
 
@@ -18,40 +20,46 @@ interface ConfirmProps {
  * A button that asks for confirmation. The dialog's content and action are fixed when it opens, so that a
  * live update cannot change what is confirmed.
  */
-export function Confirm(props: ConfirmProps) {
-  const [asked, setAsked] = useState<ConfirmProps | undefined>(undefined);
+export function Confirm<Result>(props: ConfirmProps<Result>) {
+  const [asked, setAsked] = useState<ConfirmProps<Result> | undefined>(undefined);
+  const isReady = canAct() && !props.disabled;
+  // Opening decides nothing, so this button need not wait. It stays usable in a list that never stands still.
   return (
     <>
-      <button type="button" class={props.kind} disabled={!canAct()} onClick={() => setAsked(props)}>
-        {props.verb}
+      <button
+        type="button"
+        class={props.kind}
+        aria-haspopup="dialog"
+        aria-disabled={!isReady}
+        onClick={() => isReady && setAsked(props)}
+      >
+        {props.label ?? props.verb}
       </button>
       {asked && <Dialog {...asked} onClose={() => setAsked(undefined)} />}
     </>
   );
 }
 
-function Dialog({ verb, title, kind, done, run, children, onClose }: ConfirmProps & { onClose(): void }) {
+function Dialog<Result>(props: ConfirmProps<Result> & { onClose(): void }) {
+  const { verb, title, kind, done, run, children, onClose } = props;
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   const [problem, setProblem] = useState("");
+  const [isEdited, setEdited] = useState(false);
   const close = (): void => dialog.current?.close();
   useLayoutEffect(() => dialog.current?.showModal(), []);
 
   async function submit(event: SubmitEvent): Promise<void> {
     event.preventDefault();
     const form = new FormData(event.target as HTMLFormElement);
-    // The dialog covers the page's toast, so a failure is shown in the dialog.
-    const work = () =>
-      run(form).catch((error) => {
-        setProblem(messageOf(error));
-        throw error;
-      });
-    if (await act(work, done)) close();
+    setEdited(false);
+    // The dialog covers the page's messages, so a failure is shown in the dialog.
+    if (await act(() => run(form), done, setProblem)) close();
   }
 
   return (
     <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
-      <form onSubmit={submit}>
+      <form onSubmit={submit} onInput={() => setEdited(true)}>
         <h2 id={titleId}>{title}</h2>
         <div class="dialog-body stack">{children}</div>
         {problem && (
@@ -63,9 +71,9 @@ function Dialog({ verb, title, kind, done, run, children, onClose }: ConfirmProp
           <button type="button" onClick={close}>
             Cancel
           </button>
-          <button type="submit" class={kind === "danger" ? "danger" : "primary"} disabled={!canAct()}>
+          <DecidingButton kind={kind?.includes("danger") ? "danger" : "primary"} isRead={isEdited}>
             {verb}
-          </button>
+          </DecidingButton>
         </div>
       </form>
     </dialog>

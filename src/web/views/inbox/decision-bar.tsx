@@ -3,8 +3,8 @@ import { LIMITS } from "../../../../runtime/base/limits.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import { act, canAct } from "../../actions.ts";
 import { formatCount, money } from "../../format.ts";
+import { useKeys } from "../../keys.ts";
 import { client } from "../../live.ts";
-import { useKeys } from "./keys.ts";
 import type { ShownApprovals } from "./shown-approvals.ts";
 
 /**

@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ApprovalDiff } from "../../../../runtime/protocol/diffs.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import { clock, formatCount, money } from "../../format.ts";
+import { useKeys } from "../../keys.ts";
 import { client } from "../../live.ts";
 import { Heading, Loaded } from "../../parts/basics.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
@@ -10,7 +11,6 @@ import { Code } from "../../parts/text.tsx";
 import { ofType, useQuery } from "../../query.ts";
 import { ApprovalDetail, type Rollback } from "./approval.tsx";
 import { DecisionBar } from "./decision-bar.tsx";
-import { useKeys } from "./keys.ts";
 import { type ShownApprovals, useShownApprovals } from "./shown-approvals.ts";
 import { UnknownJobs } from "./unknown-jobs.tsx";
 
