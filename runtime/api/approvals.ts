@@ -1,10 +1,12 @@
 import { RequestError } from "../base/errors.ts";
 import { addApprovedHosts } from "../gate/host-approvals.ts";
+import type { Outcome } from "../protocol/approval-outcomes.ts";
 import { EVENTS } from "../protocol/events.ts";
 import type { ValidParams } from "../protocol/methods.ts";
 import type { LoggedEvent } from "../store/audit/audit-log.ts";
 import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
+import { carryOut, failedOutcome, outcomeOfDecision } from "./approval-outcomes.ts";
 import { approvalFor, type Caller, type Handlers, scopeFor, waitFor } from "./caller.ts";
 import type { Services } from "./services.ts";
 import { approvalView } from "./views.ts";
@@ -27,7 +29,11 @@ async function decide(
   caller: Caller,
   ids: string[],
   { decision, reason }: Verdict,
-): Promise<void> {
+  onFailure: (error: unknown) => Outcome = (error) => {
+    throw error;
+  },
+): Promise<Map<string, Outcome>> {
+  const outcomes = new Map<string, Outcome>();
   const { later, hosts } = await store.commit((tx) => {
     const pending = ids.map((id) => pendingFor(store, caller, id));
     const approved = decision === "approve" ? pending : [];
@@ -35,13 +41,16 @@ async function decide(
     const hosts = approved.filter(({ kind }) => kind === "host");
     for (const approval of pending.filter((it) => !later.includes(it))) {
       runtime.decide(tx, approval, decision === "approve" ? "approved" : "denied", reason ?? null);
+      outcomes.set(approval.id, outcomeOfDecision(tx, approval, decision));
     }
     addApprovedHosts(tx, hosts);
     return { later, hosts };
   });
   for (const session of new Set(hosts.map((approval) => approval.session)))
     await jails.applyNewHosts(session);
-  for (const approval of later) await operations.approve(approval, reason ?? null);
+  for (const approval of later)
+    outcomes.set(approval.id, await carryOut(operations, approval, reason ?? null).catch(onFailure));
+  return outcomes;
 }
 
 /** Resolves with its plan when the approval is no longer pending, or at the end of the wait. */
@@ -72,14 +81,22 @@ export const approvalHandlers = {
   },
 
   "approval.decide": async ({ store, runtime, operations, jails }, caller, params) => {
-    await decide({ store, runtime, operations, jails }, caller, [params.id], params);
-    return approvalView(approvalFor(store, caller, params.id));
+    const outcomes = await decide({ store, runtime, operations, jails }, caller, [params.id], params);
+    return {
+      ...approvalView(approvalFor(store, caller, params.id)),
+      outcome: outcomes.get(params.id) as Outcome,
+    };
   },
 
   "approval.decide_many": async ({ store, runtime, operations, jails }, caller, params) => {
     const ids = [...new Set(params.ids)];
-    await decide({ store, runtime, operations, jails }, caller, ids, params);
+    const outcomes = await decide({ store, runtime, operations, jails }, caller, ids, params, failedOutcome);
     const views = ids.map((id) => approvalView({ ...approvalFor(store, caller, id), input: "null" }));
-    return { approvals: views.map(({ input: _, ...rest }) => rest) };
+    return {
+      approvals: views.map(({ input: _, ...rest }) => ({
+        ...rest,
+        outcome: outcomes.get(rest.id) as Outcome,
+      })),
+    };
   },
 } satisfies Partial<Handlers>;

@@ -67,10 +67,10 @@ export class PlanOperations {
   }
 
   /** Carries out the operation that an approval was asked for. If that fails before it begins, the approval stays pending. */
-  async approve({ id, plan, kind, input }: Approval, reason: string | null): Promise<void> {
+  approve({ id, plan, kind, input }: Approval, reason: string | null): Promise<OperationResult> {
     const { checkpoint, scope } = JSON.parse(input) as { checkpoint: string; scope?: ApplyRequest };
     const operation: PlanOperation = kind === "apply" ? { ...scope, kind } : { kind: "rollback", checkpoint };
-    await this.request(plan, operation, { approval: id, reason });
+    return this.request(plan, operation, { approval: id, reason });
   }
 
   /** Background processes are stopped only for an operation that is about to be done, and not for one that asks or conflicts. */

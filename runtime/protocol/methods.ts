@@ -7,6 +7,7 @@ import { allowedHosts } from "../policy/allowed-hosts.ts";
 import { guardrailsSchema } from "../policy/guardrails.ts";
 import { automationProfileSchema, profileName, safetyProfileSchema } from "../policy/profile.ts";
 import { APPLY_METHODS } from "./applies.ts";
+import { outcome } from "./approval-outcomes.ts";
 import { CONFIG_METHODS } from "./config.ts";
 import { COST_METHODS } from "./costs.ts";
 import { DIFF_METHODS } from "./diffs.ts";
@@ -204,12 +205,12 @@ export const METHODS = {
   "approval.decide": operator(
     "Approves or denies, once. The reason reaches the agent.",
     { id, ...verdict },
-    shape.approval,
+    shape.approval.extend({ outcome }),
   ),
   "approval.decide_many": operator(
-    "The same for several, or for none if one is not pending. Approved applies then run one by one, and one may fail alone.",
+    "The same for several, or for none if one is not pending. Approved applies then run one by one. One that fails stops no other, and says so in its `outcome`.",
     { ids: z.array(id).min(1).max(LIMITS.page_rows), ...verdict },
-    z.object({ approvals: z.array(shape.approval.omit({ input: true })) }),
+    z.object({ approvals: z.array(shape.approval.omit({ input: true }).extend({ outcome })) }),
   ),
 
   ...COST_METHODS,

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { RequestError } from "../../../runtime/base/errors.ts";
 import type { ApprovalDiff } from "../../../runtime/protocol/diffs.ts";
-import type { Approval, Client, Params } from "../../client/index.ts";
+import type { Approval, Client, Params, Result } from "../../client/index.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { paged } from "../arguments.ts";
 import { renderDiff } from "../diff.ts";
+import { EXIT } from "../exit.ts";
 import { block, money, moreHint, when } from "../output.ts";
 import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
 
@@ -60,34 +61,31 @@ async function decide(decision: "approve" | "deny", given: string[], flags: Deci
     const [only] = given;
     if (only && given.length === 1) {
       const approval = await client.call("approval.decide", { id: only, decision, reason });
-      const line = await outcomeLine(client, approval);
-      return present(approval, flags, () => line);
+      return present(approval, flags, outcomeLine);
     }
     const ids = all ? await pendingIds(client, { plan, session }) : given;
     const decided =
       ids.length === 0
         ? { approvals: [] }
         : await client.call("approval.decide_many", { ids, decision, reason });
-    const lines: string[] = [];
-    for (const approval of decided.approvals) lines.push(await outcomeLine(client, approval));
-    return present(decided, flags, () => lines.join("\n") || "Nothing is waiting.");
+    if (decided.approvals.some(({ outcome }) => outcome.result === "failed")) process.exitCode = EXIT.failed;
+    return present(
+      decided,
+      flags,
+      () => decided.approvals.map(outcomeLine).join("\n") || "Nothing is waiting.",
+    );
   });
 }
 
-/** An apply or rollback that is out of date is recorded as approved, but only asks again. */
-async function outcomeLine(
-  client: Client,
-  { id, tool, state, kind, plan }: Omit<Approval, "input">,
-): Promise<string> {
-  const waiting =
-    state === "approved" && (kind === "apply" || kind === "rollback")
-      ? await client.call("approval.list", { plan })
-      : undefined;
-  const again = waiting?.approvals.find((approval) => approval.kind === kind);
-  const outcome = again
-    ? `out of date, so nothing was done. The plan has changed, and ${again.id} now waits (see: toolward approvals)`
-    : state;
-  return `${id}  ${tool}  ${outcome}`;
+function outcomeLine({ id, tool, state, outcome }: Omit<Result<"approval.decide">, "input">): string {
+  const message = visibleLine(outcome.message);
+  const said = {
+    done: state,
+    refused: `approved, but not run. ${message}`,
+    asks_again: `out of date. ${message} ${outcome.next_approval} now waits (see: toolward approvals)`,
+    failed: `failed${state === "pending" ? ", and still waits" : ""}. ${message}`,
+  };
+  return `${id}  ${tool}  ${said[outcome.result]}`;
 }
 
 async function pendingIds(client: Client, params: Params<"approval.list">): Promise<string[]> {
