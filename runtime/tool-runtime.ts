@@ -194,6 +194,12 @@ export class ToolRuntime implements JobControl {
     else this.#reactTo(tx, refuse(tx, job, refusalAfter(decision, reason)));
   }
 
+  /** Judges a parked job again, once its approval has been closed. */
+  unpark(tx: Transaction, id: string): void {
+    const job = tx.jobs.open.get(id);
+    if (job?.state === "awaiting_approval") this._enforceCapabilities(tx, job);
+  }
+
   cancel(tx: Transaction, job: Job, reason: string): void {
     const cancelled = cancel(tx, job, reason);
     if (cancelled.ended_ms !== null) this.#reactTo(tx, cancelled);

@@ -1,4 +1,4 @@
-import { RequestError } from "../base/errors.ts";
+import { type Fault, RequestError } from "../base/errors.ts";
 import { addApprovedHosts } from "../gate/host-approvals.ts";
 import type { Outcome } from "../protocol/approval-outcomes.ts";
 import { EVENTS } from "../protocol/events.ts";
@@ -8,8 +8,15 @@ import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
 import { carryOut, failedOutcome, outcomeOfDecision } from "./approval-outcomes.ts";
 import { approvalFor, type Caller, type Handlers, scopeFor, waitFor } from "./caller.ts";
+import { approveAndRemember, type Remembered } from "./remember.ts";
 import type { Services } from "./services.ts";
 import { approvalView } from "./views.ts";
+
+const DENIAL_NOT_REMEMBERED: Fault = {
+  path: ["remember"],
+  message:
+    "a denial cannot be remembered. Nothing was decided. To refuse a tool for good, put it on the profile's denylist.",
+};
 
 function pendingFor(store: Store, caller: Caller, id: string): Approval {
   const approval = approvalFor(store, caller, id);
@@ -23,19 +30,33 @@ function pendingFor(store: Store, caller: Caller, id: string): Approval {
 
 type Verdict = Omit<ValidParams<"approval.decide">, "id">;
 
+type Parts = Pick<Services, "store" | "tools" | "runtime" | "operations" | "jails">;
+
+type Decided = Pick<Remembered, "outcomes"> & Partial<Remembered>;
+
+const resultOf = ({ outcomes, grants }: Decided, id: string) => ({
+  outcome: outcomes.get(id) as Outcome,
+  grant: grants?.get(id),
+});
+
 /** Calls and hosts are decided in one commit. A rollback or an apply is then carried out, and may fail by itself. */
 async function decide(
-  { store, runtime, operations, jails }: Pick<Services, "store" | "runtime" | "operations" | "jails">,
+  parts: Parts,
   caller: Caller,
   ids: string[],
-  { decision, reason }: Verdict,
+  { decision, reason, remember }: Verdict,
   onFailure: (error: unknown) => Outcome = (error) => {
     throw error;
   },
-): Promise<Map<string, Outcome>> {
+): Promise<Decided> {
+  const { store, runtime, operations, jails } = parts;
+  const findPending = (): Approval[] => ids.map((id) => pendingFor(store, caller, id));
+  if (remember && decision === "deny") throw RequestError.invalid([DENIAL_NOT_REMEMBERED]);
+  if (remember) return approveAndRemember(parts, findPending, remember, reason ?? null);
+
   const outcomes = new Map<string, Outcome>();
   const { later, hosts } = await store.commit((tx) => {
-    const pending = ids.map((id) => pendingFor(store, caller, id));
+    const pending = findPending();
     const approved = decision === "approve" ? pending : [];
     const later = approved.filter(({ kind }) => kind === "apply" || kind === "rollback");
     const hosts = approved.filter(({ kind }) => kind === "host");
@@ -50,7 +71,7 @@ async function decide(
     await jails.applyNewHosts(session);
   for (const approval of later)
     outcomes.set(approval.id, await carryOut(operations, approval, reason ?? null).catch(onFailure));
-  return outcomes;
+  return { outcomes };
 }
 
 /** Resolves with its plan when the approval is no longer pending, or at the end of the wait. */
@@ -65,38 +86,36 @@ async function decided(store: Store, caller: Caller, id: string, wait_ms: number
 }
 
 export const approvalHandlers = {
-  "approval.list": ({ store }, caller, { session, plan, ...query }) => {
+  "approval.list": ({ store, tools }, caller, { session, plan, ...query }) => {
     const { rows, next_cursor } = store.approvals.pending(scopeFor(store, caller, { session, plan }), query);
-    return { approvals: rows.map(approvalView), next_cursor };
+    return { approvals: rows.map((row) => approvalView({ store, tools }, row)), next_cursor };
   },
 
-  "approval.get": async ({ store, stages }, caller, { id, wait_ms }) => {
+  "approval.get": async ({ store, tools, stages }, caller, { id, wait_ms }) => {
     if (wait_ms) {
       const plan = await decided(store, caller, id, wait_ms);
       await stages.lock.released(plan);
       // All who wait for it wake together, and its input may be large.
       await caller.roomForLargeAnswer?.();
     }
-    return approvalView(approvalFor(store, caller, id));
+    return approvalView({ store, tools }, approvalFor(store, caller, id));
   },
 
-  "approval.decide": async ({ store, runtime, operations, jails }, caller, params) => {
-    const outcomes = await decide({ store, runtime, operations, jails }, caller, [params.id], params);
-    return {
-      ...approvalView(approvalFor(store, caller, params.id)),
-      outcome: outcomes.get(params.id) as Outcome,
-    };
+  "approval.decide": async (parts, caller, params) => {
+    const all = await decide(parts, caller, [params.id], params);
+    const view = approvalView(parts, approvalFor(parts.store, caller, params.id));
+    return { ...view, ...resultOf(all, params.id), also_answered: all.also_answered };
   },
 
-  "approval.decide_many": async ({ store, runtime, operations, jails }, caller, params) => {
+  "approval.decide_many": async (parts, caller, params) => {
     const ids = [...new Set(params.ids)];
-    const outcomes = await decide({ store, runtime, operations, jails }, caller, ids, params, failedOutcome);
-    const views = ids.map((id) => approvalView({ ...approvalFor(store, caller, id), input: "null" }));
+    const all = await decide(parts, caller, ids, params, failedOutcome);
+    const views = ids.map((id) =>
+      approvalView(parts, { ...approvalFor(parts.store, caller, id), input: "null" }),
+    );
     return {
-      approvals: views.map(({ input: _, ...rest }) => ({
-        ...rest,
-        outcome: outcomes.get(rest.id) as Outcome,
-      })),
+      approvals: views.map(({ input: _, ...view }) => ({ ...view, ...resultOf(all, view.id) })),
+      also_answered: all.also_answered,
     };
   },
 } satisfies Partial<Handlers>;

@@ -13,6 +13,7 @@ import { jobHandlers } from "./jobs.ts";
 import { mcpHandlers } from "./mcp.ts";
 import { mcpLoginHandlers } from "./mcp-logins.ts";
 import { metadataHandlers } from "./metadata.ts";
+import { grantHandlers } from "./operator-grants.ts";
 import { planHandlers } from "./plans.ts";
 import { processHandlers } from "./processes.ts";
 import { profileHandlers } from "./profiles.ts";
@@ -41,6 +42,7 @@ const HANDLERS: Handlers = {
   ...processHandlers,
   ...wrapHandlers,
   ...approvalHandlers,
+  ...grantHandlers,
   ...costHandlers,
   ...eventHandlers,
   ...profileHandlers,

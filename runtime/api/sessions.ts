@@ -6,6 +6,7 @@ import { newId, newToken, sha256 } from "../base/ids.ts";
 import { capToMicros } from "../base/money.ts";
 import { resetBreaker } from "../gate/breaker.ts";
 import { setAllowedHosts } from "../gate/host-approvals.ts";
+import { endGrantsOf } from "../gate/operator-grants.ts";
 import { endPlan } from "../plans/end.ts";
 import { resolveProfile } from "../policy/inheritance.ts";
 import type { SessionView } from "../protocol/shapes.ts";
@@ -105,6 +106,7 @@ export const sessionHandlers = {
         .map((plan) =>
           endPlan(tx, runtime, plan, { state: "cancelled", reason: "The session was revoked." }),
         );
+      endGrantsOf(tx, id, "The session was revoked.");
       tx.seenFiles.forget(id);
       return ended;
     });

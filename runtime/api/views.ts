@@ -4,6 +4,7 @@ import { toUsd } from "../base/money.ts";
 import { isoTime } from "../base/time.ts";
 import type { ApprovalGrounds } from "../gate/approvals.ts";
 import type { Policies } from "../gate/policies.ts";
+import { scopesOf } from "../gate/remembering.ts";
 import type { Decision } from "../policy/facts.ts";
 import type { ApprovalView, DecisionView, JobView, PlanView, SessionView } from "../protocol/shapes.ts";
 import type { Store } from "../store/store.ts";
@@ -11,6 +12,7 @@ import type { Approval } from "../store/tables/approvals.ts";
 import { failureOf, type JobSummary } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import { hostsOfSession, type Session } from "../store/tables/sessions.ts";
+import type { Services } from "./services.ts";
 
 const timeOrNull = (ms: number | null): string | null => (ms === null ? null : isoTime(ms));
 
@@ -70,7 +72,7 @@ export function jobView(job: JobSummary & { output?: string | null }): JobView {
   };
 }
 
-export function approvalView(approval: Approval): ApprovalView {
+export function approvalView(parts: Pick<Services, "store" | "tools">, approval: Approval): ApprovalView {
   const { questions, confidence, factors } = JSON.parse(approval.grounds) as ApprovalGrounds;
   return {
     id: approval.id,
@@ -85,6 +87,7 @@ export function approvalView(approval: Approval): ApprovalView {
     rules: questions.map(({ rule }) => rule),
     confidence,
     factors,
+    can_remember: scopesOf(parts, approval),
     state: approval.state,
     reason: approval.reason,
     created_at: isoTime(approval.created_ms),

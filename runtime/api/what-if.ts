@@ -5,6 +5,8 @@ import { LIMITS } from "../base/limits.ts";
 import { costToMicros } from "../base/money.ts";
 import { countersIn, type DecisionRecord } from "../gate/decision-record.ts";
 import { EXPLAINED_JOB } from "../gate/judge.ts";
+import { grantReason } from "../gate/operator-grants.ts";
+import { decidingGrant } from "../gate/ruling.ts";
 import { newJob } from "../jobs/new-job.ts";
 import type { ToolFacts } from "../policy/facts.ts";
 import { resolveProfile } from "../policy/inheritance.ts";
@@ -32,8 +34,11 @@ function recordedDecision(
 }
 
 export const whatIfHandlers = {
-  "policy.explain": ({ store, judge }, caller, call) =>
-    decisionView(judge.rule(newJob(EXPLAINED_JOB, planFor(store, caller, call.plan), call))),
+  "policy.explain": ({ store, judge }, caller, call) => {
+    const ruling = judge.rule(newJob(EXPLAINED_JOB, planFor(store, caller, call.plan), call));
+    const grant = decidingGrant(ruling);
+    return { ...decisionView(ruling), ...(grant && { grant: grant.id, reasons: [grantReason(grant)] }) };
+  },
 
   /** Each call is judged as it first was, with the counters of that moment and its plan's guardrails. */
   "policy.replay": async ({ store, policies }, caller, { profile: name, cursor = 0, limit, ...asked }) => {
@@ -63,7 +68,13 @@ export const whatIfHandlers = {
       }
       const cost = record.cost === undefined ? tool.cost : costToMicros(record.cost);
       const would_be = decisionView(
-        policy.decideCall(tool, JSON.parse(job.input), countersIn(record.counters), false, cost),
+        policy.decideCall(
+          tool,
+          JSON.parse(job.input),
+          countersIn(record.counters),
+          record.had_grant && "grant",
+          cost,
+        ),
       );
       if (would_be.decision !== verdict || would_be.code !== record.code) {
         if (result.differences.length === limit) return { ...result, next_cursor: row.seq - 1 };

@@ -38,15 +38,16 @@ export const LIMITS = {
   profiles: 1000, // Of one kind; more are refused
   faults: 10, // Named in one refusal of a request or file; the rest are left out
   given_path_chars: 4096, // A workspace's path, or one that a tool gives; more is refused
-  host_chars: 300, // A host in a grant; more is refused
+  host_chars: 300, // A host in a manifest or a list of hosts; more is refused
   grants: 100, // Hosts, or secrets, in one manifest; more is refused
+  operator_grants: 1000, // Remembered approvals, over all plans, sessions and projects; more are refused
   secret_name_chars: 64, // More is refused
   tool_name_chars: 128, // More is refused
   tool_description_chars: 20_000, // More is refused
   tool_memory_mb: 16_384, // The most that a manifest can ask for
   hosts: 256, // The largest `max_hosts`
   running_jobs: 900, // The largest `max_running_jobs`
-  refusal_events_per_attempt: 20, // Further uses of `ctx` without a grant are refused and not recorded
+  refusal_events_per_attempt: 20, // Further uses of `ctx` without a grant in the manifest are refused and not recorded
   searched_events: 50_000, // One page of `audit.search` looks no further back
   login_link_ms: 900_000, // An unused link to the page expires
   login_ms: 604_800_000, // A browser's login expires

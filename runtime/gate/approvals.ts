@@ -4,7 +4,7 @@ import { newId } from "../base/ids.ts";
 import type { Config } from "../config/config.ts";
 import type { Assessment, Question } from "../policy/facts.ts";
 import type { Transaction } from "../store/store.ts";
-import type { Approval, ApprovalState } from "../store/tables/approvals.ts";
+import type { Approval, ApprovalState, ApprovalSummary } from "../store/tables/approvals.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import { type Refused, refused } from "./ruling.ts";
 
@@ -53,18 +53,19 @@ export function requestApproval(
 
 export function closeApproval(
   tx: Transaction,
-  approval: Approval,
+  approval: ApprovalSummary,
   state: Exclude<ApprovalState, "pending">,
   reason: string | null,
-): Approval {
+  grant?: string,
+): void {
   // Only an approval gets a `guard_name`, which puts it in the plan's trail. A denial is there as the call's refusal.
   const decision = state === "approved" ? { guard_name: "approval", result: "approved" } : {};
   tx.audit.append(`approval.${state}`, approval, {
     ...decision,
     reason,
-    context: { approval: approval.id, tool: approval.tool },
+    context: { approval: approval.id, tool: approval.tool, grant },
   });
-  return tx.approvals.decide(approval, state, reason);
+  tx.approvals.decide(approval.id, state, reason);
 }
 
 /** What the agent is told of a call that was not approved. */

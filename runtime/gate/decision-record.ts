@@ -4,7 +4,7 @@ import { toUsd } from "../base/money.ts";
 import type { Counters, Factors } from "../policy/facts.ts";
 import type { Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
-import type { Ruling } from "./ruling.ts";
+import { decidingGrant, type Ruling } from "./ruling.ts";
 import { heldNow } from "./wallet.ts";
 
 export interface DecisionRecord {
@@ -28,6 +28,10 @@ export interface DecisionRecord {
   attempt?: number;
   /** In the order of `DEFAULT_COUNTERS`. With names they would double the size of the log. */
   counters?: unknown[];
+  /** The grant that decided. */
+  grant?: string;
+  /** Set when a grant covered the tool, even if nothing asked. Under another profile, something may. */
+  had_grant?: true;
 }
 
 /** The order is part of the stored format: add only at the end. */
@@ -72,10 +76,11 @@ export function recordOf(tx: Transaction, job: Job, ruling: Ruling): DecisionRec
   }
   if (!ruling.grounds) return record;
 
-  const { tool, facts, counters, hold } = ruling.grounds;
+  const { tool, facts, counters, hold, grant } = ruling.grounds;
   record.tool_version = tx.snapshots.keep(facts, tool.version);
   record.cost = toUsd(heldNow(hold));
   record.attempt = job.attempts + 1;
   record.counters = COUNTER_NAMES.map((name) => counters[name]);
-  return record;
+  if (!grant) return record;
+  return { ...record, grant: decidingGrant(ruling)?.id, had_grant: true };
 }

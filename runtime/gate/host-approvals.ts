@@ -54,16 +54,19 @@ export function askForHost(
   return requestApproval(tx, plan, request, grounds, { tool, covers: host });
 }
 
+/** Whether these entries allow the host that an approval asks for. */
+export function isAskingForAnyOf({ covers }: Pick<Approval, "covers">, entries: string[]): boolean {
+  const { host = "", port = HTTPS_PORT } = parseHostRule(covers) ?? {};
+  return entries.includes(covers) || new AllowedHosts(entries).covers({ host, port });
+}
+
 /** Replaces a session's hosts, and withdraws the questions that the new ones answer. */
 export function setAllowedHosts(tx: Transaction, session: string, allowed_hosts: string[]): void {
   tx.sessions.update(session, { allowed_hosts: JSON.stringify(allowed_hosts) });
   tx.audit.append("session.updated", { session }, { context: { allowed_hosts } });
-  const allowed = new AllowedHosts(allowed_hosts);
-  for (const approval of tx.approvals.pendingHosts(session)) {
-    const { host = "", port = HTTPS_PORT } = parseHostRule(approval.covers) ?? {};
-    if (allowed_hosts.includes(approval.covers) || allowed.covers({ host, port }))
+  for (const approval of tx.approvals.pendingHosts(session))
+    if (isAskingForAnyOf(approval, allowed_hosts))
       closeApproval(tx, approval, "withdrawn", "The host is now allowed.");
-  }
 }
 
 /** Carries out approvals of hosts, once all of them are closed. */

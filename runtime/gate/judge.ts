@@ -7,6 +7,7 @@ import type { Config } from "../config/config.ts";
 import type { Question, Refusal } from "../policy/facts.ts";
 import { BREAKER_OPEN } from "../policy/limit-checks.ts";
 import type { Store } from "../store/store.ts";
+import type { Approval } from "../store/tables/approvals.ts";
 import type { Job } from "../store/tables/job.ts";
 import type { OpenJobs } from "../store/tables/open-jobs.ts";
 import type { Plan } from "../store/tables/plans.ts";
@@ -14,6 +15,7 @@ import type { ToolRegistry } from "../tools/registry.ts";
 import { isRequestTool } from "../tools/request-tool.ts";
 import type { LoadedTool } from "../tools/tool.ts";
 import { countersOf } from "./counters.ts";
+import { grantForTool } from "./operator-grants.ts";
 import type { Policies } from "./policies.ts";
 import { type Refused, type Ruling, refused } from "./ruling.ts";
 import { NO_STEP, stepUsageOf } from "./steps.ts";
@@ -43,7 +45,7 @@ export interface JudgeParts {
 /** The id of a job that is only explained. It is judged as if a request had made it. */
 export const EXPLAINED_JOB = "job_unsaved";
 
-const TOOL_CHANGED: Question = {
+export const TOOL_CHANGED: Question = {
   rule: "approval.covers",
   message: "The tool was changed after approval was asked for, and an approval covers one version.",
 };
@@ -128,17 +130,25 @@ export class Judge {
 
     const usage = tool.isModel ? NO_STEP : stepUsageOf(store.steps, plan, job);
     const counters = countersOf(store, job, usage, capToMicros(config.max_daily_cost));
-    const grounds = { tool, facts: factsOf(tool), usage, counters, hold };
-    const approval = job.approval === null ? undefined : store.approvals.find(job.approval);
+    const grant = grantForTool(store, plan, job.tool, tool.version);
+    const grounds = { tool, facts: factsOf(tool), usage, counters, hold, grant };
+    const approval = approvalOf(store, job);
     const isApproved =
       request.isApproved ?? (approval?.state === "approved" && approval.covers === tool.version);
-    const decision = policies.of(plan).decideCall(grounds.facts, input, counters, isApproved, heldNow(hold));
+    const consent = isApproved ? "approval" : grant && "grant";
+    const decision = policies.of(plan).decideCall(grounds.facts, input, counters, consent, heldNow(hold));
     if (decision.verdict === "deny") return { ...decision, grounds };
     if (isQueueFull(store.jobs.open, job) && !store.jobs.open.get(job.id)) return QUEUE_FULL;
     if (!approval || isApproved) return { ...decision, grounds };
     const questions = [TOOL_CHANGED, ...(decision.verdict === "ask" ? decision.questions : [])];
     return { ...decision, verdict: "ask", questions, grounds };
   }
+}
+
+/** A job goes on after its approval was withdrawn only if a grant answered it. It is then judged as if it had never asked. */
+function approvalOf(store: Store, job: Job): Approval | undefined {
+  const approval = job.approval === null ? undefined : store.approvals.find(job.approval);
+  return approval?.state === "withdrawn" ? undefined : approval;
 }
 
 const suspension = (message: string): Refused => refused("tool_suspended", "mcp.accept", message);

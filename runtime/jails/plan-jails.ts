@@ -40,8 +40,8 @@ export class PlanJails {
     return this.#jails.get(plan)?.files;
   }
 
-  /** Brings the running jails of a session into line with its `allowed_hosts`. */
-  async applyNewHosts(session: string): Promise<void> {
+  /** Brings the running jails of one session, or of all, into line with the hosts that they may reach. */
+  async applyNewHosts(session?: string): Promise<void> {
     await Promise.all([...this.#jails.values()].map(({ network }) => network?.applyNewHosts(session)));
   }
 

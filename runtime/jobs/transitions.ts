@@ -4,7 +4,8 @@ import type { Failure } from "../../sandbox/contract/outcome.ts";
 import { toUsd } from "../base/money.ts";
 import { type ApprovalTimeout, closeApproval, requestApproval } from "../gate/approvals.ts";
 import { recordOf } from "../gate/decision-record.ts";
-import type { Allowed, Asked, Refused } from "../gate/ruling.ts";
+import { grantReason } from "../gate/operator-grants.ts";
+import { type Allowed, type Asked, decidingGrant, type Refused } from "../gate/ruling.ts";
 import { countInStep, noteEnd } from "../gate/steps.ts";
 import { heldNow } from "../gate/wallet.ts";
 import type { EventDetails } from "../store/audit/audit-log.ts";
@@ -66,7 +67,10 @@ export function admit(tx: Transaction, job: Job, ruling: Allowed, state: "runnin
   const { effect, idempotent } = tool.manifest;
   const plan = tx.plans.get(job.plan);
   countInStep(tx, plan, job, usage);
-  if (plan.phase !== "execute" && effect !== "read") {
+  const grant = decidingGrant(ruling);
+  // A grant may be revoked while the job is queued, and `start_execute` must then still ask.
+  const isProvisional = grant && state === "queued";
+  if (plan.phase !== "execute" && effect !== "read" && !isProvisional) {
     const { confidence, factors } = ruling;
     tx.plans.update(plan.id, { phase: "execute" });
     tx.audit.append("plan.phase_changed", subjectOfJob(job), {
@@ -76,6 +80,7 @@ export function admit(tx: Transaction, job: Job, ruling: Allowed, state: "runnin
   tx.audit.append(state === "running" ? "job.admitted" : "job.queued", subjectOfJob(job), {
     guard_name: ruling.rule,
     result: state === "running" ? "allowed" : "queued",
+    reason: grant && grantReason(grant),
     context: recordOf(tx, job, ruling),
   });
   return tx.jobs.save({

@@ -16,6 +16,8 @@ const SUBJECTS: Record<ThresholdName, string> = {
 
 export type TrackRecord = Pick<Counters, "tool_jobs" | "tool_successes" | "applied_plans" | "changed_files">;
 
+export const isThresholdQuestion = ({ rule }: Question): boolean => rule.startsWith("thresholds.");
+
 /** Without rounding, a sum that should be 0.6 can come out just below a threshold of 0.6. */
 const rounded = (value: number): number => Math.round(value * 1e9) / 1e9;
 

@@ -39,6 +39,9 @@ export interface Counters {
   changed_files: number;
 }
 
+/** What the operator has said of a call. An approval answers every question, and a grant only those of thresholds. */
+export type Consent = "approval" | "grant";
+
 export interface Refusal {
   code: string;
   /** The setting that decided. */
@@ -67,4 +70,5 @@ export interface Assessment {
 export type Decision =
   | ({ verdict: "deny" } & Refusal)
   | ({ verdict: "ask"; questions: Question[] } & Assessment)
+  // The rule is the threshold that was met, or the consent that answered a question.
   | ({ verdict: "allow"; rule: string } & Assessment);

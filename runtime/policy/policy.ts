@@ -1,6 +1,6 @@
-import { AutonomyController, type TrackRecord } from "./autonomy-controller.ts";
+import { AutonomyController, isThresholdQuestion, type TrackRecord } from "./autonomy-controller.ts";
 import { firstRestriction, inputsForRules } from "./command-tools.ts";
-import type { Assessment, Counters, Decision, Question, Refusal, ToolFacts } from "./facts.ts";
+import type { Assessment, Consent, Counters, Decision, Question, Refusal, ToolFacts } from "./facts.ts";
 import type { Guardrails } from "./guardrails.ts";
 import { BREAKER_OPEN, budgetRefusal, type Cap, countRefusal, frozenCaps, liveCaps } from "./limit-checks.ts";
 import type { Profile, ThresholdName } from "./profile.ts";
@@ -57,7 +57,7 @@ export class Policy {
     tool: ToolFacts,
     input: unknown,
     counters: Counters,
-    approved = false,
+    consent?: Consent,
     cost = tool.cost,
   ): Decision {
     const findings = this.#findingsOf(tool);
@@ -79,8 +79,13 @@ export class Policy {
     const callQuestion = this.#autonomy.question(operation, assessment.confidence);
     if (phaseQuestion) questions.push(phaseQuestion);
     if (callQuestion) questions.push(callQuestion);
-    if (approved) return { verdict: "allow", rule: "approval", ...assessment };
-    return this.#conclude(operation, questions, assessment);
+    if (consent === "approval") return { verdict: "allow", rule: consent, ...assessment };
+    // An unattended profile refuses where another would ask, and a grant lifts no refusal.
+    if (consent !== "grant" || this.profile.unattended || questions.length === 0)
+      return this.#conclude(operation, questions, assessment);
+    const unanswered = questions.filter((question) => !isThresholdQuestion(question));
+    if (unanswered.length > 0) return this.#conclude(operation, unanswered, assessment);
+    return { verdict: "allow", rule: consent, ...assessment };
   }
 
   /** For a rollback or an apply, which count as writes. */

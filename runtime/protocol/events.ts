@@ -14,11 +14,12 @@ interface EventDefinition {
   notice?: string;
 }
 
-const DECISION = "tool digest step again approval tool_version cost attempt counters";
-const ADMISSION = `${DECISION} confidence factors`;
+const DECISION = "tool digest step again approval tool_version cost attempt counters had_grant";
+const ADMISSION = `${DECISION} confidence factors grant`;
 const JOB_END = { context: "tool code attempts cost", ends: "job", countsAs: "charge" } as const;
 const APPROVAL_END = { context: "approval tool", ends: "approval" } as const;
 const OPERATION = "tool covers confidence factors";
+const GRANT = "grant kind name tool_version scope project approval";
 const TOOL_VERSION = "tool tool_version";
 
 // biome-ignore format: one event to a line
@@ -36,7 +37,7 @@ const DEFINITIONS = {
   "job.log": { meaning: "The tool logged the line in `reason`.", context: "attempt" },
   "job.progress": { meaning: "The tool reported progress, or a command printed output.", context: "done total" },
   "job.resolved": { meaning: "The operator said what became of an `unknown` job.", context: "tool verdict" },
-  "ctx.denied": { meaning: "A running tool asked for something that it is not granted.", context: "tool method", countsAs: "refusal" },
+  "ctx.denied": { meaning: "A running tool asked for something that its manifest does not grant.", context: "tool method", countsAs: "refusal" },
 
   "process.started": { meaning: "A job is about to start the background process in `reason`.", context: "process cwd tty" },
   "process.ended": { meaning: "A background process has ended. If Toolward ended it, `reason` says why.", context: "process exit_code" },
@@ -45,7 +46,7 @@ const DEFINITIONS = {
   "wrap.started": { meaning: "`toolward wrap` is about to start a program. `checkpoints` is `hooks` or `timed`.", context: "process command client checkpoints", countsAs: "plan activity" },
   "wrap.ended": { meaning: "That program has ended. If Toolward ended it, `reason` says why.", context: "process exit_code blocked_hosts" },
 
-  "host.reached": { meaning: "The proxy is about to connect a plan's jail to this host for the first time.", context: "host port tool" },
+  "host.reached": { meaning: "The proxy is about to connect a plan's jail to this host for the first time.", context: "host port tool grant" },
   "host.refused": { meaning: "A plan's jail was refused this host for the first time.", context: "host port tool", countsAs: "refusal" },
   "host.limit_met": { meaning: "A plan has as many events of the type in `of` as it may. Further such hosts are refused, and not recorded.", context: "of", countsAs: "warning" },
 
@@ -53,7 +54,10 @@ const DEFINITIONS = {
   "approval.approved": { meaning: "The operator approved.", ...APPROVAL_END },
   "approval.denied": { meaning: "The operator said no.", ...APPROVAL_END },
   "approval.expired": { meaning: "Nobody decided within `approval_timeout_s`.", ...APPROVAL_END },
-  "approval.withdrawn": { meaning: "What waited was cancelled or replaced.", ...APPROVAL_END },
+  "approval.withdrawn": { meaning: "What waited was cancelled or replaced, or a grant has answered it.", ...APPROVAL_END, context: "approval tool grant" },
+  "grant.created": { meaning: "The operator approved with `remember`.", context: GRANT },
+  "grant.revoked": { meaning: "The operator revoked a grant.", context: GRANT },
+  "grant.ended": { meaning: "A grant ended with its plan or session, or was replaced.", context: GRANT },
 
   "cost.recorded": { meaning: "An agent reported money that it spent elsewhere.", context: "label cost", countsAs: "charge" },
   "cost.overrun": { meaning: "A tool cost more than it declared.", context: "tool reported held", countsAs: "warning" },

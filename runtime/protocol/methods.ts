@@ -15,6 +15,7 @@ import { MCP_METHODS } from "./mcp.ts";
 import { metadataSchema } from "./metadata.ts";
 import { anyone, limit, next_cursor, operator, paging } from "./method.ts";
 import { hostList, secretName, secretValue } from "./network-grants.ts";
+import { GRANT_METHODS } from "./operator-grants.ts";
 import { originParams } from "./origin.ts";
 import { REVISION_METHODS } from "./revisions.ts";
 import * as shape from "./shapes.ts";
@@ -26,7 +27,19 @@ const wait_ms = z.number().min(0).max(LIMITS.wait_ms).optional();
 const input = z.unknown().default({});
 const pruned_through = z.number().optional().describe("The last of these events that a prune has removed.");
 const port = z.int().min(1).max(65_535);
-const verdict = { decision: z.enum(["approve", "deny"]), reason: note.optional() };
+const verdict = {
+  decision: z.enum(["approve", "deny"]),
+  reason: note.optional(),
+  remember: shape.grantScope.optional(),
+};
+const decided = shape.approval.extend({
+  outcome,
+  grant: id.optional().describe("The grant that `remember` made."),
+});
+const also_answered = z
+  .array(id)
+  .optional()
+  .describe("With `remember`: the other approvals that the grant answered.");
 const secret = z.object({ name, hosts: z.array(z.string()), set_at: z.string() });
 const backgroundProcess = z.object({
   process: z.string(),
@@ -203,15 +216,16 @@ export const METHODS = {
     shape.approval,
   ),
   "approval.decide": operator(
-    "Approves or denies, once. The reason reaches the agent.",
+    "Approves or denies, once. The reason reaches the agent. `remember` also makes a grant.",
     { id, ...verdict },
-    shape.approval.extend({ outcome }),
+    decided.extend({ also_answered }),
   ),
   "approval.decide_many": operator(
     "The same for several, or for none if one is not pending. Approved applies then run one by one. One that fails stops no other, and says so in its `outcome`.",
     { ids: z.array(id).min(1).max(LIMITS.page_rows), ...verdict },
-    z.object({ approvals: z.array(shape.approval.omit({ input: true }).extend({ outcome })) }),
+    z.object({ approvals: z.array(decided.omit({ input: true })), also_answered }),
   ),
+  ...GRANT_METHODS,
 
   ...COST_METHODS,
 

@@ -20,6 +20,7 @@ export const jobState = z.enum([
 ]);
 export const planState = z.enum(["open", "paused", "closed", "cancelled", "discarded", "applied", "undone"]);
 export const approvalState = z.enum(["pending", "approved", "denied", "expired", "withdrawn"]);
+export const grantScope = z.enum(["plan", "session", "project"]);
 
 export const session = z.object({
   id,
@@ -103,6 +104,9 @@ export const approval = z.object({
   rules: z.array(z.string()).describe("The setting behind each reason."),
   confidence: z.number(),
   factors,
+  can_remember: z
+    .array(grantScope)
+    .describe("The values of `remember` that it takes. Empty once it is decided."),
   state: approvalState,
   reason: z.string().nullable().describe("What the operator said."),
   created_at: time,
@@ -221,6 +225,7 @@ export const decision = z.object({
   reasons: z.array(z.string()),
   confidence: z.number().optional(),
   factors: factors.optional(),
+  grant: id.optional().describe("The grant that answers what the thresholds would ask."),
 });
 
 export type SessionView = z.infer<typeof session>;

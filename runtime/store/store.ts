@@ -9,6 +9,7 @@ import { JobTable } from "./tables/jobs.ts";
 import { LoginTable } from "./tables/logins.ts";
 import { McpLoginTable } from "./tables/mcp-logins.ts";
 import { ModelUsageTable } from "./tables/model-usage.ts";
+import { OperatorGrantTable } from "./tables/operator-grants.ts";
 import { PinTable } from "./tables/pins.ts";
 import { PlanTable } from "./tables/plans.ts";
 import { ProcessTable } from "./tables/processes.ts";
@@ -38,6 +39,7 @@ export class Store extends Committer {
   readonly wraps = new WrapTable(this);
   readonly pins = new PinTable(this);
   readonly approvals = new ApprovalTable(this);
+  readonly operatorGrants = new OperatorGrantTable(this);
   readonly spend = new SpendTable(this);
   readonly modelUsage = new ModelUsageTable(this);
   readonly trackRecords = new TrackRecords(this);

@@ -184,7 +184,7 @@ const BY_FILE = {
     ["a rule asks", "questions", "questions.push({ rule: id", "void ({ rule: id"],
     ["breaker_open guards.max_consecutive_failures", "judgedAgain", "counters.breaker_open"],
     ["breaker_open for an apply", "apply", "record.breaker_open"],
-    ["approval overrides no refusal", "judgedAgain", "if (refusal) ", "if (refusal && !approved) "],
+    ["approval overrides no refusal", "judgedAgain", "if (refusal) ", "if (refusal && !consent) "],
     ["thresholds.start_execute", "questions", "if (phaseQuestion)", "if (false)"],
     ["threshold of a call", "questions", "if (callQuestion)", "if (false)"],
     ["threshold of an apply", "apply", "  this.#autonomy.question(operation, assessment.confidence),", ""],

@@ -190,7 +190,7 @@ export class JailNetwork {
     this.#connections.set(socket, { target, own_hosts: own_hosts ?? [] });
     try {
       const route = await this.#router.routeTo(request, new AllowedHosts([...entries, ...(own_hosts ?? [])]));
-      await this.#rules.recordReached(target, program.job);
+      await this.#rules.recordReached(target, route.addresses, program.job);
       return route;
     } catch (error) {
       if (!(error instanceof FetchRefusal)) throw error;

@@ -28,7 +28,8 @@ export class PlanNetwork {
     return this.#current.network;
   }
 
-  async applyNewHosts(session: string): Promise<void> {
-    if (session === this.#rules.session) await this.#current?.network.applyNewHosts();
+  async applyNewHosts(session: string | undefined): Promise<void> {
+    if (session === undefined || session === this.#rules.session)
+      await this.#current?.network.applyNewHosts();
   }
 }

@@ -26,6 +26,11 @@ export interface Approval {
   readonly input: string;
 }
 
+/** An approval without its input, which may be large. */
+export type ApprovalSummary = Omit<Approval, "input">;
+
+const SUMMARY =
+  "id, kind, session, plan, job, tool, covers, cost, grounds, state, reason, created_ms, expires_ms, decided_ms";
 const PENDING = "FROM approvals INDEXED BY pending_approvals WHERE state = 'pending'";
 const OF_HOSTS = "FROM approvals INDEXED BY host_approvals WHERE kind = 'host' AND session = ?";
 
@@ -36,6 +41,7 @@ export class ApprovalTable {
   readonly #byId: Statement<[string], Approval>;
   readonly #operation: Statement<[string, string], Approval>;
   readonly #pendingHosts: Statement<[string], Approval>;
+  readonly #ofKind: Statement<[string, string | null], ApprovalSummary>;
   readonly #deniedHost: Statement<[string, string], Approval>;
   readonly #due: Statement<[number], string>;
   readonly #count: Statement<[{ session: string | null }], number>;
@@ -48,6 +54,7 @@ export class ApprovalTable {
     this.#byId = db.prepare("SELECT * FROM approvals WHERE id = ?");
     this.#operation = db.prepare(`SELECT * ${PENDING} AND plan = ? AND kind = ?`);
     this.#pendingHosts = db.prepare(`SELECT * ${OF_HOSTS} AND state = 'pending'`);
+    this.#ofKind = db.prepare(`SELECT ${SUMMARY} ${PENDING} AND kind = ? AND covers = ifnull(?, covers)`);
     this.#deniedHost = db.prepare(`SELECT * ${OF_HOSTS} AND state = 'denied' AND covers = ?`);
     this.#due = db.prepare<[number], string>(`SELECT id ${PENDING} AND expires_ms <= ?`).pluck();
     this.#count = db
@@ -66,10 +73,8 @@ export class ApprovalTable {
     return this.#byId.get(id);
   }
 
-  decide(approval: Approval, state: ApprovalState, reason: string | null): Approval {
-    const decided = { ...approval, state, reason, decided_ms: Date.now() };
-    this.#committer.write(this.#decide, state, reason, decided.decided_ms, approval.id);
-    return decided;
+  decide(id: string, state: ApprovalState, reason: string | null): void {
+    this.#committer.write(this.#decide, state, reason, Date.now(), id);
   }
 
   /** A plan has at most one pending apply, and one pending rollback. */
@@ -79,6 +84,11 @@ export class ApprovalTable {
 
   pendingHosts(session: string): Approval[] {
     return this.#pendingHosts.all(session);
+  }
+
+  /** Those of all sessions. With `covers`, only those for that version. */
+  pendingOfKind(kind: Approval["kind"], covers: string | null): ApprovalSummary[] {
+    return this.#ofKind.all(kind, covers);
   }
 
   deniedHost(session: string, host: string): Approval | undefined {

@@ -34,7 +34,7 @@ export class OutwardRoute implements Route {
   readonly isInJail = false;
   readonly target: Target;
   readonly upstream: UpstreamProxy | undefined;
-  readonly #addresses: string[];
+  readonly addresses: string[];
   readonly #clientGone: AbortSignal;
 
   /** Without an upstream proxy only `addresses` are tried, so DNS cannot change after the check. */
@@ -46,7 +46,7 @@ export class OutwardRoute implements Route {
   ) {
     this.target = target;
     this.upstream = upstream;
-    this.#addresses = addresses;
+    this.addresses = addresses;
     this.#clientGone = clientGone;
   }
 
@@ -73,7 +73,7 @@ export class OutwardRoute implements Route {
 
   async #firstHop(signal: AbortSignal): Promise<Socket> {
     const { host, port } = this.upstream ?? this.target;
-    const pinned = this.#addresses.map((address) => ({ address, family: isIP(address) }));
+    const pinned = this.addresses.map((address) => ({ address, family: isIP(address) }));
     const lookup: LookupFunction = (_name, _options, found) => process.nextTick(found, null, pinned);
     const options = { host, port, noDelay: true, allowHalfOpen: true, autoSelectFamily: true };
     const isSecure = this.upstream?.isSecure;

@@ -6,7 +6,7 @@ import { fixedAddresses, isThisMachine, showTarget, type Target } from "../hosts
 import { systemResolver } from "../system-resolver.ts";
 import type { AllowedHosts } from "./allowed-hosts.ts";
 import { ProxyError } from "./proxy-error.ts";
-import { OutwardRoute, type Route } from "./route.ts";
+import { OutwardRoute } from "./route.ts";
 import { upstreamProxyFor } from "./upstream-proxy.ts";
 
 const CACHED_NAMES = 100;
@@ -48,7 +48,10 @@ export class Router {
   }
 
   /** Throws a `FetchRefusal` if the target leads to no address that `hosts` permits. */
-  async routeTo({ target, isPlainHttp, clientGone }: RouteRequest, hosts: AllowedHosts): Promise<Route> {
+  async routeTo(
+    { target, isPlainHttp, clientGone }: RouteRequest,
+    hosts: AllowedHosts,
+  ): Promise<OutwardRoute> {
     const { host, port } = target;
     const upstream = upstreamProxyFor(target, isPlainHttp);
     const found = fixedAddresses(host) ?? (await this.#lookUp(host, clientGone));

@@ -1,6 +1,7 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { RequestError } from "../../../runtime/base/errors.ts";
 import type { ApprovalDiff } from "../../../runtime/protocol/diffs.ts";
+import type { GrantScope } from "../../../runtime/protocol/operator-grants.ts";
 import type { Approval, Client, Params, Result } from "../../client/index.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { paged } from "../arguments.ts";
@@ -9,20 +10,37 @@ import { EXIT } from "../exit.ts";
 import { block, money, moreHint, when } from "../output.ts";
 import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
 
+const SCOPES: GrantScope[] = ["plan", "session", "project"];
+
 interface DecideFlags extends JsonFlag {
   reason?: string;
+  remember?: GrantScope;
   all?: boolean;
   plan?: string;
   session?: string;
 }
 
 /** The input is never shortened: it is what is being approved. */
-function renderApproval({ id, tool, cost, plan, kind, created_at, reasons, input }: Approval): string {
+function renderApproval({
+  id,
+  tool,
+  cost,
+  plan,
+  kind,
+  created_at,
+  reasons,
+  input,
+  can_remember,
+}: Approval): string {
   const indented = [
     ...reasons.map((reason) => `why: ${visibleLine(reason)}`),
     kind === "apply"
       ? renderDiff(input as ApprovalDiff, `toolward plan diff ${plan}`)
       : `input: ${JSON.stringify(input, null, 2)}`,
+    // An older daemon leaves the field out.
+    ...(can_remember?.length
+      ? [`not to be asked again: toolward approve ${id} --remember ${can_remember.join("|")}`]
+      : []),
   ];
   return block(`${id}  ${tool}  ${money(cost)}  ${plan}  ${when(created_at)}`, indented.join("\n"));
 }
@@ -40,17 +58,20 @@ export function addApprovalCommands(program: Command): void {
     );
 
   for (const decision of ["approve", "deny"] as const) {
-    query(program, `${decision} [ids...]`, `${decision} waiting calls`)
+    const command = query(program, `${decision} [ids...]`, `${decision} waiting calls`)
       .option("--reason <text>", "what to tell the agent")
       .option("--all", "all that are waiting now")
       .option("--session <id>", "with --all: only this session's")
       .option("--plan <id>", "with --all: only this plan's")
       .action((ids: string[], flags: DecideFlags) => decide(decision, ids, flags));
+    const remember = new Option("--remember <where>", "and do not ask again about that tool or host there");
+    // `deny` takes it too, so that the daemon can say why a denial is not remembered.
+    command.addOption(remember.choices(SCOPES).hideHelp(decision === "deny"));
   }
 }
 
 async function decide(decision: "approve" | "deny", given: string[], flags: DecideFlags): Promise<void> {
-  const { reason, all = false, plan, session } = flags;
+  const { reason, remember, all = false, plan, session } = flags;
   if (all === given.length > 0 || (!all && (plan ?? session))) {
     throw new RequestError(
       "invalid_params",
@@ -60,32 +81,34 @@ async function decide(decision: "approve" | "deny", given: string[], flags: Deci
   await asOperator(async (client) => {
     const [only] = given;
     if (only && given.length === 1) {
-      const approval = await client.call("approval.decide", { id: only, decision, reason });
-      return present(approval, flags, outcomeLine);
+      const approval = await client.call("approval.decide", { id: only, decision, reason, remember });
+      return present(approval, flags, () => renderDecided({ ...approval, approvals: [approval] }));
     }
     const ids = all ? await pendingIds(client, { plan, session }) : given;
-    const decided =
+    const decided: Result<"approval.decide_many"> =
       ids.length === 0
         ? { approvals: [] }
-        : await client.call("approval.decide_many", { ids, decision, reason });
+        : await client.call("approval.decide_many", { ids, decision, reason, remember });
     if (decided.approvals.some(({ outcome }) => outcome.result === "failed")) process.exitCode = EXIT.failed;
-    return present(
-      decided,
-      flags,
-      () => decided.approvals.map(outcomeLine).join("\n") || "Nothing is waiting.",
-    );
+    return present(decided, flags, renderDecided);
   });
 }
 
-function outcomeLine({ id, tool, state, outcome }: Omit<Result<"approval.decide">, "input">): string {
+function renderDecided({ approvals, also_answered = [] }: Result<"approval.decide_many">): string {
+  const answered = also_answered.map((id) => `${id}  waited for the same, and is answered by the grant`);
+  return [...approvals.map(outcomeLine), ...answered].join("\n") || "Nothing is waiting.";
+}
+
+function outcomeLine({ id, tool, state, outcome, grant }: Omit<Result<"approval.decide">, "input">): string {
   const message = visibleLine(outcome.message);
   const said = {
-    done: state,
+    done: grant ? `${state}. ${message}` : state,
     refused: `approved, but not run. ${message}`,
     asks_again: `out of date. ${message} ${outcome.next_approval} now waits (see: toolward approvals)`,
     failed: `failed${state === "pending" ? ", and still waits" : ""}. ${message}`,
   };
-  return `${id}  ${tool}  ${said[outcome.result]}`;
+  const undo = grant ? ` To undo that: toolward grant revoke ${grant}` : "";
+  return `${id}  ${tool}  ${said[outcome.result]}${undo}`;
 }
 
 async function pendingIds(client: Client, params: Params<"approval.list">): Promise<string[]> {

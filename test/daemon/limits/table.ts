@@ -31,6 +31,7 @@ export const LIMIT_TESTS = {
   small_answer_bytes: ["daemon/limits/requests", "a batch's answer takes"],
   secrets: ["daemon/limits/requests", "secrets, profiles and"],
   profiles: ["daemon/limits/requests", "secrets, profiles and"],
+  operator_grants: ["daemon/gate/grants", "grants are bounded in number"],
   extends_depth: ["daemon/limits/requests", "secrets, profiles and"],
   open_plans_per_session: ["daemon/limits/requests", "a session's open plans"],
   pattern_check_ms: ["daemon/limits/requests", "an input that takes too long", 1e6],

@@ -144,7 +144,12 @@ function askPolicy({ unattended, thresholds, safety, guards, guardrails, tool, s
     withDeadline,
   );
   return {
-    decision: policy.decideCall(facts, scene.input, counters, scene.approved),
+    decision: policy.decideCall(
+      facts,
+      scene.input,
+      counters,
+      scene.approved ? "approval" : scene.granted ? "grant" : undefined,
+    ),
     isListedAsRefused: policy.refusalOf(facts) !== undefined,
   };
 }

@@ -1,0 +1,87 @@
+// Which approvals can be remembered as a grant, and which other approvals a new grant answers.
+
+import { RequestError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { isThresholdQuestion } from "../policy/autonomy-controller.ts";
+import type { Question } from "../policy/facts.ts";
+import type { GrantScope } from "../protocol/operator-grants.ts";
+import type { Store } from "../store/store.ts";
+import type { Approval, ApprovalSummary } from "../store/tables/approvals.ts";
+import { type OperatorGrant, placeOf, placesOf } from "../store/tables/operator-grants.ts";
+import type { ToolRegistry } from "../tools/registry.ts";
+import type { ApprovalGrounds } from "./approvals.ts";
+import { isAskingForAnyOf } from "./host-approvals.ts";
+import { TOOL_CHANGED } from "./judge.ts";
+import type { GrantTerms } from "./operator-grants.ts";
+
+interface Parts {
+  store: Store;
+  tools: ToolRegistry;
+}
+
+/** That the tool has changed is left out: it is no setting, and would not ask about the next call. */
+const lastingQuestionsOf = ({ grounds }: ApprovalSummary): Question[] =>
+  (JSON.parse(grounds) as ApprovalGrounds).questions.filter(({ rule }) => rule !== TOOL_CHANGED.rule);
+
+/** Why no grant can be made from the approval, if none can. */
+function whyNotRemembered({ store, tools }: Parts, approval: Approval): string | undefined {
+  const { kind, tool, covers } = approval;
+  if (kind === "host") return undefined;
+  if (kind !== "call") return `each ${kind} is decided by itself`;
+  const questions = lastingQuestionsOf(approval);
+  const other = questions.find((question) => !isThresholdQuestion(question));
+  if (other) return `${other.rule} asks about it, and a grant answers only thresholds and hosts`;
+  if (questions.length === 0) return "it asks only because the tool has changed";
+  const current = tools.findIn(store.plans.get(approval.plan).workspace, tool);
+  return current?.version === covers ? undefined : `${tool} has changed since it was asked for`;
+}
+
+/** Where the approval can be remembered. */
+export function scopesOf(parts: Parts, approval: Approval): GrantScope[] {
+  if (approval.state !== "pending" || whyNotRemembered(parts, approval)) return [];
+  const hasProject = parts.store.plans.get(approval.plan).workspace !== null;
+  return hasProject ? ["plan", "session", "project"] : ["plan", "session"];
+}
+
+const refusal = ({ id }: Approval, why: string, advice: string): RequestError =>
+  RequestError.invalid([
+    { path: ["remember"], message: `${id} cannot be remembered${why}. Nothing was decided. ${advice}` },
+  ]);
+
+/** The grant that remembering the approval would make. It throws if that cannot be done. */
+export function termsOf(parts: Parts, approval: Approval, scope: GrantScope): GrantTerms {
+  const { id, kind, tool, covers, plan, session } = approval;
+  const { workspace } = parts.store.plans.get(plan);
+  const why = whyNotRemembered(parts, approval);
+  if (why) throw refusal(approval, `: ${why}`, "Approve it just this once.");
+  if (scope === "project" && workspace === null)
+    throw refusal(approval, " for a project: its session has no workspace", "Choose plan or session.");
+  const covered =
+    kind === "host"
+      ? ({ kind, name: covers, version: null } as const)
+      : ({ kind: "tool", name: tool, version: covers } as const);
+  return { ...covered, scope, plan, session, workspace, approval: id };
+}
+
+export function assertRoomFor({ operatorGrants }: Store, wanted: GrantTerms[]): void {
+  const added = wanted.filter((terms) => !operatorGrants.findAt(placeOf(terms), terms.kind, terms.name));
+  const distinct = new Set(added.map((terms) => `${terms.kind} ${terms.name} ${placeOf(terms)}`));
+  if (operatorGrants.size + distinct.size <= LIMITS.operator_grants) return;
+  throw new RequestError(
+    "limit_exceeded",
+    `There may be ${LIMITS.operator_grants} grants. Nothing was decided. Revoke some (see: toolward grant list).`,
+  );
+}
+
+/** The pending approvals that would not have been asked for, had the grant been there. */
+export function answeredBy(store: Store, grant: OperatorGrant): ApprovalSummary[] {
+  const isAnswered = (approval: ApprovalSummary): boolean =>
+    grant.kind === "host"
+      ? isAskingForAnyOf(approval, [grant.name])
+      : approval.tool === grant.name && lastingQuestionsOf(approval).every(isThresholdQuestion);
+  return store.approvals
+    .pendingOfKind(grant.kind === "host" ? "host" : "call", grant.version)
+    .filter(({ expires_ms }) => (expires_ms ?? Infinity) > Date.now())
+    .filter(({ plan }) => placesOf(store.plans.get(plan)).includes(placeOf(grant)))
+    .filter(isAnswered);
+}
