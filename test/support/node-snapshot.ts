@@ -11,12 +11,15 @@ import { join } from "node:path";
  */
 const OWN_COMPILE_CACHE = "--max-stack-trace-source-length=301";
 
+/** The daemon loads these of Node's own modules, and Node supports them in a snapshot. */
+const PRELOADED = "assert crypto fs/promises net os stream stream/promises timers/promises zlib".split(" ");
+
 export default function makeSnapshot() {
   if (process.config.variables.node_use_node_snapshot) return undefined;
   const folder = mkdtempDisposableSync(join(tmpdir(), "toolward-node-"));
-  const script = join(folder.path, "empty.cjs");
+  const script = join(folder.path, "preload.cjs");
   const flags = [OWN_COMPILE_CACHE, "--snapshot-blob", join(folder.path, "snapshot")];
-  writeFileSync(script, "");
+  writeFileSync(script, PRELOADED.map((name) => `require("node:${name}");`).join("\n"));
   execFileSync(process.execPath, [...flags, "--build-snapshot", script]);
   process.env.TEST_NODE_FLAGS = JSON.stringify(flags);
   return folder.remove;
