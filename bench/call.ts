@@ -4,6 +4,7 @@ import { compare, figure, IN_FLIGHT, latency, rate, ratio } from "./measure.ts";
 import { startFloor } from "./peers/floor.ts";
 import { startDirectMcp, startThinMcp } from "./peers/mcp.ts";
 import { expectEcho, type Peer } from "./peers/peer.ts";
+import { releaseLauncher } from "./peers/release.ts";
 import { overWebSocket } from "./peers/thin.ts";
 import { startDurableObject } from "./peers/workerd.ts";
 
@@ -52,4 +53,22 @@ export async function callSuite(): Promise<void> {
   figure("Toolward from toolward/client, median, one at a time", times.toolward, "ms");
   figure("floor (echo and two commits)", times.floor, "ms");
   ratio("Toolward / floor", times.toolward / times.floor, "≤", 1.6);
+}
+
+export async function releaseSuite(): Promise<void> {
+  await using today = await startDaemon();
+  await using release = await startDaemon({}, undefined, releaseLauncher());
+  const agents = { today: await today.agent(), release: await release.agent() };
+  for (const [tool, target] of [
+    ["echo", 1.3],
+    ["pattern-echo", 2],
+  ] as const) {
+    const rates = await compare({
+      today: () => rate(() => agents.today.run(tool, ECHO_INPUT)).finally(today.sumEvents),
+      release: () => rate(() => agents.release.run(tool, ECHO_INPUT)).finally(release.sumEvents),
+    });
+    figure(`${tool}, ${IN_FLIGHT} in flight`, rates.today, "calls/s");
+    figure("the same in the release", rates.release, "calls/s");
+    ratio(`${tool}: today / the release`, rates.today / rates.release, "≥", target);
+  }
 }

@@ -46,14 +46,14 @@ export type Daemon = Awaited<ReturnType<typeof startDaemon>>;
 /**
  * Starts the daemon as it ships, with the gate and `synchronous=FULL`. `keptHome` is not removed afterwards.
  */
-export async function startDaemon(config: object = {}, keptHome?: string) {
+export async function startDaemon(config: object = {}, keptHome?: string, launcher: string = LAUNCHER) {
   await using cleanup = new AsyncDisposableStack();
   const home = keptHome ?? cleanup.use(scratchFolder()).path;
   writeFileSync(join(home, "config.yaml"), JSON.stringify(config));
 
   const child = spawn(
     process.execPath,
-    [LAUNCHER, "serve", "--port", "0", "--tools", join(import.meta.dirname, "tools")],
+    [launcher, "serve", "--port", "0", "--tools", join(import.meta.dirname, "tools")],
     { env: { ...process.env, TOOLWARD_HOME: home }, stdio: ["ignore", "pipe", "inherit"] },
   );
   const exited = once(child, "exit");

@@ -1,6 +1,6 @@
 // `npm run bench [-- [--scale FRACTION] SUITE...]`. Both sides of every ratio are measured in this run.
 import { cpus } from "node:os";
-import { callSuite } from "./call.ts";
+import { callSuite, releaseSuite } from "./call.ts";
 import { cliSuite } from "./cli.ts";
 import { crowdSuite } from "./crowd.ts";
 import { firstCallSuite } from "./first-call.ts";
@@ -23,6 +23,7 @@ import { wrapSuite } from "./wrap.ts";
 
 const SUITES: Record<string, () => Promise<void>> = {
   call: callSuite,
+  release: releaseSuite,
   "first-call": firstCallSuite,
   parallel: parallelSuite,
   crowd: crowdSuite,

@@ -1,0 +1,1 @@
+export const execute = ({ message }: { message: string }) => ({ message });
