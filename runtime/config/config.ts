@@ -69,6 +69,10 @@ export const configSchema = z.strictObject({
       "What one plan may keep on disk: its changes, their earlier versions and the files that they replace.",
     ),
   undo_days: z.number().min(0).default(30).describe("How long an applied plan can be undone."),
+  backup_before_upgrade: z
+    .boolean()
+    .default(true)
+    .describe("Whether a home of an older format is copied to its backups folder before it is upgraded."),
   mcp_servers: section(z.record(serverName, serverSchema)).describe(
     "Upstream MCP servers. Their tools appear as NAME.TOOL.",
   ),

@@ -1,7 +1,19 @@
 // A backup is a complete home. It is made from the files alone, so it needs no daemon and delays no running one.
 
 import { constants, existsSync, realpathSync } from "node:fs";
-import { chmod, copyFile, cp, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import {
+  chmod,
+  copyFile,
+  cp,
+  glob,
+  mkdir,
+  mkdtemp,
+  readdir,
+  rename,
+  rm,
+  stat,
+  writeFile,
+} from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { eachFile, flush } from "../../sandbox/files/disk/disk.ts";
@@ -10,6 +22,7 @@ import { messageOf } from "../base/errors.ts";
 import { isoTime } from "../base/time.ts";
 import { loadConfig } from "../config/config.ts";
 import type { Head } from "../store/audit/chain.ts";
+import { olderFormatOf, takeWriterLock } from "../store/engine/database.ts";
 import { BackupReader, type BlobName } from "../store/tables/backup-reader.ts";
 import { backupPlace } from "./backup-place.ts";
 import { BACKUP_NOTE } from "./restore.ts";
@@ -25,23 +38,47 @@ const DATABASE = "toolward.db";
 const TRANSFER_POLL_MS = 100;
 const LONGEST_TRANSFER_WAIT_MS = 5000;
 
-/** The folder gets its name only once all of it is on disk. */
 export async function backUp(home: string, asked: string): Promise<Backup> {
   const workspaces = workspacesOf(home);
-  const realHome = realpathSync(home);
-  const path = backupPlace(asked, realHome, workspaces);
-  await mkdir(dirname(path), { recursive: true });
-  const partial = await mkdtemp(`${path}.partial-`);
+  const path = backupPlace(asked, realpathSync(home), workspaces);
+  if (olderFormatOf(join(home, DATABASE)) === undefined) return writeBackup(home, path, copyRecords);
+  const lock = takeWriterLock(join(home, "daemon.lock"));
+  if (!lock) throw new Error("An older Toolward is running in this home. Stop it first, with: toolward stop");
+  return writeBackup(home, path, copyStoppedHome).finally(lock.release);
+}
+
+/**
+ * For a daemon that has locked its home and is about to migrate it. The backup is inside the home, where no agent can
+ * read it. It replaces one of the same format, so that a start that fails again and again does not fill the disk.
+ */
+export async function backUpBeforeMigration(home: string): Promise<Backup | undefined> {
+  const format = olderFormatOf(join(home, DATABASE));
+  if (format === undefined) return undefined;
+  const path = join(home, "backups", `format-${format}`);
+  for await (const earlier of glob(`format-${format}{,.partial-*}`, { cwd: dirname(path) }))
+    await rm(join(dirname(path), earlier), { recursive: true });
+  return writeBackup(home, path, copyStoppedHome).catch((error) => {
+    throw new Error(
+      `${error.message}. So the home was not upgraded. Mend the cause, or go without a backup: set backup_before_upgrade: false in config.yaml.`,
+    );
+  });
+}
+
+/** The folder gets its name only once all of it is on disk. */
+async function writeBackup(home: string, path: string, copy: typeof copyRecords): Promise<Backup> {
+  let partial: string | undefined;
   try {
-    const note = await copyRecords(home, partial);
-    await copySettings(realHome, partial);
+    await mkdir(dirname(path), { recursive: true });
+    partial = await mkdtemp(`${path}.partial-`);
+    const note = await copy(home, partial);
+    await copySettings(realpathSync(home), partial);
     await writeFile(join(partial, BACKUP_NOTE), `${JSON.stringify(note)}\n`);
     const bytes = await seal(partial);
     await rename(partial, path);
     await flush(dirname(path));
     return { path, ...note, bytes };
   } catch (error) {
-    await rm(partial, { recursive: true, force: true });
+    if (partial) await rm(partial, { recursive: true, force: true });
     throw new Error(`No backup was made: ${messageOf(error)}`);
   }
 }
@@ -80,6 +117,15 @@ async function copyRecords(home: string, target: string): Promise<{ at: string; 
     await snapshot.writeTo(join(target, DATABASE));
     return { at, head: snapshot.head };
   }
+}
+
+/** Older formats name their file contents in other ways, so all that are there are copied. */
+async function copyStoppedHome(home: string, target: string): Promise<{ at: string; head: Head }> {
+  using snapshot = new BackupReader(join(home, DATABASE));
+  for await (const folder of glob(["undo", "stages/*/blobs"], { cwd: home }))
+    await cp(join(home, folder), join(target, folder), { recursive: true, mode: constants.COPYFILE_FICLONE });
+  await snapshot.writeTo(join(target, DATABASE));
+  return { at: isoTime(Date.now()), head: snapshot.head };
 }
 
 const isMissing = (error: unknown): boolean => (error as NodeJS.ErrnoException).code === "ENOENT";

@@ -15,6 +15,7 @@ import { openDatabase, takeWriterLock } from "../../runtime/store/engine/databas
 import type { Store } from "../../runtime/store/store.ts";
 import { builtInTools } from "../../runtime/tools/built-in.ts";
 import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
+import { backUpBeforeMigration } from "../../runtime/upkeep/backup.ts";
 import { pipesIn } from "../../sandbox/process/pipes.ts";
 import { temporaryJailsIn } from "../../sandbox/process/temporary-jail.ts";
 import { type Home, writeAtomically } from "../home.ts";
@@ -55,6 +56,9 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   // The asynchronous call makes libuv start its thread pool now. Later the system may have no threads left,
   // and libuv would then abort the process.
   const homePath = await realpath(home.path);
+
+  const backup = config.backup_before_upgrade && (await backUpBeforeMigration(homePath));
+  if (backup) log.info(`Upgrading this home. As it was before, it is kept in ${backup.path}`);
 
   // The probe tests the jail in a child process, so the database and the tools are opened meanwhile.
   const probing = probeMachine(homePath, config);

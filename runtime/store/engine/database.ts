@@ -48,6 +48,15 @@ export function openForReading(file: string): Db {
   }
 }
 
+/** The database's format, if it has records that a start would migrate. */
+export function olderFormatOf(file: string): number | undefined {
+  if (!existsSync(file)) return undefined;
+  const db = openForReading(file);
+  const version = versionOf(db);
+  db.close();
+  return version > 0 && version < migrationFiles().length ? version : undefined;
+}
+
 function setUp(db: Db, steps: (db: Db) => unknown): Db {
   try {
     steps(db);
