@@ -1,7 +1,7 @@
 import { quote, RequestError } from "../base/errors.ts";
 import { sha256 } from "../base/ids.ts";
 import { costToMicros, toUsd } from "../base/money.ts";
-import { modelSpendOf } from "../reports/model-spend.ts";
+import { modelSpendOf, modelsAsGroups, otherSpendOf } from "../reports/spend.ts";
 import { subjectOfPlan } from "../store/tables/plans.ts";
 import { type Handlers, planFor, scopeFor } from "./caller.ts";
 import { planView } from "./views.ts";
@@ -29,15 +29,18 @@ export const costHandlers = {
   "cost.report": ({ store }, caller, { session, plan, by, since = "", limit }) => {
     const scope = scopeFor(store, caller, { session, plan });
     const used = store.modelUsage.fromDay(scope, since, limit);
-    const found =
-      by === "model"
-        ? used.map(({ model, requests, ...sums }) => ({ ...sums, key: model, charges: requests }))
-        : store.spend.report(scope, { by, since, limit });
+    const found = by === "model" ? modelsAsGroups(used) : store.spend.report(scope, { by, since, limit });
     const rows = found.map(({ key, micros, charges }) => {
       const name = by === "session" ? (store.sessions.get(key).name ?? undefined) : undefined;
       return { key, name, spent: toUsd(micros), charges };
     });
     const models = used.length > 0 ? used.map(modelSpendOf) : undefined;
-    return { rows, total: toUsd(found[0]?.total ?? 0), models };
+    return {
+      rows,
+      other_rows: otherSpendOf(found),
+      total: toUsd(found[0]?.total ?? 0),
+      models,
+      other_models: otherSpendOf(modelsAsGroups(used)),
+    };
   },
 } satisfies Partial<Handlers>;

@@ -1,10 +1,7 @@
 import { RequestError } from "../base/errors.ts";
-import { LIMITS } from "../base/limits.ts";
-import { matcherOf } from "../protocol/event-filter.ts";
-import type { EventView } from "../protocol/shapes.ts";
 import { activitySince, minuteOf, updateActivity } from "../reports/activity.ts";
 import { reportSince } from "../reports/report.ts";
-import { eventJson } from "../store/audit/chain.ts";
+import { searchLog } from "../reports/search.ts";
 import { subjectOfJob } from "../store/tables/job.ts";
 import { type Handlers, jobFor, planFor } from "./caller.ts";
 import { newLink } from "./login-links.ts";
@@ -25,9 +22,10 @@ export const supervisionHandlers = {
     return activitySince(store, minuteOf(since));
   },
 
-  "activity.report": async ({ store, changes }, _, { since }) => {
+  "activity.report": async ({ store, changes, transfers, mcpServers }, _, { since }) => {
     await updateActivity(store);
-    return reportSince(store, changes, minuteOf(since));
+    const [unrestored, servers] = [transfers.unrestored, mcpServers.status()];
+    return reportSince({ store, changes, unrestored, servers }, minuteOf(since));
   },
 
   "running_job.list": ({ store }, _, { limit }) => {
@@ -59,19 +57,5 @@ export const supervisionHandlers = {
   "plan_profile.show": ({ store, policies }, caller, { id }) =>
     policies.of(planFor(store, caller, id)).profile,
 
-  "audit.search": async ({ store: { audit } }, _, { cursor = Infinity, limit, ...filter }) => {
-    const through = Math.min(audit.head.seq, cursor - 1);
-    const after = Math.max(0, through - LIMITS.searched_events);
-    const matches = matcherOf(filter);
-    const events: EventView[] = [];
-    let bytes = 0;
-    for await (const row of audit.scan({ session: filter.session }, { after, through }, "DESC")) {
-      if (!matches(row)) continue;
-      const json = eventJson(row);
-      bytes += json.length;
-      if (events.push(JSON.parse(json)) === limit || bytes > LIMITS.page_bytes)
-        return { events, next_cursor: row.seq > 1 ? row.seq : undefined };
-    }
-    return { events, next_cursor: after > 0 ? after + 1 : undefined };
-  },
+  "audit.search": ({ store, tools }, _, query) => searchLog(store, tools, query),
 } satisfies Partial<Handlers>;

@@ -75,10 +75,11 @@ export async function approvalDiffOf(changes: PlanChanges, scope: ApplyScope = {
 export async function summaryOf(
   changes: PlanChanges,
   most: number,
-): Promise<Pick<DiffView, "files" | "folded" | "branches">> {
-  const { rows, folds = [] } = await outlineOf(changes, { fold: true }, false);
+): Promise<Pick<DiffView, "files" | "file_count" | "folded" | "branches">> {
+  const { rows, file_count, folds = [] } = await outlineOf(changes, { fold: true }, false);
   return {
     files: listedFilesOf(await inReviewOrder(rows, most)),
+    file_count,
     folded: folds.length > 0 ? foremost(folds, most) : undefined,
     branches: briefBranchesOf(changes),
   };

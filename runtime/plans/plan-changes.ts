@@ -36,23 +36,28 @@ export class ChangeReader {
 
   /** What an apply would do or, for a plan that has ended, what its applies that were not undone did together. */
   async of(plan: Plan): Promise<PlanChanges> {
-    const { store, stages, undoFolders, commits } = this.#parts;
-    const workspace = stages.workspaceOf(plan);
+    const { stages, commits } = this.#parts;
     const stage = plan.ended_ms === null ? stages.of(plan) : undefined;
     if (stage) {
       return {
         fileChanges: await changesToApply(stage.tree.changes),
         blobs: stage.tree.blobs,
-        workspace,
+        workspace: stages.workspaceOf(plan),
         branches: await commits.branchesOf(plan),
         commit_warnings: await commits.warningsOf(plan),
       };
     }
+    return this.appliedOf(plan);
+  }
+
+  /** What the plan's applies that were not undone did together. */
+  async appliedOf(plan: Plan): Promise<PlanChanges> {
+    const { store, stages, undoFolders } = this.#parts;
     const applies = store.transfers.of(plan.id).filter(({ state }) => ["applied", "undoing"].includes(state));
     return {
       fileChanges: await sumOf(applies.map(({ id }) => store.transfers.steps(id))),
       blobs: undoFolders.blobs(plan.id),
-      workspace,
+      workspace: stages.workspaceOf(plan),
       branches: applies.flatMap(({ id }) => store.transfers.branches<PlanBranch>(id)),
       commit_warnings: [],
     };

@@ -19,6 +19,9 @@ export const modelSpend = z.object({
   spent: number,
 });
 
+/** Present when a list is cut. With it, the list adds up to its total. */
+export const otherSpend = z.object({ entries: number, charges: number, spent: number }).optional();
+
 export const COST_METHODS = {
   "cost.record": anyone(
     "Charges money that was spent elsewhere, so that caps cover the whole bill.",
@@ -26,7 +29,7 @@ export const COST_METHODS = {
     shape.plan,
   ),
   "cost.report": anyone(
-    "Spend, grouped. `since` is a local day. `models` is the part of it that went to each model.",
+    "Spend, grouped. `since` is a local day. `models` is the part of it that went to each model. `other_rows` and `other_models` sum what is beyond the `limit`.",
     {
       by: z.enum(["session", "plan", "tool", "day", "model"]).default("session"),
       session: name.optional(),
@@ -38,11 +41,14 @@ export const COST_METHODS = {
       rows: z.array(
         z.object({ key: z.string(), name: z.string().optional(), spent: number, charges: number }),
       ),
+      other_rows: otherSpend,
       total: number,
       models: z.array(modelSpend).optional(),
+      other_models: otherSpend,
     }),
   ),
 };
 
+export type OtherSpend = z.infer<typeof otherSpend>;
 export type Tokens = z.infer<typeof tokens>;
 export type ModelSpend = z.infer<typeof modelSpend>;

@@ -1,60 +1,18 @@
 // The methods behind the supervisor's page and the report. All are the operator's.
 
 import { z } from "zod";
-import { name, note } from "../base/validation.ts";
-import { modelSpend } from "./costs.ts";
-import { diff } from "./diffs.ts";
+import { LIMITS } from "../base/limits.ts";
+import { count, name, note } from "../base/validation.ts";
 import { next_cursor, operator, paging } from "./method.ts";
+import { activity, report } from "./report.ts";
 import * as shape from "./shapes.ts";
-import { run as wrappedRun } from "./wraps.ts";
 
 const text = z.string();
 const number = z.number();
 const since = z.iso.datetime({ offset: true }).refine((time) => Date.parse(time) >= 0, "is before 1970");
-const work = { jobs: number, failed: number, denied: number, spent: number };
 
-const totals = {
-  since: text,
-  until: text,
-  jobs: z.record(shape.jobState.exclude(["queued", "awaiting_approval", "running"]), number),
-  spent: number,
-  refusals: z.array(z.object({ rule: text, count: number, tool: text, tools: number })),
-};
-const activity = z.object({ ...totals, series: z.array(z.object({ at: text, ...work })) });
-
-const planHeading = z.object({
-  id: text,
-  session: text,
-  session_name: text.nullable(),
-  state: shape.planState,
-  changed_files: number,
-});
-const waitingCalls = z.array(z.object({ id: text, tool: text, plan: text, at: text }));
-const report = z.object({
-  ...totals,
-  tools: z.array(z.object({ tool: text, ...work })),
-  models: z.array(modelSpend),
-  plans: z.array(
-    planHeading.extend({
-      ...work,
-      ...diff.pick({ files: true, folded: true, branches: true }).shape,
-      runs: z
-        .array(wrappedRun.pick({ command: true, checkpoints: true, ended_because: true }))
-        .optional()
-        .describe("The plan's latest wrapped programs."),
-    }),
-  ),
-  plan_count: number,
-  warnings: z.array(z.object({ type: text, rule: text, plan: text, count: number, reason: text.optional() })),
-  waiting: z.object({
-    approvals: waitingCalls,
-    approval_count: number,
-    unknown_jobs: waitingCalls,
-    unknown_job_count: number,
-    unapplied_plans: z.array(planHeading),
-    stopped_sessions: z.array(z.object({ id: text, name: text.nullable() })),
-  }),
-});
+/** A name that is both a session's and a tool's finds the events of either. */
+const searchTerm = z.object({ kind: z.enum(["event", "session", "tool", "session_or_tool", "word"]), text });
 
 export const SUPERVISION_METHODS = {
   "ui.link": operator(
@@ -98,17 +56,21 @@ export const SUPERVISION_METHODS = {
   ),
 
   "audit.search": operator(
-    "Events, newest first, whose type starts with `type` and that hold each word of `text`. A page may be short, or empty, and still have a `next_cursor`.",
+    "Events, newest first, whose type starts with `type` and with none of `without`, and that hold each word of `text`. `find` is like `text`, but an event's number, a session's name or a tool's name in it finds just that, as `terms` says. A page may be short, or empty, and still have a `next_cursor`.",
     {
       text: note.optional(),
+      find: note.optional(),
       type: name.optional(),
       result: name.optional(),
+      without: z.array(name).max(LIMITS.list_entries).optional(),
       session: name.optional(),
+      plan: name.optional(),
+      after: count.optional().describe("Only events after this one."),
       ...paging,
     },
-    z.object({ events: z.array(shape.event), next_cursor }),
+    z.object({ events: z.array(shape.event), terms: z.array(searchTerm).optional(), next_cursor }),
   ),
 };
 
-export type ActivityView = z.infer<typeof activity>;
-export type ReportView = z.infer<typeof report>;
+export type { ActivityView } from "./report.ts";
+export type SearchTerm = z.infer<typeof searchTerm>;

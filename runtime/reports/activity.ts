@@ -5,13 +5,13 @@ import { isoTime, MINUTE_MS, startOfMinute } from "../base/time.ts";
 import type { ActivityView } from "../protocol/supervision.ts";
 import type { Store } from "../store/store.ts";
 import type { ActivityTotals } from "../store/tables/activity.ts";
+import { refusalsSince } from "./refusals.ts";
 
 const EVENTS_PER_COMMIT = 4000;
 const QUIET_CHECK_MS = 2000;
 const QUIET_EVENTS = 1000;
 const MOST_STEPS = 72;
 const STEP_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440];
-export const LISTED = 50;
 
 export async function updateActivity(store: Store, mayGoOn = (): boolean => true): Promise<void> {
   const head = store.audit.head.seq;
@@ -57,12 +57,14 @@ export const totalsView = ({ jobs, failed, denied, micros }: ActivityTotals) => 
 
 export const minuteOf = (time: string): number => startOfMinute(Date.parse(time));
 
-export function activitySince({ activity }: Store, since_ms: number): ActivityView {
+export function activitySince(store: Store, since_ms: number): ActivityView {
+  const { activity } = store;
   const now_ms = Date.now();
   const minutes = Math.max(0, now_ms - since_ms) / MINUTE_MS;
   const fitting = STEP_MINUTES.find((step) => minutes / step < MOST_STEPS);
   const step_ms = (fitting ?? Math.ceil(minutes / MOST_STEPS)) * MINUTE_MS;
-  const steps = new Map(activity.byStep(since_ms, step_ms).map((row) => [row.step, row]));
+  const last = Math.floor((minutes * MINUTE_MS) / step_ms);
+  const steps = new Map(activity.byStep(since_ms, step_ms, last).map((row) => [row.step, row]));
   const types = activity.byType(since_ms);
   const ended = (state: string): number => types.find(({ type }) => type === `job.${state}`)?.events ?? 0;
   return {
@@ -76,8 +78,8 @@ export function activitySince({ activity }: Store, since_ms: number): ActivityVi
       unknown: ended("unknown"),
     },
     spent: toUsd(types.reduce((sum, { micros }) => sum + micros, 0)),
-    refusals: activity.refusals(since_ms, LISTED),
-    series: Array.from({ length: Math.floor((minutes * MINUTE_MS) / step_ms) + 1 }, (_, step) => ({
+    ...refusalsSince(store, since_ms, types),
+    series: Array.from({ length: last + 1 }, (_, step) => ({
       at: isoTime(since_ms + step * step_ms),
       ...totalsView(steps.get(step) ?? { jobs: 0, failed: 0, denied: 0, micros: 0 }),
     })),

@@ -1,84 +1,105 @@
-import { pacer } from "../../sandbox/base/pacer.ts";
+import { LIMITS } from "../base/limits.ts";
+import { toUsd } from "../base/money.ts";
 import { isoTime } from "../base/time.ts";
-import { summaryOf } from "../plans/diff.ts";
 import type { ChangeReader } from "../plans/plan-changes.ts";
-import type { ReportView } from "../protocol/supervision.ts";
+import type { ReportView } from "../protocol/report.ts";
 import type { Store } from "../store/store.ts";
-import { activitySince, LISTED, totalsView } from "./activity.ts";
-import { modelSpendOf } from "./model-spend.ts";
+import type { ActivityTotals, Group } from "../store/tables/activity.ts";
+import { activitySince, totalsView } from "./activity.ts";
+import { ownerOf, PlanLister, shortened } from "./plans.ts";
+import { refusedHostsSince } from "./refusals.ts";
+import { modelSpendOf, modelsAsGroups, otherSpendOf } from "./spend.ts";
+import { type WaitingParts, waitingNow } from "./waiting.ts";
 
-const LISTED_FILES = 20;
 const LISTED_RUNS = 5;
-const COMMAND_CHARS = 200;
+const LISTED_APPLIES = 5;
 
-function runsOf({ wraps }: Store, plan: string): ReportView["plans"][number]["runs"] {
-  const runs = wraps.ofPlan(plan).slice(-LISTED_RUNS);
-  if (runs.length === 0) return undefined;
-  return runs.map(({ command, checkpoints, end_reason }) => ({
-    command: command.length > COMMAND_CHARS ? `${command.slice(0, COMMAND_CHARS).toWellFormed()}…` : command,
+const otherWorkOf = (rest: (ActivityTotals & { entries: number }) | undefined): ReportView["other_tools"] =>
+  rest && { entries: rest.entries, ...totalsView(rest) };
+
+function spendSince({ activity, modelUsage }: Store, since_ms: number) {
+  const projects = activity.byProject(since_ms, LIMITS.report_entries);
+  const tools = activity.byTool(since_ms, LIMITS.report_entries);
+  const { rows: labels, rest } = activity.byLabel(since_ms, LIMITS.report_entries);
+  const models = modelUsage.fromMinute(since_ms, LIMITS.report_entries);
+  return {
+    projects: projects.rows.map((row) => ({ project: row.key, ...totalsView(row) })),
+    other_projects: otherWorkOf(projects.rest),
+    tools: tools.rows.map((row) => ({ tool: row.key, ...totalsView(row) })),
+    other_tools: otherWorkOf(tools.rest),
+    recorded: labels.map(({ key, events, micros }) => ({
+      label: key,
+      charges: events,
+      spent: toUsd(micros),
+    })),
+    other_recorded: rest && { entries: rest.entries, charges: rest.events, spent: toUsd(rest.micros) },
+    models: models.map(modelSpendOf),
+    other_models: otherSpendOf(modelsAsGroups(models)),
+  } satisfies Partial<ReportView>;
+}
+
+function warningsSince(store: Store, since_ms: number): Pick<ReportView, "warnings" | "warning_count"> {
+  const rows = store.activity.warnings(since_ms, LIMITS.report_entries);
+  const warnings = rows.map(({ type, rule, plan, count, last_seq }) => {
+    const reason = store.lookups.event(last_seq)?.reason ?? undefined;
+    return { type, rule, plan, ...ownerOf(store, plan), count, reason };
+  });
+  return { warnings, warning_count: rows[0]?.total ?? 0 };
+}
+
+function runsOf({ wraps }: Store, plan: string): Pick<ReportView["plans"][number], "runs" | "run_count"> {
+  const all = wraps.ofPlan(plan);
+  const runs = all.slice(-LISTED_RUNS).map(({ command, checkpoints, end_reason }) => ({
+    command: shortened(command),
     checkpoints,
     ended_because: end_reason ?? undefined,
   }));
+  return all.length > 0 ? { runs, run_count: all.length } : {};
 }
+
+function appliesOf(
+  { lookups }: Store,
+  plan: string,
+): Pick<ReportView["changes"][number], "applies" | "apply_count"> {
+  const rows = lookups.appliesOf(plan, LISTED_APPLIES).reverse();
+  const applies = rows.map(({ at_ms, type, files, branches }) => ({
+    at: isoTime(at_ms),
+    type,
+    files,
+    branches: JSON.parse(branches),
+  }));
+  return { applies, apply_count: rows[0]?.total ?? 0 };
+}
+
+const latestFirst = (a: Group, b: Group): number =>
+  b.last_ms - a.last_ms || b.jobs - a.jobs || (a.key < b.key ? -1 : 1);
 
 /** What was done, changed, spent and refused since then, and all that waits now, however old. */
 export async function reportSince(
-  store: Store,
-  changes: ChangeReader,
+  parts: WaitingParts & { changes: ChangeReader },
   since_ms: number,
 ): Promise<ReportView> {
-  const { activity, approvals, jobs, plans, sessions } = store;
-  const heading = (id: string) => {
-    const { session, state, changed_files } = plans.get(id);
-    return { id, session, session_name: sessions.get(session).name, state, changed_files };
-  };
+  const { store } = parts;
+  const lister = new PlanLister(store, parts.changes);
+  // All sums are read before the first `await`, so that they are of one moment and add up.
   const { series: _, ...totals } = activitySince(store, since_ms);
-  const active = activity.byPlan(since_ms, LISTED);
-  const unknown = activity.unknownJobs({ limit: LISTED });
+  const active = store.activity.byPlan(since_ms, LIMITS.report_entries);
+  const applied = store.lookups.appliedPlans(since_ms, LIMITS.report_entries);
   const report: ReportView = {
     ...totals,
-    tools: activity.byTool(since_ms, LISTED).map((row) => ({ tool: row.tool, ...totalsView(row) })),
-    models: store.modelUsage.fromMinute(since_ms, LISTED).map(modelSpendOf),
-    plans: active.map((row) => ({
-      ...heading(row.plan),
-      ...totalsView(row),
-      files: [],
-      runs: runsOf(store, row.plan),
-    })),
-    plan_count: active[0]?.plans ?? 0,
-    warnings: activity.warnings(since_ms, LISTED),
-    waiting: {
-      approvals: approvals
-        .pending({}, { limit: LISTED })
-        .rows.map(({ id, tool, plan, created_ms }) => ({ id, tool, plan, at: isoTime(created_ms) })),
-      approval_count: approvals.countPending(),
-      unknown_jobs: unknown.rows
-        .flatMap(({ job }) => jobs.find(job) ?? [])
-        .map(({ id, tool, plan, created_ms }) => ({ id, tool, plan, at: isoTime(created_ms) })),
-      unknown_job_count: unknown.total,
-      unapplied_plans: activity.unappliedPlans(LISTED).map(heading),
-      stopped_sessions: activity.stoppedSessions(LISTED),
-    },
+    ...spendSince(store, since_ms),
+    ...refusedHostsSince(store, since_ms),
+    ...warningsSince(store, since_ms),
+    waiting: await waitingNow(parts, lister),
+    changes: [],
+    change_count: applied[0]?.total ?? 0,
+    plans: [],
+    plan_count: active.rows.length + (active.rest?.entries ?? 0),
+    other_plans: otherWorkOf(active.rest),
   };
-  // These warnings have no rule to name: the reason of the latest one says what to look at.
-  for (const warning of report.warnings.filter(({ rule }) => rule === "")) {
-    const { plan, type } = warning;
-    for await (const row of store.audit.scan(
-      { plan, type },
-      { after: 0, through: store.audit.head.seq },
-      "DESC",
-    )) {
-      warning.reason = row.reason ?? undefined;
-      break;
-    }
-  }
-  const pace = pacer();
-  for (const view of report.plans) {
-    const plan = plans.get(view.id);
-    // A plan that changes no file may still have commits.
-    if (plan.changed_files > 0 || plan.revision > 0)
-      Object.assign(view, await summaryOf(await changes.of(plan), LISTED_FILES));
-    await pace();
-  }
+  for (const { plan } of applied)
+    report.changes.push({ ...(await lister.applied(plan)), ...appliesOf(store, plan) });
+  for (const row of active.rows.sort(latestFirst))
+    report.plans.push({ ...(await lister.current(row.key)), ...totalsView(row), ...runsOf(store, row.key) });
   return report;
 }

@@ -14,6 +14,7 @@ import { PinTable } from "./tables/pins.ts";
 import { PlanTable } from "./tables/plans.ts";
 import { ProcessTable } from "./tables/processes.ts";
 import { ReaderTable } from "./tables/readers.ts";
+import { ReportLookups } from "./tables/report-lookups.ts";
 import { SecretTable } from "./tables/secrets.ts";
 import { SeenFileTable } from "./tables/seen-files.ts";
 import { SessionTable } from "./tables/sessions.ts";
@@ -51,6 +52,7 @@ export class Store extends Committer {
   readonly readers = new ReaderTable(this);
   readonly tracedJobs = new TracedJobs(this);
   readonly activity = new ActivityTable(this);
+  readonly lookups = new ReportLookups(this);
   readonly logins = new LoginTable(this);
 
   /** Records an event that nothing waits for. If the commit fails, the daemon's own log says so. */

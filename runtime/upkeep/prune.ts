@@ -7,7 +7,7 @@ import { LIMITS } from "../base/limits.ts";
 import { isoTime } from "../base/time.ts";
 import { EVENTS, NOTICE_TYPES } from "../protocol/events.ts";
 import type { Result } from "../protocol/methods.ts";
-import { LISTED, updateActivity } from "../reports/activity.ts";
+import { updateActivity } from "../reports/activity.ts";
 import { allEvents, type EventRow, flawOf, PRUNED } from "../store/audit/chain.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import { PrunedRows } from "../store/tables/pruned-rows.ts";
@@ -66,7 +66,8 @@ async function survey(store: Store, prunedRows: PrunedRows, before_ms: number): 
 
   for await (const { rows } of allEvents(db)) {
     for (const row of rows) {
-      if (row.seq > last || Date.parse(row.at) >= before_ms || found.held_by.length >= LISTED) return found;
+      if (row.seq > last || Date.parse(row.at) >= before_ms || found.held_by.length >= LIMITS.report_entries)
+        return found;
       noteHolds(row);
       if (found.held_by.length > 0) continue;
       const flaw = flawOf(row, found.anchor);

@@ -1,9 +1,7 @@
 // The words for a diff's folds, renames and commits: for the command line, the page, the report and MCP.
-import type { ApplyScope, DiffView, Fold, ListedBranch, ListedFile } from "../../runtime/protocol/diffs.ts";
+import type { ApplyScope, Fold, ListedBranch, ListedFile } from "../../runtime/protocol/diffs.ts";
 import { counted } from "./counted.ts";
 import { visibleLine } from "./visible.ts";
-
-type Listing = Pick<DiffView, "files" | "folded" | "branches">;
 
 const UNITS = ["KiB", "MiB", "GiB", "TiB"];
 const SHORT_ID = 8;
@@ -49,17 +47,3 @@ export function scopeText({ paths, skip_ignored, branch }: ApplyScope): string {
   ];
   return sentences.filter(Boolean).join(" ");
 }
-
-export const hasChanges = ({ files, folded, branches }: Listing): boolean =>
-  files.length > 0 || folded !== undefined || branches !== undefined;
-
-/** How many of a plan's changed files a report neither lists nor folds. */
-export const unlistedFiles = ({
-  files,
-  folded = [],
-  changed_files,
-}: Listing & { changed_files: number }): number =>
-  // With nothing listed, the changes went to a branch, or are no longer kept.
-  files.length + folded.length === 0
-    ? 0
-    : folded.reduce((left, fold) => left - fold.files, changed_files - files.length);

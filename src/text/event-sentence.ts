@@ -26,6 +26,7 @@ function asked(tool: unknown): string {
 /** Who or what let something through. */
 function allowedBy({ guard_name: rule }: Event): string {
   if (rule === "approval") return ", as the operator had approved it";
+  if (rule === "grant") return " under a grant";
   if (rule === "operator") return " at the operator's request";
   return rule ? ` under the rule ${rule}` : "";
 }
@@ -76,6 +77,10 @@ const WORDINGS: Partial<Record<EventType, Wording>> = {
   "approval.denied": ({ tool }) => `The operator denied ${asked(tool)}`,
   "approval.expired": ({ tool }) => `Nobody decided in time on ${asked(tool)}`,
   "approval.withdrawn": ({ tool }) => `The question about ${asked(tool)} was withdrawn`,
+
+  "grant.created": ({ name, scope }) => `The operator allowed ${name} for this ${scope}, without being asked again`,
+  "grant.revoked": ({ name, scope }) => `The operator revoked the grant of ${name} for this ${scope}`,
+  "grant.ended": ({ name, scope }) => `The grant of ${name} for this ${scope} ended`,
 
   "cost.recorded": ({ cost, label }) => `${money(cost)} was recorded as spent on ${label}`,
   "cost.overrun": "A call cost more than was held for it",
@@ -158,6 +163,6 @@ export function eventHeadline(event: Event): string {
 export function eventSentence(event: Event): string {
   const headline = eventHeadline(event);
   const reason = event.reason?.trimEnd();
-  const isRepeated = event.type === "plan.applied" || reason === `${headline}.`;
+  const isRepeated = event.type === "plan.applied" || reason?.startsWith(headline);
   return reason && !isRepeated ? `${headline}: ${reason}` : `${headline}.`;
 }

@@ -15,12 +15,16 @@ export const MODEL_SPEND_CELLS: Record<string, (row: ModelSpend) => string> = {
   Spent: ({ spent }) => formatUsd(spent),
 };
 
-export function modelSpendText({ requests, tokens, spent }: ModelSpend): string {
+/** Such as " (tokens: 200 input, 400 output)", to follow a count of requests. */
+export function tokensNote({ tokens }: ModelSpend): string {
   const kinds = Object.entries(tokens).flatMap(([kind, count]) =>
     count > 0 ? `${number(count)} ${kind.replace("_", " ")}` : [],
   );
-  return `${counted(requests, "request")}, ${formatUsd(spent)}${kinds.length > 0 ? ` (tokens: ${kinds.join(", ")})` : ""}`;
+  return kinds.length > 0 ? ` (tokens: ${kinds.join(", ")})` : "";
 }
+
+export const modelSpendText = (row: ModelSpend): string =>
+  `${counted(row.requests, "request")}, ${formatUsd(row.spent)}${tokensNote(row)}`;
 
 /** Says so if some of the money is an estimate. */
 export function unmeteredNote(models: ModelSpend[]): string | undefined {

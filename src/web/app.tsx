@@ -28,7 +28,7 @@ import { OverviewScreen } from "./views/overview/overview.tsx";
 import { PlanScreen } from "./views/plan/plan.tsx";
 import { PlansScreen } from "./views/plan/plans.tsx";
 import { PolicyScreen } from "./views/policy/policy.tsx";
-import { ReportScreen } from "./views/report.tsx";
+import { ReportScreen } from "./views/report/report.tsx";
 
 const SCREENS = [
   { path: "inbox", title: "Inbox", Icon: Inbox },

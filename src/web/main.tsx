@@ -3,6 +3,8 @@ import "./styles/base.css";
 import "./styles/shell.css";
 import "./styles/parts.css";
 import "./styles/views.css";
+import "./styles/report.css";
+import "./styles/audit.css";
 import { render } from "preact";
 import { App } from "./app.tsx";
 import { connectPage } from "./live.ts";

@@ -7,6 +7,9 @@ const SINCE = "2000-01-01T00:00:00Z";
 export async function totalsOf(daemon) {
   const { sessions, plans, jobs, approvals, spend } = await daemon.call("status");
   const { until: _, ...report } = await daemon.call("activity.report", { since: SINCE });
+  // These quote single events, and go with them.
+  for (const refusal of report.refusals) delete refusal.latest;
+  for (const warning of report.warnings) delete warning.reason;
   const groups = ["session", "plan", "tool", "day"];
   return {
     status: { sessions, plans, jobs, approvals, spend },

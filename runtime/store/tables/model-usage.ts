@@ -18,8 +18,10 @@ export interface ModelTotals extends Tokens {
   requests: number;
   unmetered: number;
   micros: Micros;
-  /** Of all models, also those beyond the limit. */
+  /** These three cover all models, also those beyond the limit. */
   total: Micros;
+  all_charges: number;
+  entries: number;
 }
 
 const NO_TOKENS: Tokens = { input: 0, output: 0, cache_read: 0, cache_write: 0 };
@@ -73,7 +75,8 @@ export class ModelUsageTable {
   #sum(rows: string, values: object): ModelTotals[] {
     return this.#committer.db
       .prepare<unknown[], ModelTotals>(`
-        SELECT model, ${SUMMED.map((name) => `total(${name}) AS ${name}`)}, total(total(micros)) OVER () AS total
+        SELECT model, ${SUMMED.map((name) => `total(${name}) AS ${name}`)}, total(total(micros)) OVER () AS total,
+          total(total(requests)) OVER () AS all_charges, count(*) OVER () AS entries
         FROM ${rows} GROUP BY model ORDER BY micros DESC, model LIMIT @limit`)
       .all(values);
   }

@@ -32,6 +32,16 @@ function dayAround(now_ms: number): { day: string; start_ms: number; end_ms: num
   return { day, start_ms: midnight(0), end_ms: midnight(1) };
 }
 
+/** The fields from `total` on cover all groups, also those beyond the limit. */
+export interface SpendTotals {
+  key: string;
+  micros: Micros;
+  charges: number;
+  total: Micros;
+  all_charges: number;
+  entries: number;
+}
+
 /** What was spent, by day, plan and tool. */
 export class SpendTable {
   readonly #committer: Committer;
@@ -96,14 +106,12 @@ export class SpendTable {
     this.#committer.write(this.#noteRecorded, session, storableKey(key), digest);
   }
 
-  /** Days come latest first; all else, dearest first. `total` also covers rows beyond the limit. */
-  report(
-    filters: { session?: string; plan?: string },
-    { by, since = "", limit }: SpendQuery,
-  ): { key: string; micros: Micros; charges: number; total: Micros }[] {
+  /** Days come latest first; all else, dearest first. */
+  report(filters: { session?: string; plan?: string }, { by, since = "", limit }: SpendQuery): SpendTotals[] {
     return this.#committer.db
-      .prepare<unknown[], { key: string; micros: Micros; charges: number; total: Micros }>(`
-        SELECT ${GROUPS[by]} AS key, total(micros) AS micros, sum(charges) AS charges, total(total(micros)) OVER () AS total
+      .prepare<unknown[], SpendTotals>(`
+        SELECT ${GROUPS[by]} AS key, total(micros) AS micros, sum(charges) AS charges, total(total(micros)) OVER () AS total,
+          total(sum(charges)) OVER () AS all_charges, count(*) OVER () AS entries
         FROM spend WHERE day >= @since${matching(filters)}
         GROUP BY key ORDER BY ${by === "day" ? 1 : 2} DESC, key LIMIT @limit`)
       .all({ ...filters, since, limit });

@@ -1,13 +1,15 @@
 import { once } from "node:events";
 import type { Command } from "commander";
 import { type AuditEvent, connect } from "../../client/index.ts";
+import { pagesOf, type Search } from "../../client/search-pages.ts";
 import { Home } from "../../home.ts";
 import { counted } from "../../text/counted.ts";
+import { eventSentence } from "../../text/event-sentence.ts";
 import { visibleLine } from "../../text/visible.ts";
-import { headHash, wholeNumber } from "../arguments.ts";
+import { headHash, type Paging, paged, wholeNumber } from "../arguments.ts";
 import { EXIT } from "../exit.ts";
-import { money, print, remark, when } from "../output.ts";
-import { ask, type JsonFlag, present, query } from "../query.ts";
+import { money, moreHint, print, remark, when } from "../output.ts";
+import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
 
 interface EventFlags extends JsonFlag {
   follow?: boolean;
@@ -47,8 +49,11 @@ export function addAuditCommands(program: Command): void {
       (follow ? followEvents : listEvents)({ json, ...params }),
     );
 
-  // `verify` and `export` read the database directly: they work without the daemon, and need not trust it.
   const audit = program.command("audit").description("the hash-chained record");
+  paged(
+    query(audit, "search <words...>", "find events by a session's name, a tool, a number or any words"),
+  ).action(search);
+  // `verify` and `export` read the database directly: they work without the daemon, and need not trust it.
   query(audit, "verify", "check that no event was changed, removed or moved")
     .option("--head <hash>", "a head saved earlier, which the log must still hold", headHash)
     .action(verify);
@@ -89,6 +94,29 @@ async function followEvents({
     print(json ? JSON.stringify(event) : renderEvent(event));
   });
   await ended.promise;
+}
+
+async function search(
+  words: string[],
+  { limit = LISTED_EVENTS, cursor, ...flags }: JsonFlag & Paging,
+): Promise<void> {
+  const found = await asOperator(async (client) => {
+    const events: AuditEvent[] = [];
+    let next_cursor = cursor;
+    const call: Search = (params) => client.call("audit.search", params);
+    for await (const page of pagesOf(call, { find: words.join(" ") }, { before: cursor, most: limit })) {
+      events.push(...page.events);
+      ({ next_cursor } = page);
+    }
+    return { events, next_cursor };
+  });
+  const line = (event: AuditEvent): string =>
+    visibleLine(`${`${event.seq}`.padStart(6)}  ${when(event.at)}  ${eventSentence(event)}`);
+  present(
+    found,
+    flags,
+    ({ events, next_cursor }) => (events.map(line).join("\n") || "No event matches.") + moreHint(next_cursor),
+  );
 }
 
 async function openLog() {

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { OtherSpend } from "../../../runtime/protocol/costs.ts";
 import type { Client, Params, Result } from "../../client/index.ts";
 import { MODEL_SPEND_CELLS, unmeteredNote } from "../../text/model-spend.ts";
 import { dollars } from "../arguments.ts";
@@ -12,9 +13,16 @@ interface RecordFlags extends JsonFlag {
   idempotencyKey?: string;
 }
 
-function renderCosts(by: string, { rows, total, models = [] }: Result<"cost.report">): string {
+const withOthers = (listed: string, other: OtherSpend): string =>
+  other ? `${listed}\nand ${other.entries} more: ${money(other.spent)}` : listed;
+
+function renderCosts(by: string, report: Result<"cost.report">): string {
+  const { rows, total, models = [] } = report;
   if (rows.length === 0) return by === "model" ? "No model was used." : "Nothing was spent.";
-  const byModel = table(models, { model: (it) => it.model, ...MODEL_SPEND_CELLS }, "");
+  const byModel = withOthers(
+    table(models, { model: (it) => it.model, ...MODEL_SPEND_CELLS }, ""),
+    report.other_models,
+  );
   const byGroup = table(
     rows,
     {
@@ -24,7 +32,7 @@ function renderCosts(by: string, { rows, total, models = [] }: Result<"cost.repo
     },
     "",
   );
-  const [first, second] = by === "model" ? [byModel] : [byGroup, byModel];
+  const [first, second] = by === "model" ? [byModel] : [withOthers(byGroup, report.other_rows), byModel];
   return [`${first}\nTotal: ${money(total)}`, second, unmeteredNote(models)].filter(Boolean).join("\n\n");
 }
 

@@ -40,6 +40,8 @@ function renderJob(job: Job): string {
   ].join("\n\n");
 }
 
+type Verdict = Params<"unknown_job.resolve">["verdict"];
+
 export function addJobCommands(program: Command): void {
   const group = program.command("job").description("one call of a tool");
 
@@ -61,4 +63,9 @@ export function addJobCommands(program: Command): void {
   query(group, "cancel <id>", "stop a job").action((id: string, flags: JsonFlag) =>
     ask("job.cancel", { id }, flags, renderJob),
   );
+  query(group, "resolve <id> <verdict>", "record whether an unknown job took_effect or had no_effect")
+    .option("--reason <text>", "what you found")
+    .action((id: string, verdict: Verdict, { reason, json }: JsonFlag & { reason?: string }) =>
+      ask("unknown_job.resolve", { id, verdict, reason }, { json }, () => `Recorded for ${id}: ${verdict}.`),
+    );
 }

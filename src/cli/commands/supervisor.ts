@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { Home } from "../../home.ts";
 import { pageLink } from "../../text/page-link.ts";
-import { reportMarkdown } from "../../text/report-markdown.ts";
+import { reportMarkdown } from "../../text/report/markdown.ts";
 import { pastTime } from "../arguments.ts";
 import { openInBrowser } from "../browser.ts";
 import { print, remark } from "../output.ts";
@@ -14,7 +14,7 @@ export function addSupervisorCommands(program: Command): void {
     .option("--no-open", "only print the link")
     .option("--sign-out", "end every browser's login instead")
     .action(ui);
-  query(program, "report", "what was done, changed, spent and refused, and what waits, as Markdown")
+  query(program, "report", "what waits, and what was changed, spent and refused, as Markdown")
     .option("--since <when>", "a span such as 12h (the default) or 7d, or a time", pastTime)
     .action(({ since = pastTime("12h"), json }: JsonFlag & { since?: string }) =>
       ask("activity.report", { since }, { json }, reportMarkdown),

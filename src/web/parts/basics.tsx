@@ -6,10 +6,10 @@ import { DecidingButton, type DecidingButtonProps } from "./deciding-button.tsx"
 import { Line } from "./text.tsx";
 
 const TONES = {
-  good: "succeeded applied allow allowed approved added active",
-  info: "running open write modified renamed",
-  warn: "awaiting_approval unknown paused ask asked warning backing_off needs_login external",
-  bad: "failed denied deny broken deleted unsafe breaker_open",
+  good: "succeeded applied partly_applied on_a_branch allow allowed approved added active",
+  info: "staged running open write modified renamed",
+  warn: "approval host suspended partly_undone awaiting_approval unknown paused ask asked warning backing_off needs_login external",
+  bad: "half_changed failed denied deny broken deleted unsafe breaker_open",
 };
 const TONE_OF = new Map(
   Object.entries(TONES).flatMap(([tone, states]) => states.split(" ").map((state) => [state, tone])),

@@ -37,6 +37,8 @@ export const LIMIT_TESTS = {
   pattern_check_ms: ["daemon/limits/requests", "an input that takes too long", 1e6],
   page_bytes: ["daemon/limits/requests", "a page ends at its size"],
   searched_events: ["daemon/limits/requests", "in a long log a search"],
+  exported_events: ["unit/audit-export", "an export holds the latest"],
+  report_entries: ["daemon/supervisor/totals", "the parts add up"],
   long_reads_per_token: ["daemon/limits/requests", "in a long log a search"],
 
   connections: ["daemon/limits/connections", "WebSockets are bounded"],

@@ -118,7 +118,7 @@ test("a refusal raises one approval, which adds the host to that session alone",
 
   const question = `A program tried to reach ${server.host}, which is on this machine`;
   expect((await daemon.cli(["approvals"])).stdout).toContain(question);
-  expect((await daemon.cli(["report"])).stdout).toContain(`host:${server.host}`);
+  expect((await daemon.cli(["report"])).stdout).toContain(`was refused \`${server.host}\`, and asks`);
   await until(() => hook.requests.some(({ body }) => JSON.parse(body).text.includes(question)));
   expect((await daemon.cli(["approve", approval.id])).stdout).toContain("approved");
 

@@ -31,5 +31,5 @@ test("the page shows commits, renames and folds, and a press opens a fold and th
   expect(await seriousFaults(page)).toEqual([]);
 
   await page.go("report");
-  for (const text of ["old name → the-new", "61 files, 42.9 KiB", "<b>Rename it</b>"]) await page.sees(text);
+  for (const text of ["old name to the-new", "61 files, 42.9 KiB", "<b>Rename it</b>"]) await page.sees(text);
 });

@@ -14,7 +14,7 @@ test("the audit view has every event once across a restart, and searches, checks
   const stored = async (filters) => (await daemon.events(filters)).map(({ seq }) => seq).reverse();
   await page.go("audit");
   await agent.submit("echo");
-  await page.sees("job.succeeded");
+  await page.sees("echo finished.");
 
   // These events are recorded while the daemon is on another port, so the page must catch up on them later.
   const { port } = daemon;
@@ -31,7 +31,7 @@ test("the audit view has every event once across a restart, and searches, checks
   const all = await stored();
   await expect.poll(shown).toEqual(all.slice(0, 100));
   await page.button("Show older events").click();
-  await expect.poll(shown).toEqual(all.slice(100, 200));
+  await expect.poll(shown).toEqual(all.slice(0, 200));
 
   const [saved] = await Promise.all([page.waitForEvent("download"), page.button("Export").click()]);
   expect(readFileSync(await saved.path(), "utf8")).toBe((await daemon.cli(["audit", "export"])).stdout);

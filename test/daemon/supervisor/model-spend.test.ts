@@ -27,10 +27,12 @@ test("cost, the report and the metrics show tokens and dollars by model, and an 
     /Total: \$0\.016\n.*\nplain +2 +200 +400 +10,000 +400 +\$0\.006\n\n1 request ended without/s,
   );
   expect(report.stdout).toContain(
-    "- `plain`: 2 requests, $0.006 (tokens: 200 input, 400 output, 10,000 cache read, 400 cache write)",
+    "- `plain`: $0.006, 2 requests (tokens: 200 input, 400 output, 10,000 cache read, 400 cache write)",
   );
   expect(report.stdout).toMatch(/- wrapped `.*`: no hooks, so checkpoints were taken by time\n/);
-  expect(report.stdout).toMatch(/## Warnings\n\n- A reply of a model was charged its whole hold: `\S+`/);
+  expect(report.stdout).toMatch(
+    /## Warnings\n.*: A reply of a model was charged its whole hold\n {2}- `The reply of/s,
+  );
 
   const headers = { authorization: `Bearer ${daemon.operatorToken}` };
   const metrics = await (await fetch(`http://127.0.0.1:${daemon.port}/metrics`, { headers })).text();

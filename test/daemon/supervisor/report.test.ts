@@ -26,10 +26,12 @@ test("the report agrees with the books, and says what was done, changed and refu
   await coder.apply();
   await support.submit("`\n# Forged [link](http://localhost) <img src=x>\u202e");
   const { stdout } = await daemon.cli(["report"]);
-  expect(stdout).toContain(
-    "`checkout-fix`, applied\n  - modified `src/cart.ts`\n  - added `test/cart.test.ts`",
+  expect(stdout).toMatch(
+    /`checkout-fix`: 2 files were applied .*\n {2}- modified `src\/cart.ts`\n {2}- added `test\/cart.test.ts`/,
   );
-  expect(stdout).toContain(`Unknown outcome of \`${lost.id}\``);
+  expect(stdout).toContain("`market-research` called `mail.send`, which may or may not have taken effect");
+  const withoutCommands = stdout.replaceAll(/^ {2}- Run .*/gm, "").split("## Spend")[0];
+  expect(withoutCommands).not.toMatch(/(ses|pln|job|apr)_/);
   expect(stdout).toContain("Forged");
   expect(marked.parse(stdout)).not.toMatch(/<a |<img|<h1>Forged|\u202e/);
 
@@ -40,7 +42,8 @@ test("the report agrees with the books, and says what was done, changed and refu
 
   const verdict = { id: lost.id, verdict: "no_effect" };
   await expect(research.call("unknown_job.resolve", verdict)).rejects.toThrow(/Only the operator/);
-  await daemon.call("unknown_job.resolve", verdict);
+  const [, resolve] = /`toolward (job resolve \S+ no_effect)`/.exec(stdout);
+  expect((await daemon.cli(resolve.split(" "))).stdout).toContain(`${lost.id}: no_effect`);
   await daemon.crashAndRestart();
   await expect(daemon.call("unknown_job.resolve", verdict)).rejects.toThrow(/has had its verdict/);
   expect(await daemon.call("unknown_job.list")).toEqual({ jobs: [], total: 0 });

@@ -1,125 +1,105 @@
 import { Download, Pause, Play } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { LIMITS } from "../../../../runtime/base/limits.ts";
-import type { EventFilter } from "../../../../runtime/protocol/event-filter.ts";
-import { EVENTS } from "../../../../runtime/protocol/events.ts";
-import type { EventView } from "../../../../runtime/protocol/shapes.ts";
-import { download } from "../../actions.ts";
-import { clock, money } from "../../format.ts";
-import { client } from "../../live.ts";
-import { Action, Badge, Empty, ErrorBanner, Heading, More, PlanLink } from "../../parts/basics.tsx";
-import { Fold } from "../../parts/fold.tsx";
-import { SessionName } from "../../parts/session-name.tsx";
-import { Json, Line } from "../../parts/text.tsx";
-import { ofType, useQuery } from "../../query.ts";
+import type { Filter } from "../../../client/search-pages.ts";
+import { download, type Message } from "../../actions.ts";
+import { param, paramList, setParams } from "../../address.ts";
+import { formatCount, number } from "../../format.ts";
+import { Action, Empty, ErrorBanner, Heading, More } from "../../parts/basics.tsx";
 import { type AuditHead, Chain } from "./chain.tsx";
-import { exported, PAGE_EVENTS, useStream } from "./stream.ts";
+import { EventRow } from "./event.tsx";
+import { exportOf } from "./export.ts";
+import { currentFilter, Filters } from "./filters.tsx";
+import { search, useStream, type Window } from "./stream.ts";
 
-const GROUPS = [...new Set(Object.keys(EVENTS).map((type) => type.replace(/\..*/, "")))];
-const RESULTS = ["allowed", "denied", "asked", "approved", "queued", "warning"];
-const SUMMARY_CHARS = 200;
+const STEP_ROWS = 100;
+/** The most events that are kept in memory, however long the page is open. */
+const MOST_ROWS = 1000;
+
+function currentWindow(): Window {
+  const whole = (name: string): number | undefined =>
+    /^[1-9]\d{0,14}$/.test(param(name) ?? "") ? Number(param(name)) : undefined;
+  return { before: whole("before"), rows: Math.min(whole("rows") ?? STEP_ROWS, MOST_ROWS) };
+}
+
+async function saveEvents(filter: Filter, prunedThrough: number | undefined): Promise<Message> {
+  const { parts, count, isCut } = await exportOf(search, filter);
+  download(isCut ? "toolward-audit-latest.jsonl" : "toolward-audit.jsonl", parts);
+  const events = formatCount(count, "event");
+  if (isCut)
+    return {
+      text: `Only the latest ${events} were saved. For the whole log, run: toolward audit export`,
+      isError: true,
+    };
+  const pruned = prunedThrough ? ` Those up to ${number(prunedThrough)} were pruned, and are not in it.` : "";
+  return { text: `Saved ${events}.${pruned}`, isError: false };
+}
 
 export function AuditScreen({ head }: { head: AuditHead | undefined }) {
-  const [filter, setFilter] = useState<EventFilter>({});
-  const [before, setBefore] = useState<number | undefined>(undefined);
+  const [filter, { before, rows }, open] = [currentFilter(), currentWindow(), paramList("open")];
   const [tries, setTries] = useState(0);
-  const { events, isSearching, error } = useStream(filter, before, tries);
-  const sessions = useQuery(() => client.call("session.list"), [], { on: ofType("session.created") });
-  const isLive = before === undefined;
-  const hold = (): void => setBefore(before ?? (events[0]?.seq ?? head?.seq ?? 0) + 1);
-  const setting = (key: keyof EventFilter) => (event: { currentTarget: { value: string } }) => {
-    setFilter({ ...filter, [key]: event.currentTarget.value || undefined });
-    setBefore(undefined);
-  };
-  const choice = (key: keyof EventFilter, options: [value: string, label: string][]) => (
-    <select aria-label={`Filter by ${key}`} onChange={setting(key)}>
-      <option value="">Any {key}</option>
-      {options.map(([value, label]) => (
-        <option key={value} value={value}>
-          {label}
-        </option>
-      ))}
-    </select>
+  const { events, terms, hasOlder, isSearching, prunedThrough, error } = useStream(
+    filter,
+    { before, rows },
+    tries,
   );
+  const isLive = before === undefined;
+  const held = `${before ?? (events[0]?.seq ?? head?.seq ?? 0) + 1}`;
+  const follow = (): void => setParams({ before: undefined, rows: undefined, open: undefined }, "push");
+
+  // An event that is being read must not be pushed off the page, so opening one holds the stream.
+  const toggle = (seq: string): void =>
+    setParams({ before: held, open: open.includes(seq) ? open.filter((it) => it !== seq) : [...open, seq] });
+
+  function showOlder(): void {
+    if (events.length < MOST_ROWS) {
+      // Counted from the rows that are shown, so that a second press while they load adds nothing.
+      setParams({ before: held, rows: `${events.length + STEP_ROWS}` });
+    } else {
+      setParams({ before: `${events.at(-1)?.seq}`, rows: undefined, open: undefined }, "push");
+      scrollTo(0, 0);
+    }
+  }
+
   return (
     <>
       <Heading title="Audit" note="Every decision and outcome, each sealed by a hash of all before it.">
-        <button type="button" onClick={isLive ? hold : () => setBefore(undefined)}>
+        <button type="button" onClick={isLive ? () => setParams({ before: held }, "push") : follow}>
           {isLive ? <Pause size={14} /> : <Play size={14} />}
           {isLive ? "Hold the stream" : "Follow live"}
         </button>
-        <Action run={async () => download("toolward-audit.jsonl", await exported(filter))}>
+        <Action run={() => saveEvents(filter, prunedThrough)} done={(message) => message}>
           <Download size={14} />
           {Object.values(filter).some(Boolean) ? "Export matches" : "Export"}
         </Action>
       </Heading>
       <Chain head={head} />
       <div class="card">
-        <search class="card-head row">
-          <input
-            type="search"
-            aria-label="Search"
-            placeholder="Search for a tool, an id, a rule or any words"
-            maxLength={LIMITS.note_chars}
-            onInput={setting("text")}
-          />
-          {choice(
-            "type",
-            GROUPS.map((type) => [`${type}.`, type]),
-          )}
-          {choice(
-            "result",
-            RESULTS.map((result) => [result, result]),
-          )}
-          {choice("session", sessions.value?.sessions.map(({ id, name }) => [id, name ?? id]) ?? [])}
-        </search>
+        <Filters terms={terms} />
         {error && <ErrorBanner error={error} retry={() => setTries(tries + 1)} />}
-        {/* An event that is being read must not be pushed off the page. */}
-        <ol class="events" onClickCapture={hold}>
+        {before !== undefined && head && head.seq >= before && (
+          <button type="button" class="more info" onClick={follow}>
+            Events from {number(before)} on are not shown. Show the latest
+          </button>
+        )}
+        <ol class="events">
           {events.map((event) => (
-            <Event key={event.seq} event={event} />
+            <EventRow
+              key={event.seq}
+              event={event}
+              isOpen={open.includes(`${event.seq}`)}
+              toggle={() => toggle(`${event.seq}`)}
+            />
           ))}
         </ol>
-        {isSearching && <Empty>Searching…</Empty>}
+        {isSearching && <p class="empty loading">Searching…</p>}
         {!isSearching && !error && events.length === 0 && <Empty>No event matches.</Empty>}
-        <More if={events.length === PAGE_EVENTS} show={() => setBefore(events.at(-1)?.seq)}>
+        {!isSearching && !hasOlder && prunedThrough && (
+          <Empty>The events up to {number(prunedThrough)} were pruned.</Empty>
+        )}
+        <More if={hasOlder} show={showOlder}>
           Show older events
         </More>
       </div>
     </>
-  );
-}
-
-function Event({ event }: { event: EventView }) {
-  const { seq, at, type, result, reason, context, plan, session } = event;
-  const cost = typeof context.cost === "number" && context.cost > 0 && money(context.cost);
-  const summary = (
-    <>
-      <small class="seq">{seq}</small>
-      <small>{clock(at)}</small>
-      <code>{type}</code>
-      <span class="preview">
-        <Line
-          text={[context.tool ?? context.label ?? context.name ?? context.phase, reason ?? cost]
-            .filter(Boolean)
-            .join(" · ")
-            .slice(0, SUMMARY_CHARS)}
-        />
-      </span>
-      {result && <Badge of={result} />}
-      <small class="who">{session && <SessionName id={session} />}</small>
-    </>
-  );
-  return (
-    <li>
-      <Fold kind="event" summary={summary}>
-        {() => (
-          <div class="stack">
-            <Json value={event} />
-            {plan && <PlanLink id={plan} />}
-          </div>
-        )}
-      </Fold>
-    </li>
   );
 }

@@ -1,84 +1,101 @@
-// The events that the audit view shows: a search of the stored log, joined to the live stream.
+// The events that the audit view shows, kept current while it follows the log.
+// New events are found by a search too, so live rows and search results cannot disagree.
 import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../../../runtime/base/errors.ts";
-import { type EventFilter, matcherOf } from "../../../../runtime/protocol/event-filter.ts";
 import type { EventView } from "../../../../runtime/protocol/shapes.ts";
+import { type Filter, type Page, pagesOf, type Search } from "../../../client/search-pages.ts";
 import { client, onEvents } from "../../live.ts";
 
-/** The most events that are kept in memory, however long the page is open. */
-export const PAGE_EVENTS = 100;
+/** The pause after a redraw grows with its new rows, so that the page stays responsive under a flood. */
 const REST_PER_ROW_MS = 10;
-const EXPORTED_AT_ONCE = 5000;
+
+export const search: Search = (params) => client.call("audit.search", params);
+
+export interface Window {
+  /** Only events before this one. Without it, the latest. */
+  before: number | undefined;
+  rows: number;
+}
 
 interface Stream {
-  /** Newest first. */
+  /** Newest first, with no match missing between them. */
   events: EventView[];
+  terms?: Page["terms"];
+  hasOlder: boolean;
   isSearching: boolean;
-  error?: string;
+  prunedThrough?: number | undefined;
+  error?: string | undefined;
 }
 
-async function* search(filter: EventFilter, before: number | undefined, limit: number) {
-  let cursor = before;
-  do {
-    const page = await client.call("audit.search", { ...filter, cursor, limit });
-    yield page.events;
-    cursor = page.next_cursor;
-  } while (cursor !== undefined);
-}
+const EMPTY: Stream = { events: [], hasOlder: false, isSearching: true };
 
-/** The matching events before the one numbered `before`. Without it, the latest, updated live. */
-export function useStream(filter: EventFilter, before: number | undefined, tries: number): Stream {
-  const [stream, setStream] = useState<Stream>({ events: [], isSearching: true });
+export function useStream(filter: Filter, { before, rows }: Window, tries: number): Stream {
+  const filterKey = JSON.stringify(filter);
+  const [shown, setShown] = useState({ ...EMPTY, filterKey });
   useEffect(() => {
-    let now: Stream = { events: [], isSearching: true };
-    let isStopped = false;
-    // The search and the live stream overlap, so events are merged by their sequence numbers.
-    function add(more: EventView[], change?: Partial<Stream>): void {
-      const bySeq = new Map([...now.events, ...more].map((event) => [event.seq, event]));
-      const events = [...bySeq.values()].sort((a, b) => b.seq - a.seq).slice(0, PAGE_EVENTS);
-      now = { ...now, ...change, events };
-      if (!isStopped) setStream(now);
+    let [now, isStopped] = [EMPTY, false];
+    let [searched, head] = [0, 0];
+    let wake = (): void => {};
+    const hasRowsToKeep = shown.filterKey === filterKey && !shown.isSearching;
+    // One event more than fits is kept, to know whether there are older ones.
+    const most = rows + 1;
+    function show(change: Partial<Stream>): void {
+      now = { ...now, ...change };
+      if (!isStopped)
+        setShown({
+          ...now,
+          events: now.events.slice(0, rows),
+          hasOlder: now.events.length > rows,
+          filterKey,
+        });
     }
-    async function fill(): Promise<void> {
-      let found = 0;
-      for await (const events of search(filter, before, PAGE_EVENTS)) {
-        add(events);
-        found += events.length;
-        if (isStopped || found >= PAGE_EVENTS) return;
+
+    /** Looks at the events since the last search, and returns how many of them match. */
+    async function catchUp(): Promise<number> {
+      const [known, through, found] = [now, head, [] as EventView[]];
+      let { terms } = known;
+      for await (const page of pagesOf(search, filter, { after: searched, before: through + 1, most })) {
+        if (isStopped) return 0;
+        found.push(...page.events);
+        terms = page.terms;
+        // A long search shows what it has found so far, unless that would take away rows that are being read.
+        if (known.isSearching && !hasRowsToKeep && page.next_cursor && found.length < most)
+          show({ events: [...found], terms });
       }
+      // A word may have become the name of a new session or tool, and then the older rows are wrong.
+      if (searched > 0 && JSON.stringify(terms) !== JSON.stringify(known.terms)) {
+        [now, searched] = [{ ...now, ...EMPTY }, 0];
+        return catchUp();
+      }
+      searched = through;
+      if (known.isSearching || found.length > 0)
+        show({ events: [...found, ...known.events].slice(0, most), terms, isSearching: false });
+      return found.length;
     }
-    const matches = matcherOf(filter);
-    let heard: EventView[] = [];
-    let resting: ReturnType<typeof setTimeout> | undefined;
-    // The pause after a redraw grows with its rows, so that the page stays responsive under a flood.
-    function show(): void {
-      resting = heard.length > 0 && !isStopped ? setTimeout(show, heard.length * REST_PER_ROW_MS) : undefined;
-      if (resting) add(heard.splice(0));
+
+    async function follow(): Promise<void> {
+      const log = await client.call("events.list", { limit: 1 });
+      now = { ...now, prunedThrough: log.pruned_through };
+      head = before === undefined ? Math.max(head, log.head.seq) : before - 1;
+      do {
+        const count = await catchUp();
+        await new Promise((resolve) => setTimeout(resolve, Math.min(count, 100) * REST_PER_ROW_MS));
+        if (head === searched && !isStopped) await new Promise<void>((resolve) => (wake = resolve));
+      } while (!isStopped);
     }
+
     const stopHearing = onEvents((events) => {
       if (before !== undefined) return;
-      heard = [...heard, ...events.filter(matches)].slice(-PAGE_EVENTS);
-      if (!resting) show();
+      head = Math.max(head, events.at(-1)?.seq ?? 0);
+      wake();
     });
-    fill().then(
-      () => add([], { isSearching: false }),
-      (error) => add([], { isSearching: false, error: messageOf(error) }),
-    );
+    follow().catch((error) => show({ isSearching: false, error: messageOf(error) }));
     return () => {
       isStopped = true;
       stopHearing();
+      wake();
     };
-  }, [JSON.stringify(filter), before, tries]);
-  return stream;
-}
-
-/**
- * The matching events as JSON lines, oldest first.
- * A browser may keep blobs on disk, so a long log need not fit in memory.
- */
-export async function exported(filter: EventFilter): Promise<Blob[]> {
-  const parts: Blob[] = [];
-  for await (const events of search(filter, undefined, EXPORTED_AT_ONCE))
-    parts.unshift(new Blob(events.reverse().map((event) => `${JSON.stringify(event)}\n`)));
-  return parts;
+  }, [filterKey, before, rows, tries]);
+  // The rows of one filter are never shown under another.
+  return shown.filterKey === filterKey ? shown : EMPTY;
 }

@@ -1,0 +1,72 @@
+import { formatUsd } from "../../../runtime/base/money.ts";
+import type { ReportView } from "../../../runtime/protocol/report.ts";
+import { changedSection } from "./changes.ts";
+import {
+  byProject,
+  code,
+  count,
+  type Detail,
+  type Entry,
+  phrase,
+  prose,
+  type Section,
+  who,
+} from "./outline.ts";
+import { refusedSection, warningSection } from "./refusals.ts";
+import { jobsText, spendSection } from "./spend.ts";
+import { waitingSection } from "./waiting.ts";
+
+/** How closely a wrapped program was followed. */
+const CHECKPOINTS = {
+  hooks: "hooks judged each tool use, with a checkpoint before each write",
+  timed: "no hooks, so checkpoints were taken by time",
+};
+
+function planEntry(plan: ReportView["plans"][number]): Entry {
+  const { id, state, spent, runs = [], run_count = 0 } = plan;
+  const details: Detail[] = runs.map(({ command, checkpoints, ended_because: why }) => ({
+    mark: "wrapped",
+    text: phrase`${code(command)}: ${CHECKPOINTS[checkpoints]}${why ? phrase`; stopped: ${prose(why)}` : ""}`,
+  }));
+  if (run_count > runs.length)
+    details.push({ text: [`and ${count(run_count - runs.length, "earlier run")}`] });
+  return {
+    mark: state,
+    text: phrase`${who(plan)}: ${jobsText(plan)}`,
+    figure: formatUsd(spent),
+    details,
+    link: { label: "See", path: `plans/${id}` },
+  };
+}
+
+function planSection({ plans, plan_count, other_plans: rest }: ReportView): Section {
+  const others = rest && {
+    text: [`Not listed: ${count(rest.entries, "more plan")}, with ${jobsText(rest)}`],
+    figure: formatUsd(rest.spent),
+    link: { label: "All plans", path: "plans" },
+    commands: ["toolward plan list"],
+  };
+  return {
+    title: "Plans",
+    summary:
+      plan_count === 0 ? "No plan was at work in this period." : `${count(plan_count, "plan")} at work.`,
+    groups: byProject(plans.map((plan) => [plan, planEntry(plan)])),
+    unlisted: others ? [others] : [],
+  };
+}
+
+/** The whole period in one line. */
+export function reportSummary({ jobs, plan_count, spent }: ReportView): string {
+  const total = Object.values(jobs).reduce((sum, amount) => sum + amount);
+  const states = Object.entries(jobs).flatMap(([state, amount]) =>
+    amount ? count(amount, state, state) : [],
+  );
+  return `${count(total, "job")} in ${count(plan_count, "plan")}${total ? `: ${states.join(", ")}` : ""}. Spent: ${formatUsd(spent)}.`;
+}
+
+/** What needs the reader comes first. */
+export function reportSections(report: ReportView): Section[] {
+  return [waitingSection, changedSection, spendSection, refusedSection, warningSection, planSection]
+    .map((sectionOf) => sectionOf(report))
+    .map((section) => ({ ...section, groups: section.groups.filter(({ entries }) => entries.length > 0) }));
+}

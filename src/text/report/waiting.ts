@@ -1,0 +1,162 @@
+import type { Owner, ReportView } from "../../../runtime/protocol/report.ts";
+import { fileDetails } from "./changes.ts";
+import {
+  byProject,
+  code,
+  count,
+  type Entry,
+  inWords,
+  name,
+  type Phrase,
+  phrase,
+  prose,
+  type Section,
+  unlisted,
+  who,
+} from "./outline.ts";
+
+type Waiting = ReportView["waiting"];
+type Approval = Waiting["approvals"][number];
+type StagedPlan = Waiting["unapplied_plans"][number];
+
+function requestOf({ kind, tool }: Approval): Phrase {
+  if (kind === "host") return phrase`was refused ${code(tool.replace(/^host:/, ""))}, and asks to reach it`;
+  if (kind === "call") return phrase`asks to call ${code(tool)}`;
+  return [kind === "apply" ? "asks to apply its changes" : "asks to roll back its plan"];
+}
+
+function approvalEntry(approval: Approval, staged: StagedPlan | undefined): Entry {
+  const { id, kind, at, subject, plan } = approval;
+  const read = kind === "apply" ? `toolward plan diff ${plan}` : "toolward approvals";
+  return {
+    mark: kind === "host" ? "host" : "approval",
+    text: phrase`${who(approval)} ${requestOf(approval)}`,
+    note: subject ? [code(subject)] : staged && [`Its plan has ${stagedAmount(staged)}.`],
+    at,
+    details: staged ? fileDetails(staged) : [],
+    link: { label: "Decide", path: `inbox?approval=${id}` },
+    commands: [read, `toolward approve ${id}`, `toolward deny ${id}`],
+  };
+}
+
+function stagedAmount({ file_count, branches = [] }: StagedPlan): string {
+  const commits = branches.reduce((sum, { commit_count }) => sum + commit_count, 0);
+  return (
+    inWords([file_count && count(file_count, "changed file"), commits && count(commits, "commit")]) ||
+    "changes"
+  );
+}
+
+const stagedEntry = (plan: StagedPlan): Entry => ({
+  mark: "staged",
+  text: phrase`${who(plan)} has ${stagedAmount(plan)} that nobody has applied`,
+  details: fileDetails(plan),
+  link: { label: "Review", path: `plans/${plan.id}/changes` },
+  commands: ["diff", "apply", "discard"].map((verb) => `toolward plan ${verb} ${plan.id}`),
+});
+
+const unknownEntry = (job: Waiting["unknown_jobs"][number]): Entry => ({
+  mark: "unknown",
+  text: phrase`${who(job)} called ${code(job.tool)}, which may or may not have taken effect`,
+  note: job.subject ? [code(job.subject)] : undefined,
+  at: job.at,
+  link: { label: "Check", path: "inbox" },
+  commands: [
+    `toolward job show ${job.id}`,
+    ...["took_effect", "no_effect"].map((it) => `toolward job resolve ${job.id} ${it}`),
+  ],
+});
+
+const unrestoredEntry = (it: Waiting["unrestored"][number]): Entry => ({
+  mark: "half_changed",
+  text: phrase`An apply or undo for ${who(it)} was cut off, and your files could not be restored`,
+  note: [prose(it.reason)],
+  link: { label: "See", path: `plans/${it.plan}` },
+  commands: [`toolward plan restore ${it.plan}`],
+});
+
+/** What belongs to no project. */
+function daemonEntries({ paused, servers }: Waiting): Entry[] {
+  const link = { label: "See", path: "overview" };
+  const entries: Entry[] = [];
+  if (paused)
+    entries.push({ mark: "paused", text: ["All work is paused"], link, commands: ["toolward resume"] });
+  for (const { name: server, state, suspended } of servers) {
+    const subject = phrase`The MCP server ${name(server)}`;
+    if (state === "needs_login")
+      entries.push({
+        mark: "needs_login",
+        text: phrase`${subject} needs a login`,
+        note: phrase`Only ${code(`toolward mcp login ${server}`)} can do that.`,
+        link,
+        commands: [`toolward mcp login ${server}`],
+      });
+    if (suspended > 0)
+      entries.push({
+        mark: "suspended",
+        text: phrase`${subject} changed ${count(suspended, "tool")}, which cannot be called until you accept that`,
+        link,
+        commands: [`toolward mcp accept ${server}`],
+      });
+  }
+  return entries;
+}
+
+function summaryOf(waiting: Waiting): string {
+  const { approval_count: approvals, unknown_job_count: unknown, unapplied_plan_count: staged } = waiting;
+  const logins = waiting.servers.filter(({ state }) => state === "needs_login").length;
+  const suspended = waiting.servers.reduce((sum, server) => sum + server.suspended, 0);
+  const all = inWords([
+    waiting.unrestored.length && count(waiting.unrestored.length, "half-done apply", "half-done applies"),
+    approvals && count(approvals, "approval"),
+    unknown && count(unknown, "unknown outcome"),
+    staged && `${count(staged, "plan")} with staged work`,
+    logins && count(logins, "login"),
+    suspended && count(suspended, "changed tool"),
+    waiting.paused && "the pause of all work",
+  ]);
+  return all ? `${all.replace(/^./, (first) => first.toUpperCase())}.` : "Nothing waits for you.";
+}
+
+export function waitingSection({ waiting }: ReportView): Section {
+  const { approvals, unknown_jobs, unapplied_plans, unrestored } = waiting;
+  // A plan that asks to be applied is listed once, as that question.
+  const asking = new Set(approvals.filter(({ kind }) => kind === "apply").map(({ plan }) => plan));
+  const stagedBy = ({ kind, plan }: Approval) =>
+    kind === "apply" ? unapplied_plans.find(({ id }) => id === plan) : undefined;
+  const each = <Row extends Pick<Owner, "project">>(
+    rows: Row[],
+    entryOf: (row: Row) => Entry,
+  ): [Row, Entry][] => rows.map((row) => [row, entryOf(row)]);
+  const inbox = { label: "Inbox", path: "inbox" };
+  return {
+    title: "Waiting for you",
+    summary: summaryOf(waiting),
+    groups: [
+      { entries: daemonEntries(waiting) },
+      ...byProject([
+        ...each(unrestored, unrestoredEntry),
+        ...each(approvals, (approval) => approvalEntry(approval, stagedBy(approval))),
+        ...each(unknown_jobs, unknownEntry),
+        ...each(
+          unapplied_plans.filter(({ id }) => !asking.has(id)),
+          stagedEntry,
+        ),
+      ]),
+    ],
+    unlisted: [
+      ...unlisted(approvals, waiting.approval_count, "approval", {
+        link: inbox,
+        commands: ["toolward approvals"],
+      }),
+      ...unlisted(unknown_jobs, waiting.unknown_job_count, "unknown outcome", {
+        link: inbox,
+        commands: ["toolward job list --state unknown"],
+      }),
+      ...unlisted(unapplied_plans, waiting.unapplied_plan_count, "staged plan", {
+        link: { label: "All plans", path: "plans" },
+        commands: ["toolward plan list --state open"],
+      }),
+    ],
+  };
+}

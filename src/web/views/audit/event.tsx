@@ -1,0 +1,45 @@
+import { ChevronRight } from "lucide-preact";
+import type { EventView } from "../../../../runtime/protocol/shapes.ts";
+import { eventSentence } from "../../../text/event-sentence.ts";
+import { clock } from "../../format.ts";
+import { toneOf } from "../../parts/basics.tsx";
+import { WhyLink } from "../../parts/refusals.tsx";
+import { SessionName } from "../../parts/session-name.tsx";
+import { Json, Line } from "../../parts/text.tsx";
+
+const SENTENCE_CHARS = 300;
+
+interface EventRowProps {
+  event: EventView;
+  isOpen: boolean;
+  toggle(): void;
+}
+
+export function EventRow({ event, isOpen, toggle }: EventRowProps) {
+  const { seq, at, type, result, plan, job, session } = event;
+  const sentence = eventSentence(event);
+  return (
+    <li class={`event ${toneOf(result ?? type.replace(/.*[._]/, ""))}`}>
+      <div class="event-line">
+        <button type="button" class="fold-head" aria-expanded={isOpen} onClick={toggle}>
+          <ChevronRight size={14} />
+          <small class="seq">{seq}</small>
+          <small class="when">{clock(at)}</small>
+          <span class="sentence">
+            <Line
+              text={sentence.length > SENTENCE_CHARS ? `${sentence.slice(0, SENTENCE_CHARS)}…` : sentence}
+            />
+          </span>
+        </button>
+        <small class="who">{session && <SessionName id={session} />}</small>
+        {result === "denied" && <WhyLink event={seq} />}
+      </div>
+      {isOpen && (
+        <div class="fold-body stack">
+          <Json value={event} />
+          {plan && <a href={job ? `#/plans/${plan}?open=${job}` : `#/plans/${plan}`}>See it in its plan</a>}
+        </div>
+      )}
+    </li>
+  );
+}
