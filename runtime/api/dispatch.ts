@@ -24,6 +24,7 @@ import { sessionHandlers } from "./sessions.ts";
 import { supervisionHandlers } from "./supervision.ts";
 import { toolHandlers } from "./tools.ts";
 import { whatIfHandlers } from "./what-if.ts";
+import { whyHandlers } from "./why.ts";
 import { wrapHandlers } from "./wraps.ts";
 
 const HANDLERS: Handlers = {
@@ -48,6 +49,7 @@ const HANDLERS: Handlers = {
   ...profileHandlers,
   ...secretHandlers,
   ...whatIfHandlers,
+  ...whyHandlers,
   ...supervisionHandlers,
 };
 

@@ -6,6 +6,7 @@ import type { ApprovalGrounds } from "../gate/approvals.ts";
 import type { Policies } from "../gate/policies.ts";
 import { scopesOf } from "../gate/remembering.ts";
 import type { Decision } from "../policy/facts.ts";
+import { whyAllowed } from "../protocol/decisions.ts";
 import type { ApprovalView, DecisionView, JobView, PlanView, SessionView } from "../protocol/shapes.ts";
 import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
@@ -101,8 +102,8 @@ export function decisionView(decision: Decision): DecisionView {
     return { decision: "deny", code: decision.code, rules: [decision.rule], reasons: [decision.message] };
   }
   const { verdict, confidence, factors } = decision;
-  const cleared = "Nothing refuses this or asks about it, and the confidence is enough.";
-  const grounds = verdict === "ask" ? decision.questions : [{ rule: decision.rule, message: cleared }];
+  const grounds =
+    verdict === "ask" ? decision.questions : [{ rule: decision.rule, message: whyAllowed(decision.rule) }];
   return {
     decision: verdict,
     rules: grounds.map(({ rule }) => rule),

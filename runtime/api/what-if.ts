@@ -1,41 +1,37 @@
 // What the gate would decide on a call, and what another profile would have decided. Neither runs or records anything.
 import { LRUCache } from "lru-cache";
-import { withDeadline } from "../base/deadline.ts";
+import { RequestError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
-import { costToMicros } from "../base/money.ts";
-import { countersIn, type DecisionRecord } from "../gate/decision-record.ts";
+import type { DecisionRecord } from "../gate/decision-record.ts";
 import { EXPLAINED_JOB } from "../gate/judge.ts";
 import { grantReason } from "../gate/operator-grants.ts";
+import { reachedPolicy, replayCall } from "../gate/replay.ts";
 import { decidingGrant } from "../gate/ruling.ts";
 import { newJob } from "../jobs/new-job.ts";
 import type { ToolFacts } from "../policy/facts.ts";
 import { resolveProfile } from "../policy/inheritance.ts";
-import { Policy } from "../policy/policy.ts";
+import type { Policy } from "../policy/policy.ts";
+import { decisionIn } from "../protocol/decisions.ts";
 import { EVENTS } from "../protocol/events.ts";
 import type { Result } from "../protocol/methods.ts";
 import type { DecisionView } from "../protocol/shapes.ts";
-import type { EventRow } from "../store/audit/chain.ts";
+import { eventJson } from "../store/audit/chain.ts";
 import { type Handlers, planFor, scopeFor } from "./caller.ts";
 import { decisionView } from "./views.ts";
 
-function recordedDecision(
-  decision: DecisionView["decision"],
-  row: EventRow,
-  record: DecisionRecord,
-): DecisionView {
-  const {
-    code,
-    confidence,
-    factors,
-    rules = [row.guard_name ?? ""],
-    reasons = row.reason ? [row.reason] : [],
-  } = record;
-  return { decision, code, rules, reasons, confidence, factors };
-}
-
 export const whatIfHandlers = {
-  "policy.explain": ({ store, judge }, caller, call) => {
-    const ruling = judge.rule(newJob(EXPLAINED_JOB, planFor(store, caller, call.plan), call));
+  "policy.explain": ({ store, policies, judge }, caller, { plan: id, profile: name, ...call }) => {
+    if (name !== undefined && caller.session !== undefined)
+      throw new RequestError("forbidden", "Only the operator may ask about another profile.");
+    const profile = name === undefined ? undefined : resolveProfile(name, store.profiles.definitions);
+    if (id === undefined) {
+      if (!profile)
+        throw RequestError.invalid([{ path: ["plan"], message: "is needed, unless profile is given" }]);
+      return decisionView(judge.ruleOnFirstCall(policies.withProfile(profile), call.tool, call.input));
+    }
+    const plan = planFor(store, caller, id);
+    const asked = profile ? judge.under(policies.withProfile(profile, plan)) : judge;
+    const ruling = asked.rule(newJob(EXPLAINED_JOB, plan, call));
     const grant = decidingGrant(ruling);
     return { ...decisionView(ruling), ...(grant && { grant: grant.id, reasons: [grantReason(grant)] }) };
   },
@@ -47,7 +43,7 @@ export const whatIfHandlers = {
     const tools = new LRUCache<string, ToolFacts>({ max, memoMethod: (id) => store.snapshots.get(id) });
     const replayed = new LRUCache<string, Policy>({
       max,
-      memoMethod: (plan) => new Policy(profile, policies.of(store.plans.get(plan)).guardrails, withDeadline),
+      memoMethod: (plan) => policies.withProfile(profile, store.plans.get(plan)),
     });
 
     const result: Result<"policy.replay"> = { replayed: 0, differences: [] };
@@ -57,28 +53,19 @@ export const whatIfHandlers = {
     })) {
       const { verdict } = EVENTS[row.type];
       const record = verdict && (JSON.parse(row.context) as DecisionRecord);
-      const job = record?.counters && !record.again && store.jobs.find(row.job ?? "");
-      if (!verdict || !job || !record.counters || !record.tool_version) continue;
+      if (!record || record.again || !reachedPolicy(record)) continue;
+      const job = store.jobs.find(row.job ?? "");
+      if (!job) continue;
 
-      const tool = tools.memo(record.tool_version);
-      const policy = replayed.memo(job.plan);
-      if (record.input_cut && policy.readsInput(tool)) {
+      const decision = replayCall(replayed.memo(job.plan), tools.memo(record.tool_version), job, record);
+      if (!decision) {
         result.skipped = (result.skipped ?? 0) + 1;
         continue;
       }
-      const cost = record.cost === undefined ? tool.cost : costToMicros(record.cost);
-      const would_be = decisionView(
-        policy.decideCall(
-          tool,
-          JSON.parse(job.input),
-          countersIn(record.counters),
-          record.had_grant && "grant",
-          cost,
-        ),
-      );
+      const would_be = decisionView(decision);
       if (would_be.decision !== verdict || would_be.code !== record.code) {
         if (result.differences.length === limit) return { ...result, next_cursor: row.seq - 1 };
-        const was = recordedDecision(verdict, row, record);
+        const was = decisionIn(JSON.parse(eventJson(row))) as DecisionView;
         result.differences.push({ job: job.id, plan: job.plan, tool: job.tool, at: row.at, was, would_be });
       }
       result.replayed++;

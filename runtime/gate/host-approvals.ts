@@ -11,8 +11,14 @@ import { hostsOfSession } from "../store/tables/sessions.ts";
 import { type ApprovalTimeout, closeApproval, requestApproval } from "./approvals.ts";
 
 /** No confidence is worked out for a host: it is always a person's decision. */
-const UNASSESSED = { confidence: 0, factors: { past_success: 0, familiarity: 0, risk: 0, complexity: 0 } };
+export const UNASSESSED = {
+  confidence: 0,
+  factors: { past_success: 0, familiarity: 0, risk: 0, complexity: 0 },
+};
 const HTTPS_PORT = 443;
+
+export const notAllowedCause = (target: Target): string =>
+  `${entryFor(target)} is not one of this session's allowed hosts.`;
 
 /** For a registry of the user's it is that manager's list, which also covers a private address and the downloads. */
 export const entryToAskFor = (target: Target): string =>

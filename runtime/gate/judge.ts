@@ -4,8 +4,9 @@ import { LIMITS } from "../base/limits.ts";
 import { capToMicros } from "../base/money.ts";
 import { didYouMean } from "../base/suggest.ts";
 import type { Config } from "../config/config.ts";
-import type { Question, Refusal } from "../policy/facts.ts";
+import type { Decision, Question, Refusal } from "../policy/facts.ts";
 import { BREAKER_OPEN } from "../policy/limit-checks.ts";
+import type { Policy } from "../policy/policy.ts";
 import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
 import type { Job } from "../store/tables/job.ts";
@@ -15,6 +16,7 @@ import type { ToolRegistry } from "../tools/registry.ts";
 import { isRequestTool } from "../tools/request-tool.ts";
 import type { LoadedTool } from "../tools/tool.ts";
 import { countersOf } from "./counters.ts";
+import { fullCounters } from "./decision-record.ts";
 import { grantForTool } from "./operator-grants.ts";
 import type { Policies } from "./policies.ts";
 import { type Refused, type Ruling, refused } from "./ruling.ts";
@@ -34,7 +36,7 @@ export interface RequestTerms {
 export interface JudgeParts {
   store: Store;
   tools: ToolRegistry;
-  policies: Policies;
+  policies: Pick<Policies, "of">;
   factsOf: FactsOf;
   config: Config;
   log: Logger;
@@ -79,6 +81,21 @@ export class Judge {
     }
   }
 
+  /** A judge that takes this policy for every plan's. Its rulings are only shown, and never acted on. */
+  under(policy: Policy): Judge {
+    return new Judge({ ...this.#parts, policies: { of: () => policy } });
+  }
+
+  /** What the policy would say to a new plan's first call, with no history, no grant and no cap but its own. */
+  ruleOnFirstCall(policy: Policy, name: string, input: unknown): Decision {
+    const { tools, factsOf } = this.#parts;
+    const found = tools.find(name);
+    if (!found) return unknownTool(tools, null, name);
+    if (found.suspended !== undefined) return suspension(found.suspended);
+    const counters = fullCounters(found.isModel ? {} : { steps: 1, step_calls: 1 });
+    return inputRefusal(found, input) ?? policy.decideCall(factsOf(found), input, counters);
+  }
+
   /** Why no call of this tool can be admitted in this plan, if none can. */
   refusalOfTool(plan: Plan, tool: LoadedTool): Refusal | undefined {
     const { policies, factsOf } = this.#parts;
@@ -110,7 +127,7 @@ export class Judge {
     if (plan.ended_ms !== null)
       return refused("plan_closed", "plan.state", `The plan is ${plan.state}. Open a new one.`);
     const tool = tools.findIn(plan.workspace, job.tool);
-    if (!tool) return refused("unknown_tool", "tool.name", whyMissing(tools, plan, job.tool));
+    if (!tool) return unknownTool(tools, plan.workspace, job.tool);
     if (tool.suspended) return suspension(tool.suspended);
     const request = isRequestTool(tool) && job.id !== EXPLAINED_JOB ? requestOf(job.id) : {};
     if (!request)
@@ -120,8 +137,8 @@ export class Judge {
         `${job.tool} names a record, and cannot be called as a tool.`,
       );
     const input: unknown = JSON.parse(job.input);
-    const misfit = tool.checkInput(input);
-    if (misfit) return refused("invalid_input", "tool.input", `${misfit}. Mend the input and call again.`);
+    const misfit = inputRefusal(tool, input);
+    if (misfit) return misfit;
     if (job.attempts > 0 && !tool.manifest.idempotent)
       return refused("retry_limit", "tool.idempotent", `${job.tool} is no longer idempotent.`);
 
@@ -153,11 +170,21 @@ function approvalOf(store: Store, job: Job): Approval | undefined {
 
 const suspension = (message: string): Refused => refused("tool_suspended", "mcp.accept", message);
 
-function whyMissing(tools: ToolRegistry, plan: Plan, name: string): string {
+function inputRefusal(tool: LoadedTool, input: unknown): Refused | undefined {
+  const fault = tool.checkInput(input);
+  return fault
+    ? refused("invalid_input", "tool.input", `${fault}. Mend the input and call again.`)
+    : undefined;
+}
+
+const unknownTool = (tools: ToolRegistry, workspace: string | null, name: string): Refused =>
+  refused("unknown_tool", "tool.name", whyMissing(tools, workspace, name));
+
+function whyMissing(tools: ToolRegistry, workspace: string | null, name: string): string {
   if (tools.broken.some((broken) => broken.name === name)) {
     return `The tool ${name} is broken and could not be loaded. Tell the operator, and go on without it.`;
   }
-  const present = tools.toolsIn(plan.workspace);
+  const present = tools.toolsIn(workspace);
   // An MCP client knows `server.tool` as `server_tool`.
   const standIn = present.find(
     ({ standsInFor }) => standsInFor && [".", "_"].some((mark) => name.startsWith(standsInFor + mark)),

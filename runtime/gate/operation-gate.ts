@@ -1,6 +1,7 @@
 import { type ErrorKind, RequestError } from "../base/errors.ts";
 import type { Config } from "../config/config.ts";
 import type { Decision, Question, Refusal } from "../policy/facts.ts";
+import type { Policy } from "../policy/policy.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
@@ -27,12 +28,33 @@ export type OperationRuling =
   // Returned and not thrown, because the refusal's event has to be committed.
   | { verdict: "deny"; error: RequestError };
 
+/** What the event of a refused operation holds, so that another profile can judge it again. */
+export interface RefusedOperationRecord {
+  counts: Parameters<Policy["decideOperation"]>[1];
+  needs_person: Question | undefined;
+}
+
 const CHANGED: Question = {
   rule: "approval.covers",
   message: "The plan's changes are no longer those that were approved, so this asks again.",
 };
 
 const isPaused = (store: Store, plan: Plan): boolean => plan.state === "paused" || store.settings.isPaused;
+
+const countsOf = (store: Store, plan: Plan, authority: Authority): RefusedOperationRecord["counts"] => ({
+  tool_jobs: 0,
+  tool_successes: 0,
+  applied_plans: store.trackRecords.appliedPlans(plan.project),
+  changed_files: plan.changed_files,
+  breaker_open: authority === "agent" && store.sessions.get(plan.session).breaker_open === 1,
+});
+
+/** For what a person must see, under a profile that would ask nobody. */
+export const refusalWithoutPerson = ({ rule, message }: Question): Refusal => ({
+  code: rule,
+  rule,
+  message: `${message} Nothing was done. Roll back, read them and redo the work, or leave the apply to a person.`,
+});
 
 /** Decides on a plan's rollback or apply, and records the decision. Neither runs a tool, so neither needs a permit. */
 export class OperationGate {
@@ -65,15 +87,17 @@ export class OperationGate {
       { rule: guard_name, message: reason, code }: Refusal,
       error: ErrorKind,
     ): OperationRuling => {
-      const details = { guard_name, result: "denied", reason, context: { tool, code } };
+      const record: RefusedOperationRecord = {
+        counts: countsOf(tx, plan, authority),
+        needs_person: needsPerson,
+      };
+      const details = { guard_name, result: "denied", reason, context: { tool, code, ...record } };
       tx.audit.append(`plan.${kind}_denied`, subjectOfPlan(plan), details);
       return { verdict: "deny", error: new RequestError(error, `${code}: ${reason}`) };
     };
     if (decision.verdict === "deny") return deny(decision, "forbidden");
-    if (needsPerson && authority === "agent" && decision.verdict === "allow") {
-      const message = `${needsPerson.message} Nothing was done. Roll back, read them and redo the work, or leave the apply to a person.`;
-      return deny({ ...needsPerson, code: needsPerson.rule, message }, "conflict");
-    }
+    if (needsPerson && authority === "agent" && decision.verdict === "allow")
+      return deny(refusalWithoutPerson(needsPerson), "conflict");
 
     const { confidence, factors } = decision;
     const context = { tool, covers, confidence, factors };
@@ -114,13 +138,8 @@ export class OperationGate {
     plan: Plan,
     { kind, authority }: Pick<OperationRequest, "kind" | "authority">,
   ): Decision {
-    const record = {
-      tool_jobs: 0,
-      tool_successes: 0,
-      applied_plans: store.trackRecords.appliedPlans(plan.project),
-      changed_files: plan.changed_files,
-      breaker_open: authority === "agent" && store.sessions.get(plan.session).breaker_open === 1,
-    };
-    return this.#policies.of(plan).decideOperation(kind, record, authority !== "agent");
+    return this.#policies
+      .of(plan)
+      .decideOperation(kind, countsOf(store, plan, authority), authority !== "agent");
   }
 }

@@ -40,7 +40,7 @@ export function makeGrant(tx: Transaction, terms: GrantTerms, approval: Approval
   if (earlier?.version === terms.version) return earlier;
   if (earlier) endGrant(tx, earlier, "ended", "A grant for another version of the tool took its place.");
   const grant = tx.operatorGrants.insert({ ...terms, id: newId("grt"), created_ms: Date.now() });
-  tx.audit.append("grant.created", approval, { reason: grantReason(grant), context: contextOf(grant) });
+  tx.audit.append("grant.created", approval, { context: contextOf(grant) });
   return grant;
 }
 

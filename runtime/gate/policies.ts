@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { withDeadline } from "../base/deadline.ts";
 import { LIMITS } from "../base/limits.ts";
 import { withDefaults } from "../policy/built-in-profiles.ts";
-import type { Guardrails } from "../policy/guardrails.ts";
+import { type Guardrails, tighten } from "../policy/guardrails.ts";
 import { Policy } from "../policy/policy.ts";
 import type { Profile } from "../policy/profile.ts";
 import type { Store, Transaction } from "../store/store.ts";
@@ -33,5 +33,10 @@ export class Policies {
       this.#compiled.set(id, policy);
     }
     return policy;
+  }
+
+  /** The policy that a plan would have with another profile. Without a plan, it has no guardrails. */
+  withProfile(profile: Profile, plan?: Plan): Policy {
+    return new Policy(profile, plan ? this.of(plan).guardrails : tighten(), withDeadline);
   }
 }

@@ -20,6 +20,7 @@ import { originParams } from "./origin.ts";
 import { REVISION_METHODS } from "./revisions.ts";
 import * as shape from "./shapes.ts";
 import { SUPERVISION_METHODS } from "./supervision.ts";
+import { WHAT_IF_METHODS } from "./what-if.ts";
 import { WRAP_METHODS } from "./wraps.ts";
 
 const id = name;
@@ -309,40 +310,7 @@ export const METHODS = {
   "secret.list": operator("The secrets' names and hosts.", {}, z.object({ secrets: z.array(secret) })),
   "secret.remove": operator("Erases a secret.", { name: secretName }, secret),
 
-  "policy.explain": anyone(
-    "What the gate would say to a call now, and why. Runs and records nothing.",
-    { plan: id, tool: name, input, step: name.optional() },
-    shape.decision,
-  ),
-  "policy.replay": operator(
-    "Judges recorded calls by another profile, and lists the decisions that differ.",
-    {
-      profile: profileName,
-      session: id.optional(),
-      plan: id.optional(),
-      ...paging,
-      limit: limit(LIMITS.list_entries),
-    },
-    z.object({
-      replayed: z.number(),
-      skipped: z
-        .number()
-        .optional()
-        .describe("Calls that were not judged: a rule reads their inputs, which were not kept whole."),
-      differences: z.array(
-        z.object({
-          job: id,
-          plan: id,
-          tool: z.string(),
-          at: z.string(),
-          was: shape.decision,
-          would_be: shape.decision,
-        }),
-      ),
-      next_cursor,
-    }),
-  ),
-
+  ...WHAT_IF_METHODS,
   ...WRAP_METHODS,
   ...SUPERVISION_METHODS,
 };

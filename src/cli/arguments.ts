@@ -1,9 +1,7 @@
 import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
-import { describeFault } from "../../runtime/base/errors.ts";
-import { inexactFault } from "../../runtime/base/inexact-fault.ts";
 import { hostEntry } from "../../runtime/policy/allowed-hosts.ts";
-import { quoteInexactNumbers } from "../../sandbox/base/inexact-numbers.ts";
+import { parseJsonInput } from "../text/json-input.ts";
 import { parsePastTime } from "../text/past-time.ts";
 
 export function dollars(text: string): number {
@@ -37,16 +35,13 @@ export function headHash(text: string): string {
 
 /** Reads JSON from the argument itself, from `@FILE`, or from standard input for `-`. */
 export function jsonInput(text: string): unknown {
+  const source = text === "-" ? 0 : text.startsWith("@") ? text.slice(1) : undefined;
   try {
-    const source = text === "-" ? 0 : text.startsWith("@") ? text.slice(1) : undefined;
-    const json =
-      source === undefined ? text : new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(source));
-    const input: unknown = JSON.parse(json);
-    const fault = inexactFault(input, JSON.parse(quoteInexactNumbers(json)));
-    if (fault) throw new Error(describeFault(fault));
-    return input;
+    return parseJsonInput(() =>
+      source === undefined ? text : new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(source)),
+    );
   } catch (error) {
-    throw new InvalidArgumentError(`It cannot be read as JSON: ${(error as Error).message}`);
+    throw new InvalidArgumentError((error as Error).message);
   }
 }
 

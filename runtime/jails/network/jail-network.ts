@@ -12,6 +12,7 @@ import { AddressRefusal, type RouteRequest, Router } from "../../../sandbox/net/
 import { hasMadeConnection } from "../../../sandbox/process/connection-owner.ts";
 import { JailSockets } from "../../../sandbox/process/jail-sockets.ts";
 import type { Jail } from "../../../sandbox/process/launcher.ts";
+import { notAllowedCause } from "../../gate/host-approvals.ts";
 import type { ConnectionQuota } from "./connection-quota.ts";
 import type { HostRules } from "./host-rules.ts";
 import { type NetworkTerms, PROXY_PORT, ProgramNetwork, WRAP_PORT } from "./program-network.ts";
@@ -183,10 +184,8 @@ export class JailNetwork {
     const own_hosts = new AllowedHosts(entries).covers(target) ? [] : await this.#ownHostsFor(socket, target);
     if (!own_hosts && socket.localPort === PROXY_PORT && isMeantForJail(target))
       return routeIntoJail(target, (to) => this.sockets.connect(to));
-    if (!own_hosts && !this.#router.isDaemon(target)) {
-      const cause = `${entryFor(target)} is not one of this session's allowed hosts.`;
-      throw await this.#refusal(program, target, cause, target);
-    }
+    if (!own_hosts && !this.#router.isDaemon(target))
+      throw await this.#refusal(program, target, notAllowedCause(target), target);
     this.#connections.set(socket, { target, own_hosts: own_hosts ?? [] });
     try {
       const route = await this.#router.routeTo(request, new AllowedHosts([...entries, ...(own_hosts ?? [])]));

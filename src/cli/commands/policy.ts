@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import type { Params, Result } from "../../client/index.ts";
+import { eventHeadline } from "../../text/event-sentence.ts";
 import { jsonInput, paged } from "../arguments.ts";
-import { type Cells, details, moreHint, table, when } from "../output.ts";
+import { block, type Cells, details, moreHint, table, when } from "../output.ts";
 import { ask, type JsonFlag, query } from "../query.ts";
 
 type Decision = Result<"policy.explain">;
@@ -27,16 +28,43 @@ function renderDecision(decision: Decision): string {
   });
 }
 
+function renderWhy(
+  { event, profile, was, asked, would_be, not_replayed }: Result<"policy.why">,
+  other = "",
+): string {
+  const where = event.plan ? `, in ${event.plan} under ${profile}` : "";
+  return [
+    block(`${eventHeadline(event)} at ${when(event.at)}${where}:`, renderDecision(was)),
+    asked && block("It had asked:", renderDecision(asked)),
+    would_be && block(`Under ${other}:`, renderDecision(would_be)),
+    not_replayed && `It cannot be replayed under ${other}. ${not_replayed}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
 export function addPolicyCommands(program: Command): void {
   const group = program.command("policy").description("ask the policy, without running anything");
 
   query(group, "explain <tool>", "say what would happen to a call, and by which rule")
-    .requiredOption("--plan <id>", "the plan that would make the call")
+    .option("--plan <id>", "the plan that would make the call")
+    .option("--profile <name>", "judge by this profile; without --plan, as a new plan's first call")
     .option("--input <json>", "the input: JSON, @FILE, or - for standard input", jsonInput)
     .option("--step <label>", "the call's step")
     .action((tool: string, { json, ...params }: JsonFlag & Params<"policy.explain">) =>
       ask("policy.explain", { ...params, tool }, { json }, renderDecision),
     );
+
+  query(
+    group,
+    "why <id>",
+    "say why a job was refused or let through; for an apply or a host, give its event's number",
+  )
+    .option("--profile <name>", "also say what this profile would have decided")
+    .action((id: string, { json, profile }: JsonFlag & { profile?: string }) => {
+      const subject = /^\d+$/.test(id) ? { event: Number(id) } : { job: id };
+      return ask("policy.why", { ...subject, profile }, { json }, (result) => renderWhy(result, profile));
+    });
 
   paged(query(group, "replay", "judge recorded calls by another profile, and list what would differ"))
     .requiredOption("--profile <name>", "the profile to try")

@@ -169,7 +169,7 @@ test("the morning after: a verdict, a higher cap, the pause, a job's story and a
   await page.sees("guards.tool_denylist");
   await page.getByLabel("Input, as JSON").fill("{");
   await page.button("Explain").click();
-  await page.sees("The input is not JSON");
+  await page.sees("It cannot be read as JSON");
 
   await page.go("report");
   const [saved] = await Promise.all([page.waitForEvent("download"), page.button("Markdown").click()]);

@@ -1,6 +1,7 @@
 // biome-ignore-all lint/suspicious/noThenProperty: a rule's field, and never a function
 import { expect, test } from "vitest";
 import { approve, errorOf, fatesOf, startWith } from "../../support/policy.ts";
+import { scratch } from "../../support/system.ts";
 
 const rules = [{ tool: "send", when: "input.amount > 100", then: "ask" }];
 
@@ -68,4 +69,69 @@ test("replay lists the decisions that another profile would change, each call on
   expect((await daemon.cli(["policy", "replay", "--profile", "atuo"])).stderr).toContain(
     'Did you mean "auto"?',
   );
+});
+
+test("explain takes another profile, with a plan or without, from the operator alone", async () => {
+  const daemon = await startWith(["send"]);
+  const agent = await daemon.agent({ guardrails: { required_confirmations: ["send"] } });
+  const [plan, profile] = [agent.plan.id, await daemon.profile({ guards: { rules } })];
+  const rulesOf = async (params) =>
+    (await daemon.call("policy.explain", { tool: "send", input: { amount: 500 }, ...params })).rules;
+  expect(await rulesOf({ plan, profile })).toEqual(["guardrails.required_confirmations", "guards.rules[0]"]);
+  expect(await rulesOf({ plan })).toEqual(["guardrails.required_confirmations"]);
+  expect(await rulesOf({ profile })).toEqual(["guards.rules[0]"]);
+  expect(await rulesOf({ profile, tool: "sned" })).toEqual(["tool.name"]);
+  expect(await rulesOf({ profile, tool: "fs.read" })).toEqual(["tool.input"]);
+  expect((await errorOf(rulesOf({}))).message).toBe("plan: is needed, unless profile is given");
+  expect((await errorOf(agent.call("policy.explain", { plan, tool: "send", profile }))).kind).toBe(
+    "forbidden",
+  );
+});
+
+test("why gives the rule of any refusal, also in a plan that has ended, and replays it", async () => {
+  const daemon = await startWith(["send"]);
+  const guards = { rules: [...rules, { tool: "send", when: "input.amount > 1000", then: "deny" }] };
+  const strict = await daemon.profile({ guards });
+  const agent = await daemon.agent({ profile: strict });
+  const refused = await agent.submit("send", { amount: 5000 });
+  const cut = await agent.submit("send", { amount: 5000, note: "x".repeat(5000) });
+  const missing = await agent.submit("sned");
+  const denied = await agent.submit("send", { amount: 500 });
+  await daemon.call("approval.decide", { id: denied.approval, decision: "deny", reason: "Too much." });
+  const approved = await approve(daemon, await agent.submit("send", { amount: 500 }));
+  await agent.call("plan.close", { id: agent.plan.id });
+
+  const why = ({ id }, profile) => daemon.call("policy.why", { job: id, profile });
+  expect(await why(refused, "auto")).toMatchObject({
+    profile: strict,
+    input: { amount: 5000 },
+    was: { decision: "deny", code: "tool_denied", rules: ["guards.rules[1]"] },
+    would_be: { decision: "allow" },
+  });
+  expect(await why(denied, "auto")).toMatchObject({
+    was: { code: "approval_denied", reasons: [expect.stringContaining("Too much.")] },
+    asked: { rules: ["guards.rules[0]"] },
+    would_be: { decision: "allow" },
+  });
+  expect((await why(approved)).was.reasons).toEqual(["The operator approved it."]);
+  expect((await why(cut, "review")).would_be.decision).toBe("ask");
+  expect((await why(cut, strict)).not_replayed).toContain("not kept whole");
+  expect((await why(missing, "auto")).not_replayed).toContain("before the profile was asked");
+
+  const unattended = await daemon.agent({ profile: { unattended: true }, workspace: scratch() });
+  await unattended.submit("fs.write", { path: "a.txt", content: "a" });
+  await errorOf(unattended.call("plan.apply", { id: unattended.plan.id }));
+  const [{ seq }] = await daemon.events({ type: "plan.apply_denied" });
+  expect((await daemon.call("policy.why", { event: seq, profile: "auto" })).would_be.decision).toBe("ask");
+  expect((await daemon.cli(["policy", "why", `${seq}`, "--profile", "ci"])).stdout).toMatch(
+    /^An apply was refused.*\n +decision +deny \(approval_unavailable\)\n +thresholds\.apply.*\nUnder ci:\n +decision +allow/,
+  );
+
+  for (const [params, message] of [
+    [{}, "Name either a job or an event."],
+    [{ event: 1 }, "which is no decision"],
+    [{ event: seq + 1000 }, "There is no event"],
+    [{ event: seq, profile: "atuo" }, 'Did you mean "auto"?'],
+  ])
+    expect((await errorOf(daemon.call("policy.why", params))).message).toContain(message);
 });

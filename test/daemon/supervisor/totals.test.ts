@@ -83,7 +83,10 @@ test("the parts add up to their totals, and a change stays in sight, however man
     then: "deny",
   }));
   const profile = await daemon.profile({ guards: { rules }, safety: { max_retries_per_step: 0 } });
-  const nights = await fc.sample(fc.tuple(amount, fc.array(deed, { maxLength: 3 })), { seed: 17, numRuns: MANY });
+  const nights = await fc.sample(fc.tuple(amount, fc.array(deed, { maxLength: 3 })), {
+    seed: 17,
+    numRuns: MANY,
+  });
   for (const [n, [usd, deeds]] of nights.entries()) {
     const agent = await daemon.agent({ profile, workspace: scratch() });
     await agent.submit("paid", { rule: n });

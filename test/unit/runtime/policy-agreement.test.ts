@@ -91,6 +91,7 @@ const scenes = record({
   caps: record({ session: limit(20), day: limit(20) }),
   breaker_open: seldomTrue,
   approved: seldomTrue,
+  granted: fc.boolean(),
   record: fc.tuple(upTo(50), upTo(50), upTo(12), upTo(60)).map(([successes, failures, plans, files]) => ({
     successes,
     jobs: successes + failures,
@@ -160,7 +161,7 @@ test("the policy agrees with the reference model on 10,000 cases, which reach ev
     fc.property(scenes, (scene) => {
       const { decision, isListedAsRefused } = askPolicy(scene);
       const answer = decide(scene);
-      expect(decision.code ?? decision.verdict).toBe(answer);
+      expect(decision.code ?? (decision.rule === "grant" ? "granted" : decision.verdict)).toBe(answer);
       if (decision.verdict !== "deny") expect(decision.confidence).toBeCloseTo(confidence(scene), 8);
       // An unattended plan never has an approval, and so never passes a start_execute of 1.
       const isPossible = !scene.unattended || (!scene.approved && scene.phase === "strategize");
@@ -178,6 +179,7 @@ test("the policy agrees with the reference model on 10,000 cases, which reach ev
     "call_limit",
     "category_not_allowed",
     "checkpoint_required",
+    "granted",
     "retry_limit",
     "sandbox_required",
     "step_limit",

@@ -33,7 +33,7 @@ export function confidence({ tool, record }) {
   );
 }
 
-/** Returns "allow", "ask", or the code of the refusal. */
+/** Returns "allow", "granted" if a grant decides, "ask", or the code of the refusal. */
 export function decide(scene) {
   const { thresholds, unattended, safety, guards, guardrails, tool, input, step, used, caps } = scene;
   const rules = guards.rules.filter((rule) => restricts(rule.tool, tool.name));
@@ -66,14 +66,16 @@ export function decide(scene) {
   // The margin keeps a sum such as 0.1 + 0.2 from deciding a tie.
   const doubts = (threshold) => threshold === 1 || confidence(scene) < threshold - 1e-9;
   const changes = tool.effect !== "read";
-  const asks =
+  const insists =
     tool.requires_approval ||
     safety.require_human_approval ||
     (guards.require_approval_for_writes && changes) ||
     fires("ask") ||
-    restricted(guardrails.required_confirmations, tool.name) ||
+    restricted(guardrails.required_confirmations, tool.name);
+  const isDoubted =
     (changes && scene.phase === "strategize" && doubts(thresholds.start_execute)) ||
     doubts(thresholds[`${tool.effect}_call`]);
-  if (!asks || scene.approved) return "allow";
-  return unattended ? "approval_unavailable" : "ask";
+  if ((!insists && !isDoubted) || scene.approved) return "allow";
+  if (unattended) return "approval_unavailable";
+  return scene.granted && !insists ? "granted" : "ask";
 }
