@@ -1,6 +1,6 @@
 import { globSync } from "node:fs";
 import { defineConfig } from "vitest/config";
-import { CHROMIUM } from "./test/support/browser.ts";
+import { CHROMIUM, FIREFOX } from "./test/support/browser.ts";
 import { LongFirst } from "./test/support/long-first.ts";
 
 /** Tests that this machine or user cannot run are left out, with a warning. In CI they run, and fail. */
@@ -23,6 +23,7 @@ export default defineConfig({
         "test/daemon/{page/*,jail/chromium}.test.ts",
         "There is no chromium on PATH",
       ),
+      ...leaveOutUnless(FIREFOX, "test/daemon/page/firefox.test.ts", "There is no firefox on PATH"),
       ...leaveOutUnless(process.getuid() === 0, "test/**/*.root.test.ts", "Only root can mount a disk"),
     ],
     // Most tests start real daemons, and some kill and restart them.

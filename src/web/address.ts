@@ -11,14 +11,17 @@ type Params = Record<string, string | readonly string[] | undefined>;
 
 function currentAddress(): Address {
   const [, path = "", query = ""] = /^#\/([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
-  return { path: path.split("/").filter(Boolean), params: new URLSearchParams(query) };
+  return { path: (path || "inbox").split("/").filter(Boolean), params: new URLSearchParams(query) };
 }
 
 export const address = signal(currentAddress());
 
-addEventListener("hashchange", () => {
+/** Must follow any use of `history`, of which the browser tells nobody. */
+export function readAddress(): void {
   address.value = currentAddress();
-});
+}
+
+addEventListener("hashchange", readAddress);
 
 export const param = (name: string): string | undefined => address.value.params.get(name) ?? undefined;
 
@@ -37,5 +40,5 @@ export function hrefOf(path: string, params: Params = {}, kept = new URLSearchPa
 export function setParams(params: Params, step: "push" | "replace" = "replace"): void {
   const now = address.peek();
   history[`${step}State`](null, "", hrefOf(now.path.join("/"), params, now.params));
-  address.value = currentAddress();
+  readAddress();
 }

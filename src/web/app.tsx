@@ -1,26 +1,13 @@
-import {
-  Bell,
-  BellOff,
-  Gauge,
-  Inbox,
-  ListChecks,
-  LogOut,
-  ScrollText,
-  Sunrise,
-  Wrench,
-  X,
-} from "lucide-preact";
+import { Gauge, Inbox, ListChecks, ScrollText, Sunrise, Wrench } from "lucide-preact";
 import { useEffect, useErrorBoundary } from "preact/hooks";
 import { messageOf } from "../../runtime/base/errors.ts";
 import type { StatusView } from "../../runtime/protocol/shapes.ts";
-import { configWarnings } from "../text/config.ts";
-import { act, message, say } from "./actions.ts";
 import { address } from "./address.ts";
+import { Banners } from "./frame/banners.tsx";
+import { LastMessage } from "./frame/last-message.tsx";
+import { SideFoot } from "./frame/side-foot.tsx";
 import { client, connection } from "./live.ts";
-import { signOut } from "./login.ts";
-import { isNotifying, toggleNotifications } from "./notifications.ts";
-import { Action, ErrorBanner, Loaded } from "./parts/basics.tsx";
-import { Line } from "./parts/text.tsx";
+import { ErrorBanner, Loaded } from "./parts/basics.tsx";
 import { ofType, type Query, useQuery } from "./query.ts";
 import { AuditScreen } from "./views/audit/audit.tsx";
 import { InboxScreen } from "./views/inbox/inbox.tsx";
@@ -41,7 +28,7 @@ const SCREENS = [
 
 export function App() {
   const now = connection.value;
-  if (now.state === "online" || now.state === "offline") return <Shell />;
+  if (now.state !== "connecting" && now.state !== "ended") return <Shell />;
   return (
     <main class="gate">
       <img src="/icon.svg" alt="" width="44" height="44" />
@@ -66,7 +53,7 @@ function Screen({ screen, status }: { screen: string; status: Query<StatusView> 
   if (screen === "report") return <ReportScreen />;
   if (screen === "audit") return <AuditScreen head={status.value?.audit} />;
   if (screen === "policy") return <PolicyScreen tab={id} />;
-  return <InboxScreen />;
+  return <InboxScreen status={status.value} />;
 }
 
 function Shell() {
@@ -77,7 +64,6 @@ function Shell() {
   const waiting = (status.value?.approvals.pending ?? 0) + (unknown.value?.total ?? 0);
   const { path: screen = "inbox", title = "Inbox" } =
     SCREENS.find(({ path }) => path === address.value.path[0]) ?? {};
-  const isOnline = connection.value.state === "online";
   useEffect(() => {
     document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${title} · Toolward`;
   }, [waiting, title]);
@@ -99,75 +85,12 @@ function Shell() {
           ))}
         </nav>
         <LastMessage />
-        <div class="side-foot">
-          <span class={`state ${isOnline ? "good" : "bad"}`}>{isOnline ? "Live" : "Offline"}</span>
-          <button
-            type="button"
-            class="icon"
-            title="Notify me while I am away"
-            aria-pressed={isNotifying.value}
-            onClick={toggleNotifications}
-          >
-            {isNotifying.value ? <Bell size={16} /> : <BellOff size={16} />}
-          </button>
-          <button type="button" class="icon" title="Sign out" onClick={() => act(signOut)}>
-            <LogOut size={16} />
-          </button>
-        </div>
+        <SideFoot />
       </header>
       <main>
-        {!isOnline && (
-          <p class="banner warn" role="alert">
-            The daemon is offline, so this may be out of date. The page will catch up when it is back.
-          </p>
-        )}
-        {status.value?.paused && (
-          <p class="banner warn">
-            Everything is paused: running jobs finish, and new ones queue.
-            <Action run={() => client.call("daemon.resume")}>Resume</Action>
-          </p>
-        )}
-        {status.value?.unrestored?.map(({ plan, reason }) => (
-          <p key={plan} class="banner warn" role="alert">
-            <span>
-              <Line text={reason} />
-            </span>
-            <Action run={() => client.call("plan.restore", { id: plan })}>Try again</Action>
-          </p>
-        ))}
-        {configWarnings(status.value?.config).map((warning) => (
-          <p key={warning} class="banner warn" role="alert">
-            <Line text={warning} />
-          </p>
-        ))}
-        {status.value?.mcp_servers
-          .filter(({ state }) => state === "needs_login")
-          .map(({ name }) => (
-            <p key={name} class="banner warn" role="alert">
-              <span>
-                The MCP server {name} needs a login. Run <code class="chip">toolward mcp login {name}</code>
-              </span>
-            </p>
-          ))}
+        <Banners status={status.value} />
         <Screen key={screen} screen={screen} status={status} />
       </main>
-    </div>
-  );
-}
-
-/** Its place is in the frame around the view, where it cannot lie over one of the view's buttons. */
-function LastMessage() {
-  const shown = message.value;
-  return (
-    <div class="messages" role="status">
-      {shown && (
-        <p class={`message ${shown.isError ? "bad" : "info"}`}>
-          <Line text={shown.text} />
-          <button type="button" class="icon" title="Dismiss" onClick={() => say(undefined)}>
-            <X size={14} />
-          </button>
-        </p>
-      )}
     </div>
   );
 }

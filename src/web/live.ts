@@ -4,13 +4,17 @@ import { messageOf } from "../../runtime/base/errors.ts";
 import type { EventView } from "../../runtime/protocol/shapes.ts";
 import { Client } from "../client/client.ts";
 import { ToolwardError } from "../client/errors.ts";
-import { dial, redeemLink } from "./login.ts";
+import { dial, forgetLogin, redeemLink } from "./login.ts";
 
-type ConnectionState = { state: "connecting" | "online" | "offline" } | { state: "ended"; why: string };
+/** `silent`: the socket is open, but the daemon does not answer, as when it is frozen. */
+type ConnectionState =
+  { state: "connecting" | "online" | "offline" | "silent" } | { state: "ended"; why: string };
 
 /** Events reach the views in batches, so that a flood costs a few renders a second. */
 const BATCH_MS = 200;
 const RETRY_MS = 1000;
+const PING_MS = 1000;
+const SILENCE_MS = 4000;
 
 export const connection = signal<ConnectionState>({ state: "connecting" });
 
@@ -43,6 +47,34 @@ function receive(event: EventView): void {
   else timer ??= setTimeout(flush, BATCH_MS);
 }
 
+function changeState(from: "online" | "silent", to: "online" | "silent"): void {
+  if (connection.value.state === from) connection.value = { state: to };
+}
+
+/** A frozen daemon keeps its socket open, so only a missing answer gives it away. */
+async function ping(): Promise<void> {
+  const deadline = setTimeout(() => changeState("online", "silent"), SILENCE_MS);
+  await client.call("status").catch(() => {});
+  clearTimeout(deadline);
+  changeState("silent", "online");
+  if (connection.value.state !== "ended") setTimeout(ping, PING_MS);
+}
+
+export function endConnection(why: string): void {
+  // It is unset if the page never got as far as connecting.
+  (client as Client | undefined)?.close();
+  connection.value = { state: "ended", why };
+}
+
+/** Works without the daemon, and then says what is left to do. */
+export async function signOut(): Promise<void> {
+  const ending = forgetLogin();
+  endConnection(
+    "This browser has forgotten its login, but the daemon has not confirmed it. To end the login there too, run: toolward ui --sign-out",
+  );
+  if (await ending) endConnection("This browser is signed out.");
+}
+
 export async function connectPage(): Promise<void> {
   try {
     await redeemLink();
@@ -54,6 +86,7 @@ export async function connectPage(): Promise<void> {
     });
     await client.subscribe({ after: (await client.call("status")).audit.seq }, receive);
     connection.value = { state: "online" };
+    void ping();
   } catch (error) {
     if (error instanceof ToolwardError && error.kind === "unauthorized")
       connection.value = { state: "ended", why: error.message };

@@ -2,10 +2,12 @@
 import { ToolwardError } from "../client/errors.ts";
 import type { Dial } from "../client/link.ts";
 import { PAGE_PROTOCOL } from "../text/page-link.ts";
+import { readAddress } from "./address.ts";
 
 const KEY = "toolward.login";
+const VIEW_KEY = "toolward.view";
 
-export const linkCode = (): string | undefined => /^#login=([\w-]+)/.exec(location.hash)?.[1];
+const linkCode = (): string | undefined => /^#login=([\w-]+)/.exec(location.hash)?.[1];
 
 async function askLogin(method: string, token: string): Promise<string> {
   const response = await fetch("/login", { method, headers: { authorization: `Bearer ${token}` } });
@@ -26,13 +28,34 @@ export async function redeemLink(): Promise<void> {
     // Throwing leaves the code in the address, so it is tried again if the daemon was unreachable.
     if ((error as ToolwardError).kind !== "unauthorized" || !localStorage.getItem(KEY)) throw error;
   }
-  history.replaceState(null, "", "/");
+  history.replaceState(null, "", `/${sessionStorage.getItem(VIEW_KEY) ?? ""}`);
+  sessionStorage.removeItem(VIEW_KEY);
+  readAddress();
 }
 
-export async function signOut(): Promise<void> {
-  await askLogin("DELETE", localStorage.getItem(KEY) ?? "");
+/** Forgets the login at once, and resolves with whether the daemon has ended it too. */
+export function forgetLogin(): Promise<boolean> {
+  const token = localStorage.getItem(KEY) ?? "";
   localStorage.removeItem(KEY);
-  location.reload();
+  return askLogin("DELETE", token).then(
+    () => true,
+    (error: ToolwardError) => error.kind === "unauthorized",
+  );
+}
+
+/** Follows a login link that is pasted into this tab, and a login or sign-out in another. The tab keeps its view. */
+export function followLogins(isLoggedIn: () => boolean, onSignOut: () => void): void {
+  addEventListener("hashchange", ({ oldURL }) => {
+    if (!linkCode()) return;
+    const view = new URL(oldURL).hash;
+    if (view.startsWith("#/")) sessionStorage.setItem(VIEW_KEY, view);
+    location.reload();
+  });
+  addEventListener("storage", ({ key, newValue }) => {
+    if (key !== KEY) return;
+    if (newValue === null) onSignOut();
+    else if (!isLoggedIn()) location.reload();
+  });
 }
 
 export const dial: Dial = async (events) => {

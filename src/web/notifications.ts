@@ -1,7 +1,9 @@
 import { signal } from "@preact/signals";
 import { NOTICE_TYPES } from "../../runtime/protocol/events.ts";
+import type { EventView } from "../../runtime/protocol/shapes.ts";
 import { noticeOf } from "../text/notices.ts";
 import { sayError } from "./actions.ts";
+import { hrefOf } from "./address.ts";
 import { onEvents } from "./live.ts";
 
 const KEY = "toolward.notify";
@@ -17,6 +19,14 @@ export async function toggleNotifications(): Promise<void> {
   if (isWanted && !isGranted()) sayError("The browser does not allow notifications from this page.");
 }
 
+/** The view in which the user can act on an event. */
+function viewOf({ type, session, plan, context }: EventView): string {
+  if (type === "approval.requested") return hrefOf("inbox", { approval: String(context.approval) });
+  if (type === "job.unknown") return hrefOf("inbox");
+  if (type.startsWith("plan.") && plan) return hrefOf(`plans/${plan}`);
+  return hrefOf(session ? `sessions/${session}` : "overview");
+}
+
 export function notifyWhileAway(): void {
   onEvents((events) => {
     if (!isNotifying.value || document.hasFocus()) return;
@@ -28,7 +38,7 @@ export function notifyWhileAway(): void {
       const options = { body, tag: type, renotify: true, icon: "/icon.svg" };
       new Notification(title, options).onclick = () => {
         focus();
-        location.hash = /^(approval|job)\./.test(type) ? "/inbox" : "/overview";
+        location.hash = viewOf(event);
       };
     }
   });

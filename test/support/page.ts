@@ -7,8 +7,8 @@ import { launchChromium } from "./browser.ts";
 vi.setConfig({ testTimeout: 180_000 });
 
 /** The tests of one file share a browser. Each has its own context, and so its own storage. */
-let browser = null;
-afterAll(async () => (await browser)?.close());
+const browsers = new Map();
+afterAll(() => Promise.all([...browsers.values()].map(async (browser) => (await browser).close())));
 
 export const DESKTOP = { width: 1280, height: 800 };
 export const PHONE = { width: 390, height: 844 };
@@ -31,9 +31,9 @@ export async function linkTo(daemon) {
  * Opens the page and logs in.
  * An uncaught error, a CSP violation or a request to another origin fails the test.
  */
-export async function openPage(daemon, { link = undefined, ...options } = {}) {
-  browser ??= launchChromium();
-  const context = await (await browser).newContext({ viewport: DESKTOP, ...options });
+export async function openPage(daemon, { link = undefined, launch = launchChromium, ...options } = {}) {
+  if (!browsers.has(launch)) browsers.set(launch, launch());
+  const context = await (await browsers.get(launch)).newContext({ viewport: DESKTOP, ...options });
   const page = await context.newPage();
   const origin = originOf(daemon);
   const faults = [];
@@ -51,6 +51,11 @@ export async function openPage(daemon, { link = undefined, ...options } = {}) {
     go: (path) => page.goto(`${origin}/#/${path}`),
     sees: (text) => page.getByText(text).first().waitFor(),
     button: (name) => page.getByRole("button", { name }),
+    /** Presses the key of a button once the button takes presses, which is a moment after its subject changes. */
+    async shortcut(key, name) {
+      await page.getByRole("button", { name, disabled: false }).waitFor();
+      await page.keyboard.press(key);
+    },
     /** Presses a button that asks for confirmation, and then confirms in the dialog. */
     async confirm(name, within = page) {
       await within.getByRole("button", { name, exact: true }).click();

@@ -1,20 +1,29 @@
 import { ChevronRight } from "lucide-preact";
 import type { ComponentChildren as Children } from "preact";
 import { useState } from "preact/hooks";
+import { paramList, setParams } from "../address.ts";
 
 interface FoldProps {
   kind: string;
   summary: Children;
+  /** With it, the fold is open while the address has `open=ID`, and `startsOpen` is ignored. */
+  id?: string;
   startsOpen?: boolean;
   /** Called only while the fold is open, so that a closed one loads and draws nothing. */
   children(): Children;
 }
 
-export function Fold({ kind, summary, startsOpen = false, children }: FoldProps) {
-  const [isOpen, setOpen] = useState(startsOpen);
+export function Fold({ kind, summary, id, startsOpen = false, children }: FoldProps) {
+  const [isOpenHere, setOpenHere] = useState(startsOpen);
+  const isOpen = id === undefined ? isOpenHere : paramList("open").includes(id);
+  function toggle(): void {
+    if (id === undefined) setOpenHere(!isOpen);
+    else
+      setParams({ open: isOpen ? paramList("open").filter((it) => it !== id) : [...paramList("open"), id] });
+  }
   return (
     <div class={`fold ${kind}`}>
-      <button type="button" class="fold-head" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+      <button type="button" class="fold-head" aria-expanded={isOpen} onClick={toggle}>
         <ChevronRight size={14} />
         {summary}
       </button>

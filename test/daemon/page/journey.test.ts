@@ -1,19 +1,13 @@
 // A person uses the supervisor's page while a live agent works.
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { expectRefused, startDaemon, until } from "../../support/daemon.ts";
+import { expectRefused, startDaemon } from "../../support/daemon.ts";
 import { startNight } from "../../support/night.ts";
 import { openPage } from "../../support/page.ts";
 import { tool } from "../../support/tools.ts";
 import { sh, startInWorkspace } from "../../support/workspace.ts";
 
 const tools = { send: tool({ effect: "external", cost: 0.25 }) };
-
-/** Presses a shortcut once it is enabled, which is a moment after the shown approval changes. */
-async function press(page, key, button) {
-  await until(() => page.button(button).isEnabled());
-  await page.keyboard.press(key);
-}
 
 test("approve, deny, a restart, a rollback, an apply and its undo", async () => {
   const { daemon, agent, workspace } = await startInWorkspace(
@@ -24,6 +18,7 @@ test("approve, deny, a restart, a rollback, an apply and its undo", async () => 
   await page.sees("No approvals are waiting");
 
   const first = await agent.submit("fs.write", { path: "a", content: "two\n" });
+  await page.button("Exact input").click();
   await page.sees('"content": "two\\n"');
   await page.sees("thresholds.start_execute");
   await expect.poll(() => page.title()).toBe("(1) Inbox · Toolward");
@@ -36,7 +31,7 @@ test("approve, deny, a restart, a rollback, an apply and its undo", async () => 
   await page.keyboard.press("r");
   await page.keyboard.type("ask dad and mum");
   await page.keyboard.press("Enter");
-  await press(page, "d", /^Deny/);
+  await page.shortcut("d", /^Deny/);
   const denied = await agent.ended(second);
   await expectRefused(daemon, denied, "approval_denied");
   expect(denied.error.message).toContain("ask dad and mum");
@@ -48,7 +43,7 @@ test("approve, deny, a restart, a rollback, an apply and its undo", async () => 
   await page.sees("The daemon is offline");
   expect(await page.button(/^Approve/).isDisabled()).toBe(true);
   await daemon.start(daemon.port);
-  await press(page, "a", /^Approve/);
+  await page.shortcut("a", /^Approve/);
   expect(await agent.ended(third)).toMatchObject({ state: "succeeded", attempts: 1 });
 
   await page.go(`plans/${agent.id}/checkpoints`);
@@ -110,7 +105,7 @@ test("a batch decides what is ticked and no more, and an input can hide nothing"
   for (const key of "xjjx") await page.keyboard.press(key);
   const late = await agent.submit("send", { to: "<img src=x>\u202egpj.exe\u200b", spelt: "\\u202e" });
   await page.sees("Select all 4");
-  await press(page, "a", /^Approve 2 selected/);
+  await page.shortcut("a", /^Approve 2 selected/);
   for (const job of [jobs[0], jobs[2]]) expect((await agent.ended(job)).state).toBe("succeeded");
   expect((await daemon.call("approval.list")).approvals.map(({ job }) => job)).toEqual([jobs[1].id, late.id]);
 
@@ -123,7 +118,7 @@ test("a batch decides what is ticked and no more, and an input can hide nothing"
   expect(await page.locator("main img").count()).toBe(0);
 
   await page.keyboard.press("*");
-  await press(page, "d", /^Deny 2 selected/);
+  await page.shortcut("d", /^Deny 2 selected/);
   await expectRefused(daemon, await agent.ended(late), "approval_denied");
 });
 

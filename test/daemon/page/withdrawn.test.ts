@@ -14,7 +14,7 @@ test("a decision meant for a withdrawn call does not land on the one that takes 
   await agent.call("job.cancel", { id: read.id });
   const [other, last] = [await send("eve"), await send("bob")];
   await page.sees("bob");
-  await page.sees("no longer waits");
+  await page.sees("no longer waits: it was withdrawn");
   await page.getByLabel("Reason").blur();
   // Longer than the buttons stay disabled after the shown approval changes.
   await page.waitForTimeout(700);

@@ -1,40 +1,86 @@
+import { LIMITS } from "../../../../runtime/base/limits.ts";
 import type { ApprovalDiff } from "../../../../runtime/protocol/diffs.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
-import { clock, money } from "../../format.ts";
-import { Facts, PlanLink } from "../../parts/basics.tsx";
+import { clock, money, number } from "../../format.ts";
+import { Badge, Facts, PlanLink } from "../../parts/basics.tsx";
 import { DecisionReasons } from "../../parts/policy.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
-import { Code, Json } from "../../parts/text.tsx";
+import { Block, Code, Line } from "../../parts/text.tsx";
 import { Review } from "../../review/review.tsx";
-
-export interface Rollback {
-  before: { job: string; tool: string };
-}
+import { CallInput, JobInput } from "./call-input.tsx";
+import { type HostInput, type RollbackInput, titleOf } from "./wording.ts";
 
 export function ApprovalDetail({ approval }: { approval: ApprovalView }) {
-  const { kind, tool, input, cost, session, plan, created_at, expires_at } = approval;
+  const { kind, state, input, cost, session, plan, created_at, expires_at } = approval;
   return (
     <div class="stack padded">
       <h2 class="title">
-        <Code text={tool} />
+        {kind === "host" ? (
+          <>
+            Reach <Code text={(input as HostInput).host} />
+          </>
+        ) : (
+          <Line text={titleOf(approval)} />
+        )}{" "}
+        {state !== "pending" && <Badge of={state} />}
       </h2>
       <Facts
         of={{
           Session: <SessionName id={session} />,
           Plan: <PlanLink id={plan} />,
-          Cost: money(cost),
+          Cost: cost > 0 && money(cost),
           Asked: clock(created_at),
           Expires: expires_at && clock(expires_at),
         }}
       />
+      {kind === "call" && <CallInput input={input} />}
       <div>
         <h3>Why it asks</h3>
         <DecisionReasons {...approval} confidence={kind === "host" ? undefined : approval.confidence} />
       </div>
-      <div>
-        <h3>{kind === "apply" ? "What it would change" : "Exact input"}</h3>
-        {kind === "apply" ? <Review plan={plan} diff={input as ApprovalDiff} /> : <Json value={input} />}
-      </div>
+      {kind === "apply" && (
+        <div>
+          <h3>
+            What it would change <a href={`#/plans/${plan}/changes`}>Apply a part, or merge</a>
+          </h3>
+          <Review plan={plan} diff={input as ApprovalDiff} />
+        </div>
+      )}
+      {kind === "host" && <RefusedHost {...(input as HostInput)} />}
+      {kind === "rollback" && <Rollback {...(input as RollbackInput)} />}
     </div>
   );
 }
+
+const RefusedHost = ({ job }: HostInput) => (
+  <div class="stack">
+    {job && (
+      <div>
+        <h3>The call that tried</h3>
+        <JobInput id={job} />
+      </div>
+    )}
+    <p class="muted">
+      That connection was refused. Approving does not repeat it: the agent has to try again.
+    </p>
+  </div>
+);
+
+const Rollback = ({ before, paths }: RollbackInput) => (
+  <div>
+    {before.job && (
+      <>
+        <h3>
+          It goes back to before this call of <Line text={before.tool} />
+        </h3>
+        <JobInput id={before.job} />
+      </>
+    )}
+    <h3>
+      {paths.length < LIMITS.list_entries
+        ? "The plan's files that it changes back"
+        : `The first ${number(paths.length)} of the plan's files that it changes back`}
+    </h3>
+    {paths.length > 0 ? <Block text={paths.join("\n")} /> : <p class="muted">None.</p>}
+  </div>
+);

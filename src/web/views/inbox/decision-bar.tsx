@@ -1,89 +1,107 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { LIMITS } from "../../../../runtime/base/limits.ts";
+import type { Params } from "../../../../runtime/protocol/methods.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
-import { act, canAct } from "../../actions.ts";
-import { formatCount, money } from "../../format.ts";
+import { money } from "../../format.ts";
 import { useKeys } from "../../keys.ts";
 import { client } from "../../live.ts";
-import type { ShownApprovals } from "./shown-approvals.ts";
+import { Action } from "../../parts/basics.tsx";
+import { Line } from "../../parts/text.tsx";
+import { type Answer, type Decided, messageFor } from "./outcomes.tsx";
+import type { Queue } from "./queue.ts";
+import { Remember } from "./remember.tsx";
 
-/**
- * The buttons are disabled this long after the shown approval changes, so that a press meant for one approval
- * cannot decide the next.
- */
-const SETTLE_MS = 350;
+const FATES: Record<string, string> = {
+  approved: "it was approved elsewhere",
+  denied: "it was denied elsewhere",
+  expired: "it has expired",
+  withdrawn: "it was withdrawn",
+};
 
-interface DecisionBarProps {
-  approvals: ApprovalView[];
-  isBatch: boolean;
-  shown: ShownApprovals;
-}
+type Verdict = Omit<Params<"approval.decide_many">, "ids" | "reason">;
 
-export function DecisionBar({ approvals, isBatch, shown }: DecisionBarProps) {
+export function DecisionBar({ queue, onOutcomes }: { queue: Queue; onOutcomes(decided: Decided[]): void }) {
+  const { ticked, waiting, index } = queue;
+  const isBatch = ticked.length > 0;
+  const approvals = isBatch ? ticked : index < 0 ? [] : [waiting[index] as ApprovalView];
   const ids = approvals.map(({ id }) => id);
-  const subject = ids.join();
-  const [settled, setSettled] = useState("");
-  const [reason, setReason] = useState("");
+  const [reason, setReason] = useOwnReason(ids.join(), waiting);
+  const [isDeciding, setDeciding] = useState(false);
   const field = useRef<HTMLInputElement>(null);
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(subject), SETTLE_MS);
-    return () => clearTimeout(timer);
-  }, [subject]);
-  useLayoutEffect(() => {
-    if (!shown.isAnyGone) shown.set(ids);
-  }, [subject]);
-  const isReady = settled === subject && !shown.isAnyGone && canAct();
+  useKeys({ r: () => field.current?.focus(), Escape: () => queue.isAnyGone && queue.goOn() });
 
-  function goOn(): void {
-    if (!shown.isAnyGone) return;
-    shown.set(ids);
-    setReason("");
+  async function decide(verdict: Verdict): Promise<Answer> {
+    setDeciding(true);
+    try {
+      const params = { ...verdict, ids, reason: reason.trim() || undefined };
+      const { approvals: results, also_answered = [] } = await client.call("approval.decide_many", params);
+      const decided = results.map((it, at) => ({ ...it, input: approvals[at]?.input }));
+      const ended = decided.filter(({ state }) => state !== "pending").map(({ id }) => id);
+      queue.remove([...ended, ...also_answered], isBatch ? undefined : decided[0]?.outcome.next_approval);
+      if (ended.length > 0) setReason("");
+      onOutcomes(decided.length > 1 || decided[0]?.outcome.result !== "done" ? decided : []);
+      return { decided, also_answered };
+    } finally {
+      setDeciding(false);
+    }
   }
-
-  async function decide(decision: "approve" | "deny"): Promise<void> {
-    if (!isReady) return;
-    const what = isBatch ? formatCount(ids.length, "call") : approvals[0]?.tool;
-    const params = { ids, decision, reason: reason.trim() || undefined };
-    const done = `${decision === "approve" ? "Approved" : "Denied"} ${what}.`;
-    shown.set([]);
-    if (await act(() => client.call("approval.decide_many", params), done)) setReason("");
-    else shown.set(ids);
-  }
-  useKeys({
-    a: () => decide("approve"),
-    d: () => decide("deny"),
-    r: () => field.current?.focus(),
-    Escape: goOn,
-  });
 
   const cost = approvals.reduce((sum, approval) => sum + approval.cost, 0);
   const count = isBatch ? ` ${ids.length} selected` : "";
+  const button = { subject: ids.join(), disabled: queue.isAnyGone || ids.length === 0, done: messageFor };
   return (
     <div class="decision-bar">
-      {shown.isAnyGone && (
-        <p class="banner warn" role="alert">
-          What you were reading, or had selected, no longer waits. Look again before you decide.
-          <button type="button" onClick={goOn}>
-            Go on <kbd>Esc</kbd>
-          </button>
-        </p>
-      )}
+      {queue.isAnyGone && !isDeciding && <Gone queue={queue} />}
       <input
         ref={field}
         aria-label="Reason"
-        placeholder="A reason for the agent (optional)"
+        placeholder={isBatch ? "A reason for all selected" : "A reason for the agent"}
         maxLength={LIMITS.note_chars}
         value={reason}
         onInput={({ currentTarget }) => setReason(currentTarget.value)}
         onKeyDown={({ key, currentTarget }) => (key === "Enter" || key === "Escape") && currentTarget.blur()}
       />
       {isBatch && cost > 0 && <small>{money(cost)} in all</small>}
-      <button type="button" class="danger" disabled={!isReady} onClick={() => decide("deny")}>
-        Deny{count} <kbd>d</kbd>
-      </button>
-      <button type="button" class="primary" disabled={!isReady} onClick={() => decide("approve")}>
-        Approve{count} <kbd>a</kbd>
-      </button>
+      <Remember
+        approvals={approvals}
+        disabled={queue.isAnyGone}
+        approve={(remember) => decide({ decision: "approve", remember })}
+      />
+      <Action {...button} kind="danger" shortcut="d" run={() => decide({ decision: "deny" })}>
+        Deny{count}
+      </Action>
+      <Action {...button} kind="primary" shortcut="a" run={() => decide({ decision: "approve" })}>
+        Approve{count}
+      </Action>
     </div>
+  );
+}
+
+/** Each approval, and each selection, keeps what was typed for it, so that a reason never reaches another agent. */
+function useOwnReason(key: string, waiting: ApprovalView[]): [string, (reason: string) => void] {
+  const [reasons, setReasons] = useState(new Map<string, string>());
+  const isNeeded = ([ids]: [string, string]): boolean => waiting.some(({ id }) => ids.includes(id));
+  const set = (reason: string) => setReasons((all) => new Map([...all].filter(isNeeded)).set(key, reason));
+  return [reasons.get(key) ?? "", set];
+}
+
+function Gone({ queue: { shown, index, goOn } }: { queue: Queue }) {
+  const fate = FATES[shown?.state ?? ""];
+  const reason = shown?.reason && <Line text={shown.reason} />;
+  return (
+    <p class="banner warn" role="alert">
+      <span>
+        {index >= 0 && "Something that you had selected no longer waits. Look again before you decide."}
+        {index < 0 && shown && (
+          <>
+            This approval no longer waits{fate && `: ${fate}`}. {reason}
+          </>
+        )}
+        {index < 0 && !shown && "There is no such approval."}
+      </span>
+      <button type="button" onClick={goOn}>
+        Go on <kbd>Esc</kbd>
+      </button>
+    </p>
   );
 }

@@ -1,33 +1,56 @@
 import { useState } from "preact/hooks";
 import { LIMITS } from "../../../../runtime/base/limits.ts";
 import type { JobView } from "../../../../runtime/protocol/shapes.ts";
-import { clock } from "../../format.ts";
+import { clock, number } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Action, Card, Loaded, PlanLink } from "../../parts/basics.tsx";
-import { Code, Json, Line } from "../../parts/text.tsx";
-import { useQuery } from "../../query.ts";
+import { Code, Line } from "../../parts/text.tsx";
+import { ofType, useQuery } from "../../query.ts";
+import { JobInput } from "./call-input.tsx";
 
-export function UnknownJobs({ jobs, total }: { jobs: JobView[]; total: number }) {
-  if (total === 0) return null;
+const LISTED = 20;
+
+const VERDICTS = { no_effect: "had no effect", took_effect: "took effect" } as const;
+
+export function UnknownJobs() {
+  const query = useQuery(() => client.call("unknown_job.list", { limit: LISTED }), [], {
+    on: ofType("job.unknown", "job.resolved"),
+  });
+  if (!query.value?.total && !query.error) return null;
   return (
-    <Card
-      title={`Unknown outcomes (${total})`}
-      aside={<small>Check what happened, and put it on record.</small>}
-    >
-      {jobs.map((job) => (
-        <UnknownJob key={job.id} job={job} />
-      ))}
-    </Card>
+    <Loaded query={query}>
+      {({ jobs, total }) => (
+        <Card
+          title={`Unknown outcomes (${number(total)})`}
+          aside={<small>Check what happened, and put it on record.</small>}
+        >
+          {jobs.map((job) => (
+            <UnknownJob key={job.id} job={job} />
+          ))}
+          {total > jobs.length && (
+            <p class="cut warn">
+              These are the oldest {jobs.length} of {number(total)}. The others follow as you give your
+              verdicts.
+            </p>
+          )}
+        </Card>
+      )}
+    </Loaded>
   );
 }
 
 function UnknownJob({ job: { id, tool, plan, error, created_at } }: { job: JobView }) {
   const [reason, setReason] = useState("");
-  const whole = useQuery(() => client.call("job.get", { id }), [id]);
-  const resolve = (verdict: "took_effect" | "no_effect") => () =>
-    client.call("unknown_job.resolve", { id, verdict, reason: reason.trim() || undefined });
+  const choice = (verdict: keyof typeof VERDICTS) => (
+    <Action
+      run={() => client.call("unknown_job.resolve", { id, verdict, reason: reason.trim() || undefined })}
+      done={`It is on record that ${tool} ${VERDICTS[verdict]}.`}
+    >
+      It {VERDICTS[verdict]}
+    </Action>
+  );
   return (
-    <div class="stack padded unknown">
+    <div class="stack padded unknown-job">
       <p class="row">
         <b>
           <Code text={tool} />
@@ -38,7 +61,7 @@ function UnknownJob({ job: { id, tool, plan, error, created_at } }: { job: JobVi
       <p>
         <Line text={error?.message ?? ""} />
       </p>
-      <Loaded query={whole}>{({ input }) => <Json value={input} />}</Loaded>
+      <JobInput id={id} />
       <div class="row">
         <input
           aria-label="What you found"
@@ -47,12 +70,8 @@ function UnknownJob({ job: { id, tool, plan, error, created_at } }: { job: JobVi
           value={reason}
           onInput={({ currentTarget }) => setReason(currentTarget.value)}
         />
-        <Action run={resolve("no_effect")} done="The verdict is on record.">
-          It had no effect
-        </Action>
-        <Action run={resolve("took_effect")} done="The verdict is on record.">
-          It took effect
-        </Action>
+        {choice("no_effect")}
+        {choice("took_effect")}
       </div>
     </div>
   );
