@@ -41,6 +41,8 @@ import { Stages } from "./plans/stages.ts";
 import { Transfers } from "./plans/transfers.ts";
 import { Undoer } from "./plans/undo.ts";
 import { UndoFolders } from "./plans/undo-folders.ts";
+import { Presence } from "./sessions/presence.ts";
+import { Standings } from "./sessions/standings.ts";
 import { type Db, overwriteFailedCommit } from "./store/engine/database.ts";
 import { Store } from "./store/store.ts";
 import { ToolRuntime } from "./tool-runtime.ts";
@@ -179,6 +181,9 @@ export function openRuntime({
     runtime,
   });
 
+  const presence = new Presence(store);
+  wraps.on("run", ({ session, finished }) => void finished.then(presence.enter(session)));
+
   const configReloader = new ConfigReloader(join(home, "config.yaml"), config, store, log);
   configReloader.on("reloaded", () => {
     mcpServers.configure(config.mcp_servers);
@@ -230,6 +235,8 @@ export function openRuntime({
     policies,
     judge,
     budget,
+    presence,
+    standings: new Standings({ store, config, policies, presence }),
     runtime,
     stages,
     changes,

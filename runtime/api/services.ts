@@ -18,6 +18,8 @@ import type { Stages } from "../plans/stages.ts";
 import type { Transfers } from "../plans/transfers.ts";
 import type { Undoer } from "../plans/undo.ts";
 import type { McpTrial } from "../protocol/shapes.ts";
+import type { Presence } from "../sessions/presence.ts";
+import type { Standings } from "../sessions/standings.ts";
 import type { Store } from "../store/store.ts";
 import type { ToolRuntime } from "../tool-runtime.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
@@ -37,6 +39,8 @@ export interface Services {
   policies: Policies;
   judge: Judge;
   budget: Budget;
+  presence: Presence;
+  standings: Standings;
   runtime: ToolRuntime;
   stages: Stages;
   changes: ChangeReader;

@@ -7,32 +7,14 @@ import type { Policies } from "../gate/policies.ts";
 import { scopesOf } from "../gate/remembering.ts";
 import type { Decision } from "../policy/facts.ts";
 import { whyAllowed } from "../protocol/decisions.ts";
-import type { ApprovalView, DecisionView, JobView, PlanView, SessionView } from "../protocol/shapes.ts";
+import type { ApprovalView, DecisionView, JobView, PlanView } from "../protocol/shapes.ts";
 import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
 import { failureOf, type JobSummary } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
-import { hostsOfSession, type Session } from "../store/tables/sessions.ts";
 import type { Services } from "./services.ts";
 
 const timeOrNull = (ms: number | null): string | null => (ms === null ? null : isoTime(ms));
-
-export function sessionView(store: Store, session: Session): SessionView {
-  return {
-    id: session.id,
-    name: session.name,
-    state: session.state,
-    profile: session.profile,
-    allowed_profiles: JSON.parse(session.allowed_profiles),
-    allowed_hosts: hostsOfSession(session),
-    workspace: session.workspace,
-    spent: toUsd(session.spent),
-    held: toUsd(store.jobs.open.of(session.id).held),
-    max_cost: session.max_cost === null ? null : toUsd(session.max_cost),
-    breaker_open: session.breaker_open === 1,
-    created_at: isoTime(session.created_ms),
-  };
-}
 
 export function planView(store: Store, policies: Policies, plan: Plan): PlanView {
   const { profile, guardrails } = policies.of(plan);

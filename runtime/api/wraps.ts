@@ -1,4 +1,4 @@
-import { isAbsolute, relative } from "node:path";
+import { basename, isAbsolute, relative } from "node:path";
 import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import { realPathOf } from "../../sandbox/process/contents/machine-files.ts";
 import { providersIn } from "../agents/providers.ts";
@@ -9,7 +9,6 @@ import type { WrapView } from "../protocol/wraps.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import { hostsOfSession } from "../store/tables/sessions.ts";
 import type { WrapRow } from "../store/tables/wraps.ts";
-import { WRAP_SESSION } from "../wraps/ending.ts";
 import { type Caller, type Handlers, livePlanFor, planFor } from "./caller.ts";
 import { planHandlers } from "./plans.ts";
 import type { Services } from "./services.ts";
@@ -32,8 +31,9 @@ const viewOf = (row: WrapRow): WrapView => ({
 
 async function newPlan(services: Services, caller: Caller, asked: Asked): Promise<Plan> {
   const { profile, max_cost, allowed_hosts = [], workspace = asked.cwd } = asked;
-  const terms = { name: WRAP_SESSION, profile, allowed_profiles: [], allowed_hosts, max_cost, workspace };
-  const session = await sessionHandlers["session.create"](services, caller, terms);
+  const client = basename(asked.command[0] ?? "");
+  const terms = { client, profile, allowed_profiles: [], allowed_hosts, max_cost, workspace };
+  const session = await sessionHandlers["session.create"](services, caller, { ...terms, made_by: "wrap" });
   try {
     const { id } = await planHandlers["plan.create"](services, caller, { session: session.id });
     return services.store.plans.get(id);
@@ -47,6 +47,11 @@ function planToResume({ store, policies }: Services, caller: Caller, id: string,
   const plan = livePlanFor(store, caller, id);
   const { name } = policies.of(plan).profile;
   const refusal = (why: string): RequestError => new RequestError("invalid_params", `The plan ${id} ${why}.`);
+  if (store.sessions.get(plan.session).paused)
+    throw new RequestError(
+      "conflict",
+      `Its session is paused, so nothing starts. To go on: toolward session resume ${plan.session}`,
+    );
   if (plan.workspace === null) throw refusal("has no workspace. Leave --resume out");
   if (asked.profile !== undefined && asked.profile !== name)
     throw refusal(

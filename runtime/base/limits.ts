@@ -25,6 +25,7 @@ export const LIMITS = {
   page_rows: 10_000, // The largest `limit` of a list
   page_bytes: 6 * MIB, // A page ends here, with a cursor
   name_chars: 200, // A name, label or key; more is refused
+  client_name_chars: 64, // What a client calls itself; a longer name is cut
   note_chars: 2000, // A reason, description, rule or pattern; more is refused
   wait_ms: 86_400_000, // The longest wait or timeout that can be asked for
   usd: 1_000_000_000, // The largest amount
@@ -79,6 +80,7 @@ export const LIMITS = {
   nesting_depth: 4, // Calls within calls; more throws
   mcp_result_bytes: 38_000, // A result for an MCP client, as JSON and without its images and sound; a longer one comes a page at a time
   mcp_error_bytes: 9000, // A refusal or failure for an MCP client; a longer one comes a page at a time
+  http_presence_ms: 300_000, // A session counts as live for this long after a request to /mcp or /models
   mcp_http_sessions: 64, // For one token; past this the longest unused one is closed
   mcp_http_tokens: 1000, // Tokens in use at /mcp; past this the longest unused one's MCP sessions are closed
   hook_wait_ms: 86_400_000, // A wrapped client's tool that waits longer is refused, and its approval is withdrawn

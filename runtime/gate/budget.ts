@@ -28,6 +28,16 @@ function noteModelUse(tx: Transaction, job: Job, micros: Micros, tokens: Tokens 
   });
 }
 
+/** Keeps what a cap has refused, so that the session is shown as blocked for as long as that cap would refuse it. */
+export function noteCapRefusal(tx: Transaction, { session, plan }: Job, micros: Micros): void {
+  if (micros > 0) tx.sessions.update(session, { refused_plan: plan, refused_micros: micros });
+}
+
+export function notePaidCall(tx: Transaction, { session }: Job): void {
+  if (tx.sessions.get(session).refused_plan !== null)
+    tx.sessions.update(session, { refused_plan: null, refused_micros: 0 });
+}
+
 /** Books money as spent. Whether a call may spend is the policy's decision. */
 export class Budget {
   readonly #policies: Policies;
@@ -41,7 +51,7 @@ export class Budget {
   /** Charges what the tool reported, or else what was held for it. Returns the amount. */
   chargeAttempt(tx: Transaction, job: Job, { reported, declared, tokens }: AttemptCost): Micros {
     const cost = reported ?? job.held;
-    this.charge(tx, subjectOfJob(job), job.plan, job.tool, cost);
+    this.charge(tx, subjectOfJob(job), job.plan, job.tool, cost, isModelRequest(job) ? "model" : "tool");
     if (isModelRequest(job) && (tokens || reported === undefined)) noteModelUse(tx, job, cost, tokens);
     // A tool's own reports have raised its hold by now.
     const admitted = isModelRequest(job) ? job.held : declared;
@@ -57,7 +67,14 @@ export class Budget {
   }
 
   /** Also warns of each cap that this takes to 80%. */
-  charge(tx: Transaction, subject: Subject, planId: string, item: string, amount: Micros): void {
+  charge(
+    tx: Transaction,
+    subject: Subject,
+    planId: string,
+    item: string,
+    amount: Micros,
+    kind: "model" | "tool" | "recorded" = "recorded",
+  ): void {
     if (amount === 0) return;
     const plan = tx.plans.get(planId);
     const session = tx.sessions.get(plan.session);
@@ -65,7 +82,11 @@ export class Budget {
     const micros = Math.min(amount, Number.MAX_SAFE_INTEGER - session.spent);
     const before = { plan: plan.spent, session: session.spent, day: tx.spend.today() };
     tx.plans.update(plan.id, { spent: plan.spent + micros });
-    tx.sessions.update(session.id, { spent: session.spent + micros });
+    tx.sessions.update(session.id, {
+      spent: session.spent + micros,
+      spent_on_models: session.spent_on_models + (kind === "model" ? micros : 0),
+      spent_elsewhere: session.spent_elsewhere + (kind === "recorded" ? micros : 0),
+    });
     tx.spend.add(plan, item, micros);
 
     const live = liveCaps({

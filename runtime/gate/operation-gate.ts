@@ -39,7 +39,8 @@ const CHANGED: Question = {
   message: "The plan's changes are no longer those that were approved, so this asks again.",
 };
 
-const isPaused = (store: Store, plan: Plan): boolean => plan.state === "paused" || store.settings.isPaused;
+export const isPaused = (store: Store, plan: Plan): boolean =>
+  plan.state === "paused" || store.sessions.get(plan.session).paused === 1 || store.settings.isPaused;
 
 const countsOf = (store: Store, plan: Plan, authority: Authority): RefusedOperationRecord["counts"] => ({
   tool_jobs: 0,

@@ -132,6 +132,7 @@ export class Scheduler {
     return (
       (job.not_before_ms > 0 && job.not_before_ms > Date.now()) ||
       store.plans.get(job.plan).state === "paused" ||
+      store.sessions.get(job.session).paused === 1 ||
       (isModelRequest(job) && this.#hooks.awaitsMoney(job)) ||
       (writes && (store.jobs.open.of(job.plan).writing > 0 || this.#hooks.isLocked(job.plan)))
     );

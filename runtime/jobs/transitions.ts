@@ -3,6 +3,7 @@
 import type { Failure } from "../../sandbox/contract/outcome.ts";
 import { toUsd } from "../base/money.ts";
 import { type ApprovalTimeout, closeApproval, requestApproval } from "../gate/approvals.ts";
+import { noteCapRefusal, notePaidCall } from "../gate/budget.ts";
 import { recordOf } from "../gate/decision-record.ts";
 import { grantReason } from "../gate/operator-grants.ts";
 import { type Allowed, type Asked, decidingGrant, type Refused } from "../gate/ruling.ts";
@@ -19,6 +20,7 @@ export const errorJson = ({ code, message, stack }: Failure): string =>
 
 export function refuse(tx: Transaction, job: Job, ruling: Refused): Job {
   const { code, rule, message } = ruling;
+  if (code === "budget_exceeded") noteCapRefusal(tx, job, ruling.grounds?.hold.micros ?? 0);
   const context = recordOf(tx, job, ruling);
   const details = { guard_name: rule, result: "denied", reason: message, context };
   // A job that has waited is stored already, with its whole input.
@@ -67,6 +69,7 @@ export function admit(tx: Transaction, job: Job, ruling: Allowed, state: "runnin
   const { effect, idempotent } = tool.manifest;
   const plan = tx.plans.get(job.plan);
   countInStep(tx, plan, job, usage);
+  if (hold.micros > 0) notePaidCall(tx, job);
   const grant = decidingGrant(ruling);
   // A grant may be revoked while the job is queued, and `start_execute` must then still ask.
   const isProvisional = grant && state === "queued";
@@ -134,7 +137,10 @@ export function end(
   tx.audit.append(`job.${state}`, subjectOfJob(job), details ?? { reason: failure?.message, context });
 
   const plan = tx.plans.get(job.plan);
-  tx.sessions.update(job.session, { [state]: tx.sessions.get(job.session)[state] + 1 });
+  tx.sessions.update(job.session, {
+    [state]: tx.sessions.get(job.session)[state] + 1,
+    last_job_ms: ended.ended_ms,
+  });
   noteEnd(tx, plan, ended);
   if (state !== "denied" && state !== "cancelled")
     tx.trackRecords.noteJob(plan.project, job.tool, state === "succeeded");

@@ -10,6 +10,7 @@ import { tighten } from "../policy/guardrails.ts";
 import { resolveProfile } from "../policy/inheritance.ts";
 import type { Profile } from "../policy/profile.ts";
 import type { ValidParams } from "../protocol/methods.ts";
+import { notePlansChanged } from "../sessions/ending.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import type { Session } from "../store/tables/sessions.ts";
@@ -71,6 +72,7 @@ export function createPlan(
   });
   const context = { profile: name, source, action: asked.action, guardrails, policy: plan.policy };
   tx.audit.append("plan.created", subjectOfPlan(plan), { context });
+  notePlansChanged(tx, session.id);
   tx.afterCommit(() => stages.surveyFor(plan));
   return plan;
 }

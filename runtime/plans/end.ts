@@ -1,6 +1,7 @@
 import { closeApproval } from "../gate/approvals.ts";
 import { endGrantsOf } from "../gate/operator-grants.ts";
 import type { JobControl } from "../jobs/job-control.ts";
+import { notePlansChanged } from "../sessions/ending.ts";
 import type { Transaction } from "../store/store.ts";
 import { type Plan, type PlanState, subjectOfPlan } from "../store/tables/plans.ts";
 
@@ -23,6 +24,7 @@ export function endPlan(tx: Transaction, runtime: JobControl, plan: Plan, ending
   for (const pending of tx.approvals.pendingHosts(plan.session))
     if (pending.plan === plan.id) closeApproval(tx, pending, "withdrawn", reason);
   endGrantsOf(tx, plan.id, reason);
+  notePlansChanged(tx, plan.session);
   tx.steps.forgetFailures(plan.id);
   tx.stages.forget(plan.id);
   tx.processes.forgetEnded(plan.id);

@@ -7,6 +7,7 @@ import { listed, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { messageOf, RequestError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
+import { isPaused } from "../gate/operation-gate.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import { addCheckpoint } from "./checkpoints.ts";
@@ -96,7 +97,7 @@ export function mergePlan(parts: MergeParts, request: MergeRequest): Promise<Mer
 
 function mergeablePlan({ store, transfers }: MergeParts, { id, isByAgent }: MergeRequest): Plan {
   const plan = readyPlan(store, id);
-  if (isByAgent && (plan.state === "paused" || store.settings.isPaused))
+  if (isByAgent && isPaused(store, plan))
     throw new RequestError("conflict", "The operator has paused this plan. Try again when it is resumed.");
   // Half of an apply would pass for the user's own work.
   for (const [other, reason] of transfers.unrestored)

@@ -2,8 +2,7 @@
 
 import { z } from "zod";
 import { LIMITS } from "../base/limits.ts";
-import { count, name, note, usd } from "../base/validation.ts";
-import { allowedHosts } from "../policy/allowed-hosts.ts";
+import { count, name, note } from "../base/validation.ts";
 import { guardrailsSchema } from "../policy/guardrails.ts";
 import { automationProfileSchema, profileName, safetyProfileSchema } from "../policy/profile.ts";
 import { APPLY_METHODS } from "./applies.ts";
@@ -18,6 +17,7 @@ import { hostList, secretName, secretValue } from "./network-grants.ts";
 import { GRANT_METHODS } from "./operator-grants.ts";
 import { originParams } from "./origin.ts";
 import { REVISION_METHODS } from "./revisions.ts";
+import { SESSION_METHODS } from "./sessions.ts";
 import * as shape from "./shapes.ts";
 import { SUPERVISION_METHODS } from "./supervision.ts";
 import { WHAT_IF_METHODS } from "./what-if.ts";
@@ -80,35 +80,7 @@ export const METHODS = {
   ),
   ...MCP_METHODS,
 
-  "session.create": operator(
-    "Makes an agent's identity and wallet. The token is shown only here.",
-    {
-      name: name.optional(),
-      profile: profileName.optional(),
-      allowed_profiles: z.array(profileName).max(LIMITS.list_entries).default([]),
-      allowed_hosts: allowedHosts.default([]),
-      max_cost: usd.nullish(),
-      workspace: z.string().max(LIMITS.given_path_chars).optional(),
-    },
-    shape.session.extend({ token: z.string() }),
-  ),
-  "session.get": anyone("One session. An agent may leave out `id`.", { id: id.optional() }, shape.session),
-  "session.list": operator(
-    "Sessions, newest first.",
-    paging,
-    z.object({ sessions: z.array(shape.session), next_cursor }),
-  ),
-  "session.update": operator(
-    "Sets the session's cap (null: none) and resets its breaker, or replaces its hosts, or does both.",
-    { id, max_cost: usd.nullish(), allowed_hosts: allowedHosts.optional() },
-    shape.session,
-  ),
-  "session.resume": operator("Resets the session's breaker.", { id }, shape.session),
-  "session.revoke": operator(
-    "Ends the token for good, and cancels the session's plans.",
-    { id },
-    shape.session,
-  ),
+  ...SESSION_METHODS,
 
   "plan.create": anyone(
     "Opens a plan and freezes its profile. The operator names the `session`. With `follows`, the agent goes on from that plan, and the user's edits since it began count as unread.",

@@ -1,7 +1,9 @@
 // What the daemon sends. Money is in US dollars, and times are ISO 8601 in UTC.
+
 import { z } from "zod";
 import { guardsSchema, safetySchema, thresholdsSchema } from "../policy/profile.ts";
 import { configView } from "./config.ts";
+import { session } from "./session-view.ts";
 
 const id = z.string();
 const time = z.string();
@@ -22,20 +24,7 @@ export const planState = z.enum(["open", "paused", "closed", "cancelled", "disca
 export const approvalState = z.enum(["pending", "approved", "denied", "expired", "withdrawn"]);
 export const grantScope = z.enum(["plan", "session", "project"]);
 
-export const session = z.object({
-  id,
-  name: z.string().nullable(),
-  state: z.enum(["active", "revoked"]),
-  profile: z.string().nullable(),
-  allowed_profiles: z.array(z.string()),
-  allowed_hosts: z.array(z.string()),
-  workspace: z.string().nullable(),
-  spent: usd,
-  held: usd,
-  max_cost: usd.nullable(),
-  breaker_open: z.boolean(),
-  created_at: time,
-});
+export { session };
 
 export const guardrails = z.object({
   max_steps: tally.nullable(),

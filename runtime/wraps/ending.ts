@@ -8,12 +8,10 @@ import type { Processes } from "../jails/processes.ts";
 import type { JobControl } from "../jobs/job-control.ts";
 import { endPlan } from "../plans/end.ts";
 import type { ChangeReader } from "../plans/plan-changes.ts";
+import { markRevoked } from "../sessions/ending.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import { subjectOfPlan } from "../store/tables/plans.ts";
 import type { WrapRow } from "../store/tables/wraps.ts";
-
-/** The name of the sessions that `toolward wrap` makes. Nobody is given their tokens. */
-export const WRAP_SESSION = "toolward wrap";
 
 const HTTPS_PORT = 443;
 
@@ -71,13 +69,12 @@ export function closeOwnPlan(
 ): void {
   const plan = tx.plans.get(id);
   const { session } = plan;
-  if (plan.ended_ms !== null || tx.sessions.get(session).name !== WRAP_SESSION) return;
+  if (plan.ended_ms !== null || tx.sessions.get(session).made_by !== "wrap") return;
   const ended = endPlan(tx, runtime, plan, { state, reason: "Its wrapped program changed nothing." });
   tx.afterCommit(
     () => void runtime.release(ended).catch((err) => log.warn({ err }, "could not remove a plan's jail")),
   );
   if (tx.plans.liveOf(session).length > 0) return;
-  tx.sessions.update(session, { state: "revoked" });
-  tx.audit.append("session.revoked", { session });
+  markRevoked(tx, session);
   tx.seenFiles.forget(session);
 }

@@ -135,6 +135,9 @@ export class Wraps extends EventEmitter<{ run: [Run] }> {
     for (const { row } of events) {
       const own = this.#runs.get(row.plan ?? "");
       if (row.type === "plan.paused") void own?.stop("its plan was paused");
+      if (row.type === "session.paused")
+        for (const run of this.#runs.values())
+          if (run.session === row.session) void run.stop("its session was paused");
       if (row.type === "daemon.paused")
         for (const run of this.#runs.values()) void run.stop("Toolward was paused");
       // The checkpoint tells a recovery that the jail has been shown the merge.

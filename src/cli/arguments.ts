@@ -1,17 +1,16 @@
 import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
 import { hostEntry } from "../../runtime/policy/allowed-hosts.ts";
+import { parseDollars } from "../text/dollars.ts";
 import { parseJsonInput } from "../text/json-input.ts";
 import { parsePastTime } from "../text/past-time.ts";
 
 export function dollars(text: string): number {
-  const [, amount] = /^\s*\$?(\d+(?:\.\d*)?|\.\d+)\s*$/.exec(text) ?? [];
-  if (amount !== undefined) return Number(amount);
-  if (text.includes(","))
-    throw new InvalidArgumentError("A comma could mean cents or thousands: write 5.00 or 5000.");
-  if (text === "")
-    throw new InvalidArgumentError("It is empty. A shell takes $5 for a variable: write 5 or '$5'.");
-  throw new InvalidArgumentError("Give US dollars, zero or more, such as 5, 0.50 or $5.");
+  try {
+    return parseDollars(text);
+  } catch (error) {
+    throw new InvalidArgumentError((error as Error).message);
+  }
 }
 
 export function wholeNumber(text: string): number {

@@ -22,12 +22,14 @@ import { addToolCommands } from "./commands/tools.ts";
 import { addUpkeepCommands } from "./commands/upkeep.ts";
 import { addWrapCommands } from "./commands/wrap.ts";
 import { EXIT, fail } from "./exit.ts";
+import { resolveSessionFlags } from "./session-names.ts";
 
 const program = new Command("toolward")
   .description("Checks, pays for, sandboxes and records an AI agent's tool calls.")
   .version(version)
   .exitOverride();
 
+resolveSessionFlags(program);
 addDaemonCommands(program.commandsGroup("The daemon:"));
 addConfigCommands(program);
 addDoctorCommand(program);

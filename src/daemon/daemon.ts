@@ -86,6 +86,7 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
     new Logins(store, operatorHash),
     new AttachEndpoint(services.wraps, authenticate),
     models,
+    services.presence,
   );
   services.revocations.on("revoked", server.disconnect);
   cleanup.use(await startTraces(store, log));

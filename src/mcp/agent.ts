@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { messageOf, quote } from "../../runtime/base/errors.ts";
 import type { PlanView, ToolView } from "../../runtime/protocol/shapes.ts";
+import { clientName } from "../../runtime/sessions/names.ts";
 import { Aliases } from "./aliases.ts";
 import type { SessionApi } from "./api.ts";
 import { AgentJobs, type McpRequest } from "./jobs.ts";
@@ -56,6 +57,7 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
   readonly #seen = new Map<string, ToolView>();
   #watched: string | undefined;
   #isClosed = false;
+  #isIdentified = false;
   #lastCall_ms = -Infinity;
 
   private constructor(api: SessionApi, options: AgentOptions) {
@@ -93,6 +95,14 @@ export class Agent extends EventEmitter<{ toolsChanged: [] }> {
       this.#renewing = undefined;
     });
     return this.#renewing;
+  }
+
+  /** Tells the daemon which client this is, once. A name is not worth a delay or a failure of the client's request. */
+  identify(name: string | undefined): void {
+    const client = this.#isIdentified || this.options.wrapped_plan ? undefined : clientName(name);
+    if (client === undefined) return;
+    this.#isIdentified = true;
+    this.api.call("session.identify", { client }).catch(() => {});
   }
 
   async list(): Promise<Tool[]> {

@@ -44,15 +44,20 @@ export function serverFor(agent: Agent, lifetime: Lifetime, news?: string): Serv
     level = params.level;
     return {};
   });
-  server.setRequestHandler("tools/list", async () => ({
-    tools: await whileDaemonIsThere(() => agent.list()),
-  }));
+  const clientOf = (envelope?: unknown): string | undefined =>
+    clientNameIn(envelope) ?? server.getClientVersion()?.name;
+  server.oninitialized = () => agent.identify(clientOf());
+  server.setRequestHandler("tools/list", async (_, { mcpReq }) => {
+    agent.identify(clientOf(mcpReq.envelope));
+    return { tools: await whileDaemonIsThere(() => agent.list()) };
+  });
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq, http }) => {
     const { signal, _meta, notify } = mcpReq;
     const progressToken = _meta?.progressToken;
     const trace =
       traceContextIn({ ..._meta }) ?? (http?.req && traceContextIn(Object.fromEntries(http.req.headers)));
-    const client = clientNameIn(mcpReq.envelope) ?? server.getClientVersion()?.name;
+    const client = clientOf(mcpReq.envelope);
+    agent.identify(client);
     const request: McpRequest = {
       isTextOnly: agent.options.text_only || isModelClient(client),
       origin: { ...trace, mcp_request_id: String(mcpReq.id) },

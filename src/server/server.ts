@@ -6,6 +6,7 @@ import { LRUCache } from "lru-cache";
 import { WebSocketServer } from "ws";
 import { messageOf } from "../../runtime/base/errors.ts";
 import { LIMITS } from "../../runtime/base/limits.ts";
+import type { Presence } from "../../runtime/sessions/presence.ts";
 import { type Authenticate, assertLocal, HttpError } from "./access.ts";
 import { type AttachEndpoint, isForAttach } from "./attach.ts";
 import { RpcConnection, type RpcServices } from "./connection.ts";
@@ -35,6 +36,7 @@ export function createListener(
   logins: Logins,
   attach: AttachEndpoint,
   models: ModelEndpoint,
+  presence: Presence,
 ): Listener {
   const connections = new Set<RpcConnection>();
   const quotas = new LRUCache<string, TokenQuota>({
@@ -79,6 +81,7 @@ export function createListener(
       if (session === undefined)
         throw new HttpError(403, "/mcp takes a session's token: toolward session create");
       assertRoomFor(session, LIMITS.connections_per_token);
+      presence.noteRequest(session);
       server.countAgainst(quotaOf(session), request, response);
       // The MCP SDK is large, so it is loaded at first use.
       mcp ??= import("./mcp-endpoint.ts").then(({ McpEndpoint }) => new McpEndpoint(rpc.dispatch, quotaOf));
@@ -101,6 +104,7 @@ export function createListener(
       const session = authenticate(request, token);
       if (session === undefined)
         throw new HttpError(403, "/models takes a session's token: toolward session create");
+      presence.noteRequest(session);
       server.markAuthenticatedUntilAnswered(request, response);
       void models.serve({ session }, request, response);
     } catch (error) {
@@ -134,6 +138,7 @@ export function createListener(
         const connection = new RpcConnection(rpc, session, quotaOf(session), socket, stream);
         connections.add(connection);
         socket.on("close", () => connections.delete(connection));
+        if (session !== undefined) socket.once("close", presence.enter(session));
       });
     } catch (error) {
       refuseUpgrade(stream, error instanceof HttpError ? error.status : 500, messageOf(error));

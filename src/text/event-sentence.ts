@@ -134,7 +134,11 @@ const WORDINGS: Partial<Record<EventType, Wording>> = {
 
   "session.created": ({ name, max_cost }) => `${name ? `The session ${name}` : "A session"} was created${typeof max_cost === "number" ? ` with a cap of ${money(max_cost)}` : ""}`,
   "session.updated": sessionChange,
-  "session.revoked": "The session's token was revoked",
+  "session.identified": ({ client }) => `The session's client calls itself ${client}`,
+  "session.paused": "The operator paused the session",
+  "session.resumed": "The operator let the paused session go on",
+  "session.revoked": ({ locked_out }) => `The session's token was revoked${locked_out ? ", and its client locked out" : ""}`,
+  "session.readmitted": "The operator let the session's client have a new one",
   "profile.added": ({ kind, name }) => `The ${kind} profile ${name} was saved`,
   "profile.removed": ({ kind, name }) => `The ${kind} profile ${name} was removed`,
   "secret.set": ({ name }) => `The secret ${name} was set`,

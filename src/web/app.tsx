@@ -1,4 +1,4 @@
-import { Gauge, Inbox, ListChecks, ScrollText, Sunrise, Wrench } from "lucide-preact";
+import { Bot, Gauge, Inbox, ListChecks, ScrollText, Sunrise, Wrench } from "lucide-preact";
 import { useEffect, useErrorBoundary } from "preact/hooks";
 import { messageOf } from "../../runtime/base/errors.ts";
 import type { StatusView } from "../../runtime/protocol/shapes.ts";
@@ -16,10 +16,13 @@ import { PlanScreen } from "./views/plan/plan.tsx";
 import { PlansScreen } from "./views/plan/plans.tsx";
 import { PolicyScreen } from "./views/policy/policy.tsx";
 import { ReportScreen } from "./views/report/report.tsx";
+import { SessionScreen } from "./views/sessions/session.tsx";
+import { SessionsScreen } from "./views/sessions/sessions.tsx";
 
 const SCREENS = [
   { path: "inbox", title: "Inbox", Icon: Inbox },
   { path: "overview", title: "Overview", Icon: Gauge },
+  { path: "sessions", title: "Sessions", Icon: Bot },
   { path: "plans", title: "Plans", Icon: ListChecks },
   { path: "report", title: "Report", Icon: Sunrise },
   { path: "audit", title: "Audit", Icon: ScrollText },
@@ -49,6 +52,7 @@ function Screen({ screen, status }: { screen: string; status: Query<StatusView> 
   if (error) return <ErrorBanner error={messageOf(error)} retry={retry} />;
   if (screen === "overview")
     return <Loaded query={status}>{(value) => <OverviewScreen status={value} />}</Loaded>;
+  if (screen === "sessions") return id ? <SessionScreen key={id} id={id} /> : <SessionsScreen />;
   if (screen === "plans") return id ? <PlanScreen key={id} id={id} tab={tab} /> : <PlansScreen />;
   if (screen === "report") return <ReportScreen />;
   if (screen === "audit") return <AuditScreen head={status.value?.audit} />;

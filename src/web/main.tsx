@@ -3,6 +3,7 @@ import "./styles/base.css";
 import "./styles/shell.css";
 import "./styles/parts.css";
 import "./styles/policy.css";
+import "./styles/sessions.css";
 import "./styles/inbox.css";
 import "./styles/views.css";
 import "./styles/report.css";

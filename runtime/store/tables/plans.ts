@@ -54,6 +54,7 @@ export class PlanTable {
   readonly #insert: Statement;
   readonly #byId: Statement<[string], Plan>;
   readonly #liveIds: Statement<[string], string>;
+  readonly #newestLive: Statement<[string], string>;
   readonly #liveOfSession: Statement<[string], number>;
   readonly #live: Statement<[], number>;
 
@@ -64,6 +65,9 @@ export class PlanTable {
     this.#byId = db.prepare("SELECT * FROM plans WHERE id = ?");
     const live = "FROM plans WHERE ended_ms IS NULL";
     this.#liveIds = db.prepare<[string], string>(`SELECT id ${live} AND session = ?`).pluck();
+    this.#newestLive = db
+      .prepare<[string], string>(`SELECT id ${live} AND session = ? ORDER BY rowid DESC`)
+      .pluck();
     this.#liveOfSession = db.prepare<[string], number>(`SELECT count(*) ${live} AND session = ?`).pluck();
     this.#live = db.prepare<[], number>(`SELECT count(*) ${live}`).pluck();
     const update = updateOf(db, "plans", CHANGING);
@@ -97,6 +101,10 @@ export class PlanTable {
   liveOf(session: string): Plan[] {
     const plans = this.#liveIds.all(session).map((id) => this.get(id));
     return plans.filter((plan) => plan.ended_ms === null);
+  }
+
+  newestLiveOf(session: string): Plan | undefined {
+    return this.find(this.#newestLive.get(session) ?? "");
   }
 
   countLive(session?: string): number {

@@ -47,7 +47,7 @@ async function serve({
     ensureDaemon(),
   ]);
   const params = {
-    name: name ?? "toolward mcp",
+    name,
     profile,
     allowed_hosts,
     max_cost,

@@ -9,6 +9,7 @@ import { asNamed } from "../workspace-paths.ts";
 
 interface RunFlags extends JsonFlag {
   input?: unknown;
+  name?: string;
   profile?: string;
   allowHost?: string[];
   maxCost?: number;
@@ -27,6 +28,7 @@ export function addRunCommand(program: Command): void {
     .option(...ALLOW_HOST)
     .option("--max-cost <usd>", "the most that it may spend", dollars)
     .option("--workspace <dir>", "the folder that the tool works in", ".")
+    .option("--name <name>", "what to call its session")
     .option("--no-wait", "do not wait for an approval, or for a pause to end")
     .action((tool: string, flags: RunFlags) =>
       asOperator((client) => run(client, tool, flags), RECONNECT_MS),
@@ -36,7 +38,8 @@ export function addRunCommand(program: Command): void {
 async function run(client: Client, tool: string, flags: RunFlags): Promise<void> {
   const { profile, maxCost: max_cost, input } = flags;
   const session = await client.call("session.create", {
-    name: "toolward run",
+    name: flags.name,
+    made_by: "run",
     profile,
     allowed_hosts: flags.allowHost,
     max_cost,
@@ -50,7 +53,7 @@ async function run(client: Client, tool: string, flags: RunFlags): Promise<void>
   try {
     const plan = await client.call("plan.create", { session: session.id });
     const submitted = await client.call("job.submit", { plan: plan.id, tool, input, wait_ms: 0 });
-    const job = await follow(client, submitted, flags);
+    const job = await follow(client, session.id, submitted, flags);
     report(job, flags);
     const { blocked_hosts: blocked } = Object(job.output);
     if (Array.isArray(blocked) && blocked.length > 0)
@@ -70,11 +73,11 @@ async function run(client: Client, tool: string, flags: RunFlags): Promise<void>
 }
 
 /** Waits for the job to end, and tells the user whenever it needs an approval or a resume. */
-async function follow(client: Client, submitted: Job, { wait }: RunFlags): Promise<Job> {
+async function follow(client: Client, session: string, submitted: Job, { wait }: RunFlags): Promise<Job> {
   let job = submitted;
   let said: string | undefined;
   while (!job.ended_at) {
-    const waitReason = await waitReasonOf(client, job);
+    const waitReason = await waitReasonOf(client, session, job);
     if (waitReason && waitReason !== said) remark(waitReason);
     if (waitReason && !wait) break;
     said = waitReason;
@@ -88,14 +91,20 @@ async function follow(client: Client, submitted: Job, { wait }: RunFlags): Promi
  * Why the job is waiting for a person, if it is. The plan holds only this call, so any approval in it is for
  * the call or for one nested in it, unless it is for a host, which holds nothing up.
  */
-async function waitReasonOf(client: Client, { state, plan }: Job): Promise<string | undefined> {
+async function waitReasonOf(
+  client: Client,
+  session: string,
+  { state, plan }: Job,
+): Promise<string | undefined> {
   const approval = (await client.call("approval.list", { plan })).approvals.find(
     ({ kind }) => kind !== "host",
   );
   if (approval) return `${approval.reasons.join("\n")}\nTo let it run: toolward approve ${approval.id}`;
-  const isPaused = state === "queued" && (await client.call("status")).paused;
-  return isPaused
-    ? "The daemon is paused, so the call is queued.\nTo let it run: toolward resume"
+  if (state !== "queued") return undefined;
+  if ((await client.call("status")).paused)
+    return "The daemon is paused, so the call is queued.\nTo let it run: toolward resume";
+  return (await client.call("session.get", { id: session })).paused
+    ? `Its session is paused, so the call is queued.\nTo let it run: toolward session resume ${session}`
     : undefined;
 }
 

@@ -1,9 +1,12 @@
 // Chooses the session of a `toolward mcp`: the one that its client has left in this workspace, or else a new one.
+
 import { realpathSync } from "node:fs";
-import { type Client, type Params, type Plan, type Session, ToolwardError } from "../../client/index.ts";
+import { clientName } from "../../../runtime/sessions/names.ts";
+import type { Client, Params, Plan, Session } from "../../client/index.ts";
 import { isRunning } from "../../home.ts";
 import { remark } from "../output.ts";
 import { asOperator } from "../query.ts";
+import { assertNotLockedOut, sessionOf } from "./lockout.ts";
 import { hasWork, livePlansOf, putAway } from "./open-work.ts";
 import { type SessionRecord, SessionRecords } from "./records.ts";
 
@@ -17,7 +20,7 @@ export interface ClientSession {
   token: string;
   /** Whether other plans, which this client may have left, have staged changes. */
   hasWorkElsewhere: boolean;
-  /** Keeps the session if it has work or if a new one would have looser limits, and otherwise revokes it. */
+  /** Keeps the session if it has work, is paused or if a new one would have looser limits, and otherwise revokes it. */
   leave(): Promise<void>;
 }
 
@@ -25,6 +28,9 @@ interface Left {
   record: SessionRecord;
   session: Session;
 }
+
+/** Stands for a missing `--name` in the records. */
+const UNNAMED = "toolward mcp";
 
 export async function openClientSession(
   wish: SessionWish,
@@ -35,11 +41,11 @@ export async function openClientSession(
     records.inTurn(() => asOperator(work));
   return inTurn(async (operator) => {
     const left = await leftSessions(operator, records);
-    const record = await choose(operator, left, wish, client);
+    const record = await choose(operator, records, left, wish, client);
     records.keepOnly(record);
     const own = await livePlansOf(operator, record.session);
     const others = left.filter(
-      ({ session }) => session.id !== record.session && session.name === wish.params.name,
+      (other) => other.session.id !== record.session && givenNameIn(other.record) === givenNameIn(record),
     );
     const plans = await Promise.all(others.map(({ session }) => livePlansOf(operator, session.id)));
     const staged = [...own.slice(1), ...plans.flat()].filter(({ changed_files }) => changed_files > 0);
@@ -52,6 +58,8 @@ export async function openClientSession(
   });
 }
 
+const givenNameIn = ({ settings }: SessionRecord): string => JSON.parse(settings)[1];
+
 /** A folder that is not there has no records, and the daemon says what is wrong with it. */
 function realPathOf(workspace: string): string {
   try {
@@ -61,31 +69,34 @@ function realPathOf(workspace: string): string {
   }
 }
 
-/** The sessions that no command is serving. The record of one that the operator has revoked is removed. */
+/** The sessions that no command is serving. The record of a revoked one is removed, unless it locks its client out. */
 async function leftSessions(operator: Client, records: SessionRecords): Promise<Left[]> {
   const left: Left[] = [];
   for (const record of records.takeUnused()) {
-    const session = await operator.call("session.get", { id: record.session }).catch((error: unknown) => {
-      if (!(error instanceof ToolwardError && error.kind === "not_found")) throw error;
-    });
+    const session = await sessionOf(operator, record);
     if (session?.state === "active") left.push({ record, session });
-    else records.remove(record.session);
+    else if (!session?.locked_out) records.remove(record.session);
   }
   return left;
 }
 
 async function choose(
   operator: Client,
+  records: SessionRecords,
   left: Left[],
   { params, isFresh }: SessionWish,
   client: string | undefined,
 ): Promise<SessionRecord> {
-  const { name, profile, allowed_hosts = [], max_cost = null } = params;
+  const { name = UNNAMED, profile, allowed_hosts = [], max_cost = null } = params;
   const settings = JSON.stringify([client, name, profile, allowed_hosts.toSorted()]);
   const alike = left.filter(({ record }) => record.settings === settings);
   const candidates = candidatesAmong(alike);
   const [only] = candidates;
-  if (only && candidates.length === 1 && !isFresh) {
+  const goesOn = only && candidates.length === 1 && !isFresh;
+  // A second client of the same kind, which still has a session of its own, is not the one that was revoked.
+  if (!goesOn || only.record.client_pid !== process.ppid)
+    await assertNotLockedOut(operator, records, settings);
+  if (goesOn) {
     const { record, session } = only;
     await readyPlan(operator, session.id);
     if (record.max_cost !== max_cost) await operator.call("session.update", { id: session.id, max_cost });
@@ -97,7 +108,13 @@ async function choose(
   const capped = alike.filter(({ record }) => !isFresh && record.max_cost === max_cost);
   const cap =
     max_cost === null ? null : Math.min(max_cost, ...capped.map(({ session }) => budgetLeft(session)));
-  const { id, token } = await operator.call("session.create", { ...params, max_cost: cap });
+  const { id, token } = await operator.call("session.create", {
+    ...params,
+    client: clientName(client),
+    made_by: "mcp",
+    max_cost: cap,
+  });
+  if (candidates.some(({ session }) => session.paused)) await operator.call("session.pause", { id });
   if (isFresh) for (const { session } of candidates) await revokeIfIdle(operator, session.id);
   const replaces = candidates.map(({ session }) => session.id);
   return { session: id, token, settings, max_cost, client_pid: process.ppid, replaces };
@@ -139,19 +156,23 @@ async function leave(
     if (await hasWork(operator, plan)) remarkOn([plan]);
     else await putAway(operator, plan);
   }
-  const { spent, breaker_open, max_cost, allowed_hosts } = await operator.call("session.get", { id });
+  const { spent, breaker_open, paused, locked_out, max_cost, allowed_hosts } = await operator.call(
+    "session.get",
+    { id },
+  );
+  if (paused || locked_out) return;
   const wasTightened =
     (max_cost ?? Infinity) < (params.max_cost ?? Infinity) ||
     params.allowed_hosts?.some((host) => !allowed_hosts.includes(host));
   if (spent > 0 || breaker_open || wasTightened || (await livePlansOf(operator, id)).length > 0) return;
-  await operator.call("session.revoke", { id });
-  records.remove(id);
+  // The operator may have revoked it just now.
+  if (!(await operator.call("session.revoke", { id, readmit: true })).locked_out) records.remove(id);
 }
 
 /** Revokes a session that was kept only for its budget. */
 async function revokeIfIdle(operator: Client, id: string): Promise<void> {
   for (const plan of await livePlansOf(operator, id)) if (await hasWork(operator, plan)) return;
-  await operator.call("session.revoke", { id });
+  await operator.call("session.revoke", { id, readmit: true });
 }
 
 function remarkOn(plans: Plan[]): void {

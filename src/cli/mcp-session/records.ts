@@ -46,15 +46,18 @@ export class SessionRecords implements Disposable {
     );
   }
 
-  /** Takes every record that no running command has. */
-  takeUnused(): SessionRecord[] {
+  all(): SessionRecord[] {
     return readdirSync(this.#folder)
       .filter((name) => name.endsWith(".json"))
       .flatMap(
         (name) =>
           recordSchema.safeParse(parseIfJson(readFileSync(join(this.#folder, name), "utf8"))).data ?? [],
-      )
-      .filter(({ session }) => this.#lock(session));
+      );
+  }
+
+  /** Takes every record that no running command has. */
+  takeUnused(): SessionRecord[] {
+    return this.all().filter(({ session }) => this.#lock(session));
   }
 
   /** Saves the record, and lets go of all others. */

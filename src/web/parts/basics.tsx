@@ -6,10 +6,10 @@ import { DecidingButton, type DecidingButtonProps } from "./deciding-button.tsx"
 import { Line } from "./text.tsx";
 
 const TONES = {
-  good: "succeeded applied partly_applied on_a_branch allow allowed approved added active",
+  good: "succeeded applied partly_applied on_a_branch allow allowed approved added active live",
   info: "staged running open write modified renamed",
   warn: "approval host suspended partly_undone awaiting_approval unknown paused ask asked warning backing_off needs_login external",
-  bad: "half_changed failed denied deny broken deleted unsafe breaker_open",
+  bad: "half_changed failed denied deny broken deleted unsafe breaker_open blocked locked_out",
 };
 const TONE_OF = new Map(
   Object.entries(TONES).flatMap(([tone, states]) => states.split(" ").map((state) => [state, tone])),

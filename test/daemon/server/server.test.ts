@@ -13,7 +13,7 @@ import { rawSocket, request } from "../../support/wire.ts";
 
 /** Listed again here, so that a slip in the table of methods cannot open one to agents unnoticed. */
 const FOR_AGENTS =
-  `status tool.list tool.wait session.get plan.create plan.get plan.list plan.close plan.export job.submit
+  `status tool.list tool.wait session.get session.identify plan.create plan.get plan.list plan.close plan.export job.submit
   job.get job.cancel job.list approval.list approval.get cost.record cost.report events.subscribe events.list
   policy.explain plan.discard plan.diff plan.patch plan.checkpoints plan.rollback plan.merge plan.apply`.split(
     /\s+/,

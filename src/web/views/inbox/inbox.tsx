@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ApprovalView, StatusView } from "../../../../runtime/protocol/shapes.ts";
 import { client } from "../../live.ts";
 import { Heading, Loaded } from "../../parts/basics.tsx";
+import { FirstAgent } from "../../parts/first-agent.tsx";
 import { ofType, useQuery } from "../../query.ts";
 import { ApprovalDetail } from "./approval.tsx";
 import { DecisionBar } from "./decision-bar.tsx";
@@ -43,6 +44,7 @@ function Approvals({ listed, isCut, status }: ApprovalsProps) {
   useOwnScroll(shown?.id);
   return (
     <>
+      <FirstAgent />
       {decided.length > 0 && <Outcomes decided={decided} dismiss={() => setDecided([])} />}
       {waiting.length === 0 && !isCut ? (
         <AllClear />

@@ -46,7 +46,7 @@ export function QueueList({ queue, isCut, total }: { queue: Queue; isCut: boolea
                 <Code text={previewOf(approval)} />
               </span>
               <small>
-                <SessionName id={approval.session} />
+                <SessionName id={approval.session} plain />
               </small>
               <small>{clock(approval.created_at)}</small>
             </button>

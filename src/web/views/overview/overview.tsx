@@ -1,9 +1,10 @@
 import { Pause, Play } from "lucide-preact";
-import { useState } from "preact/hooks";
 import type { StatusView } from "../../../../runtime/protocol/shapes.ts";
-import { duration, formatCount, hoursAgo, money, number } from "../../format.ts";
+import { param, setParams } from "../../address.ts";
+import { duration, hoursAgo, money, number } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Action, Card, Facts, Heading, Loaded, SpanChoice, Spend } from "../../parts/basics.tsx";
+import { FirstAgent } from "../../parts/first-agent.tsx";
 import { Refusals } from "../../parts/refusals.tsx";
 import { useQuery } from "../../query.ts";
 import { PlanList } from "../plan/plans.tsx";
@@ -12,9 +13,11 @@ import { RunningJobs } from "./running-jobs.tsx";
 import { Sessions } from "./sessions.tsx";
 import { SpendChart } from "./spend-chart.tsx";
 
+const USUAL_HOURS = 12;
+
 export function OverviewScreen({ status }: { status: StatusView }) {
   const { spend, jobs, paused } = status;
-  const [hours, setHours] = useState(12);
+  const hours = Number(/^[1-9]\d{0,3}$/.exec(param("hours") ?? "") ?? USUAL_HOURS);
   const activity = useQuery(() => client.call("activity.get", { since: hoursAgo(hours) }), [hours], {
     on: () => true,
     every_ms: 60_000,
@@ -23,7 +26,7 @@ export function OverviewScreen({ status }: { status: StatusView }) {
   return (
     <>
       <Heading title="Overview" note={`Version ${status.version}, up ${duration(status.uptime_s * 1000)}`}>
-        <SpanChoice hours={hours} choose={setHours} />
+        <SpanChoice hours={hours} choose={(span) => setParams({ hours: String(span) }, "push")} />
         <Action
           kind={paused ? "primary" : ""}
           run={() => client.call(paused ? "daemon.resume" : "daemon.pause")}
@@ -32,6 +35,7 @@ export function OverviewScreen({ status }: { status: StatusView }) {
           {paused ? "Resume everything" : "Pause everything"}
         </Action>
       </Heading>
+      <FirstAgent />
       <Facts
         kind="tiles"
         of={{
@@ -42,13 +46,10 @@ export function OverviewScreen({ status }: { status: StatusView }) {
               {number(jobs.running)} <small>{number(jobs.queued)} queued</small>
             </>
           ),
-          "Open plans": (
-            <>
-              {number(status.plans.open)} <small>{formatCount(status.sessions.active, "session")}</small>
-            </>
-          ),
+          "Open plans": <a href="#/plans">{number(status.plans.open)}</a>,
         }}
       />
+      <Sessions />
       <Loaded query={activity}>
         {({ series, spent, refusals }) => (
           <div class="split">
@@ -59,7 +60,6 @@ export function OverviewScreen({ status }: { status: StatusView }) {
           </div>
         )}
       </Loaded>
-      <Sessions />
       <div class="split">
         <RunningJobs count={jobs.running} />
         <Health status={status} />

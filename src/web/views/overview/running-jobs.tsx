@@ -13,7 +13,16 @@ export function RunningJobs({ count }: { count: number }) {
     gap_ms: 500,
   });
   return (
-    <Card title="Running jobs" aside={count > LISTED && <small>The oldest of {number(count)}</small>}>
+    <Card
+      title="Running jobs"
+      aside={
+        count > LISTED && (
+          <small>
+            The oldest {LISTED} of {number(count)}
+          </small>
+        )
+      }
+    >
       <Loaded query={running}>
         {({ jobs }) => (
           <Table
@@ -27,8 +36,13 @@ export function RunningJobs({ count }: { count: number }) {
               Attempt: ({ attempts }) => attempts,
               Actions: ({ id }) => (
                 <Action
+                  subject={id}
                   run={() => client.call("job.cancel", { id, wait_ms: 0 })}
-                  done="The job is told to stop."
+                  done={({ state, ended_at }) =>
+                    ended_at && state !== "cancelled"
+                      ? `The job had already ended: ${state}.`
+                      : "The job is told to stop."
+                  }
                 >
                   Cancel
                 </Action>

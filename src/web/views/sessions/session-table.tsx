@@ -1,0 +1,48 @@
+import type { SessionView } from "../../../../runtime/protocol/shapes.ts";
+import { clock } from "../../format.ts";
+import { Table } from "../../parts/table.tsx";
+import { Line } from "../../parts/text.tsx";
+import { Controls, Readmit, ResetBreaker } from "./controls.tsx";
+import { BindingCap, nameOf, type SessionProps, SpendParts, States } from "./standing.tsx";
+
+function Who({ session }: SessionProps) {
+  const { id, blocked, last_job_at, created_at } = session;
+  return (
+    <span class="who-is">
+      <a href={`#/sessions/${id}`}>
+        <Line text={nameOf(session)} />
+      </a>
+      <small>{last_job_at ? `Last call ${clock(last_job_at)}` : `Made ${clock(created_at)}`}</small>
+      {blocked && (
+        <small class="bad why-blocked">
+          <Line text={blocked.reason} />
+        </small>
+      )}
+    </span>
+  );
+}
+
+export function SessionTable({ sessions, empty }: { sessions: SessionView[]; empty: string }) {
+  return (
+    <div class="session-table">
+      <Table
+        rows={sessions}
+        keyOf={({ id }) => id}
+        empty={empty}
+        cells={{
+          Session: (session) => <Who session={session} />,
+          State: (session) => <States session={session} />,
+          Spend: (session) => <SpendParts session={session} />,
+          "Cap that binds": (session) => session.liveness !== "ended" && <BindingCap session={session} />,
+          Actions: (session) => (
+            <div class="row end">
+              {session.breaker_open && session.liveness !== "ended" && <ResetBreaker session={session} />}
+              {session.locked_out && <Readmit session={session} />}
+              <Controls session={session} />
+            </div>
+          ),
+        }}
+      />
+    </div>
+  );
+}
