@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { callSuite, releaseSuite } from "./call.ts";
 import { cliSuite } from "./cli.ts";
+import { codingSuite } from "./coding/session.ts";
 import { crowdSuite } from "./crowd.ts";
 import { firstCallSuite } from "./first-call.ts";
 import { jailSuite } from "./jail.ts";
@@ -22,6 +23,7 @@ import { toolListingSuite } from "./tool-listing.ts";
 import { wrapSuite } from "./wrap.ts";
 
 const SUITES: Record<string, () => Promise<void>> = {
+  coding: codingSuite,
   call: callSuite,
   release: releaseSuite,
   "first-call": firstCallSuite,

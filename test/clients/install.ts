@@ -19,7 +19,9 @@ function install(source, packages) {
   writeFileSync(installedLock, lock);
 }
 
+export const installProject = () => install(join(import.meta.dirname, "project"), PROJECT_PACKAGES);
+
 export function setup() {
   install(import.meta.dirname, CLIENT_PACKAGES);
-  install(join(import.meta.dirname, "project"), PROJECT_PACKAGES);
+  installProject();
 }
