@@ -15,7 +15,7 @@ import type { PlanJails } from "../jails/plan-jails.ts";
 import type { Stages } from "../plans/stages.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Attempt } from "./attempt.ts";
-import { GrantError } from "./grant-error.ts";
+import { ManifestGrantError } from "./manifest-grant-error.ts";
 import { AgentReads, type ByteRange, readToEdit } from "./reads.ts";
 
 export interface AttemptFilesParts {
@@ -43,7 +43,7 @@ export class AttemptFiles {
     const { job, tool } = attempt;
     const { workspace } = tool.manifest.grants;
     if (workspace === "none")
-      throw new GrantError("grants.workspace", `${job.tool} is not granted the workspace (grants.workspace)`);
+      throw new ManifestGrantError("grants.workspace", `${job.tool} is not granted the workspace (grants.workspace)`);
     const plan = store.plans.get(job.plan);
     const stage = stages.of(plan);
     if (!stage)
@@ -103,7 +103,7 @@ export class AttemptFiles {
   async change(work: (draft: Draft) => Promise<void>): Promise<void> {
     const { job } = this.#attempt;
     if (!this.#mayWrite)
-      throw new GrantError("grants.workspace", `${job.tool} may only read the workspace (grants.workspace)`);
+      throw new ManifestGrantError("grants.workspace", `${job.tool} may only read the workspace (grants.workspace)`);
     await this.#oneAtATime(async () => {
       this.#signal.throwIfAborted();
       const draft = this.#draft ?? new Draft(this.#stage);

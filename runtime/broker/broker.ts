@@ -11,7 +11,7 @@ import type { LoadedTool } from "../tools/tool.ts";
 import type { Attempt } from "./attempt.ts";
 import { AttemptFiles, type AttemptFilesParts } from "./attempt-files.ts";
 import type { AttemptScope, CtxMethod } from "./ctx-method.ts";
-import { GrantError } from "./grant-error.ts";
+import { ManifestGrantError } from "./manifest-grant-error.ts";
 
 /** Made once, since a new error for each job would spend its time on a stack that nobody reads. */
 const JOB_ENDED = new Error("the job has ended");
@@ -102,7 +102,7 @@ export class Broker implements AttemptServices, AttemptScope {
     try {
       return await served;
     } catch (error) {
-      if (error instanceof GrantError && this.#refusals++ < LIMITS.refusal_events_per_attempt) {
+      if (error instanceof ManifestGrantError && this.#refusals++ < LIMITS.refusal_events_per_attempt) {
         const details = { guard_name: error.rule, result: "denied", reason: error.message };
         this.#parts.store.note("ctx.denied", subjectOfJob(this.job), {
           ...details,

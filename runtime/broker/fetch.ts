@@ -11,7 +11,7 @@ import { CONFIGURED_HOSTS } from "../protocol/network-grants.ts";
 import type { SecretTable } from "../store/tables/secrets.ts";
 import type { LoadedTool } from "../tools/tool.ts";
 import { type AttemptScope, type CtxMethod, ctxMethod } from "./ctx-method.ts";
-import { GrantError } from "./grant-error.ts";
+import { ManifestGrantError } from "./manifest-grant-error.ts";
 
 const HOSTS_NAMED = 10;
 
@@ -74,7 +74,7 @@ export const fetchMethods = (secrets: SecretTable, config: Config): Record<strin
       return { ...fetched, body: fetched.body.toString("base64") };
     } catch (error) {
       if (wasSent) scope.hasLostResponse = true;
-      throw error instanceof FetchRefusal ? new GrantError(error.rule, error.message) : error;
+      throw error instanceof FetchRefusal ? new ManifestGrantError(error.rule, error.message) : error;
     } finally {
       open.delete(id);
     }

@@ -5,7 +5,7 @@ import { LIMITS } from "../base/limits.ts";
 import { count, name } from "../base/validation.ts";
 import type { Processes } from "../jails/processes.ts";
 import { type AttemptScope, type CtxMethod, ctxMethod } from "./ctx-method.ts";
-import { GrantError } from "./grant-error.ts";
+import { ManifestGrantError } from "./manifest-grant-error.ts";
 import { argvOf, assertMayRunPrograms, programFields, startFolder } from "./program-request.ts";
 
 /** On a pipe, Python would keep its output until it ends. */
@@ -16,7 +16,7 @@ function planOf(scope: AttemptScope, needed: "read" | "write"): string {
   const { job, tool } = scope;
   assertMayRunPrograms(scope);
   if (!["write", needed].includes(tool.manifest.grants.workspace))
-    throw new GrantError(
+    throw new ManifestGrantError(
       "grants.workspace",
       `${job.tool} needs grants.workspace: ${needed} for this use of a process`,
     );

@@ -5,7 +5,7 @@ import { FileError, shown } from "../../sandbox/files/tree/paths.ts";
 import { resolveExisting } from "../../sandbox/files/tree/resolve.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { AttemptScope } from "./ctx-method.ts";
-import { GrantError } from "./grant-error.ts";
+import { ManifestGrantError } from "./manifest-grant-error.ts";
 
 /** Agents write for bash. */
 const SHELL = existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
@@ -29,7 +29,7 @@ export const argvOf = (command: string | string[]): string[] =>
 
 export function assertMayRunPrograms({ job, tool }: AttemptScope): void {
   if (!tool.manifest.grants.exec)
-    throw new GrantError("grants.exec", `${job.tool} is not granted programs (grants.exec)`);
+    throw new ManifestGrantError("grants.exec", `${job.tool} is not granted programs (grants.exec)`);
 }
 
 /** The folder in which a program starts, relative to the workspace. */

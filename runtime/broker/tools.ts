@@ -13,7 +13,7 @@ import { failureOf, type Job } from "../store/tables/job.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
 import { mayWrite } from "../tools/tool.ts";
 import { type AttemptScope, type CtxMethod, ctxMethod } from "./ctx-method.ts";
-import { GrantError } from "./grant-error.ts";
+import { ManifestGrantError } from "./manifest-grant-error.ts";
 
 interface ToolMethodParts {
   store: Store;
@@ -24,8 +24,8 @@ interface ToolMethodParts {
 }
 
 function assertMayCall(store: Store, tools: ToolRegistry, { job, tool }: AttemptScope, callee: string): void {
-  const refuse = (why: string): GrantError =>
-    new GrantError("grants.tools", `${job.tool} may not call ${callee}: ${why}`);
+  const refuse = (why: string): ManifestGrantError =>
+    new ManifestGrantError("grants.tools", `${job.tool} may not call ${callee}: ${why}`);
   if (!firstMatch(tool.manifest.grants.tools, callee)) throw refuse("it is not granted (grants.tools)");
   const chain = store.jobs.open.callChainOf(job);
   if (chain.length > LIMITS.nesting_depth) throw refuse(`calls may be nested ${LIMITS.nesting_depth} deep`);

@@ -14,6 +14,7 @@ import { isAlive, LAUNCHER, ROOT, scratch, writeFiles } from "./system.ts";
 const PLACEHOLDERS = {
   APPROVAL: "apr_[0-9a-z]{12}",
   CHECKPOINT: "chk_[0-9a-z]+",
+  GRANT: "grt_[0-9a-z]{12}",
   HASH: "[0-9a-f]{64}",
   PLAN: "pln_[0-9a-z]{12}",
   SESSION: "ses_[0-9a-z]{12}",

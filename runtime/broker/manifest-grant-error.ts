@@ -1,5 +1,5 @@
 /** The tool asked for something that its manifest does not grant. */
-export class GrantError extends Error {
+export class ManifestGrantError extends Error {
   readonly code = "not_granted";
   readonly rule: string;
 
