@@ -43,7 +43,10 @@ export class AttemptFiles {
     const { job, tool } = attempt;
     const { workspace } = tool.manifest.grants;
     if (workspace === "none")
-      throw new ManifestGrantError("grants.workspace", `${job.tool} is not granted the workspace (grants.workspace)`);
+      throw new ManifestGrantError(
+        "grants.workspace",
+        `${job.tool} is not granted the workspace (grants.workspace)`,
+      );
     const plan = store.plans.get(job.plan);
     const stage = stages.of(plan);
     if (!stage)
@@ -103,7 +106,10 @@ export class AttemptFiles {
   async change(work: (draft: Draft) => Promise<void>): Promise<void> {
     const { job } = this.#attempt;
     if (!this.#mayWrite)
-      throw new ManifestGrantError("grants.workspace", `${job.tool} may only read the workspace (grants.workspace)`);
+      throw new ManifestGrantError(
+        "grants.workspace",
+        `${job.tool} may only read the workspace (grants.workspace)`,
+      );
     await this.#oneAtATime(async () => {
       this.#signal.throwIfAborted();
       const draft = this.#draft ?? new Draft(this.#stage);

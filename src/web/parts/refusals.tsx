@@ -1,6 +1,7 @@
 import type { ActivityView } from "../../../runtime/protocol/supervision.ts";
+import { refusalSummary } from "../../text/report/refusals.ts";
 import { hrefOf } from "../address.ts";
-import { number } from "../format.ts";
+import { formatCount, number } from "../format.ts";
 import { Bar, Card, Empty } from "./basics.tsx";
 import { Code, Line } from "./text.tsx";
 
@@ -11,23 +12,36 @@ export const WhyLink = ({ job, event }: { job?: string | undefined; event?: numb
   </a>
 );
 
-export function Refusals({ refusals }: Pick<ActivityView, "refusals">) {
+export function Refusals(totals: Omit<ActivityView, "series">) {
+  const { refusals, refusal_count, other_rules: rest } = totals;
   return (
     <Card title="Refusals by rule">
-      {refusals.length === 0 && <Empty>Nothing was refused.</Empty>}
+      {refusal_count === 0 ? (
+        <Empty>Nothing was refused.</Empty>
+      ) : (
+        <p class="refusal-sum muted">{refusalSummary(totals)}</p>
+      )}
       <ul class="ranks">
-        {refusals.map(({ rule, count, tool, tools }) => (
+        {refusals.map(({ rule, count, tool, tools, latest }) => (
           <li key={rule}>
             <span>
               <Code text={rule} />{" "}
               <small>
                 <Line text={tools > 1 ? `${tools} tools` : tool} />
-              </small>
+              </small>{" "}
+              {latest && <WhyLink event={latest.seq} />}
             </span>
             <b>{number(count)}</b>
-            <Bar share={count / (refusals[0]?.count ?? 1)} tone="bad" />
+            <Bar share={count / refusal_count} tone="bad" />
           </li>
         ))}
+        {rest && (
+          <li>
+            <span>{formatCount(rest.rules, "other rule")}</span>
+            <b>{number(rest.count)}</b>
+            <Bar share={rest.count / refusal_count} tone="bad" />
+          </li>
+        )}
       </ul>
     </Card>
   );

@@ -26,6 +26,10 @@ test("a refusal in an ended plan shows its rule and a replay, and no answer outl
   const answer = page.locator("main .card [role=status]").first();
   const says = (text) => answer.getByText(text).first().waitFor();
   const profile = page.getByRole("combobox", { name: "Profile" });
+  await page.go("overview");
+  await page.sees("1 refusal: 1 call.");
+  await page.getByRole("link", { name: "Why?" }).click();
+  await page.sees("send was refused");
   await page.go(`policy/explain?job=${job.id}`);
   expect(await page.locator(".rules [aria-current]").innerText()).toMatch(
     /guards\.rules\[1\].*amount > 1000/s,

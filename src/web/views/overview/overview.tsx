@@ -51,12 +51,12 @@ export function OverviewScreen({ status }: { status: StatusView }) {
       />
       <Sessions />
       <Loaded query={activity}>
-        {({ series, spent, refusals }) => (
+        {({ series, ...totals }) => (
           <div class="split">
-            <Card title="Spend over time" aside={<small>{money(spent)} in this period</small>}>
+            <Card title="Spend over time" aside={<small>{money(totals.spent)} in this period</small>}>
               <SpendChart series={series} />
             </Card>
-            <Refusals refusals={refusals} />
+            <Refusals {...totals} />
           </div>
         )}
       </Loaded>
