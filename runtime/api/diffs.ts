@@ -4,16 +4,20 @@ import { diffOf, patchOf } from "../plans/diff.ts";
 import type { PlanChanges } from "../plans/plan-changes.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import { isRequestTool } from "../tools/request-tool.ts";
-import { type Caller, type Handlers, jobFor, planFor } from "./caller.ts";
+import { type Caller, type Handlers, jobFor, livePlanFor, planFor } from "./caller.ts";
 import type { Services } from "./services.ts";
 
 async function changesFor(
   { store, tools, stages, processes, changes }: Services,
   caller: Caller,
-  { id, job }: { id: string; job?: string },
+  { id, job, revision }: { id: string; job?: string; revision?: number },
 ): Promise<{ plan: Plan; changes: PlanChanges; ofJob?: FileChange[] }> {
   await processes.catchUp(planFor(store, caller, id).id);
   const plan = planFor(store, caller, id);
+  if (revision !== undefined) {
+    const ofJob = await stages.changesOfRevision(livePlanFor(store, caller, id), revision);
+    return { plan, ofJob: ofJob ?? [], changes: await changes.of(plan) };
+  }
   if (job === undefined) return { plan, changes: await changes.of(plan) };
   const { plan: jobsPlan, tool } = jobFor(store, caller, job);
   if (jobsPlan !== id) throw new RequestError("not_found", `The plan ${id} has no job ${quote(job)}.`);
@@ -35,8 +39,8 @@ export const diffHandlers = {
     return diffOf(changes, { paths: path === undefined ? paths : [path, ...paths], fold, ofJob, conflicts });
   },
 
-  "plan.patch": async (services, caller, { id, job, ...query }) => {
-    const { changes, ofJob } = await changesFor(services, caller, { id, job });
+  "plan.patch": async (services, caller, { id, job, revision, ...query }) => {
+    const { changes, ofJob } = await changesFor(services, caller, { id, job, revision });
     return patchOf(changes, { ...query, ofJob });
   },
 } satisfies Partial<Handlers>;

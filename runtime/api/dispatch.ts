@@ -21,6 +21,7 @@ import { revisionHandlers } from "./revisions.ts";
 import { secretHandlers } from "./secrets.ts";
 import type { Services } from "./services.ts";
 import { sessionHandlers } from "./sessions.ts";
+import { storyHandlers } from "./story.ts";
 import { supervisionHandlers } from "./supervision.ts";
 import { toolHandlers } from "./tools.ts";
 import { whatIfHandlers } from "./what-if.ts";
@@ -34,6 +35,7 @@ const HANDLERS: Handlers = {
   ...planHandlers,
   ...diffHandlers,
   ...revisionHandlers,
+  ...storyHandlers,
   ...applyHandlers,
   ...mcpHandlers,
   ...mcpLoginHandlers,

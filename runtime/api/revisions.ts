@@ -21,8 +21,8 @@ export const revisionHandlers = {
     };
   },
 
-  "plan.rollback": (services, caller, { id, checkpoint }) =>
-    requestOperation(services, caller, id, { kind: "rollback", checkpoint }),
+  "plan.rollback": (services, caller, { id, checkpoint, as_of }) =>
+    requestOperation(services, caller, id, { kind: "rollback", checkpoint, as_of }),
 
   "plan.merge": async ({ store, policies, stages, changes, transfers, processes }, caller, params) => {
     const { id } = planFor(store, caller, params.id);

@@ -115,6 +115,20 @@ export const wrapHandlers = {
     return { ...viewOf(row), notices, seq };
   },
 
+  "wrap.screen": async ({ store, wraps }, caller, { plan, known }) => {
+    const run = wraps.runOf(planFor(store, caller, plan).id);
+    const kept = run?.streams?.screen;
+    if (!run || !kept)
+      throw new RequestError(
+        "not_found",
+        `No screen is kept for the plan ${plan}. Only a wrapped program has one, and a restart of the daemon drops it.`,
+      );
+    const { version } = kept;
+    const running = !run.exited.aborted;
+    const screen = version === known ? undefined : await kept.read();
+    return { screen, version, running, has_gaps: kept.hasGaps };
+  },
+
   "wrap.list": ({ store }, caller, { plan, limit }) => ({
     runs: store.wraps.latest(plan && planFor(store, caller, plan).id, limit).map(viewOf),
   }),

@@ -68,6 +68,12 @@ export const LIMITS = {
   ended_wraps: 64, // Ended programs whose latest output is kept for `toolward attach`; past this the oldest is dropped
   wrap_viewers: 16, // Terminals attached to one wrapped program; more are refused
   wrap_viewer_stall_ms: 5000, // A terminal of `toolward attach` that keeps a program waiting for longer is detached
+  screen_columns: 500, // Of a wrapped program's screen that is kept for watching; a wider one's lines are broken here
+  screen_rows: 200, // Likewise; of a taller screen, the last are kept
+  screen_scrollback_lines: 500, // Lines that have scrolled off that screen; older ones are dropped, and it says so
+  screen_backlog_bytes: 16 * MIB, // Output that waits to be drawn on it; past this the older half is dropped, and it says so
+  screen_stall_ms: 20_000, // Output that takes longer to draw is dropped with the screen so far, and it says so
+  watched_output_chars: 128 * KIB, // The latest output of a background process that the operator is shown
   model_request_bytes: 32 * MIB, // A request to a model, also once it is decompressed; more is refused
   model_request_values: 150_000, // The JSON values in such a request; more is refused
   model_requests_per_session: 512, // Open requests to models; more are refused
@@ -96,6 +102,10 @@ export const LIMITS = {
   rename_similar_bytes: 256 * KIB, // A file that is compared so; a larger one is found only as an exact rename
   rename_compared_bytes: 2 * MIB, // The deleted files that are compared so, and also the new ones; with more, only exact renames are found
   rename_read_bytes: 64 * MIB, // Deleted files that one diff reads to find exact renames; further ones are shown as deleted
+  story_row_files: 8, // Changed files that a row of a plan's story names; the rest are only counted
+  story_subject_chars: 300, // The command or path in such a row; a longer one is cut, and ends in an ellipsis
+  story_searched_rows: 10_000, // One page of a plan's story looks at no more rows, and then gives a cursor
+  rollback_listed: 100, // Steps, and also files, that the preview of a rollback names; the rest are only counted
   partial_applies: 1000, // Applies of a part of one plan; after that, only all the rest can be applied
   plan_branches: 100, // Branches that one plan has changed; with more, none is applied, and the diff says so
   plan_refs: 100_000, // All branches in a plan's git folder; with more, none is applied, and the diff says so

@@ -3,6 +3,7 @@ import type { Baseline } from "../../sandbox/files/changes/baseline.ts";
 import { Draft } from "../../sandbox/files/changes/draft.ts";
 import type { Projection } from "../../sandbox/files/projection/projection.ts";
 import type { Stage } from "../../sandbox/files/stage.ts";
+import { lastAgentJob } from "../plans/checkpoints.ts";
 import type { Stages } from "../plans/stages.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
@@ -29,7 +30,8 @@ export async function stageLastingWrites(
   const revision = await stages.prepareRevision(plan.id, edits);
   await store.commit((tx) => {
     const { changed_paths } = revision;
-    stages.record(tx, revision);
+    const job = lastAgentJob(tx, plan.id);
+    stages.record(tx, revision, { cause: job ? "agent" : "background", job });
     tx.audit.append("process.changes_staged", subjectOfPlan(plan), { context: { changed_paths } });
   });
 }

@@ -38,6 +38,15 @@ export class OutputLog {
     return this.#end > offset;
   }
 
+  /** The latest output, though none before `offset`. It does not count as read. */
+  latest(offset: number): { output: string; offset: number; next_offset: number } {
+    const text = this.#text;
+    const first = this.#end - text.length;
+    let from = Math.min(Math.max(offset - first, text.length - LIMITS.watched_output_chars, 0), text.length);
+    if (isLowSurrogate(text.charCodeAt(from))) from++;
+    return { output: text.slice(from), offset: first + from, next_offset: this.#end };
+  }
+
   /** Without an offset, it gives what no read has given yet. */
   read(offset = this.#cursor): OutputPage {
     const text = this.#text;

@@ -35,6 +35,11 @@ export class PlanJails {
     return jail;
   }
 
+  /** Undefined for a plan that has had no use for a jail, or has ended. */
+  find(plan: string): PlanJail | undefined {
+    return this.#jails.get(plan);
+  }
+
   /** Undefined for a plan that has run no program on its files. */
   filesOf(plan: string): PlanFiles | undefined {
     return this.#jails.get(plan)?.files;

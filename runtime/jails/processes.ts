@@ -8,6 +8,7 @@ import { LIMITS } from "../base/limits.ts";
 import { isoTime } from "../base/time.ts";
 import type { Config } from "../config/config.ts";
 import type { PlanPrograms } from "../plans/plan-programs.ts";
+import type { Result } from "../protocol/methods.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import { type Job, subjectOfJob } from "../store/tables/job.ts";
 import type { ProcessRow } from "../store/tables/processes.ts";
@@ -142,11 +143,23 @@ export class Processes implements PlanPrograms {
 
   /** It passes no gate, so neither a pause nor a spent limit holds it up. */
   async stopForOperator(id: string): Promise<ProcessInfo> {
-    const row = this.#store.processes.find(id);
-    if (!row) throw new RequestError("not_found", `There is no process ${quote(id)}.`);
+    const row = this.#rowForOperator(id);
     await this.#stopWhere((_, each) => each === id, "the operator stopped it");
     // The row is gone if the plan has ended meanwhile.
     return infoOf(this.#store.processes.find(id) ?? { ...row, ended_ms: Date.now() });
+  }
+
+  outputForOperator(id: string, offset: number): Result<"process.output"> {
+    const running = this.#rowForOperator(id).ended_ms === null;
+    const log = this.#running.get(id)?.process?.output ?? this.#ended.get(id)?.output;
+    return { ...(log ?? new OutputLog()).latest(offset), running, is_kept: running || log !== undefined };
+  }
+
+  /** The plan's running programs, by the ids of their processes. */
+  programsOf(plan: string): [string, JailedProgram][] {
+    return [...this.#running].flatMap(([id, it]) =>
+      it.plan === plan && it.process ? [[id, it.process.program]] : [],
+    );
   }
 
   list(plan: string): ProcessInfo[] {
@@ -208,6 +221,12 @@ export class Processes implements PlanPrograms {
       throw new Error(
         `The daemon runs up to ${LIMITS.processes} background processes, and has no room for another of this session's. ${remedy}`,
       );
+  }
+
+  #rowForOperator(id: string): ProcessRow {
+    const row = this.#store.processes.find(id);
+    if (row) return row;
+    throw new RequestError("not_found", `There is no process ${quote(id)}.`);
   }
 
   /** Another plan's process is as unknown as one that never was. */

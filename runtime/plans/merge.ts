@@ -84,7 +84,7 @@ export function mergePlan(parts: MergeParts, request: MergeRequest): Promise<Mer
     await store.commit((tx) => {
       mergeablePlan(parts, request);
       addCheckpoint(tx, { plan: id, id: checkpoint, tool: "plan.merge" });
-      stages.record(tx, revision);
+      stages.record(tx, revision, { cause: "merge" });
       // The files have changed, so a call that failed is worth making again.
       tx.steps.forgetFailures(id);
       const context = { checkpoint, paths: merged.length, unresolved: unresolved.length };

@@ -2,19 +2,20 @@ import { RequestError } from "../base/errors.ts";
 import type { Authority, OperationGate } from "../gate/operation-gate.ts";
 import type { JobControl } from "../jobs/job-control.ts";
 import type { Applied } from "../protocol/applies.ts";
+import type { RollbackPreview } from "../protocol/story.ts";
 import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
-import { subjectOfPlan } from "../store/tables/plans.ts";
+import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import type { Applier } from "./apply.ts";
 import type { ApplyRequest } from "./apply-contents.ts";
 import { type PlanPrograms, showStageAfter } from "./plan-programs.ts";
 import type { PreparedOperation } from "./prepared-operation.ts";
 import { readyPlan } from "./ready-plan.ts";
 import type { Restaging } from "./restaging.ts";
-import { prepareRollback } from "./rollback.ts";
+import { prepareRollback, previewRollback, type RollbackRequest } from "./rollback.ts";
 import type { Stages } from "./stages.ts";
 
-export type PlanOperation = ({ kind: "apply" } & ApplyRequest) | { kind: "rollback"; checkpoint: string };
+export type PlanOperation = ({ kind: "apply" } & ApplyRequest) | ({ kind: "rollback" } & RollbackRequest);
 
 interface OperationParts {
   store: Store;
@@ -64,6 +65,10 @@ export class PlanOperations {
     const plan = store.plans.get(planId);
     if (plan.ended_ms !== null) await runtime.release(plan);
     return result;
+  }
+
+  previewRollback(plan: Plan, checkpoint: string): Promise<RollbackPreview> {
+    return previewRollback(this.#parts, plan, checkpoint);
   }
 
   /** Carries out the operation that an approval was asked for. If that fails before it begins, the approval stays pending. */
@@ -121,7 +126,7 @@ export class PlanOperations {
     const plan = readyPlan(store, planId);
     return operation.kind === "apply"
       ? applier.prepare(plan, operation)
-      : prepareRollback(this.#parts, plan, operation.checkpoint);
+      : prepareRollback(this.#parts, plan, operation);
   }
 
   async #attempt(

@@ -9,8 +9,12 @@ import {
 import { sortedByPath } from "../../sandbox/files/changes/file-changes.ts";
 import type { Stage, StageState } from "../../sandbox/files/stage.ts";
 import type { TreePath } from "../../sandbox/files/tree/paths.ts";
+import { LIMITS } from "../base/limits.ts";
+import type { ChangedFiles } from "../protocol/story.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Plan } from "../store/tables/plans.ts";
+import type { RevisionCause } from "../store/tables/story.ts";
+import { changedFilesOf } from "./changed-files.ts";
 
 /** One commit writes no more edits than this, so that it stays quick. */
 const EDITS_PER_PART = 1000;
@@ -23,8 +27,16 @@ export interface Revision {
   edits: Edit[];
   /** How many paths they really change. */
   changed_paths: number;
+  files: ChangedFiles;
   /** Set if their rows have been written ahead. `state` is the stage with them in it. */
   ahead?: { number: number; state: StageState };
+}
+
+/** Why a revision is made, for the plan's story. */
+export interface RevisionOrigin {
+  cause: RevisionCause;
+  job?: string | undefined;
+  same_as?: number;
 }
 
 /** The stored history of the stages. Each revision is a list of edits, and none is removed while its plan is open. */
@@ -37,10 +49,11 @@ export class Revisions {
     this.#store = store;
   }
 
-  async prepare(stage: Stage, draft: Omit<Revision, "changed_paths" | "ahead">): Promise<Revision> {
+  async prepare(stage: Stage, draft: Omit<Revision, "changed_paths" | "files" | "ahead">): Promise<Revision> {
     const { plan, job, edits } = draft;
-    const changed = await collectPaced(edits, (edit) => changeOf(edit, stage.tree.changes.get(edit[0])));
-    const revision: Revision = { ...draft, changed_paths: changed.length };
+    const changed = await changesBy(stage, edits);
+    const files = await changedFilesOf(changed, LIMITS.story_row_files);
+    const revision: Revision = { ...draft, changed_paths: changed.length, files };
     if (edits.length <= EDITS_PER_PART) return revision;
 
     const number = this.#store.plans.get(plan).revision + 1;
@@ -58,8 +71,8 @@ export class Revisions {
   }
 
   /** If another revision has come between, what was written ahead is of no use, and all is written now. */
-  record(tx: Transaction, stage: Stage, revision: Revision): void {
-    const { plan, job, edits, ahead } = revision;
+  record(tx: Transaction, stage: Stage, revision: Revision, origin?: RevisionOrigin): void {
+    const { plan, job, edits, files, ahead } = revision;
     const number = tx.plans.get(plan).revision + 1;
     if (ahead?.number === number && this.#writingAhead.get(plan) === revision) {
       const before = stage.become(ahead.state);
@@ -73,6 +86,18 @@ export class Revisions {
     }
     this.forget(plan);
     tx.plans.update(plan, { revision: number, changed_files: stage.tree.changes.changedFiles });
+    const made: RevisionOrigin =
+      origin ?? (job ? { cause: "job", job } : { cause: "transfer", same_as: number - 1 });
+    tx.story.addSummary({
+      plan,
+      seq: tx.audit.nextSeq,
+      revision: number,
+      cause: made.cause,
+      job: made.job ?? null,
+      same_as: made.same_as ?? null,
+      file_count: files.count,
+      files: JSON.stringify(files.listed.map(({ path, change }) => [path, change])),
+    });
   }
 
   forget(plan: string): void {
@@ -93,6 +118,10 @@ export class Revisions {
   async changesOfJob({ id, revision }: Plan, job: string): Promise<FileChange[] | undefined> {
     const number = this.#store.stages.revisionOf(id, job);
     return number === undefined || number > revision ? undefined : this.#changesIn(id, number, number);
+  }
+
+  async changesOfRevision({ id, revision }: Plan, number: number): Promise<FileChange[] | undefined> {
+    return number > revision ? undefined : this.#changesIn(id, number, number);
   }
 
   /** For a job that only lets a wrapped program do something: what changed from its checkpoint to the next job's. */
@@ -124,6 +153,10 @@ export class Revisions {
     );
   }
 }
+
+/** What these edits would do to the plan's view of its files. */
+export const changesBy = (stage: Stage, edits: Edit[]): Promise<FileChange[]> =>
+  collectPaced(edits, (edit) => changeOf(edit, stage.tree.changes.get(edit[0])));
 
 /** What an edit does to the plan's view of its path. Undefined if that stays the same. */
 function changeOf([path, after]: Edit, before: StagedChange | undefined): FileChange | undefined {

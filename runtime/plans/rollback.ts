@@ -1,35 +1,84 @@
+import type { Edit } from "../../sandbox/files/changes/changes.ts";
 import { shown } from "../../sandbox/files/tree/paths.ts";
-import { quote, RequestError } from "../base/errors.ts";
+import { RequestError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
+import type { RollbackPreview } from "../protocol/story.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
-import { addCheckpoint } from "./checkpoints.ts";
+import { changedFilesOf } from "./changed-files.ts";
+import { addCheckpoint, revisionOfCheckpoint } from "./checkpoints.ts";
 import type { PreparedOperation } from "./prepared-operation.ts";
 import type { Restaging } from "./restaging.ts";
+import { changesBy } from "./revisions.ts";
 import type { Stages } from "./stages.ts";
+import { describeSteps, hasStepsAfter, stepsCrossed } from "./story/rollback-steps.ts";
+
+interface RollbackParts {
+  store: Store;
+  stages: Stages;
+  restaging: Restaging;
+}
+
+export interface RollbackRequest {
+  checkpoint: string;
+  /** The revision at which a person was shown what it takes back. */
+  as_of?: number | undefined;
+}
+
+const editsTo = async ({ stages, restaging }: RollbackParts, plan: Plan, target: number): Promise<Edit[]> =>
+  restaging.rebase(plan, target, await stages.editsBackTo(plan, target));
+
+export async function previewRollback(
+  parts: RollbackParts,
+  plan: Plan,
+  checkpoint: string,
+): Promise<RollbackPreview> {
+  const { store, stages } = parts;
+  const target = revisionOfCheckpoint(store, plan, checkpoint);
+  const edits = await editsTo(parts, plan, target);
+  const stage = stages.of(plan);
+  const processes = store.processes.latestOf(plan.id, LIMITS.processes_per_plan);
+  return {
+    as_of: plan.revision,
+    ...(await describeSteps(store, plan, target)),
+    files: await changedFilesOf(stage ? await changesBy(stage, edits) : [], LIMITS.rollback_listed),
+    processes: processes
+      .filter((it) => it.ended_ms === null)
+      .map((it) => it.command.slice(0, LIMITS.log_line_chars)),
+    crosses_apply: store.transfers
+      .of(plan.id)
+      .some(({ state, revision }) => state === "applied" && (revision ?? 0) > target),
+  };
+}
 
 /** A rollback is one more revision, so later checkpoints still restore after it. It takes one of its own first. */
 export async function prepareRollback(
-  { store, stages, restaging }: { store: Store; stages: Stages; restaging: Restaging },
+  parts: RollbackParts,
   plan: Plan,
-  id: string,
+  { checkpoint: id, as_of }: RollbackRequest,
 ): Promise<PreparedOperation> {
-  const checkpoints = store.stages.checkpoints(plan.id);
-  const checkpoint = checkpoints.find((it) => it.id === id);
-  if (!checkpoint) throw new RequestError("not_found", `The plan has no checkpoint ${quote(id)}.`);
-  const editsBack = await stages.editsBackTo(plan, checkpoint.revision);
-  const edits = await restaging.rebase(plan, checkpoint.revision, editsBack);
+  const { store, stages } = parts;
+  const target = revisionOfCheckpoint(store, plan, id);
+  if (as_of !== undefined && hasStepsAfter(store, plan, as_of))
+    throw new RequestError(
+      "conflict",
+      "The plan has changed more files since you saw what this would take back, so nothing was rolled back. Look again.",
+    );
+  const edits = await editsTo(parts, plan, target);
+  const { taken_back, brought_back } = await stepsCrossed(store, plan, target);
   const revision = await stages.prepareRevision(plan.id, edits);
-  const { job, tool } = checkpoint;
-  const latest = checkpoints.at(-1) ?? checkpoint;
-  const firstUndone = checkpoints.slice(checkpoints.indexOf(checkpoint)).find((it) => it.job !== "");
+  const checkpoints = store.stages.checkpoints(plan.id);
+  const stored = checkpoints.findIndex((it) => it.id === id);
+  const since = stored >= 0 ? checkpoints.slice(stored) : checkpoints.filter((it) => it.revision >= target);
+  const { job = "", tool = "" } = since[0] ?? {};
+  const latest = checkpoints.at(-1);
   const taken = newId("chk");
 
   return {
     checkpoint: taken,
     // It names the last attempt to be taken back, and not the revision, which moves whenever a server writes its log.
-    covers: `${id} through ${latest.id} of ${latest.created_ms}`,
+    covers: `${id} through ${latest?.id} of ${latest?.created_ms}`,
     describe: async () => ({
       checkpoint: id,
       before: { job, tool },
@@ -40,11 +89,17 @@ export async function prepareRollback(
     }),
     begin(tx) {
       addCheckpoint(tx, { plan: plan.id, id: taken, tool: "plan.rollback" });
-      stages.record(tx, revision);
       // The files have changed, so a call that failed is worth making again.
       tx.steps.forgetFailures(plan.id);
+      stages.record(tx, revision, { cause: "rollback", same_as: target });
       tx.audit.append("plan.rolled_back", subjectOfPlan(plan), {
-        context: { checkpoint: id, job: firstUndone?.job, paths: edits.length },
+        context: {
+          checkpoint: id,
+          job: since.find((it) => it.job !== "")?.job,
+          paths: edits.length,
+          steps_taken_back: taken_back.length,
+          steps_brought_back: brought_back.length,
+        },
       });
     },
   };

@@ -23,8 +23,9 @@ import type { Profile } from "../policy/profile.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Job } from "../store/tables/job.ts";
 import type { Plan } from "../store/tables/plans.ts";
+import { NO_FILES } from "./changed-files.ts";
 import { PlanLock } from "./lock.ts";
-import { type Revision, Revisions } from "./revisions.ts";
+import { type Revision, type RevisionOrigin, Revisions } from "./revisions.ts";
 
 const PROJECTIONS = { overlay: OverlayProjection, copy: CopyProjection };
 export type Strategy = keyof typeof PROJECTIONS;
@@ -166,6 +167,10 @@ export class Stages {
     return this.#revisions.changesOfJob(plan, job);
   }
 
+  changesOfRevision(plan: Plan, revision: number): Promise<FileChange[] | undefined> {
+    return this.#revisions.changesOfRevision(plan, revision);
+  }
+
   /** What changed from a job's checkpoint to the next job's, or until now. */
   changesAfter(plan: Plan, job: string): Promise<FileChange[] | undefined> {
     return this.#revisions.changesAfter(plan, job);
@@ -199,13 +204,18 @@ export class Stages {
   /** Makes edits ready to be recorded in one quick commit. Nothing else should change the stage until then. */
   async prepareRevision(plan: string, edits: Edit[], job?: string): Promise<Revision> {
     const stage = this.#ofOpen(plan);
-    return stage ? this.#revisions.prepare(stage, { plan, job, edits }) : { plan, edits, changed_paths: 0 };
+    return stage
+      ? this.#revisions.prepare(stage, { plan, job, edits })
+      : { plan, edits, changed_paths: 0, files: NO_FILES };
   }
 
-  /** Makes it the stage's next revision. The file contents that it names must be on disk. */
-  record(tx: Transaction, revision: Revision): void {
+  /**
+   * Makes it the stage's next revision. The file contents that it names must be on disk, and the next event must tell
+   * of it. Without an `origin` it is its job's or, if it has none, an apply's or an undo's.
+   */
+  record(tx: Transaction, revision: Revision, origin?: RevisionOrigin): void {
     const stage = revision.edits.length > 0 ? this.#ofOpen(revision.plan) : undefined;
-    if (stage) this.#revisions.record(tx, stage, revision);
+    if (stage) this.#revisions.record(tx, stage, revision, origin);
   }
 
   /** For a plan that has ended and has no job running. A large stage goes in the background. */

@@ -84,11 +84,16 @@ export interface ApplyScope {
 export type ApprovalDiff = DiffView & { scope?: ApplyScope };
 
 const path = z.string().max(LIMITS.path_bytes);
-const part = { id: name, paths: z.array(path).max(LIMITS.list_entries).optional(), job: name.optional() };
+const part = {
+  id: name,
+  paths: z.array(path).max(LIMITS.list_entries).optional(),
+  job: name.optional(),
+  revision: z.int().min(1).optional(),
+};
 
 export const DIFF_METHODS = {
   "plan.diff": anyone(
-    "What an apply would change or, for an applied plan, did. With `path` or `paths`: only in those files or folders. With `job`: what that job changed. `fold` sums up ignored folders, opens those that are named, and finds renames.",
+    "What an apply would change or, for an applied plan, did. With `path` or `paths`: only in those files or folders. With `job`: what that job changed. With `revision`: what that revision of the stage did. `fold` sums up ignored folders, opens those that are named, and finds renames.",
     { ...part, path: path.optional(), fold: z.boolean().optional() },
     diff,
   ),

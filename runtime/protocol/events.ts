@@ -80,7 +80,7 @@ const DEFINITIONS = {
   "trail.imported": { meaning: "`plan.import` added an entry of another plan's trail.", context: "imported entry" },
   "plan.rollback_admitted": { meaning: "The gate allowed a rollback.", context: OPERATION },
   "plan.rollback_denied": { meaning: "The gate refused a rollback.", context: "tool code counts", countsAs: "refusal" },
-  "plan.rolled_back": { meaning: "The stage went back to a checkpoint.", context: "checkpoint job paths", countsAs: "plan activity" },
+  "plan.rolled_back": { meaning: "The stage went back to a checkpoint.", context: "checkpoint job paths steps_taken_back steps_brought_back", countsAs: "plan activity" },
   "plan.merged": { meaning: "The user's newer versions of the plan's files were merged into the stage.", context: "checkpoint paths unresolved", countsAs: "plan activity" },
   "plan.apply_admitted": { meaning: "The gate allowed an apply.", context: OPERATION },
   "plan.apply_denied": { meaning: "The gate refused an apply.", context: "tool code counts needs_person", countsAs: "refusal" },

@@ -19,7 +19,9 @@ import { originParams } from "./origin.ts";
 import { REVISION_METHODS } from "./revisions.ts";
 import { SESSION_METHODS } from "./sessions.ts";
 import * as shape from "./shapes.ts";
+import { STORY_METHODS } from "./story.ts";
 import { SUPERVISION_METHODS } from "./supervision.ts";
+import { WATCHING_METHODS } from "./watching.ts";
 import { WHAT_IF_METHODS } from "./what-if.ts";
 import { WRAP_METHODS } from "./wraps.ts";
 
@@ -113,6 +115,7 @@ export const METHODS = {
   "plan.discard": anyone("The same, recorded as a rejection of its changes.", { id }, shape.plan),
   ...DIFF_METHODS,
   ...REVISION_METHODS,
+  ...STORY_METHODS,
   ...APPLY_METHODS,
   "plan.pause": operator(
     "Starts no more of the plan's jobs. They queue, and running ones finish.",
@@ -284,6 +287,7 @@ export const METHODS = {
 
   ...WHAT_IF_METHODS,
   ...WRAP_METHODS,
+  ...WATCHING_METHODS,
   ...SUPERVISION_METHODS,
 };
 

@@ -1,6 +1,6 @@
 // The methods that change a stage without a job.
 import { z } from "zod";
-import { name } from "../base/validation.ts";
+import { count, name } from "../base/validation.ts";
 import { selection } from "./applies.ts";
 import { anyone } from "./method.ts";
 import * as shape from "./shapes.ts";
@@ -34,8 +34,8 @@ export const REVISION_METHODS = {
     z.object({ checkpoints: z.array(checkpoint) }),
   ),
   "plan.rollback": anyone(
-    "Restores the stage to a checkpoint. An agent's call may park.",
-    { id, checkpoint: id },
+    "Restores the stage to a checkpoint. An agent's call may park. With `as_of`: only if no step has changed files since that preview.",
+    { id, checkpoint: id, as_of: count.optional() },
     shape.parkable.extend({
       checkpoint: id.optional().describe("The state before this rollback, with which it can be taken back."),
     }),

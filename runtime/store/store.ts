@@ -21,6 +21,7 @@ import { SessionTable } from "./tables/sessions.ts";
 import { SpendTable } from "./tables/spend.ts";
 import { StageTable } from "./tables/stages.ts";
 import { StepTable } from "./tables/steps.ts";
+import { StoryTable } from "./tables/story.ts";
 import { TracedJobs } from "./tables/traced-jobs.ts";
 import { TrackRecords } from "./tables/track-records.ts";
 import { TransferTable } from "./tables/transfers.ts";
@@ -34,6 +35,7 @@ export class Store extends Committer {
   readonly jobs = new JobTable(this);
   readonly steps = new StepTable(this);
   readonly stages = new StageTable(this);
+  readonly story = new StoryTable(this);
   readonly transfers = new TransferTable(this);
   readonly seenFiles = new SeenFileTable(this);
   readonly processes = new ProcessTable(this);

@@ -1,7 +1,8 @@
 import type { Readable } from "node:stream";
-import type { TerminalOrder, TerminalSize } from "../../sandbox/contract/terminal.ts";
+import type { TerminalOrder, TerminalSize, TerminalTerms } from "../../sandbox/contract/terminal.ts";
 import type { ProcessHandle } from "../../sandbox/process/launcher.ts";
 import type { OutputName, StreamName, ViewerMessage } from "../protocol/attach.ts";
+import { KeptScreen } from "../screens/kept-screen.ts";
 import { OutputTail, type Printed } from "./output-tail.ts";
 
 export interface Viewer {
@@ -16,9 +17,13 @@ const REDRAW_MS = 100;
 /** Some programs give up if nobody answers these: where the cursor is, and what the terminal can do. */
 const ANSWERS = { "\x1b[6n": "\x1b[1;1R", "\x1b[c": "\x1b[?1;2c" };
 
+/** The screen on which a program without a terminal is shown. */
+const SIZE_FOR_PIPES = { columns: 120, rows: 40 };
+
 /** Joins a wrapped program's streams to those who watch it. With no viewer, it runs on, and its latest output is kept. */
 export class ProgramStreams {
   readonly tail = new OutputTail();
+  readonly screen: KeptScreen;
   readonly viewers = new Set<Viewer>();
   readonly #handle: ProcessHandle;
   readonly #outputs: Record<OutputName, Readable | null | undefined>;
@@ -26,7 +31,10 @@ export class ProgramStreams {
   #redraw: NodeJS.Timeout | undefined;
 
   /** `awaitsStarter`: none of its output may be dropped before the terminal that started it has come. */
-  constructor(handle: ProcessHandle, awaitsStarter: boolean) {
+  constructor(handle: ProcessHandle, awaitsStarter: boolean, terminal: TerminalTerms | undefined) {
+    this.screen = new KeptScreen(terminal ?? SIZE_FOR_PIPES, {
+      hasPipes: !terminal?.streams.includes("stdout") || !terminal.streams.includes("stderr"),
+    });
     this.#handle = handle;
     this.#awaitsStarter = awaitsStarter;
     this.#outputs = { terminal: handle.channel, stdout: handle.stdout, stderr: handle.stderr };
@@ -73,6 +81,7 @@ export class ProgramStreams {
 
   #spread(printed: Printed): void {
     this.tail.add(printed);
+    this.screen.print(printed.bytes);
     if (!this.#awaitsStarter) this.tail.dropOldest();
     for (const viewer of this.viewers) viewer.show(printed);
     const isUnwatched = !this.#awaitsStarter && this.viewers.size === 0;
@@ -88,7 +97,9 @@ export class ProgramStreams {
 
   #resize({ columns, rows }: TerminalSize, redraws = false): void {
     clearTimeout(this.#redraw);
-    this.#order({ size: { columns: redraws ? Math.max(1, columns - 1) : columns, rows } });
+    const size = { columns: redraws ? Math.max(1, columns - 1) : columns, rows };
+    this.#order({ size });
+    if (this.#handle.channel) this.screen.resize(size);
     if (redraws) this.#redraw = setTimeout(() => this.#resize({ columns, rows }), REDRAW_MS);
   }
 

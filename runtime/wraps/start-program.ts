@@ -106,7 +106,7 @@ async function enterJail(
     },
     started(process, recorded) {
       run.process = process;
-      run.streams = new ProgramStreams(process.program.handle as ProcessHandle, !detached);
+      run.streams = new ProgramStreams(process.program.handle as ProcessHandle, !detached, terminal);
       if (run.stopReason !== undefined) void process.stop(run.stopReason);
       start.started(recorded);
     },

@@ -123,6 +123,7 @@ export class Wraps extends EventEmitter<{ run: [Run] }> {
     held.defer(() => {
       this.#runs.delete(run.plan);
       if (run.streams) this.#finished.set(run.plan, run);
+      run.streams?.screen.end();
       run.noteFinish();
       if (this.#runs.size > 0) return;
       this.#unlisten?.();

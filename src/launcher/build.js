@@ -85,6 +85,7 @@ const BUNDLES = [
       worker: "sandbox/guest/worker-thread.ts",
       crypto: "sandbox/host-process/crypto/main.ts",
       "merge-lines": "sandbox/files/merge/lines.ts",
+      "screen-thread": "runtime/screens/screen-thread.ts",
       "file-tasks": "sandbox/files/disk/tasks/tasks.ts",
     },
   },

@@ -16,3 +16,7 @@ export function visibleText(text: string): string {
 export function visibleLine(text: string): string {
   return visibleText(text).replaceAll("\n", "\\n").replaceAll("\t", "\\t");
 }
+
+/** Programs lay out screens with these characters, and escapes for them would break every row. */
+export const withPlainSpaces = (text: string): string =>
+  text.replace(/[\p{Zs}\u2800]/gu, " ").replace(/\ufe0e|\ufe0f|\u200d/g, "");

@@ -2,6 +2,7 @@
 
 /** A file under test/, and how the test's title begins. */
 const TESTS = {
+  rollbackAsSeen: ["daemon/story/story", "five commands, the third"],
   login: ["daemon/mcp/login", "a server that needs a login says so"],
   renewal: ["daemon/mcp/login", "a login is renewed once"],
   refusedCall: ["daemon/mcp/remote", "a refused call has failed for free"],
@@ -285,6 +286,7 @@ const BY_FILE = {
     ["a part is applied by digest", "pathsTyped", "digest !== undefined && digest !== covers && digest !== whole"],
     ["markers block an apply", "markersBlock", "unresolved.length > 0"],
   ],
+  "runtime/plans/rollback.ts": [["a rollback takes back only what was shown", "rollbackAsSeen", "hasStepsAfter(store, plan, as_of)", "false"]],
   "runtime/plans/operations.ts": [["an approval keeps its scope", "partApproved", "{ ...scope, kind }", "{ kind }"]],
   "runtime/plans/lock.ts": [["nested workspaces share a lock", "nestedLock", "overlap(other.workspace, workspace)", "other.workspace === workspace"]],
   "runtime/plans/merge.ts": [

@@ -9,7 +9,7 @@ import { ROOT } from "../support/system.ts";
 /** For each folder, its parts from the lowest layer up. A part imports only from layers below its own. */
 // biome-ignore format: one folder to a line
 const LAYERS = {
-  runtime: "base < policy < protocol < config < store tools < gate < jobs sessions < plans < jails < broker commits mcp-logins < mcp-servers models reports < agents < wraps < upkeep < tool-runtime.ts < api < open.ts",
+  runtime: "base < policy < protocol < config < store tools screens < gate < jobs sessions < plans < jails < broker commits mcp-logins < mcp-servers models reports < agents < wraps < upkeep < tool-runtime.ts < api < open.ts",
   "runtime/store": "engine < audit < tables < store.ts",
   sandbox: "base < contract net < files guest hosts < host-process process < mcp-client",
   "sandbox/files": "tree < disk < changes < apply merge projection < stage.ts",

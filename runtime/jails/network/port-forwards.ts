@@ -35,6 +35,14 @@ export class PortForwards {
     return actual;
   }
 
+  /** For each forwarded port, the machine's port that leads to it. */
+  get localPorts(): Map<number, number> {
+    const local = new Map<number, number>();
+    for (const [port, { server }] of this.#forwards)
+      if (server.listening) local.set(port, (server.address() as AddressInfo).port);
+    return local;
+  }
+
   /** Ends a forward and its connections. Resolves with the machine's port that it had, if there was one. */
   async close(port: number): Promise<number | undefined> {
     const forward = this.#forwards.get(port);

@@ -61,6 +61,11 @@ export class AuditLog {
     return this.#head;
   }
 
+  /** The `seq` that the next event will have. */
+  get nextSeq(): number {
+    return (this.#uncommitted.at(-1)?.row ?? this.#head).seq + 1;
+  }
+
   append(type: EventType, subject: Subject, details: EventDetails = {}): void {
     this.#committer.onRollback(this.#forget);
     if (this.#uncommitted.length === 0) this.#committer.afterCommit(() => this.#publish());

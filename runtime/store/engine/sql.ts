@@ -54,13 +54,14 @@ export function matching(filters: Record<string, unknown>): string {
 /** A page of a table, newest first. Table and column names come from this folder's code, never from a caller. */
 export function newestFirst<Row>(
   db: Db,
-  { table, filters }: { table: string; filters: Record<string, unknown> },
+  { table, filters, among }: { table: string; filters: Record<string, unknown>; among?: string[] },
   { cursor = Number.MAX_SAFE_INTEGER, limit }: PageQuery,
 ): Page<Row> {
+  const chosen = among ? " AND id IN (SELECT value FROM json_each(@among))" : "";
   const statement = db.prepare<unknown[], Row & { cursor: number }>(
-    `SELECT rowid AS cursor, * FROM ${table} WHERE rowid < @cursor${matching(filters)} ORDER BY rowid DESC`,
+    `SELECT rowid AS cursor, * FROM ${table} WHERE rowid < @cursor${matching(filters)}${chosen} ORDER BY rowid DESC`,
   );
-  return takePage(statement.iterate({ ...filters, cursor }), limit);
+  return takePage(statement.iterate({ ...filters, cursor, among: JSON.stringify(among) }), limit);
 }
 
 /** SQLite would replace half a surrogate pair, and two different keys would become one. */

@@ -4,6 +4,7 @@ import { Appender } from "../engine/appender.ts";
 import { BlockIndex, type Range } from "../engine/block-index.ts";
 import type { Committer } from "../engine/committer.ts";
 import { matching, type Page, type PageQuery, takePage } from "../engine/sql.ts";
+import { type AbridgedJob, AbridgedJobs } from "./abridged-jobs.ts";
 import type { Job, JobState, JobSummary, KnownCall } from "./job.ts";
 import { OpenJobs } from "./open-jobs.ts";
 import { MAY_BE_OPEN, OpenJobsCheckpoint } from "./open-jobs-checkpoint.ts";
@@ -40,6 +41,7 @@ export class JobTable {
   readonly #committer: Committer;
   readonly #byPlan: BlockIndex;
   readonly #openCheckpoint: OpenJobsCheckpoint;
+  readonly #abridged: AbridgedJobs;
   readonly #calls: Appender;
   readonly #outcomes: Appender;
   readonly #update: Statement;
@@ -60,6 +62,7 @@ export class JobTable {
     this.#openCheckpoint = new OpenJobsCheckpoint(committer, () =>
       this.open.where(() => true).map(({ id }) => seqOf(id)),
     );
+    this.#abridged = new AbridgedJobs(committer);
     this.#calls = new Appender(committer, "calls", `seq, ${FIXED}, input, origin, ${ADMISSION}`);
     this.#outcomes = new Appender(committer, "outcomes", "seq, state, cost, ended_ms, error, output");
     committer.beforeEveryCommit(() => this.#flush());
@@ -100,6 +103,7 @@ export class JobTable {
       this.#committer.write(this.#update, ...admissionOf(job), ...history, seq);
     }
     if (!after) this.#outcomes.add(seq, job.state, job.cost, job.ended_ms, job.error, job.output);
+    if (!after) this.#abridged.addIfLarge(seq, "output", job.output);
     this.open.replace(before, after);
     this.#committer.onRollback(() => this.open.replace(after, before));
     if (!before) this.#openCheckpoint.noteNew(seq);
@@ -111,6 +115,12 @@ export class JobTable {
     if (open) return open;
     this.#flush();
     return this.#byId.get(seqOf(id), id);
+  }
+
+  /** Loads no large input or output. */
+  findAbridged(id: string): AbridgedJob | undefined {
+    this.#flush();
+    return this.#abridged.find(seqOf(id));
   }
 
   findByKey(session: string, key: string): KnownCall | undefined {
@@ -173,6 +183,7 @@ export class JobTable {
     const { id, session, plan, tool, digest, step_label, idempotency_key, parent, created_ms, input } = job;
     const fixed = [id, session, plan, tool, digest, step_label, idempotency_key, parent, created_ms];
     this.#calls.add(seq, ...fixed, input, job.origin ?? null, ...admissionOf(job));
+    this.#abridged.addIfLarge(seq, "input", input);
     this.#newKeys.add(idempotency_key);
     this.#byPlan.add(plan, seq);
   }

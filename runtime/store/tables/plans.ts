@@ -34,6 +34,8 @@ export interface Plan {
   readonly ended_ms: number | null;
 }
 
+type PlanFilters = { id?: string; session?: string; state?: PlanState; workspace?: string };
+
 export const subjectOfPlan = ({ session, id }: Plan): Subject => ({ session, plan: id });
 
 /** The columns that `update` can change, besides `ended_ms`. */
@@ -111,7 +113,8 @@ export class PlanTable {
     return (session === undefined ? this.#live.get() : this.#liveOfSession.get(session)) ?? 0;
   }
 
-  list(filters: { session?: string; state?: PlanState }, query: PageQuery): Page<Plan> {
-    return newestFirst(this.#committer.db, { table: "plans", filters }, query);
+  /** With `among`: only the plans with those ids. */
+  list(filters: PlanFilters, query: PageQuery, among?: string[]): Page<Plan> {
+    return newestFirst(this.#committer.db, { table: "plans", filters, among }, query);
   }
 }

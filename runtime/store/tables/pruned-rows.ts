@@ -13,6 +13,7 @@ const SQL = {
   emptyOutcome: "UPDATE outcomes SET output = NULL WHERE seq = ?",
   dropCall: "DELETE FROM calls WHERE seq = @seq AND id = @id RETURNING plan",
   dropOutcome: "DELETE FROM outcomes WHERE seq = ?",
+  dropAbridged: "DELETE FROM abridged_jobs WHERE seq = ?",
   dropJobBlock: `DELETE FROM job_blocks WHERE plan = @plan AND block = @block AND NOT EXISTS (
     SELECT 1 FROM calls WHERE seq >= @block * ${JOB_BLOCK_SEQS} AND seq < (@block + 1) * ${JOB_BLOCK_SEQS} AND plan = @plan)`,
   noteEmptied: "INSERT INTO emptied_jobs VALUES (?, ?)",
@@ -21,6 +22,7 @@ const SQL = {
   dropApproval: "DELETE FROM approvals WHERE id = ?",
   dropSteps: "DELETE FROM steps WHERE plan = ?",
   dropWraps: "DELETE FROM wraps WHERE plan = ?",
+  dropSummaries: "DELETE FROM revision_summaries WHERE plan = ?",
   dropEventBlocks: `DELETE FROM event_blocks WHERE plan = @plan AND (block + 1) * ${EVENT_BLOCK_SEQS} <= @seq + 1`,
   revokedWithKeys: `SELECT id FROM sessions WHERE state = 'revoked' AND (
     EXISTS (SELECT 1 FROM emptied_jobs WHERE session = id) OR EXISTS (SELECT 1 FROM recorded_costs WHERE session = id))`,
@@ -43,8 +45,11 @@ export class PrunedRows {
   removeWith(row: EventRow, mayResend: boolean): void {
     const { ends } = EVENTS[row.type];
     if (ends === "approval") this.#sql.dropApproval.run(JSON.parse(row.context).approval);
-    if (ends === "plan") for (const drop of [this.#sql.dropSteps, this.#sql.dropWraps]) drop.run(row.plan);
+    if (ends === "plan")
+      for (const drop of [this.#sql.dropSteps, this.#sql.dropWraps, this.#sql.dropSummaries])
+        drop.run(row.plan);
     if (ends !== "job" || row.job === null) return;
+    this.#sql.dropAbridged.run(seqOf(row.job));
     if (mayResend && this.#sql.emptyKeyedCall.get(jobKey(row.job))) {
       this.#sql.emptyOutcome.run(seqOf(row.job));
       this.#sql.noteEmptied.run(row.session, row.job);

@@ -29,6 +29,8 @@ export class StageTable {
   readonly #dropCheckpoint: Statement;
   readonly #addCheckpoint: Statement;
   readonly #checkpoints: Statement<[string], Checkpoint>;
+  readonly #lastCheckpoints: Statement<[string, number], Checkpoint>;
+  readonly #checkpointRevision: Statement<[string, string], number>;
   readonly #forget: Statement[];
 
   constructor(committer: Committer) {
@@ -47,6 +49,12 @@ export class StageTable {
     this.#dropCheckpoint = db.prepare("DELETE FROM checkpoints WHERE plan = @plan AND id = @id");
     this.#addCheckpoint = insertInto(db, "checkpoints");
     this.#checkpoints = db.prepare("SELECT * FROM checkpoints WHERE plan = ? ORDER BY rowid");
+    this.#lastCheckpoints = db.prepare(
+      "SELECT * FROM checkpoints WHERE plan = ? AND tool NOT IN ('wrap.timer', 'wrap.recovery') ORDER BY rowid DESC LIMIT ?",
+    );
+    this.#checkpointRevision = db
+      .prepare<[string, string], number>("SELECT revision FROM checkpoints WHERE plan = ? AND id = ?")
+      .pluck();
     this.#forget = ["stage_edits", "checkpoints"].map((table) =>
       db.prepare(`DELETE FROM ${table} WHERE plan = ?`),
     );
@@ -86,6 +94,15 @@ export class StageTable {
 
   checkpoints(plan: string): Checkpoint[] {
     return this.#checkpoints.all(plan);
+  }
+
+  /** Newest first, without those that are taken of a wrapped program as it runs. */
+  lastCheckpoints(plan: string, limit: number): Checkpoint[] {
+    return this.#lastCheckpoints.all(plan, limit);
+  }
+
+  revisionOfCheckpoint(plan: string, id: string): number | undefined {
+    return this.#checkpointRevision.get(plan, id);
   }
 
   forget(plan: string): void {

@@ -7,6 +7,7 @@ import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
 import { addApplyCommands } from "./applies.ts";
 import { addDiffCommand } from "./diffs.ts";
 import { addRevisionCommands } from "./revisions.ts";
+import { addStoryCommands } from "./story.ts";
 
 const COLUMNS: Cells<Plan> = {
   id: (it) => it.id,
@@ -83,6 +84,7 @@ export function addPlanCommands(program: Command): void {
       );
   });
 
+  addStoryCommands(group);
   addDiffCommand(group);
   addRevisionCommands(group);
   addApplyCommands(group);

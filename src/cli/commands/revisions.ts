@@ -4,6 +4,7 @@ import { fileList } from "../../text/file-list.ts";
 import { table, when } from "../output.ts";
 import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
 import { inWorkspace } from "../workspace-paths.ts";
+import { describePreview } from "./story.ts";
 
 type MergeFlags = JsonFlag & { digest?: string; skipIgnored?: boolean };
 
@@ -51,14 +52,17 @@ export function addRevisionCommands(plan: Command): void {
       present(merge, flags, describeMerge);
     });
 
-  query(plan, "rollback <id> <checkpoint>", "restore a plan's stage to a checkpoint").action(
-    (id: string, checkpoint: string, flags: JsonFlag) =>
-      ask(
-        "plan.rollback",
-        { id, checkpoint },
-        flags,
-        ({ changed_files, checkpoint: taken }) =>
-          `Rolled back. Files that the plan now changes: ${changed_files}. To take it back: toolward plan rollback ${id} ${taken}`,
-      ),
-  );
+  query(plan, "rollback <id> <checkpoint>", "restore a plan's stage to a checkpoint")
+    .option("--dry-run", "only say which steps and files it would take back")
+    .action((id: string, checkpoint: string, { dryRun, ...flags }: JsonFlag & { dryRun?: boolean }) =>
+      dryRun
+        ? ask("plan.preview_rollback", { id, checkpoint }, flags, describePreview)
+        : ask(
+            "plan.rollback",
+            { id, checkpoint },
+            flags,
+            ({ changed_files, checkpoint: taken }) =>
+              `Rolled back. Files that the plan now changes: ${changed_files}. To take it back: toolward plan rollback ${id} ${taken}`,
+          ),
+    );
 }

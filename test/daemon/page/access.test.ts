@@ -45,7 +45,7 @@ test("axe finds nothing serious in any view, light and wide or dark and narrow, 
     if (await closed.count()) await closed.first().click();
     await inspect(path);
   }
-  await page.go(plan);
+  await page.go(`${plan}/changes`);
   await page.button(/^Apply$/).click();
   await inspect("the dialog");
   expect(faults).toEqual([]);

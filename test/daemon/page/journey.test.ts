@@ -47,7 +47,9 @@ test("approve, deny, a restart, a rollback, an apply and its undo", async () => 
   expect(await agent.ended(third)).toMatchObject({ state: "succeeded", attempts: 1 });
 
   await page.go(`plans/${agent.id}/checkpoints`);
-  await page.confirm("Roll back", page.getByRole("row", { name: /junk/ }));
+  await page.locator(".step", { hasText: "fs.write a" }).getByRole("button", { name: "Roll back" }).click();
+  await page.sees("Takes back 1 step");
+  await page.getByRole("dialog").getByRole("button", { name: "Roll back" }).click();
   await page.sees("The plan is rolled back.");
   expect(await agent.changes()).toEqual(["modified a"]);
 
@@ -59,7 +61,7 @@ test("approve, deny, a restart, a rollback, an apply and its undo", async () => 
   await page.sees("No approvals are waiting");
   await expect.poll(() => sh(workspace, "ls; cat a")).toBe("a\ntwo\n");
 
-  await page.go(`plans/${agent.id}`);
+  await page.go(`plans/${agent.id}/changes`);
   await page.confirm("Undo");
   await page.sees("The plan is undone.");
   expect(sh(workspace, "cat a")).toBe("one\n");
@@ -155,7 +157,7 @@ test("the morning after: a verdict, a higher cap, the pause, a job's story and a
   expect((await research.ended(held)).state).toBe("cancelled");
 
   await page.go(`plans/${coder.id}`);
-  await page.button(/web\.search 2 attempts/).click();
+  await page.button(/web\.search.*2 attempts/).click();
   for (const text of ["told to fail", "thresholds.read_call", "coupon rounding"]) await page.sees(text);
 
   await page.go("policy/explain");

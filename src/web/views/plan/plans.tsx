@@ -1,14 +1,19 @@
-import { useState } from "preact/hooks";
-import { LIMITS } from "../../../../runtime/base/limits.ts";
+import { X } from "lucide-preact";
+import type { Params } from "../../../../runtime/protocol/methods.ts";
 import type { PlanView } from "../../../../runtime/protocol/shapes.ts";
-import { clock, number } from "../../format.ts";
+import type { PlanSummary } from "../../../../runtime/protocol/story.ts";
+import { hrefOf, param, setParams } from "../../address.ts";
+import { clock } from "../../format.ts";
 import { client } from "../../live.ts";
-import { Badge, Heading, Loaded, More, PlanLink, Spend } from "../../parts/basics.tsx";
+import { Badge, Empty, Heading, Loaded, Spend } from "../../parts/basics.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
-import { Table } from "../../parts/table.tsx";
-import { Line } from "../../parts/text.tsx";
-import { useQuery } from "../../query.ts";
+import { Code, Line } from "../../parts/text.tsx";
+import { ofType, useQuery } from "../../query.ts";
+import { projectOf, WhatItDid, WhatWaits } from "./plan-facts.tsx";
 
+type Filters = Omit<Params<"plan.summaries">, "id" | "limit">;
+
+const PLANS_PER_PAGE = 50;
 const STATES: PlanView["state"][] = [
   "open",
   "paused",
@@ -20,59 +25,135 @@ const STATES: PlanView["state"][] = [
 ];
 
 export function PlansScreen() {
-  const [state, setState] = useState<PlanView["state"] | undefined>(undefined);
+  const [session, workspace, waiting] = [param("session"), param("workspace"), param("waiting") === "1"];
+  const state = STATES.find((it) => it === param("state"));
+  const cursor = /^\d{1,15}$/.test(param("cursor") ?? "") ? Number(param("cursor")) : undefined;
+  const narrow = (params: Record<string, string | undefined>): void =>
+    setParams({ ...params, cursor: undefined }, "push");
+  const remover = (name: string) => (
+    <button
+      type="button"
+      class="icon"
+      title={`Show any ${name}`}
+      onClick={() => narrow({ [name]: undefined })}
+    >
+      <X size={14} />
+    </button>
+  );
   return (
     <>
       <Heading title="Plans" note="Each task that an agent has opened, newest first.">
+        <label class="row">
+          <input
+            type="checkbox"
+            checked={waiting}
+            onChange={() => narrow({ waiting: waiting ? undefined : "1" })}
+          />
+          Waiting for me
+        </label>
         <select
           aria-label="State"
-          onChange={({ currentTarget }) => setState(STATES[currentTarget.selectedIndex - 1])}
+          value={state ?? ""}
+          onChange={({ currentTarget }) => narrow({ state: currentTarget.value })}
         >
-          <option>Any state</option>
+          <option value="">Any state</option>
           {STATES.map((it) => (
             <option key={it}>{it}</option>
           ))}
         </select>
       </Heading>
+      {(workspace || session) && (
+        <div class="row">
+          {workspace && (
+            <span class="plan-filter">
+              In <Code text={workspace} /> {remover("workspace")}
+            </span>
+          )}
+          {session && (
+            <span class="plan-filter">
+              Of <SessionName id={session} /> {remover("session")}
+            </span>
+          )}
+        </div>
+      )}
       <div class="card">
-        <PlanList step={50} state={state} />
+        <PlanList step={PLANS_PER_PAGE} {...{ state, session, workspace, waiting, cursor }} />
       </div>
     </>
   );
 }
 
-export function PlanList({ step, state }: { step: number; state?: PlanView["state"] }) {
-  const [limit, setLimit] = useState(step);
-  const query = useQuery(() => client.call("plan.list", { limit, state }), [limit, state], {
-    on: ({ plan }) => plan !== undefined,
-    gap_ms: 500,
-  });
+/** One page of plans. Its links to further ones lead to the list of all plans, with the same filters. */
+export function PlanList({ step: limit, ...filters }: { step: number } & Filters) {
+  const { state, session, workspace, waiting, cursor } = filters;
+  const query = useQuery(
+    () => client.call("plan.summaries", { ...filters, limit }),
+    [state, session, workspace, waiting, cursor],
+    {
+      on: (event) => event.plan !== undefined && !ofType("job.log", "job.progress")(event),
+      gap_ms: 500,
+    },
+  );
+  const pageAt = (at?: number): string =>
+    hrefOf("plans", {
+      state,
+      session,
+      workspace,
+      waiting: waiting ? "1" : undefined,
+      cursor: at?.toString(),
+    });
+  const isNarrowed = Object.values(filters).some(Boolean);
   return (
     <Loaded query={query}>
       {({ plans, next_cursor }) => (
         <>
-          <Table
-            rows={plans}
-            keyOf={({ id }) => id}
-            empty={state ? `No plan is ${state}.` : "No agent has opened a plan yet."}
-            cells={{
-              Plan: ({ id }) => <PlanLink id={id} />,
-              Session: ({ session }) => <SessionName id={session} />,
-              State: (plan) => <Badge of={plan.state} />,
-              Profile: ({ profile }) => <Line text={profile.name} />,
-              Steps: ({ steps }) => number(steps),
-              Files: ({ changed_files }) => number(changed_files),
-              Spend: ({ spent, held, guardrails }) => (
-                <Spend spent={spent} held={held} cap={guardrails.tool_budget} />
-              ),
-              Opened: ({ created_at }) => clock(created_at),
-            }}
-          />
-          <More if={next_cursor} show={() => setLimit(Math.min(limit * 4, LIMITS.page_rows))}>
-            Show older plans
-          </More>
+          {cursor !== undefined && (
+            <p class="story-cut">
+              <span>Newer plans come before these.</span> <a href={pageAt()}>Newest</a>
+            </p>
+          )}
+          {plans.length === 0 && (
+            <Empty>{isNarrowed ? "No plan matches." : "No agent has opened a plan yet."}</Empty>
+          )}
+          <ul class="plan-list">
+            {plans.map((plan) => (
+              <Plan key={plan.id} plan={plan} />
+            ))}
+          </ul>
+          {next_cursor !== undefined && (
+            <p class="story-cut">
+              <span>There are more.</span> <a href={pageAt(next_cursor)}>Older plans</a>
+            </p>
+          )}
         </>
       )}
     </Loaded>
+  );
+}
+
+function Plan({ plan }: { plan: PlanSummary }) {
+  const { id, session, state, profile, spent, held, guardrails, created_at } = plan;
+  return (
+    <li>
+      <div class="plan-name">
+        <span>
+          <a href={`#/plans/${id}`} title={id}>
+            <Line text={projectOf(plan)} />
+          </a>{" "}
+          <Badge of={state} />
+        </span>
+        <small>
+          <SessionName id={session} /> · <Line text={profile.name} />
+        </small>
+      </div>
+      <WhatItDid plan={plan} />
+      <div class="plan-waits">
+        <WhatWaits plan={plan} />
+      </div>
+      <div class="plan-figures">
+        <Spend spent={spent} held={held} cap={guardrails.tool_budget} />
+        <small>{clock(created_at)}</small>
+      </div>
+    </li>
   );
 }

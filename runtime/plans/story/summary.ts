@@ -1,0 +1,53 @@
+// A plan in a few words: what it did last, and what it waits for.
+
+import { LIMITS } from "../../base/limits.ts";
+import type { PlanView } from "../../protocol/shapes.ts";
+import type { PlanSummary, StoryRow } from "../../protocol/story.ts";
+import type { Store } from "../../store/store.ts";
+import type { Waits } from "../../store/tables/plan-waits.ts";
+import type { Plan } from "../../store/tables/plans.ts";
+import { isModelRow } from "./page.ts";
+import { filesOf, StoryRows } from "./rows.ts";
+
+/** How far back a summary looks, in revisions and in lists of events. */
+const LOOKS = 20;
+const NAMED_FILES = 3;
+
+function lastJobOf(store: Store, plan: Plan, story: StoryRows): StoryRow | undefined {
+  const lists = store.story.events(plan.id, { after: 0, through: store.audit.head.seq }, "DESC").take(LOOKS);
+  return lists
+    .flatMap((events) => events.values().map((event) => story.of(event)))
+    .find((row) => row?.type === "job" && !row.parent && !isModelRow(row));
+}
+
+function recentFilesOf(store: Store, plan: Plan, story: StoryRows): string[] {
+  const paths = store.story
+    .summariesThrough(plan.id)
+    .take(LOOKS)
+    .filter(({ revision, same_as }) => same_as === null && story.isInEffect(revision))
+    .flatMap((summary) => filesOf(summary).listed.map(({ path }) => path));
+  return [...new Set(paths)].slice(0, NAMED_FILES);
+}
+
+export function summaryOf(
+  store: Store,
+  plan: Plan,
+  waits: Waits | undefined,
+): Omit<PlanSummary, keyof PlanView> {
+  const story = new StoryRows(store, plan);
+  const processes = store.processes.latestOf(plan.id, LIMITS.processes_per_plan);
+  return {
+    wrapped_command: store.wraps.ofPlan(plan.id).at(-1)?.command,
+    last_job: lastJobOf(store, plan, story),
+    recent_files: recentFilesOf(store, plan, story),
+    waiting: {
+      call: waits?.call ?? 0,
+      apply: waits?.apply ?? 0,
+      rollback: waits?.rollback ?? 0,
+      host: waits?.host ?? 0,
+    },
+    unknown_jobs: waits?.unknown ?? 0,
+    running_jobs: store.jobs.open.of(plan.id).running,
+    running_processes: processes.filter(({ ended_ms }) => ended_ms === null).length,
+  };
+}

@@ -1,0 +1,69 @@
+// A plan in words, for its heading and for the list of plans.
+import type { PlanSummary } from "../../../../runtime/protocol/story.ts";
+import { waitsOf } from "../../../text/story.ts";
+import { formatCount } from "../../format.ts";
+import { Code } from "../../parts/text.tsx";
+import { RowOutcome, RowTitle } from "./story/row-parts.tsx";
+
+export const projectOf = ({ workspace }: PlanSummary): string =>
+  workspace === null ? "No project" : workspace.split("/").at(-1) || workspace;
+
+/** The state of a plan that has changed files, and what that means for them. */
+const FILE_VERBS: Record<PlanSummary["state"], string> = {
+  open: "Changes",
+  paused: "Changes",
+  applied: "Changed",
+  undone: "Had changed",
+  closed: "Left unapplied:",
+  cancelled: "Left unapplied:",
+  discarded: "Left unapplied:",
+};
+
+export function WhatItDid({ plan }: { plan: PlanSummary }) {
+  const { state, changed_files, recent_files, last_job, steps } = plan;
+  return (
+    <span class="plan-work">
+      {changed_files > 0 && (
+        <span>
+          {FILE_VERBS[state]} {formatCount(changed_files, "file")}
+          {recent_files.length > 0 && <span class="muted">, lately </span>}
+          {recent_files.map((path, index) => (
+            <>
+              {index > 0 && ", "}
+              <Code key={path} text={path} />
+            </>
+          ))}
+        </span>
+      )}
+      {last_job ? (
+        <span class="plan-last">
+          <small>{formatCount(steps, "step")}, last</small> <RowTitle row={last_job} />{" "}
+          <RowOutcome row={last_job} />
+        </span>
+      ) : (
+        <small>{formatCount(steps, "step")}</small>
+      )}
+    </span>
+  );
+}
+
+/** What the plan waits for or, if it waits for nothing, what it is doing. Nothing for a plan that is idle or has ended. */
+export function WhatWaits({ plan }: { plan: PlanSummary }) {
+  const { id, ended_at, changed_files, running_jobs, running_processes } = plan;
+  const waits = waitsOf(plan);
+  if (waits.length > 0)
+    return (
+      <a class="state warn" href="#/inbox">
+        Decide on {new Intl.ListFormat("en").format(waits)}
+      </a>
+    );
+  const running = [
+    running_jobs > 0 && formatCount(running_jobs, "job"),
+    running_processes > 0 && formatCount(running_processes, "program"),
+  ];
+  if (running.some(Boolean))
+    return <span class="state info">Running {running.filter(Boolean).join(" and ")}</span>;
+  return ended_at === null && changed_files > 0 ? (
+    <a href={`#/plans/${id}/changes`}>Review its changes</a>
+  ) : null;
+}
