@@ -11,8 +11,10 @@ export const applyHandlers = {
     return planView(store, policies, store.plans.get(id));
   },
 
-  "plan.undo": async ({ store, policies, undoer }, caller, { id }) => {
-    const { undone, stopped_processes } = await undoer.undo(planFor(store, caller, id).id);
+  "plan.applies": ({ store, undoer }, caller, { id }) => undoer.standing(planFor(store, caller, id).id),
+
+  "plan.undo": async ({ store, policies, undoer }, caller, { id, apply }) => {
+    const { undone, stopped_processes } = await undoer.undo(planFor(store, caller, id).id, apply);
     return {
       ...planView(store, policies, store.plans.get(id)),
       undone,

@@ -33,10 +33,11 @@ async function changesFor(
 }
 
 export const diffHandlers = {
-  "plan.diff": async (services, caller, { path, paths = [], fold, ...subject }) => {
+  "plan.diff": async (services, caller, { path, paths = [], fold, context, patch_files, ...subject }) => {
     const { plan, changes, ofJob } = await changesFor(services, caller, subject);
     const conflicts = ofJob ? [] : await services.transfers.conflictsOf(plan, changes.fileChanges);
-    return diffOf(changes, { paths: path === undefined ? paths : [path, ...paths], fold, ofJob, conflicts });
+    const named = path === undefined ? paths : [path, ...paths];
+    return diffOf(changes, { paths: named, fold, context, patch_files, ofJob, conflicts });
   },
 
   "plan.patch": async (services, caller, { id, job, revision, ...query }) => {

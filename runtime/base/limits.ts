@@ -97,7 +97,8 @@ export const LIMITS = {
   brief_diff_files: 500, // Files, and also folds, in an approval's diff or an opened fold; the rest are left out, and the result says so
   brief_patch_bytes: 256 * KIB, // The patch in an approval's diff; files that do not fit are left out, and the result says so
   brief_diff_commits: 20, // Commits of one branch in an approval or the report; older ones are only counted
-  patch_file_bytes: 8 * MIB, // A file in a patch for `git apply`; with a larger one, the patch is refused
+  patch_file_bytes: 8 * MIB, // A file in a patch for `git apply`; with a larger one, the patch is refused, and no diff shows its lines
+  diff_large_files: 4, // Modified files over `diff_file_bytes` whose lines one diff shows; further ones are marked as too large
   rename_similar_files: 100, // Deleted files, and also new ones, that are compared to find renames with edits; with more, only exact renames are found
   rename_similar_bytes: 256 * KIB, // A file that is compared so; a larger one is found only as an exact rename
   rename_compared_bytes: 2 * MIB, // The deleted files that are compared so, and also the new ones; with more, only exact renames are found

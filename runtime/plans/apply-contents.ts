@@ -75,6 +75,7 @@ export async function contentsOfApply(
     describe: async () => ({
       ...(await approvalDiffOf({ ...chosen, branches, commit_warnings: warnings }, scope)),
       digest: covers,
+      plan_digest: covers === whole ? undefined : whole,
     }),
   };
 }

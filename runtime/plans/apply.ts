@@ -26,6 +26,13 @@ interface ApplierParts {
   runtime: JobControl;
 }
 
+interface Ending {
+  /** That of the apply's event. */
+  context: object;
+  /** For an apply that ends the plan: the files of all its applies, as its diff then shows them. */
+  changed_files: number;
+}
+
 /** An apply of all of a plan, of a part of it, or as a branch. */
 export class Applier {
   readonly #parts: ApplierParts;
@@ -43,7 +50,8 @@ export class Applier {
         "conflict",
         `The job ${waiting.id} has yet to change the plan's files. Wait for it, or cancel it.`,
       );
-    const contents = await contentsOfApply(plan, await changes.of(plan), request, commits);
+    const staged = await changes.of(plan);
+    const contents = await contentsOfApply(plan, staged, request, commits);
     if (!contents.endsPlan && store.transfers.of(plan.id).length >= LIMITS.partial_applies)
       throw new RequestError(
         "limit_exceeded",
@@ -59,9 +67,15 @@ export class Applier {
       branches: branches.map(({ name }) => name),
       warnings: contents.warnings.concat(marked.length > 0 ? dropped : []),
     };
+    const ending: Ending = {
+      context: contextOf(contents, applied),
+      changed_files: contents.endsPlan
+        ? await countFiles(await changes.withApplied(plan, staged.fileChanges))
+        : 0,
+    };
     const prepared = { covers, digests, describe, applied };
     if (steps.length + branches.length === 0 && contents.endsPlan)
-      return { ...prepared, begin: (tx) => this.#endAsApplied(tx, plan, contextOf(contents, applied)) };
+      return { ...prepared, begin: (tx) => this.#endAsApplied(tx, plan, ending) };
 
     let id = 0;
     return {
@@ -70,11 +84,11 @@ export class Applier {
       begin(tx) {
         id = tx.transfers.add(plan.id, branches);
       },
-      finish: () => this.#carryOut({ id, plan, steps }, contents, contextOf(contents, applied)),
+      finish: () => this.#carryOut({ id, plan, steps }, contents, ending),
     };
   }
 
-  async #carryOut(transfer: RecordedTransfer, contents: ApplyContents, context: object): Promise<void> {
+  async #carryOut(transfer: RecordedTransfer, contents: ApplyContents, ending: Ending): Promise<void> {
     const { store, stages, transfers, restaging } = this.#parts;
     const { id, plan, steps } = transfer;
     let seen: SeenAfterTransfer | undefined;
@@ -89,20 +103,20 @@ export class Applier {
         if (rest) {
           stages.record(tx, rest);
           tx.transfers.update(id, "applied", { revision: tx.plans.get(plan.id).revision });
-          tx.audit.append("plan.partly_applied", subjectOfPlan(plan), { context });
+          tx.audit.append("plan.partly_applied", subjectOfPlan(plan), { context: ending.context });
         } else {
           tx.transfers.update(id, "applied");
           tx.trackRecords.noteApplied(plan.project, 1);
-          this.#endAsApplied(tx, plan, context);
+          this.#endAsApplied(tx, plan, ending);
         }
       };
     });
     await seen?.noteRest(store);
   }
 
-  #endAsApplied(tx: Transaction, plan: Plan, context: object): void {
+  #endAsApplied(tx: Transaction, plan: Plan, { context, changed_files }: Ending): void {
     endPlan(tx, this.#parts.runtime, plan, { state: "applied", reason: "The plan was applied.", context });
-    tx.plans.update(plan.id, { phase: "apply" });
+    tx.plans.update(plan.id, { phase: "apply", changed_files });
   }
 }
 

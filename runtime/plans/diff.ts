@@ -1,7 +1,7 @@
 // The views of a plan's changes: for a reader, an approval and the report.
 import { createHash } from "node:crypto";
 import { eachPaced, filteredPaced } from "../../sandbox/base/paced.ts";
-import type { FileChange } from "../../sandbox/files/changes/changes.ts";
+import { byPath, type FileChange } from "../../sandbox/files/changes/changes.ts";
 import { fromText, isWithin, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { ApplyScope, ApprovalDiff, DiffView, Fold, PatchPage } from "../protocol/diffs.ts";
@@ -9,8 +9,8 @@ import { ignoredIn } from "./ignored.ts";
 import type { PlanChanges } from "./plan-changes.ts";
 import { fold } from "./review/folds.ts";
 import { withRenames } from "./review/renames.ts";
-import { inReviewOrder, listedFilesOf, type Row, rowsOf } from "./review/rows.ts";
-import { shownPatchOf } from "./review/shown-patch.ts";
+import { inReviewOrder, isFileRow, listedFilesOf, type Row, rowsOf } from "./review/rows.ts";
+import { shownPatchOf, withLargeMarked } from "./review/shown-patch.ts";
 import { patchPageOf } from "./review/whole-patch.ts";
 import { unresolvedIn } from "./unresolved.ts";
 
@@ -21,7 +21,13 @@ export interface DiffQuery {
   ofJob?: FileChange[];
 }
 
-interface ViewQuery extends DiffQuery {
+interface PatchQuery {
+  context?: number;
+  /** Only the first few files by path get a patch, which makes the answer quick. */
+  patch_files?: number;
+}
+
+interface ViewQuery extends DiffQuery, PatchQuery {
   fold?: boolean;
   conflicts?: TreePath[];
 }
@@ -53,7 +59,7 @@ export async function digestOf({ fileChanges, branches }: PlanChanges): Promise<
 /** The digest always names the whole, whatever `paths` are. */
 export async function diffOf(plan: PlanChanges, query: ViewQuery = {}): Promise<DiffView> {
   const outline = await outlineOf(plan, query, true);
-  return viewOf(outline, outline.hasOpened ? OPENED : FULL);
+  return viewOf(outline, outline.hasOpened ? OPENED : FULL, query);
 }
 
 /** What an approval stores. `changes` are just those that the apply would make. */
@@ -75,11 +81,11 @@ export async function approvalDiffOf(changes: PlanChanges, scope: ApplyScope = {
 export async function summaryOf(
   changes: PlanChanges,
   most: number,
-): Promise<Pick<DiffView, "files" | "file_count" | "folded" | "branches">> {
-  const { rows, file_count, folds = [] } = await outlineOf(changes, { fold: true }, false);
+): Promise<Pick<DiffView, "files" | "file_count" | "folder_count" | "folded" | "branches">> {
+  const { rows, counts, folds = [] } = await outlineOf(changes, { fold: true }, false);
   return {
     files: listedFilesOf(await inReviewOrder(rows, most)),
-    file_count,
+    ...counts,
     folded: folds.length > 0 ? foremost(folds, most) : undefined,
     branches: briefBranchesOf(changes),
   };
@@ -130,7 +136,7 @@ async function selected(rows: Row[], query: DiffQuery): Promise<Row[]> {
 interface Outline {
   changes: PlanChanges;
   rows: Row[];
-  file_count: number;
+  counts: Pick<DiffView, "file_count" | "folder_count">;
   folds?: Fold[];
   hasOpened?: boolean;
 }
@@ -145,9 +151,11 @@ async function outlineOf(
   const changes = subjectOf(plan, query);
   const marks = { conflicts: query.conflicts, unresolved: await unresolvedIn(changes) };
   const rows = await selected(await rowsOf(changes.fileChanges, marks), query);
-  if (!query.fold) return { changes, rows, file_count: rows.length };
+  const folders = await filteredPaced(rows, (row) => !isFileRow(row));
+  const counts = { file_count: rows.length, folder_count: folders.length || undefined };
+  if (!query.fold) return { changes, rows, counts };
   const folded = await fold(rows, await ignoredIn(plan, rows), { paths: treePathsOf(paths), opens });
-  return { ...folded, changes, rows: await withRenames(folded.rows, changes), file_count: rows.length };
+  return { ...folded, changes, rows: await withRenames(folded.rows, changes), counts };
 }
 
 /** If not all folds can be listed, those that hold files of the user's come first. */
@@ -157,17 +165,22 @@ function foremost(folds: Fold[], most: number): Fold[] {
   return [...folds.filter((it) => !isPlain(it)), ...folds.filter(isPlain)].slice(0, most);
 }
 
-async function viewOf({ changes, rows, file_count, folds }: Outline, size: Size): Promise<DiffView> {
-  const listed = await inReviewOrder(rows, size.rows);
-  const { patch, isCut } = await shownPatchOf(listed, changes, size.patch_bytes);
+async function viewOf(
+  { changes, rows, counts, folds }: Outline,
+  size: Size,
+  { context, patch_files = Infinity }: PatchQuery = {},
+): Promise<DiffView> {
+  const listed = withLargeMarked(await inReviewOrder(rows, size.rows));
+  const patched = patch_files < listed.length ? listed.toSorted(byPath).slice(0, patch_files) : listed;
+  const { patch, isCut } = await shownPatchOf(patched, changes, { room: size.patch_bytes, context });
   return {
     files: listedFilesOf(listed),
-    file_count,
+    ...counts,
     folded: folds && foremost(folds, size.rows),
     branches: changes.branches.length > 0 ? changes.branches : undefined,
     warnings: changes.commit_warnings.length > 0 ? changes.commit_warnings : undefined,
     patch,
-    truncated: isCut || Math.max(rows.length, folds?.length ?? 0) > size.rows,
+    truncated: isCut || patched.length < rows.length || (folds?.length ?? 0) > size.rows,
     digest: await digestOf(changes),
   };
 }

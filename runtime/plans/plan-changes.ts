@@ -6,6 +6,7 @@ import type { TreePath } from "../../sandbox/files/tree/paths.ts";
 import type { Tree } from "../../sandbox/files/tree/tree.ts";
 import type { Store } from "../store/store.ts";
 import type { Plan } from "../store/tables/plans.ts";
+import type { TransferRow } from "../store/tables/transfers.ts";
 import type { PlanBranch, PlanCommits } from "./plan-commits.ts";
 import type { Stages } from "./stages.ts";
 import type { UndoFolders } from "./undo-folders.ts";
@@ -53,7 +54,7 @@ export class ChangeReader {
   /** What the plan's applies that were not undone did together. */
   async appliedOf(plan: Plan): Promise<PlanChanges> {
     const { store, stages, undoFolders } = this.#parts;
-    const applies = store.transfers.of(plan.id).filter(({ state }) => ["applied", "undoing"].includes(state));
+    const applies = this.#appliesOf(plan);
     return {
       fileChanges: await sumOf(applies.map(({ id }) => store.transfers.steps(id))),
       blobs: undoFolders.blobs(plan.id),
@@ -61,6 +62,16 @@ export class ChangeReader {
       branches: applies.flatMap(({ id }) => store.transfers.branches<PlanBranch>(id)),
       commit_warnings: [],
     };
+  }
+
+  /** What the plan's applies so far, and then `staged`, change together. */
+  async withApplied(plan: Plan, staged: FileChange[]): Promise<FileChange[]> {
+    const earlier = this.#appliesOf(plan).map(({ id }) => this.#parts.store.transfers.steps(id));
+    return earlier.length > 0 ? sumOf([...earlier, staged]) : staged;
+  }
+
+  #appliesOf({ id }: Plan): TransferRow[] {
+    return this.#parts.store.transfers.of(id).filter(({ state }) => ["applied", "undoing"].includes(state));
   }
 }
 

@@ -3,7 +3,7 @@ import type { FileChange } from "../../sandbox/files/changes/changes.ts";
 import { shown } from "../../sandbox/files/tree/paths.ts";
 import { messageOf, RequestError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { Undone } from "../protocol/applies.ts";
+import type { StandingApply, Undone } from "../protocol/applies.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import type { TransferRow } from "../store/tables/transfers.ts";
@@ -12,11 +12,14 @@ import type { PlanBranch, PlanCommits } from "./plan-commits.ts";
 import { type PlanPrograms, showStageAfter } from "./plan-programs.ts";
 import { readyPlan } from "./ready-plan.ts";
 import type { Restaging } from "./restaging.ts";
+import { isFileRow } from "./review/rows.ts";
 import { SeenAfterTransfer } from "./seen-after-transfer.ts";
 import type { Stages } from "./stages.ts";
 import type { Transfers } from "./transfers.ts";
 import type { UndoFolders } from "./undo-folders.ts";
 import { type SparedUndo, spareUsedFolders } from "./used-folders.ts";
+
+const NAMED_FILES = 20;
 
 interface UndoerParts {
   store: Store;
@@ -41,7 +44,27 @@ export class Undoer {
     this.#parts = parts;
   }
 
-  undo(planId: string): Promise<UndoResult> {
+  /** The applies that can be undone. */
+  async standing(planId: string): Promise<{ count: number; newest?: StandingApply }> {
+    const { transfers } = this.#parts.store;
+    const applies = transfers.of(planId).filter(({ state }) => state === "applied");
+    const row = applies.at(-1);
+    if (!row) return { count: 0 };
+    const paths = await collectPaced(transfers.steps(row.id), (step) =>
+      isFileRow(step) ? step.path : undefined,
+    );
+    const newest = {
+      number: row.id,
+      applied_at: new Date(row.applied_ms).toISOString(),
+      files: paths.length,
+      paths: paths.slice(0, NAMED_FILES).map(shown),
+      branches: transfers.branches<PlanBranch>(row.id).map(({ name }) => name),
+    };
+    return { count: applies.length, newest };
+  }
+
+  /** With `expected`, only if the newest apply has that number. */
+  undo(planId: string, expected?: number): Promise<UndoResult> {
     const { store, stages, transfers, programs } = this.#parts;
     return stages.lock.hold(planId, async () => {
       if (transfers.unrestored.has(planId)) await transfers.restore(planId);
@@ -49,6 +72,11 @@ export class Undoer {
       const newest = applies.pop();
       const plan = store.plans.get(planId);
       if (!newest) throw nothingToUndo(plan);
+      if (expected !== undefined && expected !== newest.id)
+        throw new RequestError(
+          "conflict",
+          "The plan has been applied or undone meanwhile, so that is not its newest apply. Nothing was undone.",
+        );
       const isOpen = plan.ended_ms === null;
       if (isOpen) readyPlan(store, planId);
       const { steps, left_in } = await this.#stepsToUndo(plan, newest);

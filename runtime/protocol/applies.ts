@@ -36,6 +36,15 @@ const undone = z.object({
   applies_left: count.describe("How many earlier applies of the plan can still be undone."),
 });
 
+const standingApply = z.object({
+  number: count.describe("Give it to `plan.undo`, to take back no other apply."),
+  applied_at: z.string(),
+  files: count.describe("How many files it changed in the workspace."),
+  paths: z.array(z.string()).describe("The first of those files."),
+  branches: z.array(z.string()).describe("The branches that it made."),
+});
+
+export type StandingApply = z.infer<typeof standingApply>;
 export type Applied = z.infer<typeof applied>;
 export type Undone = z.infer<typeof undone>;
 
@@ -54,9 +63,14 @@ export const APPLY_METHODS = {
     },
     shape.parkable.extend({ applied: applied.optional().describe("Absent while it waits for an approval.") }),
   ),
-  "plan.undo": operator(
-    "Takes back the plan's newest apply. If the plan is open, those changes are staged again.",
+  "plan.applies": operator(
+    "How many of a plan's applies can be undone, and the newest of them.",
     { id },
+    z.object({ count, newest: standingApply.optional() }),
+  ),
+  "plan.undo": operator(
+    "Takes back the plan's newest apply. If the plan is open, those changes are staged again. With `apply`: only if the newest has that number.",
+    { id, apply: count.optional() },
     shape.parkable.omit({ approval: true }).extend({ undone }),
   ),
   "plan.restore": operator(

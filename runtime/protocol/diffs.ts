@@ -1,7 +1,7 @@
 // The methods that show what a plan changes.
 import { z } from "zod";
 import { LIMITS } from "../base/limits.ts";
-import { name } from "../base/validation.ts";
+import { count, name } from "../base/validation.ts";
 import { anyone, next_cursor, paging } from "./method.ts";
 
 const mark = (meaning: string) => z.literal(true).optional().describe(meaning);
@@ -21,12 +21,14 @@ const file = z.object({
     "Only from `plan.diff`: the user has since changed it or its folder, so an apply would be refused.",
   ),
   unresolved: mark("A merge has left conflict markers in it, so an apply would be refused."),
+  too_large: mark("It was not read, and the patch shows it as binary. It may be read if it is named alone."),
 });
 
 const fold = z.object({
   path: z.string(),
   files: z.number(),
   bytes: z.number().describe("Of the new versions and the deleted files."),
+  folders: share("How many of its `files` are no files but folders, such as empty ones."),
   modified: share("How many of its files were there before, and are changed."),
   deleted: share("How many of its files are deleted."),
   conflicts: share("How many of its files are in conflict."),
@@ -46,6 +48,9 @@ const digest = z.string().describe("Names these exact changes.");
 export const diff = z.object({
   files: z.array(file),
   file_count: z.number().describe("With the files that are folded or cut."),
+  folder_count: share(
+    "How many of those are folders: empty ones, or ones with a new mode. A plan's `changed_files` are the rest.",
+  ),
   folded: z
     .array(fold)
     .optional()
@@ -81,7 +86,11 @@ export interface ApplyScope {
 }
 
 /** The input of an apply's approval. */
-export type ApprovalDiff = DiffView & { scope?: ApplyScope };
+export type ApprovalDiff = DiffView & {
+  scope?: ApplyScope;
+  /** With a `scope`, `digest` names only that. This names all of the plan's changes, as `plan.diff` does. */
+  plan_digest?: string;
+};
 
 const path = z.string().max(LIMITS.path_bytes);
 const part = {
@@ -94,7 +103,13 @@ const part = {
 export const DIFF_METHODS = {
   "plan.diff": anyone(
     "What an apply would change or, for an applied plan, did. With `path` or `paths`: only in those files or folders. With `job`: what that job changed. With `revision`: what that revision of the stage did. `fold` sums up ignored folders, opens those that are named, and finds renames.",
-    { ...part, path: path.optional(), fold: z.boolean().optional() },
+    {
+      ...part,
+      path: path.optional(),
+      fold: z.boolean().optional(),
+      context: count.max(LIMITS.page_rows).optional().describe("The unchanged lines around each change: 3."),
+      patch_files: count.optional().describe("Only this many files, the first by path, get a patch."),
+    },
     diff,
   ),
   "plan.patch": anyone(

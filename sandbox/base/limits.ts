@@ -61,7 +61,7 @@ export const SANDBOX_LIMITS = {
   surveyed_plans: 200, // Open plans that keep their folder listings; past this, the least recently used plan loses them
   copy_paths: 1_000_000, // Paths in a workspace that has to be copied for a command; more fails the command
   disk_reserve_bytes: 256 * MIB, // Disk space kept free for the audit log; with less free, staging fails
-  diff_file_bytes: 1 * MIB, // A file whose lines a diff shows; a larger one is shown as binary
+  diff_file_bytes: 1 * MIB, // A file whose lines a diff shows; a larger one is marked as too large, unless it is named alone or among `diff_large_files`
   diff_file_ms: 20, // The time that the daemon spends comparing one file; git compares a slower one, and without git it is shown as replaced whole
   patch_bytes: 2 * MIB, // A plan's patch; files that do not fit are left out, and the result says so
   merge_file_bytes: 8 * MIB, // Each version of a text that is merged; a larger one is refused

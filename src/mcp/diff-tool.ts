@@ -16,6 +16,7 @@ const MARKS = [
     "unresolved",
     "A merge has left conflict markers in the file, so an apply would be refused. Edit the file, and take them out.",
   ],
+  ["too_large", "The file was not compared. Give its path alone to see its changes."],
   [
     "changed_by_user",
     "The user has changed the file, and your version may drop that change, which you have not read. Use toolward_rollback, read the file and redo your change, or else only a person can let the apply through.",

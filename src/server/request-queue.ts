@@ -13,6 +13,7 @@ const LONG_READS = new Set<MethodName>([
   "events.list",
   "plan.diff",
   "plan.patch",
+  "plan.applies",
   "plan.export",
   "plan.story",
   "wrap.screen",

@@ -88,6 +88,7 @@ async function summaryOf(folder: TreePath, rows: Row[]): Promise<Fold> {
     if (version?.type === "file") summary.bytes += version.size;
     const kind = isFileRow(row) ? kindOf(row) : "added";
     if (kind !== "added") summary[kind] = (summary[kind] ?? 0) + 1;
+    if (!isFileRow(row)) summary.folders = (summary.folders ?? 0) + 1;
     if (row.conflict) summary.conflicts = (summary.conflicts ?? 0) + 1;
   });
   return summary;

@@ -8,9 +8,7 @@ import { LIMITS } from "../../base/limits.ts";
 const PIECE_BYTES = 128 * 1024;
 const NO_NEWLINE = "\n\\ No newline at end of file\n";
 
-const GIT_DIFF = "-c core.attributesFile=/dev/null diff --no-index --no-color --text --unified=3 -- -".split(
-  " ",
-);
+const GIT_DIFF = "-c core.attributesFile=/dev/null diff --no-index --no-color --text".split(" ");
 /** No setting or repository may name a program to run, or change the line ends. */
 const NO_SETTINGS = {
   GIT_CONFIG_NOSYSTEM: "1",
@@ -28,10 +26,10 @@ interface OnDisk {
 }
 
 /** Without `onDisk`, all lines are replaced. */
-export async function hunksOf(before: Buffer, after: Buffer, onDisk?: OnDisk): Promise<string> {
+export async function hunksOf(before: Buffer, after: Buffer, onDisk?: OnDisk, context = 3): Promise<string> {
   const isComparable = onDisk && before.length > 0 && after.length > 0;
   const hunks = isComparable
-    ? (compared(before, after) ?? (await comparedByGit(before, after, onDisk)))
+    ? (compared(before, after, context) ?? (await comparedByGit(before, after, onDisk, context)))
     : undefined;
   if (hunks) return hunks;
   const [removed, added] = [await marked("-", before), await marked("+", after)];
@@ -43,9 +41,9 @@ function headerOf({ oldStart, oldLines, newStart, newLines }: Omit<StructuredPat
   return `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@`;
 }
 
-function compared(before: Buffer, after: Buffer): string | undefined {
+function compared(before: Buffer, after: Buffer, context: number): string | undefined {
   if (Math.max(before.length, after.length) > PIECE_BYTES) return undefined;
-  const options = { context: 3, timeout: LIMITS.diff_file_ms };
+  const options = { context, timeout: LIMITS.diff_file_ms };
   const found = structuredPatch("", "", before.toString("latin1"), after.toString("latin1"), "", "", options);
   return found?.hunks.map((hunk) => `${headerOf(hunk)}\n${hunk.lines.join("\n")}\n`).join("");
 }
@@ -55,9 +53,11 @@ async function comparedByGit(
   before: Buffer,
   after: Buffer,
   { file, workspace }: OnDisk,
+  context: number,
 ): Promise<string | undefined> {
   const run = { cwd: "/", env: NO_SETTINGS, input: before, emptyCode: 1 };
-  const patch = await gitOutside(workspace)([...GIT_DIFF, file], run).catch(() => undefined);
+  const args = [...GIT_DIFF, `--unified=${context}`, "--", "-", file];
+  const patch = await gitOutside(workspace)(args, run).catch(() => undefined);
   const start = (patch?.indexOf("\n@@ ") ?? -1) + 1;
   if (!patch || start === 0 || patch.length - start > before.length + after.length) return undefined;
   return patch.toString("latin1", start);

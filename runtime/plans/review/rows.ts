@@ -7,6 +7,7 @@ import type { ListedFile } from "../../protocol/diffs.ts";
 export interface Row extends FileChange {
   conflict?: true;
   unresolved?: true;
+  too_large?: true;
   /** For a renamed file: the deletion of its old path. */
   source?: FileChange;
 }
@@ -22,6 +23,14 @@ export const needsCare = (row: Row): boolean => Boolean(row.changed_by_user ?? r
 export function kindOf(row: FileChange): ListedFile["change"] {
   const [was, is] = isFileRow(row) ? [isLeaf(row.from), isLeaf(row.to)] : [row.from, row.to];
   return was ? (is ? "modified" : "deleted") : "added";
+}
+
+/** The size of the larger of a row's two versions, or 0 if their bytes are the same. */
+export function comparedBytesOf({ source, from, to }: Row): number {
+  const [before, after] = [source?.from ?? from, to].map((entry) =>
+    entry?.type === "file" ? entry : undefined,
+  );
+  return before?.hash === after?.hash ? 0 : Math.max(before?.size ?? 0, after?.size ?? 0);
 }
 
 /** A value that each folder derives from its parent's. Each is worked out once, so that depth costs nothing. */
@@ -94,5 +103,6 @@ export function listedFilesOf(rows: Row[]): ListedFile[] {
       changed_by_user: row.changed_by_user,
       conflict: row.conflict,
       unresolved: row.unresolved,
+      too_large: row.too_large,
     }));
 }

@@ -20,7 +20,10 @@ export interface Version {
 
 /** What differs between a patch for people and one for `git apply`. */
 export interface PatchStyle {
-  largest_bytes: number;
+  /** The unchanged lines around each change. */
+  context?: number | undefined;
+  /** A file that is not read is shown as binary. */
+  isRead(row: Row): boolean;
   modeOf(mode: number): number;
   isText(bytes: Buffer): boolean;
   /** The lines that stand for a change that is not between two texts. */
@@ -63,16 +66,20 @@ async function sectionOf(row: Row, changes: PlanChanges, style: PatchStyle): Pro
   const { path, from } = row.source ?? row;
   const before = { path, entry: isFolder(from) ? null : from };
   const after = { path: row.path, entry: isFolder(row.to) ? null : row.to };
-  const section = (old: Side, fresh: Side) => sectionBetween(old, fresh, changes, style);
+  const section = (old: Side, fresh: Side) => sectionBetween(old, fresh, changes, style, style.isRead(row));
   // Git shows a change of type as a removal and an addition.
   if (before.entry && after.entry && before.entry.type !== after.entry.type)
     return (await section(before, { path, entry: null })) + (await section({ path, entry: null }, after));
   return before.entry || after.entry ? section(before, after) : "";
 }
 
-/** A path as git quotes it. The quoting also keeps a file name from forging lines of the patch. */
+/**
+ * A path as git quotes it. The quoting also keeps a file name from forging lines of the patch, and a parser from
+ * trimming its end.
+ */
 function gitName(prefix: string, path: TreePath): string {
-  if (isUtf8(Buffer.from(path, "latin1")) && !/["\\\p{Cc}]/u.test(shown(path))) return prefix + path;
+  if (isUtf8(Buffer.from(path, "latin1")) && !/["\\\p{Cc}\p{Zl}\p{Zp}]|\s$/u.test(shown(path)))
+    return prefix + path;
   const octal = (byte: string): string => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`;
   return `"${prefix}${path.replace(/[^ !#-[\]-~]/g, octal)}"`;
 }
@@ -93,15 +100,13 @@ async function sectionBetween(
   after: Side,
   changes: PlanChanges,
   style: PatchStyle,
+  isRead: boolean,
 ): Promise<string> {
   const versionOf = async (prefix: string, { path, entry }: Side): Promise<Version> => {
     const known = { path, name: entry ? gitName(prefix, path) : "/dev/null", exists: entry !== null };
     if (entry?.type !== "file")
       return { ...known, bytes: Buffer.from(entry?.type === "symlink" ? entry.target : "", "latin1") };
-    return {
-      ...known,
-      bytes: entry.size > style.largest_bytes ? undefined : await contentsOf(path, entry, changes),
-    };
+    return { ...known, bytes: isRead ? await contentsOf(path, entry, changes) : undefined };
   };
   const newHash = after.entry?.type === "file" ? after.entry.hash : undefined;
   let lines = headerLines(before, after, style);
@@ -115,7 +120,7 @@ async function sectionBetween(
       const onDisk = newHash
         ? { file: changes.blobs.pathOf(newHash), workspace: changes.workspace?.root }
         : undefined;
-      const hunks = await hunksOf(old.bytes, fresh.bytes, onDisk);
+      const hunks = await hunksOf(old.bytes, fresh.bytes, onDisk, style.context);
       lines += `--- ${ended(old)}\n+++ ${ended(fresh)}\n${hunks}`;
     }
   }

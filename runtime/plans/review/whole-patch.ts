@@ -9,7 +9,7 @@ import type { PlanChanges } from "../plan-changes.ts";
 import { objectFormatOf } from "../user-repository.ts";
 import { binaryPatchOf } from "./binary-patch.ts";
 import { withRenames } from "./renames.ts";
-import { isFileRow, type Row } from "./rows.ts";
+import { comparedBytesOf, isFileRow, type Row } from "./rows.ts";
 import { type PatchStyle, sectionsOf } from "./section.ts";
 
 /** Names that could stand for `.git` on some file system. */
@@ -21,14 +21,7 @@ const refusal = (why: string, paths: TreePath[]): RequestError =>
     `A patch cannot hold ${why}: ${listed(paths)}. Name the paths that it should hold.`,
   );
 
-function isTooLarge({ source, from, to }: Row): boolean {
-  const [before, after] = [source?.from ?? from, to].map((entry) =>
-    entry?.type === "file" ? entry : undefined,
-  );
-  return (
-    before?.hash !== after?.hash && Math.max(before?.size ?? 0, after?.size ?? 0) > LIMITS.patch_file_bytes
-  );
-}
+const isTooLarge = (row: Row): boolean => comparedBytesOf(row) > LIMITS.patch_file_bytes;
 
 /** `cursor` counts the rows that earlier pages have held. */
 export async function patchPageOf(
@@ -50,7 +43,7 @@ export async function patchPageOf(
 
   let algorithm: Promise<string> | undefined;
   const forGit: PatchStyle = {
-    largest_bytes: LIMITS.patch_file_bytes,
+    isRead: () => true,
     modeOf: (mode) => (mode & 0o100 ? 0o755 : 0o644),
     isText: (bytes) => !bytes.includes(0),
     async binary(before, after) {

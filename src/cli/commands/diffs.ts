@@ -3,7 +3,9 @@ import { RequestError } from "../../../runtime/base/errors.ts";
 import type { DiffView, PatchPage } from "../../../runtime/protocol/diffs.ts";
 import type { Client, Params } from "../../client/index.ts";
 import { counted } from "../../text/counted.ts";
+import { endedText } from "../../text/diff.ts";
 import { visibleLine } from "../../text/visible.ts";
+import { wholeNumber } from "../arguments.ts";
 import { coloured, renderDiff } from "../diff.ts";
 import { printJson, remark } from "../output.ts";
 import { asOperator, type JsonFlag, query } from "../query.ts";
@@ -11,31 +13,38 @@ import { asOperator, type JsonFlag, query } from "../query.ts";
 interface DiffFlags extends JsonFlag {
   job?: string;
   fold?: boolean;
+  context?: number;
   patch?: boolean;
   skipIgnored?: boolean;
 }
 
 const NAMED_PATHS = 20;
 
-export function addDiffCommand(plan: Command): void {
-  query(plan, "diff <id> [paths...]", "show what a plan would change, or only in some files or folders")
+export function addDiffCommand(group: Command): void {
+  query(group, "diff <id> [paths...]", "show what a plan would change, or only in some files or folders")
     .option("--job <id>", "only what this job changed")
     .option("--fold", "sum up ignored folders, and find renames (the default, except with --json)")
     .option("--no-fold", "list the files in ignored folders too")
+    .option("--context <lines>", "the unchanged lines to show around each change (default: 3)", wholeNumber)
     .option("--patch", "print the whole patch alone, as `git apply` takes it")
     .option("--skip-ignored", "with --patch: leave out ignored files and folders")
     .action(async (id: string, paths: string[], flags: DiffFlags) => {
-      const { json, job, fold = !json, patch, skipIgnored: skip_ignored } = flags;
+      const { json, job, context, fold = !json, patch, skipIgnored: skip_ignored } = flags;
       const isPatch = patch && !json;
       if (skip_ignored && !isPatch)
         throw new RequestError(
           "invalid_params",
           "--skip-ignored goes only with --patch, and without --json.",
         );
+      if (isPatch && context !== undefined)
+        throw new RequestError("invalid_params", "--context does not go with --patch.");
       if (isPatch) return asOperator((client) => printPatch(client, { id, paths, job, skip_ignored }));
 
-      const [diff, { ended_at }] = await asOperator((client) =>
-        Promise.all([client.call("plan.diff", { id, paths, job, fold }), client.call("plan.get", { id })]),
+      const [diff, plan] = await asOperator((client) =>
+        Promise.all([
+          client.call("plan.diff", { id, paths, job, fold, context }),
+          client.call("plan.get", { id }),
+        ]),
       );
       if (json) return printJson(diff);
       console.log(coloured(renderDiff(diff, `toolward plan diff ${id}${job ? ` --job ${job}` : ""}`)));
@@ -43,7 +52,8 @@ export function addDiffCommand(plan: Command): void {
         remark(
           `Nothing is changed at ${visibleLine(paths.join(", "))}. For all changes: toolward plan diff ${id}`,
         );
-      const next = !ended_at && nextStep(id, diff, paths.length === 0 && !job);
+      const isWhole = paths.length === 0 && !job;
+      const next = plan.ended_at ? isWhole && endedText(plan, diff) : nextStep(id, diff, isWhole);
       if (next) remark(`\n${next}`);
     });
 }

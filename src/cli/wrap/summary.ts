@@ -4,6 +4,7 @@ import type { DiffView } from "../../../runtime/protocol/diffs.ts";
 import { CAP_SPENT, type WrapView } from "../../../runtime/protocol/wraps.ts";
 import type { Client, Plan, Result, Session } from "../../client/index.ts";
 import { counted } from "../../text/counted.ts";
+import { changedFilesIn } from "../../text/diff.ts";
 import { modelSpendText, unmeteredNote } from "../../text/model-spend.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { renderDiff } from "../diff.ts";
@@ -42,7 +43,7 @@ function changesText(plan: Plan, diff: DiffView): string {
   const lines = list.split("\n");
   const more = lines.length > LISTED_CHANGES ? ["and more"] : [];
   return block(
-    `Staged in ${plan.id}: ${counted(diff.file_count, "file")}`,
+    `Staged in ${plan.id}: ${counted(changedFilesIn(diff), "file")}`,
     [...lines.slice(0, LISTED_CHANGES), ...more].join("\n"),
   );
 }

@@ -88,6 +88,7 @@ export const LIMIT_TESTS = {
   disk_reserve_bytes: ["daemon/limits/files", "staging fails while the disk", 0],
   paths_per_job: ["daemon/limits/files", "one job changes as many"],
   diff_file_bytes: ["daemon/limits/files", "a diff shows a large file"],
+  diff_large_files: ["daemon/files/large-diffs", "an edit in a large file"],
   diff_file_ms: ["daemon/limits/files", "a diff shows a large file", 1e6],
   patch_bytes: ["daemon/limits/files", "a diff shows a large file"],
 
