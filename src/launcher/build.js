@@ -128,7 +128,12 @@ const BUNDLES = [
   {
     ...common,
     outdir: "dist/web",
-    entryPoints: { page: "src/web/main.tsx", index: "src/web/index.html", icon: "src/web/icon.svg" },
+    entryPoints: {
+      page: "src/web/main.tsx",
+      syntax: "src/web/review/syntax.ts",
+      index: "src/web/index.html",
+      icon: "src/web/icon.svg",
+    },
     loader: { ".html": "copy", ".svg": "copy" },
     target: "es2023",
     format: "esm",

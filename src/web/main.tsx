@@ -2,6 +2,7 @@ import "uplot/dist/uPlot.min.css";
 import "./styles/base.css";
 import "./styles/shell.css";
 import "./styles/parts.css";
+import "./styles/review.css";
 import "./styles/policy.css";
 import "./styles/sessions.css";
 import "./styles/inbox.css";

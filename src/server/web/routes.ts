@@ -66,6 +66,7 @@ export class WebRoutes {
     this.#routes = new Map([
       ["/", file("index.html", "text/html")],
       ["/page.js", file("page.js", "text/javascript")],
+      ["/syntax.js", file("syntax.js", "text/javascript")],
       ["/page.css", file("page.css", "text/css")],
       ["/icon.svg", file("icon.svg", "image/svg+xml")],
       ["/login", login],

@@ -1,48 +1,52 @@
+import { useMemo } from "preact/hooks";
 import type { PlanView } from "../../../runtime/protocol/shapes.ts";
-import { formatCount } from "../format.ts";
-import { client } from "../live.ts";
-import { Loaded } from "../parts/basics.tsx";
-import { Confirm } from "../parts/confirm.tsx";
-import { ofType, useQuery } from "../query.ts";
-import { Review } from "./review.tsx";
+import { endedText } from "../../text/diff.ts";
+import { paramList, setParams } from "../address.ts";
+import { Empty, Loaded } from "../parts/basics.tsx";
+import { Decisions } from "./decisions.tsx";
+import { ReviewLayout } from "./layout.tsx";
+import { type Reading, useReading } from "./reading.ts";
+import { ticksOf } from "./ticks.ts";
+import { treeOf } from "./tree.ts";
+import { addressState } from "./view-state.ts";
 
-export function ChangesTab({ plan: { id, state, ended_at } }: { plan: PlanView }) {
-  const query = useQuery(() => client.call("plan.diff", { id, fold: true }), [], {
-    on: (event) => event.plan === id && ofType("plan", "job.succeeded")(event),
-    gap_ms: 500,
-  });
-  return (
-    <Loaded query={query}>
-      {(diff) => (
-        <>
-          <div class="row end">
-            {state === "applied" && (
-              <Confirm
-                verb="Undo"
-                title="Undo this plan?"
-                done="The plan is undone."
-                run={() => client.call("plan.undo", { id })}
-              >
-                <p>
-                  Its changes to {formatCount(diff.file_count, "file")} are taken out of the workspace again.
-                </p>
-              </Confirm>
-            )}
-            {!ended_at && (diff.file_count > 0 || diff.branches) && (
-              <Confirm
-                verb="Apply"
-                kind="primary"
-                title={`Apply changes to ${formatCount(diff.file_count, "file")}?`}
-                done="The changes are in the workspace."
-                run={() => client.call("plan.apply", { id, digest: diff.digest })}
-              >
-                <p>Exactly these changes go into the workspace, and the plan ends.</p>
-              </Confirm>
-            )}
-          </div>
-          <Review plan={id} diff={diff} />
-        </>
+/** A plan's changes, with all that can be done to them. */
+export function ChangesTab({ plan: { id } }: { plan: Pick<PlanView, "id"> }) {
+  return <Loaded query={useReading(id)}>{(reading) => <Changes reading={reading} />}</Loaded>;
+}
+
+function Changes({ reading }: { reading: Reading }) {
+  const { plan, diff, applies, entries, isPending, updated, showNewer } = reading;
+  const tree = useMemo(() => treeOf(entries), [entries]);
+  const ticks = ticksOf(plan.ended_at ? [] : paramList("tick"), tree);
+  const isEmpty = diff.file_count === 0 && !diff.branches;
+  const actions = (
+    <>
+      <Decisions reading={reading} ticks={ticks} />
+      {showNewer && (
+        <p class="banner warn" role="alert">
+          The plan has changed since you opened this. Nothing can be applied until you have its new changes.
+          <button type="button" onClick={showNewer}>
+            Show the new changes
+          </button>
+        </p>
       )}
-    </Loaded>
+    </>
+  );
+  return (
+    <>
+      {plan.ended_at && <p class="banner info">{endedText(plan, diff)}</p>}
+      {(!isEmpty || diff.warnings || applies.newest) && (
+        <ReviewLayout
+          {...{ diff, entries, isPending, updated, actions }}
+          source={{ subject: { id: plan.id }, digest: diff.digest }}
+          state={addressState}
+          ticking={
+            plan.ended_at || entries.length < 2 ? undefined : { ticks, set: (tick) => setParams({ tick }) }
+          }
+        />
+      )}
+      {isEmpty && !plan.ended_at && <Empty>No files are changed.</Empty>}
+    </>
   );
 }

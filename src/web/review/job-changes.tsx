@@ -1,16 +1,18 @@
 import { client } from "../live.ts";
 import { Loaded } from "../parts/basics.tsx";
 import { useQuery } from "../query.ts";
+import type { Subject } from "./entries.ts";
 import { Review } from "./review.tsx";
 
-/** What one job changed. The daemon keeps that only while the plan is open. */
-export function JobChanges({ plan, job, revision }: { plan: string; job?: string; revision?: number }) {
+/** What one job or revision changed. The daemon keeps that only while the plan is open. */
+export function JobChanges({ plan, ...part }: { plan: string } & Omit<Subject, "id">) {
+  const { job, revision } = part;
   const query = useQuery(
-    () => client.call("plan.diff", { id: plan, job, revision, fold: true }),
+    () => client.call("plan.diff", { id: plan, ...part, fold: true }),
     [plan, job, revision],
     {
-      on: (event) => event.job === job,
+      on: (event) => job !== undefined && event.job === job,
     },
   );
-  return <Loaded query={query}>{(diff) => <Review plan={plan} diff={diff} />}</Loaded>;
+  return <Loaded query={query}>{(diff) => <Review plan={plan} diff={diff} {...part} />}</Loaded>;
 }

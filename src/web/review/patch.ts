@@ -1,65 +1,74 @@
-// Parses a patch in git's format into files and lines.
+// Turns a patch into the lines that the page shows of each file.
+import { parsePatch, type StructuredPatch, type StructuredPatchHunk } from "diff";
 
 export interface PatchLine {
   kind: "added" | "removed" | "same" | "note";
   text: string;
   before?: number;
   after?: number;
+  /** Only on a changed line, in a file whose lines do not all end alike. */
+  ending?: "CRLF" | "LF";
 }
 
-export interface PatchFile {
-  path: string;
+export interface FilePatch {
   lines: PatchLine[];
+  added: number;
+  removed: number;
+  isBinary: boolean;
+  /** Every line ends in CRLF, so no line says it. */
+  isCrlf: boolean;
 }
 
-const HEADER = "diff --git ";
-const RENAME = "rename to ";
+const LINK = "120000";
+const PLAIN = "100644";
 
-/** A `diff --git` header names the path twice, unless the file is renamed. */
-const pathIn = (header: string): string =>
-  unquoted(header.slice(HEADER.length, (HEADER.length + header.length - 1) / 2)).slice("a/".length);
+const note = (text: string): PatchLine => ({ kind: "note", text });
 
-/** A quoted path has its unusual bytes in octal. */
-function unquoted(name: string): string {
-  if (!name.startsWith('"')) return name;
-  const bytes = name
-    .slice(1, -1)
-    .replace(/\\(\d{3})/g, (_, octal) => String.fromCharCode(Number(`0o${octal}`)));
-  return new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
+function modeNotes({ oldMode, newMode }: StructuredPatch): PatchLine[] {
+  const permissions = (mode: string): string => mode.slice(2).replace(/^0/, "");
+  if (oldMode && newMode)
+    return [note(`The mode changes from ${permissions(oldMode)} to ${permissions(newMode)}.`)];
+  if ((oldMode ?? newMode) === LINK) return [note("A symbolic link, to:")];
+  return newMode && newMode !== PLAIN ? [note(`Its mode is ${permissions(newMode)}.`)] : [];
 }
 
-/** The new path, if the header at `index` starts a rename. Only a change of mode can stand before it. */
-function newPathAfter(lines: string[], index: number): string | undefined {
-  const at = index + (lines[index + 1]?.startsWith("old mode ") ? 3 : 1);
-  return lines[at]?.startsWith("rename from ")
-    ? unquoted(lines[at + 1]?.slice(RENAME.length) ?? "")
-    : undefined;
+function linesOf({ oldStart, oldLines, newStart, newLines, lines }: StructuredPatchHunk): PatchLine[] {
+  let [before, after] = [oldStart, newStart];
+  const shown = lines.map((line, index): PatchLine => {
+    if (line[0] === "\\") return note("No newline at the end of the file.");
+    const hasNewline = lines[index + 1]?.[0] !== "\\";
+    const ending = hasNewline ? (line.endsWith("\r") ? "CRLF" : "LF") : undefined;
+    const text = line.slice(1, ending === "CRLF" ? -1 : undefined);
+    if (line[0] === "+") return { kind: "added", text, ending, after: after++ };
+    if (line[0] === "-") return { kind: "removed", text, ending, before: before++ };
+    return { kind: "same", text, ending, before: before++, after: after++ };
+  });
+  const isAtStart = oldStart <= 1 && newStart <= 1;
+  return isAtStart ? shown : [note(`@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`), ...shown];
 }
 
-export function parsePatch(patch: string): PatchFile[] {
-  const files: PatchFile[] = [];
-  let [before, after, isInHunk] = [0, 0, false];
-  // Only "\n" ends a line: a file's other line breaks must not be able to start a header.
-  const all = patch.split("\n").slice(0, -1);
-  for (const [index, line] of all.entries()) {
-    const lines = files.at(-1)?.lines ?? [];
-    const hunk = /^@@ -(\d+)(?:,\d+)? \+(\d+)/.exec(line);
-    const text = line.slice(1);
-    if (line.startsWith(HEADER)) {
-      isInHunk = false;
-      const path = newPathAfter(all, index) ?? pathIn(line);
-      // A path that changes type, such as from a file to a link, has two sections.
-      if (files.at(-1)?.path !== path) files.push({ path, lines: [] });
-    } else if (hunk) {
-      [before, after, isInHunk] = [Number(hunk[1]), Number(hunk[2]), true];
-      lines.push({ kind: "note", text: line });
-    } else if (!isInHunk) {
-      if (!/^(---|\+\+\+|rename) |^(new|deleted) file mode 100644$/.test(line))
-        lines.push({ kind: "note", text: line });
-    } else if (line[0] === "+") lines.push({ kind: "added", text, after: after++ });
-    else if (line[0] === "-") lines.push({ kind: "removed", text, before: before++ });
-    else if (line[0] === " ") lines.push({ kind: "same", text, before: before++, after: after++ });
-    else lines.push({ kind: "note", text: line });
+function filePatchOf(sections: StructuredPatch[]): FilePatch {
+  const lines = sections.flatMap((section) => modeNotes(section).concat(section.hunks.flatMap(linesOf)));
+  const endings = new Set(lines.flatMap(({ ending }) => ending ?? []));
+  const counts = { added: 0, removed: 0, same: 0, note: 0 };
+  for (const line of lines) {
+    counts[line.kind]++;
+    if (endings.size === 1 || line.kind === "same") line.ending = undefined;
   }
-  return files;
+  return {
+    lines,
+    added: counts.added,
+    removed: counts.removed,
+    isBinary: sections.some(({ isBinary }) => isBinary),
+    isCrlf: endings.size === 1 && endings.has("CRLF"),
+  };
+}
+
+const pathOf = ({ oldFileName = "", newFileName = "" }: StructuredPatch): string =>
+  (newFileName === "/dev/null" ? oldFileName : newFileName).slice("a/".length);
+
+/** A path that changes its type, such as from a file to a link, has two sections in the patch, and one entry here. */
+export function patchesByPath(patch: string): Map<string, FilePatch> {
+  const sections = Map.groupBy(patch === "" ? [] : parsePatch(patch), pathOf);
+  return new Map([...sections].map(([path, own]) => [path, filePatchOf(own)]));
 }

@@ -63,7 +63,7 @@ test("approve, deny, a restart, a rollback, an apply and its undo", async () => 
 
   await page.go(`plans/${agent.id}/changes`);
   await page.confirm("Undo");
-  await page.sees("The plan is undone.");
+  await page.sees("Undone: 1 file changed back.");
   expect(sh(workspace, "cat a")).toBe("one\n");
 });
 
@@ -83,9 +83,10 @@ test("Apply covers only the diff that its dialog showed, and Discard drops the r
   expect(sh(workspace, "ls; cat a")).toBe("a\none\n");
 
   await page.keyboard.press("Escape");
+  await page.button("Show the new changes").click();
   await page.sees("slipped in");
   await page.confirm("Apply");
-  await page.sees("The changes are in the workspace.");
+  await page.sees("Applied: 2 files changed in the workspace.");
   expect(sh(workspace, "cat a b")).toBe("shown\nslipped in\n");
 
   const { id } = await agent.call("plan.create");

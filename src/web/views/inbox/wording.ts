@@ -1,6 +1,8 @@
 // What an approval asks for, in a few words.
+
 import type { ApprovalDiff } from "../../../../runtime/protocol/diffs.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
+import { changedFilesIn } from "../../../text/diff.ts";
 import { formatCount } from "../../format.ts";
 import { readableFields } from "./fields.ts";
 
@@ -20,8 +22,8 @@ export interface HostInput {
 export function titleOf({ kind, tool, input }: ApprovalView): string {
   if (kind === "call") return tool;
   if (kind !== "apply") return kind === "host" ? "Reach a host" : "Roll back a plan";
-  const { file_count, scope } = input as ApprovalDiff;
-  const files = formatCount(file_count, "file");
+  const { scope, ...diff } = input as ApprovalDiff;
+  const files = formatCount(changedFilesIn(diff), "file");
   return scope?.branch
     ? `Put changes to ${files} on the branch ${scope.branch}`
     : `Apply changes to ${files}`;

@@ -1,0 +1,84 @@
+import { ChevronRight } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { number } from "../format.ts";
+import { More, toneOf } from "../parts/basics.tsx";
+import { Line } from "../parts/text.tsx";
+import { useRisingCount } from "./gradual.ts";
+import { changeOf, LineCounts, MARKS, marksOf } from "./marks.tsx";
+import { Tick, type Ticking } from "./tick.tsx";
+import type { TreeNode } from "./tree.ts";
+import { flip, type ViewState } from "./view-state.ts";
+
+const FIRST_ROWS = 40;
+const ROWS_AT_ONCE = 400;
+const DEEPEST_INDENT = 8;
+
+interface FileTreeProps {
+  tree: TreeNode[];
+  state: ViewState;
+  startsOpen: boolean;
+  ticking: Ticking | undefined;
+  choose(path: string): void;
+}
+
+interface Row {
+  node: TreeNode;
+  depth: number;
+  isOpen: boolean;
+}
+
+export function FileTree({ tree, state, startsOpen, ticking, choose }: FileTreeProps) {
+  const [[chosen], flipped] = [state.list("file"), state.list("flip_folder")];
+  const rowsOf = (nodes: TreeNode[], depth: number): Row[] =>
+    nodes.flatMap((node) => {
+      const isOpen = !!node.entry || startsOpen !== flipped.includes(node.path);
+      return [{ node, depth, isOpen }, ...(isOpen ? rowsOf(node.children, depth + 1) : [])];
+    });
+  const rows = rowsOf(tree, 0);
+  const [limit, setLimit] = useState(ROWS_AT_ONCE);
+  const count = useRisingCount(FIRST_ROWS, FIRST_ROWS, Math.min(limit, rows.length));
+  return (
+    <>
+      <ul class="tree" aria-label="Changed files">
+        {rows.slice(0, count).map(({ node, depth, isOpen }) => (
+          <li key={node.path} style={{ "--depth": Math.min(depth, DEEPEST_INDENT) }}>
+            <Tick ticking={ticking} node={node} />
+            <button
+              type="button"
+              aria-expanded={node.entry ? undefined : isOpen}
+              aria-current={node.path === chosen || undefined}
+              onClick={() => (node.entry ? choose(node.path) : flip(state, "flip_folder", node.path))}
+            >
+              <Label node={node} />
+            </button>
+          </li>
+        ))}
+      </ul>
+      <More if={rows.length > limit} show={() => setLimit(limit + ROWS_AT_ONCE)}>
+        Show more of the other {number(rows.length - limit)}
+      </More>
+    </>
+  );
+}
+
+function Label({ node: { name, entry, files } }: { node: TreeNode }) {
+  const file = entry?.fold ? undefined : entry;
+  const change = file ? changeOf(file) : "ignored";
+  const [mark] = file ? marksOf(file) : [];
+  return (
+    <>
+      {entry ? (
+        <span class={`letter ${toneOf(change)}`} role="img" aria-label={change} title={change}>
+          {change[0]?.toUpperCase()}
+        </span>
+      ) : (
+        <ChevronRight size={14} />
+      )}
+      <span class="name">
+        <Line text={name} />
+      </span>
+      {mark && <span class="badge bad">{MARKS[mark]}</span>}
+      {file ? <LineCounts of={file.patch} /> : <small>{number(files)}</small>}
+    </>
+  );
+}

@@ -1,0 +1,113 @@
+// Holds the diff that the operator is reading still, and notices when the plan has moved on from it.
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { DiffView } from "../../../runtime/protocol/diffs.ts";
+import { client } from "../live.ts";
+import { ofType, type Query, useQuery } from "../query.ts";
+import { type Entry, entriesOf, updatedSince } from "./entries.ts";
+import { patchesByPath } from "./patch.ts";
+
+/** The first answer has the lines of only this many files, which fill a screen. */
+const FIRST_FILES = 12;
+
+async function snapshotOf(id: string, ownActions: number) {
+  const [plan, diff, applies] = await Promise.all([
+    client.call("plan.get", { id }),
+    client.call("plan.diff", { id, fold: true, patch_files: FIRST_FILES }),
+    client.call("plan.applies", { id }),
+  ]);
+  return { plan, diff, applies, ownActions };
+}
+
+export type Snapshot = Awaited<ReturnType<typeof snapshotOf>>;
+
+export interface Reading extends Snapshot {
+  entries: Entry[];
+  /** The rest of the patch is on its way. */
+  isPending: boolean;
+  /** The entries that differ from those that were read before `showNewer`. */
+  updated: Set<string> | undefined;
+  /** Set while the plan's changes are no longer those that are shown. */
+  showNewer: (() => void) | undefined;
+  /** Runs a call that changes the plan, and then shows its new changes without asking. */
+  change<Result>(call: Promise<Result>): Promise<Result>;
+}
+
+/** Whether `latest` can be shown without pulling away something that the operator may be about to apply. */
+const mayReplace = ({ diff, ownActions }: Snapshot, latest: Snapshot): boolean =>
+  latest.diff.digest === diff.digest ||
+  latest.ownActions !== ownActions ||
+  latest.plan.ended_at !== null ||
+  (diff.file_count === 0 && !diff.branches);
+
+/** The diff with all of the patch that the daemon gives at once. Undefined until that has come, or has failed. */
+function useWithWholePatch(
+  id: string,
+  first: DiffView | undefined,
+  onOutdated: () => void,
+): DiffView | undefined {
+  const [whole, setWhole] = useState<DiffView | undefined>(undefined);
+  useEffect(() => {
+    if (!first?.truncated) return;
+    let isWanted = true;
+    const loading = client.call("plan.diff", { id, fold: true }).catch(() => first);
+    void loading.then((diff) => {
+      if (diff.digest !== first.digest) onOutdated();
+      if (isWanted) setWhole(diff.digest === first.digest ? diff : first);
+    });
+    return () => {
+      isWanted = false;
+    };
+  }, [first?.digest]);
+  if (!first?.truncated) return first;
+  return whole?.digest === first.digest ? whole : undefined;
+}
+
+export function useReading(id: string): Query<Reading> {
+  const [ownActions, setOwnActions] = useState(0);
+  const query = useQuery(() => snapshotOf(id, ownActions), [ownActions], {
+    on: (event) => event.plan === id && ofType("plan", "job.succeeded", "job.failed")(event),
+    gap_ms: 500,
+  });
+  const latest = query.value;
+  // No event tells of the user's own edits, and those are made in another window.
+  useEffect(() => {
+    addEventListener("focus", query.retry);
+    return () => removeEventListener("focus", query.retry);
+  }, [query.retry]);
+
+  const read = useRef(latest);
+  if (latest && (!read.current || mayReplace(read.current, latest))) read.current = latest;
+  const [earlier, setEarlier] = useState<Entry[] | undefined>(undefined);
+  const diff = read.current?.diff;
+  const whole = useWithWholePatch(id, diff, query.retry);
+  const patch = (whole ?? diff)?.patch ?? "";
+  const patches = useMemo(() => patchesByPath(patch), [patch]);
+  const entries = useMemo(() => (diff ? entriesOf(diff, patches) : []), [diff, patches]);
+  const updated = useMemo(
+    () => earlier && whole && updatedSince(earlier, entries),
+    [earlier, entries, !whole],
+  );
+
+  function showNewer(): void {
+    read.current = latest;
+    setEarlier([...entries]);
+  }
+  async function change<Result>(call: Promise<Result>): Promise<Result> {
+    const result = await call.catch((error) => {
+      query.retry();
+      throw error;
+    });
+    setEarlier(undefined);
+    setOwnActions((count) => count + 1);
+    return result;
+  }
+  const value = read.current && {
+    ...read.current,
+    entries,
+    updated,
+    isPending: !whole,
+    showNewer: read.current === latest ? undefined : showNewer,
+    change,
+  };
+  return { ...query, value };
+}
