@@ -17,6 +17,7 @@ import { pageStreamSuite, pageSuite } from "./page.ts";
 import { parallelSuite } from "./parallel.ts";
 import { policySuite } from "./policy.ts";
 import { proxySuite } from "./proxy.ts";
+import { reviewSuite } from "./review.ts";
 import { stageSuite } from "./stage.ts";
 import { tokensSuite } from "./tokens.ts";
 import { toolListingSuite } from "./tool-listing.ts";
@@ -35,6 +36,7 @@ const SUITES: Record<string, () => Promise<void>> = {
   policy: policySuite,
   page: pageSuite,
   "page-stream": pageStreamSuite,
+  review: reviewSuite,
   stage: stageSuite,
   "many-files": manyFilesSuite,
   mcp: mcpSuite,

@@ -15,7 +15,7 @@ const ROUNDS = 3;
 const STATUS_EVERY_MS = 10;
 
 /** Writes packages of 100 files in 10 folders, as fast as it can. Each file is different, and they average 2 KB. */
-const generating = (files: number): string => `node -e '
+export const generating = (files: number): string => `node -e '
   const fs = require("fs"), bytes = require("crypto").randomBytes(2 ** 21);
   for (let n = 0; n < ${files}; n++) {
     const folder = "node_modules/p" + Math.floor(n / 100) + "/lib/" + (Math.floor(n / 10) % 10);

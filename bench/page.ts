@@ -16,12 +16,14 @@ const LONG_LOG_EVENTS = scaled(1_000_000);
 /** For each view, a selector that matches once it has its data. */
 const LOADED = { inbox: ".all-clear", overview: ".shell:has(canvas):not(:has(.loading))" };
 
-async function logIn(browser: Browser, { operator, url }: Daemon): Promise<Page> {
+export async function logIn(browser: Browser, { operator, url }: Daemon): Promise<Page> {
   const page = await browser.newPage();
   await page.goto(pageLink(url, (await operator.call("ui.link")).code));
   await page.waitForSelector(LOADED.inbox);
   return page;
 }
+
+export const leave = (page: Page) => page.goto(new URL("/healthz", page.url()).href);
 
 async function fill(daemon: Daemon, events: number): Promise<void> {
   const agent = await daemon.agent();
@@ -44,7 +46,7 @@ export async function pageSuite(): Promise<void> {
   await using browser = await launchChromium();
   const [few, many] = [await logIn(browser, small), await logIn(browser, large)];
   // Leave the page while the log is filled, so that it does not receive all those events.
-  await many.goto(new URL("/healthz", many.url()).href);
+  await leave(many);
   await fill(small, 1000);
   await fill(large, LONG_LOG_EVENTS);
   figure("events in the long log", await large.head(), "");
