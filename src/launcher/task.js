@@ -14,6 +14,7 @@ const TASKS = {
   "test:quick": [["vitest", "run", "--config", "test/vitest.quick.js"]],
   "test:clients": [["vitest", "run", "--config", "test/clients/vitest.config.js"]],
   "test:release": [["vitest", "run", "--config", "test/release/vitest.config.js"]],
+  screenshots: [["node", "test/screenshots/main.ts"]],
   demo: [["node", "docs/demo/main.ts"]],
   bench: [["node", "bench/main.ts"]],
   campaign: [["node", "test/slow/campaign/main.ts"]],
