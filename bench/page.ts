@@ -14,7 +14,12 @@ const EVENTS_PER_S = 2000;
 const FLOOD_S = 40;
 const LONG_LOG_EVENTS = scaled(1_000_000);
 /** For each view, a selector that matches once it has its data. */
-const LOADED = { inbox: ".all-clear", overview: ".shell:has(canvas):not(:has(.loading))" };
+const LOADED = {
+  inbox: ".all-clear",
+  overview: ".shell:has(canvas):not(:has(.loading))",
+  report: ".report-section",
+  audit: ".event",
+};
 
 export async function logIn(browser: Browser, { operator, url }: Daemon): Promise<Page> {
   const page = await browser.newPage();
@@ -53,7 +58,7 @@ export async function pageSuite(): Promise<void> {
   figure("summing them, once, if the daemon has had no quiet moment", await timed(large.sumEvents), "ms");
   await many.goto(new URL("/", many.url()).href);
 
-  for (const view of ["inbox", "overview"] as const) {
+  for (const view of ["inbox", "overview", "report", "audit"] as const) {
     const times = await compare({ few: () => load(few, view), many: () => load(many, view) });
     figure(`${view}, 1,000 events`, times.few, "ms");
     figure(`${view}, ${counted(LONG_LOG_EVENTS)} events`, times.many, "ms");

@@ -22,10 +22,10 @@ export const supervisionHandlers = {
     return activitySince(store, minuteOf(since));
   },
 
-  "activity.report": async ({ store, changes, transfers, mcpServers }, _, { since }) => {
+  "activity.report": async ({ store, config, standings, changes, transfers, mcpServers }, _, { since }) => {
     await updateActivity(store);
     const [unrestored, servers] = [transfers.unrestored, mcpServers.status()];
-    return reportSince({ store, changes, unrestored, servers }, minuteOf(since));
+    return reportSince({ store, config, standings, changes, unrestored, servers }, minuteOf(since));
   },
 
   "running_job.list": ({ store }, _, { limit }) => {

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { modelSpend, otherSpend } from "./costs.ts";
 import { diff } from "./diffs.ts";
+import { blocked } from "./session-view.ts";
 import * as shape from "./shapes.ts";
 import { run as wrappedRun } from "./wraps.ts";
 
@@ -37,9 +38,11 @@ export const activity = z.object({ ...totals, series: z.array(z.object({ at: tex
 /** Whose it is. The project is a folder, or empty for a session without a workspace. */
 const owner = { session: text, session_name: text.nullable(), project: text };
 const planHeading = z.object({ id: text, ...owner, state: shape.planState, changed_files: number });
-const listing = diff.pick({ files: true, file_count: true, folded: true, branches: true }).extend({
-  unreadable: text.optional().describe("Why its files could not be listed."),
-});
+const listing = diff
+  .pick({ files: true, file_count: true, folder_count: true, folded: true, branches: true })
+  .extend({
+    unreadable: text.optional().describe("Why its files could not be listed."),
+  });
 const planWithFiles = planHeading.extend(listing.shape);
 const call = z.object({ id: text, tool: text, plan: text, at: text, ...owner, subject: text.optional() });
 
@@ -51,6 +54,10 @@ const waiting = z.object({
   unapplied_plans: z.array(planWithFiles),
   unapplied_plan_count: number,
   stopped_sessions: z.array(z.object({ id: text, name: text.nullable() })),
+  blocked_sessions: z.array(blocked.extend(owner)).describe("Those that a cap or their breaker stops."),
+  blocked_session_count: number,
+  paused_sessions: z.array(z.object(owner)),
+  paused_session_count: number,
   unrestored: z.array(z.object({ plan: text, ...owner, reason: text })),
   servers: z.array(shape.mcpServer).describe("Those that need a login, or have tools that are suspended."),
   paused: z.boolean(),

@@ -1,15 +1,22 @@
 // All that waits for the operator now, however old.
 import { LIMITS } from "../base/limits.ts";
 import { isoTime } from "../base/time.ts";
-import type { ReportView } from "../protocol/report.ts";
+import type { Config } from "../config/config.ts";
+import { projectOf } from "../config/tiers.ts";
+import { subjectOf } from "../plans/story/subject.ts";
+import type { Owner, ReportView } from "../protocol/report.ts";
 import type { McpServerView } from "../protocol/shapes.ts";
+import type { Standings } from "../sessions/standings.ts";
 import type { Store } from "../store/store.ts";
-import { ownerOf, type PlanLister, shortened } from "./plans.ts";
+import type { Session } from "../store/tables/sessions.ts";
+import { ownerOf, type PlanLister } from "./plans.ts";
 
 type Waiting = ReportView["waiting"];
 
 export interface WaitingParts {
   store: Store;
+  config: Config;
+  standings: Standings;
   /** For each plan whose apply or undo could not be taken back, the reason. */
   unrestored: ReadonlyMap<string, string>;
   servers: McpServerView[];
@@ -23,8 +30,27 @@ interface StoredCall {
 }
 
 function callView(store: Store, { id, tool, plan, created_ms }: StoredCall, input?: string) {
-  const subject = input === undefined ? undefined : shortened(input);
+  const subject = input === undefined ? undefined : subjectOf(tool, JSON.parse(input));
   return { id, tool, plan, at: isoTime(created_ms), ...ownerOf(store, plan), subject };
+}
+
+function stoppedSessions({ store, config, standings }: WaitingParts) {
+  const ownerOfSession = ({ id, name, workspace }: Session): Owner => ({
+    session: id,
+    session_name: name,
+    project: projectOf(config, workspace),
+  });
+  const blocked = standings.blocked();
+  const paused = store.lookups.pausedSessions(LIMITS.report_entries);
+  return {
+    stopped_sessions: store.lookups.stoppedSessions(LIMITS.report_entries),
+    blocked_sessions: blocked
+      .slice(0, LIMITS.report_entries)
+      .map((it) => ({ ...ownerOfSession(it.session), ...it.blocked })),
+    blocked_session_count: blocked.length,
+    paused_sessions: paused.map(({ id }) => ownerOfSession(store.sessions.get(id))),
+    paused_session_count: paused[0]?.total ?? 0,
+  } satisfies Partial<Waiting>;
 }
 
 async function unappliedPlans(
@@ -42,11 +68,9 @@ async function unappliedPlans(
   return { unapplied_plans, unapplied_plan_count };
 }
 
-export async function waitingNow(
-  { store, unrestored, servers }: WaitingParts,
-  lister: PlanLister,
-): Promise<Waiting> {
-  const { activity, approvals, jobs, lookups } = store;
+export async function waitingNow(parts: WaitingParts, lister: PlanLister): Promise<Waiting> {
+  const { store, unrestored, servers } = parts;
+  const { activity, approvals, jobs } = store;
   const limit = LIMITS.report_entries;
   const unknown = activity.unknownJobs({ limit });
   return {
@@ -59,7 +83,7 @@ export async function waitingNow(
       .flatMap(({ job }) => jobs.find(job) ?? [])
       .map((job) => callView(store, job, job.input)),
     unknown_job_count: unknown.total,
-    stopped_sessions: lookups.stoppedSessions(limit),
+    ...stoppedSessions(parts),
     unrestored: [...unrestored].map(([plan, reason]) => ({ plan, ...ownerOf(store, plan), reason })),
     servers: servers.filter(({ state, suspended }) => state === "needs_login" || suspended > 0),
     paused: store.settings.isPaused,

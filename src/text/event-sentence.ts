@@ -1,6 +1,6 @@
 // An event of the audit log in plain words. The text holds what agents wrote, so whoever shows it must escape it.
 import { formatUsd } from "../../runtime/base/money.ts";
-import { EVENTS, type EventType } from "../../runtime/protocol/events.ts";
+import type { EventType } from "../../runtime/protocol/events.ts";
 import type { EventView } from "../../runtime/protocol/shapes.ts";
 import { counted } from "./counted.ts";
 
@@ -45,7 +45,7 @@ function sessionChange({ max_cost, allowed_hosts }: Context): string {
 }
 
 // biome-ignore format: one event to a line
-const WORDINGS: Partial<Record<EventType, Wording>> = {
+const WORDINGS: Record<EventType, Wording> = {
   "job.admitted": ({ tool, attempt }, event) => `${tool} started${Number(attempt) > 1 ? ` attempt ${attempt}` : ""}${allowedBy(event)}`,
   "job.queued": ({ tool }, event) => `${tool} was queued${allowedBy(event)}`,
   "job.denied": ({ tool }) => `${tool} was refused`,
@@ -158,8 +158,8 @@ const WORDINGS: Partial<Record<EventType, Wording>> = {
 
 /** What happened, without the event's `reason` and without a full stop. */
 export function eventHeadline(event: Event): string {
-  const type = event.type as EventType;
-  const wording = WORDINGS[type] ?? EVENTS[type]?.meaning.replace(/\.$/, "") ?? type;
+  // A later daemon may have more types.
+  const wording = WORDINGS[event.type as EventType] ?? event.type;
   return typeof wording === "string" ? wording : wording(event.context, event);
 }
 

@@ -283,6 +283,9 @@ test("a restore that cannot finish is loud, holds other applies back, and can be
   );
   expect((await daemon.call("status")).unrestored).toEqual([{ plan: agent.id, reason }]);
   expect((await other.call("status")).unrestored).toEqual([]);
+  expect((await daemon.cli(["report"])).stdout).toMatch(
+    /could not be restored\n.*\n.*Run `toolward plan restore /,
+  );
   expect(await daemon.events({ type: "plan.restore_failed" })).toMatchObject([{ plan: agent.id, reason }]);
   expect((await daemon.cli(["status"])).stdout).toEqual(reason);
   await daemon.stop();

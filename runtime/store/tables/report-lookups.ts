@@ -64,6 +64,10 @@ export class ReportLookups {
     return this.#all("SELECT id, name FROM sessions WHERE breaker_open AND state = 'active' LIMIT ?", limit);
   }
 
+  pausedSessions(limit: number): Counted<{ id: string }>[] {
+    return this.#all(`SELECT id, ${TOTAL} FROM sessions WHERE has_ended = 0 AND paused LIMIT ?`, limit);
+  }
+
   /** Each host once for a session, with the plan and job that last tried it. The latest first. */
   refusedHosts(since: string, limit: number): Counted<RefusedHostRow>[] {
     const sql = `SELECT context ->> 'host' AS host, context ->> 'port' AS port, plan, job, max(seq) AS seq,
@@ -73,9 +77,9 @@ export class ReportLookups {
     return this.#all(sql, since, limit);
   }
 
-  /** In any case of its letters. */
+  /** By their own name or their client's, in any case of its letters. */
   sessionsNamed(name: string): { id: string; first_seq: number }[] {
-    return this.#all("SELECT id, first_seq FROM sessions WHERE name = ? COLLATE NOCASE", name);
+    return this.#all("SELECT id, first_seq FROM sessions WHERE ? COLLATE NOCASE IN (name, client)", name);
   }
 
   /** Whether a tool of this name, in any case of its letters, has ever run. */

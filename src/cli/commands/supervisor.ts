@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { ReportView } from "../../../runtime/protocol/report.ts";
 import { Home } from "../../home.ts";
 import { pageLink } from "../../text/page-link.ts";
 import { reportMarkdown } from "../../text/report/markdown.ts";
@@ -17,8 +18,15 @@ export function addSupervisorCommands(program: Command): void {
   query(program, "report", "what waits, and what was changed, spent and refused, as Markdown")
     .option("--since <when>", "a span such as 12h (the default) or 7d, or a time", pastTime)
     .action(({ since = pastTime("12h"), json }: JsonFlag & { since?: string }) =>
-      ask("activity.report", { since }, { json }, reportMarkdown),
+      ask("activity.report", { since }, { json }, renderReport),
     );
+}
+
+function renderReport(report: ReportView): string {
+  if (report.changes) return reportMarkdown(report);
+  throw new Error(
+    "The daemon is older than this command. Run toolward stop and toolward start, or use --json.",
+  );
 }
 
 async function ui({ open, signOut }: { open: boolean; signOut?: boolean }): Promise<void> {

@@ -109,7 +109,7 @@ export function changedSection({ changes, change_count, waiting }: ReportView): 
         : `${isCut ? `${count(change_count, "plan")} applied or undone` : counts}.`,
     groups: byProject(changes.map((plan) => [plan, changeEntry(plan)])),
     unlisted: unlisted(changes, change_count, "plan", {
-      link: { label: "All plans", path: "plans" },
+      link: { label: "Plans", path: "plans?state=applied" },
       commands: ["toolward plan list --state applied"],
     }),
   };

@@ -71,12 +71,15 @@ export function projectName(folder: string): Phrase {
   return folder === "" ? [NO_PROJECT] : [name(folder.split("/").at(-1) || folder), " ", code(folder)];
 }
 
-/** The projects come in the order of their first entries. */
+/** The projects come in the order of their first entries, and what has none comes last. */
 export function byProject(entries: [Pick<Owner, "project">, Entry][]): Group[] {
-  return [...Map.groupBy(entries, ([{ project }]) => project)].map(([project, own]) => ({
-    title: projectName(project),
-    entries: own.map(([, entry]) => entry),
-  }));
+  const groups = [...Map.groupBy(entries, ([{ project }]) => project)];
+  return groups
+    .sort(([a], [b]) => Number(a === "") - Number(b === ""))
+    .map(([project, own]) => ({
+      title: projectName(project),
+      entries: own.map(([, entry]) => entry),
+    }));
 }
 
 /** Says how many of `all` are not listed, if any. */

@@ -32,7 +32,7 @@ function planEntry(plan: ReportView["plans"][number]): Entry {
     details.push({ text: [`and ${count(run_count - runs.length, "earlier run")}`] });
   return {
     mark: state,
-    text: phrase`${who(plan)}: ${jobsText(plan)}`,
+    text: phrase`${who(plan)}, ${jobsText(plan)}`,
     figure: formatUsd(spent),
     details,
     link: { label: "See", path: `plans/${id}` },

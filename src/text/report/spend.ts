@@ -1,7 +1,16 @@
 import { formatUsd } from "../../../runtime/base/money.ts";
 import type { ReportView } from "../../../runtime/protocol/report.ts";
 import { tokensNote, unmeteredNote } from "../model-spend.ts";
-import { code, count, type Entry, type Phrase, phrase, projectName, type Section } from "./outline.ts";
+import {
+  code,
+  count,
+  type Entry,
+  joined,
+  type Phrase,
+  phrase,
+  projectName,
+  type Section,
+} from "./outline.ts";
 
 type Work = Omit<ReportView["tools"][number], "tool">;
 
@@ -9,6 +18,16 @@ export function jobsText({ jobs, failed, denied }: Work): string {
   return [count(jobs, "job"), failed && `${failed} failed or unknown`, denied && `${denied} refused`]
     .filter(Boolean)
     .join(", ");
+}
+
+/** Tools that cost nothing share one entry. */
+function freeEntries(tools: ReportView["tools"]): Entry[] {
+  if (tools.length === 0) return [];
+  const note = joined(
+    tools.map((row) => phrase`${code(row.tool)} (${jobsText(row)})`),
+    ", ",
+  );
+  return [{ text: [`${count(tools.length, "tool")} that cost nothing`], note, figure: formatUsd(0) }];
 }
 
 /** The first two groups each add up to the total. */
@@ -35,7 +54,9 @@ export function spendSection(report: ReportView): Section {
         ]
       : [];
   const items = [
-    ...report.tools.map((row) => entry([code(row.tool)], jobsText(row), row.spent)),
+    ...report.tools
+      .filter(({ spent }) => spent > 0)
+      .map((row) => entry([code(row.tool)], jobsText(row), row.spent)),
     ...report.recorded.map(({ label, charges, spent }) =>
       entry(
         label ? phrase`Spent elsewhere on ${code(label)}` : ["Spent elsewhere"],
@@ -59,6 +80,7 @@ export function spendSection(report: ReportView): Section {
         title: ["By tool"],
         entries: [
           ...items.sort((a, b) => (b.share ?? 0) - (a.share ?? 0)),
+          ...freeEntries(report.tools.filter(({ spent }) => spent === 0)),
           ...others(report.other_tools, "tool"),
           ...others(report.other_recorded, "label", "record"),
         ],

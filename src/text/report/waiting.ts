@@ -1,4 +1,5 @@
 import type { Owner, ReportView } from "../../../runtime/protocol/report.ts";
+import { changedFilesIn } from "../diff.ts";
 import { fileDetails } from "./changes.ts";
 import {
   byProject,
@@ -39,12 +40,11 @@ function approvalEntry(approval: Approval, staged: StagedPlan | undefined): Entr
   };
 }
 
-function stagedAmount({ file_count, branches = [] }: StagedPlan): string {
+function stagedAmount(plan: StagedPlan): string {
+  const { branches = [] } = plan;
+  const files = changedFilesIn(plan);
   const commits = branches.reduce((sum, { commit_count }) => sum + commit_count, 0);
-  return (
-    inWords([file_count && count(file_count, "changed file"), commits && count(commits, "commit")]) ||
-    "changes"
-  );
+  return inWords([files && count(files, "changed file"), commits && count(commits, "commit")]) || "changes";
 }
 
 const stagedEntry = (plan: StagedPlan): Entry => ({
@@ -75,6 +75,26 @@ const unrestoredEntry = (it: Waiting["unrestored"][number]): Entry => ({
   commands: [`toolward plan restore ${it.plan}`],
 });
 
+function blockedEntry(it: Waiting["blocked_sessions"][number]): Entry {
+  const { session, by, rule, reason, remedy } = it;
+  const raise = rule === "session.max_cost" ? `toolward session update ${session} --max-cost USD` : undefined;
+  const lift = by === "breaker" ? `toolward session resume ${session}` : raise;
+  return {
+    mark: "blocked",
+    text: phrase`${who(it)} is stopped by ${by === "cap" ? phrase`the cap ${code(rule)}` : "its breaker"}`,
+    note: [prose(lift ? reason : `${reason} ${remedy}`)],
+    link: { label: "See", path: `sessions/${session}` },
+    commands: [lift ?? `toolward session show ${session}`],
+  };
+}
+
+const pausedEntry = (it: Owner): Entry => ({
+  mark: "paused",
+  text: phrase`${who(it)} is paused`,
+  link: { label: "See", path: `sessions/${it.session}` },
+  commands: [`toolward session resume ${it.session}`],
+});
+
 /** What belongs to no project. */
 function daemonEntries({ paused, servers }: Waiting): Entry[] {
   const link = { label: "See", path: "overview" };
@@ -87,7 +107,6 @@ function daemonEntries({ paused, servers }: Waiting): Entry[] {
       entries.push({
         mark: "needs_login",
         text: phrase`${subject} needs a login`,
-        note: phrase`Only ${code(`toolward mcp login ${server}`)} can do that.`,
         link,
         commands: [`toolward mcp login ${server}`],
       });
@@ -102,14 +121,16 @@ function daemonEntries({ paused, servers }: Waiting): Entry[] {
   return entries;
 }
 
-function summaryOf(waiting: Waiting): string {
-  const { approval_count: approvals, unknown_job_count: unknown, unapplied_plan_count: staged } = waiting;
+function summaryOf(waiting: Waiting, staged: number): string {
+  const { approval_count: approvals, unknown_job_count: unknown } = waiting;
   const logins = waiting.servers.filter(({ state }) => state === "needs_login").length;
   const suspended = waiting.servers.reduce((sum, server) => sum + server.suspended, 0);
   const all = inWords([
     waiting.unrestored.length && count(waiting.unrestored.length, "half-done apply", "half-done applies"),
     approvals && count(approvals, "approval"),
     unknown && count(unknown, "unknown outcome"),
+    waiting.blocked_session_count && count(waiting.blocked_session_count, "blocked session"),
+    waiting.paused_session_count && count(waiting.paused_session_count, "paused session"),
     staged && `${count(staged, "plan")} with staged work`,
     logins && count(logins, "login"),
     suspended && count(suspended, "changed tool"),
@@ -119,29 +140,30 @@ function summaryOf(waiting: Waiting): string {
 }
 
 export function waitingSection({ waiting }: ReportView): Section {
-  const { approvals, unknown_jobs, unapplied_plans, unrestored } = waiting;
+  const { approvals, unknown_jobs, unapplied_plans, unrestored, blocked_sessions, paused_sessions } = waiting;
   // A plan that asks to be applied is listed once, as that question.
   const asking = new Set(approvals.filter(({ kind }) => kind === "apply").map(({ plan }) => plan));
+  const staged = unapplied_plans.filter(({ id }) => !asking.has(id));
   const stagedBy = ({ kind, plan }: Approval) =>
     kind === "apply" ? unapplied_plans.find(({ id }) => id === plan) : undefined;
   const each = <Row extends Pick<Owner, "project">>(
     rows: Row[],
     entryOf: (row: Row) => Entry,
   ): [Row, Entry][] => rows.map((row) => [row, entryOf(row)]);
+  const sessions = { link: { label: "Sessions", path: "sessions" }, commands: ["toolward session list"] };
   const inbox = { label: "Inbox", path: "inbox" };
   return {
     title: "Waiting for you",
-    summary: summaryOf(waiting),
+    summary: summaryOf(waiting, waiting.unapplied_plan_count - (unapplied_plans.length - staged.length)),
     groups: [
       { entries: daemonEntries(waiting) },
       ...byProject([
         ...each(unrestored, unrestoredEntry),
         ...each(approvals, (approval) => approvalEntry(approval, stagedBy(approval))),
         ...each(unknown_jobs, unknownEntry),
-        ...each(
-          unapplied_plans.filter(({ id }) => !asking.has(id)),
-          stagedEntry,
-        ),
+        ...each(blocked_sessions, blockedEntry),
+        ...each(paused_sessions, pausedEntry),
+        ...each(staged, stagedEntry),
       ]),
     ],
     unlisted: [
@@ -153,8 +175,10 @@ export function waitingSection({ waiting }: ReportView): Section {
         link: inbox,
         commands: ["toolward job list --state unknown"],
       }),
+      ...unlisted(blocked_sessions, waiting.blocked_session_count, "blocked session", sessions),
+      ...unlisted(paused_sessions, waiting.paused_session_count, "paused session", sessions),
       ...unlisted(unapplied_plans, waiting.unapplied_plan_count, "staged plan", {
-        link: { label: "All plans", path: "plans" },
+        link: { label: "Plans", path: "plans?waiting=1" },
         commands: ["toolward plan list --state open"],
       }),
     ],

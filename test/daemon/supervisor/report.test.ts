@@ -81,3 +81,31 @@ test("sums count each event once, whoever asks at the same time, and a search pa
     { type: "job.denied" },
   ]);
 });
+
+test("`find` takes a number, a session's name or a tool's name for just that, and `text` is still only words", async () => {
+  const daemon = await startDaemon({ tools: { mail: tool(), "mail.all": tool() } });
+  const [ada, helper] = [await daemon.agent({ name: "ada" }), await daemon.agent({ name: "ada 2" })];
+  for (const agent of [ada, helper]) for (const name of ["mail", "mail.all"]) await agent.submit(name);
+  const log = (await daemon.events()).reverse();
+  const [isAdas, isMail] = [
+    ({ session }) => session === ada.session.id,
+    ({ context }) => context.tool === "mail",
+  ];
+  for (const [query, isWanted] of [
+    [{ find: " ADA " }, isAdas],
+    [{ find: "ada 2" }, ({ session }) => session === helper.session.id],
+    [{ find: "mail" }, isMail],
+    [{ find: "mail ada succeeded" }, (it) => isAdas(it) && isMail(it) && it.type === "job.succeeded"],
+    [{ find: "3" }, ({ seq }) => seq === 3],
+    [{ find: "#3" }, ({ seq }) => seq === 3],
+    [{ find: "999999" }, () => false],
+    [{ find: '"mail"' }, ({ context }) => context.tool?.startsWith("mail")],
+    [{ text: "mail" }, ({ context }) => context.tool?.startsWith("mail")],
+    [{ after: 4, without: ["job.", "tool."] }, ({ seq, type }) => seq > 4 && !/^(job|tool)\./.test(type)],
+  ]) {
+    const { events, next_cursor } = await daemon.call("audit.search", query);
+    expect({ events, next_cursor }, JSON.stringify(query)).toEqual({ events: log.filter(isWanted) });
+  }
+  const { stdout } = await daemon.cli(["audit", "search", "ada", "mail", "--limit", "1"]);
+  expect(stdout).toMatch(/^ +\d+ .* mail finished\.\n.*--cursor \d+/);
+});

@@ -11,7 +11,7 @@ const MANY = LIMITS.report_entries + 5;
 const TOOLS = {
   paid: tool({ cost: 0.01, idempotent: true }),
   nosy: {
-    code: "export const execute = (_, ctx) => ctx.fetch('https://example.invalid').catch(() => null);",
+    code: "export const execute = (_, ctx) => ctx.fs.read('notes.txt').catch(() => null);",
   },
 };
 

@@ -31,7 +31,7 @@ export function EventRow({ event, isOpen, toggle }: EventRowProps) {
             />
           </span>
         </button>
-        <small class="who">{session && <SessionName id={session} plain />}</small>
+        <small class="who">{session && <SessionName id={session} />}</small>
         {result === "denied" && <WhyLink event={seq} />}
       </div>
       {isOpen && (

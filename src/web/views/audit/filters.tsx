@@ -74,7 +74,7 @@ function Choice({ name, options, children }: { name: string; options: Option[]; 
 
 function SessionChoice() {
   const { value } = useQuery(() => client.call("session.list"), [], {
-    on: ofType("session.created"),
+    on: ofType("session.created", "session.identified"),
     gap_ms: 1000,
   });
   const options = value?.sessions.map(({ id, name }): Option => [id, name ?? id]) ?? [];
@@ -92,7 +92,7 @@ export function Filters({ terms }: { terms: SearchTerm[] | undefined }) {
       <input
         type="search"
         aria-label="Search"
-        placeholder="A session, a tool, an event's number, or any words"
+        placeholder="Session, tool, number or words"
         maxLength={LIMITS.note_chars}
         value={find}
         // Back returns to the view before a search, and not to each of its letters.
