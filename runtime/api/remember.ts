@@ -1,7 +1,7 @@
 // "Approve, and do not ask again."
 import { closeApproval } from "../gate/approvals.ts";
 import { grantReason, makeGrant } from "../gate/operator-grants.ts";
-import { answeredBy, assertRoomFor, termsOf } from "../gate/remembering.ts";
+import { assertRoomFor, grantAnswering, termsOf } from "../gate/remembering.ts";
 import type { Outcome } from "../protocol/approval-outcomes.ts";
 import type { GrantScope } from "../protocol/operator-grants.ts";
 import type { Transaction } from "../store/store.ts";
@@ -17,10 +17,13 @@ export interface Remembered {
   also_answered: string[];
 }
 
-function withdrawAnswered(tx: Transaction, grant: OperatorGrant): ApprovalSummary[] {
-  const answered = answeredBy(tx, grant);
-  for (const approval of answered) closeApproval(tx, approval, "withdrawn", grantReason(grant), grant.id);
-  return answered;
+function withdrawAnswered(tx: Transaction): ApprovalSummary[] {
+  return tx.approvals.allPending().flatMap((approval) => {
+    const grant = grantAnswering(tx, approval);
+    if (!grant) return [];
+    closeApproval(tx, approval, "withdrawn", grantReason(grant), grant.id);
+    return approval;
+  });
 }
 
 function outcomeOf(tx: Transaction, approval: Approval, { kind, name, scope }: OperatorGrant): Outcome {
@@ -55,9 +58,7 @@ export async function approveAndRemember(
       closeApproval(tx, approval, "approved", reason);
       return { approval, grant: makeGrant(tx, terms, approval) };
     });
-    const answered = [...new Set(made.map(({ grant }) => grant))].flatMap((grant) =>
-      withdrawAnswered(tx, grant),
-    );
+    const answered = withdrawAnswered(tx);
     // Ids follow the clock, so the calls go on in the order in which they were made.
     const jobs = [...made.map(({ approval }) => approval), ...answered].flatMap(({ job }) => job ?? []);
     for (const job of jobs.sort()) runtime.unpark(tx, job);

@@ -7,12 +7,12 @@ import type { Question } from "../policy/facts.ts";
 import type { GrantScope } from "../protocol/operator-grants.ts";
 import type { Store } from "../store/store.ts";
 import type { Approval, ApprovalSummary } from "../store/tables/approvals.ts";
-import { type OperatorGrant, placeOf, placesOf } from "../store/tables/operator-grants.ts";
+import { type OperatorGrant, placeOf } from "../store/tables/operator-grants.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
 import type { ApprovalGrounds } from "./approvals.ts";
 import { isAskingForAnyOf } from "./host-approvals.ts";
 import { TOOL_CHANGED } from "./judge.ts";
-import type { GrantTerms } from "./operator-grants.ts";
+import { type GrantTerms, grantForTool, hostGrantsOf } from "./operator-grants.ts";
 
 interface Parts {
   store: Store;
@@ -73,15 +73,14 @@ export function assertRoomFor({ operatorGrants }: Store, wanted: GrantTerms[]): 
   );
 }
 
-/** The pending approvals that would not have been asked for, had the grant been there. */
-export function answeredBy(store: Store, grant: OperatorGrant): ApprovalSummary[] {
-  const isAnswered = (approval: ApprovalSummary): boolean =>
-    grant.kind === "host"
-      ? isAskingForAnyOf(approval, [grant.name])
-      : approval.tool === grant.name && lastingQuestionsOf(approval).every(isThresholdQuestion);
-  return store.approvals
-    .pendingOfKind(grant.kind === "host" ? "host" : "call", grant.version)
-    .filter(({ expires_ms }) => (expires_ms ?? Infinity) > Date.now())
-    .filter(({ plan }) => placesOf(store.plans.get(plan)).includes(placeOf(grant)))
-    .filter(isAnswered);
+/** The grant under which the approval would not have been asked for, if there is one now. */
+export function grantAnswering(store: Store, approval: ApprovalSummary): OperatorGrant | undefined {
+  const { kind, tool, covers, expires_ms } = approval;
+  if ((expires_ms ?? Infinity) <= Date.now()) return undefined;
+  const plan = store.plans.get(approval.plan);
+  if (kind === "host")
+    return hostGrantsOf(store, plan).find(({ name }) => isAskingForAnyOf(approval, [name]));
+  const grant = kind === "call" ? grantForTool(store, plan, tool, covers) : undefined;
+  const questions = grant ? lastingQuestionsOf(approval) : [];
+  return questions.length > 0 && questions.every(isThresholdQuestion) ? grant : undefined;
 }

@@ -68,11 +68,11 @@ export class HostRules {
   #decidingGrant(target: Target, addresses: string[]): OperatorGrant | undefined {
     const grants = this.#grants();
     if (grants.length === 0) return undefined;
-    const listed = this.#listed();
-    const hostsWith = (...more: string[]) => new AllowedHosts([...listed, ...more]);
-    if (!hostsWith().covers(target)) return grants.find(({ name }) => hostsWith(name).covers(target));
+    const listed = new AllowedHosts(this.#listed());
+    const hasName = (hosts: AllowedHosts) => hosts.covers(target);
     const leadsThere = (hosts: AllowedHosts) => addresses.some((address) => hosts.mayLeadTo(target, address));
-    return leadsThere(hostsWith()) ? undefined : grants.find(({ name }) => leadsThere(hostsWith(name)));
+    const lacking = [hasName, leadsThere].find((passes) => !passes(listed));
+    return lacking && grants.find(({ name }) => lacking(new AllowedHosts([name])));
   }
 
   /** Resolves once the host is on disk. If it rejects, the connection must not be made. */

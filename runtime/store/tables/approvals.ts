@@ -41,7 +41,7 @@ export class ApprovalTable {
   readonly #byId: Statement<[string], Approval>;
   readonly #operation: Statement<[string, string], Approval>;
   readonly #pendingHosts: Statement<[string], Approval>;
-  readonly #ofKind: Statement<[string, string | null], ApprovalSummary>;
+  readonly #allPending: Statement<[], ApprovalSummary>;
   readonly #deniedHost: Statement<[string, string], Approval>;
   readonly #due: Statement<[number], string>;
   readonly #count: Statement<[{ session: string | null }], number>;
@@ -54,7 +54,7 @@ export class ApprovalTable {
     this.#byId = db.prepare("SELECT * FROM approvals WHERE id = ?");
     this.#operation = db.prepare(`SELECT * ${PENDING} AND plan = ? AND kind = ?`);
     this.#pendingHosts = db.prepare(`SELECT * ${OF_HOSTS} AND state = 'pending'`);
-    this.#ofKind = db.prepare(`SELECT ${SUMMARY} ${PENDING} AND kind = ? AND covers = ifnull(?, covers)`);
+    this.#allPending = db.prepare(`SELECT ${SUMMARY} ${PENDING}`);
     this.#deniedHost = db.prepare(`SELECT * ${OF_HOSTS} AND state = 'denied' AND covers = ?`);
     this.#due = db.prepare<[number], string>(`SELECT id ${PENDING} AND expires_ms <= ?`).pluck();
     this.#count = db
@@ -86,9 +86,8 @@ export class ApprovalTable {
     return this.#pendingHosts.all(session);
   }
 
-  /** Those of all sessions. With `covers`, only those for that version. */
-  pendingOfKind(kind: Approval["kind"], covers: string | null): ApprovalSummary[] {
-    return this.#ofKind.all(kind, covers);
+  allPending(): ApprovalSummary[] {
+    return this.#allPending.all();
   }
 
   deniedHost(session: string, host: string): Approval | undefined {
