@@ -209,7 +209,7 @@ const BY_FILE = {
     ["grant: answers no rule's approval", "grantWaiting", "questions.every(isThresholdQuestion)", "true"],
   ],
   "runtime/api/operator-grants.ts": [["grant: revoking closes connections", "hostRevoked", 'grant.kind === "host"']],
-  "runtime/api/sessions.ts": [["grant: ends with its session", "grantEnds", "endGrantsOf(tx, id,", "void (tx, id,"]],
+  "runtime/sessions/ending.ts": [["grant: ends with its session", "grantEnds", "endGrantsOf(tx, session,", "void (tx, session,"]],
   "runtime/plans/end.ts": [["grant: ends with its plan", "grantEnds", "endGrantsOf(tx, plan.id, reason);", ""]],
   "runtime/api/what-if.ts": [["agent explains no other profile", "otherProfile", "caller.session !== undefined"]],
   "runtime/policy/policy.ts": [

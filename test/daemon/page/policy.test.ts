@@ -59,6 +59,7 @@ test("a refusal in an ended plan shows its rule and a replay, and no answer outl
   await page.go("policy/profiles");
   await page.button(/^shop/).click();
   await page.sees("guards.rules[2]");
+  expect(page.url()).toContain("open=shop");
   await expectAccessible(page, "profiles");
   await page.goBack();
   await says("asks for approval");

@@ -22,7 +22,7 @@ export function Profiles() {
                 </>
               );
               return (
-                <Fold key={profile.name} kind="named" summary={summary}>
+                <Fold key={profile.name} id={profile.name} kind="named" summary={summary}>
                   {() => <ProfileSettings profile={profile} />}
                 </Fold>
               );
@@ -35,7 +35,12 @@ export function Profiles() {
         <Loaded query={safety}>
           {({ profiles }) =>
             profiles.map(({ name, description, ...settings }) => (
-              <Fold key={name} kind="named" summary={<Named name={name} description={description} />}>
+              <Fold
+                key={name}
+                id={`safety:${name}`}
+                kind="named"
+                summary={<Named name={name} description={description} />}
+              >
                 {() => <Settings title="Safety" of={settings} />}
               </Fold>
             ))

@@ -33,7 +33,7 @@ export function Tools({ tools }: { tools: ToolView[] }) {
       </search>
       {found.length === 0 && <Empty>No tool matches.</Empty>}
       {found.map((tool) => (
-        <Fold key={tool.name} kind="named" summary={summaryOf(tool)}>
+        <Fold key={tool.name} id={tool.name} kind="named" summary={summaryOf(tool)}>
           {() => <ToolDetail {...tool} />}
         </Fold>
       ))}
