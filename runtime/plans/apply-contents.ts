@@ -52,7 +52,7 @@ export async function contentsOfApply(
   if (digest !== undefined && digest !== covers && digest !== whole)
     throw new RequestError(
       "conflict",
-      "The plan's changes are no longer those of that digest. Read its diff again.",
+      "The plan's changes are no longer those that you read. Read its diff again.",
     );
   if (chosen !== all && chosen.fileChanges.length + chosen.branches.length === 0)
     throw new RequestError("conflict", "Nothing is left to apply once the ignored files are skipped.");

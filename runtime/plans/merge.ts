@@ -64,7 +64,7 @@ export function mergePlan(parts: MergeParts, request: MergeRequest): Promise<Mer
     if (request.digest !== undefined && request.digest !== (await digestOf(before)))
       throw new RequestError(
         "conflict",
-        "The plan's changes are no longer those of that digest. Read its diff again.",
+        "The plan's changes are no longer those that you read. Read its diff again.",
       );
     const chosen = await selectChanges(before, request);
     const stage = stages.of(plan);

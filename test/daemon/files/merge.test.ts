@@ -224,7 +224,7 @@ test("a merge is refused for another digest, an unchanged path, a stranger, and 
   await agent.shell("sed -i s/1/one/ a");
   sh(workspace, "sed -i s/5/five/ a");
   const { digest } = await diff(agent);
-  await expect(merge(agent, { digest: "0" })).rejects.toThrow(/no longer those of that digest/);
+  await expect(merge(agent, { digest: "0" })).rejects.toThrow(/no longer those that you read/);
   await expect(merge(agent, { paths: ["src"] })).rejects.toThrow(/no change at src/);
   await expect(merge(await agentIn(daemon, workspace), { id: agent.id })).rejects.toThrow(/no plan/);
   await daemon.call("plan.pause", { id: agent.id });
