@@ -34,7 +34,14 @@ export function App() {
   if (now.state !== "connecting" && now.state !== "ended") return <Shell />;
   return (
     <main class="gate">
-      <img src="/icon.svg" alt="" width="44" height="44" />
+      {/* The picture cannot be loaded while the daemon is down. */}
+      <img
+        src="/icon.svg"
+        alt=""
+        width="44"
+        height="44"
+        onError={({ currentTarget }) => currentTarget.toggleAttribute("hidden", true)}
+      />
       <h1>{now.state === "ended" ? "Log in to Toolward" : "Toolward"}</h1>
       <p role="status">{now.state === "ended" ? now.why : "Connecting to the daemon…"}</p>
       {now.state === "ended" && (

@@ -7,8 +7,8 @@ import { launchChromium } from "./browser.ts";
 vi.setConfig({ testTimeout: 180_000 });
 
 /** The tests of one file share a browser. Each has its own context, and so its own storage. */
-const browsers = new Map();
-afterAll(() => Promise.all([...browsers.values()].map(async (browser) => (await browser).close())));
+let browser = null;
+afterAll(async () => (await browser)?.close());
 
 export const DESKTOP = { width: 1280, height: 800 };
 export const PHONE = { width: 390, height: 844 };
@@ -31,9 +31,9 @@ export async function linkTo(daemon) {
  * Opens the page and logs in.
  * An uncaught error, a CSP violation or a request to another origin fails the test.
  */
-export async function openPage(daemon, { link = undefined, launch = launchChromium, ...options } = {}) {
-  if (!browsers.has(launch)) browsers.set(launch, launch());
-  const context = await (await browsers.get(launch)).newContext({ viewport: DESKTOP, ...options });
+export async function openPage(daemon, { link = undefined, ...options } = {}) {
+  browser ??= launchChromium();
+  const context = await (await browser).newContext({ viewport: DESKTOP, ...options });
   const page = await context.newPage();
   const origin = originOf(daemon);
   const faults = [];
@@ -51,10 +51,16 @@ export async function openPage(daemon, { link = undefined, launch = launchChromi
     go: (path) => page.goto(`${origin}/#/${path}`),
     sees: (text) => page.getByText(text).first().waitFor(),
     button: (name) => page.getByRole("button", { name }),
-    /** Presses the key of a button once the button takes presses, which is a moment after its subject changes. */
+    /** Presses a button's key, and again if the button had just then moved, and so took no press. */
     async shortcut(key, name) {
-      await page.getByRole("button", { name, disabled: false }).waitFor();
-      await page.keyboard.press(key);
+      const button = page.getByRole("button", { name, disabled: false });
+      do {
+        await button.evaluate((it) => {
+          const note = () => Object.assign(window, { wasTaken: it.ariaDisabled === "false" });
+          addEventListener("keydown", note, { capture: true, once: true });
+        });
+        await page.keyboard.press(key);
+      } while (!(await page.evaluate("wasTaken")));
     },
     /** Presses a button that asks for confirmation, and then confirms in the dialog. */
     async confirm(name, within = page) {
@@ -67,11 +73,7 @@ export async function openPage(daemon, { link = undefined, launch = launchChromi
 async function axeFaults(page) {
   if (await page.evaluate("!window.axe")) await page.evaluate(axe.source);
   const { violations } = await page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })");
-  return violations.flatMap(({ id, impact, nodes }) => nodes.map(({ html }) => ({ id, impact, html })));
-}
-
-export async function seriousFaults(page) {
-  return (await axeFaults(page)).filter(({ impact }) => impact === "serious" || impact === "critical");
+  return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
 }
 
 const TOO_WIDE = `[document.documentElement.scrollWidth > innerWidth && "the page scrolls sideways",
@@ -94,7 +96,7 @@ export async function expectAccessible(page, name = "page") {
     // A chart takes its new size in the next frame.
     await page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
     const look = `${name.replace(/\W+/g, "-")}-${colorScheme}-${size.width}`;
-    const found = (await axeFaults(page)).map(({ id, html }) => `${id}: ${html}`);
+    const found = await axeFaults(page);
     faults.push(...[...found, ...(await page.evaluate(TOO_WIDE))].map((fault) => `${look}: ${fault}`));
     if (folder) await page.screenshot({ path: `${folder}/${look}.png` });
   }
