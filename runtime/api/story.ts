@@ -1,4 +1,7 @@
-import { collectPaced } from "../../sandbox/base/paced.ts";
+import { pacer } from "../../sandbox/base/pacer.ts";
+import type { Blocked } from "../protocol/session-view.ts";
+import type { PlanSummary } from "../protocol/story.ts";
+import type { Plan } from "../store/tables/plans.ts";
 import { storyPage } from "../plans/story/page.ts";
 import { summaryOf } from "../plans/story/summary.ts";
 import { updateActivity } from "../reports/activity.ts";
@@ -22,6 +25,14 @@ async function stageLatestWrites({ store, processes }: Services, plan: string): 
   if (!isFresh) await processes.catchUp(plan);
 }
 
+/** What stops the plan's session, unless that is the cap of another of its plans. */
+function blockOf({ store, standings }: Services, plan: Plan): Blocked | undefined {
+  if (plan.ended_ms !== null) return undefined;
+  const { blocked, cap } = standings.of(store.sessions.get(plan.session));
+  const isAnothers = blocked?.by === "cap" && (cap?.plan ?? plan.id) !== plan.id;
+  return blocked && !isAnothers ? blocked : undefined;
+}
+
 export const storyHandlers = {
   "plan.story": async (services, caller, { id, ...query }) => {
     const { store } = services;
@@ -34,20 +45,26 @@ export const storyHandlers = {
     return operations.previewRollback(livePlanFor(store, caller, id), checkpoint);
   },
 
-  "plan.summaries": async (
-    { store, policies },
-    caller,
-    { id, session, state, workspace, waiting, ...query },
-  ) => {
+  "plan.summaries": async (services, caller, { id, session, state, project, waiting, ...query }) => {
+    const { store, policies, standings } = services;
     if (store.sessions.totals().unknown > 0) await updateActivity(store);
     const scope = scopeFor(store, caller, { session, plan: id });
     const waits = waitsOfPlans(store.db);
-    const filters = { id: scope.plan, session: scope.session, state, workspace };
-    const { rows, next_cursor } = store.plans.list(filters, query, waiting ? [...waits.keys()] : undefined);
-    const plans = await collectPaced(rows, (plan) => ({
-      ...planView(store, policies, plan),
-      ...summaryOf(store, plan, waits.get(plan.id)),
-    }));
+    const blockedPlans = (): string[] =>
+      standings
+        .blocked()
+        .flatMap((it) => store.plans.liveOf(it.session.id))
+        .flatMap((plan) => (blockOf(services, plan) ? plan.id : []));
+    const among = waiting ? [...waits.keys(), ...blockedPlans()] : undefined;
+    const filters = { id: scope.plan, session: scope.session, state, project };
+    const { rows, next_cursor } = store.plans.list(filters, query, among);
+    const pace = pacer();
+    const plans: PlanSummary[] = [];
+    for (const plan of rows) {
+      const summary = summaryOf(store, plan, waits.get(plan.id));
+      plans.push({ ...planView(store, policies, plan), ...summary, blocked: blockOf(services, plan) });
+      await pace();
+    }
     return { plans, next_cursor };
   },
 } satisfies Partial<Handlers>;

@@ -71,6 +71,7 @@ export const LIMITS = {
   screen_columns: 500, // Of a wrapped program's screen that is kept for watching; a wider one's lines are broken here
   screen_rows: 200, // Likewise; of a taller screen, the last are kept
   screen_scrollback_lines: 500, // Lines that have scrolled off that screen; older ones are dropped, and it says so
+  screen_spans: 10_000, // Runs of text with one style, on that screen or in shown output; earlier lines lose their colours
   screen_backlog_bytes: 16 * MIB, // Output that waits to be drawn on it; past this the older half is dropped, and it says so
   screen_stall_ms: 20_000, // Output that takes longer to draw is dropped with the screen so far, and it says so
   watched_output_chars: 128 * KIB, // The latest output of a background process that the operator is shown

@@ -4,6 +4,7 @@ import { LIMITS } from "../base/limits.ts";
 import { count, name, note } from "../base/validation.ts";
 import type { EventType } from "./events.ts";
 import { limit, next_cursor, operator, paging } from "./method.ts";
+import { blocked } from "./session-view.ts";
 import * as shape from "./shapes.ts";
 
 /** A job is in the story where it ended, since that is when its changes joined the stage. */
@@ -67,6 +68,7 @@ const row = z.object({
   tool: z.string().optional(),
   subject: z.string().optional().describe("The command, path or address, in one line."),
   state: shape.jobState.optional(),
+  is_model_request: z.literal(true).optional(),
   is_run_by_agent: z
     .literal(true)
     .optional()
@@ -109,6 +111,8 @@ const rollbackPreview = z.object({
 });
 
 const summary = shape.plan.extend({
+  project: z.string().nullable().describe("The folder of its project in the config, or else its workspace."),
+  blocked: blocked.optional().describe("The cap or the breaker that stops it."),
   wrapped_command: z.string().optional(),
   last_job: row.optional().describe("Requests to models do not count."),
   recent_files: z.array(z.string()).describe("A few files that its latest steps changed."),
@@ -154,7 +158,7 @@ export const STORY_METHODS = {
       id: name.optional(),
       session: name.optional(),
       state: shape.planState.optional(),
-      workspace: z.string().max(LIMITS.given_path_chars).optional(),
+      project: z.string().max(LIMITS.given_path_chars).optional(),
       waiting: z.boolean().default(false),
       ...paging,
     },

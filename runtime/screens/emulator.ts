@@ -1,6 +1,7 @@
 // Turns a program's output into lines of styled text, as a terminal would show it. The page uses this too.
 // Nothing listens to the terminal, so its answers, titles, links and clipboard go nowhere.
 import xterm, { type IBufferCell, type IBufferLine } from "@xterm/headless";
+import { LIMITS } from "../base/limits.ts";
 import type { Screen, Span } from "../protocol/watching.ts";
 
 export interface EmulatorOptions {
@@ -12,9 +13,10 @@ export interface EmulatorOptions {
   isLog?: boolean;
 }
 
-/** The sequences that xterm.js carries out once for each of their count, however large that is. */
-const REPEATING = ["b", "I", "L", "M", "S", "T", "Z"];
-const MOST_REPEATS = 1000;
+/** xterm.js carries these sequences out once for each of their count. One that goes beyond the screen is ignored. */
+const REPEATED = { b: "cols", I: "cols", Z: "cols", L: "rows", M: "rows", S: "rows", T: "rows" } as const;
+/** xterm.js lets other work run only between two pieces of output. */
+const PIECE_LENGTH = 4096;
 /** A cell can gather any number of combining marks. */
 const CELL_CHARS = 16;
 
@@ -59,6 +61,16 @@ function spansOf(line: IBufferLine, columns: number, cell: IBufferCell): Span[] 
   return spans;
 }
 
+/** The last lines keep their styles, and earlier ones lose them. */
+function withBoundedStyles(lines: Span[][]): Span[][] {
+  let left = LIMITS.screen_spans;
+  const bounded = lines.toReversed().map((spans) => {
+    left -= spans.length;
+    return left >= 0 ? spans : [{ text: spans.map(({ text }) => text).join("") }];
+  });
+  return bounded.reverse();
+}
+
 export class Emulator {
   readonly #terminal: xterm.Terminal;
   readonly #options: EmulatorOptions;
@@ -74,13 +86,14 @@ export class Emulator {
       allowProposedApi: true,
       logLevel: "off",
     });
-    for (const final of REPEATING)
-      this.#terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > MOST_REPEATS);
+    for (const [final, extent] of Object.entries(REPEATED))
+      this.#terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > this.#terminal[extent]);
   }
 
   /** Resolves when it, and all that was written before it, is on the screen. */
   write(output: string | Uint8Array): Promise<void> {
-    return new Promise((resolve) => this.#terminal.write(output, resolve));
+    for (let at = 0; at < output.length; at += PIECE_LENGTH) this.#terminal.write(output.slice(at, at + PIECE_LENGTH));
+    return new Promise((resolve) => this.#terminal.write("", resolve));
   }
 
   resize(columns: number, rows: number): void {
@@ -100,7 +113,7 @@ export class Emulator {
       else lines.push(spansOf(line, cols, cell));
     }
     while (!is_full_screen && lines.at(-1)?.length === 0) lines.pop();
-    return { columns: cols, lines, is_cut: active.baseY >= this.#options.scrollback, is_full_screen };
+    return { columns: cols, lines: withBoundedStyles(lines), is_cut: active.baseY >= this.#options.scrollback, is_full_screen };
   }
 
   dispose(): void {

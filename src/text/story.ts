@@ -66,6 +66,12 @@ export const titleOf = (row: StoryRow): string =>
 export const reasonOf = (row: StoryRow): string | undefined =>
   row.type === "plan.applied" || row.reason === `${headlineOf(row)}.` ? undefined : row.reason;
 
+/** By the id of the job that called them. Rows whose caller is not among these are under "". */
+export function byCaller(rows: StoryRow[]): Map<string, StoryRow[]> {
+  const ids = new Set(rows.map(({ id }) => id));
+  return Map.groupBy(rows, ({ parent }) => (parent && ids.has(parent) ? parent : ""));
+}
+
 export const CHANGE_SIGNS = { added: "+", modified: "~", deleted: "−" };
 
 /** What follows the first `named` files of a list. Empty if those are all. */

@@ -12,9 +12,6 @@ type Query = Omit<ValidParams<"plan.story">, "id">;
 
 const isOneOf = (types: readonly string[], { type }: StoryRow): boolean => types.includes(type);
 
-export const isModelRow = ({ type, tool }: StoryRow): boolean =>
-  type === "job" && tool?.startsWith("model.") === true;
-
 const FILTERS: Record<StoryFilter, (row: StoryRow) => boolean> = {
   steps: () => true,
   all: () => true,
@@ -64,7 +61,7 @@ export async function storyPage(store: Store, plan: Plan, query: Query): Promise
   const story = new StoryRows(store, plan);
   const matches = matcherOf(query);
   const foldsModels = show === "steps" && !text?.trim();
-  const isFolded = (row: StoryRow): boolean => foldsModels && isModelRow(row) && row.state === "succeeded";
+  const isFolded = (row: StoryRow): boolean => foldsModels && row.is_model_request === true && row.state === "succeeded";
   const head = store.audit.head.seq;
   const open = store.jobs.open.where((job) => job.plan === plan.id);
   const isForward = after !== undefined;

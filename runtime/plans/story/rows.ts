@@ -7,7 +7,7 @@ import { type ChangedFiles, JOB_END_EVENTS, type StoryRow } from "../../protocol
 import type { EventRow } from "../../store/audit/chain.ts";
 import type { Store } from "../../store/store.ts";
 import type { AbridgedJob } from "../../store/tables/abridged-jobs.ts";
-import { failureOf } from "../../store/tables/job.ts";
+import { failureOf, isModelRequest } from "../../store/tables/job.ts";
 import type { Plan } from "../../store/tables/plans.ts";
 import type { RevisionSummary } from "../../store/tables/story.ts";
 import { joined } from "../changed-files.ts";
@@ -48,7 +48,7 @@ export class StoryRows {
     const { changed_paths } = JSON.parse(event.context) as { changed_paths?: number };
     // A wrapped client's writes are staged at its next write, so those of a read's time are not known.
     const isUnstaged = row.is_run_by_agent && changed_paths === undefined;
-    if (job.state !== "succeeded" || isUnstaged || job.tool.startsWith("model.")) return row;
+    if (job.attempts === 0 || isUnstaged || row.is_model_request) return row;
     if (row.is_run_by_agent) return { ...row, ...this.#writesAfter(event) };
     return { ...row, ...this.#stageAt(event, changed_paths !== undefined && changed_paths > 0) };
   }
@@ -67,7 +67,8 @@ export class StoryRows {
       tool,
       subject: (isAboutProcess && this.#commandOf(process)) || subjectOf(tool, input),
       state,
-      is_run_by_agent: tool.startsWith(`${AGENT_PREFIX}.`) || undefined,
+      is_model_request: isModelRequest(job) || undefined,
+      is_run_by_agent: (tool.startsWith(`${AGENT_PREFIX}.`) && (job.output ?? "null") === "null") || undefined,
       parent: job.parent ?? undefined,
       step: job.step_label ?? undefined,
       attempts: job.attempts,

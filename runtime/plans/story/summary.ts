@@ -6,7 +6,6 @@ import type { PlanSummary, StoryRow } from "../../protocol/story.ts";
 import type { Store } from "../../store/store.ts";
 import type { Waits } from "../../store/tables/plan-waits.ts";
 import type { Plan } from "../../store/tables/plans.ts";
-import { isModelRow } from "./page.ts";
 import { filesOf, StoryRows } from "./rows.ts";
 
 /** How far back a summary looks, in revisions and in lists of events. */
@@ -17,7 +16,7 @@ function lastJobOf(store: Store, plan: Plan, story: StoryRows): StoryRow | undef
   const lists = store.story.events(plan.id, { after: 0, through: store.audit.head.seq }, "DESC").take(LOOKS);
   return lists
     .flatMap((events) => events.values().map((event) => story.of(event)))
-    .find((row) => row?.type === "job" && !row.parent && !isModelRow(row));
+    .find((row) => row?.type === "job" && !row.parent && !row.is_model_request);
 }
 
 function recentFilesOf(store: Store, plan: Plan, story: StoryRows): string[] {
@@ -37,6 +36,7 @@ export function summaryOf(
   const story = new StoryRows(store, plan);
   const processes = store.processes.latestOf(plan.id, LIMITS.processes_per_plan);
   return {
+    project: plan.project || null,
     wrapped_command: store.wraps.ofPlan(plan.id).at(-1)?.command,
     last_job: lastJobOf(store, plan, story),
     recent_files: recentFilesOf(store, plan, story),

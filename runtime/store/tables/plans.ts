@@ -34,7 +34,7 @@ export interface Plan {
   readonly ended_ms: number | null;
 }
 
-type PlanFilters = { id?: string; session?: string; state?: PlanState; workspace?: string };
+type PlanFilters = { id?: string; session?: string; state?: PlanState; project?: string };
 
 export const subjectOfPlan = ({ session, id }: Plan): Subject => ({ session, plan: id });
 

@@ -19,6 +19,7 @@ const COLUMNS: Cells<Plan> = {
   files: (it) => it.changed_files,
   spent: (it) => money(it.spent),
   created: (it) => when(it.created_at),
+  workspace: (it) => it.workspace,
 };
 
 function renderPlan({ guardrails, profile, ...plan }: Plan): string {

@@ -8,7 +8,7 @@ import {
 } from "../../../runtime/protocol/story.ts";
 import type { Params, Result } from "../../client/index.ts";
 import { counted } from "../../text/counted.ts";
-import { CHANGE_SIGNS, otherFilesText, outcomeOf, titleOf } from "../../text/story.ts";
+import { byCaller, CHANGE_SIGNS, otherFilesText, outcomeOf, titleOf } from "../../text/story.ts";
 import { visibleLine, withPlainSpaces } from "../../text/visible.ts";
 import { wholeNumber } from "../arguments.ts";
 import { block, type Cells, ellipsized, table, when } from "../output.ts";
@@ -44,6 +44,12 @@ const COLUMNS: Cells<StoryRow> = {
   files: (it) => it.files && fileLines(it.files, NAMED_FILES).join(" "),
 };
 
+function callersFirst(rows: StoryRow[]): StoryRow[] {
+  const calls = byCaller(rows);
+  const under = (id: string): StoryRow[] => (calls.get(id) ?? []).flatMap((row) => [row, ...under(row.id)]);
+  return under("");
+}
+
 function describeStory({ rows, open_jobs, earlier, later, is_pruned }: Result<"plan.story">): string {
   const isWhole = earlier === undefined && later === undefined && !is_pruned;
   const unlisted = open_jobs.count - open_jobs.listed.length;
@@ -52,7 +58,7 @@ function describeStory({ rows, open_jobs, earlier, later, is_pruned }: Result<"p
       ? `There is more before: add --before ${earlier}`
       : is_pruned && "A prune has removed what came before.",
     table(
-      [...rows, ...open_jobs.listed],
+      callersFirst([...rows, ...open_jobs.listed]),
       COLUMNS,
       isWhole ? "No rows." : "This part of the story has no such row.",
     ),

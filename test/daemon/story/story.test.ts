@@ -150,7 +150,7 @@ test("background writes, merges, applies, nested calls, refusals and what waits 
     { tool: "missing", state: "denied", reason: expect.stringContaining("missing") },
   ]);
   expect(open_jobs.listed.map(lineOf)).toEqual(["send to: ada | waits for you"]);
-  expect((await daemon.call("plan.summaries", { waiting: true, workspace })).plans).toMatchObject([
+  expect((await daemon.call("plan.summaries", { waiting: true, project: workspace })).plans).toMatchObject([
     {
       id: next.id,
       waiting: { call: 1, apply: 0 },
@@ -158,6 +158,18 @@ test("background writes, merges, applies, nested calls, refusals and what waits 
       recent_files: ["log", "kept"],
     },
   ]);
+});
+
+test("a plan that a cap has stopped waits for the operator, and a job that failed can be rolled back to", async () => {
+  const daemon = await startDaemon({ tools });
+  const agent = await agentIn(daemon, scratch(), { max_cost: 0.015 });
+  const waiting = async () => (await daemon.call("plan.summaries", { waiting: true, session: agent.session.id })).plans;
+  await agent.submit("note", { fail: 1 });
+  await agent.write("a", "1");
+  expect(await reader(daemon, agent.id).row("failed")).toMatchObject({ checkpoint: "rev_0", cost: 0.01 });
+  expect(await waiting()).toEqual([]);
+  await agent.submit("note");
+  expect(await waiting()).toMatchObject([{ id: agent.id, blocked: { by: "cap" } }]);
 });
 
 test("a row names a large call and many files in brief, and so does a preview", async () => {

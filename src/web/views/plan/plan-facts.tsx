@@ -2,11 +2,13 @@
 import type { PlanSummary } from "../../../../runtime/protocol/story.ts";
 import { waitsOf } from "../../../text/story.ts";
 import { formatCount } from "../../format.ts";
-import { Code } from "../../parts/text.tsx";
+import { SessionName } from "../../parts/session-name.tsx";
+import { Code, Line } from "../../parts/text.tsx";
 import { RowOutcome, RowTitle } from "./story/row-parts.tsx";
 
-export const projectOf = ({ workspace }: PlanSummary): string =>
-  workspace === null ? "No project" : workspace.split("/").at(-1) || workspace;
+/** Its project's name or, if it has no project, its session's. */
+export const PlanName = ({ plan: { project, session } }: { plan: PlanSummary }) =>
+  project === null ? <SessionName id={session} plain /> : <Line text={project.split("/").at(-1) || project} />;
 
 /** The state of a plan that has changed files, and what that means for them. */
 const FILE_VERBS: Record<PlanSummary["state"], string> = {
@@ -14,9 +16,9 @@ const FILE_VERBS: Record<PlanSummary["state"], string> = {
   paused: "Changes",
   applied: "Changed",
   undone: "Had changed",
-  closed: "Left unapplied:",
-  cancelled: "Left unapplied:",
-  discarded: "Left unapplied:",
+  closed: "Dropped its changes to",
+  cancelled: "Dropped its changes to",
+  discarded: "Dropped its changes to",
 };
 
 export function WhatItDid({ plan }: { plan: PlanSummary }) {
@@ -28,10 +30,10 @@ export function WhatItDid({ plan }: { plan: PlanSummary }) {
           {FILE_VERBS[state]} {formatCount(changed_files, "file")}
           {recent_files.length > 0 && <span class="muted">, lately </span>}
           {recent_files.map((path, index) => (
-            <>
+            <span key={path}>
               {index > 0 && ", "}
-              <Code key={path} text={path} />
-            </>
+              <Code text={path} />
+            </span>
           ))}
         </span>
       )}
@@ -49,13 +51,22 @@ export function WhatItDid({ plan }: { plan: PlanSummary }) {
 
 /** What the plan waits for or, if it waits for nothing, what it is doing. Nothing for a plan that is idle or has ended. */
 export function WhatWaits({ plan }: { plan: PlanSummary }) {
-  const { id, ended_at, changed_files, running_jobs, running_processes } = plan;
+  const { id, session, blocked, ended_at, changed_files, running_jobs, running_processes } = plan;
   const waits = waitsOf(plan);
-  if (waits.length > 0)
+  if (waits.length > 0 || blocked)
     return (
-      <a class="state warn" href="#/inbox">
-        Decide on {new Intl.ListFormat("en").format(waits)}
-      </a>
+      <>
+        {waits.length > 0 && (
+          <a class="state warn" href="#/inbox">
+            Decide on {new Intl.ListFormat("en").format(waits)}
+          </a>
+        )}{" "}
+        {blocked && (
+          <a class="state bad" href={`#/sessions/${session}`}>
+            Stopped by {blocked.by === "cap" ? "a cap" : "too many failures"}
+          </a>
+        )}
+      </>
     );
   const running = [
     running_jobs > 0 && formatCount(running_jobs, "job"),

@@ -9,14 +9,18 @@ import { SessionName } from "../../parts/session-name.tsx";
 import { Code, Line } from "../../parts/text.tsx";
 import { ofType, useQuery } from "../../query.ts";
 import { ChangesTab } from "../../review/changes-tab.tsx";
-import { projectOf, WhatWaits } from "./plan-facts.tsx";
+import { PlanName, WhatWaits } from "./plan-facts.tsx";
 import { Processes } from "./processes.tsx";
 import { Story } from "./story/story.tsx";
 import { WrappedScreen } from "./wrapped-screen.tsx";
 
+const isReport = ofType("job.log", "job.progress");
+/** A new cap, or the breaker's reset, lets a plan go on. */
+const isAboutSessions = ofType("session", "breaker");
+
 export function PlanScreen({ id, tab = "timeline" }: { id: string; tab?: string }) {
   const query = useQuery(() => client.call("plan.summaries", { id }), [], {
-    on: (event) => event.plan === id && !ofType("job.log", "job.progress")(event),
+    on: (event) => (event.plan === id ? !isReport(event) : isAboutSessions(event)),
   });
   return <Loaded query={query}>{({ plans: [plan] }) => plan && <LoadedPlan plan={plan} tab={tab} />}</Loaded>;
 }
@@ -40,7 +44,7 @@ function LoadedPlan({ plan, tab }: { plan: PlanSummary; tab: string }) {
   const current = Object.hasOwn(tabs, tab) ? tab : "timeline";
   const title = (
     <>
-      <a href="#/plans">Plans</a> / <Line text={projectOf(plan)} /> <Badge of={plan.state} />
+      <a href="#/plans">Plans</a> / <PlanName plan={plan} /> <Badge of={plan.state} />
     </>
   );
   return (
@@ -53,7 +57,7 @@ function LoadedPlan({ plan, tab }: { plan: PlanSummary; tab: string }) {
         of={{
           Session: <SessionName id={plan.session} />,
           Workspace: workspace && (
-            <a href={hrefOf("plans", { workspace })}>
+            <a href={hrefOf("plans", { project: plan.project ?? workspace })}>
               <Code text={workspace} />
             </a>
           ),

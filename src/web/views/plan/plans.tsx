@@ -9,7 +9,7 @@ import { Badge, Empty, Heading, Loaded, Spend } from "../../parts/basics.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Code, Line } from "../../parts/text.tsx";
 import { ofType, useQuery } from "../../query.ts";
-import { projectOf, WhatItDid, WhatWaits } from "./plan-facts.tsx";
+import { PlanName, WhatItDid, WhatWaits } from "./plan-facts.tsx";
 
 type Filters = Omit<Params<"plan.summaries">, "id" | "limit">;
 
@@ -25,7 +25,7 @@ const STATES: PlanView["state"][] = [
 ];
 
 export function PlansScreen() {
-  const [session, workspace, waiting] = [param("session"), param("workspace"), param("waiting") === "1"];
+  const [session, project, waiting] = [param("session"), param("project"), param("waiting") === "1"];
   const state = STATES.find((it) => it === param("state"));
   const cursor = /^\d{1,15}$/.test(param("cursor") ?? "") ? Number(param("cursor")) : undefined;
   const narrow = (params: Record<string, string | undefined>): void =>
@@ -43,7 +43,7 @@ export function PlansScreen() {
   return (
     <>
       <Heading title="Plans" note="Each task that an agent has opened, newest first.">
-        <label class="row">
+        <label class="plan-tick">
           <input
             type="checkbox"
             checked={waiting}
@@ -62,11 +62,11 @@ export function PlansScreen() {
           ))}
         </select>
       </Heading>
-      {(workspace || session) && (
+      {(project || session) && (
         <div class="row">
-          {workspace && (
+          {project && (
             <span class="plan-filter">
-              In <Code text={workspace} /> {remover("workspace")}
+              In <Code text={project} /> {remover("project")}
             </span>
           )}
           {session && (
@@ -77,7 +77,7 @@ export function PlansScreen() {
         </div>
       )}
       <div class="card">
-        <PlanList step={PLANS_PER_PAGE} {...{ state, session, workspace, waiting, cursor }} />
+        <PlanList step={PLANS_PER_PAGE} {...{ state, session, project, waiting, cursor }} />
       </div>
     </>
   );
@@ -85,12 +85,12 @@ export function PlansScreen() {
 
 /** One page of plans. Its links to further ones lead to the list of all plans, with the same filters. */
 export function PlanList({ step: limit, ...filters }: { step: number } & Filters) {
-  const { state, session, workspace, waiting, cursor } = filters;
+  const { state, session, project, waiting, cursor } = filters;
   const query = useQuery(
     () => client.call("plan.summaries", { ...filters, limit }),
-    [state, session, workspace, waiting, cursor],
+    [state, session, project, waiting, cursor],
     {
-      on: (event) => event.plan !== undefined && !ofType("job.log", "job.progress")(event),
+      on: (event) => event.session !== undefined && !ofType("job.log", "job.progress")(event),
       gap_ms: 500,
     },
   );
@@ -98,7 +98,7 @@ export function PlanList({ step: limit, ...filters }: { step: number } & Filters
     hrefOf("plans", {
       state,
       session,
-      workspace,
+      project,
       waiting: waiting ? "1" : undefined,
       cursor: at?.toString(),
     });
@@ -138,7 +138,7 @@ function Plan({ plan }: { plan: PlanSummary }) {
       <div class="plan-name">
         <span>
           <a href={`#/plans/${id}`} title={id}>
-            <Line text={projectOf(plan)} />
+            <PlanName plan={plan} />
           </a>{" "}
           <Badge of={state} />
         </span>

@@ -1,4 +1,5 @@
 import { History, Undo2 } from "lucide-preact";
+import { useRef } from "preact/hooks";
 import type { RollbackPreview, StoryRow } from "../../../../../runtime/protocol/story.ts";
 import { formatCount, number } from "../../../format.ts";
 import { client } from "../../../live.ts";
@@ -60,18 +61,17 @@ export function RollBack({ plan: id, row }: { plan: string; row: StoryRow }) {
 
 /** It does not follow the plan. If that goes on meanwhile, the daemon refuses the rollback. */
 function Preview({ plan, checkpoint }: { plan: string; checkpoint: string }) {
-  const query = useQuery(() => client.call("plan.preview_rollback", { id: plan, checkpoint }), []);
+  const shown = useRef<RollbackPreview | undefined>(undefined);
+  async function loadOnce(): Promise<RollbackPreview> {
+    shown.current ??= await client.call("plan.preview_rollback", { id: plan, checkpoint });
+    return shown.current;
+  }
+  const query = useQuery(loadOnce, []);
   return (
     <Loaded query={query}>
       {({ as_of, taken_back, brought_back, files, processes, crosses_apply }) => (
         <div class="stack rollback-preview">
           <input type="hidden" name="as_of" value={as_of} />
-          <Steps verb="Takes back" steps={taken_back} />
-          <Steps verb="Brings back" steps={brought_back} />
-          <div>
-            <h3>{files.count === 0 ? "No file changes" : `Changes ${formatCount(files.count, "file")}`}</h3>
-            <FileNames files={files} />
-          </div>
           {processes.length > 0 && (
             <div class="banner warn">
               <div>
@@ -92,6 +92,12 @@ function Preview({ plan, checkpoint }: { plan: string; checkpoint: string }) {
               it.
             </p>
           )}
+          <Steps verb="Takes back" steps={taken_back} />
+          <Steps verb="Brings back" steps={brought_back} />
+          <div>
+            <h3>{files.count === 0 ? "No file changes" : `Changes ${formatCount(files.count, "file")}`}</h3>
+            <FileNames files={files} />
+          </div>
           <p class="muted">
             Your workspace is not touched, and nothing that left the machine comes back. You can undo this.
           </p>

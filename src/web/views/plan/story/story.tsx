@@ -1,6 +1,7 @@
 import type { Result } from "../../../../../runtime/protocol/methods.ts";
 import type { PlanView } from "../../../../../runtime/protocol/shapes.ts";
 import type { StoryFilter, StoryRow } from "../../../../../runtime/protocol/story.ts";
+import { byCaller } from "../../../../text/story.ts";
 import { address, hrefOf, param, setParams } from "../../../address.ts";
 import { formatCount, number } from "../../../format.ts";
 import { client } from "../../../live.ts";
@@ -132,13 +133,14 @@ function StoryPage({ plan, page, none }: { plan: PlanView; page: Page; none: str
 
 function PageLink({ to, children }: { to: Record<string, string | undefined>; children: string }) {
   const { path, params } = address.value;
-  return <a href={hrefOf(path.join("/"), to, params)}>{children}</a>;
+  // A later page is read from its top.
+  const toTop = (): void => void (to.after && document.querySelector(".story-filters")?.scrollIntoView());
+  return <a href={hrefOf(path.join("/"), to, params)} onClick={toTop}>{children}</a>;
 }
 
 /** In order, with each nested call under the job that made it. */
 function Rows({ plan, rows }: { plan: PlanView; rows: StoryRow[] }) {
-  const ids = new Set(rows.map(({ id }) => id));
-  const byParent = Map.groupBy(rows, ({ parent }) => (parent && ids.has(parent) ? parent : ""));
+  const byParent = byCaller(rows);
   const under = (parent: string) =>
     byParent.has(parent) && (
       <ol class="steps">
