@@ -1,11 +1,11 @@
 import { pacer } from "../../sandbox/base/pacer.ts";
-import type { Blocked } from "../protocol/session-view.ts";
-import type { PlanSummary } from "../protocol/story.ts";
-import type { Plan } from "../store/tables/plans.ts";
 import { storyPage } from "../plans/story/page.ts";
 import { summaryOf } from "../plans/story/summary.ts";
+import type { Blocked } from "../protocol/session-view.ts";
+import type { PlanSummary } from "../protocol/story.ts";
 import { updateActivity } from "../reports/activity.ts";
 import { waitsOfPlans } from "../store/tables/plan-waits.ts";
+import type { Plan } from "../store/tables/plans.ts";
 import { type Handlers, livePlanFor, planFor, scopeFor } from "./caller.ts";
 import type { Services } from "./services.ts";
 import { planView } from "./views.ts";

@@ -113,6 +113,7 @@ const rollbackPreview = z.object({
 const summary = shape.plan.extend({
   project: z.string().nullable().describe("The folder of its project in the config, or else its workspace."),
   blocked: blocked.optional().describe("The cap or the breaker that stops it."),
+  is_session_paused: z.boolean(),
   wrapped_command: z.string().optional(),
   last_job: row.optional().describe("Requests to models do not count."),
   recent_files: z.array(z.string()).describe("A few files that its latest steps changed."),

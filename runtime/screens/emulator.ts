@@ -87,12 +87,16 @@ export class Emulator {
       logLevel: "off",
     });
     for (const [final, extent] of Object.entries(REPEATED))
-      this.#terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > this.#terminal[extent]);
+      this.#terminal.parser.registerCsiHandler(
+        { final },
+        ([count]) => Number(count) > this.#terminal[extent],
+      );
   }
 
   /** Resolves when it, and all that was written before it, is on the screen. */
   write(output: string | Uint8Array): Promise<void> {
-    for (let at = 0; at < output.length; at += PIECE_LENGTH) this.#terminal.write(output.slice(at, at + PIECE_LENGTH));
+    for (let at = 0; at < output.length; at += PIECE_LENGTH)
+      this.#terminal.write(output.slice(at, at + PIECE_LENGTH));
     return new Promise((resolve) => this.#terminal.write("", resolve));
   }
 
@@ -113,7 +117,12 @@ export class Emulator {
       else lines.push(spansOf(line, cols, cell));
     }
     while (!is_full_screen && lines.at(-1)?.length === 0) lines.pop();
-    return { columns: cols, lines: withBoundedStyles(lines), is_cut: active.baseY >= this.#options.scrollback, is_full_screen };
+    return {
+      columns: cols,
+      lines: withBoundedStyles(lines),
+      is_cut: active.baseY >= this.#options.scrollback,
+      is_full_screen,
+    };
   }
 
   dispose(): void {

@@ -51,7 +51,11 @@ test("joined lists of files that are cut give only a least count", () => {
 
 test("a log keeps its long lines whole, and only the last state of a line that is written over", async () => {
   const long = "a long line that has spaces where it wraps";
-  expect(textOf(await linesOf(`10%\r99%\n${long}\n\x1b]52;c;aGk=\x07\x1b[2147483647Sé😀`))).toEqual(["99%", long, "é😀"]);
+  expect(textOf(await linesOf(`10%\r99%\n${long}\n\x1b]52;c;aGk=\x07\x1b[2147483647Sé😀`))).toEqual([
+    "99%",
+    long,
+    "é😀",
+  ]);
 });
 
 test("a screen with very many styles keeps all of its text, and the styles of its last lines", async () => {

@@ -61,7 +61,8 @@ export async function storyPage(store: Store, plan: Plan, query: Query): Promise
   const story = new StoryRows(store, plan);
   const matches = matcherOf(query);
   const foldsModels = show === "steps" && !text?.trim();
-  const isFolded = (row: StoryRow): boolean => foldsModels && row.is_model_request === true && row.state === "succeeded";
+  const isFolded = (row: StoryRow): boolean =>
+    foldsModels && row.is_model_request === true && row.state === "succeeded";
   const head = store.audit.head.seq;
   const open = store.jobs.open.where((job) => job.plan === plan.id);
   const isForward = after !== undefined;

@@ -47,10 +47,13 @@ export class StoryRows {
     const row = this.ofJob(job);
     const { changed_paths } = JSON.parse(event.context) as { changed_paths?: number };
     // A wrapped client's writes are staged at its next write, so those of a read's time are not known.
-    const isUnstaged = row.is_run_by_agent && changed_paths === undefined;
+    const isUnstaged = row.is_run_by_agent && !job.writes;
     if (job.attempts === 0 || isUnstaged || row.is_model_request) return row;
     if (row.is_run_by_agent) return { ...row, ...this.#writesAfter(event) };
-    return { ...row, ...this.#stageAt(event, changed_paths !== undefined && changed_paths > 0) };
+    return {
+      ...row,
+      ...this.#stageAt(event, job.writes === 1 && job.state === "succeeded" && changed_paths !== 0),
+    };
   }
 
   ofJob(job: AbridgedJob): StoryRow {
@@ -68,7 +71,8 @@ export class StoryRows {
       subject: (isAboutProcess && this.#commandOf(process)) || subjectOf(tool, input),
       state,
       is_model_request: isModelRequest(job) || undefined,
-      is_run_by_agent: (tool.startsWith(`${AGENT_PREFIX}.`) && (job.output ?? "null") === "null") || undefined,
+      is_run_by_agent:
+        (tool.startsWith(`${AGENT_PREFIX}.`) && (job.output ?? "null") === "null") || undefined,
       parent: job.parent ?? undefined,
       step: job.step_label ?? undefined,
       attempts: job.attempts,
@@ -104,12 +108,12 @@ export class StoryRows {
   }
 
   /** What the event's own revision changed, if it has one, and the way back to the stage as it was then. */
-  #stageAt({ seq, job }: EventRow, hasChanged: boolean): Partial<StoryRow> {
+  #stageAt({ seq, job }: EventRow, mayHaveChanged: boolean): Partial<StoryRow> {
     const summary = this.#summaryAt(seq);
     if (summary?.seq === seq) return this.#changesIn(summary, filesOf(summary));
     if (summary) return { checkpoint: this.#checkpointFor(summary.revision) };
     // An older daemon kept no summaries. While the plan is open, its edits still name their job.
-    const revision = hasChanged ? this.#store.stages.revisionOf(this.#plan.id, job ?? "") : undefined;
+    const revision = mayHaveChanged ? this.#store.stages.revisionOf(this.#plan.id, job ?? "") : undefined;
     if (revision !== undefined) return this.#changesIn({ revision, cause: "job" }, undefined);
     const [next] = this.#store.story.summariesAfter(this.#plan.id, seq);
     return next?.revision === 1 ? { checkpoint: this.#checkpointFor(0) } : {};

@@ -37,6 +37,7 @@ export function summaryOf(
   const processes = store.processes.latestOf(plan.id, LIMITS.processes_per_plan);
   return {
     project: plan.project || null,
+    is_session_paused: Boolean(store.sessions.get(plan.session).paused),
     wrapped_command: store.wraps.ofPlan(plan.id).at(-1)?.command,
     last_job: lastJobOf(store, plan, story),
     recent_files: recentFilesOf(store, plan, story),

@@ -13,6 +13,7 @@ export type AbridgedJob = Pick<
   | "step"
   | "step_label"
   | "parent"
+  | "writes"
   | "attempts"
   | "cost"
   | "created_ms"
@@ -52,7 +53,7 @@ export class AbridgedJobs {
     this.#committer = committer;
     this.#insert = db.prepare("REPLACE INTO abridged_jobs VALUES (?, ?, ?)");
     this.#bySeq = db.prepare(`
-      SELECT id, tool, state, step, step_label, parent, attempts, cost, created_ms, ended_ms, error,
+      SELECT id, tool, state, step, step_label, parent, writes, attempts, cost, created_ms, ended_ms, error,
         ${shortest("input")}, ${shortest("output")}
       FROM jobs WHERE rowid = ?`);
   }

@@ -34,10 +34,10 @@ test("five commands read as a story, are rolled back and brought back, and a lon
 
   await page.button(/echo two/).click();
   await page.locator(".step-detail").getByText("two", { exact: true }).first().waitFor();
+  await expectAccessible(page, "step");
   await page.button(/exit 2/).click();
   await page.reload();
   await page.locator(".terminal span", { hasText: "<b>FAIL</b>" }).waitFor();
-  await expectAccessible(page, "story");
 
   const dialog = page.getByRole("dialog");
   const confirm = (name) => dialog.getByRole("button", { name, exact: true }).click();

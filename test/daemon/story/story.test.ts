@@ -163,7 +163,8 @@ test("background writes, merges, applies, nested calls, refusals and what waits 
 test("a plan that a cap has stopped waits for the operator, and a job that failed can be rolled back to", async () => {
   const daemon = await startDaemon({ tools });
   const agent = await agentIn(daemon, scratch(), { max_cost: 0.015 });
-  const waiting = async () => (await daemon.call("plan.summaries", { waiting: true, session: agent.session.id })).plans;
+  const waiting = async () =>
+    (await daemon.call("plan.summaries", { waiting: true, session: agent.session.id })).plans;
   await agent.submit("note", { fail: 1 });
   await agent.write("a", "1");
   expect(await reader(daemon, agent.id).row("failed")).toMatchObject({ checkpoint: "rev_0", cost: 0.01 });

@@ -50,6 +50,8 @@ test.each(readdirSync(HOMES))(
     });
     await daemon.call("unknown_job.resolve", { id: unknown, verdict: "no_effect" });
 
+    const { rows } = await daemon.call("plan.story", { id: plan, show: "changes" });
+    expect(rows.map(({ checkpoint }) => checkpoint)).toEqual(["rev_0", "rev_1", undefined]);
     const { checkpoints } = await agent.call("plan.checkpoints", { id: plan });
     await agent.call("plan.rollback", { id: plan, checkpoint: checkpoints[1].id });
     await daemon.call("plan.apply", { id: plan });

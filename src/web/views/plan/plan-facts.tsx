@@ -8,7 +8,11 @@ import { RowOutcome, RowTitle } from "./story/row-parts.tsx";
 
 /** Its project's name or, if it has no project, its session's. */
 export const PlanName = ({ plan: { project, session } }: { plan: PlanSummary }) =>
-  project === null ? <SessionName id={session} plain /> : <Line text={project.split("/").at(-1) || project} />;
+  project === null ? (
+    <SessionName id={session} plain />
+  ) : (
+    <Line text={project.split("/").at(-1) || project} />
+  );
 
 /** The state of a plan that has changed files, and what that means for them. */
 const FILE_VERBS: Record<PlanSummary["state"], string> = {
@@ -67,6 +71,12 @@ export function WhatWaits({ plan }: { plan: PlanSummary }) {
           </a>
         )}
       </>
+    );
+  if (plan.is_session_paused && ended_at === null)
+    return (
+      <a class="state warn" href={`#/sessions/${session}`}>
+        Its session is paused
+      </a>
     );
   const running = [
     running_jobs > 0 && formatCount(running_jobs, "job"),

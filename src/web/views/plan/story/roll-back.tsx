@@ -70,7 +70,8 @@ function Preview({ plan, checkpoint }: { plan: string; checkpoint: string }) {
   return (
     <Loaded query={query}>
       {({ as_of, taken_back, brought_back, files, processes, crosses_apply }) => (
-        <div class="stack rollback-preview">
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll a long list
+        <section class="stack rollback-preview" aria-label="What this does" tabIndex={0}>
           <input type="hidden" name="as_of" value={as_of} />
           {processes.length > 0 && (
             <div class="banner warn">
@@ -101,7 +102,7 @@ function Preview({ plan, checkpoint }: { plan: string; checkpoint: string }) {
           <p class="muted">
             Your workspace is not touched, and nothing that left the machine comes back. You can undo this.
           </p>
-        </div>
+        </section>
       )}
     </Loaded>
   );

@@ -135,7 +135,11 @@ function PageLink({ to, children }: { to: Record<string, string | undefined>; ch
   const { path, params } = address.value;
   // A later page is read from its top.
   const toTop = (): void => void (to.after && document.querySelector(".story-filters")?.scrollIntoView());
-  return <a href={hrefOf(path.join("/"), to, params)} onClick={toTop}>{children}</a>;
+  return (
+    <a href={hrefOf(path.join("/"), to, params)} onClick={toTop}>
+      {children}
+    </a>
+  );
 }
 
 /** In order, with each nested call under the job that made it. */
