@@ -53,6 +53,25 @@ test("the page says what came of each approval: done, failed, refused or out of 
   await expectAccessible(page, "inbox-outcomes");
 });
 
+test("a rollback shows what it takes back, and asks again if that has grown", async () => {
+  const daemon = await startDaemon({ tools });
+  const agent = await agentIn(daemon, scratch(), { profile: { thresholds: { rollback: 1 } } });
+  await agent.write("first.txt", "one\n");
+  await agent.rollBackTo((await agent.checkpoints())[0]);
+  await agent.write("second.txt", "two\n");
+  const page = await openPage(daemon);
+
+  await page.sees("Roll back to before fs.write");
+  await page.button(/^Approve/).click();
+  await page.sees("That was out of date");
+  await page.sees("second.txt");
+  expect(await agent.changes()).toHaveLength(2);
+  await expectAccessible(page, "inbox-rollback");
+  await page.button(/^Approve/).click();
+  await page.sees("The plan is rolled back.");
+  expect(await agent.changes()).toEqual([]);
+});
+
 test("each approval has its own reason and scroll position, the address keeps the view, and a cut list says so", async () => {
   const daemon = await startDaemon({ tools });
   const agent = await daemon.agent({ profile: ASKS });

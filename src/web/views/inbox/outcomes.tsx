@@ -77,7 +77,7 @@ export function Outcomes({ decided, dismiss }: { decided: Decided[]; dismiss(): 
               <b>
                 <Line text={titleOf(it)} />
               </b>{" "}
-              <SessionName id={it.session} />
+              <SessionName id={it.session} plain />
               {" · "}
               <Code text={previewOf(it)} />
             </span>
