@@ -10,12 +10,15 @@ export async function totalsOf(daemon) {
   // These quote single events, and go with them.
   for (const refusal of report.refusals) delete refusal.latest;
   for (const warning of report.warnings) delete warning.reason;
+  const listed = (await daemon.call("session.list")).sessions;
+  // Who is connected is no record.
+  for (const session of listed) delete session.liveness;
   const groups = ["session", "plan", "tool", "day"];
   return {
     status: { sessions, plans, jobs, approvals, spend },
     report,
     costs: await times(groups.length, (at) => daemon.call("cost.report", { by: groups[at] })),
-    sessions: await daemon.call("session.list"),
+    sessions: listed,
     plans: await daemon.call("plan.list"),
   };
 }

@@ -70,7 +70,7 @@ test("an empty daemon shows commands that work, and a session's cap and pause ar
   await expectAccessible(page, "overview");
 
   const row = page.getByRole("row", { name: /codex/ });
-  const now = () => thrifty.call("session.get");
+  const now = () => daemon.call("session.get", { id: thrifty.session.id });
   const dialog = page.getByRole("dialog");
   const refusals = await Promise.all(
     ["0,50", "abc"].map(async (typed) => [
@@ -85,6 +85,11 @@ test("an empty daemon shows commands that work, and a session's cap and pause ar
     await dialog.getByText(refusal.split("is invalid. ")[1].trim()).waitFor();
   }
   expect((await now()).max_cost).toBe(5);
+  // The session's row now belongs elsewhere, and its dialog must stay.
+  thrifty.client.close();
+  await page.sees("1 live, 2 idle");
+  expect(await page.locator("dialog:modal").count()).toBe(1);
+  await row.getByText("live", { exact: true }).waitFor();
   await expectAccessible(page, "set cap");
   await dialog.getByLabel("Cap in US dollars").fill("$2");
   await dialog.getByRole("button", { name: "Set cap" }).click();
@@ -93,6 +98,7 @@ test("an empty daemon shows commands that work, and a session's cap and pause ar
   );
   expect(await now()).toMatchObject({ max_cost: 2, breaker_open: true });
 
+  await row.getByText("idle", { exact: true }).waitFor();
   await row.getByRole("button", { name: "Pause" }).dblclick({ delay: 80 });
   await row.getByRole("button", { name: "Resume" }).click({ trial: true });
   expect((await now()).paused).toBe(true);
@@ -114,7 +120,7 @@ test("on a phone, a session's page shows its spend and access, and Revoke says w
   const page = await openPage(daemon, ON_PHONE);
   await page.go("plans");
   await page.getByRole("link", { name: "claude-code in shop" }).first().tap();
-  await page.sees(/Blocked\. \$4.23 is spent of the \$4.25 .* Raise its cap/);
+  await page.sees(/Blocked\. \$4.23 is spent of the \$4.25 .* raise that with Set cap/);
   await page.sees("$4.23 in all");
   await page.sees("@npm");
   await expectAccessible(page, "session");

@@ -99,6 +99,7 @@ test("to an agent, another session's things do not exist", async () => {
     amount: 1,
     label: "model",
     checkpoint: "any",
+    client: "any",
   };
 
   let tried = 0;

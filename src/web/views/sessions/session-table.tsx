@@ -1,3 +1,4 @@
+import { useRef, useState } from "preact/hooks";
 import type { SessionView } from "../../../../runtime/protocol/shapes.ts";
 import { clock } from "../../format.ts";
 import { Table } from "../../parts/table.tsx";
@@ -15,18 +16,25 @@ function Who({ session }: SessionProps) {
       <small>{last_job_at ? `Last call ${clock(last_job_at)}` : `Made ${clock(created_at)}`}</small>
       {blocked && (
         <small class="bad why-blocked">
-          <Line text={blocked.reason} />
+          <Line text={blocked.reason} />{" "}
+          {blocked.by === "cap" && <a href={`#/sessions/${id}`}>How to lift it</a>}
         </small>
       )}
+      {blocked && session.breaker_open && <ResetBreaker session={session} />}
     </span>
   );
 }
 
 export function SessionTable({ sessions, empty }: { sessions: SessionView[]; empty: string }) {
+  const box = useRef<HTMLDivElement>(null);
+  const shown = useRef(sessions);
+  const [, setClosings] = useState(0);
+  // A row that moved or left would take its open dialog along, so the rows stand still until that is closed.
+  if (!box.current?.querySelector("dialog[open]")) shown.current = sessions;
   return (
-    <div class="session-table">
+    <div ref={box} class="session-table" onCloseCapture={() => setClosings((count) => count + 1)}>
       <Table
-        rows={sessions}
+        rows={shown.current}
         keyOf={({ id }) => id}
         empty={empty}
         cells={{
@@ -36,7 +44,6 @@ export function SessionTable({ sessions, empty }: { sessions: SessionView[]; emp
           "Cap that binds": (session) => session.liveness !== "ended" && <BindingCap session={session} />,
           Actions: (session) => (
             <div class="row end">
-              {session.breaker_open && session.liveness !== "ended" && <ResetBreaker session={session} />}
               {session.locked_out && <Readmit session={session} />}
               <Controls session={session} />
             </div>

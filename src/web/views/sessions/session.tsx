@@ -1,14 +1,20 @@
 import { clock, money } from "../../format.ts";
 import { client } from "../../live.ts";
-import { Facts, Heading, Loaded } from "../../parts/basics.tsx";
+import { Card, Facts, Heading, Loaded } from "../../parts/basics.tsx";
 import { Code, Line } from "../../parts/text.tsx";
 import { useQuery } from "../../query.ts";
+import { PlanList } from "../plan/plans.tsx";
 import { Controls, Readmit, ResetBreaker } from "./controls.tsx";
 import { SessionAccess } from "./session-access.tsx";
-import { SessionPlans } from "./session-plans.tsx";
 import { SessionSpend } from "./session-spend.tsx";
 import { BindingCap, nameOf, type SessionProps, States } from "./standing.tsx";
 import { LIVENESS_CHECK_MS } from "./use-sessions.ts";
+
+/** By a block's rule: the page's own way to lift it, in place of the command. */
+const CONTROLS: Record<string, string> = {
+  "session.max_cost": "To let it go on, raise that with Set cap.",
+  "guards.max_consecutive_failures": "To let it go on, reset the breaker.",
+};
 
 export function SessionScreen({ id }: { id: string }) {
   const query = useQuery(() => client.call("session.get", { id }), [id], {
@@ -30,7 +36,8 @@ function Banners({ session }: SessionProps) {
       {blocked && (
         <p class="banner bad">
           <span>
-            <b>Blocked.</b> <Line text={blocked.reason} /> <Line text={blocked.remedy} />
+            <b>Blocked.</b> <Line text={blocked.reason} />{" "}
+            <Line text={CONTROLS[blocked.rule] ?? blocked.remedy} />
           </span>
           {breaker_open && <ResetBreaker session={session} />}
         </p>
@@ -104,7 +111,9 @@ function SessionPage({ session }: SessionProps) {
           }}
         />
       </div>
-      <SessionPlans id={id} />
+      <Card title="Plans">
+        <PlanList step={10} session={id} />
+      </Card>
       <div class="columns at-top">
         <SessionSpend id={id} spent={spent} />
         <SessionAccess session={session} />

@@ -36,7 +36,7 @@ export function SessionsScreen() {
   const query = useSessions({ liveness: show, cursor, limit: PAGE_ROWS });
   return (
     <>
-      <Heading title="Sessions" note="Each agent, with what it has spent. Those at work come first." />
+      <Heading title="Sessions" note="Each agent and its budget, live ones first." />
       <Loaded query={query}>
         {({ sessions, counts, next_cursor }) =>
           totalOf(counts) === 0 ? (

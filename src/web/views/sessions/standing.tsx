@@ -26,7 +26,7 @@ export function BindingCap({ session: { cap, blocked } }: SessionProps) {
   return (
     <span class="spend">
       <span>
-        {money(cap.spent)} of {money(cap.limit)}
+        {money(cap.spent)} <span class="of-cap">of {money(cap.limit)}</span>
       </span>
       <Bar share={share} held={cap.limit && cap.held / cap.limit} tone={tone} />
       <small>
