@@ -54,5 +54,6 @@ test("the audit view finds just what is named, live as after a reload, and Back 
   await page.sees('"type": "job.denied"');
   await expectAccessible(page, "audit");
   await page.getByRole("link", { name: /^Why/ }).click();
-  await page.getByRole("heading", { name: "Policy" }).waitFor();
+  await page.sees("There is no tool");
+  expect(page.url()).toContain("#/policy/explain");
 });

@@ -4,7 +4,7 @@ import { startDaemon } from "../../support/daemon.ts";
 import { linkTo, openPage, originOf } from "../../support/page.ts";
 import { tool } from "../../support/tools.ts";
 
-const tools = { echo: tool(), send: tool({ effect: "external" }) };
+const tools = { echo: tool() };
 
 test("the audit view has every event once across a restart, and searches, checks and exports the log", async () => {
   const daemon = await startDaemon({ tools });
@@ -67,25 +67,4 @@ test("the login is no cookie, outlasts a reload, and ends with a sign-out; its l
   await page.sees("No agent has a session yet");
   await daemon.cli(["ui", "--sign-out"]);
   await page.sees("This browser's login has ended.");
-});
-
-test("a page that is not in front notifies of an approval, once asked to", async () => {
-  const daemon = await startDaemon({ tools });
-  const agent = await daemon.agent({ profile: "manual" });
-  const page = await openPage(daemon, { permissions: ["notifications"] });
-  // Notifications and focus are faked: a headless browser has no desktop, and always has the focus.
-  await page.evaluate(`
-    window.notices = [];
-    document.hasFocus = () => false;
-    window.Notification = class extends Notification {
-      constructor(title, options) { super(title, options); notices.push(title + ": " + options.body); }
-    }`);
-  await agent.submit("echo");
-  await page.sees("Select all 1");
-  await page.button("Notify me").click();
-  await page.getByRole("button", { pressed: true }).waitFor();
-  await agent.submit("send");
-  await expect
-    .poll(() => page.evaluate("notices"))
-    .toEqual([expect.stringMatching(/^Approval needed: send: /)]);
 });

@@ -76,11 +76,10 @@ export function AuditScreen({ head }: { head: AuditHead | undefined }) {
       <div class="card">
         <Filters terms={terms} />
         {error && <ErrorBanner error={error} retry={() => setTries(tries + 1)} />}
-        {before !== undefined && head && head.seq >= before && (
-          <button type="button" class="more info" onClick={follow}>
-            Events from {number(before)} on are not shown. Show the latest
-          </button>
-        )}
+        {/* Always there, so that no row moves when the stream is held. */}
+        <p class={`stream-state state ${isLive ? "good" : "warn"}`}>
+          {isLive ? "New events appear as they come" : `Held: no event after ${number(before - 1)} is shown`}
+        </p>
         <ol class="events">
           {events.map((event) => (
             <EventRow

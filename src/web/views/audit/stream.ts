@@ -8,6 +8,11 @@ import { client, onEvents } from "../../live.ts";
 
 /** The pause after a redraw grows with its new rows, so that the page stays responsive under a flood. */
 const REST_PER_ROW_MS = 10;
+const LONGEST_REST_MS = 1000;
+/** A search begins once the typing pauses, since each may read much of the log. */
+const TYPING_MS = 150;
+
+const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 export const search: Search = (params) => client.call("audit.search", params);
 
@@ -74,12 +79,14 @@ export function useStream(filter: Filter, { before, rows }: Window, tries: numbe
     }
 
     async function follow(): Promise<void> {
+      if (filter.find && !hasRowsToKeep) await sleep(TYPING_MS);
+      if (isStopped) return;
       const log = await client.call("events.list", { limit: 1 });
       now = { ...now, prunedThrough: log.pruned_through };
       head = before === undefined ? Math.max(head, log.head.seq) : before - 1;
       do {
         const count = await catchUp();
-        await new Promise((resolve) => setTimeout(resolve, Math.min(count, 100) * REST_PER_ROW_MS));
+        await sleep(Math.min(count * REST_PER_ROW_MS, LONGEST_REST_MS));
         if (head === searched && !isStopped) await new Promise<void>((resolve) => (wake = resolve));
       } while (!isStopped);
     }
