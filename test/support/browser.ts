@@ -19,12 +19,13 @@ export async function launchChromium() {
   return chromium.launch({ executablePath: CHROMIUM, args: FLAGS.map((flag) => `--disable-${flag}`) });
 }
 
-/** What Firefox would still fetch or report by itself, after the preferences that Playwright sets. */
+/** What Firefox would still fetch or report by itself, after the preferences that Puppeteer sets. */
 const QUIET_FIREFOX = {
   "app.normandy.enabled": false,
   "browser.region.network.url": "",
   "browser.region.update.enabled": false,
   "browser.topsites.contile.enabled": false,
+  "datareporting.usage.uploadEnabled": false,
   "dom.push.connection.enabled": false,
   "extensions.blocklist.enabled": false,
   "extensions.systemAddon.update.enabled": false,
@@ -33,20 +34,20 @@ const QUIET_FIREFOX = {
   "network.dns.disabled": true,
   "network.proxy.type": 0,
   "network.trr.mode": 5,
-  "services.settings.server": "data:,#remote-settings-dummy/v1",
   "toolkit.telemetry.server": "",
   "toolkit.telemetry.unified": false,
 };
 
-/** Playwright drives a stock Firefox over WebDriver BiDi. */
+/** Puppeteer drives it, since Playwright sends commands that Debian's Firefox does not know. */
 export async function launchFirefox() {
   if (!FIREFOX) throw new Error("There is no firefox on PATH. On Debian: apt-get install firefox-esr");
-  const { firefox } = await import("playwright-core");
-  return firefox.launch({
-    channel: "moz-firefox",
+  const { launch } = await import("puppeteer-core");
+  return launch({
+    browser: "firefox",
     executablePath: FIREFOX,
-    firefoxUserPrefs: QUIET_FIREFOX,
-    // Without it, a release build ignores `services.settings.server`.
+    extraPrefsFirefox: QUIET_FIREFOX,
+    timeout: 120_000,
+    // Without it, a release build ignores the preference that turns its remote settings off.
     env: { ...process.env, MOZ_REMOTE_SETTINGS_DEVTOOLS: "1" },
   });
 }
