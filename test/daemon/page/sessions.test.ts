@@ -48,6 +48,7 @@ test("an empty daemon shows commands that work, and a session's cap and pause ar
   const ended = await times(60, () => daemon.call("session.create", { made_by: "run" }));
   await Promise.all(ended.map(({ id }) => daemon.call("session.revoke", { id })));
 
+  await page.getByRole("link", { name: "Ended 61" }).waitFor();
   await page.sees("50 of 64 sessions");
   const rows = page.locator("tbody tr");
   const text = (at) => rows.nth(at).textContent();
