@@ -1,3 +1,4 @@
+import { pacer } from "../../sandbox/base/pacer.ts";
 import { LIMITS } from "../base/limits.ts";
 import { toUsd } from "../base/money.ts";
 import { isoTime } from "../base/time.ts";
@@ -5,7 +6,7 @@ import type { ChangeReader } from "../plans/plan-changes.ts";
 import type { ReportView } from "../protocol/report.ts";
 import type { Store } from "../store/store.ts";
 import type { ActivityTotals, Group } from "../store/tables/activity.ts";
-import { activitySince, totalsView } from "./activity.ts";
+import { totalsSince, totalsView, withSumsLocked } from "./activity.ts";
 import { ownerOf, PlanLister, shortened } from "./plans.ts";
 import { refusedHostsSince } from "./refusals.ts";
 import { modelSpendOf, modelsAsGroups, otherSpendOf } from "./spend.ts";
@@ -17,12 +18,24 @@ const LISTED_APPLIES = 5;
 const otherWorkOf = (rest: (ActivityTotals & { entries: number }) | undefined): ReportView["other_tools"] =>
   rest && { entries: rest.entries, ...totalsView(rest) };
 
-function spendSince({ activity, modelUsage }: Store, since_ms: number) {
-  const projects = activity.byProject(since_ms, LIMITS.report_entries);
-  const tools = activity.byTool(since_ms, LIMITS.report_entries);
-  const { rows: labels, rest } = activity.byLabel(since_ms, LIMITS.report_entries);
+/** Each list reads all the period's sums, so other work runs between them. */
+async function sumsSince(store: Store, since_ms: number) {
+  const { activity, modelUsage } = store;
+  const pace = pacer();
   const models = modelUsage.fromMinute(since_ms, LIMITS.report_entries);
-  return {
+  const totals = totalsSince(store, since_ms);
+  await pace();
+  const active = activity.byPlan(since_ms, LIMITS.report_entries);
+  await pace();
+  const projects = activity.byProject(since_ms, LIMITS.report_entries);
+  await pace();
+  const tools = activity.byTool(since_ms, LIMITS.report_entries);
+  await pace();
+  const { rows: labels, rest } = activity.byLabel(since_ms, LIMITS.report_entries);
+  const sums = {
+    ...totals,
+    plan_count: active.rows.length + (active.rest?.entries ?? 0),
+    other_plans: otherWorkOf(active.rest),
     projects: projects.rows.map((row) => ({ project: row.key, ...totalsView(row) })),
     other_projects: otherWorkOf(projects.rest),
     tools: tools.rows.map((row) => ({ tool: row.key, ...totalsView(row) })),
@@ -36,6 +49,7 @@ function spendSince({ activity, modelUsage }: Store, since_ms: number) {
     models: models.map(modelSpendOf),
     other_models: otherSpendOf(modelsAsGroups(models)),
   } satisfies Partial<ReportView>;
+  return { sums, active: active.rows };
 }
 
 function warningsSince(store: Store, since_ms: number): Pick<ReportView, "warnings" | "warning_count"> {
@@ -81,25 +95,20 @@ export async function reportSince(
 ): Promise<ReportView> {
   const { store } = parts;
   const lister = new PlanLister(store, parts.changes);
-  // All sums are read before the first `await`, so that they are of one moment and add up.
-  const { series: _, ...totals } = activitySince(store, since_ms);
-  const active = store.activity.byPlan(since_ms, LIMITS.report_entries);
+  const { sums, active } = await withSumsLocked(store, () => sumsSince(store, since_ms));
   const applied = store.lookups.appliedPlans(since_ms, LIMITS.report_entries);
   const report: ReportView = {
-    ...totals,
-    ...spendSince(store, since_ms),
+    ...sums,
     ...refusedHostsSince(store, since_ms),
     ...warningsSince(store, since_ms),
     waiting: await waitingNow(parts, lister),
     changes: [],
     change_count: applied[0]?.total ?? 0,
     plans: [],
-    plan_count: active.rows.length + (active.rest?.entries ?? 0),
-    other_plans: otherWorkOf(active.rest),
   };
   for (const { plan } of applied)
     report.changes.push({ ...(await lister.applied(plan)), ...appliesOf(store, plan) });
-  for (const row of active.rows.sort(latestFirst))
+  for (const row of active.sort(latestFirst))
     report.plans.push({ ...(await lister.current(row.key)), ...totalsView(row), ...runsOf(store, row.key) });
   return report;
 }
