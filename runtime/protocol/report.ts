@@ -58,6 +58,8 @@ const waiting = z.object({
   blocked_session_count: number,
   paused_sessions: z.array(z.object(owner)),
   paused_session_count: number,
+  paused_plans: z.array(z.object({ plan: text, ...owner })),
+  paused_plan_count: number,
   unrestored: z.array(z.object({ plan: text, ...owner, reason: text })),
   servers: z.array(shape.mcpServer).describe("Those that need a login, or have tools that are suspended."),
   paused: z.boolean(),

@@ -72,6 +72,7 @@ export async function waitingNow(parts: WaitingParts, lister: PlanLister): Promi
   const { store, unrestored, servers } = parts;
   const { activity, approvals, jobs } = store;
   const limit = LIMITS.report_entries;
+  const paused = store.lookups.pausedPlans(limit);
   const unknown = activity.unknownJobs({ limit });
   return {
     approvals: approvals.pending({}, { limit }).rows.map((approval) => ({
@@ -84,6 +85,8 @@ export async function waitingNow(parts: WaitingParts, lister: PlanLister): Promi
       .map((job) => callView(store, job, job.input)),
     unknown_job_count: unknown.total,
     ...stoppedSessions(parts),
+    paused_plans: paused.map(({ id }) => ({ plan: id, ...ownerOf(store, id) })),
+    paused_plan_count: paused[0]?.total ?? 0,
     unrestored: [...unrestored].map(([plan, reason]) => ({ plan, ...ownerOf(store, plan), reason })),
     servers: servers.filter(({ state, suspended }) => state === "needs_login" || suspended > 0),
     paused: store.settings.isPaused,

@@ -29,6 +29,7 @@ async function viewsOf({ daemon, coder, previewer, research, proofreader, editor
     "plan-profile": `plans/${coder.id}/profile`,
     "plan-server": `plans/${previewer.id}`,
     "plan-wrapped": `plans/${wrapped}`,
+    "plan-screen": `plans/${wrapped}/screen`,
     "plan-applied": `plans/${proofreader.id}/changes`,
     "plan-partly-applied": `plans/${editor.id}/changes`,
     report: "report",

@@ -68,6 +68,11 @@ export class ReportLookups {
     return this.#all(`SELECT id, ${TOTAL} FROM sessions WHERE has_ended = 0 AND paused LIMIT ?`, limit);
   }
 
+  pausedPlans(limit: number): Counted<{ id: string }>[] {
+    const sql = `SELECT id, ${TOTAL} FROM plans INDEXED BY live_plans WHERE ended_ms IS NULL AND state = 'paused' LIMIT ?`;
+    return this.#all(sql, limit);
+  }
+
   /** Each host once for a session, with the plan and job that last tried it. The latest first. */
   refusedHosts(since: string, limit: number): Counted<RefusedHostRow>[] {
     const sql = `SELECT context ->> 'host' AS host, context ->> 'port' AS port, plan, job, max(seq) AS seq,

@@ -88,11 +88,18 @@ function blockedEntry(it: Waiting["blocked_sessions"][number]): Entry {
   };
 }
 
-const pausedEntry = (it: Owner): Entry => ({
+const pausedSessionEntry = (it: Owner): Entry => ({
   mark: "paused",
   text: phrase`${who(it)} is paused`,
   link: { label: "See", path: `sessions/${it.session}` },
   commands: [`toolward session resume ${it.session}`],
+});
+
+const pausedPlanEntry = (it: Waiting["paused_plans"][number]): Entry => ({
+  mark: "paused",
+  text: phrase`A plan of ${who(it)} is paused`,
+  link: { label: "See", path: `plans/${it.plan}` },
+  commands: [`toolward plan resume ${it.plan}`],
 });
 
 /** What belongs to no project. */
@@ -131,6 +138,7 @@ function summaryOf(waiting: Waiting, staged: number): string {
     unknown && count(unknown, "unknown outcome"),
     waiting.blocked_session_count && count(waiting.blocked_session_count, "blocked session"),
     waiting.paused_session_count && count(waiting.paused_session_count, "paused session"),
+    waiting.paused_plan_count && count(waiting.paused_plan_count, "paused plan"),
     staged && `${count(staged, "plan")} with staged work`,
     logins && count(logins, "login"),
     suspended && count(suspended, "changed tool"),
@@ -140,7 +148,15 @@ function summaryOf(waiting: Waiting, staged: number): string {
 }
 
 export function waitingSection({ waiting }: ReportView): Section {
-  const { approvals, unknown_jobs, unapplied_plans, unrestored, blocked_sessions, paused_sessions } = waiting;
+  const {
+    approvals,
+    unknown_jobs,
+    unapplied_plans,
+    unrestored,
+    blocked_sessions,
+    paused_sessions,
+    paused_plans,
+  } = waiting;
   // A plan that asks to be applied is listed once, as that question.
   const asking = new Set(approvals.filter(({ kind }) => kind === "apply").map(({ plan }) => plan));
   const staged = unapplied_plans.filter(({ id }) => !asking.has(id));
@@ -162,7 +178,8 @@ export function waitingSection({ waiting }: ReportView): Section {
         ...each(approvals, (approval) => approvalEntry(approval, stagedBy(approval))),
         ...each(unknown_jobs, unknownEntry),
         ...each(blocked_sessions, blockedEntry),
-        ...each(paused_sessions, pausedEntry),
+        ...each(paused_sessions, pausedSessionEntry),
+        ...each(paused_plans, pausedPlanEntry),
         ...each(staged, stagedEntry),
       ]),
     ],
@@ -177,6 +194,10 @@ export function waitingSection({ waiting }: ReportView): Section {
       }),
       ...unlisted(blocked_sessions, waiting.blocked_session_count, "blocked session", sessions),
       ...unlisted(paused_sessions, waiting.paused_session_count, "paused session", sessions),
+      ...unlisted(paused_plans, waiting.paused_plan_count, "paused plan", {
+        link: { label: "Plans", path: "plans?state=paused" },
+        commands: ["toolward plan list --state paused"],
+      }),
       ...unlisted(unapplied_plans, waiting.unapplied_plan_count, "staged plan", {
         link: { label: "Plans", path: "plans?waiting=1" },
         commands: ["toolward plan list --state open"],

@@ -28,18 +28,20 @@ test("the report tells each kind of apply apart, by project, and names a command
   await daemon.call("session.pause", { id: stepper.session.id });
   const looper = await daemon.agent({ name: "looper", profile: { guards: { max_consecutive_failures: 1 } } });
   await looper.submit("missing");
+  await daemon.call("plan.pause", { id: committer.id });
   await daemon.call("daemon.pause");
 
   const [, waiting, changed] = (await daemon.cli(["report"])).stdout
     .replaceAll(/ \(\d{4}-.*\)/g, "")
     .split(/^## /m);
   for (const text of [
-    "1 blocked session, 1 paused session, 2 plans with staged work, 1 login and the pause of all work.",
+    "1 blocked session, 1 paused session, 1 paused plan, 2 plans with staged work, 1 login and the pause of all work.",
     "All work is paused\n  - Run `toolward resume`",
     "`far` needs a login\n  - Run `toolward mcp login far`",
     `\`stepper\` is paused\n  - Run \`toolward session resume ${stepper.session.id}\``,
     "`stepper` has 2 changed files that nobody has applied\n  - added `2`\n  - added `3`\n",
     "`committer` has 1 commit that nobody has applied",
+    "A plan of `committer` is paused",
     "`looper` is stopped by its breaker",
     `toolward session resume ${looper.session.id}`,
   ])
