@@ -129,6 +129,7 @@ const DEFINITIONS = {
   "daemon.stopped": { meaning: "The daemon stopped in good order." },
   "daemon.paused": { meaning: "No more jobs start." },
   "daemon.resumed": { meaning: "Jobs start again." },
+  "daemon.upgraded": { meaning: "The home was migrated, after a backup into this folder.", context: "backup" },
   "daemon.restored": { meaning: "The daemon started on a backup.", context: "backup_at" },
   "audit.pruned": { meaning: "The log's oldest events are about to be removed.", context: "before anchor events jobs approvals" },
 } satisfies Record<string, EventDefinition>;

@@ -49,7 +49,8 @@ export async function backUp(home: string, asked: string): Promise<Backup> {
 
 /**
  * For a daemon that has locked its home and is about to migrate it. The backup is inside the home, where no agent can
- * read it. It replaces one of the same format, so that a start that fails again and again does not fill the disk.
+ * read it. An earlier one of the same format goes first: the home still has that format, and a start that fails
+ * again and again must not fill the disk.
  */
 export async function backUpBeforeMigration(home: string): Promise<Backup | undefined> {
   const format = olderFormatOf(join(home, DATABASE));

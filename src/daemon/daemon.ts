@@ -104,6 +104,8 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   for (const { message } of missingProfilesOf(config, store.profiles.definitions))
     log.warn(`config: ${message}`);
   await runtime.start(Number(new URL(url).port || 80));
+  if (backup)
+    await store.commit((tx) => tx.audit.append("daemon.upgraded", {}, { context: { backup: backup.path } }));
   server.open();
   writeAtomically(home.file("daemon.json"), JSON.stringify({ pid: process.pid, url }));
 

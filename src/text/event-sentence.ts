@@ -152,6 +152,7 @@ const WORDINGS: Record<EventType, Wording> = {
   "daemon.stopped": "The daemon stopped",
   "daemon.paused": "All work was paused",
   "daemon.resumed": "All work was resumed",
+  "daemon.upgraded": ({ backup }) => `The home was upgraded, after a backup into ${backup}`,
   "daemon.restored": ({ backup_at }) => `The daemon started on the backup of ${backup_at}`,
   "audit.pruned": ({ events }) => `The log was pruned of its oldest ${many(events, "event")}`,
 };

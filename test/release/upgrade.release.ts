@@ -54,6 +54,9 @@ test("a home that the release left in mid-work opens whole, and its client goes 
   const submit = (plan, tool, input, more = {}) => agent.call("job.submit", { plan, tool, input, ...more });
   const shell = (plan, command, more = {}) => submit(plan, "shell.exec", { command }, more);
 
+  const undone = await newPlan();
+  await shell(undone, "touch regretted");
+  await toolward(`plan apply ${undone}`);
   await shell(applied, "echo new > applied; mkdir made; echo 1 > made/in");
   await toolward(`plan apply ${applied}`);
   await shell(open, "echo new > edited; rm goes; ln -s edited link; printf '\\0\\1' > run; chmod +x run");
@@ -65,6 +68,7 @@ test("a home that the release left in mid-work opens whole, and its client goes 
   await until(
     async () => (await operator.call("events.list", { job: sent.id, type: "job.log" })).events.length,
   );
+  await operator.call("plan.undo", { id: undone });
   const diffOf = async (id) => (await agent.call("plan.diff", { id })).files;
   const [diff, { audit }] = [await diffOf(open), await operator.call("status")];
   process.kill(pid, "SIGKILL");
@@ -75,6 +79,7 @@ test("a home that the release left in mid-work opens whole, and its client goes 
     /Upgrade/,
   );
   expect(await operator.call("audit.verify", { head: audit.hash })).toMatchObject({ ok: true });
+  expect(await toolward("report")).toContain("undone");
   expect(await diffOf(open)).toMatchObject(diff);
   expect(await agent.call("job.get", { id: sent.id })).toMatchObject({ state: "unknown" });
   await toolward(`approve ${parked.approval} ${approval}`);

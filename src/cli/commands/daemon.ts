@@ -100,12 +100,17 @@ async function start({ port, tools = [] }: ServeFlags): Promise<void> {
   for (const warning of await asOperator(warningsOfStart)) remark(warning);
 }
 
-/** What the start could not restore: whole workspaces, and single files that the user has changed meanwhile. */
+/** Where an upgrade has put its backup, and what the start could not restore: whole workspaces, and single files. */
 async function warningsOfStart(client: Client): Promise<string[]> {
   const [started] = (await client.call("events.list", { type: "daemon.started", limit: 1 })).events;
   const { events } = await client.call("events.list", { type: "plan.files_left", after: started?.seq });
   const left = events.map(({ plan, reason }) => `WARNING: ${plan}: ${reason}`);
-  return [...warningsOf(await client.call("status")), ...left];
+  const upgrades = await client.call("events.list", { type: "daemon.upgraded", after: started?.seq });
+  const backups = upgrades.events.map(
+    ({ context }) =>
+      `The home was upgraded. Its backup, with its secrets, stays in ${context.backup} until you remove it.`,
+  );
+  return [...backups, ...warningsOf(await client.call("status")), ...left];
 }
 
 /** Starts a daemon if none runs. If several clients do so at once, one daemon wins and all wait for it. */

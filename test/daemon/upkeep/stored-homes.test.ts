@@ -94,9 +94,10 @@ test("an older home can be backed up by hand, and is not migrated without a back
   expect(contentsOf(home)).toEqual(before);
 
   rmSync(join(home, "backups"));
-  const daemon = await startDaemon({ home });
-  expect(daemon.output).toContain(join(home, "backups/format-1"));
-  await daemon.crashAndRestart();
+  const { stderr } = await toolward("start");
+  await toolward("stop");
+  expect(stderr).toContain(join(home, "backups/format-1"));
+  await startDaemon({ home });
   expect(readdirSync(join(home, "backups"))).toEqual(["format-1"]);
   expect(contentsOf(join(home, "backups/format-1"))).toEqual(before);
   expect(contentsOf(home).format).toBeGreaterThan(1);
