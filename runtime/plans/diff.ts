@@ -1,10 +1,10 @@
 // The views of a plan's changes: for a reader, an approval and the report.
-import { createHash } from "node:crypto";
 import { eachPaced, filteredPaced } from "../../sandbox/base/paced.ts";
 import { byPath, type FileChange } from "../../sandbox/files/changes/changes.ts";
 import { fromText, isWithin, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { ApplyScope, ApprovalDiff, DiffView, Fold, PatchPage } from "../protocol/diffs.ts";
+import { digestOf } from "./digest.ts";
 import { ignoredIn } from "./ignored.ts";
 import type { PlanChanges } from "./plan-changes.ts";
 import { fold } from "./review/folds.ts";
@@ -32,9 +32,6 @@ interface ViewQuery extends DiffQuery, PatchQuery {
   conflicts?: TreePath[];
 }
 
-/** A file's time, and how the stage keeps it. */
-const NOT_IN_DIGEST = new Set(["keeps_unread", "mtime_ms", "uncopied", "disk_bytes"]);
-
 interface Size {
   rows: number;
   patch_bytes: number;
@@ -43,18 +40,6 @@ interface Size {
 const FULL: Size = { rows: LIMITS.page_rows, patch_bytes: LIMITS.patch_bytes };
 const OPENED: Size = { rows: LIMITS.brief_diff_files, patch_bytes: LIMITS.opened_patch_bytes };
 const BRIEF: Size = { rows: LIMITS.brief_diff_files, patch_bytes: LIMITS.brief_patch_bytes };
-
-/** Covers every byte and mode, also where a diff is folded or cut, and each branch's name and tip. */
-export async function digestOf({ fileChanges, branches }: PlanChanges): Promise<string> {
-  const kept = (key: string, value: unknown) => (NOT_IN_DIGEST.has(key) ? undefined : value);
-  const hash = createHash("sha256").update("[");
-  await eachPaced(fileChanges.entries(), ([index, change]) =>
-    hash.update((index > 0 ? "," : "") + JSON.stringify(change, kept)),
-  );
-  hash.update("]");
-  for (const { name, tip } of branches) hash.update(JSON.stringify([name, tip]));
-  return hash.digest("hex").slice(0, 32);
-}
 
 /** The digest always names the whole, whatever `paths` are. */
 export async function diffOf(plan: PlanChanges, query: ViewQuery = {}): Promise<DiffView> {

@@ -1,15 +1,18 @@
 // Which of a plan's changes the workspace's own ignore files name.
 import { readFile } from "node:fs/promises";
+import { chunksOf, eachPaced } from "../../sandbox/base/paced.ts";
 import { pacer } from "../../sandbox/base/pacer.ts";
 import { type FileChange, isLeaf } from "../../sandbox/files/changes/changes.ts";
 import { contentsOf } from "../../sandbox/files/changes/contents.ts";
 import { unlessDenied } from "../../sandbox/files/disk/owner-access.ts";
 import type { IgnoreRules } from "../../sandbox/files/tree/ignore-rules.ts";
-import { childOf, FileError, nameOf, parentOf, type TreePath } from "../../sandbox/files/tree/paths.ts";
+import { childOf, FileError, parentOf, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import type { Tree } from "../../sandbox/files/tree/tree.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { PlanChanges } from "./plan-changes.ts";
 import { type RepositoryRules, repositoryAt } from "./user-repository.ts";
+
+const JUDGED_AT_ONCE = 256;
 
 interface Folder {
   /** Whether the user has it, as a real folder. */
@@ -33,14 +36,17 @@ export async function ignoredIn(
   if (!changes.workspace || among.length === 0) return ignored;
   const pace = pacer();
   const folders = new Folders(changes, changes.workspace);
-  for (const change of changes.fileChanges) {
-    folders.note(change);
-    await pace();
-  }
+  await eachPaced(changes.fileChanges, (change) => folders.note(change));
   try {
-    for (const change of among) {
-      const ignoredAs = await folders.judge(change);
-      if (ignoredAs !== undefined) ignored.set(change.path, ignoredAs);
+    for (const some of chunksOf(among, JUDGED_AT_ONCE)) {
+      for (const change of some) {
+        let ignoredAs = folders.whollyIgnoredAs(change.path);
+        if (ignoredAs === undefined) {
+ ignoredAs = await folders.judge(change);
+ await pace();
+}
+        if (ignoredAs !== undefined) ignored.set(change.path, ignoredAs);
+      }
       await pace();
     }
   } catch (error) {
@@ -58,6 +64,7 @@ class Folders {
   readonly #known = new Map<TreePath, Folder>();
   readonly #changedIgnoreFiles = new Map<TreePath, FileChange>();
   readonly #pace = pacer();
+  #whollyIgnored: { prefix: string; ignoredAs: TreePath } | undefined;
 
   constructor(changes: PlanChanges, workspace: Tree) {
     this.#changes = changes;
@@ -65,15 +72,24 @@ class Folders {
   }
 
   note(change: FileChange): void {
-    if (nameOf(change.path) === ".gitignore") this.#changedIgnoreFiles.set(change.path, change);
+    if (change.path.endsWith("/.gitignore") || change.path === ".gitignore") this.#changedIgnoreFiles.set(change.path, change);
+  }
+
+  /** The quick answer for a path below the last folder that was found to be new, ignored and without tracked files. */
+  whollyIgnoredAs(path: TreePath): TreePath | undefined {
+    const last = this.#whollyIgnored;
+    return last && path.startsWith(last.prefix) ? last.ignoredAs : undefined;
   }
 
   async judge({ path, from, to }: FileChange): Promise<TreePath | undefined> {
     const isFile = isLeaf(from) || isLeaf(to);
-    const { repository, rules, ignoredAs } = await this.#folder(isFile ? parentOf(path) : path);
+    const folder = isFile ? parentOf(path) : path;
+    const { exists, repository, rules, ignoredAs } = await this.#folder(folder);
     const named = ignoredAs ?? (isFile && rules.ignoresFile(path) ? path : undefined);
     if (named === undefined) return undefined;
     const tracked = await repository.tracked();
+    if (ignoredAs !== undefined && !exists && tracked?.has(folder) === false)
+      this.#whollyIgnored = { prefix: `${folder}/`, ignoredAs };
     // If git cannot tell, any file of the user's may be tracked.
     return (tracked ? tracked.has(path) : from !== null) ? undefined : named;
   }

@@ -11,7 +11,7 @@ import { isPaused } from "../gate/operation-gate.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import { addCheckpoint } from "./checkpoints.ts";
-import { digestOf } from "./diff.ts";
+import { digestOf } from "./digest.ts";
 import { overlap } from "./lock.ts";
 import type { ChangeReader, PlanChanges } from "./plan-changes.ts";
 import { type PlanPrograms, showStageAfter } from "./plan-programs.ts";

@@ -2,6 +2,7 @@ import { collectPaced, eachPaced } from "../../sandbox/base/paced.ts";
 import type { Blobs } from "../../sandbox/files/changes/blobs.ts";
 import { type FileChange, isSame } from "../../sandbox/files/changes/changes.ts";
 import { changesToApply, sortedByPath } from "../../sandbox/files/changes/file-changes.ts";
+import type { Stage } from "../../sandbox/files/stage.ts";
 import type { TreePath } from "../../sandbox/files/tree/paths.ts";
 import type { Tree } from "../../sandbox/files/tree/tree.ts";
 import type { Store } from "../store/store.ts";
@@ -30,6 +31,8 @@ interface ChangeReaderParts {
 
 export class ChangeReader {
   readonly #parts: ChangeReaderParts;
+  /** The last list of each stage's changes, since a review asks for it again with every file that it opens. */
+  readonly #listed = new WeakMap<Stage, { version: string; fileChanges: Promise<FileChange[]> }>();
 
   constructor(parts: ChangeReaderParts) {
     this.#parts = parts;
@@ -40,13 +43,12 @@ export class ChangeReader {
     const { stages, commits } = this.#parts;
     const stage = plan.ended_ms === null ? stages.of(plan) : undefined;
     if (stage) {
-      return {
-        fileChanges: await changesToApply(stage.tree.changes),
-        blobs: stage.tree.blobs,
-        workspace: stages.workspaceOf(plan),
-        branches: await commits.branchesOf(plan),
-        commit_warnings: await commits.warningsOf(plan),
-      };
+      const [fileChanges, branches, commit_warnings] = await Promise.all([
+        this.#stagedIn(stage),
+        commits.branchesOf(plan),
+        commits.warningsOf(plan),
+      ]);
+      return { fileChanges, blobs: stage.tree.blobs, workspace: stages.workspaceOf(plan), branches, commit_warnings };
     }
     return this.appliedOf(plan);
   }
@@ -68,6 +70,15 @@ export class ChangeReader {
   async withApplied(plan: Plan, staged: FileChange[]): Promise<FileChange[]> {
     const earlier = this.#appliesOf(plan).map(({ id }) => this.#parts.store.transfers.steps(id));
     return earlier.length > 0 ? sumOf([...earlier, staged]) : staged;
+  }
+
+  #stagedIn(stage: Stage): Promise<FileChange[]> {
+    const { changes } = stage.tree;
+    const known = this.#listed.get(stage);
+    if (known?.version === changes.version) return known.fileChanges;
+    const fileChanges = changesToApply(changes);
+    this.#listed.set(stage, { version: changes.version, fileChanges });
+    return fileChanges;
   }
 
   #appliesOf({ id }: Plan): TransferRow[] {

@@ -293,7 +293,7 @@ const BY_FILE = {
     ["a binary merge is refused", "unmergeable", "obstacles.size > 0"],
   ],
   "runtime/plans/ignored.ts": [["a plan's ignore file folds nothing", "ownFold", "this.#changedIgnoreFiles.get(path)", "undefined"]],
-  "runtime/plans/diff.ts": [["a digest covers the branches", "commitsCovered", "hash.update(JSON.stringify([name, tip]))", "{}"]],
+  "runtime/plans/digest.ts": [["a digest covers the branches", "commitsCovered", "hash.update(JSON.stringify([name, tip]))", "{}"]],
   "runtime/commits/user-repository.ts": [["git checks what arrives", "unseenInCommits", '["index-pack", "--stdin", "--strict"]', '["index-pack", "--stdin"]']],
   "runtime/commits/stage-commits.ts": [["git reads a stage only in a jail", "unjailedGit", "!machine.launcher.isJail"]],
   "sandbox/files/apply/comparison.ts": [["an unread deletion meets an edit", "deletedEdited", "stampHashOf(leaf) === expected.hash", "true"]],

@@ -1,4 +1,4 @@
-import { sortedPaced } from "../../base/paced.ts";
+import { filteredPaced, sortedPaced } from "../../base/paced.ts";
 import { type Entry, type FileChange, isFolder, isSame } from "../changes/changes.ts";
 import { stampHashOf } from "../changes/contents.ts";
 import type { FolderModes } from "../changes/rewrite.ts";
@@ -67,7 +67,7 @@ export class Comparison {
       return unknown.conflicts ?? [];
     };
     const conflicts: TreePath[] = [];
-    await eachInBatches(changes, async (change) => {
+    await eachInBatches(await this.#withoutSurelyNew(changes, isChanged), async (change) => {
       const found = await conflictsOf(change).catch((error: NodeJS.ErrnoException) => {
         if (error.code === "ENOENT" || error.code === "ENOTDIR") return [change.path];
         if (error.code === "EACCES" && !this.#unlocking) return [];
@@ -77,5 +77,24 @@ export class Comparison {
     });
     if (conflicts.length > 0)
       throw new ConflictError(await sortedPaced(conflicts, (a, b) => (a < b ? -1 : 1)));
+  }
+
+  /** Nothing can be in the way of a new path in a new folder that the user does not have. An install is mostly those. */
+  #withoutSurelyNew(changes: FileChange[], isChanged: (path: TreePath) => boolean): Promise<FileChange[]> {
+    const absent = new Map<TreePath, boolean>();
+    const isAbsent = (folder: TreePath): boolean => {
+      try {
+        return isChanged(folder) && this.nodeAt(folder) === undefined;
+      } catch {
+        return false;
+      }
+    };
+    return filteredPaced(changes, ({ path, from, raced }) => {
+      if (from || raced) return true;
+      const folder = parentOf(path);
+      const isNew = absent.get(folder) ?? isAbsent(folder);
+      absent.set(folder, isNew);
+      return !isNew;
+    });
   }
 }
