@@ -16,9 +16,9 @@ import { Tick, type Ticking } from "./tick.tsx";
 import { flip, useOwnState, type ViewState } from "./view-state.ts";
 
 const PAGE_ENTRIES = 250;
-const ENTRIES_PER_FRAME = 8;
+const ENTRIES_PER_STEP = 8;
 /** In lines, of which an entry's heading takes about three. */
-const HEIGHTS = { heading: 3, screen: 70, eager: 5000 };
+const HEIGHTS = { heading: 3, screen: 50, eager: 5000 };
 
 export interface EntryListProps {
   entries: Entry[];
@@ -56,7 +56,7 @@ export function EntryList({
   const start = Math.max(0, chosen - (chosen % PAGE_ENTRIES));
   const page = entries.slice(start, start + PAGE_ENTRIES);
   const first = countWithin(page, HEIGHTS.screen);
-  const risen = useRisingCount(first, ENTRIES_PER_FRAME, isPending ? first : page.length);
+  const risen = useRisingCount(first, ENTRIES_PER_STEP, isPending ? first : page.length);
   const shown = chosen === -1 ? page.slice(0, risen) : page;
   const eager = countWithin(page, chosen === -1 ? HEIGHTS.eager : HEIGHTS.screen);
   const after = entries.length - start - page.length;

@@ -9,7 +9,7 @@ import { Tick, type Ticking } from "./tick.tsx";
 import type { TreeNode } from "./tree.ts";
 import { flip, type ViewState } from "./view-state.ts";
 
-const FIRST_ROWS = 40;
+const FIRST_ROWS = 32;
 const ROWS_AT_ONCE = 400;
 const DEEPEST_INDENT = 8;
 
@@ -17,6 +17,8 @@ interface FileTreeProps {
   tree: TreeNode[];
   state: ViewState;
   startsOpen: boolean;
+  /** The counts of lines are on their way, so more than a screen of rows would be drawn twice. */
+  isPending: boolean;
   ticking: Ticking | undefined;
   choose(path: string): void;
 }
@@ -27,7 +29,7 @@ interface Row {
   isOpen: boolean;
 }
 
-export function FileTree({ tree, state, startsOpen, ticking, choose }: FileTreeProps) {
+export function FileTree({ tree, state, startsOpen, isPending, ticking, choose }: FileTreeProps) {
   const [[chosen], flipped] = [state.list("file"), state.list("flip_folder")];
   const rowsOf = (nodes: TreeNode[], depth: number): Row[] =>
     nodes.flatMap((node) => {
@@ -36,7 +38,7 @@ export function FileTree({ tree, state, startsOpen, ticking, choose }: FileTreeP
     });
   const rows = rowsOf(tree, 0);
   const [limit, setLimit] = useState(ROWS_AT_ONCE);
-  const count = useRisingCount(FIRST_ROWS, FIRST_ROWS, Math.min(limit, rows.length));
+  const count = useRisingCount(FIRST_ROWS, FIRST_ROWS, Math.min(isPending ? FIRST_ROWS : limit, rows.length));
   return (
     <>
       <ul class="tree" aria-label="Changed files">

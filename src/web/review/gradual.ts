@@ -4,13 +4,24 @@ import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../../runtime/base/errors.ts";
 
 const NEAR = "1000px";
+const LONGEST_WAIT_MS = 200;
 
-/** Rises from `first` towards `total`, by one step after each frame. */
+/** Returns a function that cancels. Safari has no idle callbacks. */
+function whenIdle(work: () => void): () => void {
+  if (!globalThis.requestIdleCallback) {
+    const timer = setTimeout(work, 20);
+    return () => clearTimeout(timer);
+  }
+  const callback = requestIdleCallback(work, { timeout: LONGEST_WAIT_MS });
+  return () => cancelIdleCallback(callback);
+}
+
+/** Rises from `first` towards `total`, by one step whenever the browser has nothing else to do. */
 export function useRisingCount(first: number, step: number, total: number): number {
   const [steps, setSteps] = useState(0);
   const count = Math.min(total, first + steps * step);
   useEffect(() => {
-    if (count < total) setSteps(steps + 1);
+    if (count < total) return whenIdle(() => setSteps(steps + 1));
   }, [steps, count < total]);
   return count;
 }

@@ -97,7 +97,7 @@ export function ReviewLayout({ diff, actions, entries: all, ...list }: LayoutPro
               </small>
             )}
             <FileTree
-              {...{ tree, state, ticking, choose }}
+              {...{ tree, state, isPending, ticking, choose }}
               startsOpen={entries.length <= OPEN_TREE_ENTRIES}
             />
           </div>

@@ -59,7 +59,9 @@ function Block({ path, lines: all, start, hasMarkers, isEager }: LinesProps & { 
       .catch(() => {});
     return () => ending.abort();
   }, [lines, isNear]);
-  const isDrawn = isNear || isEager;
+  const wasDrawn = useRef(false);
+  wasDrawn.current ||= isNear || isEager;
+  const isDrawn = wasDrawn.current;
   const rows = useMemo(
     () =>
       isDrawn &&
