@@ -17,9 +17,14 @@ const LONG_LOG_EVENTS = scaled(1_000_000);
 const LOADED = {
   inbox: ".all-clear",
   overview: ".shell:has(canvas):not(:has(.loading))",
+  sessions: "main table",
+  plans: "main table",
+  plan: ".step",
   report: ".report-section",
   audit: ".event",
 };
+
+type View = keyof typeof LOADED;
 
 export async function logIn(browser: Browser, { operator, url }: Daemon): Promise<Page> {
   const page = await browser.newPage();
@@ -30,14 +35,17 @@ export async function logIn(browser: Browser, { operator, url }: Daemon): Promis
 
 export const leave = (page: Page) => page.goto(new URL("/healthz", page.url()).href);
 
-async function fill(daemon: Daemon, events: number): Promise<void> {
+/** Gives the plan that has made the events. */
+async function fill(daemon: Daemon, events: number): Promise<string> {
   const agent = await daemon.agent();
   await repeat(events / (LINES + 2), () => agent.run("chatter", { lines: LINES }));
+  return agent.plan;
 }
 
 /** The time from navigation to the first frame that shows the data, by the page's own clock. */
-async function load(page: Page, view: keyof typeof LOADED): Promise<number> {
-  await page.evaluate(`history.replaceState(null, "", "#/${view}")`);
+async function load(page: Page, view: View, plan: string): Promise<number> {
+  const path = view === "plan" ? `plans/${plan}` : view;
+  await page.evaluate(`history.replaceState(null, "", "#/${path}")`);
   await page.reload({ waitUntil: "commit" });
   return page.evaluate(`new Promise(function look(resolve) {
     if (document.querySelector(${JSON.stringify(LOADED[view])})) resolve(performance.now());
@@ -52,14 +60,16 @@ export async function pageSuite(): Promise<void> {
   const [few, many] = [await logIn(browser, small), await logIn(browser, large)];
   // Leave the page while the log is filled, so that it does not receive all those events.
   await leave(many);
-  await fill(small, 1000);
-  await fill(large, LONG_LOG_EVENTS);
+  const [shortPlan, longPlan] = [await fill(small, 1000), await fill(large, LONG_LOG_EVENTS)];
   figure("events in the long log", await large.head(), "");
   figure("summing them, once, if the daemon has had no quiet moment", await timed(large.sumEvents), "ms");
   await many.goto(new URL("/", many.url()).href);
 
-  for (const view of ["inbox", "overview", "report", "audit"] as const) {
-    const times = await compare({ few: () => load(few, view), many: () => load(many, view) });
+  for (const view of Object.keys(LOADED) as View[]) {
+    const times = await compare({
+      few: () => load(few, view, shortPlan),
+      many: () => load(many, view, longPlan),
+    });
     figure(`${view}, 1,000 events`, times.few, "ms");
     figure(`${view}, ${counted(LONG_LOG_EVENTS)} events`, times.many, "ms");
     ratio(`${view}: ${counted(LONG_LOG_EVENTS)} events / 1,000`, times.many / times.few, "≤", 1.5);

@@ -155,11 +155,12 @@ async function viewOf(
   size: Size,
   { context, patch_files = Infinity }: PatchQuery = {},
 ): Promise<DiffView> {
-  const listed = withLargeMarked(await inReviewOrder(rows, size.rows));
+  const inOrder = await inReviewOrder(rows, size.rows);
+  const listed = withLargeMarked(inOrder);
   const patched = patch_files < listed.length ? listed.toSorted(byPath).slice(0, patch_files) : listed;
   const { patch, isCut } = await shownPatchOf(patched, changes, { room: size.patch_bytes, context });
   return {
-    files: listedFilesOf(listed),
+    files: listedFilesOf(folds ? listed : inOrder),
     ...counts,
     folded: folds && foremost(folds, size.rows),
     branches: changes.branches.length > 0 ? changes.branches : undefined,

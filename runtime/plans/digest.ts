@@ -21,7 +21,12 @@ async function hashOf(changes: FileChange[]): Promise<Hash> {
   const pace = pacer();
   const hash = createHash("sha256").update("[");
   for (const [index, some] of chunksOf(changes, CHANGES_AT_ONCE).entries()) {
-    const covered = some.map((it) => ({ ...it, from: coveredOf(it.from), to: coveredOf(it.to), keeps_unread: undefined }));
+    const covered = some.map((it) => ({
+      ...it,
+      from: coveredOf(it.from),
+      to: coveredOf(it.to),
+      keeps_unread: undefined,
+    }));
     hash.update(index > 0 ? "," : "").update(JSON.stringify(covered).slice(1, -1));
     await pace();
   }

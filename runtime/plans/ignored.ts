@@ -42,9 +42,9 @@ export async function ignoredIn(
       for (const change of some) {
         let ignoredAs = folders.whollyIgnoredAs(change.path);
         if (ignoredAs === undefined) {
- ignoredAs = await folders.judge(change);
- await pace();
-}
+          ignoredAs = await folders.judge(change);
+          await pace();
+        }
         if (ignoredAs !== undefined) ignored.set(change.path, ignoredAs);
       }
       await pace();
@@ -72,7 +72,8 @@ class Folders {
   }
 
   note(change: FileChange): void {
-    if (change.path.endsWith("/.gitignore") || change.path === ".gitignore") this.#changedIgnoreFiles.set(change.path, change);
+    if (change.path.endsWith("/.gitignore") || change.path === ".gitignore")
+      this.#changedIgnoreFiles.set(change.path, change);
   }
 
   /** The quick answer for a path below the last folder that was found to be new, ignored and without tracked files. */

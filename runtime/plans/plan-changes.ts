@@ -48,7 +48,13 @@ export class ChangeReader {
         commits.branchesOf(plan),
         commits.warningsOf(plan),
       ]);
-      return { fileChanges, blobs: stage.tree.blobs, workspace: stages.workspaceOf(plan), branches, commit_warnings };
+      return {
+        fileChanges,
+        blobs: stage.tree.blobs,
+        workspace: stages.workspaceOf(plan),
+        branches,
+        commit_warnings,
+      };
     }
     return this.appliedOf(plan);
   }

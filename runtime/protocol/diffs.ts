@@ -21,7 +21,9 @@ const file = z.object({
     "Only from `plan.diff`: the user has since changed it or its folder, so an apply would be refused.",
   ),
   unresolved: mark("A merge has left conflict markers in it, so an apply would be refused."),
-  too_large: mark("It was not read, and the patch shows it as binary. It may be read if it is named alone."),
+  too_large: mark(
+    "Only with `fold`: it was not read, and the patch shows it as binary. It may be read if it is named alone.",
+  ),
 });
 
 const fold = z.object({

@@ -65,7 +65,8 @@ export async function rowsOf(changes: FileChange[], marks: Marks = {}): Promise<
   return collectPaced(changes, (change): Row | undefined => {
     const { path, from, to } = change;
     if (!isFileRow(change) && parents.has(path) && !(from && to)) return undefined;
-    const conflict = (conflicts.size > 0 && (conflicts.has(path) || isInConflict(parentOf(path)))) || undefined;
+    const conflict =
+      (conflicts.size > 0 && (conflicts.has(path) || isInConflict(parentOf(path)))) || undefined;
     const unresolved = withMarkers.has(path) || undefined;
     return conflict || unresolved ? { ...change, conflict, unresolved } : change;
   });

@@ -1,7 +1,7 @@
 import { useMemo } from "preact/hooks";
 import type { PlanView } from "../../../runtime/protocol/shapes.ts";
 import { endedText } from "../../text/diff.ts";
-import { paramList, setParams } from "../address.ts";
+import { hrefOf, paramList, setParams } from "../address.ts";
 import { Empty, Loaded } from "../parts/basics.tsx";
 import { Decisions } from "./decisions.tsx";
 import { ReviewLayout } from "./layout.tsx";
@@ -16,7 +16,7 @@ export function ChangesTab({ plan: { id } }: { plan: Pick<PlanView, "id"> }) {
 }
 
 function Changes({ reading }: { reading: Reading }) {
-  const { plan, diff, applies, entries, isPending, updated, showNewer } = reading;
+  const { plan, diff, applies, hasPrograms, entries, isPending, updated, showNewer } = reading;
   const tree = useMemo(() => treeOf(entries), [entries]);
   const ticks = ticksOf(plan.ended_at ? [] : paramList("tick"), tree);
   const isEmpty = diff.file_count === 0 && !diff.branches;
@@ -25,7 +25,16 @@ function Changes({ reading }: { reading: Reading }) {
       <Decisions reading={reading} ticks={ticks} />
       {showNewer && (
         <p class="banner warn" role="alert">
-          The plan has changed since you opened this. Nothing can be applied until you have its new changes.
+          <span>
+            The plan has changed since you opened this. Nothing can be applied until you have its new changes.
+            {hasPrograms && (
+              <>
+                {" "}
+                If a running program keeps changing it,{" "}
+                <a href={hrefOf(`plans/${plan.id}`)}>stop that first</a>.
+              </>
+            )}
+          </span>
           <button type="button" onClick={showNewer}>
             Show the new changes
           </button>

@@ -9,13 +9,16 @@ import { patchesByPath } from "./patch.ts";
 /** The first answer has the lines of only this many files, which fill a screen. */
 const FIRST_FILES = 12;
 
+const mayChangeFiles = ofType("plan", "process", "wrap", "job.succeeded", "job.failed");
+
 async function snapshotOf(id: string, ownActions: number) {
-  const [plan, diff, applies] = await Promise.all([
+  const [plan, diff, applies, { processes }] = await Promise.all([
     client.call("plan.get", { id }),
     client.call("plan.diff", { id, fold: true, patch_files: FIRST_FILES }),
     client.call("plan.applies", { id }),
+    client.call("process.list", { plan: id }),
   ]);
-  return { plan, diff, applies, ownActions };
+  return { plan, diff, applies, hasPrograms: processes.some(({ running }) => running), ownActions };
 }
 
 export type Snapshot = Awaited<ReturnType<typeof snapshotOf>>;
@@ -64,8 +67,13 @@ function useWithWholePatch(
 
 export function useReading(id: string): Query<Reading> {
   const [ownActions, setOwnActions] = useState(0);
+  const isOutdated = useRef(false);
   const query = useQuery(() => snapshotOf(id, ownActions), [ownActions], {
-    on: (event) => event.plan === id && ofType("plan", "job.succeeded", "job.failed")(event),
+    // A diff stages what a running program has written, which is an event. That must not start the next diff for ever.
+    on: (event) =>
+      event.plan === id &&
+      mayChangeFiles(event) &&
+      !(isOutdated.current && event.type === "process.changes_staged"),
     gap_ms: 500,
   });
   const latest = query.value;
@@ -77,6 +85,7 @@ export function useReading(id: string): Query<Reading> {
 
   const read = useRef(latest);
   if (latest && (!read.current || mayReplace(read.current, latest))) read.current = latest;
+  isOutdated.current = read.current !== latest;
   const [earlier, setEarlier] = useState<Entry[] | undefined>(undefined);
   const diff = read.current?.diff;
   const whole = useWithWholePatch(id, diff, query.retry);
@@ -91,6 +100,7 @@ export function useReading(id: string): Query<Reading> {
   function showNewer(): void {
     read.current = latest;
     setEarlier([...entries]);
+    query.retry();
   }
   async function change<Result>(call: Promise<Result>): Promise<Result> {
     const result = await call.catch((error) => {
@@ -103,10 +113,11 @@ export function useReading(id: string): Query<Reading> {
   }
   const value = read.current && {
     ...read.current,
+    hasPrograms: latest?.hasPrograms ?? false,
     entries,
     updated,
     isPending: !whole,
-    showNewer: read.current === latest ? undefined : showNewer,
+    showNewer: isOutdated.current ? showNewer : undefined,
     change,
   };
   return { ...query, value };

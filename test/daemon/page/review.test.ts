@@ -82,6 +82,22 @@ test("one edit can be read in code, in a lock file, in a CRLF file and past the 
   expect(await page.getByText("+0 −0").count()).toBe(0);
 });
 
+test("a list that is cut says so, also before an apply, and its later files can be reached", async () => {
+  const { daemon, agent } = await startInWorkspace({});
+  await agent.shell(`mkdir many; cd many; seq -w ${LIMITS.page_rows + 5} | xargs touch`);
+  const page = await openPage(daemon);
+  await page.go(`plans/${agent.id}/changes`);
+  for (const text of ["10,005 files changed", "the list leaves out 5 more changed paths"])
+    await page.sees(text);
+  await page.button("Go on to the other 9,750").click();
+  await page.button(/^many\/00251/).waitFor();
+  await page.getByLabel("Filter the files").fill("09999");
+  await page.sees("1 of 10,000 paths");
+  await page.button(/^Apply$/).click();
+  await page.sees("The review could not list 5 more changed paths. They are applied too.");
+  await daemon.call("plan.discard", { id: agent.id });
+});
+
 test("on a phone, ticks apply a part of what was read, each apply can be undone, and the counts agree", async () => {
   const { daemon, agent, workspace } = await startInWorkspace({ top: "old\n" });
   await agent.shell("mkdir -p src/lib empty; echo new | tee top src/a src/b src/lib/c");
