@@ -1,11 +1,11 @@
 // "Approve, and do not ask again."
 import { closeApproval } from "../gate/approvals.ts";
 import { grantReason, makeGrant } from "../gate/operator-grants.ts";
-import { assertRoomFor, grantAnswering, termsOf } from "../gate/remembering.ts";
+import { answeredBy, assertRoomFor, termsOf } from "../gate/remembering.ts";
 import type { Outcome } from "../protocol/approval-outcomes.ts";
 import type { GrantScope } from "../protocol/operator-grants.ts";
 import type { Transaction } from "../store/store.ts";
-import type { Approval, ApprovalSummary } from "../store/tables/approvals.ts";
+import type { Approval } from "../store/tables/approvals.ts";
 import type { OperatorGrant } from "../store/tables/operator-grants.ts";
 import { outcomeOfDecision } from "./approval-outcomes.ts";
 import type { Services } from "./services.ts";
@@ -15,15 +15,6 @@ export interface Remembered {
   outcomes: Map<string, Outcome>;
   grants: Map<string, string>;
   also_answered: string[];
-}
-
-function withdrawAnswered(tx: Transaction): ApprovalSummary[] {
-  return tx.approvals.allPending().flatMap((approval) => {
-    const grant = grantAnswering(tx, approval);
-    if (!grant) return [];
-    closeApproval(tx, approval, "withdrawn", grantReason(grant), grant.id);
-    return approval;
-  });
 }
 
 function outcomeOf(tx: Transaction, approval: Approval, { kind, name, scope }: OperatorGrant): Outcome {
@@ -58,15 +49,17 @@ export async function approveAndRemember(
       closeApproval(tx, approval, "approved", reason);
       return { approval, grant: makeGrant(tx, terms, approval) };
     });
-    const answered = withdrawAnswered(tx);
+    const answered = answeredBy(tx, [...new Set(made.map(({ grant }) => grant))]);
+    for (const { approval, grant } of answered)
+      closeApproval(tx, approval, "withdrawn", grantReason(grant), grant.id);
     // Ids follow the clock, so the calls go on in the order in which they were made.
-    const jobs = [...made.map(({ approval }) => approval), ...answered].flatMap(({ job }) => job ?? []);
+    const jobs = [...made, ...answered].flatMap(({ approval }) => approval.job ?? []);
     for (const job of jobs.sort()) runtime.unpark(tx, job);
     return {
       made,
       outcomes: new Map(made.map(({ approval, grant }) => [approval.id, outcomeOf(tx, approval, grant)])),
       grants: new Map(made.map(({ approval, grant }) => [approval.id, grant.id])),
-      also_answered: answered.map(({ id }) => id),
+      also_answered: answered.map(({ approval }) => approval.id),
     };
   });
   if (made.some(({ grant }) => grant.kind === "host")) await jails.applyNewHosts();

@@ -1,5 +1,8 @@
 // Which of the operator's grants hold for a plan, and how a grant begins and ends.
 
+import { parseHostRule, showRule } from "../../sandbox/net/hosts.ts";
+import { isPackageList } from "../../sandbox/net/packages/lists.ts";
+import { WEB_PORTS } from "../../sandbox/net/proxy/allowed-hosts.ts";
 import { newId } from "../base/ids.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
@@ -24,6 +27,12 @@ export function grantForTool(
 /** Narrowest first. */
 export const hostGrantsOf = ({ operatorGrants }: Store, plan: Plan): OperatorGrant[] =>
   placesOf(plan).flatMap((place) => operatorGrants.allAt(place, "host"));
+
+/** A host is asked for without a port only as a web site. In `allowed_hosts`, that name would cover every port. */
+export function entriesOfGrant({ name }: Pick<OperatorGrant, "name">): string[] {
+  const rule = isPackageList(name) ? undefined : parseHostRule(name);
+  return rule && rule.port === undefined ? WEB_PORTS.map((port) => showRule({ ...rule, port })) : [name];
+}
 
 /** The reason that each event and explanation gives for what a grant has decided. */
 export const grantReason = ({ id, name, scope }: OperatorGrant): string =>

@@ -7,12 +7,12 @@ import type { Question } from "../policy/facts.ts";
 import type { GrantScope } from "../protocol/operator-grants.ts";
 import type { Store } from "../store/store.ts";
 import type { Approval, ApprovalSummary } from "../store/tables/approvals.ts";
-import { type OperatorGrant, placeOf } from "../store/tables/operator-grants.ts";
+import { placeOf, placesOf } from "../store/tables/operator-grants.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
 import type { ApprovalGrounds } from "./approvals.ts";
 import { isAskingForAnyOf } from "./host-approvals.ts";
 import { TOOL_CHANGED } from "./judge.ts";
-import { type GrantTerms, grantForTool, hostGrantsOf } from "./operator-grants.ts";
+import { entriesOfGrant, type GrantTerms } from "./operator-grants.ts";
 
 interface Parts {
   store: Store;
@@ -63,24 +63,42 @@ export function termsOf(parts: Parts, approval: Approval, scope: GrantScope): Gr
   return { ...covered, scope, plan, session, workspace, approval: id };
 }
 
+/** Several approvals may ask for the same grant. */
+export const distinctTerms = (all: GrantTerms[]): GrantTerms[] => [
+  ...new Map(all.map((terms) => [`${terms.kind} ${terms.name} ${placeOf(terms)}`, terms])).values(),
+];
+
 export function assertRoomFor({ operatorGrants }: Store, wanted: GrantTerms[]): void {
-  const added = wanted.filter((terms) => !operatorGrants.findAt(placeOf(terms), terms.kind, terms.name));
-  const distinct = new Set(added.map((terms) => `${terms.kind} ${terms.name} ${placeOf(terms)}`));
-  if (operatorGrants.size + distinct.size <= LIMITS.operator_grants) return;
+  const added = distinctTerms(wanted).filter(
+    (terms) => !operatorGrants.findAt(placeOf(terms), terms.kind, terms.name),
+  );
+  if (operatorGrants.size + added.length <= LIMITS.operator_grants) return;
   throw new RequestError(
     "limit_exceeded",
     `There may be ${LIMITS.operator_grants} grants. Nothing was decided. Revoke some (see: toolward grant list).`,
   );
 }
 
-/** The grant under which the approval would not have been asked for, if there is one now. */
-export function grantAnswering(store: Store, approval: ApprovalSummary): OperatorGrant | undefined {
-  const { kind, tool, covers, expires_ms } = approval;
-  if ((expires_ms ?? Infinity) <= Date.now()) return undefined;
-  const plan = store.plans.get(approval.plan);
-  if (kind === "host")
-    return hostGrantsOf(store, plan).find(({ name }) => isAskingForAnyOf(approval, [name]));
-  const grant = kind === "call" ? grantForTool(store, plan, tool, covers) : undefined;
-  const questions = grant ? lastingQuestionsOf(approval) : [];
-  return questions.length > 0 && questions.every(isThresholdQuestion) ? grant : undefined;
+function answers(grant: GrantTerms, approval: ApprovalSummary): boolean {
+  if (grant.kind === "host")
+    return approval.kind === "host" && isAskingForAnyOf(approval, entriesOfGrant(grant));
+  if (approval.kind !== "call" || approval.tool !== grant.name || approval.covers !== grant.version)
+    return false;
+  const questions = lastingQuestionsOf(approval);
+  return questions.length > 0 && questions.every(isThresholdQuestion);
+}
+
+/** The pending approvals that would not have been asked for under one of these grants, oldest first. */
+export function answeredBy<Grant extends GrantTerms>(
+  store: Store,
+  grants: Grant[],
+): { approval: ApprovalSummary; grant: Grant }[] {
+  const byPlace = Map.groupBy(grants, placeOf);
+  return store.approvals.allPending().flatMap((approval) => {
+    if ((approval.expires_ms ?? Infinity) <= Date.now()) return [];
+    const grant = placesOf(store.plans.get(approval.plan))
+      .flatMap((place) => byPlace.get(place) ?? [])
+      .find((it) => answers(it, approval));
+    return grant ? { approval, grant } : [];
+  });
 }

@@ -71,9 +71,9 @@ export function admit(tx: Transaction, job: Job, ruling: Allowed, state: "runnin
   countInStep(tx, plan, job, usage);
   if (hold.micros > 0) notePaidCall(tx, job);
   const grant = decidingGrant(ruling);
-  // A grant may be revoked while the job is queued, and `start_execute` must then still ask.
-  const isProvisional = grant && state === "queued";
-  if (plan.phase !== "execute" && effect !== "read" && !isProvisional) {
+  // A grant is for one tool, and can be revoked. So `start_execute` must still ask about the plan's next change.
+  const keepsPhase = grant && plan.phase === "strategize";
+  if (plan.phase !== "execute" && effect !== "read" && !keepsPhase) {
     const { confidence, factors } = ruling;
     tx.plans.update(plan.id, { phase: "execute" });
     tx.audit.append("plan.phase_changed", subjectOfJob(job), {

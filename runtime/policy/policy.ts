@@ -83,9 +83,10 @@ export class Policy {
     // An unattended profile refuses where another would ask, and a grant lifts no refusal.
     if (consent !== "grant" || this.profile.unattended || questions.length === 0)
       return this.#conclude(operation, questions, assessment);
-    const unanswered = questions.filter((question) => !isThresholdQuestion(question));
-    if (unanswered.length > 0) return this.#conclude(operation, unanswered, assessment);
-    return { verdict: "allow", rule: consent, ...assessment };
+    if (questions.every(isThresholdQuestion)) return { verdict: "allow", rule: consent, ...assessment };
+    // The question about the plan's first change stays, since an approval answers it for all tools.
+    const unanswered = questions.filter((question) => question !== callQuestion);
+    return this.#conclude(operation, unanswered, assessment);
   }
 
   /** For a rollback or an apply, which count as writes. */

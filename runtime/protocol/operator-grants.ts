@@ -10,7 +10,9 @@ const id = z.string();
 const grant = z.object({
   id,
   kind: z.enum(["tool", "host"]),
-  name: z.string().describe("The tool's name, or the host as an entry of `allowed_hosts`."),
+  name: z
+    .string()
+    .describe("The tool's name, or the host. A host without a port stands for its ports 80 and 443."),
   version: z.string().nullable().describe("The one version of the tool that it covers."),
   outdated: z.boolean().describe("The tool has changed or gone, so the grant answers nothing now."),
   scope: grantScope.describe("Whether it holds for `plan`, for `session` or for `workspace`."),
@@ -29,6 +31,22 @@ export const GRANT_METHODS = {
     "The grants that have not ended, newest first.",
     { ...paging, limit: limit(LIMITS.operator_grants) },
     z.object({ grants: z.array(grant), next_cursor }),
+  ),
+  "grant.preview": operator(
+    "The other pending approvals that `remember` on these would answer now, oldest first. It decides nothing.",
+    { ids: z.array(name).min(1).max(LIMITS.page_rows), remember: grantScope, limit: paging.limit },
+    z.object({
+      approvals: z.array(
+        z.object({
+          id,
+          session: id,
+          plan: id,
+          tool: z.string(),
+          subject: z.string().describe("Its command, path or host."),
+        }),
+      ),
+      count: z.number().describe("Of all of them, also those past `limit`."),
+    }),
   ),
   "grant.revoke": operator(
     "Ends a grant at once: queued calls and retries ask again, and connections to its host are closed.",

@@ -12,6 +12,8 @@ export function markRevoked(tx: Transaction, session: string, locked_out = false
 /** Call when a plan has begun or ended. Nobody has the token of `toolward run` or `wrap`, so those sessions end with their plans. */
 export function notePlansChanged(tx: Transaction, id: string): void {
   const { made_by, state } = tx.sessions.get(id);
-  if (state === "active" && (made_by === "run" || made_by === "wrap"))
-    tx.sessions.updateIndexed(id, { has_ended: tx.plans.liveOf(id).length === 0 ? 1 : 0 });
+  if (state !== "active" || (made_by !== "run" && made_by !== "wrap")) return;
+  const hasEnded = tx.plans.liveOf(id).length === 0;
+  tx.sessions.updateIndexed(id, { has_ended: hasEnded ? 1 : 0 });
+  if (hasEnded) endGrantsOf(tx, id, "The session has ended.");
 }

@@ -17,11 +17,10 @@ const PLACES: Record<GrantScope, string> = {
 
 /** What remembering an approval would allow, to be read before it is done. */
 export function rememberingText(
-  { kind, tool, rules }: Pick<ApprovalView, "kind" | "tool" | "rules">,
+  { kind, tool }: Pick<ApprovalView, "kind" | "tool">,
   scope: GrantScope,
 ): string {
-  if (kind === "host") return `In ${PLACES[scope]}, programs may reach ${tool.replace(/^host:/, "")}.`;
-  const opensPlans = scope !== "plan" && rules.includes("thresholds.start_execute");
-  const firstChange = opensPlans ? " A plan whose first change it is goes on to other changes unasked." : "";
-  return `In ${PLACES[scope]}, ${tool} may be called with any input, until the tool changes.${firstChange} Rules and caps still hold.`;
+  return kind === "host"
+    ? `In ${PLACES[scope]}, programs may reach ${tool.replace(/^host:/, "")}.`
+    : `In ${PLACES[scope]}, ${tool} may be called with any input, until the tool changes. Rules and caps still hold.`;
 }

@@ -4,7 +4,7 @@ import { ProxyError } from "../../../sandbox/net/proxy/proxy-error.ts";
 import { LIMITS } from "../../base/limits.ts";
 import type { Config } from "../../config/config.ts";
 import { askForHost, entryToAskFor } from "../../gate/host-approvals.ts";
-import { grantReason, hostGrantsOf } from "../../gate/operator-grants.ts";
+import { entriesOfGrant, grantReason, hostGrantsOf } from "../../gate/operator-grants.ts";
 import type { Policies } from "../../gate/policies.ts";
 import type { EventDetails, Subject } from "../../store/audit/audit-log.ts";
 import type { Store } from "../../store/store.ts";
@@ -45,7 +45,7 @@ export class HostRules {
   }
 
   get entries(): string[] {
-    return [...this.#listed(), ...this.#grants().map(({ name }) => name)];
+    return [...this.#listed(), ...this.#grants().flatMap(entriesOfGrant)];
   }
 
   /** The `allowed_hosts` of the session and of the profile. */
@@ -72,7 +72,7 @@ export class HostRules {
     const hasName = (hosts: AllowedHosts) => hosts.covers(target);
     const leadsThere = (hosts: AllowedHosts) => addresses.some((address) => hosts.mayLeadTo(target, address));
     const lacking = [hasName, leadsThere].find((passes) => !passes(listed));
-    return lacking && grants.find(({ name }) => lacking(new AllowedHosts([name])));
+    return lacking && grants.find((grant) => lacking(new AllowedHosts(entriesOfGrant(grant))));
   }
 
   /** Resolves once the host is on disk. If it rejects, the connection must not be made. */

@@ -23,6 +23,19 @@ export interface JailNetworkParts {
   daemonPort(): number;
 }
 
+interface Use {
+  target: Target;
+  /** What only its program may reach. */
+  own_hosts: string[];
+  /** Those that it may lead to, once they have been looked up. */
+  addresses: string[];
+}
+
+function isAllowed(entries: string[], { target, own_hosts, addresses }: Use): boolean {
+  const hosts = new AllowedHosts([...entries, ...own_hosts]);
+  return hosts.covers(target) && addresses.every((address) => hosts.mayLeadTo(target, address));
+}
+
 /** The proxy listens on all of the jail's addresses, since each program has one of its own. */
 const PROXY: Target = { host: "0.0.0.0", port: PROXY_PORT };
 const WRAP: Target = { host: "127.0.0.1", port: WRAP_PORT };
@@ -47,8 +60,8 @@ export class JailNetwork {
   readonly #nobody: ProgramNetwork;
   /** By address and port. Undefined where the jail has no such address. */
   readonly #listeners = new Map<string, Server | undefined>();
-  /** The open connections, with the entries that allowed each one's latest target. */
-  readonly #connections = new Map<Socket, { target: Target; own_hosts: string[] } | undefined>();
+  /** The open connections, each with its latest target. */
+  readonly #connections = new Map<Socket, Use | undefined>();
   readonly #oneAtATime = pLimit(1);
   #joined = 0;
   #isClosed = false;
@@ -79,8 +92,7 @@ export class JailNetwork {
   /** Ends the connections to hosts that are no longer allowed, and then updates the listeners. */
   applyNewHosts(): Promise<void> {
     const { entries } = this.#rules;
-    for (const [socket, use] of this.#connections)
-      if (use && !new AllowedHosts([...entries, ...use.own_hosts]).covers(use.target)) socket.destroy();
+    for (const [socket, use] of this.#connections) if (use && !isAllowed(entries, use)) socket.destroy();
     return this.#update();
   }
 
@@ -186,9 +198,13 @@ export class JailNetwork {
       return routeIntoJail(target, (to) => this.sockets.connect(to));
     if (!own_hosts && !this.#router.isDaemon(target))
       throw await this.#refusal(program, target, notAllowedCause(target), target);
-    this.#connections.set(socket, { target, own_hosts: own_hosts ?? [] });
+    const use: Use = { target, own_hosts: own_hosts ?? [], addresses: [] };
+    this.#connections.set(socket, use);
     try {
-      const route = await this.#router.routeTo(request, new AllowedHosts([...entries, ...(own_hosts ?? [])]));
+      const route = await this.#router.routeTo(request, new AllowedHosts([...entries, ...use.own_hosts]));
+      use.addresses = route.addresses;
+      // A host may have been taken away during the lookup.
+      if (!isAllowed(this.#rules.entries, use)) throw new ProxyError(REFUSED, notAllowedCause(target));
       await this.#rules.recordReached(target, route.addresses, program.job);
       return route;
     } catch (error) {

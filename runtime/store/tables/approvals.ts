@@ -54,7 +54,7 @@ export class ApprovalTable {
     this.#byId = db.prepare("SELECT * FROM approvals WHERE id = ?");
     this.#operation = db.prepare(`SELECT * ${PENDING} AND plan = ? AND kind = ?`);
     this.#pendingHosts = db.prepare(`SELECT * ${OF_HOSTS} AND state = 'pending'`);
-    this.#allPending = db.prepare(`SELECT ${SUMMARY} ${PENDING}`);
+    this.#allPending = db.prepare(`SELECT ${SUMMARY} ${PENDING} ORDER BY rowid`);
     this.#deniedHost = db.prepare(`SELECT * ${OF_HOSTS} AND state = 'denied' AND covers = ?`);
     this.#due = db.prepare<[number], string>(`SELECT id ${PENDING} AND expires_ms <= ?`).pluck();
     this.#count = db
@@ -86,6 +86,7 @@ export class ApprovalTable {
     return this.#pendingHosts.all(session);
   }
 
+  /** Oldest first. */
   allPending(): ApprovalSummary[] {
     return this.#allPending.all();
   }

@@ -14,7 +14,7 @@ import { hostsOfList } from "../packages/hosts.ts";
 import { isPackageList } from "../packages/lists.ts";
 
 const CACHED_LISTS = 100;
-const WEB_PORTS = [80, 443];
+export const WEB_PORTS = [80, 443];
 
 const parsed = new LRUCache<string, HostRule[]>({
   max: CACHED_LISTS,

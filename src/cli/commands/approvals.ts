@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { RequestError } from "../../../runtime/base/errors.ts";
+import { subjectOf } from "../../../runtime/plans/story/subject.ts";
 import type { ApprovalDiff } from "../../../runtime/protocol/diffs.ts";
 import type { GrantScope } from "../../../runtime/protocol/operator-grants.ts";
 import type { Approval, Client, Params, Result } from "../../client/index.ts";
@@ -64,7 +65,10 @@ export function addApprovalCommands(program: Command): void {
       .option("--session <id>", "with --all: only this session's")
       .option("--plan <id>", "with --all: only this plan's")
       .action((ids: string[], flags: DecideFlags) => decide(decision, ids, flags));
-    const remember = new Option("--remember <where>", "and do not ask again about that tool or host there");
+    const remember = new Option(
+      "--remember <where>",
+      "and do not ask again about that tool or host there, also for calls that wait now",
+    );
     // `deny` takes it too, so that the daemon can say why a denial is not remembered.
     command.addOption(remember.choices(SCOPES).hideHelp(decision === "deny"));
   }
@@ -82,7 +86,8 @@ async function decide(decision: "approve" | "deny", given: string[], flags: Deci
     const [only] = given;
     if (only && given.length === 1) {
       const approval = await client.call("approval.decide", { id: only, decision, reason, remember });
-      return present(approval, flags, () => renderDecided({ ...approval, approvals: [approval] }));
+      const answered = await answeredLines(client, approval);
+      return present(approval, flags, () => [outcomeLine(approval), ...answered].join("\n"));
     }
     const ids = all ? await pendingIds(client, { plan, session }) : given;
     const decided: Result<"approval.decide_many"> =
@@ -90,13 +95,23 @@ async function decide(decision: "approve" | "deny", given: string[], flags: Deci
         ? { approvals: [] }
         : await client.call("approval.decide_many", { ids, decision, reason, remember });
     if (decided.approvals.some(({ outcome }) => outcome.result === "failed")) process.exitCode = EXIT.failed;
-    return present(decided, flags, renderDecided);
+    const lines = [...decided.approvals.map(outcomeLine), ...(await answeredLines(client, decided))];
+    return present(decided, flags, () => lines.join("\n") || "Nothing is waiting.");
   });
 }
 
-function renderDecided({ approvals, also_answered = [] }: Result<"approval.decide_many">): string {
-  const answered = also_answered.map((id) => `${id}  waited for the same, and is answered by the grant`);
-  return [...approvals.map(outcomeLine), ...answered].join("\n") || "Nothing is waiting.";
+/** Names the other approvals that a new grant has answered. */
+async function answeredLines(
+  client: Client,
+  { also_answered = [] }: Pick<Result<"approval.decide">, "also_answered">,
+): Promise<string[]> {
+  const lines: string[] = [];
+  for (const id of also_answered) {
+    const { tool, kind, input, plan } = await client.call("approval.get", { id });
+    const subject = kind === "call" ? subjectOf(tool, input) : "";
+    lines.push(visibleLine(`${id}  ${tool}  also let through by the grant, in ${plan}  ${subject}`.trim()));
+  }
+  return lines;
 }
 
 function outcomeLine({ id, tool, state, outcome, grant }: Omit<Result<"approval.decide">, "input">): string {

@@ -42,7 +42,7 @@ export function EventDecision({ event }: { event: EventView }) {
 }
 
 function SettingValue({ value }: { value: unknown }) {
-  if (value === null) return <span class="muted">none</span>;
+  if (value === null) return <span class="muted">not set</span>;
   const items = Array.isArray(value) && value.length > 0 ? value : [value];
   return (
     <span class="values">
@@ -98,7 +98,7 @@ export function ProfileSettings({ profile, guardrails }: { profile: ProfileView;
       <div class="columns">
         <Settings title="Thresholds (0 never asks, 1 always)" of={{ ...thresholds, unattended }} />
         <Settings title="Safety" of={safety} />
-        <Settings title="Guards" of={rules.length > 0 ? guards : { ...guards, rules: null }} />
+        <Settings title="Guards" of={rules.length > 0 ? guards : profile.guards} />
         {guardrails && <Settings title="The plan's guardrails" of={guardrails} />}
       </div>
       {rules.length > 0 && (

@@ -120,15 +120,22 @@ test("a new grant answers the calls that wait for the same, in their order, and 
   const agent = await daemon.agent({ profile: { extends: "review", guards: { rules } } });
   const stranger = await daemon.agent({ profile: "review" });
   const same = [];
-  for (const caller of [agent, agent, await anotherPlan(agent)]) same.push(await caller.submit("write"));
+  for (const caller of [agent, agent, await anotherPlan(agent)])
+    same.push(await caller.submit("write", { path: "a.txt" }));
   const others = [
     await agent.submit("write", { risky: 1 }),
     await agent.submit("send"),
     await stranger.submit("write"),
   ];
 
+  const preview = (remember) => daemon.call("grant.preview", { ids: [same[1].approval], remember, limit: 1 });
+  expect(await preview("plan")).toMatchObject({ count: 1 });
+  expect(await preview("session")).toMatchObject({
+    count: 2,
+    approvals: [{ id: same[0].approval, subject: "a.txt" }],
+  });
   const { grant, also_answered } = await remember(daemon, same[1].approval, "session");
-  expect(also_answered.sort()).toEqual([same[0].approval, same[2].approval].sort());
+  expect(also_answered).toEqual([same[0].approval, same[2].approval]);
   for (const job of same) expect((await agent.ended(job)).state).toBe("succeeded");
   const admitted = await daemon.events({ plan: agent.plan.id, type: "job.admitted" });
   expect(admitted.map(({ job, guard_name, context }) => [job, guard_name, context.grant])).toEqual([
@@ -144,17 +151,20 @@ test("a new grant answers the calls that wait for the same, in their order, and 
 
 test("a revoked grant asks again at once, also for a queued call and a retry", async () => {
   const daemon = await start();
-  const first = await daemon.agent({ profile: "supervised" });
+  const first = await daemon.agent({ profile: "supervised", workspace: scratch() });
   const { grant } = await remember(daemon, (await first.submit("write")).approval, "session");
   const agent = await anotherPlan(first);
+  // The grant opens the plan neither to another tool, nor to its own once it is revoked.
+  const other = ["fs.write", { path: "a.txt", content: "a" }];
+  expect(await fatesOf(daemon, agent, ["write", other])).toEqual(["ran", "asked"]);
   await daemon.call("plan.pause", { id: agent.plan.id });
   const queued = await agent.submit("write", {}, { wait_ms: 0 });
   expect(queued.state).toBe("queued");
   expect(await daemon.call("grant.revoke", { id: grant })).toMatchObject({ id: grant, name: "write" });
   await daemon.call("plan.resume", { id: agent.plan.id });
-  const isParked = async ({ id }) => (await daemon.call("job.get", { id })).state === "awaiting_approval";
-  await until(() => isParked(queued));
-  expect(await runsOf(daemon, queued)).toBe(0);
+  const stateOf = async ({ id }) => (await daemon.call("job.get", { id })).state;
+  await until(async () => (await stateOf(queued)) !== "queued");
+  expect([await stateOf(queued), await runsOf(daemon, queued)]).toEqual(["awaiting_approval", 0]);
   expect((await errorOf(daemon.call("grant.revoke", { id: grant }))).kind).toBe("not_found");
 
   const retrier = await daemon.agent({
@@ -164,7 +174,7 @@ test("a revoked grant asks again at once, also for a queued call and a retry", a
   const retried = await retrier.submit("flaky", { fail: 100, retryable: true }, { wait_ms: 0 });
   await until(() => runsOf(daemon, retried));
   await daemon.call("grant.revoke", { id: ofFlaky.grant });
-  await until(() => isParked(retried));
+  await until(async () => (await stateOf(retried)) === "awaiting_approval");
   const events = await eventsOfType(daemon, ["grant.revoked", "job.admitted"], { plan: retrier.plan.id });
   expect(events.at(-1)).toMatchObject({ type: "grant.revoked", context: { grant: ofFlaky.grant } });
 });
@@ -183,6 +193,13 @@ test("a grant ends with its plan or session, and a project's outlasts both", asy
     { reason: "The plan was closed.", context: { name: "read" } },
     { reason: "The session was revoked.", context: { name: "write" } },
   ]);
+
+  // Nobody revokes the session of a `toolward run` that was left waiting. It ends with its plan.
+  const run = await daemon.cli(["run", "read", "--profile", "manual", "--no-wait", "--json"]);
+  const { approval, plan } = JSON.parse(run.stdout);
+  const { grant } = await remember(daemon, approval, "session");
+  await daemon.call("plan.close", { id: plan });
+  expect((await daemon.call("grant.list")).grants.map(({ id }) => id)).not.toContain(grant);
 });
 
 test("a grant outlasts a crash and a prune, and a changed tool is asked about again", async () => {
@@ -191,10 +208,12 @@ test("a grant outlasts a crash and a prune, and a changed tool is asked about ag
   const newAgent = () => daemon.agent({ profile: "review", workspace });
   const first = await newAgent();
   const job = await first.submit("send");
+  await first.submit("send", { to: "ada" });
   const approved = await daemon.cli(["approve", job.approval, "--remember", "project"]);
+  expect(approved.stdout).toMatch(/also let through by the grant.*to: ada/);
   const [grant] = /grt_\w+/.exec(approved.stdout);
   await daemon.call("session.revoke", { id: first.session.id });
-  expect((await daemon.call("audit.prune", { before: new Date().toISOString() })).approvals).toBe(1);
+  expect((await daemon.call("audit.prune", { before: new Date().toISOString() })).approvals).toBe(2);
   await daemon.crashAndRestart();
   const agent = await newAgent();
   expect(await fatesOf(daemon, agent, ["send"])).toEqual(["ran"]);

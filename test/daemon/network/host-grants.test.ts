@@ -1,5 +1,4 @@
 // Hosts that the operator has approved with `remember`. Names under .test lead to the test's own server.
-import { once } from "node:events";
 import { expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
 import { anotherPlan, remember } from "../../support/grants.ts";
@@ -57,25 +56,39 @@ test("a host that is remembered for a project is reached by its later sessions, 
 
 test("a host's grant for a plan is no other plan's, and revoking it closes its connections", async () => {
   const [daemon, server] = await Promise.all([startOffline(), startTcpServer((socket) => socket.resume())]);
-  const agent = await daemon.agent({ workspace: scratch() });
+  const agent = await daemon.agent({ workspace: scratch(), allowed_hosts: ["site.test"] });
   expect(await reaches(agent, server.host)).toBe(false);
   const { grant } = await remember(daemon, (await waitingOf(daemon, agent))[0].id, "plan");
-  expect((await agent.call("session.get")).allowed_hosts).toEqual([]);
+  expect((await agent.call("session.get")).allowed_hosts).toEqual(["site.test"]);
   expect(await reaches(await anotherPlan(agent), server.host)).toBe(false);
 
-  // The server never answers, so the command ends only when its connection does.
-  const held = await agent.submit(
-    "shell.exec",
-    { command: `curl -s http://${server.host}/` },
-    { wait_ms: 0 },
-  );
-  const socket = await until(() => server.sockets[0]);
-  const closed = Promise.race([once(socket, "end"), once(socket, "close")]).catch(() => {});
+  // The server never answers, so a command ends only when its connection does. The session lists the name.
+  const held = [];
+  for (const host of [server.host, `site.test:${server.port}`]) {
+    const command = `curl -s http://${host}/ >/dev/null 2>&1`;
+    held.push((await agent.submit("shell.start", { command })).output.process);
+  }
+  await until(() => server.sockets.length === 2);
   await daemon.call("grant.revoke", { id: grant });
-  expect((await agent.ended(held)).state).toBe("succeeded");
-  await closed;
+  for (const process of held) {
+    const { output } = await agent.submit("shell.read", { process, wait_ms: 20_000 });
+    expect(output.running).toBe(false);
+  }
   expect(await reaches(agent, server.host)).toBe(false);
-  expect(server.sockets).toHaveLength(1);
+  expect(server.sockets).toHaveLength(2);
+});
+
+test("a web site's grant covers no other port of its host", async () => {
+  const daemon = await startOffline();
+  const agent = await daemon.agent({ workspace: scratch() });
+  // No name outside .test exists, so an allowed one fails at its lookup, and nothing is sent anywhere.
+  const command =
+    "for url in http://docs.invalid https://docs.invalid http://docs.invalid:2222; do curl -s $url; done";
+  const blocked = async () => (await agent.submit("shell.exec", { command })).output.blocked_hosts;
+  expect(await blocked()).toEqual(["docs.invalid", "docs.invalid:2222"]);
+  const [site] = await waitingOf(daemon, agent);
+  expect((await remember(daemon, site.id, "session")).also_answered).toEqual([]);
+  expect(await blocked()).toEqual(["docs.invalid:2222"]);
 });
 
 test("a refused host is explained, and replayed under a profile that lists it", async () => {

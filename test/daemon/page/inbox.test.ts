@@ -131,6 +131,7 @@ test("on a phone, a grant says what it covers before it is made, and answers the
   await page.button("Always approve").tap();
   await page.sees("This covers every command of run");
   await page.sees(workspace);
+  await page.sees(/also lets 1 waiting request go ahead.*npm run lint of checkout-fix/);
   await page.getByLabel("For this session").tap();
   await expectAccessible(page, "inbox-remember");
   await page.button("Approve and remember").tap();

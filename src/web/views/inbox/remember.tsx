@@ -6,6 +6,7 @@ import { client } from "../../live.ts";
 import { Confirm } from "../../parts/confirm.tsx";
 import { Code, Line } from "../../parts/text.tsx";
 import { useQuery } from "../../query.ts";
+import { AlsoWaiting } from "./also-waiting.tsx";
 import { readableFields } from "./fields.ts";
 import { type Answer, messageFor } from "./outcomes.tsx";
 
@@ -62,6 +63,7 @@ export function Remember({ approvals, disabled, approve }: RememberProps) {
               </span>
             ))}
             {scope === "project" && <Folders plans={plans.map(({ plan }) => plan)} />}
+            <AlsoWaiting ids={approvals.map(({ id }) => id)} scope={scope} />
           </label>
         ))}
       </fieldset>

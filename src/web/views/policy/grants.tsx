@@ -56,7 +56,7 @@ const Revoke = (grant: GrantView) => (
     <p class="muted">
       {grant.kind === "host"
         ? "Open connections to it are closed, and the next one asks you again, unless something else allows the host."
-        : "Its calls ask you again, also those that are queued, unless another grant covers them. Running calls finish."}
+        : "Its calls ask you again wherever their profile asks, also those that are queued, unless another grant covers them. Running calls finish."}
     </p>
   </Confirm>
 );
