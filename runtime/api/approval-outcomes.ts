@@ -1,5 +1,6 @@
 // Works out what came of each decision.
 import { messageOf } from "../base/errors.ts";
+import { isPaused } from "../gate/operation-gate.ts";
 import type { OperationResult, PlanOperations } from "../plans/operations.ts";
 import type { Outcome } from "../protocol/approval-outcomes.ts";
 import type { Store } from "../store/store.ts";
@@ -24,8 +25,8 @@ export function outcomeOfDecision(store: Store, approval: Approval, decision: "a
   if (job?.state === "awaiting_approval" && job.approval) return askedAgain("The tool", job.approval);
   if (job && job.ended_ms !== null)
     return { result: "refused", message: `The call was refused all the same: ${failureOf(job)?.message}` };
-  const isPaused = store.settings.isPaused || store.plans.get(approval.plan).state === "paused";
-  return done(isPaused ? "The call will run when the pause ends." : "The call goes ahead.");
+  if (!isPaused(store, store.plans.get(approval.plan))) return done("The call goes ahead.");
+  return { ...done("The call will run when the pause ends."), paused: true };
 }
 
 /** Carries out an approved apply or rollback. */

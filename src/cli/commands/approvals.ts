@@ -8,8 +8,8 @@ import { visibleLine } from "../../text/visible.ts";
 import { paged } from "../arguments.ts";
 import { renderDiff } from "../diff.ts";
 import { EXIT } from "../exit.ts";
-import { block, money, moreHint, when } from "../output.ts";
-import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
+import { block, money, moreHint, remark, when } from "../output.ts";
+import { asOperator, type JsonFlag, present, query } from "../query.ts";
 
 const SCOPES: GrantScope[] = ["plan", "session", "project"];
 
@@ -22,18 +22,10 @@ interface DecideFlags extends JsonFlag {
 }
 
 /** The input is never shortened: it is what is being approved. */
-function renderApproval({
-  id,
-  tool,
-  cost,
-  plan,
-  kind,
-  created_at,
-  reasons,
-  input,
-  can_remember,
-}: Approval): string {
+function renderApproval(approval: Approval, asker: string): string {
+  const { id, tool, cost, plan, kind, created_at, reasons, input, can_remember } = approval;
   const indented = [
+    `from: ${asker}`,
     ...reasons.map((reason) => `why: ${visibleLine(reason)}`),
     kind === "apply"
       ? renderDiff(input as ApprovalDiff, `toolward plan diff ${plan}`)
@@ -46,16 +38,29 @@ function renderApproval({
   return block(`${id}  ${tool}  ${money(cost)}  ${plan}  ${when(created_at)}`, indented.join("\n"));
 }
 
+/** By id, fit for a terminal. A session without a name has its id. */
+async function sessionNames(client: Client, ids: string[]): Promise<Map<string, string>> {
+  const names = new Map<string, string>();
+  for (const id of new Set(ids))
+    names.set(id, visibleLine((await client.call("session.get", { id })).name ?? id));
+  return names;
+}
+
 export function addApprovalCommands(program: Command): void {
   paged(query(program, "approvals", "list what waits for a decision"))
     .option("--session <id>", "only this session's")
     .option("--plan <id>", "only this plan's")
     .action(({ json, ...params }: JsonFlag & Params<"approval.list">) =>
-      ask("approval.list", params, { json }, ({ approvals, next_cursor }) =>
-        approvals.length === 0
-          ? "Nothing is waiting."
-          : approvals.map(renderApproval).join("\n\n") + moreHint(next_cursor),
-      ),
+      asOperator(async (client) => {
+        const page = await client.call("approval.list", params);
+        const names = await sessionNames(client, json ? [] : page.approvals.map(({ session }) => session));
+        present(page, { json }, ({ approvals, next_cursor }) =>
+          approvals.length === 0
+            ? "Nothing is waiting."
+            : approvals.map((it) => renderApproval(it, names.get(it.session) ?? "")).join("\n\n") +
+              moreHint(next_cursor),
+        );
+      }),
     );
 
   for (const decision of ["approve", "deny"] as const) {
@@ -87,16 +92,17 @@ async function decide(decision: "approve" | "deny", given: string[], flags: Deci
     if (only && given.length === 1) {
       const approval = await client.call("approval.decide", { id: only, decision, reason, remember });
       const answered = await answeredLines(client, approval);
-      return present(approval, flags, () => [outcomeLine(approval), ...answered].join("\n"));
+      present(approval, flags, () => [outcomeLine(approval), ...answered].join("\n"));
+      return remarkOn([approval]);
     }
     const ids = all ? await pendingIds(client, { plan, session }) : given;
     const decided: Result<"approval.decide_many"> =
       ids.length === 0
         ? { approvals: [] }
         : await client.call("approval.decide_many", { ids, decision, reason, remember });
-    if (decided.approvals.some(({ outcome }) => outcome.result === "failed")) process.exitCode = EXIT.failed;
     const lines = [...decided.approvals.map(outcomeLine), ...(await answeredLines(client, decided))];
-    return present(decided, flags, () => lines.join("\n") || "Nothing is waiting.");
+    present(decided, flags, () => lines.join("\n") || "Nothing is waiting.");
+    remarkOn(decided.approvals);
   });
 }
 
@@ -114,7 +120,21 @@ async function answeredLines(
   return lines;
 }
 
-function outcomeLine({ id, tool, state, outcome, grant }: Omit<Result<"approval.decide">, "input">): string {
+type Decided = Result<"approval.decide_many">["approvals"][number];
+
+/** Adds what "approved" leaves unsaid: a pause, or what an apply or a rollback did. */
+function remarkOn(approvals: Decided[]): void {
+  for (const { id, kind, state, outcome, grant } of approvals) {
+    if (outcome?.result === "failed") process.exitCode = EXIT.failed;
+    const isOperation = state === "approved" && (kind === "apply" || kind === "rollback");
+    if (outcome?.result === "done" && !grant && (isOperation || outcome.paused))
+      remark(`${id}: ${outcome.message}`);
+  }
+}
+
+function outcomeLine({ id, tool, state, outcome, grant }: Decided): string {
+  // An older daemon sends no outcome.
+  if (!outcome) return `${id}  ${tool}  ${state}`;
   const message = visibleLine(outcome.message);
   const said = {
     done: grant ? `${state}. ${message}` : state,

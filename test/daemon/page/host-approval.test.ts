@@ -8,7 +8,7 @@ test("the inbox shows a refused host with the command that tried, and approving 
   const agent = await agentWith(daemon, []);
   await agent.exec("curl -s https://docs.test/");
   const page = await openPage(daemon);
-  await page.sees("Let the session reach docs.test");
+  await page.sees("Reach docs.test");
   await page.sees("can send it whatever they can read");
   await page.sees("curl -s https://docs.test/");
   await expectAccessible(page, "inbox-host");

@@ -61,7 +61,7 @@ test("a rollback shows what it takes back, and asks again if that has grown", as
   await agent.write("second.txt", "two\n");
   const page = await openPage(daemon);
 
-  await page.sees("Roll back to before fs.write");
+  await page.sees("Back to before fs.write");
   await page.button(/^Approve/).click();
   await page.sees("That was out of date");
   await page.sees("second.txt");
@@ -136,6 +136,7 @@ test("on a phone, a grant says what it covers before it is made, and answers the
   await expectAccessible(page, "inbox-remember");
   await page.button("Approve and remember").tap();
   await page.sees("That also answered 1 other request.");
+  await page.locator(".outcomes > li", { hasText: /^granted.*npm run lint/ }).waitFor();
   await page.sees("No approvals are waiting");
   for (const job of jobs) expect((await agent.ended(job)).state).toBe("succeeded");
   expect((await daemon.call("grant.list")).grants).toMatchObject([{ name: "run", scope: "session" }]);

@@ -7,7 +7,7 @@ import { useKeys } from "../../keys.ts";
 import { client } from "../../live.ts";
 import { Action } from "../../parts/basics.tsx";
 import { Line } from "../../parts/text.tsx";
-import { type Answer, type Decided, messageFor } from "./outcomes.tsx";
+import { type Answer, messageFor } from "./outcomes.tsx";
 import type { Queue } from "./queue.ts";
 import { Remember } from "./remember.tsx";
 
@@ -20,7 +20,7 @@ const FATES: Record<string, string> = {
 
 type Verdict = Omit<Params<"approval.decide_many">, "ids" | "reason">;
 
-export function DecisionBar({ queue, onOutcomes }: { queue: Queue; onOutcomes(decided: Decided[]): void }) {
+export function DecisionBar({ queue, onAnswer }: { queue: Queue; onAnswer(answer: Answer): void }) {
   const { ticked, waiting, index } = queue;
   const isBatch = ticked.length > 0;
   const approvals = isBatch ? ticked : index < 0 ? [] : [waiting[index] as ApprovalView];
@@ -39,7 +39,7 @@ export function DecisionBar({ queue, onOutcomes }: { queue: Queue; onOutcomes(de
       const ended = decided.filter(({ state }) => state !== "pending").map(({ id }) => id);
       queue.remove([...ended, ...also_answered], isBatch ? undefined : decided[0]?.outcome.next_approval);
       if (ended.length > 0) setReason("");
-      onOutcomes(decided.length > 1 || decided[0]?.outcome.result !== "done" ? decided : []);
+      onAnswer({ decided, also_answered });
       return { decided, also_answered };
     } finally {
       setDeciding(false);

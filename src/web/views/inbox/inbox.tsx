@@ -7,7 +7,7 @@ import { FirstAgent } from "../../parts/first-agent.tsx";
 import { ofType, useQuery } from "../../query.ts";
 import { ApprovalDetail } from "./approval.tsx";
 import { DecisionBar } from "./decision-bar.tsx";
-import { type Decided, Outcomes } from "./outcomes.tsx";
+import { type Answer, needsList, Outcomes } from "./outcomes.tsx";
 import { useQueue } from "./queue.ts";
 import { QueueList } from "./queue-list.tsx";
 import { UnknownJobs } from "./unknown-jobs.tsx";
@@ -39,13 +39,13 @@ interface ApprovalsProps {
 
 function Approvals({ listed, isCut, status }: ApprovalsProps) {
   const queue = useQueue(listed);
-  const [decided, setDecided] = useState<Decided[]>([]);
+  const [answer, setAnswer] = useState<Answer | undefined>(undefined);
   const { waiting, shown } = queue;
   useOwnScroll(shown?.id);
   return (
     <>
       <FirstAgent />
-      {decided.length > 0 && <Outcomes decided={decided} dismiss={() => setDecided([])} />}
+      {answer && needsList(answer) && <Outcomes answer={answer} dismiss={() => setAnswer(undefined)} />}
       {waiting.length === 0 && !isCut ? (
         <AllClear />
       ) : (
@@ -53,7 +53,7 @@ function Approvals({ listed, isCut, status }: ApprovalsProps) {
           <QueueList queue={queue} isCut={isCut} total={status?.approvals.pending ?? 0} />
           <section class="card detail" aria-label="The approval">
             {shown && <ApprovalDetail key={shown.id} approval={shown} />}
-            <DecisionBar queue={queue} onOutcomes={setDecided} />
+            <DecisionBar queue={queue} onAnswer={setAnswer} />
           </section>
         </div>
       )}

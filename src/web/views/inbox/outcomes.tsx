@@ -5,11 +5,15 @@ import type { Outcome } from "../../../../runtime/protocol/approval-outcomes.ts"
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import type { Message } from "../../actions.ts";
 import { formatCount } from "../../format.ts";
+import { client } from "../../live.ts";
 import { Card } from "../../parts/basics.tsx";
 import { WhyLink } from "../../parts/refusals.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Code, Line } from "../../parts/text.tsx";
+import { useQuery } from "../../query.ts";
 import { previewOf, titleOf } from "./wording.ts";
+
+const OTHERS_LISTED = 50;
 
 /** An approval as it was shown, with the state that the decision left it in. */
 export type Decided = ApprovalView & { outcome: Outcome };
@@ -30,6 +34,7 @@ const TROUBLES: Partial<Record<Outcome["result"], string>> = {
 const hasTrouble = ({ outcome }: Decided): boolean => outcome.result !== "done";
 
 function labelOf({ state, outcome }: Decided): string {
+  if (state === "withdrawn" && outcome.result === "done") return "granted";
   const failed = state === "pending" ? "failed, still waits" : "failed";
   return { done: state, refused: "refused", asks_again: "out of date", failed }[outcome.result];
 }
@@ -59,8 +64,26 @@ function summaryOf(decided: Decided[]): Message {
   return { text: `Approved ${tool}. ${outcome.message}`, isError };
 }
 
-export function Outcomes({ decided, dismiss }: { decided: Decided[]; dismiss(): void }) {
-  useEffect(() => void scrollTo(0, 0), [decided]);
+/** One decision that went as asked needs no more than its message. */
+export const needsList = ({ decided, also_answered }: Answer): boolean =>
+  decided.length + also_answered.length > 1 || decided.some(hasTrouble);
+
+async function answeredByGrant(id: string): Promise<Decided> {
+  const approval = await client.call("approval.get", { id });
+  return {
+    ...approval,
+    outcome: { result: "done", message: "It was waiting too, and the grant answered it." },
+  };
+}
+
+export function Outcomes({ answer, dismiss }: { answer: Answer; dismiss(): void }) {
+  const { also_answered } = answer;
+  const others = useQuery(
+    () => Promise.all(also_answered.slice(0, OTHERS_LISTED).map(answeredByGrant)),
+    [answer],
+  );
+  const decided = [...answer.decided, ...(others.value ?? []).filter(({ id }) => also_answered.includes(id))];
+  useEffect(() => void scrollTo(0, 0), [answer]);
   const close = (
     <button type="button" class="icon" title="Close the outcomes" onClick={dismiss}>
       <X size={14} />
@@ -87,6 +110,12 @@ export function Outcomes({ decided, dismiss }: { decided: Decided[]; dismiss(): 
           </li>
         ))}
       </ul>
+      {also_answered.length > OTHERS_LISTED && (
+        <p class="cut warn">
+          The grant also answered {formatCount(also_answered.length - OTHERS_LISTED, "request")} that are not
+          listed here.
+        </p>
+      )}
     </Card>
   );
 }

@@ -42,7 +42,7 @@ export function QueueList({ queue, isCut, total }: { queue: Queue; isCut: boolea
                 <Line text={titleOf(approval)} />
               </b>
               <small>{approval.cost > 0 && money(approval.cost)}</small>
-              <span class="preview">
+              <span class={approval.kind === "host" ? "preview whole" : "preview"}>
                 <Code text={previewOf(approval)} />
               </span>
               <small>

@@ -30,6 +30,8 @@ export function titleOf({ kind, tool, input }: ApprovalView): string {
 }
 
 export function previewOf(approval: ApprovalView): string {
+  // A host is never shortened, since its end says whose it is.
+  if (approval.kind === "host") return (approval.input as HostInput).host;
   const whole = subjectOf(approval);
   return whole.length > PREVIEW_CHARS ? `${whole.slice(0, PREVIEW_CHARS)}…` : whole;
 }
@@ -40,8 +42,7 @@ function subjectOf({ kind, input }: ApprovalView): string {
     const paths = [...files.slice(0, PREVIEW_CHARS), ...folded].map(({ path }) => path);
     return [...paths, ...branches.map(({ name }) => name)].join(", ");
   }
-  if (kind === "host") return `Let the session reach ${(input as HostInput).host}`;
-  if (kind === "rollback") return `Roll back to before ${(input as RollbackInput).before.tool || "a step"}`;
+  if (kind === "rollback") return `Back to before ${(input as RollbackInput).before.tool || "a step"}`;
   const leading = readableFields(input)?.filter(({ isLeading }) => isLeading);
   return leading?.map(({ text }) => text).join(" → ") ?? JSON.stringify(input);
 }
