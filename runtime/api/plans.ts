@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { FILE_CLOCK_TICK_MS } from "../../sandbox/files/changes/moment.ts";
+import { RequestError } from "../base/errors.ts";
 import { resetBreaker } from "../gate/breaker.ts";
 import { createPlan, hasProfileChanged } from "../plans/create.ts";
 import { endPlan } from "../plans/end.ts";
@@ -19,6 +20,11 @@ async function finish(
 ): Promise<PlanView> {
   const ended = await store.commit((tx) => {
     const plan = planFor(store, caller, id);
+    if (caller.session !== undefined && plan.ended_ms === null && tx.sessions.get(plan.session).paused)
+      throw new RequestError(
+        "conflict",
+        "The operator has paused this session. Try again when it is resumed.",
+      );
     return plan.ended_ms === null
       ? endPlan(tx, runtime, plan, { state, reason: `The plan was ${state}.` })
       : plan;

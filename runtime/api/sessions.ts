@@ -100,7 +100,8 @@ export const sessionHandlers = {
       const client = clientName(params.client);
       if (session.client !== null || client === undefined) return;
       const project = projectOf(services.config, session.workspace);
-      const isGiven = session.name !== sessionName(session, project);
+      // Before migration 015, the names that Toolward gave had no project.
+      const isGiven = ![project, ""].some((it) => session.name === sessionName(session, it));
       const name = isGiven ? session.name : sessionName({ ...session, client }, project);
       tx.sessions.updateIndexed(session.id, { client, name });
       tx.audit.append("session.identified", { session: session.id }, { context: { client, name } });

@@ -53,5 +53,5 @@ export const blockedByBreaker = ({ id, failure_streak }: Session): Blocked => ({
   by: "breaker",
   rule: BREAKER_OPEN.rule,
   reason: `${failure_streak === 1 ? "A call" : `${failure_streak} calls in a row`} failed or ${failure_streak === 1 ? "was" : "were"} refused, so its breaker is open.`,
-  remedy: `Reset the breaker: toolward session resume ${id}`,
+  remedy: `Reset the breaker: toolward session resume ${id} --only breaker`,
 });

@@ -5,30 +5,28 @@ import type { Store } from "../store/store.ts";
 import type { Session } from "../store/tables/sessions.ts";
 import type { Presence } from "./presence.ts";
 
-/** The first of these that fits any session decides. */
-const TIERS = [
-  ["name", 0],
-  ["client", 0],
-  ["name", 1],
-  ["client", 1],
-] as const;
+/** Newest first. A name does not beat a client: an agent may have chosen either, to be taken for another. */
+function fitting({ sessions }: Store, name: string, has_ended: 0 | 1): Session[] {
+  const found = [{ name }, { client: name }].flatMap(
+    (filter) => sessions.list({ limit: LIMITS.faults + 1 }, { ...filter, has_ended }).rows,
+  );
+  return [...new Map(found.map((it) => [it.id, it])).values()].sort((a, b) => b.first_seq - a.first_seq);
+}
 
-/** The one session that has this id, name or client. */
-export function sessionNamed({ sessions }: Store, presence: Presence, name: string): Session {
-  const byId = sessions.find(name);
+/** The one session that has this id, name or client. Ended ones count only if no other fits. */
+export function sessionNamed(store: Store, presence: Presence, name: string): Session {
+  const byId = store.sessions.find(name);
   if (byId) return byId;
-  for (const [column, has_ended] of TIERS) {
-    const { rows, next_cursor } = sessions.list({ limit: LIMITS.faults }, { [column]: name, has_ended });
-    const [first, second] = rows;
-    if (first && !second) return first;
-    if (!first) continue;
-    const candidates = rows.map(
-      (it) =>
-        `${it.id} (${quote(it.name)}, ${presence.livenessOf(it)}, made ${localTimeText(new Date(it.created_ms))})`,
-    );
-    const more = next_cursor === undefined ? [] : ["and older ones: see toolward session list"];
-    const heading = `${quote(name)} fits several sessions, so nothing was done. Give one of these ids:`;
-    throw new RequestError("invalid_params", [heading, ...candidates, ...more].join("\n  "));
-  }
-  throw new RequestError("not_found", `There is no session ${quote(name)}.`);
+  const current = fitting(store, name, 0);
+  const candidates = current.length > 0 ? current : fitting(store, name, 1);
+  const [first, second] = candidates;
+  if (!first) throw new RequestError("not_found", `There is no session ${quote(name)}.`);
+  if (!second) return first;
+  const lines = candidates.slice(0, LIMITS.faults).map((it) => {
+    const made = localTimeText(new Date(it.created_ms));
+    return `${it.id} (${quote(it.name)}, ${presence.livenessOf(it)}, made ${made})`;
+  });
+  if (candidates.length > lines.length) lines.push("and older ones: see toolward session list");
+  const heading = `${quote(name)} fits several sessions, so nothing was done. Give one of these ids:`;
+  throw new RequestError("invalid_params", [heading, ...lines].join("\n  "));
 }

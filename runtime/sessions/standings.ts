@@ -1,4 +1,3 @@
-import { LIMITS } from "../base/limits.ts";
 import { capToMicros } from "../base/money.ts";
 import type { Config } from "../config/config.ts";
 import { chooseProfile, projectOf } from "../config/tiers.ts";
@@ -48,11 +47,14 @@ export class Standings {
 
   /** The blocked sessions that have an agent or an open plan, and so wait for the operator. Newest first. */
   blocked(): { session: Session; blocked: Blocked }[] {
-    const { sessions, plans } = this.#parts.store;
-    return sessions.list({ limit: LIMITS.page_rows }, { has_ended: 0 }).rows.flatMap((session) => {
-      const { liveness, blocked } = this.of(session);
-      return blocked && (liveness === "live" || plans.countLive(session.id) > 0) ? { session, blocked } : [];
-    });
+    const { store, presence } = this.#parts;
+    const idle = store.sessions.chargedOrStopped().filter((it) => presence.livenessOf(it) !== "live");
+    return [...presence.liveSessions(), ...idle]
+      .flatMap((session) => {
+        const { blocked } = this.of(session);
+        return blocked ? { session, blocked } : [];
+      })
+      .sort((a, b) => b.session.first_seq - a.session.first_seq);
   }
 
   /** A plan's caps are those of the open plan in which a call was last refused, or else of the newest open one. */

@@ -24,6 +24,7 @@ UPDATE sessions SET
     OR made_by NOT NULL AND NOT EXISTS (SELECT 1 FROM plans WHERE session = sessions.id AND ended_ms IS NULL),
   spent_on_models = min(spent, (SELECT CAST(total(micros) AS INTEGER) FROM model_usage WHERE session = sessions.id)),
   spent_elsewhere = (SELECT CAST(total(micros) AS INTEGER) FROM spend WHERE session = sessions.id AND item GLOB 'recorded:*');
+UPDATE sessions SET made_by = 'mcp' WHERE name = 'toolward mcp';
 
 CREATE INDEX sessions_by_end ON sessions (has_ended);
 CREATE INDEX sessions_by_name ON sessions (name);

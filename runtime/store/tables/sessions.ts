@@ -89,6 +89,7 @@ export class SessionTable {
   readonly #byId: Statement<[string], Session>;
   readonly #byToken: Statement<[string], Session>;
   readonly #rowOf: Statement<[string], number>;
+  readonly #chargedOrStopped: Statement<[], string>;
   readonly #counts: Statement<[], { all: number; not_ended: number }>;
   readonly #sum: Statement<[], SessionTotals>;
   /** Summed when they are first asked for, and then kept up to date. */
@@ -102,6 +103,11 @@ export class SessionTable {
     this.#byId = db.prepare("SELECT * FROM sessions WHERE id = ?");
     this.#byToken = db.prepare("SELECT * FROM sessions WHERE token_hash = ?");
     this.#rowOf = db.prepare<[string], number>("SELECT rowid FROM sessions WHERE id = ?").pluck();
+    this.#chargedOrStopped = db
+      .prepare<[], string>(`
+        SELECT id FROM sessions WHERE id IN (SELECT session FROM plans WHERE ended_ms IS NULL)
+          AND (spent > 0 OR breaker_open OR refused_plan NOT NULL)`)
+      .pluck();
     // No session is ever deleted, so the last row's number is their count.
     this.#counts = db.prepare(`
       SELECT (SELECT ifnull(max(rowid), 0) FROM sessions) AS "all",
@@ -149,6 +155,11 @@ export class SessionTable {
 
   list(query: PageQuery, filters: Partial<Pick<Session, (typeof INDEXED)[number]>> = {}): Page<Session> {
     return newestFirst(this.#committer.db, { table: "sessions", filters }, query);
+  }
+
+  /** Those with an open plan that have spent something, or that a cap or the breaker has stopped. */
+  chargedOrStopped(): Session[] {
+    return this.#chargedOrStopped.all().map((id) => this.get(id));
   }
 
   /** The session's place in `list`. */

@@ -106,6 +106,19 @@ async function update(
   });
 }
 
+async function resume(
+  named: string,
+  { only, ...flags }: JsonFlag & Pick<Params<"session.resume">, "only">,
+): Promise<void> {
+  const id = await sessionId(named);
+  await asOperator(async (client) => {
+    const before = await client.call("session.get", { id });
+    present(await client.call("session.resume", { id, only }), flags, renderSession);
+    if (before.paused && before.breaker_open && !only)
+      remark("Its pause is ended and its breaker is reset. To do only one of them, add --only.");
+  });
+}
+
 export function addSessionCommands(program: Command): void {
   const group = program.command("session").description("an agent's identity and wallet");
 
@@ -150,6 +163,10 @@ export function addSessionCommands(program: Command): void {
     .option("--remove-host <host>", "a host to take off its list; may be given more than once", hostEntries)
     .action(update);
 
+  query(group, "resume <session>", "end a session's pause, and reset its breaker")
+    .addOption(new Option("--only <which>", "do only one of the two").choices(["pause", "breaker"]))
+    .action(resume);
+
   query(group, "revoke <session>", "stop a session for good: end its token, and drop its open plans")
     .option("--readmit", "let its MCP client start again, in a new session")
     .action(async (named: string, { readmit, ...flags }: JsonFlag & { readmit?: boolean }) =>
@@ -159,7 +176,6 @@ export function addSessionCommands(program: Command): void {
   for (const [verb, method, description] of [
     ["show", "session.get", "show one session"],
     ["pause", "session.pause", "start no more of a session's jobs, and stop its wrapped program"],
-    ["resume", "session.resume", "end a session's pause, and reset its breaker"],
     ["readmit", "session.readmit", "let the MCP client of a revoked session have a new one"],
   ] as const) {
     query(group, `${verb} <session>`, description).action(async (named: string, flags: JsonFlag) =>

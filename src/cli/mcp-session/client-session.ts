@@ -114,7 +114,11 @@ async function choose(
     made_by: "mcp",
     max_cost: cap,
   });
-  if (candidates.some(({ session }) => session.paused)) await operator.call("session.pause", { id });
+  // The client's last command may not have ended yet, so records that are in use count too.
+  const own = records.all().filter((it) => it.settings === settings && it.client_pid === process.ppid);
+  const earlier = [...candidates.map(({ record }) => record), ...own];
+  const sessions = await Promise.all(earlier.map((record) => sessionOf(operator, record)));
+  if (sessions.some((session) => session?.paused)) await operator.call("session.pause", { id });
   if (isFresh) for (const { session } of candidates) await revokeIfIdle(operator, session.id);
   const replaces = candidates.map(({ session }) => session.id);
   return { session: id, token, settings, max_cost, client_pid: process.ppid, replaces };

@@ -78,7 +78,7 @@ const unrestoredEntry = (it: Waiting["unrestored"][number]): Entry => ({
 function blockedEntry(it: Waiting["blocked_sessions"][number]): Entry {
   const { session, by, rule, reason, remedy } = it;
   const raise = rule === "session.max_cost" ? `toolward session update ${session} --max-cost USD` : undefined;
-  const lift = by === "breaker" ? `toolward session resume ${session}` : raise;
+  const lift = by === "breaker" ? `toolward session resume ${session} --only breaker` : raise;
   return {
     mark: "blocked",
     text: phrase`${who(it)} is stopped by ${by === "cap" ? phrase`the cap ${code(rule)}` : "its breaker"}`,

@@ -30,11 +30,11 @@ test("a paused session starts nothing, in any plan, until it is resumed", async 
   const states = async () =>
     (await agent.call("job.list", { limit: 3 })).jobs.map(({ tool, state }) => `${tool} ${state}`);
   await expect.poll(states).toEqual(["model.anthropic queued", "echo queued", "echo queued"]);
-  for (const method of ["plan.apply", "plan.merge"])
+  for (const method of ["plan.apply", "plan.merge", "plan.discard", "plan.close"])
     await expect(agent.call(method, { id: agent.plan.id })).rejects.toThrow("paused");
   // Neither of these ends the pause, and both look for jobs to start.
   await daemon.call("plan.resume", { id: later.id });
-  await daemon.call("session.resume", { id: agent.session.id, only: "breaker" });
+  await daemon.cli(["session", "resume", "ada", "--only", "breaker"]);
   expect((await other.submit("echo")).state).toBe("succeeded");
   for (const job of jobs) expect(await runsOf(daemon, job)).toBe(0);
   expect(provider.turns).toEqual([]);
@@ -73,10 +73,10 @@ test("a pause and a revoke stop a wrapped agent, and only the pause keeps its wo
 async function startClients() {
   const daemon = await startDaemon({ tools });
   const cwd = scratch();
-  async function connect(args = [], name = "looper") {
-    const { client, call } = await mcpClient(daemon, "2.x", { cwd, name, args: ["--wait", "0", ...args] });
+  async function connect(args = []) {
+    const { client, call } = await mcpClient(daemon, "2.x", { cwd, args: ["--wait", "0", ...args] });
     const { pid } = client.transport;
-    const session = await daemon.call("session.search", { name });
+    const [session] = (await daemon.call("session.list", { limit: 1 })).sessions;
     return { call, session, close: () => client.close().then(() => until(() => !isAlive(pid))) };
   }
   return { daemon, connect };
@@ -109,7 +109,10 @@ test("an MCP client that restarts stays paused", async () => {
   const { daemon, connect } = await startClients();
   const first = await connect();
   await daemon.call("session.pause", { id: first.session.id });
-  await first.close();
+  const early = await connect();
+  expect(early.session).toMatchObject({ paused: true, id: expect.not.stringMatching(first.session.id) });
+  await daemon.call("session.resume", { id: early.session.id });
+  await Promise.all([early.close(), first.close()]);
   const fresh = await connect(["--fresh"]);
   expect(fresh.session).toMatchObject({ paused: true, id: expect.not.stringMatching(first.session.id) });
   await fresh.call("echo");

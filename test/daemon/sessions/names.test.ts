@@ -84,6 +84,8 @@ test("a command takes a session's name or client, and an ambiguous one lists the
   });
   await daemon.call("session.revoke", { id: twins[0].session.id });
   expect((await daemon.call("session.search", { name: "codex" })).id).toBe(twins[1].session.id);
+  await (await daemon.agent()).call("session.identify", { client: "codex" });
+  await expect(daemon.call("session.search", { name: "codex" })).rejects.toThrow("fits several");
 });
 
 test("live sessions are listed before any number of later ones, and paging skips none", async () => {

@@ -26,7 +26,7 @@ async function stagedIn({ id }: PlanView): Promise<Staged> {
     folded = [],
     file_count,
     branches = [],
-  } = await client.call("plan.diff", { id, fold: true });
+  } = await client.call("plan.diff", { id, fold: true, patch_files: 0 });
   const paths = [...files, ...folded].map(({ path }) => path);
   const isCut = paths.length > LISTED_PATHS;
   return { plan: id, file_count, paths: paths.slice(0, LISTED_PATHS), isCut, branches: branches.length };
@@ -48,7 +48,11 @@ async function stagedWorkOf(session: string): Promise<{ staged: Staged[]; unread
 }
 
 function StagedWork({ id }: { id: string }) {
-  const query = useQuery(() => stagedWorkOf(id), [id], { on: ({ session }) => session === id, gap_ms: 1000 });
+  // The diff itself stages what a process has written, so that event would have it load for ever.
+  const query = useQuery(() => stagedWorkOf(id), [id], {
+    on: ({ session, type }) => session === id && type !== "process.changes_staged",
+    gap_ms: 1000,
+  });
   return (
     <Loaded query={query}>
       {({ staged, unread }) =>
