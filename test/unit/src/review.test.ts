@@ -1,5 +1,5 @@
 // The review's logic that needs no browser: its tree, its ticks and its colours.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { tokensOf } from "../../../src/web/review/syntax.ts";
 import { ticksOf } from "../../../src/web/review/ticks.ts";
