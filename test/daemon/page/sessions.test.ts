@@ -9,7 +9,7 @@ import { expectAccessible, ON_PHONE, openPage } from "../../support/page.ts";
 import { scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
 import { agentIn } from "../../support/workspace.ts";
-import { withStandIns } from "../agents/stand-in.ts";
+import { withStandIns, wrapStandIn } from "../agents/stand-in.ts";
 import { TOOLWARD } from "../wrap/wrapping.ts";
 
 const tools = { "web.search": tool({ cost: 0.03 }) };
@@ -106,6 +106,14 @@ test("an empty daemon shows commands that work, and a session's cap and pause ar
   await row.getByRole("button", { name: "Resume" }).click();
   await page.sees("is still blocked");
   expect(await now()).toMatchObject({ paused: false, breaker_open: true });
+
+  const { plan } = await wrapStandIn(daemon, project("wiki"), ["--", "gemini"]);
+  await page.getByRole("link", { name: "gemini in wiki" }).first().click();
+  await page.getByRole("heading", { name: /gemini in wiki/ }).waitFor();
+  await page.confirm("Pause");
+  await page.sees(`To start it again: toolward wrap --resume ${plan} -- gemini`);
+  await page.button("Resume").click();
+  await page.sees("but its program has ended");
 });
 
 test("on a phone, a session's page shows its spend and access, and Revoke says what it drops", async () => {
@@ -126,6 +134,8 @@ test("on a phone, a session's page shows its spend and access, and Revoke says w
   await page.sees("@npm");
   await expectAccessible(page, "session");
 
+  await page.button("Remove host").tap();
+  await expect.poll(now).toMatchObject({ allowed_hosts: [] });
   await page.button("Set cap").tap();
   await page.getByLabel("No cap of its own").tap();
   await page.getByRole("dialog").getByRole("button", { name: "Set cap" }).tap();
@@ -135,7 +145,7 @@ test("on a phone, a session's page shows its spend and access, and Revoke says w
   await page.getByRole("button", { name: "Revoke", exact: true }).tap();
   await page
     .getByRole("dialog")
-    .getByText(/1 file in pln_.*src\/coupon\.ts/)
+    .getByText(/1 file in its plan.*src\/coupon\.ts/)
     .waitFor();
   await expectAccessible(page, "revoke");
   await page.getByRole("dialog").getByRole("button", { name: "Revoke" }).tap();

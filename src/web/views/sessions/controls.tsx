@@ -1,13 +1,18 @@
 import type { SessionView } from "../../../../runtime/protocol/shapes.ts";
 import { client } from "../../live.ts";
 import { Action } from "../../parts/basics.tsx";
+import { Confirm } from "../../parts/confirm.tsx";
+import { Line } from "../../parts/text.tsx";
 import { Revoke } from "./revoke.tsx";
 import { SetCap } from "./set-cap.tsx";
 import { nameOf, type SessionProps } from "./standing.tsx";
 
 function afterResume(session: SessionView): string {
   if (session.blocked) return `${nameOf(session)} is still blocked: ${session.blocked.reason}`;
-  return `${nameOf(session)} ${session.paused ? "is still paused" : "may go on"}.`;
+  if (session.paused) return `${nameOf(session)} is still paused.`;
+  return session.made_by === "wrap" && session.liveness !== "live"
+    ? `Nothing holds ${nameOf(session)} back now, but its program has ended. The session's page has the command that starts it again.`
+    : `${nameOf(session)} may go on.`;
 }
 
 const afterPause = (session: SessionView): string =>
@@ -29,21 +34,40 @@ export const Readmit = ({ session: { id } }: SessionProps) => (
   </Action>
 );
 
+function PauseOrResume({ session }: SessionProps) {
+  const { id, paused, made_by, liveness } = session;
+  const pause = () => client.call("session.pause", { id });
+  const resume = () => client.call("session.resume", { id, only: "pause" });
+  if (!paused && made_by === "wrap" && liveness === "live")
+    return (
+      <Confirm verb="Pause" kind="pause" title="Pause it, and end its program?" run={pause} done={afterPause}>
+        <p>
+          This ends the program of{" "}
+          <b>
+            <Line text={nameOf(session)} />
+          </b>
+          , and keeps its work staged. Resume does not start it again: you do that with{" "}
+          <code>toolward wrap --resume</code>.
+        </p>
+      </Confirm>
+    );
+  return (
+    <Action
+      subject={id}
+      kind={paused ? "pause primary" : "pause"}
+      run={paused ? resume : pause}
+      done={paused ? afterResume : afterPause}
+    >
+      {paused ? "Resume" : "Pause"}
+    </Action>
+  );
+}
+
 export function Controls({ session }: SessionProps) {
-  const { id, paused, liveness } = session;
-  if (liveness === "ended") return null;
+  if (session.liveness === "ended") return null;
   return (
     <>
-      <Action
-        subject={id}
-        kind={paused ? "pause primary" : "pause"}
-        run={() =>
-          paused ? client.call("session.resume", { id, only: "pause" }) : client.call("session.pause", { id })
-        }
-        done={paused ? afterResume : afterPause}
-      >
-        {paused ? "Resume" : "Pause"}
-      </Action>
+      <PauseOrResume session={session} />
       <SetCap session={session} />
       <Revoke session={session} />
     </>

@@ -2,7 +2,7 @@ import { LIMITS } from "../../../../runtime/base/limits.ts";
 import type { PlanView, SessionView } from "../../../../runtime/protocol/shapes.ts";
 import { formatCount, number } from "../../format.ts";
 import { client } from "../../live.ts";
-import { Loaded, PlanLink } from "../../parts/basics.tsx";
+import { Loaded } from "../../parts/basics.tsx";
 import { Confirm } from "../../parts/confirm.tsx";
 import { Code, Line } from "../../parts/text.tsx";
 import { useQuery } from "../../query.ts";
@@ -65,7 +65,8 @@ function StagedWork({ id }: { id: string }) {
               {staged.map(({ plan, file_count, paths, isCut, branches }) => (
                 <li key={plan}>
                   {formatCount(file_count, "file")}
-                  {branches > 0 && " and its commits"} in <PlanLink id={plan} />
+                  {branches > 0 && " and its commits"} in{" "}
+                  <a href={`#/plans/${plan}/changes`}>{staged.length > 1 ? "one plan" : "its plan"}</a>
                   <small>
                     <Code text={paths.join(", ")} />
                     {isCut && " and more"}

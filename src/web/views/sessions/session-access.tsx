@@ -9,6 +9,12 @@ import type { SessionProps } from "./standing.tsx";
 const holdsFor = (grant: GrantView, { id, workspace }: SessionView): boolean =>
   grant.scope === "project" ? grant.workspace === workspace : grant.session === id;
 
+/** Reads the list anew, so that a host that was approved meanwhile stays on it. */
+async function removeHost(id: string, host: string): Promise<void> {
+  const { allowed_hosts } = await client.call("session.get", { id });
+  await client.call("session.update", { id, allowed_hosts: allowed_hosts.filter((it) => it !== host) });
+}
+
 /** The hosts that the session was given, and the grants that answer for it. */
 export function SessionAccess({ session }: SessionProps) {
   const query = useQuery(() => client.call("grant.list"), [], { on: ofType("grant") });
@@ -26,6 +32,15 @@ export function SessionAccess({ session }: SessionProps) {
                   <span>
                     <Code text={host} /> <small>allowed host</small>
                   </span>
+                  {session.liveness !== "ended" && (
+                    <Action
+                      subject={host}
+                      run={() => removeHost(session.id, host)}
+                      done={`${host} is off the session's list.`}
+                    >
+                      Remove host
+                    </Action>
+                  )}
                 </li>
               ))}
               {grants.map(({ id, name, scope, outdated }) => (

@@ -8,6 +8,7 @@ import { Controls, Readmit, ResetBreaker } from "./controls.tsx";
 import { SessionAccess } from "./session-access.tsx";
 import { SessionSpend } from "./session-spend.tsx";
 import { BindingCap, nameOf, type SessionProps, States } from "./standing.tsx";
+import { StoppedProgram } from "./stopped-program.tsx";
 import { LIVENESS_CHECK_MS } from "./use-sessions.ts";
 
 /** By a block's rule: the page's own way to lift it, in place of the command. */
@@ -46,11 +47,10 @@ function Banners({ session }: SessionProps) {
         <p class="banner warn">
           <span>
             <b>Paused.</b> None of its calls or requests to models starts, in any plan.
-            {made_by === "wrap" &&
-              " Once you resume it, start its program again with toolward wrap --resume."}
           </span>
         </p>
       )}
+      {made_by === "wrap" && session.liveness === "idle" && <StoppedProgram session={session.id} />}
       {locked_out && (
         <p class="banner warn">
           <span>
