@@ -22,10 +22,11 @@ export const supervisionHandlers = {
     return activitySince(store, minuteOf(since));
   },
 
-  "activity.report": async ({ store, config, standings, changes, transfers, mcpServers }, _, { since }) => {
+  "activity.report": async (services, _, { since }) => {
+    const { store, config, policies, standings, changes, transfers, mcpServers } = services;
     await updateActivity(store);
     const [unrestored, servers] = [transfers.unrestored, mcpServers.status()];
-    return reportSince({ store, config, standings, changes, unrestored, servers }, minuteOf(since));
+    return reportSince({ store, config, policies, standings, changes, unrestored, servers }, minuteOf(since));
   },
 
   "running_job.list": ({ store }, _, { limit }) => {

@@ -112,6 +112,11 @@ export function cancel(tx: Transaction, job: Job, reason: string): Job {
   return tx.jobs.save({ ...job, cancel_reason: reason });
 }
 
+/** A command's job succeeds whatever its exit code is, so the log must tell of one that is not 0. */
+function errorExitOf({ tool, output }: Job): number | undefined {
+  return (tool === "shell.exec" && output && JSON.parse(output)?.exit_code) || undefined;
+}
+
 /** Every job ends here, and so every hold on money is released exactly once. */
 export function end(
   tx: Transaction,
@@ -133,6 +138,7 @@ export function end(
     attempts: job.attempts,
     cost: toUsd(job.cost),
     changed_paths,
+    exit_code: errorExitOf(job),
   };
   tx.audit.append(`job.${state}`, subjectOfJob(job), details ?? { reason: failure?.message, context });
 

@@ -29,7 +29,7 @@ const DEFINITIONS = {
   "job.denied": { meaning: "The gate refused a call, the operator denied it, or its approval expired.", context: `${DECISION} code input_cut`, verdict: "deny", ends: "job", countsAs: "refusal" },
   "job.retry_denied": { meaning: "The gate refused a further attempt.", context: `${DECISION} code`, countsAs: "refusal" },
   "job.attempt_failed": { meaning: "An attempt failed, and the job goes back to the gate.", context: "tool code attempt backoff_ms" },
-  "job.succeeded": { meaning: "The job ended with an output. One that may write to a stage gives `changed_paths`.", ...JOB_END, context: `${JOB_END.context} changed_paths` },
+  "job.succeeded": { meaning: "The job ended with an output. One that may write to a stage gives `changed_paths`, and a command that exited with an error its `exit_code`.", ...JOB_END, context: `${JOB_END.context} changed_paths exit_code` },
   "job.failed": { meaning: "The job ended with an error.", ...JOB_END },
   "job.cancelled": { meaning: "The job was cancelled.", ...JOB_END },
   "job.unknown": { meaning: "The job ended, and it may or may not have taken effect.", ...JOB_END, notice: "Outcome unknown" },

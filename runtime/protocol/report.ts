@@ -8,13 +8,15 @@ import { run as wrappedRun } from "./wraps.ts";
 
 const text = z.string();
 const number = z.number();
-const work = { jobs: number, failed: number, denied: number, spent: number };
+const failed_commands = number.describe("Jobs that succeeded, but whose command exited with an error.");
+const work = { jobs: number, failed: number, denied: number, failed_commands, spent: number };
 const otherWork = z.object({ entries: number, ...work }).optional();
 
 const totals = {
   since: text,
   until: text,
   jobs: z.record(shape.jobState.exclude(["queued", "awaiting_approval", "running"]), number),
+  failed_commands,
   spent: number,
   refusal_count: number.describe("Of every kind, whereas `jobs.denied` counts only calls."),
   refusals_by_type: z.record(text, number).describe("By the type of their events."),

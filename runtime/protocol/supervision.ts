@@ -65,10 +65,16 @@ export const SUPERVISION_METHODS = {
       without: z.array(name).max(LIMITS.list_entries).optional(),
       session: name.optional(),
       plan: name.optional(),
+      subjects: z.boolean().optional().describe("Also gives the command or path of each event's job."),
       after: count.optional().describe("Only events after this one."),
       ...paging,
     },
-    z.object({ events: z.array(shape.event), terms: z.array(searchTerm).optional(), next_cursor }),
+    z.object({
+      events: z.array(shape.event),
+      terms: z.array(searchTerm).optional(),
+      subjects: z.record(text, text).optional().describe("By job."),
+      next_cursor,
+    }),
   ),
 };
 

@@ -57,10 +57,11 @@ export function updateActivityWhenQuiet(store: Store): Disposable {
   };
 }
 
-export const totalsView = ({ jobs, failed, denied, micros }: ActivityTotals) => ({
+export const totalsView = ({ jobs, failed, denied, failed_commands, micros }: ActivityTotals) => ({
   jobs,
   failed,
   denied,
+  failed_commands,
   spent: toUsd(micros),
 });
 
@@ -79,6 +80,7 @@ export function totalsSince(store: Store, since_ms: number): Omit<ActivityView, 
       cancelled: ended("cancelled"),
       unknown: ended("unknown"),
     },
+    failed_commands: types.reduce((sum, row) => sum + row.failed_commands, 0),
     spent: toUsd(types.reduce((sum, { micros }) => sum + micros, 0)),
     ...refusalsSince(store, since_ms, types),
   };
@@ -92,7 +94,7 @@ export function activitySince(store: Store, since_ms: number): ActivityView {
   const steps = new Map(store.activity.byStep(since_ms, step_ms, last).map((row) => [row.step, row]));
   const series = Array.from({ length: last + 1 }, (_, step) => ({
     at: isoTime(since_ms + step * step_ms),
-    ...totalsView(steps.get(step) ?? { jobs: 0, failed: 0, denied: 0, micros: 0 }),
+    ...totalsView(steps.get(step) ?? { jobs: 0, failed: 0, denied: 0, failed_commands: 0, micros: 0 }),
   }));
   return { ...totalsSince(store, since_ms), series };
 }

@@ -3,6 +3,7 @@ import { pacer } from "../../sandbox/base/pacer.ts";
 import { messageOf } from "../base/errors.ts";
 import { summaryOf } from "../plans/diff.ts";
 import type { ChangeReader, PlanChanges } from "../plans/plan-changes.ts";
+import { subjectOf } from "../plans/story/subject.ts";
 import type { FileListing, Owner, ReportView } from "../protocol/report.ts";
 import type { Store } from "../store/store.ts";
 
@@ -13,6 +14,12 @@ const TEXT_CHARS = 300;
 
 export const shortened = (text: string): string =>
   text.length > TEXT_CHARS ? `${text.slice(0, TEXT_CHARS).toWellFormed()}…` : text;
+
+/** A job's command or path. Undefined if it has none, or was pruned. */
+export function subjectOfCall({ jobs }: Store, id: string): string | undefined {
+  const job = jobs.findAbridged(id);
+  return (job && subjectOf(job.tool, JSON.parse(job.input))) || undefined;
+}
 
 export function ownerOf({ plans, sessions }: Store, plan: string): Owner {
   const { session, project } = plans.get(plan);

@@ -8,7 +8,7 @@ import type { Store } from "../store/store.ts";
 import type { ActivityTotals, Group } from "../store/tables/activity.ts";
 import { totalsSince, totalsView, withSumsLocked } from "./activity.ts";
 import { ownerOf, PlanLister, shortened } from "./plans.ts";
-import { refusedHostsSince } from "./refusals.ts";
+import { type RefusedHostParts, refusedHostsSince } from "./refusals.ts";
 import { modelSpendOf, modelsAsGroups, otherSpendOf } from "./spend.ts";
 import { type WaitingParts, waitingNow } from "./waiting.ts";
 
@@ -90,7 +90,7 @@ const latestFirst = (a: Group, b: Group): number =>
 
 /** What was done, changed, spent and refused since then, and all that waits now, however old. */
 export async function reportSince(
-  parts: WaitingParts & { changes: ChangeReader },
+  parts: WaitingParts & RefusedHostParts & { changes: ChangeReader },
   since_ms: number,
 ): Promise<ReportView> {
   const { store } = parts;
@@ -99,7 +99,7 @@ export async function reportSince(
   const applied = store.lookups.appliedPlans(since_ms, LIMITS.report_entries);
   const report: ReportView = {
     ...sums,
-    ...refusedHostsSince(store, since_ms),
+    ...refusedHostsSince(parts, since_ms),
     ...warningsSince(store, since_ms),
     waiting: await waitingNow(parts, lister),
     changes: [],

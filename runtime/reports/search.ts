@@ -1,4 +1,5 @@
 // The search of the audit log.
+import { eachPaced } from "../../sandbox/base/paced.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { Params, Result } from "../protocol/methods.ts";
 import type { EventView } from "../protocol/shapes.ts";
@@ -7,6 +8,7 @@ import { type EventRow, eventJson } from "../store/audit/chain.ts";
 import type { Range } from "../store/engine/block-index.ts";
 import type { Store } from "../store/store.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
+import { subjectOfCall } from "./plans.ts";
 
 /** One part of what is searched for. An event must match every part. */
 interface Condition extends SearchTerm, Partial<Range> {
@@ -15,9 +17,9 @@ interface Condition extends SearchTerm, Partial<Range> {
 }
 
 /** A word, or several in double quotes. */
-const WORDS = /"([^"]+)"|\S+/g;
-/** Each takes a look at all sessions, so further words are only words. */
-const MOST_NAMES = 8;
+const WORDS = /"[^"]+"|\S+/g;
+/** Each run of these is looked for among all sessions, so further words are only words. */
+const NAMING_WORDS = 6;
 
 function wordCondition(text: string): Condition {
   const word = text.toLowerCase();
@@ -45,16 +47,40 @@ function nameCondition({ lookups }: Store, tools: ToolRegistry, text: string): C
   return { kind: "session", text, after: first - 1, matches: isOfSession };
 }
 
-/** A name may have spaces, so the whole text is tried first. What is in quotes is taken as it is. */
+/** A name may have spaces, so the longest run of words that is one comes first. What is in quotes is taken as it is. */
 function conditionsOf(store: Store, tools: ToolRegistry, find: string): Condition[] {
   const whole = nameCondition(store, tools, find);
   if (whole) return [whole];
-  return [...find.matchAll(WORDS)].map(([word, quoted], index) => {
-    if (quoted) return wordCondition(quoted);
-    if (/^#\d{1,15}$/.test(word) || /^\d{1,15}$/.test(find))
-      return numberCondition(Number(word.replace("#", "")));
-    return (index < MOST_NAMES && nameCondition(store, tools, word)) || wordCondition(word);
+  if (/^\d{1,15}$/.test(find)) return [numberCondition(Number(find))];
+  const words = find.match(WORDS) ?? [];
+  function conditionAt(start: number): [Condition, end: number] {
+    for (let end = Math.min(words.length, NAMING_WORDS); end > start; end--) {
+      const named = nameCondition(store, tools, words.slice(start, end).join(" "));
+      if (named) return [named, end];
+    }
+    return [plainCondition(words[start] ?? ""), start + 1];
+  }
+  const conditions: Condition[] = [];
+  for (let start = 0; start < words.length; ) {
+    const [condition, end] = conditionAt(start);
+    conditions.push(condition);
+    start = end;
+  }
+  return conditions;
+}
+
+function plainCondition(word: string): Condition {
+  if (/^#\d{1,15}$/.test(word)) return numberCondition(Number(word.slice(1)));
+  return wordCondition(/^"(.+)"$/s.exec(word)?.[1] ?? word);
+}
+
+async function subjectsOf(store: Store, events: EventView[]): Promise<Record<string, string>> {
+  const subjects: Record<string, string> = {};
+  await eachPaced(new Set(events.flatMap(({ job }) => job ?? [])), (job) => {
+    const subject = subjectOfCall(store, job);
+    if (subject) subjects[job] = subject;
   });
+  return subjects;
 }
 
 function matchesAll(conditions: Condition[], row: EventRow): boolean {
@@ -81,7 +107,12 @@ export async function searchLog(
   const after = Math.max(floor, through - LIMITS.searched_events);
 
   const events: EventView[] = [];
-  const pageDownTo = (seq: number) => ({ events, terms, next_cursor: seq > floor + 1 ? seq : undefined });
+  const pageDownTo = async (seq: number) => ({
+    events,
+    terms,
+    subjects: query.subjects ? await subjectsOf(store, events) : undefined,
+    next_cursor: seq > floor + 1 ? seq : undefined,
+  });
   let bytes = 0;
   for await (const row of audit.scan({ session, plan }, { after, through }, "DESC")) {
     if (!row.type.startsWith(type) || without.some((start) => row.type.startsWith(start))) continue;

@@ -3,13 +3,12 @@ import { LIMITS } from "../base/limits.ts";
 import { isoTime } from "../base/time.ts";
 import type { Config } from "../config/config.ts";
 import { projectOf } from "../config/tiers.ts";
-import { subjectOf } from "../plans/story/subject.ts";
 import type { Owner, ReportView } from "../protocol/report.ts";
 import type { McpServerView } from "../protocol/shapes.ts";
 import type { Standings } from "../sessions/standings.ts";
 import type { Store } from "../store/store.ts";
 import type { Session } from "../store/tables/sessions.ts";
-import { ownerOf, type PlanLister } from "./plans.ts";
+import { ownerOf, type PlanLister, subjectOfCall } from "./plans.ts";
 
 type Waiting = ReportView["waiting"];
 
@@ -29,8 +28,8 @@ interface StoredCall {
   created_ms: number;
 }
 
-function callView(store: Store, { id, tool, plan, created_ms }: StoredCall, input?: string) {
-  const subject = input === undefined ? undefined : subjectOf(tool, JSON.parse(input));
+function callView(store: Store, { id, tool, plan, created_ms }: StoredCall, job: string | null) {
+  const subject = job === null ? undefined : subjectOfCall(store, job);
   return { id, tool, plan, at: isoTime(created_ms), ...ownerOf(store, plan), subject };
 }
 
@@ -76,13 +75,13 @@ export async function waitingNow(parts: WaitingParts, lister: PlanLister): Promi
   const unknown = activity.unknownJobs({ limit });
   return {
     approvals: approvals.pending({}, { limit }).rows.map((approval) => ({
-      ...callView(store, approval, approval.kind === "call" ? approval.input : undefined),
+      ...callView(store, approval, approval.job),
       kind: approval.kind,
     })),
     approval_count: approvals.countPending(),
     unknown_jobs: unknown.rows
       .flatMap(({ job }) => jobs.find(job) ?? [])
-      .map((job) => callView(store, job, job.input)),
+      .map((job) => callView(store, job, job.id)),
     unknown_job_count: unknown.total,
     ...stoppedSessions(parts),
     paused_plans: paused.map(({ id }) => ({ plan: id, ...ownerOf(store, id) })),

@@ -14,6 +14,13 @@ interface Wanted {
 
 const PAGE_EVENTS = 5000;
 
+/** An event, with the command or path of its job. */
+export type FoundEvent = Page["events"][number] & { subject: string | undefined };
+
+/** For a page that was asked for with `subjects`. */
+export const withSubjects = ({ events, subjects }: Page): FoundEvent[] =>
+  events.map((event) => ({ ...event, subject: subjects?.[event.job ?? ""] }));
+
 /** Newest first. If the last page has a `next_cursor`, older events were not looked at. */
 export async function* pagesOf(
   search: Search,

@@ -1,9 +1,7 @@
 export { formatUsd as money } from "../../runtime/base/money.ts";
+export { formatCount } from "../text/counted.ts";
 
 export const number = (count: number): string => count.toLocaleString("en");
-
-export const formatCount = (count: number, noun: string): string =>
-  `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const words = (name: string): string => name.replaceAll("_", " ");
 

@@ -23,7 +23,8 @@ CREATE INDEX applies_by_time ON applies (at_ms);
 CREATE INDEX applies_by_plan ON applies (plan);
 
 INSERT INTO applies
-SELECT unixepoch(at) * 1000, plan, type, ifnull(context ->> 'files', 0), ifnull(context -> 'branches', '[]')
+SELECT unixepoch(at) * 1000, plan, type, coalesce(context ->> 'files', (SELECT changed_files FROM plans WHERE id = plan), 0),
+  ifnull(context -> 'branches', '[]')
 FROM events
 WHERE seq <= (SELECT seq FROM readers WHERE name = 'activity')
   AND type IN ('plan.applied', 'plan.partly_applied', 'plan.undone')

@@ -14,16 +14,20 @@ const WARNED = sqlList(eventTypesWhere(({ countsAs }) => countsAs === "warning")
 const APPLIES = sqlList(["plan.applied", "plan.partly_applied", "plan.undone"]);
 const ENDED = sqlList(eventTypesWhere(({ ends }) => ends === "job"));
 
+const FAILED_COMMANDS =
+  "total(events) FILTER (WHERE type = 'job.succeeded' AND rule = 'exit_code') AS failed_commands";
 const TOTALS = `
   total(events) FILTER (WHERE type IN (${ENDED})) AS jobs,
   total(events) FILTER (WHERE type IN (${sqlList(["job.failed", "job.unknown"])})) AS failed,
   total(events) FILTER (WHERE type IN (${sqlList(["job.denied"])})) AS denied,
+  ${FAILED_COMMANDS},
   total(micros) AS micros`;
 
 export interface ActivityTotals {
   jobs: number;
   failed: number;
   denied: number;
+  failed_commands: number;
   micros: Micros;
 }
 
@@ -70,20 +74,24 @@ export class ActivityTable {
     const { db } = committer;
     this.#committer = committer;
     this.#addEvents = [
-      // The label of a recorded cost takes the place of a tool.
+      // The label of a recorded cost takes the place of a tool, and a command's error that of a rule.
       db.prepare(`
         INSERT INTO activity
         SELECT unixepoch(at) / 60 * 60000, plan, type, coalesce(context ->> 'tool', context ->> 'label', ''),
-          ifnull(guard_name, ''), count(*), total(iif(type IN (${CHARGED}), round((context ->> 'cost') * 1e6), 0)),
+          iif(type = 'job.succeeded' AND context ->> 'exit_code', 'exit_code', ifnull(guard_name, '')),
+          count(*), total(iif(type IN (${CHARGED}), round((context ->> 'cost') * 1e6), 0)),
           max(seq)
         FROM events NOT INDEXED
         WHERE seq > ? AND seq <= ? AND plan IS NOT NULL AND type IN (${SUMMED})
         GROUP BY 1, 2, 3, 4, 5
         ON CONFLICT DO UPDATE SET events = events + excluded.events, micros = micros + excluded.micros,
           last_seq = excluded.last_seq`),
+      // An undo of version 0.1.0 gives no count, and was always of the whole plan.
       db.prepare(`
         INSERT INTO applies
-        SELECT unixepoch(at) * 1000, plan, type, context ->> 'files', ifnull(context -> 'branches', '[]')
+        SELECT unixepoch(at) * 1000, plan, type,
+          coalesce(context ->> 'files', (SELECT changed_files FROM plans WHERE id = plan), 0),
+          ifnull(context -> 'branches', '[]')
         FROM events WHERE seq > ? AND seq <= ? AND type IN (${APPLIES})
           AND (type = 'plan.undone' OR context ->> 'files' > 0 OR context -> 'branches' IS NOT NULL)`),
       db.prepare(`
@@ -99,8 +107,12 @@ export class ActivityTable {
     for (const statement of this.#addEvents) this.#committer.write(statement, after, through);
   }
 
-  byType(since_ms: number): { type: string; events: number; micros: Micros }[] {
-    return this.#sum("type, sum(events) AS events, total(micros) AS micros", "GROUP BY type", since_ms);
+  byType(since_ms: number): { type: string; events: number; failed_commands: number; micros: Micros }[] {
+    return this.#sum(
+      `type, sum(events) AS events, ${FAILED_COMMANDS}, total(micros) AS micros`,
+      "GROUP BY type",
+      since_ms,
+    );
   }
 
   /**
@@ -174,7 +186,9 @@ export class ActivityTable {
 
   /** Groups the rows by `key`. The groups beyond the limit are summed into one, so that nothing is left out. */
   #rank({ key, where = "true", order }: RankQuery, since_ms: number, limit: number): Ranking {
-    const sums = ["events", "jobs", "failed", "denied", "micros"].map((name) => `total(${name}) AS ${name}`);
+    const sums = ["events", "jobs", "failed", "denied", "failed_commands", "micros"].map(
+      (name) => `total(${name}) AS ${name}`,
+    );
     const groups = this.#committer.db
       .prepare<unknown[], Group & { entries: number }>(`
         WITH grouped AS (

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { Command } from "commander";
 import { type AuditEvent, connect } from "../../client/index.ts";
-import { pagesOf, type Search } from "../../client/search-pages.ts";
+import { type FoundEvent, pagesOf, type Search, withSubjects } from "../../client/search-pages.ts";
 import { Home } from "../../home.ts";
 import { counted } from "../../text/counted.ts";
 import { eventSentence } from "../../text/event-sentence.ts";
@@ -101,17 +101,23 @@ async function search(
   { limit = LISTED_EVENTS, cursor, ...flags }: JsonFlag & Paging,
 ): Promise<void> {
   const found = await asOperator(async (client) => {
-    const events: AuditEvent[] = [];
+    const events: FoundEvent[] = [];
     let next_cursor = cursor;
     const call: Search = (params) => client.call("audit.search", params);
-    for await (const page of pagesOf(call, { find: words.join(" ") }, { before: cursor, most: limit })) {
-      events.push(...page.events);
+    for await (const page of pagesOf(
+      call,
+      { find: words.join(" "), subjects: true },
+      { before: cursor, most: limit },
+    )) {
+      events.push(...withSubjects(page));
       ({ next_cursor } = page);
     }
     return { events, next_cursor };
   });
-  const line = (event: AuditEvent): string =>
-    visibleLine(`${`${event.seq}`.padStart(6)}  ${when(event.at)}  ${eventSentence(event)}`);
+  const line = (event: FoundEvent): string =>
+    visibleLine(
+      `${`${event.seq}`.padStart(6)}  ${when(event.at)}  ${eventSentence(event)}  ${event.subject ?? ""}`,
+    ).trimEnd();
   present(
     found,
     flags,

@@ -1,5 +1,6 @@
 // The report in words, before it has a form. The page and the Markdown both only lay this out, so they cannot disagree.
 import type { Owner } from "../../../runtime/protocol/report.ts";
+import { formatCount } from "../counted.ts";
 
 /** Text that an agent, a tool or the user chose. It is never shown as markup. */
 export interface Foreign {
@@ -55,9 +56,6 @@ export const phrase = (words: TemplateStringsArray, ...values: (string | Foreign
 export const joined = (phrases: Phrase[], separator: string): Phrase =>
   phrases.flatMap((it, index) => (index > 0 ? [separator, ...it] : it));
 
-export const count = (amount: number, noun: string, plural = `${noun}s`): string =>
-  `${amount.toLocaleString("en")} ${amount === 1 ? noun : plural}`;
-
 /** Such as "2 approvals, 1 login and 3 plans". What is false is left out. */
 export const inWords = (parts: (string | false | 0 | undefined)[]): string =>
   new Intl.ListFormat("en-GB").format(parts.flatMap((part) => part || []));
@@ -85,6 +83,6 @@ export function byProject(entries: [Pick<Owner, "project">, Entry][]): Group[] {
 /** Says how many of `all` are not listed, if any. */
 export function unlisted(listed: unknown[], all: number, noun: string, more: Partial<Entry> = {}): Entry[] {
   return all > listed.length
-    ? [{ text: [`Not listed: ${count(all - listed.length, `more ${noun}`)}`], ...more }]
+    ? [{ text: [`Not listed: ${formatCount(all - listed.length, `more ${noun}`)}`], ...more }]
     : [];
 }

@@ -1,17 +1,8 @@
 import { formatUsd } from "../../../runtime/base/money.ts";
 import type { ReportView } from "../../../runtime/protocol/report.ts";
+import { formatCount } from "../counted.ts";
 import { changedSection } from "./changes.ts";
-import {
-  byProject,
-  code,
-  count,
-  type Detail,
-  type Entry,
-  phrase,
-  prose,
-  type Section,
-  who,
-} from "./outline.ts";
+import { byProject, code, type Detail, type Entry, phrase, prose, type Section, who } from "./outline.ts";
 import { refusedSection, warningSection } from "./refusals.ts";
 import { jobsText, spendSection } from "./spend.ts";
 import { waitingSection } from "./waiting.ts";
@@ -29,7 +20,7 @@ function planEntry(plan: ReportView["plans"][number]): Entry {
     text: phrase`${code(command)}: ${CHECKPOINTS[checkpoints]}${why ? phrase`; stopped: ${prose(why)}` : ""}`,
   }));
   if (run_count > runs.length)
-    details.push({ text: [`and ${count(run_count - runs.length, "earlier run")}`] });
+    details.push({ text: [`and ${formatCount(run_count - runs.length, "earlier run")}`] });
   return {
     mark: state,
     text: phrase`${who(plan)}, ${jobsText(plan)}`,
@@ -41,7 +32,7 @@ function planEntry(plan: ReportView["plans"][number]): Entry {
 
 function planSection({ plans, plan_count, other_plans: rest }: ReportView): Section {
   const others = rest && {
-    text: [`Not listed: ${count(rest.entries, "more plan")}, with ${jobsText(rest)}`],
+    text: [`Not listed: ${formatCount(rest.entries, "more plan")}, with ${jobsText(rest)}`],
     figure: formatUsd(rest.spent),
     link: { label: "All plans", path: "plans" },
     commands: ["toolward plan list"],
@@ -49,19 +40,25 @@ function planSection({ plans, plan_count, other_plans: rest }: ReportView): Sect
   return {
     title: "Plans",
     summary:
-      plan_count === 0 ? "No plan was at work in this period." : `${count(plan_count, "plan")} at work.`,
+      plan_count === 0
+        ? "No plan was at work in this period."
+        : `${formatCount(plan_count, "plan")} at work.`,
     groups: byProject(plans.map((plan) => [plan, planEntry(plan)])),
     unlisted: others ? [others] : [],
   };
 }
 
 /** The whole period in one line. */
-export function reportSummary({ jobs, plan_count, spent }: ReportView): string {
+export function reportSummary({ jobs, failed_commands, plan_count, spent }: ReportView): string {
   const total = Object.values(jobs).reduce((sum, amount) => sum + amount);
+  const errors =
+    failed_commands > 0
+      ? ` Of those that succeeded, ${formatCount(failed_commands, "command")} exited with an error.`
+      : "";
   const states = Object.entries(jobs).flatMap(([state, amount]) =>
-    amount ? count(amount, state, state) : [],
+    amount ? formatCount(amount, state, state) : [],
   );
-  return `${count(total, "job")} in ${count(plan_count, "plan")}${total ? `: ${states.join(", ")}` : ""}. Spent: ${formatUsd(spent)}.`;
+  return `${formatCount(total, "job")} in ${formatCount(plan_count, "plan")}${total ? `: ${states.join(", ")}` : ""}.${errors} Spent: ${formatUsd(spent)}.`;
 }
 
 /** What needs the reader comes first. */

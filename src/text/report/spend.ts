@@ -1,21 +1,18 @@
 import { formatUsd } from "../../../runtime/base/money.ts";
 import type { ReportView } from "../../../runtime/protocol/report.ts";
+import { formatCount } from "../counted.ts";
 import { tokensNote, unmeteredNote } from "../model-spend.ts";
-import {
-  code,
-  count,
-  type Entry,
-  joined,
-  type Phrase,
-  phrase,
-  projectName,
-  type Section,
-} from "./outline.ts";
+import { code, type Entry, joined, type Phrase, phrase, projectName, type Section } from "./outline.ts";
 
 type Work = Omit<ReportView["tools"][number], "tool">;
 
-export function jobsText({ jobs, failed, denied }: Work): string {
-  return [count(jobs, "job"), failed && `${failed} failed or unknown`, denied && `${denied} refused`]
+export function jobsText({ jobs, failed, denied, failed_commands }: Work): string {
+  return [
+    formatCount(jobs, "job"),
+    failed && `${failed} failed or unknown`,
+    failed_commands && `${failed_commands} exited with an error`,
+    denied && `${denied} refused`,
+  ]
     .filter(Boolean)
     .join(", ");
 }
@@ -27,7 +24,7 @@ function freeEntries(tools: ReportView["tools"]): Entry[] {
     tools.map((row) => phrase`${code(row.tool)} (${jobsText(row)})`),
     ", ",
   );
-  return [{ text: [`${count(tools.length, "tool")} that cost nothing`], note, figure: formatUsd(0) }];
+  return [{ text: [`${formatCount(tools.length, "tool")} that cost nothing`], note, figure: formatUsd(0) }];
 }
 
 /** The first two groups each add up to the total. */
@@ -47,8 +44,8 @@ export function spendSection(report: ReportView): Section {
     rest
       ? [
           entry(
-            [count(rest.entries, `other ${noun}`)],
-            "jobs" in rest ? jobsText(rest) : count(rest.charges, charge),
+            [formatCount(rest.entries, `other ${noun}`)],
+            "jobs" in rest ? jobsText(rest) : formatCount(rest.charges, charge),
             rest.spent,
           ),
         ]
@@ -60,7 +57,7 @@ export function spendSection(report: ReportView): Section {
     ...report.recorded.map(({ label, charges, spent }) =>
       entry(
         label ? phrase`Spent elsewhere on ${code(label)}` : ["Spent elsewhere"],
-        count(charges, "record"),
+        formatCount(charges, "record"),
         spent,
       ),
     ),
@@ -89,7 +86,7 @@ export function spendSection(report: ReportView): Section {
         title: ["The part that went to models"],
         entries: [
           ...models.map((row) =>
-            entry([code(row.model)], count(row.requests, "request") + tokensNote(row), row.spent),
+            entry([code(row.model)], formatCount(row.requests, "request") + tokensNote(row), row.spent),
           ),
           ...others(report.other_models, "model", "request"),
         ],

@@ -1,10 +1,10 @@
 import type { Owner, ReportView } from "../../../runtime/protocol/report.ts";
+import { formatCount } from "../counted.ts";
 import { changedFilesIn } from "../diff.ts";
 import { fileDetails } from "./changes.ts";
 import {
   byProject,
   code,
-  count,
   type Entry,
   inWords,
   name,
@@ -44,7 +44,10 @@ function stagedAmount(plan: StagedPlan): string {
   const { branches = [] } = plan;
   const files = changedFilesIn(plan);
   const commits = branches.reduce((sum, { commit_count }) => sum + commit_count, 0);
-  return inWords([files && count(files, "changed file"), commits && count(commits, "commit")]) || "changes";
+  return (
+    inWords([files && formatCount(files, "changed file"), commits && formatCount(commits, "commit")]) ||
+    "changes"
+  );
 }
 
 const stagedEntry = (plan: StagedPlan): Entry => ({
@@ -92,7 +95,7 @@ const pausedSessionEntry = (it: Owner): Entry => ({
   mark: "paused",
   text: phrase`${who(it)} is paused`,
   link: { label: "See", path: `sessions/${it.session}` },
-  commands: [`toolward session resume ${it.session}`],
+  commands: [`toolward session resume ${it.session} --only pause`],
 });
 
 const pausedPlanEntry = (it: Waiting["paused_plans"][number]): Entry => ({
@@ -120,7 +123,7 @@ function daemonEntries({ paused, servers }: Waiting): Entry[] {
     if (suspended > 0)
       entries.push({
         mark: "suspended",
-        text: phrase`${subject} changed ${count(suspended, "tool")}, which cannot be called until you accept that`,
+        text: phrase`${subject} changed ${formatCount(suspended, "tool")}, which cannot be called until you accept that`,
         link,
         commands: [`toolward mcp accept ${server}`],
       });
@@ -133,15 +136,16 @@ function summaryOf(waiting: Waiting, staged: number): string {
   const logins = waiting.servers.filter(({ state }) => state === "needs_login").length;
   const suspended = waiting.servers.reduce((sum, server) => sum + server.suspended, 0);
   const all = inWords([
-    waiting.unrestored.length && count(waiting.unrestored.length, "half-done apply", "half-done applies"),
-    approvals && count(approvals, "approval"),
-    unknown && count(unknown, "unknown outcome"),
-    waiting.blocked_session_count && count(waiting.blocked_session_count, "blocked session"),
-    waiting.paused_session_count && count(waiting.paused_session_count, "paused session"),
-    waiting.paused_plan_count && count(waiting.paused_plan_count, "paused plan"),
-    staged && `${count(staged, "plan")} with staged work`,
-    logins && count(logins, "login"),
-    suspended && count(suspended, "changed tool"),
+    waiting.unrestored.length &&
+      formatCount(waiting.unrestored.length, "half-done apply", "half-done applies"),
+    approvals && formatCount(approvals, "approval"),
+    unknown && formatCount(unknown, "unknown outcome"),
+    waiting.blocked_session_count && formatCount(waiting.blocked_session_count, "blocked session"),
+    waiting.paused_session_count && formatCount(waiting.paused_session_count, "paused session"),
+    waiting.paused_plan_count && formatCount(waiting.paused_plan_count, "paused plan"),
+    staged && `${formatCount(staged, "plan")} with staged work`,
+    logins && formatCount(logins, "login"),
+    suspended && formatCount(suspended, "changed tool"),
     waiting.paused && "the pause of all work",
   ]);
   return all ? `${all.replace(/^./, (first) => first.toUpperCase())}.` : "Nothing waits for you.";

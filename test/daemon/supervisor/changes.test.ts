@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { startDaemon } from "../../support/daemon.ts";
+import { startOffline } from "../../support/jail-network.ts";
 import { startAuthority, startGuardedRemote } from "../../support/remote-server.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, GIT, sh } from "../../support/workspace.ts";
@@ -38,7 +39,7 @@ test("the report tells each kind of apply apart, by project, and names a command
     "1 blocked session, 1 paused session, 1 paused plan, 2 plans with staged work, 1 login and the pause of all work.",
     "All work is paused\n  - Run `toolward resume`",
     "`far` needs a login\n  - Run `toolward mcp login far`",
-    `\`stepper\` is paused\n  - Run \`toolward session resume ${stepper.session.id}\``,
+    `\`stepper\` is paused\n  - Run \`toolward session resume ${stepper.session.id} --only pause\``,
     "`stepper` has 2 changed files that nobody has applied\n  - added `2`\n  - added `3`\n",
     "`committer` has 1 commit that nobody has applied",
     "A plan of `committer` is paused",
@@ -63,4 +64,22 @@ test("the report tells each kind of apply apart, by project, and names a command
   for (const folder of [shop, site]) rmSync(folder, { recursive: true });
   const { code, stdout } = await daemon.cli(["report"]);
   expect([code, stdout]).toEqual([0, expect.stringContaining("`stepper` has 2 changed files")]);
+});
+
+test("a command's error shows in the report and the log, and a host that a grant allows needs no command", async () => {
+  const daemon = await startOffline();
+  const agent = await agentIn(daemon, scratch(), { name: "ada" });
+  for (const command of ["true", "curl -s https://docs.test/; exit 2"])
+    await agent.run("shell.exec", { command });
+  const printed = async (...args) => (await daemon.cli(args)).stdout;
+  const report = await printed("report");
+  expect(report).toContain("2 succeeded. Of those that succeeded, 1 command exited with an error.");
+  expect(report).toContain("`ada`, 2 jobs, 1 exited with an error");
+  expect(report).toContain("--allow-host docs.test");
+  expect(await printed("audit", "search", "shell.exec")).toContain("shell.exec exited with 2.  curl -s");
+
+  const [{ id }] = (await daemon.call("approval.list")).approvals;
+  await daemon.call("approval.decide", { id, decision: "approve", remember: "plan" });
+  const { refused_hosts } = await daemon.call("activity.report", { since: "2000-01-01T00:00:00Z" });
+  expect(refused_hosts.map(({ host, entry }) => [host, entry])).toEqual([["docs.test", undefined]]);
 });

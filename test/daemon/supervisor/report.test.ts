@@ -94,6 +94,7 @@ test("`find` takes a number, a session's name or a tool's name for just that, an
   for (const [query, isWanted] of [
     [{ find: " ADA " }, isAdas],
     [{ find: "ada 2" }, ({ session }) => session === helper.session.id],
+    [{ find: "succeeded ada 2 mail" }, (it) => !isAdas(it) && isMail(it) && it.type === "job.succeeded"],
     [{ find: "mail" }, isMail],
     [{ find: "mail ada succeeded" }, (it) => isAdas(it) && isMail(it) && it.type === "job.succeeded"],
     [{ find: "3" }, ({ seq }) => seq === 3],

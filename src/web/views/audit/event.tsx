@@ -1,25 +1,29 @@
 import { ChevronRight } from "lucide-preact";
-import type { EventView } from "../../../../runtime/protocol/shapes.ts";
+import type { FoundEvent } from "../../../client/search-pages.ts";
 import { eventSentence } from "../../../text/event-sentence.ts";
 import { clock } from "../../format.ts";
 import { toneOf } from "../../parts/basics.tsx";
 import { WhyLink } from "../../parts/refusals.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
-import { Json, Line } from "../../parts/text.tsx";
+import { Code, Json, Line } from "../../parts/text.tsx";
 
 const SENTENCE_CHARS = 300;
 
 interface EventRowProps {
-  event: EventView;
+  event: FoundEvent;
   isOpen: boolean;
   toggle(): void;
 }
 
-export function EventRow({ event, isOpen, toggle }: EventRowProps) {
+export function EventRow({ event: { subject, ...event }, isOpen, toggle }: EventRowProps) {
   const { seq, at, type, result, plan, job, session } = event;
   const sentence = eventSentence(event);
+  const tone =
+    type === "job.succeeded" && event.context.exit_code
+      ? "bad"
+      : toneOf(result ?? type.replace(/.*[._]/, ""));
   return (
-    <li class={`event ${toneOf(result ?? type.replace(/.*[._]/, ""))}`}>
+    <li class={`event ${tone}`}>
       <div class="event-line">
         <button type="button" class="fold-head" aria-expanded={isOpen} onClick={toggle}>
           <ChevronRight size={14} />
@@ -28,7 +32,8 @@ export function EventRow({ event, isOpen, toggle }: EventRowProps) {
           <span class="sentence">
             <Line
               text={sentence.length > SENTENCE_CHARS ? `${sentence.slice(0, SENTENCE_CHARS)}…` : sentence}
-            />
+            />{" "}
+            {subject && event.context.tool !== undefined && <Code text={subject} />}
           </span>
         </button>
         <small class="who">{session && <SessionName id={session} />}</small>

@@ -2,8 +2,14 @@
 // New events are found by a search too, so live rows and search results cannot disagree.
 import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../../../runtime/base/errors.ts";
-import type { EventView } from "../../../../runtime/protocol/shapes.ts";
-import { type Filter, type Page, pagesOf, type Search } from "../../../client/search-pages.ts";
+import {
+  type Filter,
+  type FoundEvent,
+  type Page,
+  pagesOf,
+  type Search,
+  withSubjects,
+} from "../../../client/search-pages.ts";
 import { client, onEvents } from "../../live.ts";
 
 /** The pause after a redraw grows with its new rows, so that the page stays responsive under a flood. */
@@ -24,7 +30,7 @@ export interface Window {
 
 interface Stream {
   /** Newest first, with no match missing between them. */
-  events: EventView[];
+  events: FoundEvent[];
   terms?: Page["terms"];
   hasOlder: boolean;
   isSearching: boolean;
@@ -57,11 +63,15 @@ export function useStream(filter: Filter, { before, rows }: Window, tries: numbe
 
     /** Looks at the events since the last search, and returns how many of them match. */
     async function catchUp(): Promise<number> {
-      const [known, through, found] = [now, head, [] as EventView[]];
+      const [known, through, found] = [now, head, [] as FoundEvent[]];
       let { terms } = known;
-      for await (const page of pagesOf(search, filter, { after: searched, before: through + 1, most })) {
+      for await (const page of pagesOf(
+        search,
+        { ...filter, subjects: true },
+        { after: searched, before: through + 1, most },
+      )) {
         if (isStopped) return 0;
-        found.push(...page.events);
+        found.push(...withSubjects(page));
         terms = page.terms;
         // A long search shows what it has found so far, unless that would take away rows that are being read.
         if (known.isSearching && !hasRowsToKeep && page.next_cursor && found.length < most)

@@ -70,7 +70,7 @@ function Period({ since, isFaulty }: { since: string; isFaulty: boolean }) {
         aria-label="Since"
         aria-invalid={isFaulty}
         aria-describedby={isFaulty ? "since-fault" : undefined}
-        placeholder="Or since: 36h, 2026-03-01"
+        placeholder="36h, or a date"
         defaultValue={SPANS.includes(since) ? "" : since}
         enterKeyHint="go"
         required
