@@ -1,5 +1,6 @@
 // What a report says of one plan.
 import { pacer } from "../../sandbox/base/pacer.ts";
+import { ellipsized } from "../base/ellipsized.ts";
 import { messageOf } from "../base/errors.ts";
 import { summaryOf } from "../plans/diff.ts";
 import type { ChangeReader, PlanChanges } from "../plans/plan-changes.ts";
@@ -12,8 +13,7 @@ type PlanWithFiles = ReportView["waiting"]["unapplied_plans"][number];
 const LISTED_FILES = 20;
 const TEXT_CHARS = 300;
 
-export const shortened = (text: string): string =>
-  text.length > TEXT_CHARS ? `${text.slice(0, TEXT_CHARS).toWellFormed()}…` : text;
+export const shortened = (text: string): string => ellipsized(text, TEXT_CHARS);
 
 /** A job's command or path. Undefined if it has none, or was pruned. */
 export function subjectOfCall({ jobs }: Store, id: string): string | undefined {

@@ -56,8 +56,7 @@ export const money = (usd: number | null): string => (usd === null ? "none" : fo
 /** Formats a timestamp in local time. */
 export const when = (iso: string): string => localTimeText(new Date(iso));
 
-export const ellipsized = (text: string, chars: number): string =>
-  text.length > chars ? `${text.slice(0, chars - 1).replace(/\p{Cs}$/u, "")}…` : text;
+export { ellipsized } from "../../runtime/base/ellipsized.ts";
 
 export const moreHint = (cursor: number | undefined): string =>
   cursor === undefined ? "" : `\nThere is more: add --cursor ${cursor}`;

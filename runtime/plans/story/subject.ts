@@ -1,3 +1,4 @@
+import { ellipsized } from "../../base/ellipsized.ts";
 import { LIMITS } from "../../base/limits.ts";
 
 /** Tools name what they work on by one of these. An earlier one says more. */
@@ -27,6 +28,5 @@ function wholeSubject(tool: string, input: Record<string, unknown>): string {
 export function subjectOf(tool: string, input: unknown): string {
   const isObject = typeof input === "object" && input !== null && !Array.isArray(input);
   const text = (isObject ? wholeSubject(tool, input as Record<string, unknown>) : textOf(input)).trim();
-  if (text.length <= LIMITS.story_subject_chars) return text;
-  return `${text.slice(0, LIMITS.story_subject_chars - 1).replace(/\p{Cs}$/u, "")}…`;
+  return ellipsized(text, LIMITS.story_subject_chars);
 }

@@ -1,5 +1,6 @@
 import type { Statement } from "better-sqlite3";
 import { LIMITS } from "../../base/limits.ts";
+import type { EventType } from "../../protocol/events.ts";
 
 import type { Db } from "./database.ts";
 
@@ -44,6 +45,9 @@ export function takePage<Row extends { cursor: number }>(
   }
   return { rows };
 }
+
+/** For `type IN (…)`. */
+export const sqlList = (types: readonly EventType[]): string => types.map((type) => `'${type}'`).join(", ");
 
 /** `AND column = @column` for each filter that is given, so that SQLite can use that column's index. */
 export function matching(filters: Record<string, unknown>): string {

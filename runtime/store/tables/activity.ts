@@ -1,11 +1,8 @@
 import type { Statement } from "better-sqlite3";
 import type { Micros } from "../../base/money.ts";
-import { type EventType, eventTypesWhere } from "../../protocol/events.ts";
+import { eventTypesWhere } from "../../protocol/events.ts";
 import type { Committer } from "../engine/committer.ts";
-import { type Page, type PageQuery, takePage } from "../engine/sql.ts";
-
-/** For `type IN (…)`. */
-const sqlList = (types: EventType[]): string => types.map((type) => `'${type}'`).join(", ");
+import { type Page, type PageQuery, sqlList, takePage } from "../engine/sql.ts";
 
 const SUMMED = sqlList(eventTypesWhere(({ countsAs }) => countsAs));
 const CHARGED = sqlList(eventTypesWhere(({ countsAs }) => countsAs === "charge"));

@@ -6,7 +6,7 @@ import { EVENT_BLOCK_SEQS } from "../audit/audit-log.ts";
 import type { EventRow } from "../audit/chain.ts";
 import { BlockIndex, type Order, type Range } from "../engine/block-index.ts";
 import type { Committer } from "../engine/committer.ts";
-import { insertInto } from "../engine/sql.ts";
+import { insertInto, sqlList } from "../engine/sql.ts";
 
 /** `agent`: a wrapped client wrote it, after `job` had let it. `transfer`: an apply or an undo gave the stage new bases. */
 export type RevisionCause = "job" | "agent" | "background" | "merge" | "rollback" | "transfer";
@@ -34,8 +34,6 @@ type Place = Pick<RevisionSummary, "plan" | "seq" | "revision">;
 
 const ROWS_AT_ONCE = 16;
 const LAST = Number.MAX_SAFE_INTEGER;
-
-const sqlList = (types: readonly EventType[]): string => types.map((type) => `'${type}'`).join();
 
 export class StoryTable {
   readonly #committer: Committer;

@@ -1,4 +1,5 @@
 import { ChevronRight } from "lucide-preact";
+import { ellipsized } from "../../../../runtime/base/ellipsized.ts";
 import type { FoundEvent } from "../../../client/search-pages.ts";
 import { eventSentence } from "../../../text/event-sentence.ts";
 import { clock } from "../../format.ts";
@@ -30,9 +31,7 @@ export function EventRow({ event: { subject, ...event }, isOpen, toggle }: Event
           <small class="seq">{seq}</small>
           <small class="when">{clock(at)}</small>
           <span class="sentence">
-            <Line
-              text={sentence.length > SENTENCE_CHARS ? `${sentence.slice(0, SENTENCE_CHARS)}…` : sentence}
-            />{" "}
+            <Line text={ellipsized(sentence, SENTENCE_CHARS)} />{" "}
             {subject && event.context.tool !== undefined && <Code text={subject} />}
           </span>
         </button>
