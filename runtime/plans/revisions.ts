@@ -52,7 +52,7 @@ export class Revisions {
   async prepare(stage: Stage, draft: Omit<Revision, "changed_paths" | "files" | "ahead">): Promise<Revision> {
     const { plan, job, edits } = draft;
     const changed = await changesBy(stage, edits);
-    const files = await changedFilesOf(changed, LIMITS.story_row_files);
+    const files = await changedFilesOf(stage.tree, changed, LIMITS.story_row_files);
     const revision: Revision = { ...draft, changed_paths: changed.length, files };
     if (edits.length <= EDITS_PER_PART) return revision;
 
@@ -96,7 +96,7 @@ export class Revisions {
       job: made.job ?? null,
       same_as: made.same_as ?? null,
       file_count: files.count,
-      files: JSON.stringify(files.listed.map(({ path, change }) => [path, change])),
+      files: JSON.stringify(files.listed.map((it) => [it.path, it.change, it.files ?? 0])),
     });
   }
 

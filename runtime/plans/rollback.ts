@@ -1,4 +1,5 @@
-import type { Edit } from "../../sandbox/files/changes/changes.ts";
+import { collectPaced } from "../../sandbox/base/paced.ts";
+import { type Edit, type FileChange, isLeaf, isUnderGit } from "../../sandbox/files/changes/changes.ts";
 import { shown } from "../../sandbox/files/tree/paths.ts";
 import { RequestError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
@@ -6,7 +7,7 @@ import { LIMITS } from "../base/limits.ts";
 import type { RollbackPreview } from "../protocol/story.ts";
 import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
-import { changedFilesOf } from "./changed-files.ts";
+import { changedFilesOf, NO_FILES } from "./changed-files.ts";
 import { addCheckpoint, revisionOfCheckpoint } from "./checkpoints.ts";
 import type { PreparedOperation } from "./prepared-operation.ts";
 import type { Restaging } from "./restaging.ts";
@@ -29,6 +30,12 @@ export interface RollbackRequest {
 const editsTo = async ({ stages, restaging }: RollbackParts, plan: Plan, target: number): Promise<Edit[]> =>
   restaging.rebase(plan, target, await stages.editsBackTo(plan, target));
 
+/** The branch whose tip is kept at the change's path, if it is such a file of git's. */
+function branchOf({ path, from, to }: FileChange): string | undefined {
+  const name = /(?<!\/logs)\/refs\/heads\/(.+)$/s.exec(path)?.[1];
+  return name && isUnderGit(path) && (isLeaf(from) || isLeaf(to)) ? shown(name) : undefined;
+}
+
 export async function previewRollback(
   parts: RollbackParts,
   plan: Plan,
@@ -38,11 +45,13 @@ export async function previewRollback(
   const target = revisionOfCheckpoint(store, plan, checkpoint);
   const edits = await editsTo(parts, plan, target);
   const stage = stages.of(plan);
+  const changes = stage ? await changesBy(stage, edits) : [];
   const processes = store.processes.latestOf(plan.id, LIMITS.processes_per_plan);
   return {
     as_of: plan.revision,
     ...(await describeSteps(store, plan, target)),
-    files: await changedFilesOf(stage ? await changesBy(stage, edits) : [], LIMITS.rollback_listed),
+    files: stage ? await changedFilesOf(stage.tree, changes, LIMITS.rollback_listed) : NO_FILES,
+    branches: (await collectPaced(changes, branchOf)).slice(0, LIMITS.rollback_listed),
     processes: processes
       .filter((it) => it.ended_ms === null)
       .map((it) => it.command.slice(0, LIMITS.log_line_chars)),

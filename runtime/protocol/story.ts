@@ -56,8 +56,14 @@ const changedFiles = z.object({
   count: z.number(),
   is_at_least: z.literal(true).optional().describe("There may be more than `count`."),
   listed: z
-    .array(z.object({ path: z.string(), change: z.enum(["added", "modified", "deleted"]) }))
-    .describe("The first few, from the top of the workspace down."),
+    .array(
+      z.object({
+        path: z.string(),
+        change: z.enum(["added", "modified", "deleted"]),
+        files: z.number().optional().describe("For an ignored folder: how many of its files changed."),
+      }),
+    )
+    .describe("The first few, from the top of the workspace down, and then ignored folders."),
 });
 
 const row = z.object({
@@ -106,6 +112,9 @@ const rollbackPreview = z.object({
   taken_back: steps,
   brought_back: steps.describe("Steps that an earlier rollback took back."),
   files: changedFiles.describe("What the rollback does to the plan's files."),
+  branches: z
+    .array(z.string())
+    .describe("The first of the plan's git branches that it moves, makes or removes."),
   processes: z.array(z.string()).describe("The commands of the running programs, which are stopped first."),
   crosses_apply: z.boolean().describe("Files were applied or undone since, and stay so in the workspace."),
 });

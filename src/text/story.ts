@@ -74,8 +74,12 @@ export function byCaller(rows: StoryRow[]): Map<string, StoryRow[]> {
 
 export const CHANGE_SIGNS = { added: "+", modified: "~", deleted: "−" };
 
-/** What follows the first `named` files of a list. Empty if those are all. */
-export function otherFilesText({ count, is_at_least }: ChangedFiles, named: number): string {
+export const branchesText = (branches: string[]): string =>
+  `Commits become as they were then too, on ${branches.length === 1 ? "the branch" : "the branches"} ${branches.join(", ")}.`;
+
+/** What follows the first few entries of a list. Empty if those stand for all files. */
+export function otherFilesText({ count, is_at_least, listed }: ChangedFiles, entries: number): string {
+  const named = listed.slice(0, entries).reduce((sum, { files = 1 }) => sum + files, 0);
   if (count <= named) return is_at_least ? "and perhaps more" : "";
   return `and ${is_at_least ? "at least " : ""}${(count - named).toLocaleString("en")} more`;
 }

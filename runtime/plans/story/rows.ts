@@ -20,9 +20,15 @@ const PROCESS_TOOLS = ["shell.read", "shell.write", "shell.stop"];
 const STARTING_TOOLS = ["shell.start", "wrap.start"];
 const REVISION_EVENTS = ["plan.merged", "plan.rolled_back", "process.changes_staged"];
 
+type Listed = ChangedFiles["listed"][number];
+
 export const filesOf = ({ file_count, files }: RevisionSummary): ChangedFiles => ({
   count: file_count,
-  listed: (JSON.parse(files) as [string, "added"][]).map(([path, change]) => ({ path, change })),
+  listed: (JSON.parse(files) as [string, Listed["change"], number][]).map(([path, change, count]) => ({
+    path,
+    change,
+    files: count || undefined,
+  })),
 });
 
 export class StoryRows {

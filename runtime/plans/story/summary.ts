@@ -24,7 +24,7 @@ function recentFilesOf(store: Store, plan: Plan, story: StoryRows): string[] {
     .summariesThrough(plan.id)
     .take(LOOKS)
     .filter(({ revision, same_as }) => same_as === null && story.isInEffect(revision))
-    .flatMap((summary) => filesOf(summary).listed.map(({ path }) => path));
+    .flatMap((summary) => filesOf(summary).listed.flatMap(({ path, files }) => (files ? [] : path)));
   return [...new Set(paths)].slice(0, NAMED_FILES);
 }
 

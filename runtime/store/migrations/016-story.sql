@@ -7,7 +7,7 @@ CREATE TABLE revision_summaries (
   job TEXT,
   same_as INTEGER, -- an earlier revision at which the plan saw the same files
   file_count INTEGER NOT NULL,
-  files TEXT NOT NULL, -- JSON: the first few, as [path, change]
+  files TEXT NOT NULL, -- JSON: the first few, as [path, change, files in it if it is a folder]
   PRIMARY KEY (plan, seq, revision)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX repeated_revisions ON revision_summaries (plan, revision, same_as) WHERE same_as IS NOT NULL;

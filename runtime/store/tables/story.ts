@@ -21,7 +21,7 @@ export interface RevisionSummary {
   /** An earlier revision at which the plan saw the same files. */
   readonly same_as: number | null;
   readonly file_count: number;
-  /** JSON: the first few, as `[path, change]`. */
+  /** JSON: the first few, as `[path, change, files]`. `files` is 0 unless the path is an ignored folder's. */
   readonly files: string;
 }
 

@@ -8,7 +8,14 @@ import {
 } from "../../../runtime/protocol/story.ts";
 import type { Params, Result } from "../../client/index.ts";
 import { counted } from "../../text/counted.ts";
-import { byCaller, CHANGE_SIGNS, otherFilesText, outcomeOf, titleOf } from "../../text/story.ts";
+import {
+  branchesText,
+  byCaller,
+  CHANGE_SIGNS,
+  otherFilesText,
+  outcomeOf,
+  titleOf,
+} from "../../text/story.ts";
 import { visibleLine, withPlainSpaces } from "../../text/visible.ts";
 import { wholeNumber } from "../arguments.ts";
 import { block, type Cells, ellipsized, table, when } from "../output.ts";
@@ -20,7 +27,10 @@ const NAMED_FILES = 3;
 function fileLines(files: ChangedFiles, most: number): string[] {
   const named = files.listed
     .slice(0, most)
-    .map(({ path, change }) => `${CHANGE_SIGNS[change]}${visibleLine(path)}`);
+    .map(
+      ({ path, change, files }) =>
+        `${CHANGE_SIGNS[change]}${visibleLine(path)}${files ? ` (${counted(files, "file")})` : ""}`,
+    );
   return [...named, otherFilesText(files, named.length)].filter(Boolean);
 }
 
@@ -73,6 +83,7 @@ export function describePreview({
   taken_back,
   brought_back,
   files,
+  branches,
   processes,
   crosses_apply,
 }: RollbackPreview): string {
@@ -92,6 +103,7 @@ export function describePreview({
     files.count === 0
       ? "It would change no file."
       : block(`It would change ${counted(files.count, "file")}:`, fileLines(files, Infinity).join("\n")),
+    branches.length > 0 && visibleLine(branchesText(branches)),
     processes.length > 0 && block("It would first stop:", processes.map(visibleLine).join("\n")),
     crosses_apply &&
       "What has been applied since stays in the workspace. The plan would hold the changes that reverse it.",

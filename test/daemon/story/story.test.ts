@@ -11,7 +11,7 @@ import { outputUntil, start } from "../../support/processes.ts";
 import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
-import { agentIn, startInWorkspace } from "../../support/workspace.ts";
+import { agentIn, GIT, sh, startInWorkspace } from "../../support/workspace.ts";
 import { wrapStandIn } from "../agents/stand-in.ts";
 
 shareDaemons();
@@ -187,6 +187,35 @@ test("a row names a large call and many files in brief, and so does a preview", 
   expect([many.files.listed.length, large.subject]).toEqual([8, "top"]);
   const { files: previewed } = await story.preview("rev_0");
   expect([previewed.count, previewed.listed.length]).toEqual([101, 100]);
+});
+
+test("an ignored folder is one entry after the real files, and a preview names the branch of a commit", async () => {
+  const { daemon, agent, workspace } = await startInWorkspace({ ".gitignore": "deps\n" }, { tools });
+  const story = reader(daemon, agent.id);
+  sh(workspace, `${GIT} init -q; git add .; ${GIT} commit -qm first`);
+  await agent.shell("mkdir -p deps src/a/b; touch src/a/b/real deps/1 deps/2 deps/3 deps/4 deps/5");
+  const entries = (change) => [
+    { path: "src/a/b/real", change },
+    { path: "deps/", change, files: 5 },
+  ];
+  const install = await story.row("mkdir");
+  expect(install.files).toEqual({ count: 6, listed: entries("added") });
+  expect((await daemon.call("plan.summaries", { id: agent.id })).plans[0].recent_files).toEqual([
+    "src/a/b/real",
+  ]);
+  expect(await story.preview("rev_0")).toMatchObject({ files: { listed: entries("deleted") }, branches: [] });
+
+  await agent.shell(`git add .; ${GIT} commit -qm second`);
+  const { stdout } = await daemon.cli([
+    "plan",
+    "rollback",
+    agent.id,
+    (await story.row("mkdir")).checkpoint,
+    "--dry-run",
+  ]);
+  expect(stdout).toContain(
+    "It would change no file.\nCommits become as they were then too, on the branch main.",
+  );
 });
 
 test("paging skips nothing either way, and a search that stops early says so", async () => {

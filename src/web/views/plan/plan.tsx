@@ -102,7 +102,7 @@ function Controls({ plan }: { plan: PlanSummary }) {
         <Confirm verb="Pause" title="Pause this plan?" done="The plan is paused." run={pause}>
           <p>
             A wrapped program cannot wait, so it is stopped. Its work is kept. To go on with it:{" "}
-            <code>toolward wrap --resume {id}</code>
+            <Code text={`toolward wrap --resume ${id} -- ${wrapped_command}`} />
           </p>
         </Confirm>
       ) : (

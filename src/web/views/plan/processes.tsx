@@ -5,7 +5,7 @@ import { clock } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Action, Loaded } from "../../parts/basics.tsx";
 import { Confirm } from "../../parts/confirm.tsx";
-import { Code } from "../../parts/text.tsx";
+import { Code, Line } from "../../parts/text.tsx";
 import { ofType, useQuery } from "../../query.ts";
 import { ProcessOutput } from "./process-output.tsx";
 
@@ -33,7 +33,7 @@ export function Processes({ plan }: { plan: string }) {
       client.call("plan.ports", { id: plan }),
       client.call("wrap.list", { plan, limit: 1 }),
     ]);
-    return { running: processes.filter((it) => it.running), ports, wrapped: runs[0]?.process };
+    return { running: processes.filter((it) => it.running), ports, wrapped: runs[0] };
   }
   const query = useQuery(load, [], {
     on: (event) => event.plan === plan && isAboutPrograms(event),
@@ -46,13 +46,21 @@ export function Processes({ plan }: { plan: string }) {
         const portsOf = (process?: string) => ports.filter((it) => it.process === process);
         return (
           <>
+            {wrapped?.ended_because && (
+              <p class="banner warn">
+                <span>
+                  The wrapped program was ended: <Line text={wrapped.ended_because} />. To go on:{" "}
+                  <Code text={`toolward wrap --resume ${plan} -- ${wrapped.command}`} />
+                </span>
+              </p>
+            )}
             {running.map((process, index) => (
               <Running
                 key={process.process}
                 plan={plan}
                 process={process}
                 ports={portsOf(process.process)}
-                isWrapped={process.process === wrapped}
+                isWrapped={process.process === wrapped?.process}
                 startsOpen={index < OPEN_AT_FIRST}
               />
             ))}

@@ -1,11 +1,12 @@
 import { History, Undo2 } from "lucide-preact";
 import { useRef } from "preact/hooks";
 import type { RollbackPreview, StoryRow } from "../../../../../runtime/protocol/story.ts";
+import { branchesText } from "../../../../text/story.ts";
 import { formatCount, number } from "../../../format.ts";
 import { client } from "../../../live.ts";
 import { Loaded } from "../../../parts/basics.tsx";
 import { Confirm } from "../../../parts/confirm.tsx";
-import { Code } from "../../../parts/text.tsx";
+import { Code, Line } from "../../../parts/text.tsx";
 import { useQuery } from "../../../query.ts";
 import { FileNames, RowOutcome, RowTitle } from "./row-parts.tsx";
 
@@ -69,10 +70,13 @@ function Preview({ plan, checkpoint }: { plan: string; checkpoint: string }) {
   const query = useQuery(loadOnce, []);
   return (
     <Loaded query={query}>
-      {({ as_of, taken_back, brought_back, files, processes, crosses_apply }) => (
+      {({ as_of, taken_back, brought_back, files, branches, processes, crosses_apply }) => (
         // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll a long list
         <section class="stack rollback-preview" aria-label="What this does" tabIndex={0}>
           <input type="hidden" name="as_of" value={as_of} />
+          <p class="muted">
+            Your workspace is not touched, and nothing that left the machine comes back. You can undo this.
+          </p>
           {processes.length > 0 && (
             <div class="banner warn">
               <div>
@@ -95,13 +99,15 @@ function Preview({ plan, checkpoint }: { plan: string; checkpoint: string }) {
           )}
           <Steps verb="Takes back" steps={taken_back} />
           <Steps verb="Brings back" steps={brought_back} />
+          {branches.length > 0 && (
+            <p>
+              <Line text={branchesText(branches)} />
+            </p>
+          )}
           <div>
             <h3>{files.count === 0 ? "No file changes" : `Changes ${formatCount(files.count, "file")}`}</h3>
             <FileNames files={files} />
           </div>
-          <p class="muted">
-            Your workspace is not touched, and nothing that left the machine comes back. You can undo this.
-          </p>
         </section>
       )}
     </Loaded>

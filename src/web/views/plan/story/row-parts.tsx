@@ -1,6 +1,7 @@
 // The pieces of a story's row that its dialog and the list of plans show too.
 import type { ChangedFiles, StoryRow } from "../../../../../runtime/protocol/story.ts";
 import { CHANGE_SIGNS, headlineOf, otherFilesText, outcomeOf } from "../../../../text/story.ts";
+import { formatCount } from "../../../format.ts";
 import { Code, Line } from "../../../parts/text.tsx";
 
 export function RowTitle({ row }: { row: StoryRow }) {
@@ -25,12 +26,12 @@ export function FileNames({ files, most = Infinity }: { files: ChangedFiles; mos
   const others = otherFilesText(files, named.length);
   return (
     <span class="file-names">
-      {named.map(({ path, change }) => (
+      {named.map(({ path, change, files }) => (
         <span key={path} class={`is-${change}`}>
           <b role="img" aria-label={change} title={change}>
             {CHANGE_SIGNS[change]}
           </b>
-          <Code text={path} />
+          <Code text={path} /> {files && <small>{formatCount(files, "file")}</small>}
         </span>
       ))}
       {others && <small>{others}</small>}
