@@ -3,15 +3,13 @@ import { eachPaced, filteredPaced } from "../../sandbox/base/paced.ts";
 import { type FileChange, isLeaf, isUnderGit } from "../../sandbox/files/changes/changes.ts";
 import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
 import { shown, type TreePath } from "../../sandbox/files/tree/paths.ts";
+import { LIMITS } from "../base/limits.ts";
 import type { ChangedFiles } from "../protocol/story.ts";
 import { ignoredIn } from "./ignored.ts";
 
 type Listed = ChangedFiles["listed"][number];
 
 export const NO_FILES: ChangedFiles = { count: 0, listed: [] };
-
-/** Fewer changes than this are named one by one, so a small write need not read the ignore files. */
-const FOLDED_FROM = 5;
 
 const depthOf = (path: string): number => path.split("/").length;
 
@@ -35,7 +33,8 @@ async function ignoredAmong(
   { blobs, workspace }: StagedTree,
   files: FileChange[],
 ): Promise<Map<TreePath, TreePath> | undefined> {
-  if (files.length < FOLDED_FROM) return undefined;
+  // So few are all named, and a small write need not wait for git.
+  if (files.length <= LIMITS.story_row_files) return undefined;
   return ignoredIn({ fileChanges: [], blobs, workspace, branches: [], commit_warnings: [] }, files).catch(
     () => undefined,
   );

@@ -39,7 +39,7 @@ function renderApproval(approval: Approval, asker: string): string {
 }
 
 /** By id, fit for a terminal. A session without a name has its id. */
-async function sessionNames(client: Client, ids: string[]): Promise<Map<string, string>> {
+export async function sessionNames(client: Client, ids: string[]): Promise<Map<string, string>> {
   const names = new Map<string, string>();
   for (const id of new Set(ids))
     names.set(id, visibleLine((await client.call("session.get", { id })).name ?? id));

@@ -5,6 +5,7 @@ import { withDocument } from "../from-file.ts";
 import { type Cells, details, money, moreHint, printJson, remark, table, when } from "../output.ts";
 import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
 import { addApplyCommands } from "./applies.ts";
+import { sessionNames } from "./approvals.ts";
 import { addDiffCommand } from "./diffs.ts";
 import { addRevisionCommands } from "./revisions.ts";
 import { addStoryCommands } from "./story.ts";
@@ -19,7 +20,6 @@ const COLUMNS: Cells<Plan> = {
   files: (it) => it.changed_files,
   spent: (it) => money(it.spent),
   created: (it) => when(it.created_at),
-  workspace: (it) => it.workspace,
 };
 
 function renderPlan({ guardrails, profile, ...plan }: Plan): string {
@@ -49,12 +49,16 @@ export function addPlanCommands(program: Command): void {
     .option("--session <id>", "only this session's")
     .option("--state <state>", "only those in this state")
     .action(({ json, ...params }: JsonFlag & Params<"plan.list">) =>
-      ask(
-        "plan.list",
-        params,
-        { json },
-        ({ plans, next_cursor }) => table(plans, COLUMNS, "No plans.") + moreHint(next_cursor),
-      ),
+      asOperator(async (client) => {
+        const page = await client.call("plan.list", params);
+        const names = await sessionNames(client, json ? [] : page.plans.map(({ session }) => session));
+        const columns: Cells<Plan> = { ...COLUMNS, name: (it) => names.get(it.session) };
+        present(
+          page,
+          { json },
+          ({ plans, next_cursor }) => table(plans, columns, "No plans.") + moreHint(next_cursor),
+        );
+      }),
     );
 
   query(group, "create", "open a plan in a session")

@@ -193,13 +193,13 @@ test("an ignored folder is one entry after the real files, and a preview names t
   const { daemon, agent, workspace } = await startInWorkspace({ ".gitignore": "deps\n" }, { tools });
   const story = reader(daemon, agent.id);
   sh(workspace, `${GIT} init -q; git add .; ${GIT} commit -qm first`);
-  await agent.shell("mkdir -p deps src/a/b; touch src/a/b/real deps/1 deps/2 deps/3 deps/4 deps/5");
+  await agent.shell("mkdir -p deps src/a/b; touch src/a/b/real $(seq -f deps/%g 8)");
   const entries = (change) => [
     { path: "src/a/b/real", change },
-    { path: "deps/", change, files: 5 },
+    { path: "deps/", change, files: 8 },
   ];
   const install = await story.row("mkdir");
-  expect(install.files).toEqual({ count: 6, listed: entries("added") });
+  expect(install.files).toEqual({ count: 9, listed: entries("added") });
   expect((await daemon.call("plan.summaries", { id: agent.id })).plans[0].recent_files).toEqual([
     "src/a/b/real",
   ]);
