@@ -35,9 +35,7 @@ async function ignoredAmong(
 ): Promise<Map<TreePath, TreePath> | undefined> {
   // So few are all named, and a small write need not wait for git.
   if (files.length <= LIMITS.story_row_files) return undefined;
-  return ignoredIn({ fileChanges: [], blobs, workspace, branches: [], commit_warnings: [] }, files).catch(
-    () => undefined,
-  );
+  return ignoredIn({ fileChanges: [], blobs, workspace }, files).catch(() => undefined);
 }
 
 /** An ignored folder is one entry, so that what was installed does not bury what was edited. */

@@ -2,6 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { chunksOf, eachPaced } from "../../sandbox/base/paced.ts";
 import { pacer } from "../../sandbox/base/pacer.ts";
+import type { Blobs } from "../../sandbox/files/changes/blobs.ts";
 import { type FileChange, isLeaf } from "../../sandbox/files/changes/changes.ts";
 import { contentsOf } from "../../sandbox/files/changes/contents.ts";
 import { unlessDenied } from "../../sandbox/files/disk/owner-access.ts";
@@ -9,10 +10,16 @@ import type { IgnoreRules } from "../../sandbox/files/tree/ignore-rules.ts";
 import { childOf, FileError, parentOf, type TreePath } from "../../sandbox/files/tree/paths.ts";
 import type { Tree } from "../../sandbox/files/tree/tree.ts";
 import { LIMITS } from "../base/limits.ts";
-import type { PlanChanges } from "./plan-changes.ts";
 import { type RepositoryRules, repositoryAt } from "./user-repository.ts";
 
 const JUDGED_AT_ONCE = 256;
+
+interface Changes {
+  fileChanges: FileChange[];
+  blobs: Blobs;
+  /** The user's own files. */
+  workspace: Tree | undefined;
+}
 
 interface Folder {
   /** Whether the user has it, as a real folder. */
@@ -29,7 +36,7 @@ interface Folder {
  * `.gitignore` files and `info/exclude`, without the plan's changes to them.
  */
 export async function ignoredIn(
-  changes: PlanChanges,
+  changes: Changes,
   among: FileChange[] = changes.fileChanges,
 ): Promise<Map<TreePath, TreePath>> {
   const ignored = new Map<TreePath, TreePath>();
@@ -59,14 +66,14 @@ export async function ignoredIn(
 
 /** Judges each folder once. */
 class Folders {
-  readonly #changes: PlanChanges;
+  readonly #changes: Changes;
   readonly #workspace: Tree;
   readonly #known = new Map<TreePath, Folder>();
   readonly #changedIgnoreFiles = new Map<TreePath, FileChange>();
   readonly #pace = pacer();
   #whollyIgnored: { prefix: string; ignoredAs: TreePath } | undefined;
 
-  constructor(changes: PlanChanges, workspace: Tree) {
+  constructor(changes: Changes, workspace: Tree) {
     this.#changes = changes;
     this.#workspace = workspace;
   }
