@@ -1,6 +1,7 @@
 import type { ComponentChildren as Children } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { act, canAct, type Done } from "../actions.ts";
+import { useKeys } from "../keys.ts";
 import { DecidingButton } from "./deciding-button.tsx";
 import { Line } from "./text.tsx";
 
@@ -11,6 +12,8 @@ interface ConfirmProps<Result> {
   title: string;
   kind?: string;
   disabled?: boolean;
+  /** A key that opens the dialog. */
+  shortcut?: string;
   done: Done<Result>;
   run(form: FormData): Promise<Result>;
   children: Children;
@@ -23,17 +26,14 @@ interface ConfirmProps<Result> {
 export function Confirm<Result>(props: ConfirmProps<Result>) {
   const [asked, setAsked] = useState<ConfirmProps<Result> | undefined>(undefined);
   const isReady = canAct() && !props.disabled;
+  const open = () => isReady && setAsked(props);
+  useKeys(props.shortcut ? { [props.shortcut]: open } : undefined);
   // Opening decides nothing, so this button need not wait. It stays usable in a list that never stands still.
   return (
     <>
-      <button
-        type="button"
-        class={props.kind}
-        aria-haspopup="dialog"
-        aria-disabled={!isReady}
-        onClick={() => isReady && setAsked(props)}
-      >
+      <button type="button" class={props.kind} aria-haspopup="dialog" aria-disabled={!isReady} onClick={open}>
         {props.label ?? props.verb}
+        {props.shortcut && <kbd>{props.shortcut}</kbd>}
       </button>
       {asked && <Dialog {...asked} onClose={() => setAsked(undefined)} />}
     </>

@@ -32,6 +32,7 @@ test("the page says what came of each approval: done, failed, refused or out of 
   const outcomes = page.locator(".outcomes > li");
 
   await page.sees("Select all 5");
+  await page.sees("The plan has changed since it asked.");
   expect(await page.button("Always approve").count()).toBe(0);
   await page.button(/^Approve/).click();
   await page.sees("That was out of date, so nothing was done.");
@@ -40,6 +41,10 @@ test("the page says what came of each approval: done, failed, refused or out of 
 
   await page.getByLabel("Select all 5").check();
   await page.button(/^Approve 5 selected/).click();
+  const dialog = page.getByRole("dialog", { name: "You have not opened" });
+  for (const text of ["You have changed a too", '"to": "bob"']) await dialog.getByText(text).waitFor();
+  await expectAccessible(page, "inbox-unopened");
+  await dialog.getByRole("button", { name: "Approve 5 selected" }).click();
   await page.sees("3 of 5 went through, and 2 did not.");
   expect(await outcomes.allTextContents()).toEqual([
     expect.stringMatching(/^failed, still waits.*Apply changes to 1 file/),
@@ -50,6 +55,8 @@ test("the page says what came of each approval: done, failed, refused or out of 
   ]);
   expect(folders.map((folder) => sh(folder, "cat a"))).toEqual(["newer\n", "mine\n", "new\n"]);
   await page.sees("Select all 1");
+  await page.locator(".detail").getByText("You have changed a too").waitFor();
+  expect(await page.getByText("The plan has changed since it asked").count()).toBe(0);
   await expectAccessible(page, "inbox-outcomes");
 });
 
@@ -85,6 +92,7 @@ test("each approval has its own reason and scroll position, the address keeps th
   const shows = (text) => page.locator(".detail").getByText(text).waitFor();
 
   await shows("201 lines");
+  await page.sees("There is more below");
   await reason.fill("Only for the first.");
   await reason.blur();
   await page.evaluate("new Promise((done) => { onscroll = done; scrollTo(0, 2000); })");

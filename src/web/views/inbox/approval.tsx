@@ -7,22 +7,21 @@ import { DecisionReasons } from "../../parts/policy.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Block, Code, Line } from "../../parts/text.tsx";
 import { Review } from "../../review/review.tsx";
+import { ApplyWarning } from "./apply-warning.tsx";
 import { CallInput, JobInput } from "./call-input.tsx";
 import { type HostInput, type RollbackInput, titleOf } from "./wording.ts";
 
 export function ApprovalDetail({ approval }: { approval: ApprovalView }) {
-  const { kind, state, input, cost, session, plan, created_at, expires_at } = approval;
+  const { kind, state, cost, session, plan, created_at, expires_at } = approval;
+  const asked = (
+    <div class="asked">
+      <Asked approval={approval} />
+    </div>
+  );
   return (
     <div class="stack padded">
       <h2 class="title">
-        {kind === "host" ? (
-          <>
-            Reach <Code text={(input as HostInput).host} />
-          </>
-        ) : (
-          <Line text={titleOf(approval)} />
-        )}{" "}
-        {state !== "pending" && <Badge of={state} />}
+        <Title approval={approval} /> {state !== "pending" && <Badge of={state} />}
       </h2>
       <Facts
         of={{
@@ -33,21 +32,37 @@ export function ApprovalDetail({ approval }: { approval: ApprovalView }) {
           Expires: expires_at && clock(expires_at),
         }}
       />
-      {kind === "call" && <CallInput input={input} />}
+      {kind === "call" && asked}
       <div>
         <h3>Why it asks</h3>
         <DecisionReasons {...approval} confidence={kind === "host" ? undefined : approval.confidence} />
       </div>
-      {kind === "apply" && (
-        <div>
-          <h3>
-            What it would change <a href={`#/plans/${plan}/changes`}>Apply a part, or merge</a>
-          </h3>
-          <Review plan={plan} diff={input as ApprovalDiff} />
-        </div>
-      )}
-      {kind === "host" && <RefusedHost {...(input as HostInput)} />}
-      {kind === "rollback" && <Rollback {...(input as RollbackInput)} />}
+      {kind !== "call" && asked}
+    </div>
+  );
+}
+
+export const Title = ({ approval }: { approval: ApprovalView }) =>
+  approval.kind === "host" ? (
+    <>
+      Reach <Code text={(approval.input as HostInput).host} />
+    </>
+  ) : (
+    <Line text={titleOf(approval)} />
+  );
+
+/** All that an approval asks for. */
+export function Asked({ approval: { kind, input, plan, state } }: { approval: ApprovalView }) {
+  if (kind === "call") return <CallInput input={input} />;
+  if (kind === "host") return <RefusedHost {...(input as HostInput)} />;
+  if (kind === "rollback") return <Rollback {...(input as RollbackInput)} />;
+  return (
+    <div class="apply">
+      <h3>
+        What it would change <a href={`#/plans/${plan}/changes`}>Apply a part, or merge</a>
+      </h3>
+      {state === "pending" && <ApplyWarning plan={plan} diff={input as ApprovalDiff} />}
+      <Review plan={plan} diff={input as ApprovalDiff} />
     </div>
   );
 }

@@ -7,6 +7,8 @@ import { useKeys } from "../../keys.ts";
 import { client } from "../../live.ts";
 import { Action } from "../../parts/basics.tsx";
 import { Line } from "../../parts/text.tsx";
+import { Approve } from "./approve.tsx";
+import { MoreBelow } from "./more-below.tsx";
 import { type Answer, messageFor } from "./outcomes.tsx";
 import type { Queue } from "./queue.ts";
 import { Remember } from "./remember.tsx";
@@ -48,9 +50,9 @@ export function DecisionBar({ queue, onAnswer }: { queue: Queue; onAnswer(answer
 
   const cost = approvals.reduce((sum, approval) => sum + approval.cost, 0);
   const count = isBatch ? ` ${ids.length} selected` : "";
-  const button = { subject: ids.join(), disabled: queue.isAnyGone || ids.length === 0, done: messageFor };
   return (
     <div class="decision-bar">
+      <MoreBelow />
       {queue.isAnyGone && !isDeciding && <Gone queue={queue} />}
       <input
         ref={field}
@@ -67,12 +69,22 @@ export function DecisionBar({ queue, onAnswer }: { queue: Queue; onAnswer(answer
         disabled={queue.isAnyGone}
         approve={(remember) => decide({ decision: "approve", remember })}
       />
-      <Action {...button} kind="danger" shortcut="d" run={() => decide({ decision: "deny" })}>
+      <Action
+        subject={ids.join()}
+        disabled={queue.isAnyGone || ids.length === 0}
+        done={messageFor}
+        kind="danger"
+        shortcut="d"
+        run={() => decide({ decision: "deny" })}
+      >
         Deny{count}
       </Action>
-      <Action {...button} kind="primary" shortcut="a" run={() => decide({ decision: "approve" })}>
-        Approve{count}
-      </Action>
+      <Approve
+        queue={queue}
+        approvals={approvals}
+        label={`Approve${count}`}
+        run={() => decide({ decision: "approve" })}
+      />
     </div>
   );
 }
