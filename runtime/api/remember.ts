@@ -22,7 +22,7 @@ function outcomeOf(tx: Transaction, approval: Approval, { kind, name, scope }: O
   const outcome = outcomeOfDecision(tx, approval, "approve");
   return {
     ...outcome,
-    message: `${outcome.message} In this ${scope}, no threshold asks about ${name} again.`,
+    message: `${outcome.message} In this ${scope}, ${name} now asks only where a rule says so.`,
   };
 }
 

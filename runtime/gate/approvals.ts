@@ -75,7 +75,7 @@ export function refusalAfter(
 ): Refused {
   const message =
     decision === "denied"
-      ? `The operator denied this call${reason ? `: ${reason}` : "."} Do not send it again as it is.`
+      ? `The operator denied this call${reason ? `: ${reason}` : ""}${/[.!?]$/.test(reason ?? "") ? "" : "."} Do not send it again as it is.`
       : "Nobody decided on this call before its approval expired. Call again to ask again.";
   return refused(`approval_${decision}`, "approval", message);
 }

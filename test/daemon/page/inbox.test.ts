@@ -35,7 +35,7 @@ test("the page says what came of each approval: done, failed, refused or out of 
   await page.sees("The plan has changed since it asked.");
   expect(await page.button("Always approve").count()).toBe(0);
   await page.button(/^Approve/).click();
-  await page.sees("That was out of date, so nothing was done.");
+  await page.sees("Apply changes to 1 file: out of date, so nothing was done.");
   await page.locator(".detail").getByText("newer").waitFor();
   expect(sh(folders[0], "cat a")).toBe("old\n");
 
@@ -47,7 +47,9 @@ test("the page says what came of each approval: done, failed, refused or out of 
   await dialog.getByRole("button", { name: "Approve 5 selected" }).click();
   await page.sees("3 of 5 went through, and 2 did not.");
   expect(await outcomes.allTextContents()).toEqual([
-    expect.stringMatching(/^failed, still waits.*Apply changes to 1 file/),
+    expect.stringMatching(
+      /^failed, still waits.*Apply changes to 1 file.*Nothing was done. Open its changes$/,
+    ),
     expect.stringMatching(/^refused.*bob.*refused all the same.*Why\?$/),
     expect.stringMatching(/^approved.*changes are applied/),
     expect.stringMatching(/^approved.*ada.*goes ahead/),
@@ -58,6 +60,8 @@ test("the page says what came of each approval: done, failed, refused or out of 
   await page.locator(".detail").getByText("You have changed a too").waitFor();
   expect(await page.getByText("The plan has changed since it asked").count()).toBe(0);
   await expectAccessible(page, "inbox-outcomes");
+  await page.go("audit");
+  await page.locator(".message").waitFor({ state: "detached" });
 });
 
 test("a rollback shows what it takes back, and asks again if that has grown", async () => {
@@ -70,7 +74,7 @@ test("a rollback shows what it takes back, and asks again if that has grown", as
 
   await page.sees("Back to before fs.write");
   await page.button(/^Approve/).click();
-  await page.sees("That was out of date");
+  await page.sees("Roll back a plan: out of date");
   await page.sees("second.txt");
   expect(await agent.changes()).toHaveLength(2);
   await expectAccessible(page, "inbox-rollback");

@@ -34,7 +34,7 @@ test("approve, deny, a restart, a rollback, an apply and its undo", async () => 
   await page.shortcut("d", /^Deny/);
   const denied = await agent.ended(second);
   await expectRefused(daemon, denied, "approval_denied");
-  expect(denied.error.message).toContain("ask dad and mum");
+  expect(denied.error.message).toContain("ask dad and mum. Do not");
 
   await agent.write("junk", "oops\n");
   const third = await agent.submit("send", { to: "ada" });

@@ -1,7 +1,7 @@
 import type { ApprovalDiff } from "../../../../runtime/protocol/diffs.ts";
 import { client } from "../../live.ts";
-import { Line } from "../../parts/text.tsx";
-import { useQuery } from "../../query.ts";
+import { Code } from "../../parts/text.tsx";
+import { ofType, useQuery } from "../../query.ts";
 
 const NAMED = 5;
 
@@ -11,15 +11,17 @@ export function ApplyWarning({ plan, diff }: { plan: string; diff: ApprovalDiff 
     () => client.call("plan.diff", { id: plan, fold: true, patch_files: 0 }),
     [],
     {
-      on: ({ type, plan: of }) => of === plan && (type === "plan.apply_failed" || type === "job.succeeded"),
+      on: (event) => event.plan === plan && ofType("plan", "job.succeeded")(event),
       gap_ms: 1000,
     },
   );
   if (!now) return null;
-  if (now.digest !== diff.digest && !diff.scope)
+  if (now.digest !== (diff.plan_digest ?? diff.digest))
     return (
       <p class="banner warn">
-        The plan has changed since it asked. Approving applies nothing, and asks again.
+        The plan has changed since it asked.{" "}
+        {diff.scope?.paths || diff.scope?.skip_ignored ? "If that touched these files, the" : "The"} diff
+        below is out of date, and approving it applies nothing.
       </p>
     );
   const asked = new Set([...diff.files, ...(diff.folded ?? [])].map(({ path }) => path));
@@ -34,7 +36,7 @@ export function ApplyWarning({ plan, diff }: { plan: string; diff: ApprovalDiff 
   return (
     <p class="banner warn">
       <span>
-        You have changed <Line text={conflicts.slice(0, NAMED).join(", ")} />
+        You have changed <Code text={conflicts.slice(0, NAMED).join(", ")} />
         {conflicts.length > NAMED && " and more"} too, so this apply would be refused.{" "}
         <a href={`#/plans/${plan}/changes`}>Merge the two versions</a>
       </span>

@@ -2,7 +2,7 @@ import { LIMITS } from "../../../../runtime/base/limits.ts";
 import type { ApprovalDiff } from "../../../../runtime/protocol/diffs.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import { clock, money, number } from "../../format.ts";
-import { Badge, Facts, PlanLink } from "../../parts/basics.tsx";
+import { Badge, Facts } from "../../parts/basics.tsx";
 import { DecisionReasons } from "../../parts/policy.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Block, Code, Line } from "../../parts/text.tsx";
@@ -13,6 +13,7 @@ import { type HostInput, type RollbackInput, titleOf } from "./wording.ts";
 
 export function ApprovalDetail({ approval }: { approval: ApprovalView }) {
   const { kind, state, cost, session, plan, created_at, expires_at } = approval;
+  const isAboutConfidence = approval.reasons.some((reason) => reason.startsWith("Confidence"));
   const asked = (
     <div class="asked">
       <Asked approval={approval} />
@@ -26,7 +27,7 @@ export function ApprovalDetail({ approval }: { approval: ApprovalView }) {
       <Facts
         of={{
           Session: <SessionName id={session} />,
-          Plan: <PlanLink id={plan} />,
+          Plan: <a href={`#/plans/${plan}`}>See its steps</a>,
           Cost: cost > 0 && money(cost),
           Asked: clock(created_at),
           Expires: expires_at && clock(expires_at),
@@ -35,7 +36,7 @@ export function ApprovalDetail({ approval }: { approval: ApprovalView }) {
       {kind === "call" && asked}
       <div>
         <h3>Why it asks</h3>
-        <DecisionReasons {...approval} confidence={kind === "host" ? undefined : approval.confidence} />
+        <DecisionReasons {...approval} confidence={isAboutConfidence ? approval.confidence : undefined} />
       </div>
       {kind !== "call" && asked}
     </div>

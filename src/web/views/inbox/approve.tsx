@@ -39,7 +39,7 @@ export function Approve({ queue: { waiting, shown, isAnyGone }, approvals, label
     <Confirm
       {...button}
       verb={label}
-      title={`You have not opened ${formatCount(unopened.length, "request")} of these`}
+      title={`You have not opened ${unopened.length} of these ${formatCount(approvals.length, "request")}`}
     >
       {unopened.map((approval) => (
         <div key={approval.id} class="stack unopened">

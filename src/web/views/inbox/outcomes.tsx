@@ -14,6 +14,8 @@ import { useQuery } from "../../query.ts";
 import { previewOf, titleOf } from "./wording.ts";
 
 const OTHERS_LISTED = 50;
+/** A conflict's message ends with commands, in place of which the page has a link. */
+const CLI_ADVICE = / To merge the two versions: toolward .*/;
 
 /** An approval as it was shown, with the state that the decision left it in. */
 export type Decided = ApprovalView & { outcome: Outcome };
@@ -26,9 +28,9 @@ export interface Answer {
 
 /** The details are in the list of outcomes, which has room for them. */
 const TROUBLES: Partial<Record<Outcome["result"], string>> = {
-  refused: "You approved, but the call was refused.",
-  asks_again: "That was out of date, so nothing was done.",
-  failed: "That did not go through.",
+  refused: "approved, but refused.",
+  asks_again: "out of date, so nothing was done.",
+  failed: "it did not go through.",
 };
 
 const hasTrouble = ({ outcome }: Decided): boolean => outcome.result !== "done";
@@ -59,7 +61,7 @@ function summaryOf(decided: Decided[]): Message {
   }
   const { kind, tool, state, outcome } = first;
   if (state === "denied") return { text: `Denied ${kind === "call" ? tool : `the ${kind}`}.`, isError };
-  if (isError) return { text: TROUBLES[outcome.result] ?? "", isError };
+  if (isError) return { text: `${titleOf(first)}: ${TROUBLES[outcome.result]}`, isError };
   if (kind !== "call") return { text: outcome.message, isError };
   return { text: `Approved ${tool}. ${outcome.message}`, isError };
 }
@@ -105,7 +107,7 @@ export function Outcomes({ answer, dismiss }: { answer: Answer; dismiss(): void 
               <Code text={previewOf(it)} />
             </span>
             <p>
-              <Line text={it.outcome.message} /> <NextStep {...it} />
+              <Line text={it.outcome.message.replace(CLI_ADVICE, "")} /> <NextStep {...it} />
             </p>
           </li>
         ))}
