@@ -1,6 +1,5 @@
 // What a plan's story is read from: some of its events, and a summary of each revision of its stage.
 import type { Statement } from "better-sqlite3";
-import type { EventType } from "../../protocol/events.ts";
 import { STORY_EVENTS } from "../../protocol/story.ts";
 import { EVENT_BLOCK_SEQS } from "../audit/audit-log.ts";
 import type { EventRow } from "../audit/chain.ts";
