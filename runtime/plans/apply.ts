@@ -29,7 +29,7 @@ interface ApplierParts {
 interface Ending {
   /** That of the apply's event. */
   context: object;
-  /** For an apply that ends the plan: the files of all its applies, as its diff then shows them. */
+  /** For an apply that ends the plan: the working files that all its applies have changed, as its diff then shows them. */
   changed_files: number;
 }
 
@@ -50,8 +50,7 @@ export class Applier {
         "conflict",
         `The job ${waiting.id} has yet to change the plan's files. Wait for it, or cancel it.`,
       );
-    const staged = await changes.of(plan);
-    const contents = await contentsOfApply(plan, staged, request, commits);
+    const contents = await contentsOfApply(plan, await changes.of(plan), request, commits);
     if (!contents.endsPlan && store.transfers.of(plan.id).length >= LIMITS.partial_applies)
       throw new RequestError(
         "limit_exceeded",
@@ -69,9 +68,7 @@ export class Applier {
     };
     const ending: Ending = {
       context: contextOf(contents, applied),
-      changed_files: contents.endsPlan
-        ? await countFiles(await changes.withApplied(plan, staged.fileChanges))
-        : 0,
+      changed_files: contents.endsPlan ? await countFiles(await changes.withApplied(plan, steps)) : 0,
     };
     const prepared = { covers, digests, describe, applied };
     if (steps.length + branches.length === 0 && contents.endsPlan)

@@ -72,10 +72,10 @@ export class ChangeReader {
     };
   }
 
-  /** What the plan's applies so far, and then `staged`, change together. */
-  async withApplied(plan: Plan, staged: FileChange[]): Promise<FileChange[]> {
+  /** What the plan's applies so far, and then one with these steps, change together. */
+  async withApplied(plan: Plan, steps: FileChange[]): Promise<FileChange[]> {
     const earlier = this.#appliesOf(plan).map(({ id }) => this.#parts.store.transfers.steps(id));
-    return earlier.length > 0 ? sumOf([...earlier, staged]) : staged;
+    return earlier.length > 0 ? sumOf([...earlier, steps]) : steps;
   }
 
   #stagedIn(stage: Stage): Promise<FileChange[]> {
@@ -92,7 +92,7 @@ export class ChangeReader {
   }
 }
 
-async function sumOf(applies: Iterable<FileChange>[]): Promise<FileChange[]> {
+export async function sumOf(applies: Iterable<FileChange>[]): Promise<FileChange[]> {
   const sum = new Map<TreePath, FileChange>();
   for (const steps of applies) {
     await eachPaced(steps, (step) => {

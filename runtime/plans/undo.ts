@@ -8,6 +8,7 @@ import type { Store } from "../store/store.ts";
 import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import type { TransferRow } from "../store/tables/transfers.ts";
 import { countFiles } from "./apply-contents.ts";
+import { sumOf } from "./plan-changes.ts";
 import type { PlanBranch, PlanCommits } from "./plan-commits.ts";
 import { type PlanPrograms, showStageAfter } from "./plan-programs.ts";
 import { readyPlan } from "./ready-plan.ts";
@@ -58,7 +59,7 @@ export class Undoer {
       applied_at: new Date(row.applied_ms).toISOString(),
       files: paths.length,
       paths: paths.slice(0, NAMED_FILES).map(shown),
-      branches: transfers.branches<PlanBranch>(row.id).map(({ name }) => name),
+      branches: transfers.branches<PlanBranch>(row.id),
     };
     return { count: applies.length, newest };
   }
@@ -122,6 +123,8 @@ export class Undoer {
     const plan = store.plans.get(planId);
     const subject = subjectOfPlan(plan);
     const seen = await SeenAfterTransfer.ofUndo(plan, steps);
+    const ended =
+      plan.state === "applied" ? await this.#appliedPlanAfter(id, planId, context.files) : undefined;
     await store.commit((tx) => {
       tx.transfers.update(id, "undoing");
       tx.audit.append("plan.undo_admitted", subject, { guard_name: "operator", result: "allowed" });
@@ -132,14 +135,28 @@ export class Undoer {
         if (restaged) stages.record(tx, restaged);
         const state = tx.transfers.branches(id).length > 0 ? "removing branches" : "undone";
         tx.transfers.update(id, state, { undo_revision: tx.plans.get(planId).revision });
-        if (plan.state === "applied" && context.applies_left === 0)
-          tx.plans.update(planId, { state: "undone" });
+        if (ended) tx.plans.update(planId, ended);
         if (revision === null) tx.trackRecords.noteApplied(plan.project, -1);
         seen.noteFirst(tx);
         tx.audit.append("plan.undone", subject, { context });
       };
     });
     await seen.noteRest(store);
+  }
+
+  /** An applied plan counts the files of the applies that stand, as its diff does. An undone one counts the last undo's. */
+  async #appliedPlanAfter(
+    undone: number,
+    plan: string,
+    files: number,
+  ): Promise<Pick<Plan, "state" | "changed_files">> {
+    const { transfers } = this.#parts.store;
+    const left = transfers.of(plan).filter(({ id, state }) => state === "applied" && id !== undone);
+    if (left.length === 0) return { state: "undone", changed_files: files };
+    return {
+      state: "applied",
+      changed_files: await countFiles(await sumOf(left.map(({ id }) => transfers.steps(id)))),
+    };
   }
 
   /** A removed branch cannot be made again, so this comes after the undo is certain, and is repeated after a crash. */

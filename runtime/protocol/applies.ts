@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { LIMITS } from "../base/limits.ts";
 import { count, name } from "../base/validation.ts";
+import { branch } from "./diffs.ts";
 import { anyone, operator } from "./method.ts";
 import * as shape from "./shapes.ts";
 
@@ -41,7 +42,7 @@ const standingApply = z.object({
   applied_at: z.string(),
   files: count.describe("How many files it changed in the workspace."),
   paths: z.array(z.string()).describe("The first of those files."),
-  branches: z.array(z.string()).describe("The branches that it made."),
+  branches: z.array(branch).describe("The branches that it made."),
 });
 
 export type StandingApply = z.infer<typeof standingApply>;

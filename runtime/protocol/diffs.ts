@@ -36,7 +36,7 @@ const fold = z.object({
   conflicts: share("How many of its files are in conflict."),
 });
 
-const branch = z.object({
+export const branch = z.object({
   name: z.string(),
   tip: z.string(),
   commits: z

@@ -34,21 +34,22 @@ export const unlistedIn = ({ file_count, files, folded = [] }: DiffView): number
   folded.reduce((left, fold) => left - fold.files, file_count - files.length);
 
 /** Says what the whole diff of an ended plan shows, and what has become of the rest of its changes. */
-export function endedText({ state, changed_files }: PlanView, diff: DiffView): string {
-  const [its, shown] = [`its changes to ${counted(changed_files, "file")}`, changedFilesIn(diff)];
-  const hasAny = diff.file_count > 0 || diff.branches !== undefined;
+export function endedText({ state, changed_files }: PlanView, { file_count, branches }: DiffView): string {
+  const files = counted(changed_files, "file");
+  const hasAny = file_count > 0 || branches !== undefined;
   if (state === "undone")
-    return `This plan was applied and then undone: ${changed_files > 0 ? its : "its changes"} were taken back, and are no longer kept.`;
+    return `This plan was applied and then undone. ${changed_files > 0 ? `The last undo changed ${files} back. ` : ""}Undone changes are not kept.`;
   if (state !== "applied") {
-    const dropped = changed_files > 0 ? `, and ${its} were dropped` : "";
+    const dropped = changed_files > 0 ? `, and its changes to ${files} were dropped` : "";
     return `This plan was ${state}${dropped}.${hasAny ? " This is what had been applied before that." : ""}`;
   }
-  if (shown >= changed_files)
-    return `This plan was applied${hasAny ? ". This is what it changed" : ", and changed nothing"}.`;
-  if (!hasAny) return `This plan was applied, too long ago for ${its} to be shown.`;
-  if (shown === 0 && diff.branches)
-    return `This plan was applied as a branch: ${its} did not go into your working files.`;
-  return `This plan was applied. Of ${its}, those to ${shown} are in your working files. The others were undone, or went on a branch.`;
+  if (!hasAny && changed_files > 0)
+    return `This plan was applied, too long ago for its changes to ${files} to be shown.`;
+  const inFiles =
+    file_count > 0
+      ? "These are its changes to your working files."
+      : "Your working files stayed as they were.";
+  return `This plan was applied. ${inFiles}${branches ? " To read what its branches hold, use git log -p." : ""}`;
 }
 
 /** A renamed file is listed under both of its paths, and is shown once. */

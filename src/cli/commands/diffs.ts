@@ -3,7 +3,7 @@ import { RequestError } from "../../../runtime/base/errors.ts";
 import type { DiffView, PatchPage } from "../../../runtime/protocol/diffs.ts";
 import type { Client, Params } from "../../client/index.ts";
 import { counted } from "../../text/counted.ts";
-import { changedFilesIn, endedText } from "../../text/diff.ts";
+import { endedText } from "../../text/diff.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { wholeNumber } from "../arguments.ts";
 import { coloured, renderDiff } from "../diff.ts";
@@ -53,9 +53,9 @@ export function addDiffCommand(group: Command): void {
           `Nothing is changed at ${visibleLine(paths.join(", "))}. For all changes: toolward plan diff ${id}`,
         );
       const isWhole = paths.length === 0 && !job;
-      const isAllApplied = plan.state === "applied" && changedFilesIn(diff) >= plan.changed_files;
+      const speaksForItself = plan.state === "applied" && (diff.file_count > 0 || plan.changed_files === 0);
       const next = plan.ended_at
-        ? isWhole && !isAllApplied && endedText(plan, diff)
+        ? isWhole && !speaksForItself && endedText(plan, diff)
         : nextStep(id, diff, isWhole);
       if (next) remark(`\n${next}`);
     });

@@ -1,4 +1,4 @@
-import { useMemo } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import type { PlanView } from "../../../runtime/protocol/shapes.ts";
 import { endedText } from "../../text/diff.ts";
 import { hrefOf, paramList, setParams } from "../address.ts";
@@ -19,6 +19,12 @@ function Changes({ reading }: { reading: Reading }) {
   const { plan, diff, applies, hasPrograms, entries, isPending, updated, showNewer } = reading;
   const tree = useMemo(() => treeOf(entries), [entries]);
   const ticks = ticksOf(plan.ended_at ? [] : paramList("tick"), tree);
+  // The new changes are named at the top, and none stays ticked unread.
+  useEffect(() => {
+    if (!updated) return;
+    setParams({ tick: ticks.without([...updated]), file: undefined });
+    scrollTo(0, 0);
+  }, [diff.digest, !updated]);
   const isEmpty = diff.file_count === 0 && !diff.branches;
   const actions = (
     <>

@@ -1,7 +1,7 @@
 // The buttons that act on a plan's changes. Each gives the daemon the digest or the number of what was read.
 import { changedFilesIn, foldText, unlistedIn } from "../../text/diff.ts";
 import { setParams } from "../address.ts";
-import { clock, formatCount, number } from "../format.ts";
+import { formatCount, number } from "../format.ts";
 import { client } from "../live.ts";
 import { Badge } from "../parts/basics.tsx";
 import { Confirm } from "../parts/confirm.tsx";
@@ -9,9 +9,10 @@ import { Code, Line } from "../parts/text.tsx";
 import { type Entry, filesIn, isFile, lacksLines } from "./entries.ts";
 import { changeOf, LineCounts } from "./marks.tsx";
 import { hasConflicts, MarkNotices, Naming } from "./notices.tsx";
-import { applyOutcome, mergeOutcome, undoOutcome } from "./outcomes.ts";
+import { applyOutcome, mergeOutcome } from "./outcomes.ts";
 import type { Reading } from "./reading.ts";
 import type { Ticks } from "./ticks.ts";
+import { Undo } from "./undo.tsx";
 
 const LISTED_ENTRIES = 30;
 
@@ -44,7 +45,7 @@ export function Decisions({ reading, ticks }: { reading: Reading; ticks: Ticks }
           Clear ticks
         </button>
       )}
-      <Undo {...props} />
+      <Undo reading={reading} />
       {canApply && hasConflicts(props.entries) && <Merge {...props} />}
       {canApply && !isPart && <ApplyToBranch {...props} />}
       {canApply && <Apply {...props} />}
@@ -106,7 +107,7 @@ function Apply(props: DecisionProps) {
       label={paths ? `Apply ${files}` : undefined}
       kind="primary"
       title={`Apply changes to ${paths && unlistedIn(diff) > 0 ? "at least " : ""}${files}?`}
-      disabled={disabled}
+      disabled={disabled || entries.some((entry) => isFile(entry) && (entry.conflict || entry.unresolved))}
       done={applyOutcome}
       run={run}
     >
@@ -170,6 +171,7 @@ function Merge({ reading: { plan, diff, change }, paths, entries, disabled }: De
   return (
     <Confirm
       verb="Merge"
+      kind="primary"
       title="Merge your changes into the plan?"
       disabled={disabled}
       done={mergeOutcome}
@@ -180,42 +182,6 @@ function Merge({ reading: { plan, diff, change }, paths, entries, disabled }: De
         conflict markers. Your own files stay as they are, and a rollback takes the merge back.
       </p>
       <Listing entries={entries.filter((entry) => hasConflicts([entry]))} />
-    </Confirm>
-  );
-}
-
-function Undo({ reading: { plan, applies, change, showNewer } }: DecisionProps) {
-  if (!applies.newest) return null;
-  const { number: apply, applied_at, files, paths, branches } = applies.newest;
-  const isWhole = plan.state === "applied" && applies.count === 1;
-  return (
-    <Confirm
-      verb="Undo"
-      label={isWhole ? undefined : "Undo the last apply"}
-      title={isWhole ? "Undo this plan?" : "Undo the last apply?"}
-      disabled={showNewer !== undefined}
-      done={undoOutcome}
-      run={() => change(client.call("plan.undo", { id: plan.id, apply }))}
-    >
-      <p>
-        The apply of {clock(applied_at)} changed {formatCount(files, "file")} in the workspace.{" "}
-        {plan.ended_at
-          ? "The plan has ended, so what you undo is gone for good."
-          : "What you undo is staged in the plan again."}
-      </p>
-      <ul class="listing">
-        {branches.map((name) => (
-          <li key={name}>
-            <Badge of="branch" /> <Code text={name} />
-          </li>
-        ))}
-        {paths.map((path) => (
-          <li key={path}>
-            <Code text={path} />
-          </li>
-        ))}
-        {files > paths.length && <li>and {number(files - paths.length)} more</li>}
-      </ul>
     </Confirm>
   );
 }

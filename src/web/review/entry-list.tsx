@@ -16,9 +16,8 @@ import { Tick, type Ticking } from "./tick.tsx";
 import { flip, useOwnState, type ViewState } from "./view-state.ts";
 
 const PAGE_ENTRIES = 250;
-const ENTRIES_PER_STEP = 8;
 /** In lines, of which an entry's heading takes about three. */
-const HEIGHTS = { heading: 3, screen: 50, eager: 5000 };
+const HEIGHTS = { heading: 3, screen: 50, step: 250, eager: 5000 };
 
 export interface EntryListProps {
   entries: Entry[];
@@ -31,11 +30,18 @@ export interface EntryListProps {
   isInFold?: boolean;
 }
 
+const heightOf = (entries: Entry[]): number =>
+  entries.reduce(
+    (sum, entry) =>
+      sum + HEIGHTS.heading + (isFile(entry) ? Math.min(BLOCK_LINES, entry.patch?.lines.length ?? 0) : 0),
+    0,
+  );
+
 /** How many entries fill this height. */
 function countWithin(entries: Entry[], height: number): number {
   let left = height;
   const count = entries.findIndex((entry) => {
-    left -= HEIGHTS.heading + (isFile(entry) ? Math.min(BLOCK_LINES, entry.patch?.lines.length ?? 0) : 0);
+    left -= heightOf([entry]);
     return left < 0;
   });
   return count === -1 ? entries.length : count + 1;
@@ -55,9 +61,13 @@ export function EntryList({
   const chosen = entries.findIndex(({ path }) => path === chosenPath);
   const start = Math.max(0, chosen - (chosen % PAGE_ENTRIES));
   const page = entries.slice(start, start + PAGE_ENTRIES);
-  const first = countWithin(page, HEIGHTS.screen);
-  const risen = useRisingCount(first, ENTRIES_PER_STEP, isPending ? first : page.length);
-  const shown = chosen === -1 ? page.slice(0, risen) : page;
+  // Past the eager height only headings are drawn, which is quick.
+  const height = useRisingCount(
+    HEIGHTS.screen,
+    HEIGHTS.step,
+    isPending ? HEIGHTS.screen : Math.min(HEIGHTS.eager, heightOf(page)),
+  );
+  const shown = chosen === -1 && height < HEIGHTS.eager ? page.slice(0, countWithin(page, height)) : page;
   const eager = countWithin(page, chosen === -1 ? HEIGHTS.eager : HEIGHTS.screen);
   const after = entries.length - start - page.length;
   const goTo = (index: number): void => state.set({ file: [entries[index]?.path ?? ""] });

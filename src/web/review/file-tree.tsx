@@ -20,6 +20,7 @@ interface FileTreeProps {
   /** The counts of lines are on their way, so more than a screen of rows would be drawn twice. */
   isPending: boolean;
   ticking: Ticking | undefined;
+  updated: Set<string> | undefined;
   choose(path: string): void;
 }
 
@@ -29,8 +30,8 @@ interface Row {
   isOpen: boolean;
 }
 
-export function FileTree({ tree, state, startsOpen, isPending, ticking, choose }: FileTreeProps) {
-  const [[chosen], flipped] = [state.list("file"), state.list("flip_folder")];
+export function FileTree({ tree, state, startsOpen, isPending, ticking, updated, choose }: FileTreeProps) {
+  const [[chosen], [find], flipped] = [state.list("file"), state.list("find"), state.list("flip_folder")];
   const rowsOf = (nodes: TreeNode[], depth: number): Row[] =>
     nodes.flatMap((node) => {
       const isOpen = !!node.entry || startsOpen !== flipped.includes(node.path);
@@ -44,14 +45,14 @@ export function FileTree({ tree, state, startsOpen, isPending, ticking, choose }
       <ul class="tree" aria-label="Changed files">
         {rows.slice(0, count).map(({ node, depth, isOpen }) => (
           <li key={node.path} style={{ "--depth": Math.min(depth, DEEPEST_INDENT) }}>
-            <Tick ticking={ticking} node={node} />
+            <Tick ticking={ticking} node={node} isFiltered={!!find} />
             <button
               type="button"
               aria-expanded={node.entry ? undefined : isOpen}
               aria-current={node.path === chosen || undefined}
               onClick={() => (node.entry ? choose(node.path) : flip(state, "flip_folder", node.path))}
             >
-              <Label node={node} />
+              <Label node={node} isUpdated={updated?.has(node.path) ?? false} />
             </button>
           </li>
         ))}
@@ -63,7 +64,7 @@ export function FileTree({ tree, state, startsOpen, isPending, ticking, choose }
   );
 }
 
-function Label({ node: { name, entry, files } }: { node: TreeNode }) {
+function Label({ node: { name, entry, files }, isUpdated }: { node: TreeNode; isUpdated: boolean }) {
   const file = entry?.fold ? undefined : entry;
   const change = file ? changeOf(file) : "ignored";
   const [mark] = file ? marksOf(file) : [];
@@ -79,6 +80,7 @@ function Label({ node: { name, entry, files } }: { node: TreeNode }) {
       <span class="name">
         <Line text={name} />
       </span>
+      {isUpdated && <span class="badge warn">updated</span>}
       {mark && <span class="badge bad">{MARKS[mark]}</span>}
       {file ? <LineCounts of={file.patch} /> : <small>{number(files)}</small>}
     </>

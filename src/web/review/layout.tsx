@@ -7,7 +7,7 @@ import { formatCount, number } from "../format.ts";
 import { Line } from "../parts/text.tsx";
 import { EntryList, type EntryListProps } from "./entry-list.tsx";
 import { FileTree } from "./file-tree.tsx";
-import { MarkNotices, UnlistedNotice } from "./notices.tsx";
+import { MarkNotices, UnlistedNotice, UpdatedNotice } from "./notices.tsx";
 import { Branch, Totals } from "./summary.tsx";
 import { treeOf } from "./tree.ts";
 
@@ -23,7 +23,7 @@ interface LayoutProps extends EntryListProps {
 /** A whole review: its totals, warnings and commits, and the tree beside the changes, or above them where it is narrow. */
 export function ReviewLayout({ diff, actions, entries: all, ...list }: LayoutProps) {
   const { scope, branches = [], warnings = [] } = diff;
-  const { state, ticking, isPending = false } = list;
+  const { state, ticking, updated, isPending = false } = list;
   const [[find = ""], [chosen]] = [state.list("find"), state.list("file")];
   const entries = useMemo(
     () => all.filter(({ path }) => path.toLowerCase().includes(find.toLowerCase())),
@@ -77,6 +77,7 @@ export function ReviewLayout({ diff, actions, entries: all, ...list }: LayoutPro
         </p>
       ))}
       <UnlistedNotice count={unlistedIn(diff)} />
+      {updated && <UpdatedNotice entries={all} updated={updated} choose={choose} />}
       <MarkNotices entries={all} choose={choose} />
       {branches.map((branch) => (
         <Branch key={branch.name} {...branch} />
@@ -93,11 +94,12 @@ export function ReviewLayout({ diff, actions, entries: all, ...list }: LayoutPro
             />
             {find && (
               <small role="status">
-                {number(entries.length)} of {formatCount(all.length, "path")}. An apply is not filtered.
+                {number(entries.length)} of {formatCount(all.length, "path")}. Without ticks, an apply takes
+                them all.
               </small>
             )}
             <FileTree
-              {...{ tree, state, isPending, ticking, choose }}
+              {...{ tree, state, isPending, ticking, updated, choose }}
               startsOpen={entries.length <= OPEN_TREE_ENTRIES}
             />
           </div>

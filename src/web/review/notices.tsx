@@ -9,7 +9,7 @@ const NAMED_PATHS = 5;
 
 const MEANINGS: Record<Mark, string> = {
   conflict:
-    "You have changed these since the plan did, so an apply would be refused. A merge takes your changes into the plan:",
+    "You have changed these since the plan did, so an apply would be refused. Merge your changes into the plan, apply only other files, or apply to a branch:",
   unresolved:
     "A merge has left conflict markers in these. An apply of them is refused until the agent has taken the markers out:",
   changed_by_user: "You have changed these, and the agent has not read your changes. An apply may drop them:",
@@ -55,6 +55,21 @@ export const MarkNotices = ({ entries, choose }: NamingProps) => (
     ))}
   </>
 );
+
+export function UpdatedNotice({ entries, updated, choose }: NamingProps & { updated: Set<string> }) {
+  if (updated.size === 0)
+    return (
+      <p class="banner warn">
+        No line that is shown has changed. The change is in commits, in binary, folded or unloaded files, or
+        in a file that the plan no longer changes.
+      </p>
+    );
+  return (
+    <Naming entries={entries.filter(({ path }) => updated.has(path))} choose={choose}>
+      These were not shown before, or read differently now, and have lost any tick:
+    </Naming>
+  );
+}
 
 export const UnlistedNotice = ({ count }: { count: number }) =>
   count > 0 ? (

@@ -46,7 +46,7 @@ export function mergeOutcome({ merged_count, unresolved, unresolved_count }: Res
 export function undoOutcome({ undone, ended_at, stopped_processes }: Result<"plan.undo">): Message {
   return messageOf(
     [
-      `Undone: ${formatCount(undone.files, "file")} changed back.`,
+      undone.files > 0 ? `Undone: ${formatCount(undone.files, "file")} changed back.` : "Undone.",
       !ended_at && undone.files > 0 && "Those changes are staged again.",
       listing("Branches removed", undone.branches),
       listing("Background processes stopped", stopped_processes),

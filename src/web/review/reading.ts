@@ -11,14 +11,14 @@ const FIRST_FILES = 12;
 
 const mayChangeFiles = ofType("plan", "process", "wrap", "job.succeeded", "job.failed");
 
-async function snapshotOf(id: string, ownActions: number) {
+async function snapshotOf(id: string, ownActions: number, isWhole: boolean) {
   const [plan, diff, applies, { processes }] = await Promise.all([
     client.call("plan.get", { id }),
-    client.call("plan.diff", { id, fold: true, patch_files: FIRST_FILES }),
+    client.call("plan.diff", { id, fold: true, patch_files: isWhole ? undefined : FIRST_FILES }),
     client.call("plan.applies", { id }),
     client.call("process.list", { plan: id }),
   ]);
-  return { plan, diff, applies, hasPrograms: processes.some(({ running }) => running), ownActions };
+  return { plan, diff, applies, hasPrograms: processes.some(({ running }) => running), ownActions, isWhole };
 }
 
 export type Snapshot = Awaited<ReturnType<typeof snapshotOf>>;
@@ -45,12 +45,14 @@ const mayReplace = ({ diff, ownActions }: Snapshot, latest: Snapshot): boolean =
 /** The diff with all of the patch that the daemon gives at once. Undefined until that has come, or has failed. */
 function useWithWholePatch(
   id: string,
-  first: DiffView | undefined,
+  snapshot: Snapshot | undefined,
   onOutdated: () => void,
 ): DiffView | undefined {
+  const first = snapshot?.diff;
+  const isPartial = first?.truncated && !snapshot?.isWhole;
   const [whole, setWhole] = useState<DiffView | undefined>(undefined);
   useEffect(() => {
-    if (!first?.truncated) return;
+    if (!isPartial) return;
     let isWanted = true;
     const loading = client.call("plan.diff", { id, fold: true }).catch(() => first);
     void loading.then((diff) => {
@@ -61,14 +63,16 @@ function useWithWholePatch(
       isWanted = false;
     };
   }, [first?.digest]);
-  if (!first?.truncated) return first;
+  if (!isPartial) return first;
   return whole?.digest === first.digest ? whole : undefined;
 }
 
 export function useReading(id: string): Query<Reading> {
   const [ownActions, setOwnActions] = useState(0);
   const isOutdated = useRef(false);
-  const query = useQuery(() => snapshotOf(id, ownActions), [ownActions], {
+  // A plan that has changed between the two parts of its diff may do so each time, and is then loaded in one.
+  const isBusy = useRef(false);
+  const query = useQuery(() => snapshotOf(id, ownActions, isBusy.current), [ownActions], {
     // A diff stages what a running program has written, which is an event. That must not start the next diff for ever.
     on: (event) =>
       event.plan === id &&
@@ -88,7 +92,10 @@ export function useReading(id: string): Query<Reading> {
   isOutdated.current = read.current !== latest;
   const [earlier, setEarlier] = useState<Entry[] | undefined>(undefined);
   const diff = read.current?.diff;
-  const whole = useWithWholePatch(id, diff, query.retry);
+  const whole = useWithWholePatch(id, read.current, () => {
+    isBusy.current = true;
+    query.retry();
+  });
   const patch = (whole ?? diff)?.patch ?? "";
   const patches = useMemo(() => patchesByPath(patch), [patch]);
   const entries = useMemo(() => (diff ? entriesOf(diff, patches) : []), [diff, patches]);

@@ -10,9 +10,14 @@ export interface Ticking {
 interface TickProps {
   ticking: Ticking | undefined;
   node: Pick<TreeNode, "path" | "entry" | "children">;
+  /** A filter hides some of the files, which a folder's tick must then leave alone. */
+  isFiltered?: boolean;
 }
 
-export function Tick({ ticking, node }: TickProps) {
+const entryPathsIn = ({ path, entry, children }: TickProps["node"]): string[] =>
+  entry ? [path] : children.flatMap(entryPathsIn);
+
+export function Tick({ ticking, node, isFiltered }: TickProps) {
   if (!ticking) return null;
   const { ticks, set } = ticking;
   const state = ticks.stateOf(node);
@@ -23,7 +28,9 @@ export function Tick({ ticking, node }: TickProps) {
         aria-label={`Choose ${visibleLine(node.path)}`}
         checked={state === "all"}
         indeterminate={state === "some"}
-        onChange={() => set(state === "all" ? ticks.without(node.path) : ticks.with(node.path))}
+        onChange={() =>
+          set(ticks[state === "all" ? "without" : "with"](isFiltered ? entryPathsIn(node) : [node.path]))
+        }
       />
     </label>
   );

@@ -40,22 +40,22 @@ export class Ticks {
     );
   }
 
-  with(path: string): string[] {
-    return [...this.paths.filter((tick) => !covers(path, tick)), bare(path)];
+  with(paths: string[]): string[] {
+    const added = new Ticks(paths, this.#tree);
+    return [...this.paths.filter((tick) => !added.has(tick)), ...added.paths];
   }
 
-  /** The tick of a folder above the path gives way to ticks of all else in that folder. */
-  without(path: string): string[] {
-    const above = this.paths.filter((tick) => covers(tick, path));
-    const others = (nodes: TreeNode[]): string[] =>
+  /** The tick of a folder above one of these paths gives way to ticks of all else in that folder. */
+  without(paths: string[]): string[] {
+    const removed = new Ticks(paths, this.#tree);
+    const kept = (nodes: TreeNode[]): string[] =>
       nodes.flatMap((node) => {
-        if (covers(node.path, path)) return others(node.children);
-        return !covers(path, node.path) && above.some((tick) => covers(tick, node.path))
+        if (removed.has(node.path)) return [];
+        return this.has(node.path) && removed.stateOf(node) === "none"
           ? bare(node.path)
-          : [];
+          : kept(node.children);
       });
-    const unrelated = this.paths.filter((tick) => !above.includes(tick) && !covers(path, tick));
-    return [...unrelated, ...others(this.#tree)];
+    return kept(this.#tree);
   }
 }
 

@@ -56,12 +56,7 @@ test("a plan counts the files of all its applies, and an undo takes back only th
     count: 2,
     newest: { paths: ["b", "c"] },
   });
-  await agent.undo();
-  expect((await daemon.cli(["plan", "diff", id])).stderr).toContain(
-    "Of its changes to 3 files, those to 1 are in",
-  );
+  expect(await agent.undo()).toMatchObject({ state: "applied", changed_files: 1 });
   await daemon.call("plan.undo", { id, apply: newest.number });
-  expect((await daemon.cli(["plan", "diff", id])).stderr).toContain(
-    "undone: its changes to 3 files were taken back",
-  );
+  expect((await daemon.cli(["plan", "diff", id])).stderr).toContain("The last undo changed 1 file back.");
 });

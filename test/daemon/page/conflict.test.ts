@@ -15,6 +15,7 @@ test("the user's own changes are marked, a merge shows its overlaps, and a branc
   await page.evaluate("dispatchEvent(new Event('focus'))");
   await page.sees("an apply would be refused");
   await page.button(/^apart .* conflict/).waitFor();
+  expect(await page.button(/^Apply$/).isDisabled()).toBe(true);
   await page.confirm("Merge");
   await page.sees(/your changes to 2 files.* conflict markers in: overlap\./);
   await page.button(/^overlap .* unresolved/).waitFor();
@@ -38,6 +39,11 @@ test("the user's own changes are marked, a merge shows its overlaps, and a branc
     await dialog.getByText(refusal.message).waitFor();
   }
   await page.sees("No file in the workspace has changed. Branches made: agent/work.");
-  await page.sees("applied as a branch: its changes to 3 files did not go into your working files");
+  await page.sees("Your working files stayed as they were.");
   expect(sh(workspace, "git show agent/work:overlap; head -1 overlap")).toBe("both\nuno\n");
+
+  await page.button("Undo").click();
+  await dialog.getByText("It deletes the branch agent/work and its 1 commit").waitFor();
+  await dialog.getByRole("button", { name: "Undo" }).click();
+  await page.sees("Undone. Branches removed: agent/work.");
 });

@@ -89,8 +89,8 @@ test("a list that is cut says so, also before an apply, and its later files can 
   await page.go(`plans/${agent.id}/changes`);
   for (const text of ["10,005 files changed", "the list leaves out 5 more changed paths"])
     await page.sees(text);
-  await page.button("Go on to the other 9,750").click();
-  await page.button(/^many\/00251/).waitFor();
+  await page.getByText("Go on to the other 9,750").click();
+  await page.sees("many/00251");
   await page.getByLabel("Filter the files").fill("09999");
   await page.sees("1 of 10,000 paths");
   await page.button(/^Apply$/).click();
@@ -121,8 +121,12 @@ test("on a phone, ticks apply a part of what was read, each apply can be undone,
   expect(await page.button("Apply 2 files").isDisabled()).toBe(true);
   expect(await page.getByText("slipped in").count()).toBe(0);
   await page.button("Show the new changes").tap();
+  await page.sees(/have lost any tick:src\/a$/);
   await page.button(/^src\/a .* updated/).waitFor();
-  expect(await page.getByText("updated", { exact: true }).count()).toBe(1);
+  await page.button("Apply 1 file").waitFor();
+  await page.button(/^Files$/).tap();
+  await page.getByLabel("Filter the files").fill("src/a");
+  await tick("src/").tap();
 
   const applyTicked = async () => {
     await page.button("Apply 2 files").tap();
@@ -133,7 +137,7 @@ test("on a phone, ticks apply a part of what was read, each apply can be undone,
   };
   const undoLast = async (outcome) => {
     await page.button("Undo the last apply").tap();
-    await dialog.getByText("changed 2 files").waitFor();
+    await dialog.getByText("It changes 2 files back").waitFor();
     await dialog.getByRole("button", { name: "Undo" }).tap();
     await page.sees(outcome);
   };
@@ -150,6 +154,6 @@ test("on a phone, ticks apply a part of what was read, each apply can be undone,
   await page.sees("Applied: 4 files changed in the workspace.");
   await page.confirm("Undo");
   await page.sees("Undone: 4 files changed back.");
-  await page.sees("applied and then undone: its changes to 4 files were taken back");
+  await page.sees("applied and then undone. The last undo changed 4 files back.");
   expect(await page.getByText("No files are changed").count()).toBe(0);
 });

@@ -36,7 +36,7 @@ test("any presses on ticks choose just the files that a set of files would hold"
       for (const [index, isOn] of pressed) {
         const node = nodes[index % nodes.length];
         for (const { entry } of below([node])) if (entry) expected[isOn ? "add" : "delete"](entry);
-        ticks = ticksOf(isOn ? ticks.with(node.path) : ticks.without(node.path), tree);
+        ticks = ticksOf(isOn ? ticks.with([node.path]) : ticks.without([node.path]), tree);
         expect(ticks.stateOf(node)).toBe(isOn ? "all" : "none");
       }
       expect(new Set(ticks.chosenOf(entries))).toEqual(expected);
