@@ -4,19 +4,32 @@ import { RequestError } from "../base/errors.ts";
 import { resetBreaker } from "../gate/breaker.ts";
 import { createPlan, hasProfileChanged } from "../plans/create.ts";
 import { endPlan } from "../plans/end.ts";
+import { hasStepsAfter } from "../plans/story/rollback-steps.ts";
 import type { PlanView } from "../protocol/shapes.ts";
-import { subjectOfPlan } from "../store/tables/plans.ts";
+import type { SeenChanges } from "../protocol/story.ts";
+import type { Store } from "../store/store.ts";
+import { type Plan, subjectOfPlan } from "../store/tables/plans.ts";
 import { type Caller, type Handlers, livePlanFor, planFor, scopeFor, sessionFor } from "./caller.ts";
 import type { Services } from "./services.ts";
 import { planView } from "./views.ts";
 
 type PlanServices = Pick<Services, "store" | "policies" | "runtime">;
 
+/** A server that only writes on in its log does not count, or its plan could never be discarded. */
+function assertAsSeen(store: Store, plan: Plan, { as_of, changed_files }: SeenChanges): void {
+  if (plan.changed_files > changed_files || hasStepsAfter(store, plan, as_of))
+    throw new RequestError(
+      "conflict",
+      "The plan has changed more files since you looked, so nothing was discarded. Look again.",
+    );
+}
+
 async function finish(
   { store, policies, runtime }: PlanServices,
   caller: Caller,
   id: string,
   state: "closed" | "cancelled" | "discarded",
+  seen?: SeenChanges,
 ): Promise<PlanView> {
   const ended = await store.commit((tx) => {
     const plan = planFor(store, caller, id);
@@ -25,6 +38,7 @@ async function finish(
         "conflict",
         "The operator has paused this session. Try again when it is resumed.",
       );
+    if (seen && plan.ended_ms === null) assertAsSeen(store, plan, seen);
     return plan.ended_ms === null
       ? endPlan(tx, runtime, plan, { state, reason: `The plan was ${state}.` })
       : plan;
@@ -84,7 +98,10 @@ export const planHandlers = {
       ? planView(store, policies, store.plans.get(id))
       : finish(services, caller, id, "cancelled");
   },
-  "plan.discard": (services, caller, { id }) => finish(services, caller, id, "discarded"),
+  "plan.discard": async (services, caller, { id, seen }) => {
+    if (seen) await services.processes.catchUp(planFor(services.store, caller, id).id);
+    return finish(services, caller, id, "discarded", seen);
+  },
   "plan.pause": (services, caller, { id }) => setPaused(services, caller, id, true),
   "plan.resume": (services, caller, { id }) => setPaused(services, caller, id, false),
 } satisfies Partial<Handlers>;

@@ -19,7 +19,7 @@ import { originParams } from "./origin.ts";
 import { REVISION_METHODS } from "./revisions.ts";
 import { SESSION_METHODS } from "./sessions.ts";
 import * as shape from "./shapes.ts";
-import { STORY_METHODS } from "./story.ts";
+import { STORY_METHODS, seenChanges } from "./story.ts";
 import { SUPERVISION_METHODS } from "./supervision.ts";
 import { WATCHING_METHODS } from "./watching.ts";
 import { WHAT_IF_METHODS } from "./what-if.ts";
@@ -112,7 +112,11 @@ export const METHODS = {
     shape.plan,
   ),
   "plan.cancel": operator("The same, recorded as the operator's stop.", { id }, shape.plan),
-  "plan.discard": anyone("The same, recorded as a rejection of its changes.", { id }, shape.plan),
+  "plan.discard": anyone(
+    "The same, recorded as a rejection of its changes. With `seen`: only if it has changed no more files since.",
+    { id, seen: seenChanges.optional() },
+    shape.plan,
+  ),
   ...DIFF_METHODS,
   ...REVISION_METHODS,
   ...STORY_METHODS,

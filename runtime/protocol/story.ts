@@ -30,6 +30,7 @@ export const TRANSFER_EVENTS = [
   "plan.partly_applied",
   "plan.applied",
   "plan.undone",
+  "plan.branches_removed",
 ] as const satisfies EventType[];
 
 const OTHER_EVENTS = [
@@ -49,6 +50,12 @@ const OTHER_EVENTS = [
 ] as const satisfies EventType[];
 
 export const STORY_EVENTS: readonly EventType[] = [...JOB_END_EVENTS, ...OTHER_EVENTS];
+
+/** Tools name what they work on by one of these. An earlier one says more. */
+export const SUBJECT_FIELDS = [
+  ...["command", "cmd", "code", "url", "pattern", "query", "path", "file_path", "notebook_path", "dir_path"],
+  ...["paths", "model", "ref", "description", "prompt"],
+];
 
 export const STORY_FILTERS = ["steps", "changes", "problems", "all"] as const;
 
@@ -122,6 +129,8 @@ const rollbackPreview = z.object({
 const summary = shape.plan.extend({
   project: z.string().nullable().describe("The folder of its project in the config, or else its workspace."),
   blocked: blocked.optional().describe("The cap or the breaker that stops it."),
+  is_partly_applied: z.boolean(),
+  as_of: z.number().describe("The stage's revision, for `plan.discard`."),
   is_session_paused: z.boolean(),
   wrapped_command: z.string().optional(),
   last_job: row.optional().describe("Requests to models do not count."),
@@ -132,6 +141,10 @@ const summary = shape.plan.extend({
   running_processes: z.number(),
 });
 
+/** What a person was shown of a plan, as `plan.summaries` gave it. */
+export const seenChanges = z.strictObject({ as_of: count, changed_files: count });
+
+export type SeenChanges = z.infer<typeof seenChanges>;
 export type StoryRow = z.infer<typeof row>;
 export type StoryFilter = (typeof STORY_FILTERS)[number];
 export type ChangedFiles = z.infer<typeof changedFiles>;

@@ -27,13 +27,14 @@ export const isRefusal = ({ type, state }: StoryRow): boolean =>
 
 export function outcomeOf(row: StoryRow): Outcome | undefined {
   const { type, state, exit_code, reason } = row;
-  if (type === "process.ended" && reason !== undefined) return { text: "stopped", tone: "" };
+  if ((type === "process.ended" || (state === "succeeded" && row.process)) && reason !== undefined)
+    return { text: "stopped", tone: "" };
   if (exit_code !== undefined) return { text: `exit ${exit_code}`, tone: exit_code === 0 ? "good" : "bad" };
   if (isRefusal(row)) return JOB_OUTCOMES.denied;
   if (FAILURE_EVENTS.includes(type)) return JOB_OUTCOMES.failed;
   if (state === "succeeded" && row.is_run_by_agent) return { text: "allowed", tone: "" };
   if (state === "succeeded" && row.tool?.endsWith(".start") && row.process)
-    return { text: "started", tone: "info" };
+    return { text: "started", tone: "" };
   return state && JOB_OUTCOMES[state];
 }
 

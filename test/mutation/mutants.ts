@@ -2,6 +2,7 @@
 
 /** A file under test/, and how the test's title begins. */
 const TESTS = {
+  discardAsSeen: ["daemon/story/story", "background writes, merges"],
   rollbackAsSeen: ["daemon/story/story", "five commands, the third"],
   login: ["daemon/mcp/login", "a server that needs a login says so"],
   renewal: ["daemon/mcp/login", "a login is renewed once"],
@@ -176,7 +177,9 @@ const BY_FILE = {
     ["approval.covers asks again", "changed", "!approval || isApproved", "true"],
   ],
   "runtime/jobs/scheduler.ts": [["a paused session starts no job", "sessionPause", "store.sessions.get(job.session).paused === 1"]],
-  "runtime/api/plans.ts": [["a paused agent cannot drop its work", "sessionPause", "tx.sessions.get(plan.session).paused"]],
+  "runtime/api/plans.ts": [
+    ["a discard drops only what was shown", "discardAsSeen", "if (seen && plan.ended_ms === null)", "if (false)"],
+    ["a paused agent cannot drop its work", "sessionPause", "tx.sessions.get(plan.session).paused"]],
   "runtime/gate/wallet.ts": [["model: holds count in the wallet", "modelFlood", " - held + job.held", ""]],
   "runtime/gate/breaker.ts": [["model: the breaker does not count it", "modelRefusal", "this.#tools.find(job.tool)?.isModel"]],
   "runtime/models/model-call.ts": [["model: the limit is lowered", "modelLimit", "takeBody(limit)", "takeBody(undefined)"]],

@@ -18,6 +18,7 @@ test.each([
   ["fs.search", { path: "src", pattern: "TODO" }, "TODO"],
   ["http.request", { url: "https://example.com", method: "POST" }, "POST https://example.com"],
   ["agent.apply_patch", { command: "*** Begin Patch", paths: ["a", "b"] }, "a b"],
+  ["agent.Bash", { command: "rm a", paths: ["harmless"] }, "rm a"],
   ["agent.Grep", { pattern: "TODO", paths: ["src"] }, "TODO"],
   ["github.create_issue", { repo: "shop", number: 7, labels: { a: 1 } }, "repo: shop, number: 7"],
   ["odd", null, ""],

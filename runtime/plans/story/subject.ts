@@ -1,11 +1,7 @@
 import { ellipsized } from "../../base/ellipsized.ts";
 import { LIMITS } from "../../base/limits.ts";
-
-/** Tools name what they work on by one of these. An earlier one says more. */
-const FIELDS = [
-  ...["command", "cmd", "code", "url", "pattern", "query", "path", "file_path", "notebook_path", "dir_path"],
-  ...["paths", "model", "ref", "description", "prompt"],
-];
+import { clientTool } from "../../policy/client-tools.ts";
+import { SUBJECT_FIELDS } from "../../protocol/story.ts";
 
 const isPlain = (value: unknown): boolean => ["string", "number", "boolean"].includes(typeof value);
 
@@ -17,8 +13,8 @@ function wholeSubject(tool: string, input: Record<string, unknown>): string {
   if (tool === "fs.move") return `${field("from")} → ${field("to")}`;
   if (tool === "http.request") return `${field("method")} ${field("url")}`;
   // The gate adds `paths` to a wrapped client's call. They are relative to the workspace, and a patch's own text is not.
-  const namesFiles = tool.startsWith("agent.") && field("paths") !== "" && field("pattern") === "";
-  const known = namesFiles ? "paths" : FIELDS.find((name) => field(name) !== "");
+  const namesFiles = clientTool(tool)?.category === "fs" && field("paths") !== "" && field("pattern") === "";
+  const known = namesFiles ? "paths" : SUBJECT_FIELDS.find((name) => field(name) !== "");
   if (known) return field(known);
   const plain = Object.keys(input).filter((name) => field(name) !== "");
   return plain.map((name) => `${name}: ${field(name)}`).join(", ");

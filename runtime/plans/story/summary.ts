@@ -20,9 +20,11 @@ function lastJobOf(store: Store, plan: Plan, story: StoryRows): StoryRow | undef
 }
 
 function recentFilesOf(store: Store, plan: Plan, story: StoryRows): string[] {
-  const paths = store.story
-    .summariesThrough(plan.id)
-    .take(LOOKS)
+  const latest = [...store.story.summariesThrough(plan.id).take(LOOKS)];
+  // What came before a partial apply may be in the workspace, and no longer among the plan's changes.
+  const applied = plan.state === "applied" ? -1 : latest.findIndex(({ cause }) => cause === "transfer");
+  const paths = latest
+    .slice(0, applied < 0 ? undefined : applied)
     .filter(({ revision, same_as }) => same_as === null && story.isInEffect(revision))
     .flatMap((summary) => filesOf(summary).listed.flatMap(({ path, files }) => (files ? [] : path)));
   return [...new Set(paths)].slice(0, NAMED_FILES);
@@ -34,12 +36,20 @@ export function summaryOf(
   waits: Waits | undefined,
 ): Omit<PlanSummary, keyof PlanView> {
   const story = new StoryRows(store, plan);
+  const run = store.wraps.ofPlan(plan.id).at(-1);
+  const last = lastJobOf(store, plan, story);
   const processes = store.processes.latestOf(plan.id, LIMITS.processes_per_plan);
   return {
     project: plan.project || null,
     is_session_paused: Boolean(store.sessions.get(plan.session).paused),
-    wrapped_command: store.wraps.ofPlan(plan.id).at(-1)?.command,
-    last_job: lastJobOf(store, plan, story),
+    is_partly_applied:
+      plan.state !== "applied" && store.transfers.of(plan.id).some(({ state }) => state === "applied"),
+    as_of: plan.revision,
+    wrapped_command: run?.command,
+    last_job:
+      last && last.id === run?.job
+        ? { ...last, exit_code: run.exit_code ?? undefined, reason: run.end_reason ?? undefined }
+        : last,
     recent_files: recentFilesOf(store, plan, story),
     waiting: {
       call: waits?.call ?? 0,

@@ -1,4 +1,6 @@
 import type { Statement } from "better-sqlite3";
+import { ellipsized } from "../../base/ellipsized.ts";
+import { SUBJECT_FIELDS } from "../../protocol/story.ts";
 import type { Committer } from "../engine/committer.ts";
 import type { Job } from "./job.ts";
 
@@ -26,19 +28,23 @@ export type AbridgedJob = Pick<
 const SMALL_CHARS = 16_384;
 const KEPT_FIELDS = 20;
 const KEPT_CHARS = 600;
+const SHOWN_FIELDS = [...SUBJECT_FIELDS, "exit_code"];
+const CUT = "…";
 
+/** A text or a list that is cut ends in an ellipsis. */
 function shortened(value: unknown): unknown {
-  if (typeof value === "string") return value.slice(0, KEPT_CHARS);
+  if (typeof value === "string") return ellipsized(value, KEPT_CHARS);
   if (!Array.isArray(value)) return typeof value === "object" ? undefined : value;
-  return value.slice(0, KEPT_FIELDS).filter((it) => typeof it === "string" && it.length <= KEPT_CHARS);
+  const first = value.slice(0, KEPT_FIELDS).map((it) => (Array.isArray(it) ? undefined : shortened(it)));
+  return value.length > KEPT_FIELDS ? [...first, CUT] : first;
 }
 
-/** The first fields of an object, with the start of each text and nothing that is nested. */
+/** The fields of an object that a list shows, and the first few others, with nothing that is nested. */
 function abridged(json: string): string {
-  const fields = json.startsWith("{") ? Object.entries(JSON.parse(json)).slice(0, KEPT_FIELDS) : [];
-  return JSON.stringify(
-    Object.fromEntries(fields.map(([name, value]) => [name.slice(0, KEPT_CHARS), shortened(value)])),
-  );
+  const fields = json.startsWith("{") ? Object.entries(JSON.parse(json)) : [];
+  const kept = fields.filter(([name], index) => index < KEPT_FIELDS || SHOWN_FIELDS.includes(name));
+  if (kept.length < fields.length) kept.push([CUT, CUT]);
+  return JSON.stringify(Object.fromEntries(kept.map(([name, value]) => [shortened(name), shortened(value)])));
 }
 
 export class AbridgedJobs {

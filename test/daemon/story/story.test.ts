@@ -138,6 +138,15 @@ test("background writes, merges, applies, nested calls, refusals and what waits 
   expect(await later.row("A part of the plan was applied")).toMatchObject({ context: { files: 1 } });
   expect(await later.preview("rev_0")).toMatchObject({ crosses_apply: true, files: { count: 2 } });
 
+  const [seen] = (await daemon.call("plan.summaries", { id: next.id })).plans;
+  expect(seen).toMatchObject({ is_partly_applied: true, recent_files: [] });
+  await next.write("log", "unseen\n");
+  const discarding = daemon.call("plan.discard", {
+    id: next.id,
+    seen: { as_of: seen.as_of, changed_files: seen.changed_files },
+  });
+  await expect(discarding).rejects.toThrow("nothing was discarded");
+
   const outer = await next.submit("code.run", {
     code: 'await tools.call("note", { topic: "tea", cups: 2 });',
   });
@@ -155,7 +164,7 @@ test("background writes, merges, applies, nested calls, refusals and what waits 
       id: next.id,
       waiting: { call: 1, apply: 0 },
       last_job: { tool: "missing" },
-      recent_files: ["log", "kept"],
+      recent_files: ["log"],
     },
   ]);
 });
@@ -186,6 +195,8 @@ test("a row names a large call and many files in brief, and so does a preview", 
   expect(many.files.listed.map(({ path }) => path).slice(0, 2)).toEqual(["top", "d/1"]);
   expect([many.files.listed.length, large.subject]).toEqual([8, "top"]);
   const { files: previewed } = await story.preview("rev_0");
+  await agent.run("shell.exec", { command: `ls${" ".repeat(17_000)}; echo x > hidden` });
+  expect((await story.row("added hidden")).subject).toMatch(/^ls +…$/);
   expect([previewed.count, previewed.listed.length]).toEqual([101, 100]);
 });
 

@@ -41,6 +41,7 @@ export function WhatItDid({ plan }: { plan: PlanSummary }) {
           ))}
         </span>
       )}
+      {plan.is_partly_applied && <span>A part of it is applied</span>}
       {last_job ? (
         <span class="plan-last">
           <small>{formatCount(steps, "step")}, last</small> <RowTitle row={last_job} />{" "}

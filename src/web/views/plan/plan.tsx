@@ -92,7 +92,7 @@ function LoadedPlan({ plan, tab }: { plan: PlanSummary; tab: string }) {
 }
 
 function Controls({ plan }: { plan: PlanSummary }) {
-  const { id, state, changed_files, wrapped_command, running_processes } = plan;
+  const { id, state, as_of, changed_files, wrapped_command, running_processes } = plan;
   const pause = () => client.call("plan.pause", { id });
   return (
     <>
@@ -115,7 +115,7 @@ function Controls({ plan }: { plan: PlanSummary }) {
         done={(now) =>
           now.state === "discarded" ? "The plan is discarded." : `The plan was ${now.state} already.`
         }
-        run={() => client.call("plan.discard", { id })}
+        run={() => client.call("plan.discard", { id, seen: { as_of, changed_files } })}
       >
         <p>
           Its open jobs are cancelled, its programs are stopped, and all that it has not applied is dropped
