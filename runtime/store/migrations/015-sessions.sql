@@ -27,5 +27,5 @@ UPDATE sessions SET
 UPDATE sessions SET made_by = 'mcp' WHERE name = 'toolward mcp';
 
 CREATE INDEX sessions_by_end ON sessions (has_ended);
-CREATE INDEX sessions_by_name ON sessions (name);
-CREATE INDEX sessions_by_client ON sessions (client);
+CREATE INDEX sessions_by_name ON sessions (name, has_ended);
+CREATE INDEX sessions_by_client ON sessions (client, has_ended);

@@ -14,7 +14,8 @@ interface SpendRow {
   charges: number;
 }
 
-const GROUPS = { session: "session", plan: "plan", tool: "item", day: "day" } as const;
+/** The plus keeps SQLite from reading every day through the index of sessions, only to group by them. */
+const GROUPS = { session: "+session", plan: "plan", tool: "item", day: "day" } as const;
 type SpendGroup = keyof typeof GROUPS;
 
 export interface SpendQuery {
