@@ -196,8 +196,9 @@ export const LIMIT_TESTS = {
   screen_columns: ["daemon/story/watching", "a wrapped program's screen is whole"],
   screen_rows: ["daemon/story/watching", "a wrapped program's screen is whole"],
   screen_scrollback_lines: ["daemon/story/watching", "a program on pipes has a screen"],
-  screen_spans: ["unit/story", "a screen with very many styles"],
-  screen_backlog_bytes: ["daemon/story/watching", "output that comes faster"],
+  screen_spans: "unit/story crosses it in the source, which lifting it in the build does not change.",
+  screen_backlog_bytes:
+    "Through a daemon, crossing it is a race. daemon/story/watching crosses it in the source.",
   screen_stall_ms: "Crossing it keeps a core busy for 20 seconds.",
   watched_output_chars: ["daemon/story/watching", "a process's latest output"],
   wrap_viewers: ["daemon/wrap/terminal", "only the operator attaches"],
