@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { RequestError } from "../../../runtime/base/errors.ts";
 import type { Params, Result } from "../../client/index.ts";
 import { eventHeadline } from "../../text/event-sentence.ts";
 import { jsonInput, paged } from "../arguments.ts";
@@ -51,9 +52,11 @@ export function addPolicyCommands(program: Command): void {
     .option("--profile <name>", "judge by this profile; without --plan, as a new plan's first call")
     .option("--input <json>", "the input: JSON, @FILE, or - for standard input", jsonInput)
     .option("--step <label>", "the call's step")
-    .action((tool: string, { json, ...params }: JsonFlag & Params<"policy.explain">) =>
-      ask("policy.explain", { ...params, tool }, { json }, renderDecision),
-    );
+    .action((tool: string, { json, ...params }: JsonFlag & Params<"policy.explain">) => {
+      if ((params.plan ?? params.profile) === undefined)
+        throw new RequestError("invalid_params", "Give --plan ID or --profile NAME, or both.");
+      return ask("policy.explain", { ...params, tool }, { json }, renderDecision);
+    });
 
   query(
     group,

@@ -83,6 +83,7 @@ test("explain takes another profile, with a plan or without, from the operator a
   expect(await rulesOf({ profile, tool: "sned" })).toEqual(["tool.name"]);
   expect(await rulesOf({ profile, tool: "fs.read" })).toEqual(["tool.input"]);
   expect((await errorOf(rulesOf({}))).message).toBe("plan: is needed, unless profile is given");
+  expect((await daemon.cli(["policy", "explain", "send"])).stderr).toContain("--plan ID or --profile NAME");
   expect((await errorOf(agent.call("policy.explain", { plan, tool: "send", profile }))).kind).toBe(
     "forbidden",
   );
