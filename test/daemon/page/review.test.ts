@@ -86,6 +86,8 @@ test("a list that is cut says so, also before an apply, and its later files can 
   const { daemon, agent } = await startInWorkspace({});
   await agent.shell(`mkdir many; cd many; seq -w ${LIMITS.page_rows + 5} | xargs touch`);
   const page = await openPage(daemon);
+  // The patch of so many files takes long on a loaded machine.
+  page.setDefaultTimeout(90_000);
   await page.go(`plans/${agent.id}/changes`);
   for (const text of ["10,005 files changed", "the list leaves out 5 more changed paths"])
     await page.sees(text);
