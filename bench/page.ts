@@ -18,8 +18,8 @@ const LOADED = {
   inbox: ".all-clear",
   overview: ".shell:has(canvas):not(:has(.loading))",
   sessions: "main table",
-  plans: "main table",
-  plan: ".step",
+  plans: ".plan-list",
+  plan: ".step-head",
   report: ".report-section",
   audit: ".event",
 };
