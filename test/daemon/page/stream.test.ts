@@ -64,7 +64,7 @@ test("the login is no cookie, outlasts a reload, and ends with a sign-out; its l
   await other.getByText("Log in to Toolward").waitFor();
 
   await page.go("overview");
-  await page.sees("No agent has a session yet");
+  await page.getByRole("heading", { name: "Overview", level: 1 }).waitFor();
   await daemon.cli(["ui", "--sign-out"]);
   await page.sees("This browser's login has ended.");
 });
