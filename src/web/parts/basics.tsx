@@ -19,12 +19,6 @@ export const toneOf = (state = ""): string => TONE_OF.get(state) ?? "";
 
 export const Badge = ({ of }: { of: string }) => <span class={`badge ${toneOf(of)}`}>{words(of)}</span>;
 
-export const PlanLink = ({ id }: { id: string }) => (
-  <a class="id" href={`#/plans/${id}`}>
-    {id}
-  </a>
-);
-
 export function Heading({
   title,
   note,

@@ -1,6 +1,7 @@
 import { clock, number } from "../../format.ts";
 import { client } from "../../live.ts";
-import { Action, Card, Loaded, PlanLink } from "../../parts/basics.tsx";
+import { Action, Card, Loaded } from "../../parts/basics.tsx";
+import { PlanLink } from "../../parts/plan-link.tsx";
 import { Table } from "../../parts/table.tsx";
 import { Code } from "../../parts/text.tsx";
 import { ofType, useQuery } from "../../query.ts";
