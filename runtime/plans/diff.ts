@@ -43,7 +43,8 @@ const BRIEF: Size = { rows: LIMITS.brief_diff_files, patch_bytes: LIMITS.brief_p
 
 /** The digest always names the whole, whatever `paths` are. */
 export async function diffOf(plan: PlanChanges, query: ViewQuery = {}): Promise<DiffView> {
-  const outline = await outlineOf(plan, query, true);
+  // The digest is kept, and is worked out here while the outline waits for git.
+  const [outline] = await Promise.all([outlineOf(plan, query, true), digestOf(subjectOf(plan, query))]);
   return viewOf(outline, outline.hasOpened ? OPENED : FULL, query);
 }
 
