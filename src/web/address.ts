@@ -2,6 +2,7 @@
 import { signal } from "@preact/signals";
 
 interface Address {
+  hash: string;
   path: string[];
   params: URLSearchParams;
 }
@@ -10,8 +11,9 @@ interface Address {
 type Params = Record<string, string | readonly string[] | undefined>;
 
 function currentAddress(): Address {
-  const [, path = "", query = ""] = /^#\/([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
-  return { path: (path || "inbox").split("/").filter(Boolean), params: new URLSearchParams(query) };
+  const { hash } = location;
+  const [, path = "", query = ""] = /^#\/([^?]*)\??(.*)$/s.exec(hash) ?? [];
+  return { hash, path: (path || "inbox").split("/").filter(Boolean), params: new URLSearchParams(query) };
 }
 
 export const address = signal(currentAddress());
@@ -39,6 +41,8 @@ export function hrefOf(path: string, params: Params = {}, kept = new URLSearchPa
 /** Changes some parameters of the view. With `replace`, as for typing and ticking, Back does not stop at this change. */
 export function setParams(params: Params, step: "push" | "replace" = "replace"): void {
   const now = address.peek();
+  // The user has just gone elsewhere, and `hashchange` is yet to come.
+  if (location.hash !== now.hash) return;
   history[`${step}State`](null, "", hrefOf(now.path.join("/"), params, now.params));
   readAddress();
 }

@@ -126,6 +126,11 @@ test("each approval has its own reason and scroll position, the address keeps th
   await page.go("inbox?approval=apr_none");
   await page.sees("There is no such approval.");
   expect(await page.button(/^Approve/).isDisabled()).toBe(true);
+
+  // The browser tells of a navigation a moment later. What the old view does in that moment must not take it back.
+  await page.evaluate(`location.hash = "/report"; document.querySelector("main [type=checkbox]").click()`);
+  expect(await page.evaluate("location.hash")).toBe("#/report");
+  await page.getByRole("heading", { name: "Report" }).waitFor();
 });
 
 test("on a phone, a grant says what it covers before it is made, and answers the calls that wait", async () => {
