@@ -1,13 +1,12 @@
 import { basename } from "node:path";
+import { firstChars } from "../base/ellipsized.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { SessionMaker } from "../protocol/session-view.ts";
-
-const cut = (text: string, chars: number): string => text.slice(0, chars).replace(/\p{Cs}$/u, "");
 
 /** A client chooses its own name, so that is made one short line that a person can read and type. */
 export function clientName(given: string | undefined): string | undefined {
   const line = given?.replace(/[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]+/gu, " ").trim();
-  return line ? cut(line, LIMITS.client_name_chars).trimEnd() : undefined;
+  return line ? firstChars(line, LIMITS.client_name_chars).trimEnd() : undefined;
 }
 
 /** Such as "claude-code in shop". Until its client is known, a session is named for the command that made it. */
@@ -16,5 +15,5 @@ export function sessionName(
   project: string,
 ): string | null {
   const who = client ?? (made_by && `toolward ${made_by}`);
-  return who && project ? cut(`${who} in ${basename(project) || project}`, LIMITS.name_chars) : who;
+  return who && project ? firstChars(`${who} in ${basename(project) || project}`, LIMITS.name_chars) : who;
 }

@@ -1,9 +1,10 @@
 // Turns the operator's command into what a jail starts.
 import { rmSync } from "node:fs";
+import { shellWord } from "../../sandbox/base/shell-word.ts";
 import type { TerminalTerms } from "../../sandbox/contract/terminal.ts";
 import { writeOwnFile } from "../../sandbox/process/contents/own-file.ts";
 import type { LaunchSpec } from "../../sandbox/process/launcher.ts";
-import { shellWord, WITH_ONE_STREAM } from "../../sandbox/process/spawn.ts";
+import { WITH_ONE_STREAM } from "../../sandbox/process/spawn.ts";
 import { inOperatorTerminal } from "../../sandbox/process/terminal.ts";
 import type { ClientSetup } from "../agents/set-up.ts";
 import { LIMITS } from "../base/limits.ts";

@@ -17,9 +17,6 @@ export const systemPath = (): string => `/usr/bin:/bin:${process.env.PATH}`;
 /** Put before a command, it makes one stream of the program's two, so that its lines keep their order. */
 export const WITH_ONE_STREAM = ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh"];
 
-/** Makes any text one word of a shell script. */
-export const shellWord = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
-
 /**
  * Shell text that runs "$@" with no input, or with the input that arrives on a descriptor. That goes through
  * `cat`, so that the program reads from an ordinary pipe, which it can open as /dev/stdin. `cat` runs in the

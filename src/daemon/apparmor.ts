@@ -1,5 +1,5 @@
 // Since 23.10, Ubuntu lets a program use user namespaces only if an AppArmor profile for its path allows it.
-import { shellWord } from "../../sandbox/process/spawn.ts";
+import { shellWord } from "../../sandbox/base/shell-word.ts";
 
 const PROFILE_FILE = "/etc/apparmor.d/toolward-bwrap";
 

@@ -28,6 +28,9 @@ export const ofType =
   ({ type }: EventView): boolean =>
     types.some((it) => type === it || type.startsWith(`${it}.`));
 
+/** What a running job says of itself. */
+export const isJobReport = ofType("job.log", "job.progress");
+
 /** Loads a value and keeps it current, one load at a time. The last value stays until the next has come. */
 export function useQuery<Value>(
   load: () => Promise<Value>,

@@ -1,7 +1,8 @@
 import type { ChildProcess } from "node:child_process";
 import type { Readable } from "node:stream";
 import { killProcess, killProcessGroup } from "../../base/kill.ts";
-import { shellWord, spawnLeader, systemPath } from "../spawn.ts";
+import { shellWord } from "../../base/shell-word.ts";
+import { spawnLeader, systemPath } from "../spawn.ts";
 import { limitTasks, taskLimits } from "../tasks.ts";
 
 /** The descriptor on which bubblewrap names its first process. */

@@ -1,10 +1,11 @@
 import type { ChildProcess } from "node:child_process";
 import { readlinkSync } from "node:fs";
 import type { Duplex } from "node:stream";
+import { shellWord } from "../../base/shell-word.ts";
 import { CHANNEL_FD } from "../../contract/terminal.ts";
 import type { SharedMemory } from "../launcher.ts";
 import { ProcessGroup } from "../process-group.ts";
-import { runArguments, shellWord } from "../spawn.ts";
+import { runArguments } from "../spawn.ts";
 import type { Holder } from "./holder.ts";
 import { sharedMemoryOf } from "./shared-memory.ts";
 

@@ -1,8 +1,8 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { shellWord } from "../../base/shell-word.ts";
 import type { Overlay } from "../../contract/mount.ts";
 import { removeFolder } from "../../files/disk/disk.ts";
-import { shellWord } from "../spawn.ts";
 import type { Holder } from "./holder.ts";
 
 /**

@@ -1,5 +1,6 @@
 import type { EventType, WarningType } from "../../../runtime/protocol/events.ts";
 import type { ActivityView, ReportView } from "../../../runtime/protocol/report.ts";
+import { shellWord } from "../../../sandbox/base/shell-word.ts";
 import { formatCount } from "../counted.ts";
 import {
   byProject,
@@ -59,8 +60,7 @@ function ruleEntry(
 }
 
 /** An agent chose the host, and the command is there to be pasted into a shell. */
-const shellWord = (text: string): string =>
-  /^[\w@.:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+const quotedIfOdd = (host: string): string => (/^[\w@.:-]+$/.test(host) ? host : shellWord(host));
 
 function hostEntry(refused: ReportView["refused_hosts"][number]): Entry {
   const { host, port, count: tries, entry, session, plan, job, seq } = refused;
@@ -68,7 +68,7 @@ function hostEntry(refused: ReportView["refused_hosts"][number]): Entry {
     text: phrase`${who(refused)} tried to reach ${code(`${host}:${port}`)}${tries > 1 ? ` ${tries} times` : ""}`,
     refusal: seq,
     link: { label: "See", path: job ? `plans/${plan}?open=${job}` : `plans/${plan}` },
-    commands: entry ? [`toolward session update ${session} --allow-host ${shellWord(entry)}`] : undefined,
+    commands: entry ? [`toolward session update ${session} --allow-host ${quotedIfOdd(entry)}`] : undefined,
   };
 }
 

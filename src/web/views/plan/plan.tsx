@@ -7,20 +7,19 @@ import { Confirm } from "../../parts/confirm.tsx";
 import { ProfileSettings } from "../../parts/policy.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Code, Line } from "../../parts/text.tsx";
-import { ofType, useQuery } from "../../query.ts";
+import { isJobReport, ofType, useQuery } from "../../query.ts";
 import { ChangesTab } from "../../review/changes-tab.tsx";
 import { PlanName, WhatWaits } from "./plan-facts.tsx";
 import { Processes } from "./processes.tsx";
 import { Story } from "./story/story.tsx";
 import { WrappedScreen } from "./wrapped-screen.tsx";
 
-const isReport = ofType("job.log", "job.progress");
 /** A new cap, or the breaker's reset, lets a plan go on. */
 const isAboutSessions = ofType("session", "breaker");
 
 export function PlanScreen({ id, tab = "timeline" }: { id: string; tab?: string }) {
   const query = useQuery(() => client.call("plan.summaries", { id }), [], {
-    on: (event) => (event.plan === id ? !isReport(event) : isAboutSessions(event)),
+    on: (event) => (event.plan === id ? !isJobReport(event) : isAboutSessions(event)),
   });
   return <Loaded query={query}>{({ plans: [plan] }) => plan && <LoadedPlan plan={plan} tab={tab} />}</Loaded>;
 }

@@ -2,17 +2,15 @@ import type { EventView, JobView } from "../../../../../runtime/protocol/shapes.
 import { client } from "../../../live.ts";
 import { Action, Loaded } from "../../../parts/basics.tsx";
 import { Block, Json } from "../../../parts/text.tsx";
-import { ofType, useQuery } from "../../../query.ts";
+import { isJobReport, useQuery } from "../../../query.ts";
 import { Printed } from "../../../terminal/printed.tsx";
 import { JobHistory } from "./job-history.tsx";
 
 const LATEST_REPORTS = 30;
 
-const isReport = ofType("job.log", "job.progress");
-
 export function JobDetail({ id }: { id: string }) {
   const query = useQuery(() => client.call("job.get", { id }), [], {
-    on: (event) => event.job === id && !isReport(event),
+    on: (event) => event.job === id && !isJobReport(event),
   });
   return (
     <Loaded query={query}>
