@@ -2,7 +2,8 @@
 import { beforeAll, expect, test } from "vitest";
 import { Campaign } from "./campaign.ts";
 import { check, PROMISES } from "./checker/check.ts";
-import { FORGERIES } from "./forgeries.ts";
+import { FORGERIES } from "./forgeries/all.ts";
+import { SUBJECTS } from "./subjects/all.ts";
 import { Tally } from "./tally.ts";
 
 /** Enough for each of the killer's aims to be taken once. */
@@ -13,7 +14,13 @@ const KILLS = 24;
 const MOST_ROUNDS = 8;
 const FEWEST_ROUNDS = 2;
 /** These cases occur less than once a round, so a short campaign does not require them. */
-const RARE = ["Undos", "… of a plan's earlier apply", "… after a merge", "… stopped for eating memory"];
+const RARE = [
+  "Undos",
+  "… of a plan's earlier apply",
+  "… after a merge",
+  "… stopped for eating memory",
+  ...SUBJECTS.flatMap(({ rare }) => rare),
+];
 
 const records = [];
 const tally = new Tally();
@@ -42,7 +49,7 @@ test("every case that the campaign is for has happened", () => {
 });
 
 test("every promise has a forgery", () => {
-  expect([...new Set(FORGERIES.map(([promise]) => promise))]).toEqual(Object.keys(PROMISES));
+  expect([...new Set(FORGERIES.map(([promise]) => promise))].sort()).toEqual(Object.keys(PROMISES));
 });
 
 test.each(FORGERIES)("%s objects to %s", (promise, _, objection, forge) => {

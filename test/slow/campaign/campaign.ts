@@ -9,6 +9,7 @@ import { Random } from "./driver/random.ts";
 import { playRound } from "./driver/round.ts";
 import { installTool, TOOLS } from "./driver/tools.ts";
 import { startWitness } from "./driver/witness.ts";
+import { SUBJECTS } from "./subjects/all.ts";
 
 /** A round counts as hung once it takes this much longer than its kills should. */
 const HUNG_MS = 120_000;
@@ -24,10 +25,13 @@ export class Campaign {
   #moments = new EventEmitter();
   #witness;
   #random;
+  #cast;
   #rounds = 0;
   #before = { head: { seq: 0, hash: "0".repeat(64) }, spent: 0 };
 
-  constructor(seed) {
+  /** With `only`, a list of names, just those subjects work, and the agents do not. */
+  constructor(seed, only = undefined) {
+    this.#cast = { subjects: SUBJECTS.filter(({ name }) => only?.includes(name) ?? true), hasAgents: !only };
     this.#random = new Random(`${seed}`);
     // The model of the workspace assumes this umask for new files.
     process.umask(0o022);
@@ -49,7 +53,16 @@ export class Campaign {
     );
     const workspaces = join(this.folder, "workspaces");
     const canary = join(workspaces, "canary");
-    const setting = { daemon, witness: this.#witness, moments: this.#moments, workspaces, canary, fail };
+    const setting = {
+      ...this.#cast,
+      folder: this.folder,
+      daemon,
+      witness: this.#witness,
+      moments: this.#moments,
+      workspaces,
+      canary,
+      fail,
+    };
     const round = playRound(setting, this.#random.fork(this.#rounds++), kills, this.#before);
     const record = await Promise.race([round, failure, daemon.failure]);
     const { seq, hash } = record.account.events.at(-1);

@@ -11,7 +11,11 @@ const KILLS_PER_ROUND = 100;
 const SHOWN_VIOLATIONS = 20;
 
 const { values } = parseArgs({
-  options: { kills: { type: "string", default: "100" }, seed: { type: "string", default: "1" } },
+  options: {
+    kills: { type: "string", default: "100" },
+    seed: { type: "string", default: "1" },
+    only: { type: "string", multiple: true },
+  },
 });
 const kills = Number(values.kills);
 if (!Number.isInteger(kills) || kills < 1) {
@@ -19,7 +23,7 @@ if (!Number.isInteger(kills) || kills < 1) {
   process.exit(2);
 }
 
-const campaign = new Campaign(values.seed);
+const campaign = new Campaign(values.seed, values.only);
 for (const signal of ["SIGINT", "SIGTERM"]) {
   process.on(signal, async () => {
     await campaign.stop();
@@ -49,10 +53,11 @@ console.log(
   `Seed ${values.seed}: ${Math.round(process.uptime())} s on ${machine}. The driver used ${peak_mb} MB.\n`,
 );
 console.log(tally.markdown());
-if (tally.gaps.length > 0) console.error(`\nThe run was too short for: ${tally.gaps.join("; ")}`);
+const gaps = values.only ? [] : tally.gaps;
+if (gaps.length > 0) console.error(`\nThe run was too short for: ${gaps.join("; ")}`);
 if (tally.violations.length === 0) campaign.remove();
 else
   console.error(
     `\n${tally.violations.slice(0, SHOWN_VIOLATIONS).join("\n")}\nAll is kept in ${campaign.folder}`,
   );
-process.exit(tally.violations.length + tally.gaps.length === 0 ? 0 : 1);
+process.exit(tally.violations.length + gaps.length === 0 ? 0 : 1);

@@ -1,13 +1,19 @@
 // Counts the situations that a campaign is meant to provoke. A run in which one never occurs proves less.
 import { countDone } from "../driver/files.ts";
 import { isUnreadable } from "../driver/trees.ts";
+import { subjectsOf } from "../subjects/all.ts";
 import { indexed, ofType } from "./indexed.ts";
 import { excuseFor, lostWords } from "./person.ts";
 
 const KILLED = ["interrupted", "sandbox_crashed", "memory_limit"];
 
 export function casesIn(record) {
-  const { kills, calls, jobs, events, effects, looks, trespasses, streams, lifeOf } = indexed(record);
+  const facts = indexed(record);
+  return Object.assign(commonCases(facts), ...subjectsOf(record).map(({ cases }) => cases(facts)));
+}
+
+function commonCases(record) {
+  const { kills, calls, jobs, events, effects, looks, trespasses, streams, lifeOf } = record;
   const count = (items, matches) => items.filter(matches).length;
   const logged = (type) => ofType(events, type).length;
   const refusedBy = (rule) =>

@@ -1,4 +1,5 @@
 // Checks a round's record against the manual's promises, P1 to P8. It shares no code with the daemon.
+import { subjectsOf } from "../subjects/all.ts";
 import { checkApprovals } from "./approvals.ts";
 import { checkContainment } from "./containment.ts";
 import { checkDurability } from "./durability.ts";
@@ -24,10 +25,12 @@ export function check(record, ids = Object.keys(PROMISES)) {
   const facts = indexed(record);
   const verdicts = ids.map((id) => {
     const verdict = { checks: 0, violations: [] };
-    PROMISES[id].run(facts, (holds, otherwise) => {
+    const hold = (holds, otherwise) => {
       verdict.checks++;
       if (!holds) verdict.violations.push(otherwise);
-    });
+    };
+    PROMISES[id].run(facts, hold);
+    for (const subject of subjectsOf(record)) subject.checks[id]?.(facts, hold);
     return [id, verdict];
   });
   return Object.fromEntries(verdicts);

@@ -46,14 +46,14 @@ export class Killer {
 
   /** Starts a daemon. With `isLean`, little of its daily cap is left. */
   async start(isLean = false) {
-    const { daemon, record, witness } = this.#world;
+    const { daemon, record, witness, config } = this.#world;
     if (this.#random.chance(0.7)) this.#edition++;
     installTool(daemon.tools, "guarded", witness.host, this.#edition);
     const room = isLean ? this.#random.int(0, 30) / 1000 : ROOMY_USD;
     const max_daily_cost = Number((this.#spentToday + room).toFixed(3));
     const life = { since_ms: Date.now(), max_daily_cost, edition: this.#edition, hostKills: 0 };
     record.lives.push(life);
-    await daemon.start({ max_daily_cost, max_running_jobs_per_session: 6 }, record.errors);
+    await daemon.start({ ...config, max_daily_cost, max_running_jobs_per_session: 6 }, record.errors);
     if (daemon.isReady) this.#start_ms = Date.now() - life.since_ms;
   }
 
@@ -61,11 +61,13 @@ export class Killer {
    * Makes the round's kills. A daemon is ready before and after. Hosts never get more kills than the daemon.
    */
   async run(kills) {
-    const { record } = this.#world;
+    const { record, subjects, hasAgents } = this.#world;
     const hasMore = () => record.kills.length < kills;
     const hostKills = () => record.kills.filter(({ aim }) => aim === "host").length;
     const cards = [];
-    const deal = () => cards.length > 0 || cards.push(...this.#random.shuffled(DECK));
+    const aims = subjects.flatMap(({ aims }) => aims).map((aim) => [aim]);
+    const deck = hasAgents ? DECK : [["any moment", "start"]];
+    const deal = () => cards.length > 0 || cards.push(...this.#random.shuffled([...deck, ...aims]));
     while (hasMore()) {
       deal();
       const [aim, sequel] = cards.shift();
@@ -76,7 +78,8 @@ export class Killer {
       await this.start(isLean);
       await this.#noteOrphans();
       // With no money left a host may never get work, so hosts are not killed under a lean cap.
-      while (!isLean && hasMore() && hostKills() * 2 < record.kills.length) await this.#killHost();
+      while (hasAgents && !isLean && hasMore() && hostKills() * 2 < record.kills.length)
+        await this.#killHost();
     }
   }
 
@@ -97,12 +100,14 @@ export class Killer {
     done.abort();
     await exited;
     record.kills.push({ aim, wasReady, leftHalfDone: this.#isHalfDone() });
+    for (const { afterKill } of this.#world.subjects) await afterKill?.(this.#world);
   }
 
   async #aim(aim, random, done) {
-    const { daemon, moments } = this.#world;
+    const { daemon, moments, subjects } = this.#world;
     if (aim === "any moment") return sleep(random.int(0, 100), undefined, done);
-    if (aim === "effect" || aim === "answer") return once(moments, aim, done);
+    const named = ["effect", "answer", ...subjects.flatMap(({ aims }) => aims)];
+    if (named.includes(aim)) return once(moments, aim, done);
     if (aim === "many transfers") {
       let seen = 0;
       for await (const _ of on(moments, "transfer", done)) if (++seen === MANY_TRANSFERS) return;

@@ -14,7 +14,8 @@ export async function decide({ operator, record }, shown, decision) {
 export async function attend(world, random, isOver) {
   while (!isOver()) {
     const { approvals } = await world.operator.call("approval.list");
-    const due = approvals.filter(({ kind }) => kind === "call" && random.chance(0.25));
+    const isLeftToIt = ({ session }) => world.record.sessions[session]?.hasOwnOperator;
+    const due = approvals.filter((it) => it.kind === "call" && !isLeftToIt(it) && random.chance(0.25));
     const answers = due.flatMap((approval) =>
       Array.from({ length: random.pick([1, 1, 1, 2]) }, () =>
         decide(world, approval, random.chance(0.75) ? "approve" : "deny"),

@@ -51,13 +51,17 @@ const newRecord = (before) => ({
 });
 
 export async function playRound(setting, random, kills, before) {
-  const { daemon, moments } = setting;
+  const { daemon, moments, subjects, hasAgents } = setting;
   const record = newRecord(before);
-  const world = { ...setting, record };
+  const world = { ...setting, record, config: {} };
   moments.removeAllListeners();
   moments.on("effect", (effect) => record.effects.push(effect));
   moments.on("stray", (request) => record.strays.push(request));
   mkdirSync(world.workspaces, { recursive: true });
+  for (const { name, newRecord, prepare } of subjects) {
+    record[name] = newRecord();
+    Object.assign(world.config, await prepare?.(world));
+  }
 
   const killer = new Killer(world, random.fork("kills"));
   await killer.start();
@@ -68,7 +72,7 @@ export async function playRound(setting, random, kills, before) {
   let [isKilling, isWorking] = [true, true];
   // Plans that commit are slow, so in a short round their agent goes on until it has applied one in each way.
   const hasCommitted = () => countDone(record, "an apply with commits") > 0;
-  const agents = AGENTS.map((agent, index) =>
+  const agents = (hasAgents ? AGENTS : []).map((agent, index) =>
     runAgent(
       world,
       random.fork(`agent${index}`),
@@ -76,11 +80,12 @@ export async function playRound(setting, random, kills, before) {
       () => !isKilling && (!agent.hasRepository || hasCommitted()),
     ),
   );
+  const actors = subjects.map(({ name, act }) => act(world, random.fork(name), () => !isKilling));
   await Promise.all([
     killer.run(kills).then(() => {
       isKilling = false;
     }),
-    Promise.all(agents).then(() => {
+    Promise.all([...agents, ...actors]).then(() => {
       isWorking = false;
     }),
     attend(world, random.fork("operator"), () => !isWorking),

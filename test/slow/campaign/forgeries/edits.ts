@@ -1,0 +1,43 @@
+// What the forgeries have in common: ways to find a part of a record and to change it.
+
+export const jobsOf = ({ account }) => Object.values(account.jobs);
+
+export const callOf = ({ calls }, job) => calls[job.input.tag];
+
+export const runOf = ({ effects }, job) => effects.find((effect) => effect.job === job.id && effect.input);
+
+export const eventOf = ({ account }, job, type) =>
+  account.events.find((event) => event.job === job.id && event.type === type);
+
+export const without = (items, item) => items.splice(items.indexOf(item), 1);
+
+/** Makes a forgery that changes the first matching item of a record. */
+export const doctor = (itemsOf, matches, change) => (record) => {
+  const item = itemsOf(record).find((it) => matches(it, record));
+  if (item) change(item, record);
+  return item !== undefined;
+};
+
+export const aSuccessOf = (name, change) =>
+  doctor(jobsOf, ({ tool, state }) => tool === name && state === "succeeded", change);
+
+export const anEvent = (matches, change) => doctor(({ account }) => account.events, matches, change);
+
+export const ofType =
+  (name) =>
+  ({ type }) =>
+    type === name;
+
+export const drop = (event, { account }) => without(account.events, event);
+
+export const repeat = (event, { account }) => account.events.push(event);
+
+export const letRun = ({ id, tool, input }, { effects }) =>
+  effects.push({ job: id, tool, input, hook: "execute", attempt: 1, at_ms: Date.now() });
+
+export const aDecision = (change) =>
+  doctor(
+    ({ decisions }) => decisions,
+    ({ isAcknowledged }) => isAcknowledged,
+    change,
+  );

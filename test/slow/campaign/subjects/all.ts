@@ -1,0 +1,31 @@
+// The subjects that the campaign works on beside its agents' calls and files. Each has a folder of its own.
+
+type Hold = (holds: unknown, otherwise: string) => void;
+
+export type Subject = {
+  /** Also the name of its part of the record. */
+  name: string;
+  /** Makes its part of a round's record, as plain data. */
+  newRecord: () => object;
+  /** Runs before the round's first daemon starts, to start servers and write files. May return settings for config.yaml. */
+  prepare?: (world) => Promise<object | undefined>;
+  /** Works until `isOver()`, and then until it has done each thing once. Stops its servers before it resolves. */
+  act: (world, random, isOver: () => boolean) => Promise<void>;
+  /** Runs after each kill of the daemon, before the next one starts. */
+  afterKill?: (world) => Promise<void>;
+  /** Its tender moments. `act` emits each on `world.moments`, and the killer aims at them in turn. */
+  aims: string[];
+  /** Its checks, by promise. */
+  checks: Record<string, (facts, hold: Hold) => void>;
+  /** How often each of its cases happened in a round. */
+  cases: (facts) => Record<string, number>;
+  /** The cases that depend on luck. A short campaign does not require them, and no forgery may need one. */
+  rare: string[];
+  /** See forgeries/all.ts. */
+  forgeries: unknown[][];
+};
+
+export const SUBJECTS: Subject[] = [];
+
+/** The subjects that took part in a round. */
+export const subjectsOf = (record) => SUBJECTS.filter(({ name }) => name in record);
