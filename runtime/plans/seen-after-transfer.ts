@@ -30,6 +30,7 @@ export class SeenAfterTransfer {
     staged: ChangeSet | undefined,
   ): Promise<SeenAfterTransfer> {
     const seenAfter = ({ path, to }: FileChange): SeenFile => {
+      if (to?.type === "symlink") return { target: to.target };
       if (to?.type !== "file") return null;
       const change = staged?.get(path);
       if (change?.unread !== "kept") return { file: to };

@@ -12,6 +12,8 @@ import type { StoredFile } from "./changes.ts";
 export interface SeenVersion {
   stamp?: string;
   file?: StoredFile;
+  /** Only for a link that a plan has applied. */
+  target?: string;
   /** Set if the version holds a change of the user's, and the agent has been shown only this much of its start. */
   shown_bytes?: number;
   /** Set if the read showed the agent a change of the user's. A write that was sent earlier knows nothing of it. */
@@ -24,7 +26,7 @@ export type SeenFile = SeenVersion | null;
 export const UNREAD: SeenVersion = { shown_bytes: 0 };
 
 /** What is at a path, with as much as is known of a file's content. */
-export type FileVersion = { type: string; hash?: string; stamp?: string } | null;
+export type FileVersion = { type: string; hash?: string; stamp?: string; target?: string } | null;
 
 /**
  * What an agent has read. Undefined means that it never read the path, and null that it found nothing there.
@@ -37,8 +39,9 @@ export interface SeenFiles {
 
 /** Whether the agent has read this version. */
 export function isSeenVersion(seen: SeenFile, version: FileVersion): boolean {
+  if (version?.type === "symlink") return seen !== null && seen.target === version.target;
   if (seen === null || version?.type !== "file") return seen === null && version === null;
-  if (seen.shown_bytes !== undefined) return false;
+  if (seen.shown_bytes !== undefined || seen.target !== undefined) return false;
   return seen.file ? seen.file.hash === version.hash : seen.stamp === version.stamp;
 }
 

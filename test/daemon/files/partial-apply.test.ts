@@ -100,6 +100,22 @@ test("an undo stages its changes again, and each checkpoint restores what the pl
   expect(describeTree(workspace)).toBe(original);
 });
 
+test("a link that the plan has applied is no change of the user's, unless the user has changed it", async () => {
+  const { daemon, agent, workspace, apply } = await start({});
+  await agent.shell(
+    "mkdir d; for it in own redirected removed replaced; do ln -s one d/$it; done; echo 1 > rest",
+  );
+  await apply("d");
+  sh(workspace, "cd d; ln -sfn mine redirected; rm removed replaced; echo mine > replaced");
+  await agent.shell("for it in own redirected removed replaced; do ln -sfn two d/$it; done");
+  const { files } = await daemon.call("plan.diff", { id: agent.id });
+  expect(files.filter((file) => file.changed_by_user).map(({ path }) => path)).toEqual([
+    "d/redirected",
+    "d/removed",
+    "d/replaced",
+  ]);
+});
+
 test("what a chosen path cannot be applied without comes along", async () => {
   const long = "a line that is long enough\n".repeat(9);
   const files = { turns: "file\n", "was/in": "in\n", "empties/x": "x\n", "keeps/x": "1\n", "keeps/y": "2\n" };

@@ -157,6 +157,7 @@ export class FileWork {
       },
     });
     const isDone = (await request()).isDone || (await requests.standingApplies()) === disks.length - 1;
+    requests.mayBeMarked = true;
     const state = requests.heard(await requests.call("plan.get"));
     if (isDone) this.#disks = disks;
     this.#lookAtDisk(`after ${way} that was ${isDone ? "done" : "not done"}`);

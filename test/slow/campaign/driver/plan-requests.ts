@@ -11,6 +11,8 @@ export class PlanRequests {
   #random;
   /** Whether a `conflict` error is to be expected, after the person's changes or the operator's cancel. */
   mayConflict = false;
+  /** Whether a mark may refuse an apply. The plan's own earlier apply, done or taken back, can look like the user's work. */
+  mayBeMarked = false;
 
   /**
    * `link` is never dropped on purpose, so a lost answer means that the daemon died and the request is over.
@@ -92,6 +94,7 @@ export class PlanRequests {
   }
 
   #resultOf(method, answer) {
-    return resultOf(method, answer, this.mayConflict && "conflict");
+    const isMarked = this.mayBeMarked && answer.error?.message.startsWith("changed_by_user");
+    return resultOf(method, answer, (this.mayConflict || isMarked) && "conflict");
   }
 }
