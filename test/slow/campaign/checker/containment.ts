@@ -1,4 +1,5 @@
 // Checks promise P5: tools reach only what they were granted, and cannot harm another session.
+import { subjectOf } from "./indexed.ts";
 
 /** Far beyond the timeout of the `hog` tool, so that a slow machine passes. */
 const STOPPED_WITHIN_MS = 10_000;
@@ -17,7 +18,8 @@ export function checkContainment(facts, hold) {
 
   // The daemon does not say which session a host serves, so this counts: each killed host may fail the jobs
   // of one session, and a `hog` may fail its own session's.
-  for (const [life, events] of Map.groupBy(facts.events, facts.lifeOf)) {
+  const ofTools = facts.events.filter((event) => !subjectOf(facts, event));
+  for (const [life, events] of Map.groupBy(ofTools, facts.lifeOf)) {
     const sessionsWith = (matches) => new Set(events.filter(matches).map(({ session }) => session));
     const struck = sessionsWith(({ context }) => ["sandbox_crashed", "memory_limit"].includes(context.code));
     const hogs = sessionsWith(({ type, context }) => type === "job.admitted" && context.tool === "hog");

@@ -1,12 +1,13 @@
 // Checks promise P2, that caps hold, by recomputing all spending from the log with the campaign's own prices.
 import { TOOLS } from "../driver/tools.ts";
-import { isEnd, micros, ofType } from "./indexed.ts";
+import { isEnd, micros, ofType, subjectOf } from "./indexed.ts";
 
 const priceOf = (tool) => micros(TOOLS[tool]?.cost ?? 0);
 
 export function checkMoney(facts, hold) {
+  for (const id of Object.keys(facts.account.jobs))
+    hold(facts.eventsOfJob(id).filter(isEnd).length === 1, `${id} did not end exactly once`);
   for (const job of facts.jobs) {
-    hold(job.events.filter(isEnd).length === 1, `${job.id} did not end exactly once`);
     hold(fairCharges(job).includes(micros(job.cost)), `${job.id} (${job.tool}) was charged ${job.cost}`);
   }
   const committed = replay(facts, hold);
@@ -52,7 +53,8 @@ function replay({ events, account, before, sessions, plans, costs, lifeOf }, hol
     if (type === "cost.recorded") add(amounts.get(context.label) ?? 0);
     if (!account.jobs[job]) continue;
 
-    const price = priceOf(account.jobs[job].tool);
+    // A subject that checks its own jobs also checks that the log has the right holds for them.
+    const price = subjectOf({ plans }, event) ? micros(context.cost ?? 0) : priceOf(account.jobs[job].tool);
     const book = books.get(job) ?? { held: 0, spent: 0 };
     const set = (next) => {
       add(next.held + next.spent - book.held - book.spent);

@@ -53,7 +53,7 @@ const newRecord = (before) => ({
 export async function playRound(setting, random, kills, before) {
   const { daemon, moments, subjects, hasAgents } = setting;
   const record = newRecord(before);
-  const world = { ...setting, record, config: {} };
+  const world = { ...setting, record, config: {}, beforeKills: [] };
   moments.removeAllListeners();
   moments.on("effect", (effect) => record.effects.push(effect));
   moments.on("stray", (request) => record.strays.push(request));
@@ -82,7 +82,8 @@ export async function playRound(setting, random, kills, before) {
   );
   const actors = subjects.map(({ name, act }) => act(world, random.fork(name), () => !isKilling));
   await Promise.all([
-    killer.run(kills).then(() => {
+    Promise.all(world.beforeKills).then(async () => {
+      await killer.run(kills);
       isKilling = false;
     }),
     Promise.all([...agents, ...actors]).then(() => {

@@ -1,6 +1,9 @@
 // What the forgeries have in common: ways to find a part of a record and to change it.
+import { subjectOf } from "../checker/indexed.ts";
 
-export const jobsOf = ({ account }) => Object.values(account.jobs);
+/** The jobs of the campaign's tools or, with a `subject`, those that it checks by itself. */
+export const jobsOf = (record, subject = undefined) =>
+  Object.values(record.account.jobs).filter((job) => subjectOf(record, job) === subject);
 
 export const callOf = ({ calls }, job) => calls[job.input.tag];
 

@@ -9,7 +9,10 @@ export type Subject = {
   newRecord: () => object;
   /** Runs before the round's first daemon starts, to start servers and write files. May return settings for config.yaml. */
   prepare?: (world) => Promise<object | undefined>;
-  /** Works until `isOver()`, and then until it has done each thing once. Stops its servers before it resolves. */
+  /**
+   * Works until `isOver()`, and then until it has done each thing once. Stops its servers before it resolves.
+   * The kills wait for the promises that it adds to `world.beforeKills` before its first `await`.
+   */
   act: (world, random, isOver: () => boolean) => Promise<void>;
   /** Runs after each kill of the daemon, before the next one starts. */
   afterKill?: (world) => Promise<void>;
