@@ -1,101 +1,72 @@
-// `npm run mutate [PATTERN] [--copies N]`: disables each check of the gate, and lifts each limit, in a copy
-// of the project, and expects a test to fail.
-import { execFile } from "node:child_process";
+// `npm run mutate [PATTERN] [--copies N] [--slice I/N] [--results FILE]`: disables each check of the gate, and lifts
+// each limit, in a copy of the project, and expects a test to fail.
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { LIFTED_LIMITS, liftedBundles } from "./lifted-limits.ts";
+import { LIFTED_LIMITS } from "./lifted-limits.ts";
 import { MUTANTS, mutate } from "./mutants.ts";
+import { ProjectCopy, ROOT } from "./project-copy.ts";
 
-const ROOT = join(import.meta.dirname, "../..");
-/** `expect(...).rejects` and `expect.poll` report a failed assertion as a plain Error. */
-const ASSERTION = /^(AssertionError|Error: (.*: )?expected |Error: promise resolved .* instead of rejecting)/;
+const VERDICTS = { "failed an assertion": "caught", passed: "SURVIVED" };
 
-function copyOfProject(folder) {
-  const copy = fs.mkdtempSync(join(folder, "copy-"));
-  const filter = (path) => !/\/(node_modules|\.git|dist)$/.test(path);
-  fs.cpSync(ROOT, copy, { recursive: true, filter });
-  fs.symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
-  // A lockfile that seemed new would have the shared packages installed again.
-  fs.utimesSync(join(copy, "package-lock.json"), 0, 0);
-  return copy;
-}
+const rowOf = (name, file, verdict) => `| ${name.padEnd(46)} | ${file.padEnd(46)} | ${verdict} |`;
 
-/** Resolves with the error, if the command failed. */
-const runNode = (copy, args) =>
-  new Promise((resolve) => execFile(process.execPath, args, { cwd: copy }, resolve));
-
-/** Runs one test in the copy, built if need be: "passed", "failed an assertion", or what else happened. */
-async function outcomeIn(copy, { file, title }) {
-  const report = join(copy, "report.json");
-  fs.rmSync(report, { force: true });
-  const args = ["src/launcher/task.js", "test", file, "-t", RegExp.escape(title), "--no-cache"];
-  const printed = await runNode(copy, [...args, "--reporter=json", `--outputFile=${report}`]);
-  const results = fs.existsSync(report) ? JSON.parse(fs.readFileSync(report, "utf8")).testResults : [];
-  const ran = results.flatMap((it) => it.assertionResults).filter(({ status }) => status !== "skipped");
-  if (ran.length === 0) return `ran no test ${printed?.message ?? ""}`;
-  // A test in `describe.each` runs more than once.
-  const [failure] = ran.flatMap(({ failureMessages }) => failureMessages);
-  if (!failure) return "passed";
-  return ASSERTION.test(failure) ? "failed an assertion" : `broke: ${failure.split("\n")[0]}`;
-}
-
-const read = (folder, path) => fs.readFileSync(join(folder, path), "utf8");
-
-/** `[path, text]` for each file that the mutant changes. */
-async function editsOf(mutant, copy) {
-  if (!mutant.limit) return [[mutant.source, mutate(read(copy, mutant.source), mutant)]];
-  // Any command brings the build up to date. A later build would undo the edit.
-  await runNode(copy, ["src/launcher/toolward.js", "--version"]);
-  return liftedBundles(copy, mutant);
-}
-
-async function outcomeWith(mutant, copy) {
-  using restore = new DisposableStack();
-  for (const [path, text] of await editsOf(mutant, copy)) {
-    restore.adopt(read(copy, path), (original) => fs.writeFileSync(join(copy, path), original));
-    fs.writeFileSync(join(copy, path), text);
-  }
-  return await outcomeIn(copy, mutant);
+/** A slice is every Nth test file, with all of its mutants. */
+function choose(pattern, slice) {
+  const [, index, count] = (/^(\d+)\/(\d+)$/.exec(slice) ?? []).map(Number);
+  if (!(index >= 1 && index <= count)) throw new Error(`A slice is written like 2/4, and not ${slice}.`);
+  // Limits come first, since they need the build that the unmutated tests have just used.
+  const matching = [...LIFTED_LIMITS, ...MUTANTS].filter(({ name, source, file }) =>
+    [name, source, file].some((it) => pattern.test(it)),
+  );
+  if (matching.length === 0) throw new Error(`No mutant's name, source or test file matches ${pattern}.`);
+  const files = [...new Set(matching.map(({ file }) => file))];
+  return matching.filter(({ file }) => files.indexOf(file) % count === index - 1);
 }
 
 const { positionals, values } = parseArgs({
   allowPositionals: true,
-  options: { copies: { type: "string", default: "2" } },
+  options: {
+    copies: { type: "string", default: "2" },
+    slice: { type: "string", default: "1/1" },
+    results: { type: "string" },
+  },
 });
-const pattern = new RegExp(positionals[0] ?? "");
-const chosen = [...MUTANTS, ...LIFTED_LIMITS].filter(({ name, source, file }) =>
-  [name, source, file].some((it) => pattern.test(it)),
-);
-if (chosen.length === 0) throw new Error(`No mutant's name, source or test file matches ${pattern}.`);
-for (const mutant of chosen.filter(({ limit }) => !limit)) mutate(read(ROOT, mutant.source), mutant);
+const chosen = choose(new RegExp(positionals[0] ?? ""), values.slice);
+for (const mutant of chosen.filter(({ limit }) => !limit))
+  mutate(fs.readFileSync(join(ROOT, mutant.source), "utf8"), mutant);
 
-using folder = fs.mkdtempDisposableSync(join(tmpdir(), "toolward-mutants-"));
-for (const signal of ["SIGINT", "SIGTERM"]) {
-  process.on(signal, () => {
-    folder.remove();
-    process.exit(1);
-  });
-}
-const waiting = chosen.values();
-const unmutated = new Map();
-let caught = 0;
+const earlier = values.results ? fs.readFileSync(values.results, { encoding: "utf8", flag: "a+" }) : "";
+const left = chosen.filter(({ name, file }) => !earlier.includes(rowOf(name, file, "caught")));
+// The files with the most mutants start first, so that no copy is left alone with one at the end.
+const waiting = [...Map.groupBy(left, ({ file }) => file)]
+  .sort(([, a], [, b]) => b.length - a.length)
+  .values();
+let caught = chosen.length - left.length;
 
 async function workThrough(copy) {
-  for (const mutant of waiting) {
-    if (!unmutated.has(mutant.title)) unmutated.set(mutant.title, outcomeIn(copy, mutant));
-    const before = await unmutated.get(mutant.title);
-    const outcome = before === "passed" ? await outcomeWith(mutant, copy) : `unmutated, it ${before}`;
-    const verdict = { "failed an assertion": "caught", passed: "SURVIVED" }[outcome] ?? `ERROR: ${outcome}`;
-    if (verdict === "caught") caught++;
-    console.log(`| ${mutant.name.padEnd(46)} | ${mutant.file.padEnd(32)} | ${verdict} |`);
+  for (const [file, mutants] of waiting) {
+    const unmutated = await copy.outcomes(file, [...new Set(mutants.map(({ title }) => title))]);
+    for (const mutant of mutants) {
+      const before = unmutated.get(mutant.title);
+      const outcome = before === "passed" ? await copy.outcomeWith(mutant) : `unmutated, it ${before}`;
+      const verdict = VERDICTS[outcome] ?? `ERROR: ${outcome}`;
+      if (verdict === "caught") caught++;
+      const row = rowOf(mutant.name, file, verdict);
+      console.log(row);
+      if (values.results) fs.appendFileSync(values.results, `${row}\n`);
+    }
   }
 }
 
-console.log(`| ${"check".padEnd(46)} | ${"test".padEnd(32)} | result |\n|---|---|---|`);
-await Promise.all(
-  Array.from({ length: Number(values.copies) }, () => workThrough(copyOfProject(folder.path))),
+const stop = new AbortController();
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => stop.abort());
+using folder = fs.mkdtempDisposableSync(join(tmpdir(), "toolward-mutants-"));
+console.log(`${rowOf("check", "test", "result")}\n|---|---|---|`);
+const ends = await Promise.allSettled(
+  Array.from({ length: Number(values.copies) }, () => workThrough(new ProjectCopy(folder.path, stop.signal))),
 );
+for (const { reason } of ends) if (reason && !stop.signal.aborted) console.error(reason);
 console.log(`\n${caught} of ${chosen.length} mutants were caught.`);
 process.exitCode = caught === chosen.length ? 0 : 1;
