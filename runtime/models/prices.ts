@@ -53,7 +53,11 @@ function rateAt(price: ModelPrice[string], input_tokens: number): number {
   );
 }
 
+/** Throws for a count that is no number, which the table would take for 0. */
 function usageIn({ extractor }: Dialect, reported: JsonObject): Usage {
+  for (const [field, count] of Object.entries(reported))
+    if (/(_tokens|TokenCount)$/.test(field) && typeof (count ?? 0) !== "number")
+      throw new Error(`${field} is no count`);
   const provider = findProvider({ providerId: extractor.provider }) as PriceList;
   return extractUsage(provider, { [extractor.root]: reported }, extractor.flavor).usage;
 }

@@ -43,7 +43,8 @@ export const MESSAGES: Dialect = {
     } else if (isObject(event.usage)) {
       report.model ??= event.model;
       report.usage = { ...report.usage, ...withoutNulls(event.usage) };
-      report.isFinished = true;
+      // Until then, the count of output is the one from the start.
+      report.isFinished ||= typeof event.usage.output_tokens === "number";
     }
   },
 

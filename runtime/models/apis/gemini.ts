@@ -1,5 +1,5 @@
 // Google takes each field in camelCase and in snake_case.
-import { isObject, type JsonObject } from "../../base/json.ts";
+import type { JsonObject } from "../../base/json.ts";
 import { badRequest } from "../model-error.ts";
 import { countIn, type Dialect, objectOf, objectsIn, setCount } from "./dialect.ts";
 
@@ -39,7 +39,10 @@ export const GENERATE_CONTENT: Dialect = {
     if (error) report.hasError = true;
     else report.hasBegun = true;
     report.model ??= modelVersion;
-    if (isObject(usageMetadata)) report.usage = usageMetadata;
+    const usage = objectOf(usageMetadata);
+    if (typeof usage.promptTokenCount === "number") report.usage = usage;
+    // An earlier count leaves this output out.
+    else if (objectsIn(candidates).length > 0) report.usage = undefined;
     if (objectOf(promptFeedback).blockReason) report.isFinished = true;
     for (const { finishReason, groundingMetadata } of objectsIn(candidates)) {
       if (finishReason && --report.openReplies <= 0) report.isFinished = true;
