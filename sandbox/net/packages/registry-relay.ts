@@ -12,7 +12,7 @@ import { TLSSocket } from "node:tls";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { targetOf } from "../hosts.ts";
 import type { Authority } from "./authority.ts";
-import { CONNECTION_HEADERS, DOWNLOAD_HEADERS, LOGIN_HEADERS } from "./headers.ts";
+import { CONNECTION_HEADERS, DOWNLOAD_HEADERS, hasClearEnd, LOGIN_HEADERS } from "./headers.ts";
 import { secured } from "./trusting-tls.ts";
 
 export interface RegistryRelay {
@@ -56,6 +56,7 @@ function forward(
   incoming: IncomingMessage,
   response: ServerResponse,
 ): void {
+  if (!hasClearEnd(incoming)) throw new Error("its body has no clear end");
   const { method = "GET", url: written = "" } = incoming;
   const asked = new URL(written.startsWith("/") ? relay.origin.origin + written : written);
   const url = Object.assign(new URL(relay.origin), { pathname: asked.pathname, search: asked.search });

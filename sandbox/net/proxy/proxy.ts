@@ -6,6 +6,7 @@ import { type Duplex, duplexPair } from "node:stream";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { parseHostRule, showTarget, type Target, targetOf } from "../hosts.ts";
 import { serveWithCredentials } from "../packages/credentials.ts";
+import { hasClearEnd } from "../packages/headers.ts";
 import { forward, upgradeHead } from "./plain-http.ts";
 import { answerFor, ProxyError } from "./proxy-error.ts";
 import type { Route } from "./route.ts";
@@ -77,6 +78,8 @@ function addressOf(incoming: IncomingMessage): { url: URL; target: Target } {
   const url = URL.parse((incoming.url ?? "").replace(/^ws:/, "http:"));
   if (url?.protocol !== "http:")
     throw new ProxyError(400, "this proxy takes a whole http:// address, or CONNECT for anything else.");
+  if (!hasClearEnd(incoming))
+    throw new ProxyError(400, "a request's Transfer-Encoding can only be chunked, and needs HTTP/1.1.");
   return { url, target: checkedTarget(showTarget(targetOf(url))) };
 }
 
