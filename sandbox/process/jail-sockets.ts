@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import type { Server, Socket } from "node:net";
+import { Server, Socket } from "node:net";
 import { CodedError } from "../base/coded-error.ts";
 import { packagePath } from "../base/package-path.ts";
 import type { SocketOrder, SocketReport } from "../guest/socket-maker.ts";
@@ -10,11 +10,14 @@ import { systemPath } from "./spawn.ts";
 const ANSWER_TIMEOUT_MS = 10_000;
 /** Connections come in bursts, as when a browser loads a page, so the helper waits this long for the next. */
 const LINGER_MS = 5000;
+const KINDS = { listen: Server, connect: Socket };
+
+type Made = Server | Socket;
 
 /** Gives the daemon sockets on a jail's loopback. The helper that makes them runs only while it is needed. */
 export class JailSockets {
   readonly #jail: Jail;
-  readonly #waiting = new Map<number, PromiseWithResolvers<unknown>>();
+  readonly #waiting = new Map<number, PromiseWithResolvers<unknown> & Pick<SocketOrder, "action">>();
   #helper: ChildProcess | undefined;
   #lastId = 0;
   #idle: NodeJS.Timeout | undefined;
@@ -49,7 +52,7 @@ export class JailSockets {
     this.#helper ??= this.#start();
     const id = ++this.#lastId;
     const answer = Promise.withResolvers<unknown>();
-    this.#waiting.set(id, answer);
+    this.#waiting.set(id, { ...answer, action });
     const timeout = setTimeout(() => this.stop(), ANSWER_TIMEOUT_MS);
     try {
       this.#helper.send?.({ id, action, host, port } satisfies SocketOrder);
@@ -73,15 +76,21 @@ export class JailSockets {
     return helper
       .on("error", ended)
       .on("exit", ended)
-      .on("message", ({ id, error }: SocketReport, made?: Server | Socket) => {
-        const waiting = this.#waiting.get(id);
-        if (!made)
-          waiting?.reject(
-            new CodedError(error ?? "EMFILE", `no socket could be made in the jail (${error})`),
-          );
-        else if (waiting) waiting.resolve(made);
-        else if ("destroy" in made) made.destroy();
-        else made.close();
-      });
+      .on("message", (report: SocketReport | null, made?: Made) => this.#take({ ...report }, made));
+  }
+
+  /** The helper runs in the jail, so its reports are not trusted. */
+  #take({ id = 0, error }: Partial<SocketReport>, made: Made | undefined): void {
+    const order = this.#waiting.get(id);
+    this.#waiting.delete(id);
+    if (order && made instanceof KINDS[order.action]) {
+      order.resolve(made);
+      return;
+    }
+    if (made && "destroy" in made) made.destroy();
+    else made?.close();
+    // A socket that the daemon has no descriptor for is dropped on its way.
+    const code = typeof error === "string" ? error : "EMFILE";
+    order?.reject(new CodedError(code, `no socket could be made in the jail (${code})`));
   }
 }
