@@ -9,7 +9,7 @@ export const PROVIDER_KEY = "dummy-key-of-the-provider";
 export const APIS = ["anthropic", "openai", "gemini"];
 
 /** `usage` is `{ input, output }`, or as the API has it in `raw`. Each gives a `whole` reply, and its `events`. */
-const REPLIES = {
+export const REPLIES = {
   messages({ model, text, usage: { input, output, raw = { input_tokens: input, output_tokens: output } } }) {
     const message = { id: "msg_1", type: "message", role: "assistant", model };
     const { output_tokens, iterations, server_tool_use, ...first } = raw;

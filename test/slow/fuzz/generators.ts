@@ -126,3 +126,12 @@ export function mangled(texts) {
     }, Buffer.from(text)),
   );
 }
+
+/** Where to cut some bytes: at these places, counted round, or else at every byte. */
+export const cuts = fc.option(fc.array(fc.noBias(fc.nat()), { minLength: 1, maxLength: 8 }), { freq: 8 });
+
+export function inPieces(bytes, places) {
+  const inner = places?.map((place) => place % (bytes.length + 1)) ?? bytes.keys();
+  const ends = [...new Set([0, ...inner, bytes.length])].sort((a, b) => a - b);
+  return ends.slice(1).map((end, index) => bytes.subarray(ends[index], end));
+}
