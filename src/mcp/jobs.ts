@@ -9,6 +9,7 @@ import type { SessionApi } from "./api.ts";
 import { outputSoFar } from "./output-so-far.ts";
 import { judgeResend, type ResendVerdict } from "./resend.ts";
 import { pendingResult, resultOf, runningResult, textResult, withNote } from "./results.ts";
+import { unrepeatedUnknownJobs } from "./unknown-calls.ts";
 
 /**
  * How a client abandoned a request.
@@ -66,25 +67,33 @@ export class AgentJobs {
   /** By job: the note that it repeats an earlier job. It is kept for a result that comes later, from `toolward_wait`. */
   readonly #repeatNotes = new LRUCache<string, string>({ max: LIMITS.open_jobs_per_session });
   readonly #waiting = new Map<string, number>();
+  /** The jobs that ended `unknown` before this connection. The agent may or may not have been told. */
+  #earlierUnknown = new Set<string>();
 
   constructor(api: SessionApi, toolOf: (name: string) => ToolView | undefined) {
     this.#api = api;
     this.#toolOf = toolOf;
   }
 
-  /** The ids of the jobs whose results the agent has not received. */
+  /** The ids of the jobs whose results the agent has surely not received. */
   get undelivered(): string[] {
-    return [...this.#undelivered.values()];
+    return [...this.#undelivered.values()].filter((id) => !this.#earlierUnknown.has(id));
   }
 
-  /** Takes over the jobs that an earlier connection left open in the plan. */
+  /**
+   * Takes over the jobs that an earlier connection left open in the plan. A crash may also have kept an `unknown`
+   * outcome from the agent, so a call that is sent again gets that first.
+   */
   async adopt(plan: string): Promise<void> {
+    const open: string[] = [];
     for (const state of ["awaiting_approval", "queued", "running"] as const) {
       const { jobs } = await this.#api.call("job.list", { plan, state, limit: LIMITS.open_jobs_per_session });
-      for (const { id } of jobs.filter(({ parent }) => !parent)) {
-        const { tool, input } = await this.#api.call("job.get", { id });
-        this.#markUndelivered(keyOf(tool, input), id);
-      }
+      open.push(...jobs.filter(({ parent }) => !parent).map(({ id }) => id));
+    }
+    this.#earlierUnknown = new Set(await unrepeatedUnknownJobs(this.#api, plan));
+    for (const id of [...this.#earlierUnknown, ...open]) {
+      const { tool, input } = await this.#api.call("job.get", { id });
+      this.#markUndelivered(keyOf(tool, input), id);
     }
   }
 

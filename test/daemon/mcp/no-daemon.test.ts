@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
-import { mcpAgent, textOf } from "../../support/mcp.ts";
+import { mcpAgent, mcpClient, textOf } from "../../support/mcp.ts";
 import { scratch } from "../../support/system.ts";
 import { tool } from "../../support/tools.ts";
 
@@ -30,4 +30,29 @@ test("with the daemon stopped, each request is answered, and a call that was und
   expect((await call("asks")).structuredContent.toolward.id).toBe(id);
   await call("asks", { second: true });
   expect((await jobs()).filter((name) => name !== "no_such_tool")).toEqual(["asks", "asks"]);
+});
+
+test("a call that a crash left unknown says so when it is sent again on a new connection, and then may run again", async () => {
+  const code = "export const execute = () => new Promise(() => {});";
+  const daemon = await startDaemon({ tools: { pay: tool({ effect: "external", code }) } });
+  const session = await daemon.call("session.create", { profile: "full-auto" });
+  async function restartAndConnect() {
+    await daemon.crashAndRestart();
+    return mcpClient(daemon, "2.x", session);
+  }
+  function startJob({ call }) {
+    call("pay").catch(() => {});
+    return until(async () => (await daemon.call("job.list", { state: "running" })).jobs[0]);
+  }
+
+  await startJob(await mcpClient(daemon, "2.x", session));
+  const second = await restartAndConnect();
+  expect(second.client.getInstructions()).not.toContain("Earlier calls are pending");
+  expect(textOf(await second.call("pay"))).toMatch(/^unknown \(interrupted\)/);
+
+  // Once the agent has chosen to repeat the call, the unknown job no longer answers it.
+  await daemon.call("job.cancel", { id: (await startJob(second)).id, wait_ms: 30_000 });
+  await startJob(await restartAndConnect());
+  const { jobs } = await daemon.call("job.list");
+  expect(jobs.map(({ state }) => state)).toEqual(["running", "cancelled", "unknown"]);
 });
