@@ -45,9 +45,7 @@ async function decide(
   caller: Caller,
   ids: string[],
   { decision, reason, remember }: Verdict,
-  onFailure: (error: unknown) => Outcome = (error) => {
-    throw error;
-  },
+  keepsGoing = false,
 ): Promise<Decided> {
   const { store, runtime, operations, jails } = parts;
   const findPending = (): Approval[] => ids.map((id) => pendingFor(store, caller, id));
@@ -69,8 +67,10 @@ async function decide(
   });
   for (const session of new Set(hosts.map((approval) => approval.session)))
     await jails.applyNewHosts(session);
-  for (const approval of later)
-    outcomes.set(approval.id, await carryOut(operations, approval, reason ?? null).catch(onFailure));
+  for (const approval of later) {
+    const outcome = carryOut(operations, approval, reason ?? null);
+    outcomes.set(approval.id, await (keepsGoing ? outcome.catch(failedOutcome) : outcome));
+  }
   return { outcomes };
 }
 
@@ -109,7 +109,7 @@ export const approvalHandlers = {
 
   "approval.decide_many": async (parts, caller, params) => {
     const ids = [...new Set(params.ids)];
-    const all = await decide(parts, caller, ids, params, failedOutcome);
+    const all = await decide(parts, caller, ids, params, params.keep_going);
     const views = ids.map((id) =>
       approvalView(parts, { ...approvalFor(parts.store, caller, id), input: "null" }),
     );

@@ -201,8 +201,8 @@ export const METHODS = {
     decided.extend({ also_answered }),
   ),
   "approval.decide_many": operator(
-    "The same for several, or for none if one is not pending. Approved applies then run one by one. One that fails stops no other, and says so in its `outcome`.",
-    { ids: z.array(id).min(1).max(LIMITS.page_rows), ...verdict },
+    "The same for several, or for none if one is not pending. Approved applies then run one by one. One that fails is an error, and later ones stay pending. With `keep_going` it stops no other, and says so in its `outcome`.",
+    { ids: z.array(id).min(1).max(LIMITS.page_rows), ...verdict, keep_going: z.boolean().optional() },
     z.object({ approvals: z.array(decided.omit({ input: true })), also_answered }),
   ),
   ...GRANT_METHODS,

@@ -9,7 +9,7 @@ import { builtRelease, releaseLauncher } from "../../bench/peers/release.ts";
 import { startDaemon, until } from "../support/daemon.ts";
 import { isAlive, scratch } from "../support/system.ts";
 import { tool, writeTool } from "../support/tools.ts";
-import { describeTree, sh } from "../support/workspace.ts";
+import { describeTree, sh, startInWorkspace } from "../support/workspace.ts";
 
 const { connect } = await import(join(builtRelease(), "dist/client.js"));
 
@@ -155,4 +155,15 @@ test("the release's commands and its MCP bridge work against today's daemon", as
     .callTool({ name: "fs_read", arguments: { path: "a" } })
     .finally(() => client.close());
   expect(read.structuredContent).toMatchObject({ content: "new\n" });
+});
+
+test("the release's `approve --all` fails, as it did, when an apply meets a conflict", async () => {
+  const { daemon, agent, workspace } = await startInWorkspace({ a: "old\n" });
+  await agent.write("a", "new\n");
+  await agent.call("plan.apply", { id: agent.id });
+  sh(workspace, "echo mine > a");
+  await expect(releaseCli(daemon.env.TOOLWARD_HOME, workspace)("approve --all")).rejects.toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/\ba\b/),
+  });
 });

@@ -99,7 +99,7 @@ async function decide(decision: "approve" | "deny", given: string[], flags: Deci
     const decided: Result<"approval.decide_many"> =
       ids.length === 0
         ? { approvals: [] }
-        : await client.call("approval.decide_many", { ids, decision, reason, remember });
+        : await client.call("approval.decide_many", { ids, decision, reason, remember, keep_going: true });
     const lines = [...decided.approvals.map(outcomeLine), ...(await answeredLines(client, decided))];
     present(decided, flags, () => lines.join("\n") || "Nothing is waiting.");
     remarkOn(decided.approvals);

@@ -40,6 +40,9 @@ test("`approve` tells what came of each approval, and an apply that conflicts st
   const [{ id }] = (await daemon.call("approval.list")).approvals;
   const decision = daemon.call("approval.decide", { id, decision: "approve" });
   await expect(decision).rejects.toMatchObject({ kind: "conflict" });
+  // A caller that does not ask to keep going may not read `outcome`, so it must get an error.
+  const batch = daemon.call("approval.decide_many", { ids: [id], decision: "approve" });
+  await expect(batch).rejects.toMatchObject({ kind: "conflict" });
 });
 
 test("`approve` says that a call of a paused session has yet to run", async () => {

@@ -35,7 +35,7 @@ export function DecisionBar({ queue, onAnswer }: { queue: Queue; onAnswer(answer
   async function decide(verdict: Verdict): Promise<Answer> {
     setDeciding(true);
     try {
-      const params = { ...verdict, ids, reason: reason.trim() || undefined };
+      const params = { ...verdict, ids, reason: reason.trim() || undefined, keep_going: true };
       const { approvals: results, also_answered = [] } = await client.call("approval.decide_many", params);
       const decided = results.map((it, at) => ({ ...it, input: approvals[at]?.input }));
       const ended = decided.filter(({ state }) => state !== "pending").map(({ id }) => id);
