@@ -2,6 +2,7 @@ import { type Fault, RequestError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { didYouMean } from "../base/suggest.ts";
 import type { Config } from "../config/config.ts";
+import { profilesNamedIn } from "../config/tiers.ts";
 import { BUILT_IN_PROFILES, DEFAULT_PROFILE } from "../policy/built-in-profiles.ts";
 import {
   type ProfileDefinitions,
@@ -86,14 +87,10 @@ function usersOf(
 ): string[] {
   const key = kind === "safety" ? "safety" : "extends";
   const heirs = [...automation.values()].filter((profile) => profile[key] === name);
-  const inConfig = [
-    ["default_profile", config.default_profile],
-    ...Object.entries(config.projects).map(([path, { profile }]) => [`project ${path}`, profile]),
-    ...Object.entries(config.actions).map(([action, { profile }]) => [`action ${action}`, profile]),
-  ].filter(([, profile]) => kind === "automation" && profile === name);
+  const inConfig = profilesNamedIn(config).filter(({ profile }) => kind === "automation" && profile === name);
   return [
     ...heirs.map((heir) => `the profile "${heir.name}"`),
-    ...inConfig.map(([place]) => `the config's ${place}`),
+    ...inConfig.map(({ place }) => `the config's ${place}`),
   ];
 }
 

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { usd } from "../base/validation.ts";
 import { secretName } from "../protocol/network-grants.ts";
 
-export const modelApi = z.enum(["anthropic", "openai", "gemini"]);
+const modelApi = z.enum(["anthropic", "openai", "gemini"]);
 export type ModelApi = z.output<typeof modelApi>;
 
 const isBare = (url: string): boolean => {

@@ -25,18 +25,19 @@ export function chooseProfile(
   return { name: config.default_profile ?? DEFAULT_PROFILE, source: "global" };
 }
 
-/** Each profile that the config names, with the path of its key. */
-function profilesNamedIn(config: Config): { path: string[]; profile: string }[] {
-  const inSection = (section: "projects" | "actions") =>
-    Object.entries(config[section]).map(([key, { profile }]) => ({
-      path: [section, key, "profile"],
+/** Each profile that the config names, with the path of its key, and that place in words. */
+export function profilesNamedIn(config: Config): { path: string[]; place: string; profile: string }[] {
+  const inTier = (tier: "project" | "action") =>
+    Object.entries(config[`${tier}s`]).map(([key, { profile }]) => ({
+      path: [`${tier}s`, key, "profile"],
+      place: `${tier} ${key}`,
       profile,
     }));
   return [
-    { path: ["default_profile"], profile: config.default_profile },
-    ...inSection("projects"),
-    ...inSection("actions"),
-  ].flatMap(({ path, profile }) => (profile ? { path, profile } : []));
+    { path: ["default_profile"], place: "default_profile", profile: config.default_profile },
+    ...inTier("project"),
+    ...inTier("action"),
+  ].flatMap(({ profile, ...where }) => (profile ? { ...where, profile } : []));
 }
 
 /** A fault for each of those that does not exist. */

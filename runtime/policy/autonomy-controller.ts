@@ -44,10 +44,11 @@ export class AutonomyController {
   question(operation: ThresholdName, confidence: number): Question | undefined {
     const threshold = this.#thresholds[operation];
     if (threshold < 1 && confidence >= threshold) return undefined;
+    const rule = `thresholds.${operation}`;
     const message =
       threshold === 1
-        ? `The profile always asks before ${SUBJECTS[operation]} (${operation}).`
-        : `Confidence is ${confidence.toFixed(3)}, and ${SUBJECTS[operation]} needs ${threshold} (${operation}).`;
-    return { rule: `thresholds.${operation}`, message };
+        ? `The profile always asks before ${SUBJECTS[operation]} (${rule}).`
+        : `Confidence is ${confidence.toFixed(3)}, and ${SUBJECTS[operation]} needs ${threshold} (${rule}).`;
+    return { rule, message };
   }
 }

@@ -5,13 +5,18 @@ import { parseDollars } from "../text/dollars.ts";
 import { parseJsonInput } from "../text/json-input.ts";
 import { parsePastTime } from "../text/past-time.ts";
 
-export function dollars(text: string): number {
+/** Has Commander report the error, with the flag and the value that it was given. */
+function parsed<Value>(parse: () => Value): Value {
   try {
-    return parseDollars(text);
+    return parse();
   } catch (error) {
     throw new InvalidArgumentError((error as Error).message);
   }
 }
+
+export const dollars = (text: string): number => parsed(() => parseDollars(text));
+
+export const pastTime = (text: string): string => parsed(() => parsePastTime(text));
 
 export function wholeNumber(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
@@ -35,24 +40,18 @@ export function headHash(text: string): string {
 /** Reads JSON from the argument itself, from `@FILE`, or from standard input for `-`. */
 export function jsonInput(text: string): unknown {
   const source = text === "-" ? 0 : text.startsWith("@") ? text.slice(1) : undefined;
-  try {
-    return parseJsonInput(() =>
-      source === undefined ? text : new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(source)),
-    );
-  } catch (error) {
-    throw new InvalidArgumentError((error as Error).message);
-  }
+  const read = (): string =>
+    source === undefined ? text : new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(source));
+  return parsed(() => parseJsonInput(read));
 }
 
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-export function hostEntries(text: string, earlier: string[] = []): string[] {
-  try {
-    return [...earlier, hostEntry(text)];
-  } catch (error) {
-    throw new InvalidArgumentError((error as Error).message);
-  }
-}
+export const hostEntries = (text: string, earlier?: string[]): string[] =>
+  repeated(
+    parsed(() => hostEntry(text)),
+    earlier,
+  );
 
 export const ALLOW_HOST = [
   "--allow-host <host>",
@@ -69,12 +68,4 @@ export function paged(command: Command): Command {
   return command
     .option("--limit <n>", "the most rows to show", wholeNumber)
     .option("--cursor <n>", "go on where an earlier list ended", wholeNumber);
-}
-
-export function pastTime(text: string): string {
-  try {
-    return parsePastTime(text);
-  } catch (error) {
-    throw new InvalidArgumentError((error as Error).message);
-  }
 }

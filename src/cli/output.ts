@@ -56,7 +56,5 @@ export const money = (usd: number | null): string => (usd === null ? "none" : fo
 /** Formats a timestamp in local time. */
 export const when = (iso: string): string => localTimeText(new Date(iso));
 
-export { ellipsized } from "../../runtime/base/ellipsized.ts";
-
 export const moreHint = (cursor: number | undefined): string =>
   cursor === undefined ? "" : `\nThere is more: add --cursor ${cursor}`;

@@ -1,5 +1,8 @@
-// Lets every command that takes a session's id take its name too.
+// Commands take a session's name in place of its id, and show the name beside it.
+
 import type { Command } from "commander";
+import type { Client } from "../client/index.ts";
+import { visibleLine } from "../text/visible.ts";
 import { asOperator } from "./query.ts";
 
 const ID = /^ses_[\da-z]{12}$/;
@@ -18,4 +21,12 @@ export function resolveSessionFlags(program: Command): void {
       if (typeof given === "string") command?.setOptionValue("session", await sessionId(given));
     }
   });
+}
+
+/** By id, fit for a terminal. A session without a name has its id. */
+export async function sessionNames(client: Client, ids: string[]): Promise<Map<string, string>> {
+  const names = new Map<string, string>();
+  for (const id of new Set(ids))
+    names.set(id, visibleLine((await client.call("session.get", { id })).name ?? id));
+  return names;
 }

@@ -1,11 +1,23 @@
 import { realpathSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
+import type { Client } from "../client/index.ts";
+
+/** The paths that a command was given for a plan, or undefined if it was given none. */
+export async function pathsInPlan(
+  client: Client,
+  id: string,
+  typed: string[],
+): Promise<string[] | undefined> {
+  if (typed.length === 0) return undefined;
+  const { workspace } = await client.call("plan.get", { id });
+  return workspace ? typed.map((it) => inWorkspace(workspace, it)) : typed;
+}
 
 /**
  * A path as the user typed it, made relative to the workspace. One that is typed elsewhere and does not lead into the
  * workspace is taken as it stands in the plan's diff.
  */
-export function inWorkspace(workspace: string, typed: string): string {
+function inWorkspace(workspace: string, typed: string): string {
   const absolute = resolve(typed);
   return (
     (typed && below(workspace, absolute)) || (below(workspace, process.cwd()) && typed ? absolute : typed)

@@ -1,6 +1,6 @@
-/** A count with its noun, such as "1 job" or "2 jobs". */
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+/** Such as "25,000". `toLocaleString` would slow every command, since its first use loads the locale's data. */
+export const withCommas = (count: number): string => `${count}`.replace(/\B(?=(\d{3})+$)/g, ",");
 
-/** The same for text that only people read, with commas in a large number: "25,000 files". */
-export const formatCount = (count: number, noun: string, plural = `${noun}s`): string =>
-  `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
+/** A count with its noun, such as "1 job" or "25,000 files". */
+export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
+  `${withCommas(count)} ${count === 1 ? noun : plural}`;

@@ -1,24 +1,22 @@
 // How tokens and money by model are shown, on the command line, in the report and on the page.
 import { formatUsd } from "../../runtime/base/money.ts";
 import type { ModelSpend } from "../../runtime/protocol/costs.ts";
-import { counted } from "./counted.ts";
-
-const number = (count: number): string => count.toLocaleString("en");
+import { counted, withCommas } from "./counted.ts";
 
 /** The columns of a table that follow the model's name. */
 export const MODEL_SPEND_CELLS: Record<string, (row: ModelSpend) => string> = {
-  Requests: ({ requests }) => number(requests),
-  "Tokens in": ({ tokens }) => number(tokens.input),
-  "Tokens out": ({ tokens }) => number(tokens.output),
-  "Cache read": ({ tokens }) => number(tokens.cache_read),
-  "Cache write": ({ tokens }) => number(tokens.cache_write),
+  Requests: ({ requests }) => withCommas(requests),
+  "Tokens in": ({ tokens }) => withCommas(tokens.input),
+  "Tokens out": ({ tokens }) => withCommas(tokens.output),
+  "Cache read": ({ tokens }) => withCommas(tokens.cache_read),
+  "Cache write": ({ tokens }) => withCommas(tokens.cache_write),
   Spent: ({ spent }) => formatUsd(spent),
 };
 
 /** Such as " (tokens: 200 input, 400 output)", to follow a count of requests. */
 export function tokensNote({ tokens }: ModelSpend): string {
   const kinds = Object.entries(tokens).flatMap(([kind, count]) =>
-    count > 0 ? `${number(count)} ${kind.replace("_", " ")}` : [],
+    count > 0 ? `${withCommas(count)} ${kind.replace("_", " ")}` : [],
   );
   return kinds.length > 0 ? ` (tokens: ${kinds.join(", ")})` : "";
 }

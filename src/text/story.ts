@@ -1,6 +1,6 @@
 // A plan's story in plain words. The text holds what agents wrote, so whoever shows it must escape it.
 import type { ChangedFiles, PlanSummary, StoryRow } from "../../runtime/protocol/story.ts";
-import { counted } from "./counted.ts";
+import { counted, withCommas } from "./counted.ts";
 import { eventHeadline } from "./event-sentence.ts";
 
 export interface Outcome {
@@ -39,7 +39,7 @@ export function outcomeOf(row: StoryRow): Outcome | undefined {
 }
 
 /** What a rollback did, from its event. An older daemon did not count steps. */
-export function rollbackText({
+function rollbackText({
   steps_taken_back: taken,
   steps_brought_back: brought,
 }: Record<string, unknown>): string {
@@ -82,7 +82,7 @@ export const branchesText = (branches: string[]): string =>
 export function otherFilesText({ count, is_at_least, listed }: ChangedFiles, entries: number): string {
   const named = listed.slice(0, entries).reduce((sum, { files = 1 }) => sum + files, 0);
   if (count <= named) return is_at_least ? "and perhaps more" : "";
-  return `and ${is_at_least ? "at least " : ""}${(count - named).toLocaleString("en")} more`;
+  return `and ${is_at_least ? "at least " : ""}${withCommas(count - named)} more`;
 }
 
 /** What a plan waits for from the operator, a phrase for each kind. */

@@ -27,7 +27,15 @@ addEventListener("hashchange", readAddress);
 
 export const param = (name: string): string | undefined => address.value.params.get(name) ?? undefined;
 
+/** Undefined unless the parameter is a whole number. */
+export const numberParam = (name: string): number | undefined =>
+  /^\d{1,15}$/.test(param(name) ?? "") ? Number(param(name)) : undefined;
+
 export const paramList = (name: string): string[] => address.value.params.getAll(name);
+
+/** The list without the item if it has it, and otherwise with it. */
+export const toggled = (list: string[], item: string): string[] =>
+  list.includes(item) ? list.filter((it) => it !== item) : [...list, item];
 
 export function hrefOf(path: string, params: Params = {}, kept = new URLSearchParams()): string {
   const all = new URLSearchParams(kept);

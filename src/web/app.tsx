@@ -6,7 +6,7 @@ import { address } from "./address.ts";
 import { Banners } from "./frame/banners.tsx";
 import { LastMessage } from "./frame/last-message.tsx";
 import { SideFoot } from "./frame/side-foot.tsx";
-import { client, connection } from "./live.ts";
+import { askStatus, client, connection } from "./live.ts";
 import { ErrorBanner, Loaded } from "./parts/basics.tsx";
 import { ofType, type Query, useQuery } from "./query.ts";
 import { AuditScreen } from "./views/audit/audit.tsx";
@@ -18,6 +18,9 @@ import { PolicyScreen } from "./views/policy/policy.tsx";
 import { ReportScreen } from "./views/report/report.tsx";
 import { SessionScreen } from "./views/sessions/session.tsx";
 import { SessionsScreen } from "./views/sessions/sessions.tsx";
+
+/** The status is asked for this often even while nothing happens, so that a frozen daemon is soon noticed. */
+const STATUS_MS = 1000;
 
 const SCREENS = [
   { path: "inbox", title: "Inbox", Icon: Inbox },
@@ -68,7 +71,7 @@ function Screen({ screen, status }: { screen: string; status: Query<StatusView> 
 }
 
 function Shell() {
-  const status = useQuery(() => client.call("status"), [], { on: () => true, every_ms: 5000, gap_ms: 300 });
+  const status = useQuery(askStatus, [], { on: () => true, every_ms: STATUS_MS, gap_ms: 300 });
   const unknown = useQuery(() => client.call("unknown_job.list", { limit: 1 }), [], {
     on: ofType("job.unknown", "job.resolved"),
   });

@@ -1,7 +1,5 @@
 export { formatUsd as money } from "../../runtime/base/money.ts";
-export { formatCount } from "../text/counted.ts";
-
-export const number = (count: number): string => count.toLocaleString("en");
+export { counted, withCommas as number } from "../text/counted.ts";
 
 export const words = (name: string): string => name.replaceAll("_", " ");
 

@@ -1,7 +1,7 @@
 // The page's one connection, and its stream of events.
 import { signal } from "@preact/signals";
 import { messageOf } from "../../runtime/base/errors.ts";
-import type { EventView } from "../../runtime/protocol/shapes.ts";
+import type { EventView, StatusView } from "../../runtime/protocol/shapes.ts";
 import { Client } from "../client/client.ts";
 import { ToolwardError } from "../client/errors.ts";
 import { dial, forgetLogin, redeemLink } from "./login.ts";
@@ -13,7 +13,6 @@ type ConnectionState =
 /** Events reach the views in batches, so that a flood costs a few renders a second. */
 const BATCH_MS = 200;
 const RETRY_MS = 1000;
-const PING_MS = 1000;
 const SILENCE_MS = 4000;
 
 export const connection = signal<ConnectionState>({ state: "connecting" });
@@ -51,13 +50,13 @@ function changeState(from: "online" | "silent", to: "online" | "silent"): void {
   if (connection.value.state === from) connection.value = { state: to };
 }
 
-/** A frozen daemon keeps its socket open, so only a missing answer gives it away. */
-async function ping(): Promise<void> {
+/** Also notices a frozen daemon, which keeps its socket open: only a missing answer gives it away. */
+export function askStatus(): Promise<StatusView> {
   const deadline = setTimeout(() => changeState("online", "silent"), SILENCE_MS);
-  await client.call("status").catch(() => {});
-  clearTimeout(deadline);
-  changeState("silent", "online");
-  if (connection.value.state !== "ended") setTimeout(ping, PING_MS);
+  return client.call("status").finally(() => {
+    clearTimeout(deadline);
+    changeState("silent", "online");
+  });
 }
 
 export function endConnection(why: string): void {
@@ -86,7 +85,6 @@ export async function connectPage(): Promise<void> {
     });
     await client.subscribe({ after: (await client.call("status")).audit.seq }, receive);
     connection.value = { state: "online" };
-    void ping();
   } catch (error) {
     if (error instanceof ToolwardError && error.kind === "unauthorized")
       connection.value = { state: "ended", why: error.message };

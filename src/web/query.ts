@@ -31,6 +31,8 @@ export const ofType =
 /** What a running job says of itself. */
 export const isJobReport = ofType("job.log", "job.progress");
 
+export const changesTools = ofType("tool.loaded", "tool.removed", "tool.broken", "tool.accepted");
+
 /** Loads a value and keeps it current, one load at a time. The last value stays until the next has come. */
 export function useQuery<Value>(
   load: () => Promise<Value>,

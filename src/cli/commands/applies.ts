@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
 import type { Client, Params, Result } from "../../client/index.ts";
+import { fileList } from "../../text/file-list.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
-import { inWorkspace } from "../workspace-paths.ts";
+import { pathsInPlan } from "../workspace-paths.ts";
 
 interface ApplyFlags extends JsonFlag {
   digest?: string;
@@ -40,9 +41,7 @@ export function addApplyCommands(plan: Command): void {
 async function apply(id: string, typed: string[], flags: ApplyFlags): Promise<void> {
   const { skipIgnored: skip_ignored, branch } = flags;
   const { result, merged } = await asOperator(async (client) => {
-    const workspace = typed.length > 0 ? (await client.call("plan.get", { id })).workspace : null;
-    const paths =
-      typed.length > 0 ? typed.map((it) => (workspace ? inWorkspace(workspace, it) : it)) : undefined;
+    const paths = await pathsInPlan(client, id, typed);
     const chosen = { id, digest: flags.digest, paths, skip_ignored };
     const merged = flags.merge ? await mergeCleanly(client, chosen) : undefined;
     const digest = merged?.digest ?? flags.digest;
@@ -50,7 +49,7 @@ async function apply(id: string, typed: string[], flags: ApplyFlags): Promise<vo
   });
   present(result, flags, () =>
     lines([
-      !!merged?.merged_count && `Merged with your changes: ${named(merged.merged, merged.merged_count)}`,
+      !!merged?.merged_count && `Merged with your changes: ${fileList(merged.merged, merged.merged_count)}`,
       ...renderApply(result, branch !== undefined),
     ]),
   );
@@ -62,7 +61,7 @@ async function mergeCleanly(client: Client, params: Params<"plan.merge">): Promi
   if (unresolved_count === 0) return merged;
   throw new Error(
     lines([
-      `Nothing was applied: your changes and the plan's overlap in ${named(unresolved, unresolved_count)}.`,
+      `Nothing was applied: your changes and the plan's overlap in ${fileList(unresolved, unresolved_count)}.`,
       `The plan now has conflict markers there. Have its agent edit them out, then: toolward plan apply ${id}`,
       !params.skip_ignored && `If only ignored files are marked: toolward plan apply ${id} --skip-ignored`,
       checkpoint && `To take the merge back: toolward plan rollback ${id} ${checkpoint}`,
@@ -73,9 +72,6 @@ async function mergeCleanly(client: Client, params: Params<"plan.merge">): Promi
 type Line = string | false | undefined;
 
 const lines = (all: Line[]): string => all.flatMap((line) => (line ? visibleLine(line) : [])).join("\n");
-
-const named = (names: string[], count: number): string =>
-  names.join(", ") + (count > names.length ? ` and ${count - names.length} more` : "");
 
 const listing = (heading: string, names: string[] = []): Line =>
   names.length > 0 && `${heading}: ${names.join(", ")}`;

@@ -10,6 +10,7 @@ import { renderDiff } from "../diff.ts";
 import { EXIT } from "../exit.ts";
 import { block, money, moreHint, remark, when } from "../output.ts";
 import { asOperator, type JsonFlag, present, query } from "../query.ts";
+import { sessionNames } from "../session-names.ts";
 
 const SCOPES: GrantScope[] = ["plan", "session", "project"];
 
@@ -36,14 +37,6 @@ function renderApproval(approval: Approval, asker: string): string {
       : []),
   ];
   return block(`${id}  ${tool}  ${money(cost)}  ${plan}  ${when(created_at)}`, indented.join("\n"));
-}
-
-/** By id, fit for a terminal. A session without a name has its id. */
-export async function sessionNames(client: Client, ids: string[]): Promise<Map<string, string>> {
-  const names = new Map<string, string>();
-  for (const id of new Set(ids))
-    names.set(id, visibleLine((await client.call("session.get", { id })).name ?? id));
-  return names;
 }
 
 export function addApprovalCommands(program: Command): void {

@@ -1,15 +1,11 @@
-import { spawn } from "node:child_process";
-import { mkdirSync, openSync, readFileSync, renameSync, statSync } from "node:fs";
 import { flushCompileCache } from "node:module";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { LIMITS } from "../../../runtime/base/limits.ts";
-import { packagePath } from "../../../sandbox/base/package-path.ts";
-import { type Client, type Result, ToolwardError } from "../../client/index.ts";
-import { Home, isRunning } from "../../home.ts";
+import type { Client, Result } from "../../client/index.ts";
+import { Home } from "../../home.ts";
 import { configWarnings } from "../../text/config.ts";
 import { counted } from "../../text/counted.ts";
 import { portNumber, repeated } from "../arguments.ts";
+import { launch, runningPid, stopDaemon } from "../daemon-process.ts";
 import { fail } from "../exit.ts";
 import { details, money, print, remark } from "../output.ts";
 import { ask, asOperator, type JsonFlag, query } from "../query.ts";
@@ -19,9 +15,6 @@ interface ServeFlags {
   tools?: string[];
   link?: boolean;
 }
-
-const POLL_MS = 20;
-const START_TRIES = 50;
 
 function serving(command: Command): Command {
   return command
@@ -34,7 +27,10 @@ export function addDaemonCommands(program: Command): void {
     .option("--link", "print a one-time link to the page, also when the output is no terminal")
     .action(serve);
   serving(program.command("start").description("run the daemon in the background")).action(start);
-  program.command("stop").description("let running jobs finish, and stop the daemon").action(stop);
+  program
+    .command("stop")
+    .description("let running jobs finish, and stop the daemon")
+    .action(async () => print((await stopDaemon()) ? "Stopped." : "The daemon is not running."));
   query(program, "status", "show counts, spend and hosts").action((flags: JsonFlag) =>
     ask("status", {}, flags, renderStatus),
   );
@@ -77,15 +73,6 @@ async function serve({ port, tools = [], link = process.stdout.isTTY }: ServeFla
   process.exit();
 }
 
-async function runningPid(): Promise<number | undefined> {
-  try {
-    return (await asOperator((client) => client.call("status"))).pid;
-  } catch (error) {
-    if (error instanceof ToolwardError && error.kind === "unreachable") return undefined;
-    throw error;
-  }
-}
-
 async function start({ port, tools = [] }: ServeFlags): Promise<void> {
   const home = new Home();
   const flags = [
@@ -111,45 +98,6 @@ async function warningsOfStart(client: Client): Promise<string[]> {
       `The home was upgraded. Its backup, with its secrets, stays in ${context.backup} until you remove it.`,
   );
   return [...backups, ...warningsOf(await client.call("status")), ...left];
-}
-
-/** Starts a daemon if none runs. If several clients do so at once, one daemon wins and all wait for it. */
-export async function ensureDaemon(): Promise<void> {
-  for (let tries = 1; !(await runningPid()); tries++) {
-    await launch(new Home(), []).catch((error: Error) => {
-      if (tries === START_TRIES || !error.message.includes("already running")) throw error;
-    });
-  }
-}
-
-async function launch(home: Home, flags: string[]): Promise<number | undefined> {
-  mkdirSync(home.path, { recursive: true, mode: 0o700 });
-  const logFile = home.file("daemon.log");
-  const logSize = (): number => statSync(logFile, { throwIfNoEntry: false })?.size ?? 0;
-  if (logSize() > LIMITS.daemon_log_bytes) renameSync(logFile, `${logFile}.old`);
-  const logStart = logSize();
-  const log = openSync(logFile, "a", 0o600);
-  const args = [packagePath("src/launcher/toolward.js"), "serve", ...flags];
-  const child = spawn(process.execPath, args, { detached: true, stdio: ["ignore", log, log] });
-  while (home.daemon()?.pid !== child.pid) {
-    if (child.exitCode !== null || child.signalCode !== null) {
-      throw new Error(
-        readFileSync(logFile).subarray(logStart).toString().trim() || "The daemon ended as it started.",
-      );
-    }
-    await sleep(POLL_MS);
-  }
-  child.unref();
-  return child.pid;
-}
-
-async function stop(): Promise<void> {
-  // The daemon is asked for its pid, since the one in a leftover file may be another process's by now.
-  const pid = await runningPid();
-  if (pid === undefined) return print("The daemon is not running.");
-  process.kill(pid, "SIGTERM");
-  while (isRunning(pid) && new Home().daemon()?.pid === pid) await sleep(POLL_MS);
-  print("Stopped.");
 }
 
 function duration(seconds: number): string {

@@ -7,7 +7,7 @@ export function addDoctorCommand(program: Command): void {
   query(program, "doctor", "check what this machine can confine, by trying it")
     .option("--workspace <dir>", "the folder to try an overlay and your programs in", ".")
     .action(async ({ workspace, ...flags }: JsonFlag & { workspace: string }) => {
-      const checks = await (await import("../checkup.ts")).checkMachine(workspace);
+      const checks = await (await import("../doctor/check-machine.ts")).checkMachine(workspace);
       const ok = checks.every(({ result }) => result !== "fail");
       present({ ok, checks }, flags, () =>
         [

@@ -2,9 +2,9 @@ import type { Command } from "commander";
 import type { McpServerView } from "../../../runtime/protocol/shapes.ts";
 import { counted } from "../../text/counted.ts";
 import { hasBrowser, openInBrowser } from "../browser.ts";
+import { ensureDaemon } from "../daemon-process.ts";
 import { print, remark } from "../output.ts";
 import { ask, asOperator, type JsonFlag, query } from "../query.ts";
-import { ensureDaemon } from "./daemon.ts";
 
 async function logIn(name: string, mayOpen: boolean): Promise<McpServerView> {
   const [{ LoginListener }] = await Promise.all([import("../login-listener.ts"), ensureDaemon()]);

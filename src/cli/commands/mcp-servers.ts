@@ -1,7 +1,9 @@
 // The commands that change the config's servers. What they do is in src/setup, which loads on first use.
+
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { RequestError } from "../../../runtime/base/errors.ts";
 import { ALLOW_HOST, portNumber, repeated } from "../arguments.ts";
 import { query } from "../query.ts";
 
@@ -17,9 +19,22 @@ function existing(kind: "folder" | "file or folder"): (text: string) => string {
 
 export const COPY_ENV = ["--copy-env", "write the values of this shell's variables into the config"] as const;
 
+/** The group `mcp` takes its own flags wherever they stand. All but `--allow-host` would be ignored here. */
+function refuseSessionFlags({ parent }: Command): void {
+  const given = parent?.options.find(
+    (it) => it.long !== "--allow-host" && parent.getOptionValue(it.attributeName()) !== undefined,
+  );
+  if (given)
+    throw new RequestError(
+      "invalid_params",
+      `${given.long} is for a client's session. A server's own flags come after --.`,
+    );
+}
+
 /** Commander gives `--allow-host` to the group, which has it too. It is named here for the help. */
-function granting(command: Command): Command {
+function withServerFlags(command: Command): Command {
   return command
+    .hook("preAction", refuseSessionFlags)
     .option(...ALLOW_HOST)
     .option("--network", "give a command the machine's whole network")
     .option(
@@ -32,7 +47,9 @@ function granting(command: Command): Command {
 }
 
 export function addServerCommands(group: Command): void {
-  granting(query(group, "add <name> [command-or-url...]", "start a server once, and add it to the config"))
+  withServerFlags(
+    query(group, "add <name> [command-or-url...]", "start a server once, and add it to the config"),
+  )
     .usage("[options] <name> (<url> | -- <command...>)")
     .option("-e, --env <name=value>", "a variable for a command; may be given more than once", repeated)
     .option("--no-jail", "run a command unconfined")
@@ -63,7 +80,7 @@ export function addServerCommands(group: Command): void {
   query(group, "remove <name>", "take a server out of the config, and forget its login").action(
     async (name: string, flags) => (await actions()).remove(name, flags),
   );
-  granting(query(group, "import <file>", "add those servers of a client's file that start"))
+  withServerFlags(query(group, "import <file>", "add those servers of a client's file that start"))
     .option("--no-project", "for all sessions, though the file is a project's")
     .option("--dry-run", "show the change, and start and write nothing")
     .action(async (file: string, _, command: Command) =>

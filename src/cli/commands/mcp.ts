@@ -2,10 +2,10 @@ import type { Command } from "commander";
 import type { Result } from "../../client/index.ts";
 import { visibleLine } from "../../text/visible.ts";
 import { ALLOW_HOST, dollars, wholeNumber } from "../arguments.ts";
+import { ensureDaemon } from "../daemon-process.ts";
 import { block, table } from "../output.ts";
 import { ask, type JsonFlag, query } from "../query.ts";
 import { asNamed } from "../workspace-paths.ts";
-import { ensureDaemon } from "./daemon.ts";
 import { addLoginCommands } from "./mcp-login.ts";
 import { addServerCommands } from "./mcp-servers.ts";
 
@@ -107,7 +107,7 @@ export function addMcpCommands(program: Command): void {
     .action(serve);
 
   addServerCommands(group);
-  query(group, "list", "list the upstream servers, and what has changed in suspended tools").action(
+  query(group, "list", "list the gated servers, and what has changed in suspended tools").action(
     (flags: JsonFlag) => ask("mcp.list", {}, flags, renderServers),
   );
   addLoginCommands(group);

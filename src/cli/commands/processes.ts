@@ -1,7 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Command } from "commander";
+import { ellipsized } from "../../../runtime/base/ellipsized.ts";
 import type { Result } from "../../client/index.ts";
-import { type Cells, ellipsized, table, when } from "../output.ts";
+import { type Cells, table, when } from "../output.ts";
 import { ask, type JsonFlag, query } from "../query.ts";
 
 type Process = Result<"process.stop">;

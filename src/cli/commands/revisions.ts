@@ -3,7 +3,7 @@ import type { MergeView } from "../../../runtime/protocol/revisions.ts";
 import { fileList } from "../../text/file-list.ts";
 import { table, when } from "../output.ts";
 import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
-import { inWorkspace } from "../workspace-paths.ts";
+import { pathsInPlan } from "../workspace-paths.ts";
 import { describePreview } from "./story.ts";
 
 type MergeFlags = JsonFlag & { digest?: string; skipIgnored?: boolean };
@@ -44,9 +44,7 @@ export function addRevisionCommands(plan: Command): void {
     .option("--skip-ignored", "leave out what the workspace's ignore files name")
     .action(async (id: string, typed: string[], { digest, skipIgnored, ...flags }: MergeFlags) => {
       const merge = await asOperator(async (client) => {
-        const { workspace } = await client.call("plan.get", { id });
-        const paths =
-          typed.length > 0 ? typed.map((it) => (workspace ? inWorkspace(workspace, it) : it)) : undefined;
+        const paths = await pathsInPlan(client, id, typed);
         return client.call("plan.merge", { id, digest, paths, skip_ignored: skipIgnored });
       });
       present(merge, flags, describeMerge);

@@ -120,7 +120,7 @@ async function resume(
 }
 
 export function addSessionCommands(program: Command): void {
-  const group = program.command("session").description("an agent's identity and wallet");
+  const group = program.command("session").description("an agent's identity and budget");
 
   query(group, "create", "make a session and print its token, once")
     .option("--name <name>", "what to call it")

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { ellipsized } from "../../../runtime/base/ellipsized.ts";
 import { formatUsd } from "../../../runtime/base/money.ts";
 import {
   type ChangedFiles,
@@ -18,7 +19,7 @@ import {
 } from "../../text/story.ts";
 import { visibleLine, withPlainSpaces } from "../../text/visible.ts";
 import { wholeNumber } from "../arguments.ts";
-import { block, type Cells, ellipsized, table, when } from "../output.ts";
+import { block, type Cells, table, when } from "../output.ts";
 import { ask, type JsonFlag, query } from "../query.ts";
 
 const TITLE_CHARS = 70;

@@ -1,8 +1,9 @@
 import type { Command } from "commander";
+import { ellipsized } from "../../../runtime/base/ellipsized.ts";
 import { didYouMean } from "../../../runtime/base/suggest.ts";
 import type { Result } from "../../client/index.ts";
 import { EXIT } from "../exit.ts";
-import { block, type Cells, details, ellipsized, money, print, table } from "../output.ts";
+import { block, type Cells, details, money, print, table } from "../output.ts";
 import { ask, asOperator, type JsonFlag, present, query } from "../query.ts";
 
 type ListedTool = Result<"tool.list">["tools"][number];

@@ -5,6 +5,7 @@ import { quote } from "../../../runtime/base/errors.ts";
 import { TERMINAL_VARIABLES, type WrapView } from "../../../runtime/protocol/wraps.ts";
 import { type Client, connect } from "../../client/index.ts";
 import { ALLOW_HOST, dollars } from "../arguments.ts";
+import { ensureDaemon } from "../daemon-process.ts";
 import { EXIT } from "../exit.ts";
 import { print, remark, table } from "../output.ts";
 import { asOperator } from "../query.ts";
@@ -13,7 +14,6 @@ import { DETACH_KEY } from "../wrap/attachment.ts";
 import { findProgram, NotRunnable } from "../wrap/find-program.ts";
 import { follow } from "../wrap/follow.ts";
 import { ALL_STREAMS, LocalTerminal } from "../wrap/local-terminal.ts";
-import { ensureDaemon } from "./daemon.ts";
 
 interface WrapFlags {
   profile?: string;

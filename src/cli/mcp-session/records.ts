@@ -1,11 +1,12 @@
 // What `toolward mcp` keeps in the home about its sessions, so that a client that restarts can go on in its own.
+
 import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { sha256 } from "../../../runtime/base/ids.ts";
 import { parseIfJson } from "../../../runtime/base/json.ts";
 import { takeWriterLock } from "../../../runtime/store/engine/database.ts";
+import { withWriterLock } from "../../../runtime/store/engine/wait-for-lock.ts";
 import { Home, writeAtomically } from "../../home.ts";
 
 const recordSchema = z.object({
@@ -22,9 +23,6 @@ const recordSchema = z.object({
 
 export type SessionRecord = z.infer<typeof recordSchema>;
 
-const TURN_POLL_MS = 20;
-const TURN_WAIT_MS = 30_000;
-
 /** The records of one workspace. A process holds a lock on each that it uses, which ends with it however it ends. */
 export class SessionRecords implements Disposable {
   readonly #folder: string;
@@ -36,14 +34,10 @@ export class SessionRecords implements Disposable {
   }
 
   /** Commands take turns, so that none mistakes a record that another is only looking at for one in use. */
-  async inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    for (const deadline_ms = Date.now() + TURN_WAIT_MS; Date.now() < deadline_ms; await sleep(TURN_POLL_MS)) {
-      const turn = takeWriterLock(join(this.#folder, "turn.lock"));
-      if (turn) return work().finally(turn.release);
-    }
-    throw new Error(
-      "Another `toolward mcp` in this folder is stuck as it starts or ends. End it, and try again.",
-    );
+  inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const stuck =
+      "Another `toolward mcp` in this folder is stuck as it starts or ends. End it, and try again.";
+    return withWriterLock(join(this.#folder, "turn.lock"), stuck, work);
   }
 
   all(): SessionRecord[] {

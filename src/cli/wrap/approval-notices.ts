@@ -1,8 +1,8 @@
 // Tells the person at a wrapped program that something waits for them, without spoiling the program's screen.
+import { ellipsized } from "../../../runtime/base/ellipsized.ts";
 import type { WrapView } from "../../../runtime/protocol/wraps.ts";
 import type { Approval, Client } from "../../client/index.ts";
 import { visibleLine } from "../../text/visible.ts";
-import { ellipsized } from "../output.ts";
 import type { LocalTerminal } from "./local-terminal.ts";
 
 const BELL = "\x07";

@@ -1,5 +1,5 @@
 // What is printed when a wrapped program has ended.
-import { LIMITS } from "../../../runtime/base/limits.ts";
+
 import type { DiffView } from "../../../runtime/protocol/diffs.ts";
 import { CAP_SPENT, type WrapView } from "../../../runtime/protocol/wraps.ts";
 import type { Client, Plan, Result, Session } from "../../client/index.ts";
@@ -7,6 +7,7 @@ import { counted } from "../../text/counted.ts";
 import { changedFilesIn } from "../../text/diff.ts";
 import { modelSpendText, unmeteredNote } from "../../text/model-spend.ts";
 import { visibleLine } from "../../text/visible.ts";
+import { resumeCommand } from "../../text/wraps.ts";
 import { renderDiff } from "../diff.ts";
 import { block, money } from "../output.ts";
 
@@ -20,8 +21,7 @@ const CONTINUE_ARGUMENTS: Record<string, string> = {
 };
 
 export function resumeText({ plan, command, client = "" }: WrapView, flags = ""): string {
-  const whole = command.length < LIMITS.log_line_chars ? command : "COMMAND";
-  const line = visibleLine(`To go on: toolward wrap --resume ${plan}${flags} -- ${whole}`);
+  const line = visibleLine(`To go on: ${resumeCommand(plan, command, flags)}`);
   const words = CONTINUE_ARGUMENTS[client];
   return words && !command.includes(words)
     ? `${line}\nTo keep its conversation, give ${client}: ${words}`

@@ -18,7 +18,7 @@ export class SyntaxFault extends Error {
   }
 }
 
-export const lineBreakOf = (text: string): string => /\r\n?|\n/.exec(text)?.[0] ?? "\n";
+const lineBreakOf = (text: string): string => /\r\n?|\n/.exec(text)?.[0] ?? "\n";
 
 /** Replaces a span. The new lines end as the text's own do. */
 export const splice = (text: string, from: number, to: number, added = ""): string =>

@@ -1,4 +1,5 @@
 // Changes a file that belongs to the user, so that its encoding, its mode and a link to it all last.
+
 import { randomUUID } from "node:crypto";
 import {
   accessSync,
@@ -17,15 +18,13 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { RequestError } from "../../../runtime/base/errors.ts";
 import { readText } from "../../../runtime/config/document.ts";
-import { takeWriterLock } from "../../../runtime/store/engine/database.ts";
+import { withWriterLock } from "../../../runtime/store/engine/wait-for-lock.ts";
 import type { Home } from "../../home.ts";
 
-const LOCK_POLL_MS = 20;
-const LOCK_TRIES = 1500;
+const SAVE_TRIES = 100;
 
 const bytesOf = (file: string): Buffer => (existsSync(file) ? readFileSync(file) : Buffer.alloc(0));
 
@@ -83,16 +82,13 @@ export async function updateFile(
   newMode = 0o666,
 ): Promise<void> {
   mkdirSync(home.path, { recursive: true, mode: 0o700 });
-  for (let tries = 0; tries < LOCK_TRIES; tries++, await sleep(LOCK_POLL_MS)) {
-    const lock = takeWriterLock(join(home.path, "settings.lock"));
-    if (!lock) continue;
-    try {
+  const busy = `${file} is being changed by another program. Try again.`;
+  await withWriterLock(join(home.path, "settings.lock"), busy, () => {
+    for (let tries = 0; tries < SAVE_TRIES; tries++) {
       const before = bytesOf(file);
       const after = encodeLike(before, edit(editableText(file)));
       if (after.equals(before) || replace(targetOf(file), before, after, newMode)) return;
-    } finally {
-      lock.release();
     }
-  }
-  throw new Error(`${file} is being changed by another program. Try again.`);
+    throw new Error(busy);
+  });
 }

@@ -1,5 +1,5 @@
 import type { FileListing, ReportedApply, ReportView } from "../../../runtime/protocol/report.ts";
-import { formatCount } from "../counted.ts";
+import { counted } from "../counted.ts";
 import { commitText, foldText, withoutOldPaths } from "../diff.ts";
 import {
   byProject,
@@ -19,7 +19,7 @@ import {
 type Change = ReportView["changes"][number];
 
 const andMore = (amount: number, noun: string): Detail[] =>
-  amount > 0 ? [{ text: [`and ${formatCount(amount, `more ${noun}`)}`] }] : [];
+  amount > 0 ? [{ text: [`and ${counted(amount, `more ${noun}`)}`] }] : [];
 
 export function fileDetails({
   files,
@@ -39,7 +39,7 @@ export function fileDetails({
     ...folded.map((fold) => ({ mark: "folded", text: phrase`${code(`${fold.path}/`)}: ${foldText(fold)}` })),
     ...andMore(file_count - listed, "file"),
     ...branches.flatMap(({ name, commits, commit_count }) => [
-      { mark: "branch", text: phrase`${code(name)}: ${formatCount(commit_count, "commit")}` },
+      { mark: "branch", text: phrase`${code(name)}: ${counted(commit_count, "commit")}` },
       ...commits.map((commit) => ({ mark: "commit", text: [prose(commitText(commit))] })),
       ...andMore(commit_count - commits.length, "commit"),
     ]),
@@ -47,7 +47,7 @@ export function fileDetails({
 }
 
 function applyText({ type, files, branches }: ReportedApply): Phrase {
-  const amount = `${formatCount(files, "file")} ${files === 1 ? "was" : "were"}`;
+  const amount = `${counted(files, "file")} ${files === 1 ? "was" : "were"}`;
   if (type === "plan.undone")
     return [files > 0 ? `${amount} changed back by an undo` : "the apply was undone"];
   const names = joined(
@@ -70,9 +70,7 @@ function changeEntry(plan: Change): Entry {
   const { id, applies, apply_count, state } = plan;
   const earlier = apply_count - applies.length;
   const before =
-    earlier > 0
-      ? `after ${formatCount(earlier, "earlier apply or undo", "earlier applies and undos")}, `
-      : "";
+    earlier > 0 ? `after ${counted(earlier, "earlier apply or undo", "earlier applies and undos")}, ` : "";
   const isOpen = state === "open" || state === "paused";
   const mark = outcomeOf(plan);
   const details = fileDetails(plan);
@@ -99,8 +97,8 @@ export function changedSection({ changes, change_count, waiting }: ReportView): 
   const staged = waiting.unapplied_plan_count > 0 ? " Staged work is listed under what waits." : "";
   const undone = changes.filter((plan) => outcomeOf(plan) === "undone").length;
   const counts = inWords([
-    change_count > undone && `${formatCount(change_count - undone, "plan")} applied`,
-    undone && `${formatCount(undone, "plan")} undone`,
+    change_count > undone && `${counted(change_count - undone, "plan")} applied`,
+    undone && `${counted(undone, "plan")} undone`,
   ]);
   const isCut = change_count > changes.length;
   return {
@@ -108,7 +106,7 @@ export function changedSection({ changes, change_count, waiting }: ReportView): 
     summary:
       change_count === 0
         ? `Nothing was applied or undone in this period.${staged}`
-        : `${isCut ? `${formatCount(change_count, "plan")} applied or undone` : counts}.`,
+        : `${isCut ? `${counted(change_count, "plan")} applied or undone` : counts}.`,
     groups: byProject(changes.map((plan) => [plan, changeEntry(plan)])),
     unlisted: unlisted(changes, change_count, "plan", {
       link: { label: "Plans", path: "plans?state=applied" },

@@ -1,6 +1,6 @@
 // The report in words, before it has a form. The page and the Markdown both only lay this out, so they cannot disagree.
 import type { Owner } from "../../../runtime/protocol/report.ts";
-import { formatCount } from "../counted.ts";
+import { counted } from "../counted.ts";
 
 /** Text that an agent, a tool or the user chose. It is never shown as markup. */
 export interface Foreign {
@@ -83,6 +83,6 @@ export function byProject(entries: [Pick<Owner, "project">, Entry][]): Group[] {
 /** Says how many of `all` are not listed, if any. */
 export function unlisted(listed: unknown[], all: number, noun: string, more: Partial<Entry> = {}): Entry[] {
   return all > listed.length
-    ? [{ text: [`Not listed: ${formatCount(all - listed.length, `more ${noun}`)}`], ...more }]
+    ? [{ text: [`Not listed: ${counted(all - listed.length, `more ${noun}`)}`], ...more }]
     : [];
 }

@@ -1,7 +1,7 @@
 import type { EventType, WarningType } from "../../../runtime/protocol/events.ts";
 import type { ActivityView, ReportView } from "../../../runtime/protocol/report.ts";
 import { shellWord } from "../../../sandbox/base/shell-word.ts";
-import { formatCount } from "../counted.ts";
+import { counted, withCommas } from "../counted.ts";
 import {
   byProject,
   code,
@@ -40,19 +40,19 @@ export function refusalSummary({ refusal_count, refusals_by_type }: Omit<Activit
   if (refusal_count === 0) return "Nothing was refused.";
   const kinds = Object.entries(refusals_by_type)
     .sort(([, a], [, b]) => b - a)
-    .map(([type, amount]) => formatCount(amount, ...(REFUSED[type] ?? [type])));
-  return `${formatCount(refusal_count, "refusal")}: ${inWords(kinds)}.`;
+    .map(([type, amount]) => counted(amount, ...(REFUSED[type] ?? [type])));
+  return `${counted(refusal_count, "refusal")}: ${inWords(kinds)}.`;
 }
 
 function ruleEntry(
   { rule, count: amount, tool, tools, latest }: ReportView["refusals"][number],
   all: number,
 ): Entry {
-  const what = tools > 1 ? formatCount(tools, "tool") : tool ? code(tool) : "a program";
+  const what = tools > 1 ? counted(tools, "tool") : tool ? code(tool) : "a program";
   return {
     text: phrase`${code(rule)} refused ${what}`,
     note: latest?.reason ? phrase`${amount > 1 ? "The latest: " : ""}${prose(latest.reason)}` : undefined,
-    figure: amount.toLocaleString("en"),
+    figure: withCommas(amount),
     share: amount / all,
     refusal: latest?.seq,
     link: { label: "Events", path: `audit?${new URLSearchParams({ result: "denied", find: `"${rule}"` })}` },
@@ -75,8 +75,8 @@ function hostEntry(refused: ReportView["refused_hosts"][number]): Entry {
 export function refusedSection(report: ReportView): Section {
   const { refusals, refusal_count, other_rules: rest, refused_hosts } = report;
   const others = rest && {
-    text: [formatCount(rest.rules, "other rule")],
-    figure: rest.count.toLocaleString("en"),
+    text: [counted(rest.rules, "other rule")],
+    figure: withCommas(rest.count),
     share: rest.count / refusal_count,
   };
   return {
@@ -107,7 +107,7 @@ export function warningSection({ warnings, warning_count }: ReportView): Section
   };
   return {
     title: "Warnings",
-    summary: warning_count === 0 ? "None in this period." : `${formatCount(warning_count, "warning")}.`,
+    summary: warning_count === 0 ? "None in this period." : `${counted(warning_count, "warning")}.`,
     groups: byProject(warnings.map((warning) => [warning, entryOf(warning)])),
     unlisted: unlisted(warnings, warning_count, "warning", {
       link: { label: "Events", path: "audit?result=warning" },

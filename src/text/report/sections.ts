@@ -1,6 +1,6 @@
 import { formatUsd } from "../../../runtime/base/money.ts";
 import type { ReportView } from "../../../runtime/protocol/report.ts";
-import { formatCount } from "../counted.ts";
+import { counted } from "../counted.ts";
 import { changedSection } from "./changes.ts";
 import { byProject, code, type Detail, type Entry, phrase, prose, type Section, who } from "./outline.ts";
 import { refusedSection, warningSection } from "./refusals.ts";
@@ -20,7 +20,7 @@ function planEntry(plan: ReportView["plans"][number]): Entry {
     text: phrase`${code(command)}: ${CHECKPOINTS[checkpoints]}${why ? phrase`; stopped: ${prose(why)}` : ""}`,
   }));
   if (run_count > runs.length)
-    details.push({ text: [`and ${formatCount(run_count - runs.length, "earlier run")}`] });
+    details.push({ text: [`and ${counted(run_count - runs.length, "earlier run")}`] });
   return {
     mark: state,
     text: phrase`${who(plan)}, ${jobsText(plan)}`,
@@ -32,7 +32,7 @@ function planEntry(plan: ReportView["plans"][number]): Entry {
 
 function planSection({ plans, plan_count, other_plans: rest }: ReportView): Section {
   const others = rest && {
-    text: [`Not listed: ${formatCount(rest.entries, "more plan")}, with ${jobsText(rest)}`],
+    text: [`Not listed: ${counted(rest.entries, "more plan")}, with ${jobsText(rest)}`],
     figure: formatUsd(rest.spent),
     link: { label: "All plans", path: "plans" },
     commands: ["toolward plan list"],
@@ -40,9 +40,7 @@ function planSection({ plans, plan_count, other_plans: rest }: ReportView): Sect
   return {
     title: "Plans",
     summary:
-      plan_count === 0
-        ? "No plan was at work in this period."
-        : `${formatCount(plan_count, "plan")} at work.`,
+      plan_count === 0 ? "No plan was at work in this period." : `${counted(plan_count, "plan")} at work.`,
     groups: byProject(plans.map((plan) => [plan, planEntry(plan)])),
     unlisted: others ? [others] : [],
   };
@@ -53,12 +51,12 @@ export function reportSummary({ jobs, failed_commands, plan_count, spent }: Repo
   const total = Object.values(jobs).reduce((sum, amount) => sum + amount);
   const errors =
     failed_commands > 0
-      ? ` Of those that succeeded, ${formatCount(failed_commands, "command")} exited with an error.`
+      ? ` Of those that succeeded, ${counted(failed_commands, "command")} exited with an error.`
       : "";
   const states = Object.entries(jobs).flatMap(([state, amount]) =>
-    amount ? formatCount(amount, state, state) : [],
+    amount ? counted(amount, state, state) : [],
   );
-  return `${formatCount(total, "job")} in ${formatCount(plan_count, "plan")}${total ? `: ${states.join(", ")}` : ""}.${errors} Spent: ${formatUsd(spent)}.`;
+  return `${counted(total, "job")} in ${counted(plan_count, "plan")}${total ? `: ${states.join(", ")}` : ""}.${errors} Spent: ${formatUsd(spent)}.`;
 }
 
 /** What needs the reader comes first. */

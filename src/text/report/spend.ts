@@ -1,6 +1,6 @@
 import { formatUsd } from "../../../runtime/base/money.ts";
 import type { ReportView } from "../../../runtime/protocol/report.ts";
-import { formatCount } from "../counted.ts";
+import { counted } from "../counted.ts";
 import { tokensNote, unmeteredNote } from "../model-spend.ts";
 import { code, type Entry, joined, type Phrase, phrase, projectName, type Section } from "./outline.ts";
 
@@ -8,7 +8,7 @@ type Work = Omit<ReportView["tools"][number], "tool">;
 
 export function jobsText({ jobs, failed, denied, failed_commands }: Work): string {
   return [
-    formatCount(jobs, "job"),
+    counted(jobs, "job"),
     failed && `${failed} failed or unknown`,
     failed_commands && `${failed_commands} exited with an error`,
     denied && `${denied} refused`,
@@ -24,7 +24,7 @@ function freeEntries(tools: ReportView["tools"]): Entry[] {
     tools.map((row) => phrase`${code(row.tool)} (${jobsText(row)})`),
     ", ",
   );
-  return [{ text: [`${formatCount(tools.length, "tool")} that cost nothing`], note, figure: formatUsd(0) }];
+  return [{ text: [`${counted(tools.length, "tool")} that cost nothing`], note, figure: formatUsd(0) }];
 }
 
 /** The first two groups each add up to the total. */
@@ -44,8 +44,8 @@ export function spendSection(report: ReportView): Section {
     rest
       ? [
           entry(
-            [formatCount(rest.entries, `other ${noun}`)],
-            "jobs" in rest ? jobsText(rest) : formatCount(rest.charges, charge),
+            [counted(rest.entries, `other ${noun}`)],
+            "jobs" in rest ? jobsText(rest) : counted(rest.charges, charge),
             rest.spent,
           ),
         ]
@@ -57,7 +57,7 @@ export function spendSection(report: ReportView): Section {
     ...report.recorded.map(({ label, charges, spent }) =>
       entry(
         label ? phrase`Spent elsewhere on ${code(label)}` : ["Spent elsewhere"],
-        formatCount(charges, "record"),
+        counted(charges, "record"),
         spent,
       ),
     ),
@@ -86,7 +86,7 @@ export function spendSection(report: ReportView): Section {
         title: ["The part that went to models"],
         entries: [
           ...models.map((row) =>
-            entry([code(row.model)], formatCount(row.requests, "request") + tokensNote(row), row.spent),
+            entry([code(row.model)], counted(row.requests, "request") + tokensNote(row), row.spent),
           ),
           ...others(report.other_models, "model", "request"),
         ],

@@ -1,5 +1,5 @@
 import type { Owner, ReportView } from "../../../runtime/protocol/report.ts";
-import { formatCount } from "../counted.ts";
+import { counted } from "../counted.ts";
 import { changedFilesIn } from "../diff.ts";
 import { fileDetails } from "./changes.ts";
 import {
@@ -45,8 +45,7 @@ function stagedAmount(plan: StagedPlan): string {
   const files = changedFilesIn(plan);
   const commits = branches.reduce((sum, { commit_count }) => sum + commit_count, 0);
   return (
-    inWords([files && formatCount(files, "changed file"), commits && formatCount(commits, "commit")]) ||
-    "changes"
+    inWords([files && counted(files, "changed file"), commits && counted(commits, "commit")]) || "changes"
   );
 }
 
@@ -123,7 +122,7 @@ function daemonEntries({ paused, servers }: Waiting): Entry[] {
     if (suspended > 0)
       entries.push({
         mark: "suspended",
-        text: phrase`${subject} changed ${formatCount(suspended, "tool")}, which cannot be called until you accept that`,
+        text: phrase`${subject} changed ${counted(suspended, "tool")}, which cannot be called until you accept that`,
         link,
         commands: [`toolward mcp accept ${server}`],
       });
@@ -136,16 +135,15 @@ function summaryOf(waiting: Waiting, staged: number): string {
   const logins = waiting.servers.filter(({ state }) => state === "needs_login").length;
   const suspended = waiting.servers.reduce((sum, server) => sum + server.suspended, 0);
   const all = inWords([
-    waiting.unrestored.length &&
-      formatCount(waiting.unrestored.length, "half-done apply", "half-done applies"),
-    approvals && formatCount(approvals, "approval"),
-    unknown && formatCount(unknown, "unknown outcome"),
-    waiting.blocked_session_count && formatCount(waiting.blocked_session_count, "blocked session"),
-    waiting.paused_session_count && formatCount(waiting.paused_session_count, "paused session"),
-    waiting.paused_plan_count && formatCount(waiting.paused_plan_count, "paused plan"),
-    staged && `${formatCount(staged, "plan")} with staged work`,
-    logins && formatCount(logins, "login"),
-    suspended && formatCount(suspended, "changed tool"),
+    waiting.unrestored.length && counted(waiting.unrestored.length, "half-done apply", "half-done applies"),
+    approvals && counted(approvals, "approval"),
+    unknown && counted(unknown, "unknown outcome"),
+    waiting.blocked_session_count && counted(waiting.blocked_session_count, "blocked session"),
+    waiting.paused_session_count && counted(waiting.paused_session_count, "paused session"),
+    waiting.paused_plan_count && counted(waiting.paused_plan_count, "paused plan"),
+    staged && `${counted(staged, "plan")} with staged work`,
+    logins && counted(logins, "login"),
+    suspended && counted(suspended, "changed tool"),
     waiting.paused && "the pause of all work",
   ]);
   return all ? `${all.replace(/^./, (first) => first.toUpperCase())}.` : "Nothing waits for you.";

@@ -165,17 +165,3 @@ export function More({ if: isThereMore, show, children }: { if: unknown; show():
     </button>
   ) : null;
 }
-
-const SPANS = { "1 h": 1, "12 h": 12, "24 h": 24, "7 d": 168, "30 d": 720 };
-
-export function SpanChoice({ hours, choose }: { hours: number; choose(hours: number): void }) {
-  return (
-    <fieldset class="segments" aria-label="Period">
-      {Object.entries(SPANS).map(([label, span]) => (
-        <button key={label} type="button" aria-pressed={span === hours} onClick={() => choose(span)}>
-          {label}
-        </button>
-      ))}
-    </fieldset>
-  );
-}

@@ -1,7 +1,7 @@
 import { ChevronRight } from "lucide-preact";
 import type { ComponentChildren as Children } from "preact";
 import { useState } from "preact/hooks";
-import { paramList, setParams } from "../address.ts";
+import { paramList, setParams, toggled } from "../address.ts";
 
 interface FoldProps {
   kind: string;
@@ -18,8 +18,7 @@ export function Fold({ kind, summary, id, startsOpen = false, children }: FoldPr
   const isOpen = id === undefined ? isOpenHere : paramList("open").includes(id);
   function toggle(): void {
     if (id === undefined) setOpenHere(!isOpen);
-    else
-      setParams({ open: isOpen ? paramList("open").filter((it) => it !== id) : [...paramList("open"), id] });
+    else setParams({ open: toggled(paramList("open"), id) });
   }
   return (
     <div class={`fold ${kind}`}>

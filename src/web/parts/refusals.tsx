@@ -1,7 +1,7 @@
 import type { ActivityView } from "../../../runtime/protocol/supervision.ts";
 import { refusalSummary } from "../../text/report/refusals.ts";
 import { hrefOf } from "../address.ts";
-import { formatCount, number } from "../format.ts";
+import { counted, number } from "../format.ts";
 import { Bar, Card, Empty } from "./basics.tsx";
 import { Code, Line } from "./text.tsx";
 
@@ -37,7 +37,7 @@ export function Refusals(totals: Omit<ActivityView, "series">) {
         ))}
         {rest && (
           <li>
-            <span>{formatCount(rest.rules, "other rule")}</span>
+            <span>{counted(rest.rules, "other rule")}</span>
             <b>{number(rest.count)}</b>
             <Bar share={rest.count / refusal_count} tone="bad" />
           </li>

@@ -1,7 +1,7 @@
 // The buttons that act on a plan's changes. Each gives the daemon the digest or the number of what was read.
 import { changedFilesIn, foldText, unlistedIn } from "../../text/diff.ts";
 import { setParams } from "../address.ts";
-import { formatCount, number } from "../format.ts";
+import { counted, number } from "../format.ts";
 import { client } from "../live.ts";
 import { Badge } from "../parts/basics.tsx";
 import { Confirm } from "../parts/confirm.tsx";
@@ -77,7 +77,7 @@ function Unseen({ reading: { diff }, paths, entries }: DecisionProps) {
     <>
       {unlisted > 0 && (
         <p class="banner warn">
-          The review could not list {formatCount(unlisted, "more changed path")}.{" "}
+          The review could not list {counted(unlisted, "more changed path")}.{" "}
           {paths ? "Those that lie in a ticked folder are applied too." : "They are applied too."}
         </p>
       )}
@@ -91,7 +91,7 @@ function Unseen({ reading: { diff }, paths, entries }: DecisionProps) {
 function Apply(props: DecisionProps) {
   const { reading, paths, entries, disabled } = props;
   const { plan, diff } = reading;
-  const files = formatCount(paths ? filesIn(entries) : changedFilesIn(diff), "file");
+  const files = counted(paths ? filesIn(entries) : changedFilesIn(diff), "file");
   const { branches = [], warnings = [] } = paths ? {} : diff;
   // With ticks, an ignored folder is taken only if it is ticked or lies in a ticked folder.
   const canSkip = !paths && entries.some(({ fold }) => fold);
@@ -132,7 +132,7 @@ function Apply(props: DecisionProps) {
       <Listing entries={entries} />
       {branches.map(({ name, commit_count }) => (
         <p key={name}>
-          The new branch <Code text={name} /> gets {formatCount(commit_count, "commit")}.
+          The new branch <Code text={name} /> gets {counted(commit_count, "commit")}.
         </p>
       ))}
     </Confirm>

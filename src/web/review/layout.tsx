@@ -3,7 +3,7 @@ import type { ComponentChildren as Children } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ApprovalDiff } from "../../../runtime/protocol/diffs.ts";
 import { scopeText, unlistedIn } from "../../text/diff.ts";
-import { formatCount, number } from "../format.ts";
+import { counted, number } from "../format.ts";
 import { Line } from "../parts/text.tsx";
 import { EntryList, type EntryListProps } from "./entry-list.tsx";
 import { FileTree } from "./file-tree.tsx";
@@ -94,8 +94,8 @@ export function ReviewLayout({ diff, actions, entries: all, ...list }: LayoutPro
             />
             {find && (
               <small role="status">
-                {number(entries.length)} of {formatCount(all.length, "path")}. Without ticks, an apply takes
-                them all.
+                {number(entries.length)} of {counted(all.length, "path")}. Without ticks, an apply takes them
+                all.
               </small>
             )}
             <FileTree

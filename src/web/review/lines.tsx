@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { formatCount, number } from "../format.ts";
+import { counted, number } from "../format.ts";
 import { More } from "../parts/basics.tsx";
 import { Text } from "../parts/text.tsx";
 import { useHasComeNear } from "./gradual.ts";
@@ -38,7 +38,7 @@ export function Lines({ lines, isEager, ...file }: LinesProps) {
         <Block key={start} {...file} lines={lines} start={start} isEager={isEager && start === 0} />
       ))}
       <More if={left > 0} show={() => setCount(count + MORE_BLOCKS)}>
-        Show more of the other {formatCount(left, "line")}
+        Show more of the other {counted(left, "line")}
       </More>
     </div>
   );

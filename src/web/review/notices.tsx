@@ -1,6 +1,6 @@
 // What a reader must know before an apply: the user's own changes, and what the review leaves out.
 import type { ComponentChildren as Children } from "preact";
-import { formatCount, number } from "../format.ts";
+import { counted, number } from "../format.ts";
 import { Code } from "../parts/text.tsx";
 import { type Entry, isFile } from "./entries.ts";
 import type { Mark } from "./marks.tsx";
@@ -74,7 +74,7 @@ export function UpdatedNotice({ entries, updated, choose }: NamingProps & { upda
 export const UnlistedNotice = ({ count }: { count: number }) =>
   count > 0 ? (
     <p class="banner warn">
-      This is not all of it: the list leaves out {formatCount(count, "more changed path")}, which an apply
-      takes too.
+      This is not all of it: the list leaves out {counted(count, "more changed path")}, which an apply takes
+      too.
     </p>
   ) : null;

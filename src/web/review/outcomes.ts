@@ -2,7 +2,7 @@
 import type { Result } from "../../../runtime/protocol/methods.ts";
 import { fileList } from "../../text/file-list.ts";
 import type { Message } from "../actions.ts";
-import { formatCount } from "../format.ts";
+import { counted } from "../format.ts";
 
 type Sentence = string | false | undefined;
 
@@ -10,30 +10,30 @@ const listing = (heading: string, names: string[] = []): Sentence =>
   names.length > 0 && `${heading}: ${fileList(names, names.length)}.`;
 
 /** A message with a warning stays until it is dismissed. */
-function messageOf(sentences: Sentence[], warnings: Sentence[]): Message {
+function messageFrom(sentences: Sentence[], warnings: Sentence[]): Message {
   return { text: [...sentences, ...warnings].filter(Boolean).join(" "), isError: warnings.some(Boolean) };
 }
 
 export function applyOutcome(result: Result<"plan.apply">): Message {
   const { applied: { files = 0, branches = [], warnings = [] } = {}, ended_at, changed_files } = result;
-  return messageOf(
+  return messageFrom(
     [
       files > 0
-        ? `Applied: ${formatCount(files, "file")} changed in the workspace.`
+        ? `Applied: ${counted(files, "file")} changed in the workspace.`
         : "Applied. No file in the workspace has changed.",
       listing("Branches made", branches),
       listing("Background processes stopped", result.stopped_processes),
-      !ended_at && `The plan stays open, with ${formatCount(changed_files, "file")} still staged.`,
+      !ended_at && `The plan stays open, with ${counted(changed_files, "file")} still staged.`,
     ],
     warnings,
   );
 }
 
 export function mergeOutcome({ merged_count, unresolved, unresolved_count }: Result<"plan.merge">): Message {
-  return messageOf(
+  return messageFrom(
     [
       merged_count > 0
-        ? `Merged: the plan has your changes to ${formatCount(merged_count, "file")}. Nothing is applied yet.`
+        ? `Merged: the plan has your changes to ${counted(merged_count, "file")}. Nothing is applied yet.`
         : "No file needed merging.",
     ],
     [
@@ -44,9 +44,9 @@ export function mergeOutcome({ merged_count, unresolved, unresolved_count }: Res
 }
 
 export function undoOutcome({ undone, ended_at, stopped_processes }: Result<"plan.undo">): Message {
-  return messageOf(
+  return messageFrom(
     [
-      undone.files > 0 ? `Undone: ${formatCount(undone.files, "file")} changed back.` : "Undone.",
+      undone.files > 0 ? `Undone: ${counted(undone.files, "file")} changed back.` : "Undone.",
       !ended_at && undone.files > 0 && "Those changes are staged again.",
       listing("Branches removed", undone.branches),
       listing("Background processes stopped", stopped_processes),

@@ -1,6 +1,6 @@
 import type { DiffView, ListedBranch } from "../../../runtime/protocol/diffs.ts";
 import { changedFilesIn, commitText, unlistedIn } from "../../text/diff.ts";
-import { formatCount, number } from "../format.ts";
+import { counted, number } from "../format.ts";
 import { Badge } from "../parts/basics.tsx";
 import { Fold } from "../parts/fold.tsx";
 import { Code } from "../parts/text.tsx";
@@ -25,13 +25,13 @@ export function Totals({
   const uncounted = files.filter(lacksLines).length + unlistedIn(diff);
   const remarks = [
     folded > 0 && `${number(folded)} in ignored folders`,
-    renamed > 0 && `${formatCount(renamed, "rename")} counted under both names`,
-    diff.folder_count && `and ${formatCount(diff.folder_count, "folder")}`,
-    !isPending && uncounted > 0 && `the lines of ${formatCount(uncounted, "file")} are not counted`,
+    renamed > 0 && `${counted(renamed, "rename")} counted under both names`,
+    diff.folder_count && `and ${counted(diff.folder_count, "folder")}`,
+    !isPending && uncounted > 0 && `the lines of ${counted(uncounted, "file")} are not counted`,
   ].filter(Boolean);
   return (
     <p class="totals">
-      <b>{formatCount(changedFilesIn(diff), "file")} changed</b>{" "}
+      <b>{counted(changedFilesIn(diff), "file")} changed</b>{" "}
       {!isPending && <LineCounts of={{ added: sum("added"), removed: sum("removed") }} />}{" "}
       {remarks.length > 0 && <small>{remarks.join("; ")}</small>}
     </p>
@@ -41,7 +41,7 @@ export function Totals({
 export function Branch({ name, commits, commit_count }: ListedBranch) {
   const summary = (
     <span class="change-summary">
-      <Code text={name} /> <small>{formatCount(commit_count, "commit")}</small> <Badge of="branch" />
+      <Code text={name} /> <small>{counted(commit_count, "commit")}</small> <Badge of="branch" />
     </span>
   );
   return (

@@ -1,6 +1,6 @@
 import type { ListedBranch } from "../../../runtime/protocol/diffs.ts";
 import { commitText } from "../../text/diff.ts";
-import { clock, formatCount, number } from "../format.ts";
+import { clock, counted, number } from "../format.ts";
 import { client } from "../live.ts";
 import { Confirm } from "../parts/confirm.tsx";
 import { Code } from "../parts/text.tsx";
@@ -34,7 +34,7 @@ export function Undo({ reading: { plan, applies, change, showNewer } }: { readin
       ))}
       {files > 0 && (
         <div>
-          <p>It changes {formatCount(files, "file")} back in the workspace:</p>
+          <p>It changes {counted(files, "file")} back in the workspace:</p>
           <Names names={paths} count={files} />
         </div>
       )}
@@ -45,8 +45,8 @@ export function Undo({ reading: { plan, applies, change, showNewer } }: { readin
 const DeletedBranch = ({ name, commits, commit_count }: ListedBranch) => (
   <div>
     <p>
-      It <b>deletes the branch</b> <Code text={name} /> and its {formatCount(commit_count, "commit")}, unless
-      you have moved it or checked it out:
+      It <b>deletes the branch</b> <Code text={name} /> and its {counted(commit_count, "commit")}, unless you
+      have moved it or checked it out:
     </p>
     <Names names={commits.slice(0, NAMED_COMMITS).map(commitText)} count={commit_count} />
   </div>

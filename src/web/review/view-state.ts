@@ -1,6 +1,6 @@
 // Where the reader is in a review, and what they have opened and closed.
 import { useState } from "preact/hooks";
-import { paramList, setParams } from "../address.ts";
+import { paramList, setParams, toggled } from "../address.ts";
 
 /** `file` is the chosen entry, and `find` the filter. `flip` and `flip_folder` are open or closed against their default. */
 type Name = "file" | "find" | "flip" | "flip_folder";
@@ -20,6 +20,5 @@ export function useOwnState(): ViewState {
 }
 
 export function flip(state: ViewState, name: "flip" | "flip_folder", path: string): void {
-  const paths = state.list(name);
-  state.set({ [name]: paths.includes(path) ? paths.filter((it) => it !== path) : [...paths, path] });
+  state.set({ [name]: toggled(state.list(name), path) });
 }

@@ -64,9 +64,9 @@ test("an empty daemon shows commands that work, and a session's cap and pause ar
   await expectAccessible(page, "sessions");
 
   await page.go("overview");
-  await page.button("7 d").click();
+  await page.button("7d").click();
   await page.reload();
-  await page.getByRole("button", { name: "7 d", pressed: true }).waitFor();
+  await page.getByRole("button", { name: "7d", pressed: true }).waitFor();
   await page.sees("3 of 64 sessions");
   await expectAccessible(page, "overview");
 

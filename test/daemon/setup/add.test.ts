@@ -81,6 +81,9 @@ test("what cannot be added or removed is refused with the reason, and changes no
       /^s was not added, since it does not start.*Cannot find module.*--read-path FOLDER.\n$/,
     ],
     [`add s ${server} --profile x`, 2, /--profile is for a client's session/],
+    [`add s ${server} --name x`, 2, /--name is for a client's session/],
+    [`add s ${server} --fresh`, 2, /--fresh is for a client's session/],
+    ["import servers.json --text-only", 2, /--text-only is for a client's session/],
     ["add s -e MEMORY_FILE_PATH=/m.json mcp-server-memory", 1, /can write only in the workspace/],
     ["remove her", 1, /no server "her".*here/],
   ]) {

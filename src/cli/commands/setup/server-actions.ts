@@ -9,9 +9,9 @@ import { carryOutImport, planImport } from "../../../setup/import/import.ts";
 import { importedOf, loginHint, renderCandidate, reportLines } from "../../../setup/import/report.ts";
 import { configChange } from "../../../setup/preview.ts";
 import { counted } from "../../../text/counted.ts";
+import { ensureDaemon } from "../../daemon-process.ts";
 import { remark } from "../../output.ts";
 import { asOperator, type JsonFlag, present } from "../../query.ts";
-import { ensureDaemon } from "../daemon.ts";
 import { showChanges } from "./dialogue.ts";
 import { type AddFlags, type GrantFlags, grantsOf, serverOf } from "./server-flags.ts";
 

@@ -30,16 +30,12 @@ export interface AddFlags extends GrantFlags {
 
 const refusal = (message: string): RequestError => new RequestError("invalid_params", message);
 
-/** The group takes its own flags wherever they stand, and they would be ignored here. */
-const OF_A_SESSION = ["profile", "maxCost", "workspace", "wait", "codeMode"];
-
 function refuseFlags(flags: object, names: string[], why: string): void {
   const [given] = Object.entries(flags).find(([name]) => names.includes(name)) ?? [];
   if (given) throw refusal(`--${given.replace(/[A-Z]/g, "-$&").toLowerCase()} ${why}.`);
 }
 
 export function grantsOf(flags: GrantFlags): Grants {
-  refuseFlags(flags, OF_A_SESSION, "is for a client's session. A server's own flags come after --");
   const { network, allowHost: hosts, readPath: read_paths, copyEnv: copy_env } = flags;
   if (network && hosts) throw refusal("--network allows every host. Give that or --allow-host.");
   return { network, hosts, read_paths, copy_env };

@@ -2,29 +2,30 @@ import { Download, Pause, Play } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { Filter } from "../../../client/search-pages.ts";
 import { download, type Message } from "../../actions.ts";
-import { param, paramList, setParams } from "../../address.ts";
-import { formatCount, number } from "../../format.ts";
+import { numberParam, paramList, setParams, toggled } from "../../address.ts";
+import { counted, number } from "../../format.ts";
 import { Action, Empty, ErrorBanner, Heading, More } from "../../parts/basics.tsx";
 import { type AuditHead, Chain } from "./chain.tsx";
 import { EventRow } from "./event.tsx";
 import { exportOf } from "./export.ts";
 import { currentFilter, Filters } from "./filters.tsx";
-import { search, useStream, type Window } from "./stream.ts";
+import { type EventRange, search, useStream } from "./stream.ts";
 
 const STEP_ROWS = 100;
 /** The most events that are kept in memory, however long the page is open. */
 const MOST_ROWS = 1000;
 
-function currentWindow(): Window {
-  const whole = (name: string): number | undefined =>
-    /^[1-9]\d{0,14}$/.test(param(name) ?? "") ? Number(param(name)) : undefined;
-  return { before: whole("before"), rows: Math.min(whole("rows") ?? STEP_ROWS, MOST_ROWS) };
+function currentRange(): EventRange {
+  return {
+    before: numberParam("before") || undefined,
+    rows: Math.min(numberParam("rows") || STEP_ROWS, MOST_ROWS),
+  };
 }
 
 async function saveEvents(filter: Filter, prunedThrough: number | undefined): Promise<Message> {
   const { parts, count, isCut } = await exportOf(search, filter);
   download(isCut ? "toolward-audit-latest.jsonl" : "toolward-audit.jsonl", parts);
-  const events = formatCount(count, "event");
+  const events = counted(count, "event");
   if (isCut)
     return {
       text: `Only the latest ${events} were saved. For the whole log, run: toolward audit export`,
@@ -35,7 +36,7 @@ async function saveEvents(filter: Filter, prunedThrough: number | undefined): Pr
 }
 
 export function AuditScreen({ head }: { head: AuditHead | undefined }) {
-  const [filter, { before, rows }, open] = [currentFilter(), currentWindow(), paramList("open")];
+  const [filter, { before, rows }, open] = [currentFilter(), currentRange(), paramList("open")];
   const [tries, setTries] = useState(0);
   const { events, terms, hasOlder, isSearching, prunedThrough, error } = useStream(
     filter,
@@ -47,8 +48,7 @@ export function AuditScreen({ head }: { head: AuditHead | undefined }) {
   const follow = (): void => setParams({ before: undefined, rows: undefined, open: undefined }, "push");
 
   // An event that is being read must not be pushed off the page, so opening one holds the stream.
-  const toggle = (seq: string): void =>
-    setParams({ before: held, open: open.includes(seq) ? open.filter((it) => it !== seq) : [...open, seq] });
+  const toggle = (seq: string): void => setParams({ before: held, open: toggled(open, seq) });
 
   function showOlder(): void {
     if (events.length < MOST_ROWS) {

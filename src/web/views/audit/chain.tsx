@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { messageOf } from "../../../../runtime/base/errors.ts";
 import type { Result } from "../../../../runtime/protocol/methods.ts";
-import { formatCount, number } from "../../format.ts";
+import { counted, number } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Facts } from "../../parts/basics.tsx";
 
@@ -15,9 +15,7 @@ export function Chain({ head }: { head: AuditHead | undefined }) {
     setVerdict({ tone: "", text: CHECKING });
     try {
       const { problem, events } = await client.call("audit.verify", { head: head?.hash });
-      const text = problem
-        ? `Broken: ${problem.message}`
-        : `Intact: ${formatCount(events, "event")} verified`;
+      const text = problem ? `Broken: ${problem.message}` : `Intact: ${counted(events, "event")} verified`;
       setVerdict({ tone: problem ? "bad" : "good", text });
     } catch (error) {
       setVerdict({ tone: "warn", text: messageOf(error) });

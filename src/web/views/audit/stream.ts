@@ -22,7 +22,7 @@ const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout
 
 export const search: Search = (params) => client.call("audit.search", params);
 
-export interface Window {
+export interface EventRange {
   /** Only events before this one. Without it, the latest. */
   before: number | undefined;
   rows: number;
@@ -40,7 +40,7 @@ interface Stream {
 
 const EMPTY: Stream = { events: [], hasOlder: false, isSearching: true };
 
-export function useStream(filter: Filter, { before, rows }: Window, tries: number): Stream {
+export function useStream(filter: Filter, { before, rows }: EventRange, tries: number): Stream {
   const filterKey = JSON.stringify(filter);
   const [shown, setShown] = useState({ ...EMPTY, filterKey });
   useEffect(() => {

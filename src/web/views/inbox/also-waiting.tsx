@@ -1,5 +1,5 @@
 import type { GrantScope } from "../../../../runtime/protocol/operator-grants.ts";
-import { formatCount, number } from "../../format.ts";
+import { counted, number } from "../../format.ts";
 import { client } from "../../live.ts";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Code, Line } from "../../parts/text.tsx";
@@ -25,7 +25,7 @@ export function AlsoWaiting({ ids, scope }: { ids: string[]; scope: GrantScope }
   if (count === 0) return null;
   return (
     <span class="also-waiting">
-      <b>This also lets {formatCount(count, "waiting request")} go ahead:</b>
+      <b>This also lets {counted(count, "waiting request")} go ahead:</b>
       {approvals.map(({ id, session, subject, tool }) => (
         <span key={id}>
           <Code text={subject || tool} /> of <SessionName id={session} plain />

@@ -1,6 +1,6 @@
 import { useRef } from "preact/hooks";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
-import { formatCount } from "../../format.ts";
+import { counted } from "../../format.ts";
 import { Action } from "../../parts/basics.tsx";
 import { Confirm } from "../../parts/confirm.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
@@ -39,7 +39,7 @@ export function Approve({ queue: { waiting, shown, isAnyGone }, approvals, label
     <Confirm
       {...button}
       verb={label}
-      title={`You have not opened ${unopened.length} of these ${formatCount(approvals.length, "request")}`}
+      title={`You have not opened ${unopened.length} of these ${counted(approvals.length, "request")}`}
     >
       {unopened.map((approval) => (
         <div key={approval.id} class="stack unopened">

@@ -1,4 +1,4 @@
-import { formatCount } from "../../format.ts";
+import { counted } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Loaded } from "../../parts/basics.tsx";
 import { Fold } from "../../parts/fold.tsx";
@@ -31,7 +31,7 @@ function FieldRow({ name, text, isLeading }: Field) {
     <div class={isLeading ? "leading" : ""}>
       <dt>
         <Line text={name} />
-        {lines > 1 && <small>{formatCount(lines, "line")}</small>}
+        {lines > 1 && <small>{counted(lines, "line")}</small>}
       </dt>
       <dd>{text === "" ? <small>empty</small> : <Block text={text} />}</dd>
     </div>

@@ -4,7 +4,7 @@ import { useEffect } from "preact/hooks";
 import type { Outcome } from "../../../../runtime/protocol/approval-outcomes.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import type { Message } from "../../actions.ts";
-import { formatCount } from "../../format.ts";
+import { counted } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Card } from "../../parts/basics.tsx";
 import { WhyLink } from "../../parts/refusals.tsx";
@@ -44,9 +44,7 @@ function labelOf({ state, outcome }: Decided): string {
 export function messageFor({ decided, also_answered }: Answer): Message {
   const { text, isError } = summaryOf(decided);
   const more =
-    also_answered.length > 0
-      ? ` That also answered ${formatCount(also_answered.length, "other request")}.`
-      : "";
+    also_answered.length > 0 ? ` That also answered ${counted(also_answered.length, "other request")}.` : "";
   return { text: text + more, isError };
 }
 
@@ -57,7 +55,7 @@ function summaryOf(decided: Decided[]): Message {
   const verb = first.state === "denied" ? "Denied" : "Approved";
   if (decided.length > 1) {
     const counts = `${decided.length - troubled} of ${decided.length} went through, and ${troubled} did not.`;
-    return { text: isError ? counts : `${verb} ${formatCount(decided.length, "request")}.`, isError };
+    return { text: isError ? counts : `${verb} ${counted(decided.length, "request")}.`, isError };
   }
   const { kind, tool, state, outcome } = first;
   if (state === "denied") return { text: `Denied ${kind === "call" ? tool : `the ${kind}`}.`, isError };
@@ -114,7 +112,7 @@ export function Outcomes({ answer, dismiss }: { answer: Answer; dismiss(): void 
       </ul>
       {also_answered.length > OTHERS_LISTED && (
         <p class="cut warn">
-          The grant also answered {formatCount(also_answered.length - OTHERS_LISTED, "request")} that are not
+          The grant also answered {counted(also_answered.length - OTHERS_LISTED, "request")} that are not
           listed here.
         </p>
       )}

@@ -1,4 +1,5 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { toggled } from "../../address.ts";
 import { clock, money, number } from "../../format.ts";
 import { useKeys } from "../../keys.ts";
 import { SessionName } from "../../parts/session-name.tsx";
@@ -11,8 +12,7 @@ export function QueueList({ queue, isCut, total }: { queue: Queue; isCut: boolea
   const list = useRef<HTMLUListElement>(null);
   const ticks = queue.ticked.map(({ id }) => id);
   const isAll = ticks.length === waiting.length;
-  const tick = (id: string | undefined) =>
-    id && setTicks(ticks.includes(id) ? ticks.filter((it) => it !== id) : [...ticks, id]);
+  const tick = (id: string | undefined) => id && setTicks(toggled(ticks, id));
   const tickAll = (): void => setTicks(isAll ? [] : waiting.map(({ id }) => id));
   useKeys({ j: () => move(1), k: () => move(-1), x: () => tick(waiting[index]?.id), "*": tickAll });
   useLayoutEffect(

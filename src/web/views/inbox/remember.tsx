@@ -1,7 +1,7 @@
 import type { GrantScope } from "../../../../runtime/protocol/operator-grants.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import { rememberingText } from "../../../text/grants.ts";
-import { formatCount } from "../../format.ts";
+import { counted } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Confirm } from "../../parts/confirm.tsx";
 import { Code, Line } from "../../parts/text.tsx";
@@ -48,8 +48,8 @@ export function Remember({ approvals, disabled, approve }: RememberProps) {
       ))}
       {plans.length > 1 && (
         <p class="banner warn">
-          What you selected comes from {formatCount(plans.length, "plan")}. Each request is remembered for its
-          own plan, session or project.
+          What you selected comes from {counted(plans.length, "plan")}. Each request is remembered for its own
+          plan, session or project.
         </p>
       )}
       <fieldset class="scopes" aria-label="Where">

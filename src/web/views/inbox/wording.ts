@@ -3,7 +3,7 @@
 import type { ApprovalDiff } from "../../../../runtime/protocol/diffs.ts";
 import type { ApprovalView } from "../../../../runtime/protocol/shapes.ts";
 import { changedFilesIn } from "../../../text/diff.ts";
-import { formatCount } from "../../format.ts";
+import { counted } from "../../format.ts";
 import { readableFields } from "./fields.ts";
 
 const PREVIEW_CHARS = 120;
@@ -23,7 +23,7 @@ export function titleOf({ kind, tool, input }: ApprovalView): string {
   if (kind === "call") return tool;
   if (kind !== "apply") return kind === "host" ? "Reach a host" : "Roll back a plan";
   const { scope, ...diff } = input as ApprovalDiff;
-  const files = formatCount(changedFilesIn(diff), "file");
+  const files = counted(changedFilesIn(diff), "file");
   return scope?.branch
     ? `Put changes to ${files} on the branch ${scope.branch}`
     : `Apply changes to ${files}`;

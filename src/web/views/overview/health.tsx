@@ -1,5 +1,5 @@
 import type { StatusView } from "../../../../runtime/protocol/shapes.ts";
-import { formatCount } from "../../format.ts";
+import { counted } from "../../format.ts";
 import { Badge, Card } from "../../parts/basics.tsx";
 import { Fold } from "../../parts/fold.tsx";
 import { Block, Line } from "../../parts/text.tsx";
@@ -46,7 +46,7 @@ export function Health({ status: { hosts, tools, mcp_servers } }: { status: Stat
             key={pid}
             name={`Host ${pid ?? ""}`}
             state={sessions > 0 ? "running" : "spare"}
-            note={`${formatCount(activations, "active tool")}, ${rss_mb} MB`}
+            note={`${counted(activations, "active tool")}, ${rss_mb} MB`}
           />
         ))}
         {mcp_servers.map(({ name, state, processes, tools, suspended, problem }) => (
@@ -55,13 +55,13 @@ export function Health({ status: { hosts, tools, mcp_servers } }: { status: Stat
             name={name}
             state={state}
             problem={problem}
-            note={[formatCount(tools, "tool"), suspended && `${suspended} suspended`, `${processes} running`]
+            note={[counted(tools, "tool"), suspended && `${suspended} suspended`, `${processes} running`]
               .filter(Boolean)
               .join(", ")}
           />
         ))}
         <li>
-          <a href="#/policy/tools">{formatCount(tools.loaded, "tool")} loaded</a>
+          <a href="#/policy/tools">{counted(tools.loaded, "tool")} loaded</a>
           {tools.broken > 0 && <span class="badge bad">{tools.broken} broken</span>}
         </li>
       </ul>

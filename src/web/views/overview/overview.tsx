@@ -3,9 +3,10 @@ import type { StatusView } from "../../../../runtime/protocol/shapes.ts";
 import { param, setParams } from "../../address.ts";
 import { duration, hoursAgo, money, number } from "../../format.ts";
 import { client } from "../../live.ts";
-import { Action, Card, Facts, Heading, Loaded, SpanChoice, Spend } from "../../parts/basics.tsx";
+import { Action, Card, Facts, Heading, Loaded, Spend } from "../../parts/basics.tsx";
 import { FirstAgent } from "../../parts/first-agent.tsx";
 import { Refusals } from "../../parts/refusals.tsx";
+import { SpanChoice } from "../../parts/span-choice.tsx";
 import { useQuery } from "../../query.ts";
 import { PlanList } from "../plan/plans.tsx";
 import { Health } from "./health.tsx";
@@ -26,7 +27,7 @@ export function OverviewScreen({ status }: { status: StatusView }) {
   return (
     <>
       <Heading title="Overview" note={`Version ${status.version}, up ${duration(status.uptime_s * 1000)}`}>
-        <SpanChoice hours={hours} choose={(span) => setParams({ hours: String(span) }, "push")} />
+        <SpanChoice current={hours} choose={(_, chosen) => setParams({ hours: String(chosen) }, "push")} />
         <Action
           kind={paused ? "primary" : ""}
           run={() => client.call(paused ? "daemon.resume" : "daemon.pause")}

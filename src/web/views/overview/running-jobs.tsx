@@ -1,6 +1,7 @@
 import { clock, number } from "../../format.ts";
 import { client } from "../../live.ts";
-import { Action, Card, Loaded } from "../../parts/basics.tsx";
+import { Card, Loaded } from "../../parts/basics.tsx";
+import { CancelJob } from "../../parts/cancel-job.tsx";
 import { PlanLink } from "../../parts/plan-link.tsx";
 import { Table } from "../../parts/table.tsx";
 import { Code } from "../../parts/text.tsx";
@@ -35,19 +36,7 @@ export function RunningJobs({ count }: { count: number }) {
               Plan: ({ plan }) => <PlanLink id={plan} />,
               Submitted: ({ created_at }) => clock(created_at),
               Attempt: ({ attempts }) => attempts,
-              Actions: ({ id }) => (
-                <Action
-                  subject={id}
-                  run={() => client.call("job.cancel", { id, wait_ms: 0 })}
-                  done={({ state, ended_at }) =>
-                    ended_at && state !== "cancelled"
-                      ? `The job had already ended: ${state}.`
-                      : "The job is told to stop."
-                  }
-                >
-                  Cancel
-                </Action>
-              ),
+              Actions: ({ id }) => <CancelJob id={id}>Cancel</CancelJob>,
             }}
           />
         )}

@@ -1,4 +1,4 @@
-import { formatCount, number } from "../../format.ts";
+import { counted, number } from "../../format.ts";
 import { Card, Loaded } from "../../parts/basics.tsx";
 import { SessionTable } from "../sessions/session-table.tsx";
 import { totalOf } from "../sessions/sessions.tsx";
@@ -22,7 +22,7 @@ export function Sessions() {
             {shown.length < total && (
               <div class="list-foot">
                 <small>
-                  {shown.length} of {formatCount(total, "session")}
+                  {shown.length} of {counted(total, "session")}
                 </small>
                 <a href="#/sessions">All sessions</a>
               </div>

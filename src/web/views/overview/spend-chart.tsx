@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import Plot from "uplot";
 import type { ActivityView } from "../../../../runtime/protocol/supervision.ts";
-import { dayOf, formatCount, money, timeOfDay } from "../../format.ts";
+import { counted, dayOf, money, timeOfDay } from "../../format.ts";
 
 const HEIGHT = 190;
 const DAY_S = 86_400;
@@ -80,7 +80,7 @@ export function SpendChart({ series }: Pick<ActivityView, "series">) {
       <div ref={box} role="img" aria-label="A bar chart of spend over the period" />
       {point && (
         <small class="chip">
-          From {dayOf(at)} {timeOfDay(at)}: {money(point.spent)}, {formatCount(point.jobs, "job")}
+          From {dayOf(at)} {timeOfDay(at)}: {money(point.spent)}, {counted(point.jobs, "job")}
         </small>
       )}
     </div>

@@ -1,7 +1,7 @@
 // A plan in words, for its heading and for the list of plans.
 import type { PlanSummary } from "../../../../runtime/protocol/story.ts";
 import { waitsOf } from "../../../text/story.ts";
-import { formatCount } from "../../format.ts";
+import { counted } from "../../format.ts";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Code, Line } from "../../parts/text.tsx";
 import { RowOutcome, RowTitle } from "./story/row-parts.tsx";
@@ -31,7 +31,7 @@ export function WhatItDid({ plan }: { plan: PlanSummary }) {
     <span class="plan-work">
       {changed_files > 0 && (
         <span>
-          {FILE_VERBS[state]} {formatCount(changed_files, "file")}
+          {FILE_VERBS[state]} {counted(changed_files, "file")}
           {recent_files.length > 0 && <span class="muted">, lately </span>}
           {recent_files.map((path, index) => (
             <span key={path}>
@@ -44,11 +44,11 @@ export function WhatItDid({ plan }: { plan: PlanSummary }) {
       {plan.is_partly_applied && <span>A part of it is applied</span>}
       {last_job ? (
         <span class="plan-last">
-          <small>{formatCount(steps, "step")}, last</small> <RowTitle row={last_job} />{" "}
+          <small>{counted(steps, "step")}, last</small> <RowTitle row={last_job} />{" "}
           <RowOutcome row={last_job} />
         </span>
       ) : (
-        <small>{formatCount(steps, "step")}</small>
+        <small>{counted(steps, "step")}</small>
       )}
     </span>
   );
@@ -80,8 +80,8 @@ export function WhatWaits({ plan }: { plan: PlanSummary }) {
       </a>
     );
   const running = [
-    running_jobs > 0 && formatCount(running_jobs, "job"),
-    running_processes > 0 && formatCount(running_processes, "program"),
+    running_jobs > 0 && counted(running_jobs, "job"),
+    running_processes > 0 && counted(running_processes, "program"),
   ];
   if (running.some(Boolean))
     return <span class="state info">Running {running.filter(Boolean).join(" and ")}</span>;

@@ -1,6 +1,7 @@
 import type { PlanSummary } from "../../../../runtime/protocol/story.ts";
+import { resumeCommand } from "../../../text/wraps.ts";
 import { hrefOf } from "../../address.ts";
-import { clock, formatCount, number } from "../../format.ts";
+import { clock, counted, number } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Action, Badge, Facts, Heading, Loaded, Spend, Tabs } from "../../parts/basics.tsx";
 import { Confirm } from "../../parts/confirm.tsx";
@@ -101,7 +102,7 @@ function Controls({ plan }: { plan: PlanSummary }) {
         <Confirm verb="Pause" title="Pause this plan?" done="The plan is paused." run={pause}>
           <p>
             A wrapped program cannot wait, so it is stopped. Its work is kept. To go on with it:{" "}
-            <Code text={`toolward wrap --resume ${id} -- ${wrapped_command}`} />
+            <Code text={resumeCommand(id, wrapped_command)} />
           </p>
         </Confirm>
       ) : (
@@ -119,7 +120,7 @@ function Controls({ plan }: { plan: PlanSummary }) {
         <p>
           Its open jobs are cancelled, its programs are stopped, and all that it has not applied is dropped
           for good
-          {changed_files > 0 && `: so far, changes to ${formatCount(changed_files, "file")}`}.
+          {changed_files > 0 && `: so far, changes to ${counted(changed_files, "file")}`}.
         </p>
       </Confirm>
     </>

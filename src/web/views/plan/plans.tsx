@@ -2,13 +2,13 @@ import { X } from "lucide-preact";
 import type { Params } from "../../../../runtime/protocol/methods.ts";
 import type { PlanView } from "../../../../runtime/protocol/shapes.ts";
 import type { PlanSummary } from "../../../../runtime/protocol/story.ts";
-import { hrefOf, param, setParams } from "../../address.ts";
+import { hrefOf, numberParam, param, setParams } from "../../address.ts";
 import { clock } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Badge, Empty, Heading, Loaded, Spend } from "../../parts/basics.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Code, Line } from "../../parts/text.tsx";
-import { ofType, useQuery } from "../../query.ts";
+import { isJobReport, useQuery } from "../../query.ts";
 import { PlanName, WhatItDid, WhatWaits } from "./plan-facts.tsx";
 
 type Filters = Omit<Params<"plan.summaries">, "id" | "limit">;
@@ -27,7 +27,7 @@ const STATES: PlanView["state"][] = [
 export function PlansScreen() {
   const [session, project, waiting] = [param("session"), param("project"), param("waiting") === "1"];
   const state = STATES.find((it) => it === param("state"));
-  const cursor = /^\d{1,15}$/.test(param("cursor") ?? "") ? Number(param("cursor")) : undefined;
+  const cursor = numberParam("cursor");
   const narrow = (params: Record<string, string | undefined>): void =>
     setParams({ ...params, cursor: undefined }, "push");
   const remover = (name: string) => (
@@ -90,7 +90,7 @@ export function PlanList({ step: limit, ...filters }: { step: number } & Filters
     () => client.call("plan.summaries", { ...filters, limit }),
     [state, session, project, waiting, cursor],
     {
-      on: (event) => event.session !== undefined && !ofType("job.log", "job.progress")(event),
+      on: (event) => event.session !== undefined && !isJobReport(event),
       gap_ms: 500,
     },
   );

@@ -1,6 +1,7 @@
 import { ExternalLink } from "lucide-preact";
 import type { Result } from "../../../../runtime/protocol/methods.ts";
-import { paramList, setParams } from "../../address.ts";
+import { resumeCommand } from "../../../text/wraps.ts";
+import { paramList, setParams, toggled } from "../../address.ts";
 import { clock } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Action, Loaded } from "../../parts/basics.tsx";
@@ -50,7 +51,7 @@ export function Processes({ plan }: { plan: string }) {
               <p class="banner warn">
                 <span>
                   The wrapped program was ended: <Line text={wrapped.ended_because} />. To go on:{" "}
-                  <Code text={`toolward wrap --resume ${plan} -- ${wrapped.command}`} />
+                  <Code text={resumeCommand(plan, wrapped.command)} />
                 </span>
               </p>
             )}
@@ -91,10 +92,9 @@ function Running({
   isWrapped,
   startsOpen,
 }: RunningProps) {
-  const toggled = paramList("toggled");
-  const isOpen = startsOpen !== toggled.includes(id);
-  const toggle = (): void =>
-    setParams({ toggled: toggled.includes(id) ? toggled.filter((it) => it !== id) : [...toggled, id] });
+  const flipped = paramList("toggled");
+  const isOpen = startsOpen !== flipped.includes(id);
+  const toggle = (): void => setParams({ toggled: toggled(flipped, id) });
   return (
     <div class="card process">
       <div class="process-head">

@@ -8,7 +8,7 @@ import { Confirm } from "../../parts/confirm.tsx";
 import { SessionName } from "../../parts/session-name.tsx";
 import { Table } from "../../parts/table.tsx";
 import { Code } from "../../parts/text.tsx";
-import { ofType, useQuery } from "../../query.ts";
+import { changesTools, ofType, useQuery } from "../../query.ts";
 
 const Covered = ({ kind, name, outdated }: GrantView) => (
   <>
@@ -75,7 +75,7 @@ const CELLS = {
 export function Grants() {
   // One page holds as many grants as there can be.
   const query = useQuery(() => client.call("grant.list"), [], {
-    on: ofType("grant", "tool.loaded", "tool.removed", "tool.broken", "tool.accepted"),
+    on: (event) => ofType("grant")(event) || changesTools(event),
   });
   const only = param("grant");
   return (

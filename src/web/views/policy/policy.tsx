@@ -4,7 +4,7 @@ import { param } from "../../address.ts";
 import { client } from "../../live.ts";
 import { Heading, Loaded, Tabs } from "../../parts/basics.tsx";
 import { Line } from "../../parts/text.tsx";
-import { ofType, useQuery } from "../../query.ts";
+import { changesTools, useQuery } from "../../query.ts";
 import { Explain } from "./explain.tsx";
 import { Grants } from "./grants.tsx";
 import { Profiles } from "./profiles.tsx";
@@ -34,7 +34,7 @@ function Tab({ tab }: { tab: string }) {
 
 function WithTools({ children }: { children(tools: ToolView[]): Children }) {
   const query = useQuery(() => client.call("tool.list"), [], {
-    on: ofType("tool.loaded", "tool.removed", "tool.broken", "tool.accepted"),
+    on: changesTools,
   });
   return (
     <Loaded query={query}>

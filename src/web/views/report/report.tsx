@@ -9,12 +9,12 @@ import { param, setParams } from "../../address.ts";
 import { clock } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Heading, Loaded } from "../../parts/basics.tsx";
+import { SPANS, SpanChoice } from "../../parts/span-choice.tsx";
 import { Line } from "../../parts/text.tsx";
 import { useQuery } from "../../query.ts";
 import { ReportSection } from "./section.tsx";
 
 const DEFAULT_SPAN = "12h";
-const SPANS = ["1h", "12h", "24h", "7d", "30d"];
 
 function faultOf(since: string): string | undefined {
   try {
@@ -57,13 +57,7 @@ function Period({ since, isFaulty }: { since: string; isFaulty: boolean }) {
         choose(String(new FormData(event.currentTarget).get("since")));
       }}
     >
-      <fieldset class="segments" aria-label="Period">
-        {SPANS.map((span) => (
-          <button key={span} type="button" aria-pressed={span === since} onClick={() => choose(span)}>
-            {span}
-          </button>
-        ))}
-      </fieldset>
+      <SpanChoice current={since} choose={choose} />
       <input
         key={since}
         name="since"
@@ -71,7 +65,7 @@ function Period({ since, isFaulty }: { since: string; isFaulty: boolean }) {
         aria-invalid={isFaulty}
         aria-describedby={isFaulty ? "since-fault" : undefined}
         placeholder="36h, or a date"
-        defaultValue={SPANS.includes(since) ? "" : since}
+        defaultValue={SPANS.has(since) ? "" : since}
         enterKeyHint="go"
         required
       />

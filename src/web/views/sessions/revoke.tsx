@@ -1,6 +1,6 @@
 import { LIMITS } from "../../../../runtime/base/limits.ts";
 import type { PlanView, SessionView } from "../../../../runtime/protocol/shapes.ts";
-import { formatCount, number } from "../../format.ts";
+import { counted, number } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Loaded } from "../../parts/basics.tsx";
 import { Confirm } from "../../parts/confirm.tsx";
@@ -64,7 +64,7 @@ function StagedWork({ id }: { id: string }) {
             <ul>
               {staged.map(({ plan, file_count, paths, isCut, branches }) => (
                 <li key={plan}>
-                  {formatCount(file_count, "file")}
+                  {counted(file_count, "file")}
                   {branches > 0 && " and its commits"} in{" "}
                   <a href={`#/plans/${plan}/changes`}>{staged.length > 1 ? "one plan" : "its plan"}</a>
                   <small>

@@ -1,5 +1,5 @@
 import { modelSpendText } from "../../../text/model-spend.ts";
-import { formatCount, money } from "../../format.ts";
+import { counted, money } from "../../format.ts";
 import { client } from "../../live.ts";
 import { Bar, Card, Empty, Loaded } from "../../parts/basics.tsx";
 import { Code } from "../../parts/text.tsx";
@@ -27,7 +27,7 @@ export function SessionSpend({ id, spent }: { id: string; spent: number }) {
                   <span>
                     <Code text={key.replace(RECORDED, "")} />{" "}
                     <small>
-                      {formatCount(charges, key.startsWith(RECORDED) ? "recorded cost" : "paid call")}
+                      {counted(charges, key.startsWith(RECORDED) ? "recorded cost" : "paid call")}
                     </small>
                   </span>
                   <b>{money(spent)}</b>

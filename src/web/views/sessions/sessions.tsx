@@ -1,5 +1,5 @@
 import type { Liveness } from "../../../../runtime/protocol/session-view.ts";
-import { hrefOf, param } from "../../address.ts";
+import { hrefOf, numberParam, param } from "../../address.ts";
 import { number } from "../../format.ts";
 import { Heading, Loaded } from "../../parts/basics.tsx";
 import { FirstAgent } from "../../parts/first-agent.tsx";
@@ -32,7 +32,7 @@ function Kinds({ counts, current }: { counts: Counts; current: Liveness | undefi
 
 export function SessionsScreen() {
   const show = KINDS.find((kind) => kind === param("show"));
-  const cursor = /^\d{1,15}$/.test(param("from") ?? "") ? Number(param("from")) : undefined;
+  const cursor = numberParam("from");
   const query = useSessions({ liveness: show, cursor, limit: PAGE_ROWS });
   return (
     <>

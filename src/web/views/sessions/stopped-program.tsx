@@ -1,5 +1,5 @@
-import { LIMITS } from "../../../../runtime/base/limits.ts";
 import type { WrapView } from "../../../../runtime/protocol/wraps.ts";
+import { resumeCommand } from "../../../text/wraps.ts";
 import { client } from "../../live.ts";
 import { Code, Line } from "../../parts/text.tsx";
 import { useQuery } from "../../query.ts";
@@ -15,12 +15,11 @@ export function StoppedProgram({ session }: { session: string }) {
     on: (event) => event.session === session && event.type.startsWith("wrap."),
   });
   if (!run?.ended_because) return null;
-  const command = run.command.length < LIMITS.log_line_chars ? run.command : "COMMAND";
   return (
     <p class="banner warn">
       <span>
         Its program was stopped: <Line text={run.ended_because} />. To start it again:{" "}
-        <Code text={`toolward wrap --resume ${run.plan} -- ${command}`} />
+        <Code text={resumeCommand(run.plan, run.command)} />
       </span>
     </p>
   );

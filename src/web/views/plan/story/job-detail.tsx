@@ -1,6 +1,7 @@
 import type { EventView, JobView } from "../../../../../runtime/protocol/shapes.ts";
 import { client } from "../../../live.ts";
-import { Action, Loaded } from "../../../parts/basics.tsx";
+import { Loaded } from "../../../parts/basics.tsx";
+import { CancelJob } from "../../../parts/cancel-job.tsx";
 import { Block, Json } from "../../../parts/text.tsx";
 import { isJobReport, useQuery } from "../../../query.ts";
 import { Printed } from "../../../terminal/printed.tsx";
@@ -76,19 +77,10 @@ function Ending({ job }: { job: JobView }) {
 }
 
 function OpenJob({ job: { id, tool, state } }: { job: JobView }) {
-  const cancel = () => client.call("job.cancel", { id, wait_ms: 0 });
-  const said = (job: JobView): string =>
-    job.state === "cancelled"
-      ? "The job is cancelled."
-      : job.ended_at
-        ? "The job had ended already."
-        : "The job is being stopped.";
   return (
     <>
       <div class="row">
-        <Action run={cancel} done={said} subject={id}>
-          Cancel job
-        </Action>
+        <CancelJob id={id}>Cancel job</CancelJob>
       </div>
       {state === "running" && tool === "shell.exec" && <OutputSoFar id={id} />}
     </>

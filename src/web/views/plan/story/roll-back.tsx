@@ -2,7 +2,7 @@ import { History, Undo2 } from "lucide-preact";
 import { useRef } from "preact/hooks";
 import type { RollbackPreview, StoryRow } from "../../../../../runtime/protocol/story.ts";
 import { branchesText } from "../../../../text/story.ts";
-import { formatCount, number } from "../../../format.ts";
+import { counted, number } from "../../../format.ts";
 import { client } from "../../../live.ts";
 import { Loaded } from "../../../parts/basics.tsx";
 import { Confirm } from "../../../parts/confirm.tsx";
@@ -26,9 +26,7 @@ export function RollBack({ plan: id, row }: { plan: string; row: StoryRow }) {
       as_of: Number(form.get("as_of")),
     });
     const stopped =
-      stopped_processes.length > 0
-        ? ` That stopped ${formatCount(stopped_processes.length, "program")}.`
-        : "";
+      stopped_processes.length > 0 ? ` That stopped ${counted(stopped_processes.length, "program")}.` : "";
     return (isUndo ? "The rollback is undone." : "The plan is rolled back.") + stopped;
   }
   return (
@@ -105,7 +103,7 @@ function Preview({ plan, checkpoint }: { plan: string; checkpoint: string }) {
             </p>
           )}
           <div>
-            <h3>{files.count === 0 ? "No file changes" : `Changes ${formatCount(files.count, "file")}`}</h3>
+            <h3>{files.count === 0 ? "No file changes" : `Changes ${counted(files.count, "file")}`}</h3>
             <FileNames files={files} />
           </div>
         </section>
@@ -119,7 +117,7 @@ function Steps({ verb, steps: { count, listed } }: { verb: string; steps: Rollba
   return (
     <div>
       <h3>
-        {verb} {formatCount(count, "step")}
+        {verb} {counted(count, "step")}
       </h3>
       <ol>
         {count > listed.length && <li class="muted">{number(count - listed.length)} earlier ones, and:</li>}

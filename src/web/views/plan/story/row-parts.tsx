@@ -1,7 +1,7 @@
 // The pieces of a story's row that its dialog and the list of plans show too.
 import type { ChangedFiles, StoryRow } from "../../../../../runtime/protocol/story.ts";
 import { CHANGE_SIGNS, headlineOf, otherFilesText, outcomeOf } from "../../../../text/story.ts";
-import { formatCount } from "../../../format.ts";
+import { counted } from "../../../format.ts";
 import { Code, Line } from "../../../parts/text.tsx";
 
 export function RowTitle({ row }: { row: StoryRow }) {
@@ -31,7 +31,7 @@ export function FileNames({ files, most = Infinity }: { files: ChangedFiles; mos
           <b role="img" aria-label={change} title={change}>
             {CHANGE_SIGNS[change]}
           </b>
-          <Code text={path} /> {files && <small>{formatCount(files, "file")}</small>}
+          <Code text={path} /> {files && <small>{counted(files, "file")}</small>}
         </span>
       ))}
       {others && <small>{others}</small>}

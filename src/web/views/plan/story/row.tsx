@@ -3,7 +3,7 @@ import type { PlanView } from "../../../../../runtime/protocol/shapes.ts";
 import type { StoryRow } from "../../../../../runtime/protocol/story.ts";
 import { isRefusal, outcomeOf, reasonOf } from "../../../../text/story.ts";
 import { hrefOf, param, setParams } from "../../../address.ts";
-import { clock, duration, formatCount, money } from "../../../format.ts";
+import { clock, counted, duration, money } from "../../../format.ts";
 import { WhyLink } from "../../../parts/refusals.tsx";
 import { Line, Text } from "../../../parts/text.tsx";
 import { JobChanges } from "../../../review/job-changes.tsx";
@@ -27,7 +27,7 @@ function notesOn(row: StoryRow, isCallerListed: boolean): string {
     attempts > 1 && `${attempts} attempts`,
     models &&
       type !== "model_requests" &&
-      `after ${formatCount(models.requests, "model request")} for ${money(models.cost)}`,
+      `after ${counted(models.requests, "model request")} for ${money(models.cost)}`,
   ]
     .filter(Boolean)
     .join(" · ");

@@ -2,8 +2,8 @@ import type { Result } from "../../../../../runtime/protocol/methods.ts";
 import type { PlanView } from "../../../../../runtime/protocol/shapes.ts";
 import type { StoryFilter, StoryRow } from "../../../../../runtime/protocol/story.ts";
 import { byCaller } from "../../../../text/story.ts";
-import { address, hrefOf, param, setParams } from "../../../address.ts";
-import { formatCount, number } from "../../../format.ts";
+import { address, hrefOf, numberParam, param, setParams } from "../../../address.ts";
+import { counted, number } from "../../../format.ts";
 import { client } from "../../../live.ts";
 import { Card, Empty, Loaded } from "../../../parts/basics.tsx";
 import { ofType, useQuery } from "../../../query.ts";
@@ -28,16 +28,11 @@ const FROM_THE_END = { after: undefined, before: undefined };
 
 const isNoise = ofType("job.log", "job.progress", "tool");
 
-function cursorIn(name: string): number | undefined {
-  const text = param(name) ?? "";
-  return /^\d{1,15}$/.test(text) ? Number(text) : undefined;
-}
-
 export function Story({ plan, usualFilter }: { plan: PlanView; usualFilter: StoryFilter }) {
   const { id } = plan;
   const asked = param("show") ?? "";
   const show = Object.hasOwn(FILTERS, asked) ? (asked as StoryFilter) : usualFilter;
-  const [text, after, before] = [param("text"), cursorIn("after"), cursorIn("before")];
+  const [text, after, before] = [param("text"), numberParam("after"), numberParam("before")];
   // The filters come with the answer, so that the last page is never described by the next one's.
   const load = async () => ({
     ...(await client.call("plan.story", { id, show, text, after, before })),
@@ -115,7 +110,7 @@ function StoryPage({ plan, page, none }: { plan: PlanView; page: Page; none: str
         {!isWhole && rows.length === 0 && <Empty>This part of the story has no such row.</Empty>}
         {unlisted > 0 && (
           <p class="story-cut">
-            Only {number(open_jobs.listed.length)} of the {formatCount(open_jobs.count, "job")} that have not
+            Only {number(open_jobs.listed.length)} of the {counted(open_jobs.count, "job")} that have not
             ended are listed.
           </p>
         )}

@@ -1,15 +1,16 @@
 // Asks the common programs for their versions, outside a jail and inside one.
+
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import pLimit from "p-limit";
-import { messageOf } from "../../runtime/base/errors.ts";
-import type { Machine } from "../../runtime/config/machine.ts";
-import type { ExecResult } from "../../sandbox/contract/tool-api.ts";
-import { isWithin } from "../../sandbox/files/tree/paths.ts";
-import { type DoctorCheck, outputOf, PROGRAM_TIMEOUT_MS } from "./doctor-check.ts";
-import { ellipsized } from "./output.ts";
+import { ellipsized } from "../../../runtime/base/ellipsized.ts";
+import { messageOf } from "../../../runtime/base/errors.ts";
+import type { Machine } from "../../../runtime/config/machine.ts";
+import type { ExecResult } from "../../../sandbox/contract/tool-api.ts";
+import { isWithin } from "../../../sandbox/files/tree/paths.ts";
+import { type DoctorCheck, outputOf, PROGRAM_TIMEOUT_MS } from "./check.ts";
 
 const PROGRAMS = [
   ...["bash", "git", "make", "cc", "node", "npm", "pnpm", "yarn", "bun", "deno"],

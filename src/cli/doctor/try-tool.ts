@@ -5,11 +5,11 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { messageOf } from "../../runtime/base/errors.ts";
-import { packagePath } from "../../sandbox/base/package-path.ts";
-import { connect } from "../client/index.ts";
-import { Home } from "../home.ts";
-import { type DoctorCheck, PROGRAM_TIMEOUT_MS } from "./doctor-check.ts";
+import { messageOf } from "../../../runtime/base/errors.ts";
+import { packagePath } from "../../../sandbox/base/package-path.ts";
+import { connect } from "../../client/index.ts";
+import { Home } from "../../home.ts";
+import { type DoctorCheck, PROGRAM_TIMEOUT_MS } from "./check.ts";
 
 async function runTool(home: Home): Promise<void> {
   const client = await connect({ home: home.path });

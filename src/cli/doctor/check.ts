@@ -1,8 +1,8 @@
 // What the checks of `toolward doctor` have in common.
-import type { Mount } from "../../sandbox/contract/mount.ts";
-import type { ExecResult } from "../../sandbox/contract/tool-api.ts";
-import { runCommand } from "../../sandbox/process/command.ts";
-import type { ProgramStarter } from "../../sandbox/process/launcher.ts";
+import type { Mount } from "../../../sandbox/contract/mount.ts";
+import type { ExecResult } from "../../../sandbox/contract/tool-api.ts";
+import { runCommand } from "../../../sandbox/process/command.ts";
+import type { ProgramStarter } from "../../../sandbox/process/launcher.ts";
 
 export interface DoctorCheck {
   name: string;

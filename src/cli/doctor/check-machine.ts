@@ -1,15 +1,15 @@
 // The checks of `toolward doctor`, which needs no daemon.
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { messageOf } from "../../runtime/base/errors.ts";
-import { type Config, configSchema, loadConfig } from "../../runtime/config/config.ts";
-import type { Machine, OutsideProgram } from "../../runtime/config/machine.ts";
-import { hasRoom } from "../../sandbox/files/disk/disk.ts";
-import { appArmorRemedy, isAppArmorRefusal } from "../daemon/apparmor.ts";
-import { findBubblewrap, probeMachine } from "../daemon/programs.ts";
-import { Home } from "../home.ts";
-import { traceSettings } from "../traces/settings.ts";
+import { messageOf } from "../../../runtime/base/errors.ts";
+import { type Config, configSchema, loadConfig } from "../../../runtime/config/config.ts";
+import type { Machine, OutsideProgram } from "../../../runtime/config/machine.ts";
+import { hasRoom } from "../../../sandbox/files/disk/disk.ts";
+import { appArmorRemedy, isAppArmorRefusal } from "../../daemon/apparmor.ts";
+import { findBubblewrap, probeMachine } from "../../daemon/programs.ts";
+import { Home } from "../../home.ts";
+import { traceSettings } from "../../traces/settings.ts";
+import { type DoctorCheck, outputOf } from "./check.ts";
 import { comparePrograms } from "./compare-programs.ts";
-import { type DoctorCheck, outputOf } from "./doctor-check.ts";
 import { tryTool } from "./try-tool.ts";
 
 const check = (
