@@ -22,6 +22,7 @@ import { addToolCommands } from "./commands/tools.ts";
 import { addUpkeepCommands } from "./commands/upkeep.ts";
 import { addWrapCommands } from "./commands/wrap.ts";
 import { EXIT, fail } from "./exit.ts";
+import { remarkOnOtherVersion } from "./other-version.ts";
 import { resolveSessionFlags } from "./session-names.ts";
 
 const program = new Command("toolward")
@@ -61,5 +62,8 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT.bad_input;
-  else fail(error);
+  else {
+    fail(error);
+    await remarkOnOtherVersion(error);
+  }
 }

@@ -7,7 +7,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { expect, onTestFinished, test } from "vitest";
 import { builtRelease, releaseLauncher } from "../../bench/peers/release.ts";
 import { startDaemon, until } from "../support/daemon.ts";
-import { isAlive, scratch } from "../support/system.ts";
+import { isAlive, runCli, scratch } from "../support/system.ts";
 import { tool, writeTool } from "../support/tools.ts";
 import { describeTree, sh, startInWorkspace } from "../support/workspace.ts";
 
@@ -166,4 +166,15 @@ test("the release's `approve --all` fails, as it did, when an apply meets a conf
     code: 1,
     stderr: expect.stringMatching(/\ba\b/),
   });
+});
+
+test("today's commands ask for a restart of the release's daemon, and can stop it", async () => {
+  const [home, cwd] = [newHome(), scratch()];
+  await releaseCli(home, cwd)("start");
+  const { pid } = await (await connectAsRelease(home)).call("status");
+  onTestFinished(() => void (isAlive(pid) && process.kill(pid, "SIGKILL")));
+  const today = (line) => runCli(line.split(" "), { cwd, env: { ...process.env, TOOLWARD_HOME: home } });
+  for (const line of ["run fs.list", "wrap -- true", "session list", "session create", "grant list"])
+    expect.soft((await today(line)).stderr, line).toMatch(/daemon is version 0\.1\.0.*toolward stop/);
+  expect(await today("stop")).toMatchObject({ code: 0, stdout: "Stopped.\n" });
 });
