@@ -29,6 +29,8 @@ export interface WritingJob {
   isRunning(): boolean;
   /** The lasting program that does the job's work, if one does. */
   worker?: JailedProgram | undefined;
+  /** Whether it has started a lasting program, whose writes must go if the job fails. */
+  hasStartedWriter?: boolean;
 }
 
 /**
@@ -86,7 +88,10 @@ export class PlanFiles {
       const folder = await this.#show(job);
       this.#programs.set(program, this.#view);
       if (program.canWrite) this.#current?.projection.noteWriter();
-      if (program.isLasting && program.access === "write") this.#lastingView ??= this.#view;
+      if (program.isLasting && program.access === "write") {
+        this.#lastingView ??= this.#view;
+        if (job) job.hasStartedWriter = true;
+      }
       return { at: this.#stage.tree.root, folder, writable: program.access === "write" };
     });
   }
@@ -130,7 +135,8 @@ export class PlanFiles {
     await this.#oneAtATime(async () => {
       const tree = hasSucceeded ? job.draft.tree : this.#stage.tree;
       this.#job = hasSucceeded ? job : undefined;
-      if (this.#hasJobWrites || !hasSucceeded) await this.#takeBack(tree, this.#hasJobWrites, job.worker);
+      const hasUncollected = this.#hasJobWrites || job.hasStartedWriter === true;
+      if (this.#hasJobWrites || !hasSucceeded) await this.#takeBack(tree, hasUncollected, job.worker);
       if (this.#current) await this.#bringUpToDate(tree).catch((err) => this.#warn(err));
     });
   }

@@ -157,6 +157,23 @@ test("a job that fails takes the processes that it started with it", async () =>
   expect([count(), await agent.changes()]).toEqual([0, []]);
 });
 
+test("a failed job that ran no command leaves nothing of what its process wrote", async () => {
+  const code = `export async function execute({ command }, ctx) {
+    await ctx.processes.read(await ctx.processes.start(command), { wait_ms: 60_000 });
+    throw new Error("told to fail");
+  }`;
+  const tools = { starter: { code, effect: "write", grants: { workspace: "write", exec: true } } };
+  const { agent } = await startInWorkspace({}, { tools });
+  const earlier = await start(agent, "touch earlier; echo written; cat");
+  await agent.submit("shell.read", { process: earlier, wait_ms: 60_000 });
+  for (const then of ["sleep 600", "exit"]) {
+    const job = await agent.submit("starter", { command: `touch made; echo written; ${then}` });
+    expect(job).toMatchObject(failedWith(/told/));
+    expect(await agent.changes()).toEqual(["added earlier"]);
+  }
+  expect(await agent.shell("ls")).toBe("earlier\n");
+});
+
 test("a tool needs its grants to start a process or to type in one", async () => {
   const code = "export const execute = ({ method, args }, ctx) => ctx.processes[method](...args);";
   const tools = {
