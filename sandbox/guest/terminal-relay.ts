@@ -10,7 +10,10 @@ const { spawn } = createRequire(library)(library) as typeof import("@lydell/node
 const terminal = spawn(file, args, { name: process.env.TERM, cols: COLUMNS, rows: ROWS });
 
 terminal.onData((text) => process.stdout.write(text));
-terminal.onExit(({ exitCode, signal }) => process.exit(signal ? 128 + signal : exitCode));
+// An exit would drop the output that a full pipe has not taken yet.
+terminal.onExit(({ exitCode, signal }) =>
+  process.stdout.write("", () => process.exit(signal ? 128 + signal : exitCode)),
+);
 process.stdin.setEncoding("utf8").on("data", (text: string) => terminal.write(text));
 process.stdin.on("end", () => terminal.write(END_OF_INPUT));
 // A terminal's programs expect a hang-up, and an interactive shell ignores any other request to end.
