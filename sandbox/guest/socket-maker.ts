@@ -20,7 +20,8 @@ process.on("message", ({ id, action, host, port }: SocketOrder) => {
     void process.send?.({ id, error } satisfies SocketReport, made, {}, sent);
   const fail = ({ code }: NodeJS.ErrnoException): void => report(code ?? "EIO");
   if (action === "listen") {
-    const server = createServer().on("error", fail);
+    // Node emits no `disconnect` while a socket waits to be taken, so a server must not keep this process alive.
+    const server = createServer().unref().on("error", fail);
     server.listen({ host, port }, () => report(undefined, server, () => server.close()));
   } else {
     // It is paused, so that what the server says first is left for the daemon to read.
