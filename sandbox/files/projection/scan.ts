@@ -9,10 +9,11 @@ import { isLocked } from "../disk/owner-access.ts";
 import { isReplaced, pin } from "../disk/pinned.ts";
 import { runTask } from "../disk/task-runner.ts";
 import { type DiskPath, diskPathOf } from "../disk/tasks/effort.ts";
-import { entriesOf, type ListingRequest, type PackedListing } from "../disk/tasks/list-folder.ts";
+import { entriesOf, type PackedListing } from "../disk/tasks/list-folder.ts";
 import { FileError, nameOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import { type SourcelessNode, sourcelessNodeOf } from "../tree/tree.ts";
 import { type Found, FoundPaths, type Listing } from "./found-paths.ts";
+import { unchangedListings } from "./unchanged-listings.ts";
 
 export interface ScanOptions {
   /** The last scan's result. */
@@ -57,25 +58,32 @@ export class Scan implements Disposable {
 
   /** All that the folder holds, each folder before its contents. */
   async all(): Promise<FoundPaths> {
+    const { earlier, signal } = this.#options;
+    const unchanged = await unchangedListings(this.#rootOnDisk, earlier, signal);
     const found = new FoundPaths();
+    const next: TreePath[] = [""];
     let paths = 0;
-    for (let level: TreePath[] = [""]; level.length > 0; ) {
-      const next: TreePath[] = [];
-      await eachInBatches(level, async (folder) => {
-        const listing = await this.#listingOf(folder);
-        if (!listing) return;
-        found.listings.set(folder, listing);
-        paths += listing.paths.size;
-        if (paths > SANDBOX_LIMITS.copy_paths)
-          throw new FileError("EDQUOT", `a plan's programs may work with ${SANDBOX_LIMITS.copy_paths} paths`);
-        for (const [path, { node }] of listing.paths) {
-          // A path that is too long cannot be staged, so what lies below it does not matter.
-          if (node.type !== "directory" || path.length > SANDBOX_LIMITS.path_bytes) continue;
-          this.unlock(path, node);
-          next.push(path);
-        }
-      });
-      level = next;
+    const add = (folder: TreePath, listing: Listing | undefined): void => {
+      if (!listing) return;
+      found.listings.set(folder, listing);
+      paths += listing.paths.size;
+      if (paths > SANDBOX_LIMITS.copy_paths)
+        throw new FileError("EDQUOT", `a plan's programs may work with ${SANDBOX_LIMITS.copy_paths} paths`);
+      for (const [path, { node }] of listing.paths) {
+        // A path that is too long cannot be staged, so what lies below it does not matter.
+        if (node.type !== "directory" || path.length > SANDBOX_LIMITS.path_bytes) continue;
+        this.unlock(path, node);
+        next.push(path);
+      }
+    };
+    while (next.length > 0) {
+      const changed: TreePath[] = [];
+      for (const folder of next.splice(0)) {
+        if (unchanged.has(folder)) add(folder, unchanged.get(folder));
+        else changed.push(folder);
+        await this.#pace();
+      }
+      await eachInBatches(changed, async (folder) => add(folder, await this.#listingOf(folder)));
     }
     return found;
   }
@@ -100,16 +108,10 @@ export class Scan implements Disposable {
 
   /** With `names`, it has only those. Undefined if the folder has gone. */
   async #listingOf(folder: TreePath, names?: string[]): Promise<Listing | undefined> {
-    const { earlier, findsOpaque, signal } = this.#options;
-    const before = names ? undefined : earlier.listings.get(folder);
-    const request: ListingRequest = {
-      folder: `${this.#rootOnDisk}/${folder}`,
-      names,
-      fingerprint: before?.fingerprint,
-      findsOpaque,
-    };
+    const { findsOpaque, signal } = this.#options;
+    const request = { folder: `${this.#rootOnDisk}/${folder}`, names, findsOpaque };
     const packed = await runTask("listFolder", request, signal);
-    return packed === "same" ? before : packed && this.#unpack(folder, packed);
+    return packed && this.#unpack(folder, packed);
   }
 
   async #unpack(folder: TreePath, packed: PackedListing): Promise<Listing> {

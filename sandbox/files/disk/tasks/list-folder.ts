@@ -17,9 +17,15 @@ export interface ListingRequest {
   folder: DiskPath;
   /** By default, all that the folder holds. */
   names?: string[] | undefined;
-  /** That of an earlier listing. */
-  fingerprint?: string | undefined;
   findsOpaque: boolean;
+}
+
+export interface EarlierListings {
+  root: DiskPath;
+  /** Folders below `root`, each with the fingerprint of its earlier listing. */
+  folders: [folder: string, fingerprint: string][];
+  /** How many names they had in all. */
+  names: number;
 }
 
 /** It is packed so, because the daemon's thread would be slow to take in one object for each of many files. */
@@ -48,20 +54,37 @@ export function* entriesOf({
   }
 }
 
-/** Gives "same" if the fingerprint is, and undefined if the folder has gone. */
-export async function listFolder(
-  request: ListingRequest,
-  effort: Effort,
-): Promise<PackedListing | "same" | undefined> {
+/** Tells of each folder whether its earlier listing is still true. Nothing else is passed on, so it needs no pin. */
+export function checkListings({ root, folders, names }: EarlierListings, effort: Effort): boolean[] {
+  effort.expect((folders.length + names) * CALL_BYTES);
+  return folders.map(([folder, fingerprint]) => {
+    effort.stopIfCancelled();
+    const path = `${root}/${folder}`;
+    try {
+      const own = lstatSync(bytesOf(path));
+      // A link may lead there by now, and only the very same folder is read.
+      if (!fingerprint.startsWith(stampOfFolder(own))) return false;
+      return look(path, own, readdirSync(bytesOf(path), "latin1")).fingerprint === fingerprint;
+    } catch {
+      // It has gone or is locked, which a new listing will find.
+      return false;
+    }
+  });
+}
+
+/** Undefined if the folder has gone. */
+export async function listFolder(request: ListingRequest, effort: Effort): Promise<PackedListing | undefined> {
   const attributes = request.findsOpaque && (await loadAttributes());
   try {
-    // Nothing of this look is passed on, so it needs no pin.
-    if (request.fingerprint && look(request.folder, undefined, effort).fingerprint === request.fingerprint)
-      return "same";
     using pinned = pin(bytesOf(request.folder));
     const folder = diskPathOf(pinned.path);
     const listed_ms = Date.now();
-    const found = look(folder, request.names, effort);
+    const own = statSync(bytesOf(folder));
+    if (!request.names) effort.expect(own.size);
+    const names = request.names ?? readdirSync(bytesOf(folder), "latin1");
+    effort.expect(names.length * CALL_BYTES);
+    effort.stopIfCancelled();
+    const found = look(folder, own, names);
     const targets = new Map<string, string>();
     for (const [name, { mode }] of entriesOf(found)) {
       const target =
@@ -69,23 +92,21 @@ export async function listFolder(
       if (target !== undefined) targets.set(name, target);
     }
     const isOpaque = attributes && attributes.getAttributeSync(`${folder}/.`, OPAQUE)?.toString() === "y";
-    return { ...found, listed_ms, targets, isOpaque };
+    return { ...found, changed_ms: own.ctimeMs, listed_ms, targets, isOpaque };
   } catch (error) {
     if (!isReplaced(error)) throw error;
     return undefined;
   }
 }
 
+const stampOfFolder = ({ ino, ctimeMs }: FileStats): string => `${ino} ${ctimeMs} `;
+
+/** `own` is what the folder itself was before its names were read. */
 function look(
   folder: DiskPath,
-  only: string[] | undefined,
-  effort: Effort,
-): Pick<PackedListing, "names" | "numbers" | "fingerprint" | "changed_ms"> {
-  const own = statSync(bytesOf(folder));
-  if (!only) effort.expect(own.size);
-  const asked = only ?? readdirSync(bytesOf(folder), "latin1");
-  effort.expect(asked.length * CALL_BYTES);
-  effort.stopIfCancelled();
+  own: FileStats,
+  asked: string[],
+): Pick<PackedListing, "names" | "numbers" | "fingerprint"> {
   const isPlain = ASCII.test(folder);
   const names: string[] = [];
   const numbers = new Float64Array(asked.length * FIELDS);
@@ -98,10 +119,9 @@ function look(
     numbers.set([mode, ino, size, blocks, mtimeMs, ctimeMs], names.length * FIELDS);
     names.push(name);
   }
-  const hash = createHash("sha1")
-    .update(numbers)
-    .update(`${own.ino} ${own.ctimeMs} ${names.join("/")}`);
-  return { names: names.join("/"), numbers, fingerprint: hash.digest("base64"), changed_ms: own.ctimeMs };
+  const joined = names.join("/");
+  const hash = createHash("sha1").update(numbers).update(joined).digest("base64");
+  return { names: joined, numbers, fingerprint: stampOfFolder(own) + hash };
 }
 
 /** A link that has just become a file cannot be read as one. */

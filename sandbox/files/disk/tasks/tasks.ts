@@ -3,7 +3,7 @@ import { FileError } from "../../tree/paths.ts";
 import type { Effort } from "./effort.ts";
 import { copyFile, hashFile } from "./file-bytes.ts";
 import { makeFolders, removeFolders } from "./folders.ts";
-import { listFolder } from "./list-folder.ts";
+import { checkListings, listFolder } from "./list-folder.ts";
 import { removeTree, unlinkFile } from "./remove-tree.ts";
 import { linkBlob, storeBytes, storeFile } from "./store-blob.ts";
 import { addFile, addFolder, removeFile, replaceFile } from "./swap.ts";
@@ -11,6 +11,7 @@ import { addFile, addFolder, removeFile, replaceFile } from "./swap.ts";
 export const TASKS = {
   addFile,
   addFolder,
+  checkListings,
   copyFile,
   hashFile,
   linkBlob,
