@@ -30,12 +30,8 @@ export class Commits implements PlanCommits {
     this.#parts = parts;
   }
 
-  async branchesOf(plan: Plan): Promise<PlanBranch[]> {
-    return (await this.#with(plan, (commits) => commits.list()))?.branches ?? [];
-  }
-
-  async warningsOf(plan: Plan): Promise<string[]> {
-    return (await this.#with(plan, (commits) => commits.warnings())) ?? [];
+  async ofPlainApply(plan: Plan): Promise<BranchApply> {
+    return (await this.#with(plan, (commits) => commits.ofPlainApply())) ?? { branches: [], warnings: [] };
   }
 
   async asBranch(plan: Plan, name: string): Promise<BranchApply> {

@@ -55,29 +55,13 @@ export class StageCommits {
     this.#parts = parts;
   }
 
-  /** It never rejects: what goes wrong becomes a warning. */
-  async list(): Promise<Listing> {
-    try {
-      const inWorkspace = await this.#inStage();
-      const staged = (await inPrivateFolder(gitContentsIn(this.#parts.folder))) ?? inWorkspace;
-      const listing = staged.version === undefined ? NOTHING : await this.#listCached(staged);
-      const isNested = staged !== inWorkspace && inWorkspace.version !== undefined;
-      const others = [...new Set([...(isNested ? [".git"] : []), ...inWorkspace.others, ...staged.others])];
-      if (others.length === 0) return listing;
-      const warning = `The commits of other repositories in the workspace are not applied, only their files: ${listed(others)}.`;
-      return { ...listing, warnings: [...listing.warnings, warning] };
-    } catch (error) {
-      return { ...NOTHING, warnings: [cannotApply(error)] };
-    }
-  }
-
-  /** Those of a plain apply. It never rejects. */
-  async warnings(): Promise<string[]> {
-    const listing = await this.list();
+  /** It never rejects. */
+  async ofPlainApply(): Promise<BranchApply> {
+    const listing = await this.#list();
     const unshown = await this.#unshownIn(listing).catch(() => [
       "The plan's branches could not be compared with its files, and may hold changes that the diff does not show.",
     ]);
-    return [...listing.warnings, ...unshown];
+    return { branches: listing.branches, warnings: [...listing.warnings, ...unshown] };
   }
 
   async asBranch(name: string): Promise<BranchApply> {
@@ -92,7 +76,7 @@ export class StageCommits {
     const names = await BranchNames.beside(destination.refs.names);
     names.takeGiven(name);
     names.requireDistinct(name);
-    const listing = await this.list();
+    const listing = await this.#list();
     const { tips, moved_head } = listing;
     const checked = await this.#open(destination);
     await using view = await RepositoryView.of({ tree: stage.tree, checked, repository, destination });
@@ -137,6 +121,22 @@ export class StageCommits {
       await target.addBranches(branches, `toolward: apply ${id}`);
     }
     await (repository ? fill(repository) : makeRepository(destination, id, branches, fill));
+  }
+
+  /** It never rejects: what goes wrong becomes a warning. */
+  async #list(): Promise<Listing> {
+    try {
+      const inWorkspace = await this.#inStage();
+      const staged = (await inPrivateFolder(gitContentsIn(this.#parts.folder))) ?? inWorkspace;
+      const listing = staged.version === undefined ? NOTHING : await this.#listCached(staged);
+      const isNested = staged !== inWorkspace && inWorkspace.version !== undefined;
+      const others = [...new Set([...(isNested ? [".git"] : []), ...inWorkspace.others, ...staged.others])];
+      if (others.length === 0) return listing;
+      const warning = `The commits of other repositories in the workspace are not applied, only their files: ${listed(others)}.`;
+      return { ...listing, warnings: [...listing.warnings, warning] };
+    } catch (error) {
+      return { ...NOTHING, warnings: [cannotApply(error)] };
+    }
   }
 
   async #unshownIn(listing: Listing): Promise<string[]> {

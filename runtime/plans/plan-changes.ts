@@ -43,17 +43,16 @@ export class ChangeReader {
     const { stages, commits } = this.#parts;
     const stage = plan.ended_ms === null ? stages.of(plan) : undefined;
     if (stage) {
-      const [fileChanges, branches, commit_warnings] = await Promise.all([
+      const [fileChanges, { branches, warnings }] = await Promise.all([
         this.#stagedIn(stage),
-        commits.branchesOf(plan),
-        commits.warningsOf(plan),
+        commits.ofPlainApply(plan),
       ]);
       return {
         fileChanges,
         blobs: stage.tree.blobs,
         workspace: stages.workspaceOf(plan),
         branches,
-        commit_warnings,
+        commit_warnings: warnings,
       };
     }
     return this.appliedOf(plan);

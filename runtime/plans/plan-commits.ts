@@ -11,22 +11,20 @@ export interface PlanBranch {
   commit_count: number;
 }
 
-/** What an apply of all of a plan as a branch would do. */
+/** The branches that an apply would make. */
 export interface BranchApply {
   branches: PlanBranch[];
-  /** They take the place of a plain apply's, and also name the changes that the branch leaves out. */
+  /**
+   * One line for each part of the plan's commits that no apply can bring, with the reason, and for each branch that holds
+   * changes which the plan's files do not show. For an apply as a branch, they also name the changes that it leaves out.
+   */
   warnings: string[];
 }
 
 /** What an apply needs of git. That runs in a jail, which lies above plans and cannot be imported. */
 export interface PlanCommits {
-  /** The branches that a plain apply of this open plan would make. It changes nothing. */
-  branchesOf(plan: Plan): Promise<PlanBranch[]>;
-  /**
-   * One line for each part of this open plan's commits that no apply can bring, with the reason, and for each branch
-   * that holds changes which the plan's files do not show. It changes nothing.
-   */
-  warningsOf(plan: Plan): Promise<string[]>;
+  /** What a plain apply of this open plan would do. It changes nothing. */
+  ofPlainApply(plan: Plan): Promise<BranchApply>;
   /**
    * First the branch that holds the plan's commits, and one more for what it left uncommitted. Then any other branch
    * of the plan's that this one does not contain. It changes nothing of the user's. Throws a RequestError if the name

@@ -70,8 +70,10 @@ export const PLAN_TOOLS = {
       },
     },
     async (agent, input, request) => {
-      const { id, state } = await agent.plan();
-      if (state === "open" && isEmpty(await agent.api.call("plan.diff", { id, fold: true })))
+      const { id, state, changed_files } = await agent.plan();
+      // Only the diff tells of commits and folders, and it is slow for a large plan.
+      const mayBeEmpty = state === "open" && changed_files === 0;
+      if (mayBeEmpty && isEmpty(await agent.api.call("plan.diff", { id, fold: true })))
         return textResult(
           "Nothing is staged: any earlier changes have been applied or discarded. If you need the disk space of their old versions, call toolward_discard.",
         );
