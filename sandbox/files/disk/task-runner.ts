@@ -3,6 +3,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { availableParallelism } from "node:os";
 import type { Piscina } from "piscina";
+import { chunksOf } from "../../base/paced.ts";
 import { packagePath } from "../../base/package-path.ts";
 import { FileError } from "../tree/paths.ts";
 import { CALL_BYTES } from "./tasks/effort.ts";
@@ -62,7 +63,9 @@ async function runWaiting(): Promise<void> {
   single = [];
   isTurnAsked = false;
   sendBulk();
-  for (const one of await runWhatFits(all)) void runInThread([one]);
+  const rest = await runWhatFits(all);
+  // Each batch may start a thread, which takes longer than most tasks do.
+  for (const batch of chunksOf(rest, Math.ceil(rest.length / BULK_THREADS) || 1)) void runInThread(batch);
 }
 
 function sendBulk(): void {

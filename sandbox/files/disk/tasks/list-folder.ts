@@ -73,7 +73,10 @@ export function checkListings({ root, folders, names }: EarlierListings, effort:
 }
 
 /** Undefined if the folder has gone. */
-export async function listFolder(request: ListingRequest, effort: Effort): Promise<PackedListing | undefined> {
+export async function listFolder(
+  request: ListingRequest,
+  effort: Effort,
+): Promise<PackedListing | undefined> {
   const attributes = request.findsOpaque && (await loadAttributes());
   try {
     using pinned = pin(bytesOf(request.folder));

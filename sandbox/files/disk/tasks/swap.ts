@@ -6,7 +6,7 @@ import { linkSync, lstatSync, mkdirSync, renameSync, rmdirSync, unlinkSync } fro
 import { bytesOf, type DiskPath, type Effort, FREEING_SHARE } from "./effort.ts";
 
 /** Added to the name of a user's file that cannot be put back, because a newer save has taken its name. */
-export const KEPT_SUFFIX = ".toolward-kept";
+const KEPT_SUFFIX = ".toolward-kept";
 const NO_LINKS = ["EPERM", "ENOTSUP", "ENOSYS", "EMLINK"];
 const TAKEN = ["EEXIST", "ENOTEMPTY", "ENOTDIR"];
 
