@@ -52,6 +52,23 @@ describe.each(["overlay", "copy"])("%s", (stage) => {
     expect(await agent.read("many/7/lib/9")).toBe("8 9\n");
   }, 120_000);
 
+  test("among many folders, those that are swapped, linked or locked are told from those that stay", async () => {
+    const { agent, workspace } = await startAfter("true", { stage });
+    await agent.shell(`${MANY}; chmod 500 many/6`);
+    const changes = [
+      "mv 1 was-1; mv 2 1; mv was-1 2",
+      // Through the link, 3/lib is still the very same folder.
+      "mv 3 moved; ln -s moved 3",
+      "mv 4 old; mkdir 4; mv old/lib 4/lib",
+      "echo changed > 5/lib/1; chmod 0 5",
+      "echo changed > 6/lib/1",
+    ];
+    await agent.shell(`cd many; ${changes.join("; ")}`);
+    const expected = await agent.shell(`chmod 700 many/[56]; ${DESCRIBE}`);
+    await agent.apply();
+    expect(describeTree(workspace)).toBe(expected);
+  }, 120_000);
+
   test("a folder that holds a pipe and a stale socket is removed without a conflict", async () => {
     const workspace = scratch({ "run/log": "old\n" });
     sh(workspace, "mkfifo run/pipe");
