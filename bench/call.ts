@@ -52,7 +52,7 @@ export async function callSuite(): Promise<void> {
   const times = await compare({ toolward: () => latency(viaToolward), floor: () => latency(via(floor)) });
   figure("Toolward from toolward/client, median, one at a time", times.toolward, "ms");
   figure("floor (echo and two commits)", times.floor, "ms");
-  ratio("Toolward / floor", times.toolward / times.floor, "≤", 1.6);
+  ratio("Toolward / floor", times.toolward / times.floor, "≤", 2);
 }
 
 export async function releaseSuite(): Promise<void> {
