@@ -8,12 +8,13 @@ export class RowCache<Row extends object> {
   readonly #committed = new LRUCache<string, Row>({ max: LIMITS.cached_rows });
   #changed = new Map<string, Row>();
 
-  constructor(committer: Committer, write: (row: Row) => void) {
+  /** `write` is also given the row as it was last committed, if that is still in memory. */
+  constructor(committer: Committer, write: (row: Row, before: Row | undefined) => void) {
     this.#committer = committer;
     committer.beforeEveryCommit(() => {
       if (this.#changed.size === 0) return;
       for (const [key, row] of this.#changed) {
-        write(row);
+        write(row, this.#committed.get(key));
         this.#committed.set(key, row);
       }
       this.#changed = new Map();

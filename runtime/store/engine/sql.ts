@@ -1,8 +1,10 @@
 import type { Statement } from "better-sqlite3";
+import { LRUCache } from "lru-cache";
 import { LIMITS } from "../../base/limits.ts";
 import type { EventType } from "../../protocol/events.ts";
-
 import type { Db } from "./database.ts";
+
+const CACHED_UPDATES = 100;
 
 /** An INSERT of every column of a table, from an object with the same names. */
 export function insertInto(db: Db, table: string): Statement {
@@ -15,6 +17,27 @@ export function updateOf(db: Db, table: string, columns: readonly string[]): Sta
   return db.prepare(
     `UPDATE ${table} SET ${columns.map((column) => `${column} = @${column}`)} WHERE id = @id`,
   );
+}
+
+/**
+ * Updates those of the columns that differ from `before`. A call changes few of them, and SQLite rewrites an
+ * index whenever an UPDATE names its column.
+ */
+export function changeWriter<Row extends { id: string }>(
+  db: Db,
+  table: string,
+  columns: readonly (keyof Row & string)[],
+): (row: Row, before: Row | undefined) => void {
+  const statements = new LRUCache<string, Statement>({
+    max: CACHED_UPDATES,
+    memoMethod: (names) =>
+      db.prepare(`UPDATE ${table} SET (${names}) = (${names.replace(/\w+/g, "?")}) WHERE id = ?`),
+  });
+  return (row, before) => {
+    const changed = columns.filter((column) => row[column] !== before?.[column]);
+    if (changed.length > 0)
+      statements.memo(changed.join()).run(...changed.map((column) => row[column]), row.id);
+  };
 }
 
 export interface PageQuery {

@@ -6,7 +6,7 @@ import type { PlanView } from "../../protocol/shapes.ts";
 import type { Subject } from "../audit/audit-log.ts";
 import type { Committer } from "../engine/committer.ts";
 import { RowCache } from "../engine/row-cache.ts";
-import { insertInto, newestFirst, type Page, type PageQuery, updateOf } from "../engine/sql.ts";
+import { changeWriter, insertInto, newestFirst, type Page, type PageQuery } from "../engine/sql.ts";
 
 export type PlanState = PlanView["state"];
 
@@ -38,7 +38,7 @@ type PlanFilters = { id?: string; session?: string; state?: PlanState; project?:
 
 export const subjectOfPlan = ({ session, id }: Plan): Subject => ({ session, plan: id });
 
-/** The columns that `update` can change, besides `ended_ms`. */
+/** The columns that `update` can change. */
 const CHANGING = [
   "state",
   "phase",
@@ -48,6 +48,7 @@ const CHANGING = [
   "has_failed_calls",
   "revision",
   "changed_files",
+  "ended_ms",
 ] as const;
 
 export class PlanTable {
@@ -72,13 +73,7 @@ export class PlanTable {
       .pluck();
     this.#liveOfSession = db.prepare<[string], number>(`SELECT count(*) ${live} AND session = ?`).pluck();
     this.#live = db.prepare<[], number>(`SELECT count(*) ${live}`).pluck();
-    const update = updateOf(db, "plans", CHANGING);
-    // A statement of its own, because SQLite rewrites an index whenever an UPDATE names its column.
-    const end = db.prepare("UPDATE plans SET ended_ms = ? WHERE id = ?");
-    this.#cache = new RowCache(committer, (row) => {
-      update.run(row);
-      if (row.ended_ms !== null) end.run(row.ended_ms, row.id);
-    });
+    this.#cache = new RowCache(committer, changeWriter<Plan>(db, "plans", CHANGING));
   }
 
   insert(plan: Plan): Plan {
@@ -96,7 +91,7 @@ export class PlanTable {
     return plan;
   }
 
-  update(id: string, changes: Partial<Pick<Plan, (typeof CHANGING)[number] | "ended_ms">>): Plan {
+  update(id: string, changes: Partial<Pick<Plan, (typeof CHANGING)[number]>>): Plan {
     return this.#cache.put(id, { ...this.get(id), ...changes });
   }
 

@@ -3,7 +3,7 @@ import type { Micros } from "../../base/money.ts";
 import type { SessionMaker } from "../../protocol/session-view.ts";
 import type { Committer } from "../engine/committer.ts";
 import { RowCache } from "../engine/row-cache.ts";
-import { insertInto, newestFirst, type Page, type PageQuery, updateOf } from "../engine/sql.ts";
+import { changeWriter, insertInto, newestFirst, type Page, type PageQuery, updateOf } from "../engine/sql.ts";
 import type { EndState } from "./job.ts";
 
 export interface Session extends Readonly<Record<EndState, number>> {
@@ -66,7 +66,7 @@ const FRESH = {
 
 /** The columns that `update` can change. */
 const CHANGING = ["max_cost", "allowed_hosts", ...(Object.keys(FRESH) as (keyof typeof FRESH)[])] as const;
-/** These have a statement of their own, because SQLite rewrites an index whenever an UPDATE names its column. */
+/** Sessions are looked up by these, so a change is written at once, where the rest of its commit finds it. */
 const INDEXED = ["name", "client", "has_ended"] as const;
 
 function addTo(totals: SessionTotals, session: Session, sign: 1 | -1): void {
@@ -117,8 +117,7 @@ export class SessionTable {
         total(spent) AS spent, total(succeeded) AS succeeded, total(failed) AS failed, total(denied) AS denied,
         total(cancelled) AS cancelled, total(unknown) AS unknown
       FROM sessions`);
-    const update = updateOf(db, "sessions", CHANGING);
-    this.#cache = new RowCache(committer, (row) => update.run(row));
+    this.#cache = new RowCache(committer, changeWriter<Session>(db, "sessions", CHANGING));
   }
 
   insert(given: Omit<Session, keyof typeof FRESH | "has_ended" | "created_ms">): Session {
