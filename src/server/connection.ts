@@ -32,6 +32,7 @@ export class RpcConnection implements Subscriber, BufferHolder {
   readonly #log: Logger;
   readonly #quota: TokenQuota;
   readonly #socket: WebSocket;
+  readonly #stream: Duplex;
   readonly #write: (text: string) => void;
   readonly #waits = new PendingWaits();
   readonly #responder: RpcResponder;
@@ -51,6 +52,7 @@ export class RpcConnection implements Subscriber, BufferHolder {
     this.#log = log;
     this.#quota = quota;
     this.#socket = socket;
+    this.#stream = stream;
     this.#write = corkedSender(socket, stream);
     this.queue = new RequestQueue(quota, dispatch, this);
     this.caller = newCaller(session, this.#waits, {
@@ -92,6 +94,13 @@ export class RpcConnection implements Subscriber, BufferHolder {
   send(text: string): void {
     if (this.#socket.readyState !== this.#socket.OPEN) return;
     this.#write(text);
+    this.#noteUnread();
+  }
+
+  /** Without compression `ws` queues nothing of its own, so these keep their place among its frames. */
+  sendFrames(frames: Buffer): void {
+    if (this.#socket.readyState !== this.#socket.OPEN) return;
+    this.#stream.write(frames);
     this.#noteUnread();
   }
 

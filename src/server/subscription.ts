@@ -1,13 +1,17 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { LIMITS } from "../../runtime/base/limits.ts";
 import type { AuditLog, EventFilters, LoggedEvent } from "../../runtime/store/audit/audit-log.ts";
 import { eventJson } from "../../runtime/store/audit/chain.ts";
+import { framesOf, notificationOf } from "./event-frames.ts";
 import type { RequestQueue } from "./request-queue.ts";
 
 /** How many events of the log a lagging subscriber scans before other work may run. */
 const CATCH_UP_EVENTS = 5000;
+const LIVE_COMMIT_CHARS = LIMITS.send_buffer_bytes / 4;
 
 export interface Subscriber {
   send(text: string): void;
+  sendFrames(frames: Buffer): void;
   readonly isCongested: boolean;
   readonly queue: RequestQueue;
   terminate(): void;
@@ -43,15 +47,19 @@ export class Subscription {
   #onCommit(events: LoggedEvent[]): void {
     if (!this.#isLive) return;
     const { session, plan } = this.#filters;
-    for (const { row, json } of events) {
-      if (this.#subscriber.isCongested) {
-        this.#fallBehind();
-        return;
-      }
-      if (row.seq <= this.#position) continue;
-      this.#position = row.seq;
-      if ((!session || row.session === session) && (!plan || row.plan === plan)) this.#send(json);
+    const wanted = events.filter(
+      ({ row }) =>
+        row.seq > this.#position && (!session || row.session === session) && (!plan || row.plan === plan),
+    );
+    const chars = wanted.reduce((sum, { json }) => sum + json.length, 0);
+    // A commit's events are sent in one piece, so a large commit is left to be read from disk as room comes free.
+    if (this.#subscriber.isCongested || chars > LIVE_COMMIT_CHARS) {
+      this.#fallBehind();
+      return;
     }
+    this.#position = Math.max(this.#position, this.#log.head.seq);
+    if (wanted.length > 0)
+      this.#subscriber.sendFrames(framesOf(wanted.length === events.length ? events : wanted));
   }
 
   #fallBehind(): void {
@@ -76,12 +84,8 @@ export class Subscription {
     for await (const row of this.#log.scan(this.#filters, { after, through })) {
       if (this.#isStopped || this.#subscriber.isCongested) return;
       this.#position = row.seq;
-      this.#send(eventJson(row));
+      this.#subscriber.send(notificationOf(eventJson(row)));
     }
     this.#position = through;
-  }
-
-  #send(eventJson: string): void {
-    this.#subscriber.send(`{"jsonrpc":"2.0","method":"event","params":${eventJson}}`);
   }
 }
