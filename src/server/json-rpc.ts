@@ -25,6 +25,8 @@ interface Peer {
 }
 
 type Id = string | number | null;
+/** The text to send, or nothing for a notification. */
+type Answer = string | undefined;
 
 /**
  * A second parse of a request, in which numbers that JavaScript would round are strings. Comparing the two
@@ -72,8 +74,7 @@ export class RpcResponder {
     this.#peer = peer;
   }
 
-  /** Resolves with the text to send, or with nothing for a notification. */
-  async answer(frame: Buffer): Promise<string | undefined> {
+  answer(frame: Buffer): Answer | Promise<Answer> {
     if (frame.length > LIMITS.frame_bytes) {
       const message = `The frame is too large: ${frame.length} bytes, and the limit is ${LIMITS.frame_bytes}.`;
       return failure(leadingId(frame), "limit_exceeded", message);
@@ -95,12 +96,12 @@ export class RpcResponder {
     return this.#answerBatch(message, quoted);
   }
 
-  async #answerBatch(requests: { id?: Id }[], quoted?: Quoted[]): Promise<string | undefined> {
+  async #answerBatch(requests: { id?: Id }[], quoted?: Quoted[]): Promise<Answer> {
     const peer = this.#peer;
     let bytes = 0;
-    const answerIfRoom = async (request: { id?: Id }, index: number): Promise<string | undefined> => {
+    const answerIfRoom = async (request: { id?: Id }, index: number): Promise<Answer> => {
       const answer = await peer.queue
-        .run(() => this.#answerOne(request, quoted?.[index]))
+        .run(async () => this.#answerOne(request, quoted?.[index]))
         .catch(() => undefined);
       if (answer === undefined) return undefined;
       if (answer.length > Math.max(LIMITS.batch_answer_bytes - bytes, LIMITS.small_answer_bytes)) {
@@ -116,7 +117,7 @@ export class RpcResponder {
     return answers.length > 0 ? `[${answers.join()}]` : undefined;
   }
 
-  async #answerOne(request: unknown, quoted?: Quoted): Promise<string | undefined> {
+  #answerOne(request: unknown, quoted?: Quoted): Answer | Promise<Answer> {
     const { jsonrpc, id, method, params } = Object(request) as Record<string, unknown>;
     if (id !== undefined && !isId(id))
       return failure(null, "invalid_request", "The id must be a string or a number.");
@@ -137,8 +138,8 @@ export class RpcResponder {
     const fault = quoted && inexactFault(params, quoted.params);
     const answer = fault
       ? failure(id ?? null, "invalid_params", describeFault(fault), [fault])
-      : await this.#call(id ?? null, method, params);
-    return id === undefined ? undefined : answer;
+      : this.#call(id ?? null, method, params);
+    return id === undefined ? Promise.resolve(answer).then(() => undefined) : answer;
   }
 
   async #call(id: Id, method: string, params: unknown): Promise<string> {

@@ -27,15 +27,20 @@ export interface Head {
 
 export const GENESIS: Head = { seq: 0, hash: "0".repeat(64) };
 
-const field = (name: string, value: string | null): string =>
-  value === null ? "" : `,"${name}":${JSON.stringify(value)}`;
-
 /** The event's JSON, up to but without `,"hash":…}`. These exact characters are hashed. */
 export function eventBody(row: Omit<EventRow, "hash">): string {
-  const owners = field("session", row.session) + field("plan", row.plan) + field("job", row.job);
-  const decision =
-    field("guard_name", row.guard_name) + field("result", row.result) + field("reason", row.reason);
-  return `{"seq":${row.seq}${field("at", row.at)}${field("type", row.type)}${owners}${decision},"context":${row.context}`;
+  const fields = JSON.stringify({
+    seq: row.seq,
+    at: row.at,
+    type: row.type,
+    session: row.session ?? undefined,
+    plan: row.plan ?? undefined,
+    job: row.job ?? undefined,
+    guard_name: row.guard_name ?? undefined,
+    result: row.result ?? undefined,
+    reason: row.reason ?? undefined,
+  });
+  return `${fields.slice(0, -1)},"context":${row.context}`;
 }
 
 export const chainHash = (previous: string, body: string): string => sha256(previous + body);
