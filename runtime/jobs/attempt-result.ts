@@ -21,6 +21,8 @@ export interface Changes {
 
 interface Success {
   output_json: string;
+  /** A command's job succeeds whatever its exit code is, so the log must tell of one that is not 0. */
+  exit_code?: number | undefined;
   changes?: Changes;
   failure?: undefined;
 }
@@ -63,7 +65,9 @@ export function checkOutcome(tool: LoadedTool, outcome: Outcome): AttemptResult 
   if (Buffer.byteLength(output_json) > LIMITS.output_bytes)
     return invalid(`output is larger than ${LIMITS.output_bytes} bytes`);
   const misfit = tool.checkOutput?.(outcome.output);
-  return misfit ? invalid(misfit) : { output_json, ...costs };
+  if (misfit) return invalid(misfit);
+  const exit_code = (tool.manifest.name === "shell.exec" && Object(outcome.output).exit_code) || undefined;
+  return { output_json, exit_code, ...costs };
 }
 
 /** Adds the attempt's file changes to a success. If they cannot be kept, the attempt has failed. */

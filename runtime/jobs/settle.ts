@@ -24,8 +24,10 @@ export const PARENT_ENDED = "The job that made this call has ended.";
 
 /** Returns the job as ended or, for a retry, as queued. A retry has yet to pass the gate. */
 export function endOrRetry(tx: Transaction, job: Job, result: AttemptResult, changed_paths?: number): Job {
-  if (!result.failure)
-    return end(tx, { ...job, output: result.output_json }, "succeeded", undefined, { changed_paths });
+  if (!result.failure) {
+    const { output_json: output, exit_code } = result;
+    return end(tx, { ...job, output }, "succeeded", undefined, { changed_paths, exit_code });
+  }
   if (job.cancel_reason !== null) {
     const warning = isUnsafeToRepeat(job) ? CHECK_FIRST : "";
     return end(tx, job, "cancelled", { code: "cancelled", message: job.cancel_reason + warning });

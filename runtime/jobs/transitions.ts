@@ -112,9 +112,11 @@ export function cancel(tx: Transaction, job: Job, reason: string): Job {
   return tx.jobs.save({ ...job, cancel_reason: reason });
 }
 
-/** A command's job succeeds whatever its exit code is, so the log must tell of one that is not 0. */
-function errorExitOf({ tool, output }: Job): number | undefined {
-  return (tool === "shell.exec" && output && JSON.parse(output)?.exit_code) || undefined;
+interface EndExtras {
+  /** Takes the place of the event's usual details. */
+  details?: EventDetails;
+  changed_paths?: number | undefined;
+  exit_code?: number | undefined;
 }
 
 /** Every job ends here, and so every hold on money is released exactly once. */
@@ -123,7 +125,7 @@ export function end(
   job: Job,
   state: EndState,
   failure?: Failure,
-  { details, changed_paths }: { details?: EventDetails; changed_paths?: number | undefined } = {},
+  { details, changed_paths, exit_code }: EndExtras = {},
 ): Job {
   const ended = tx.jobs.save({
     ...job,
@@ -138,7 +140,7 @@ export function end(
     attempts: job.attempts,
     cost: toUsd(job.cost),
     changed_paths,
-    exit_code: errorExitOf(job),
+    exit_code,
   };
   tx.audit.append(`job.${state}`, subjectOfJob(job), details ?? { reason: failure?.message, context });
 
