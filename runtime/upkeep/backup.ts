@@ -52,9 +52,7 @@ export async function backUp(home: string, asked: string): Promise<Backup> {
  * read it. An earlier one of the same format goes first: the home still has that format, and a start that fails
  * again and again must not fill the disk.
  */
-export async function backUpBeforeMigration(home: string): Promise<Backup | undefined> {
-  const format = olderFormatOf(join(home, DATABASE));
-  if (format === undefined) return undefined;
+export async function backUpBeforeMigration(home: string, format: number): Promise<Backup> {
   const path = join(home, "backups", `format-${format}`);
   for await (const earlier of glob(`format-${format}{,.partial-*}`, { cwd: dirname(path) }))
     await rm(join(dirname(path), earlier), { recursive: true });

@@ -11,7 +11,7 @@ import { type Config, loadConfig } from "../../runtime/config/config.ts";
 import { missingProfilesOf } from "../../runtime/config/tiers.ts";
 import { openRuntime } from "../../runtime/open.ts";
 import { updateActivityWhenQuiet } from "../../runtime/reports/activity.ts";
-import { openDatabase, takeWriterLock } from "../../runtime/store/engine/database.ts";
+import { olderFormatOf, openDatabase, takeWriterLock } from "../../runtime/store/engine/database.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { builtInTools } from "../../runtime/tools/built-in.ts";
 import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
@@ -57,7 +57,8 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   // and libuv would then abort the process.
   const homePath = await realpath(home.path);
 
-  const backup = config.backup_before_upgrade && (await backUpBeforeMigration(homePath));
+  const format = olderFormatOf(home.file("toolward.db"));
+  const backup = format && config.backup_before_upgrade && (await backUpBeforeMigration(homePath, format));
   if (backup) log.info(`Upgrading this home. As it was before, it is kept in ${backup.path}`);
 
   // The probe tests the jail in a child process, so the database and the tools are opened meanwhile.

@@ -10,9 +10,11 @@ const MIGRATIONS = packagePath("runtime/store/migrations");
 const APPLICATION_ID = 0x54575244;
 const migrationFiles = (): string[] => readdirSync(MIGRATIONS).sort();
 
+/**
+ * Opens the database for writing, and migrates it. Call `olderFormatOf` first: a writer would change a newer
+ * database merely by closing it, if a crash has left its write-ahead log.
+ */
 export function openDatabase(file: string): Db {
-  // A writer would change a newer database merely by closing it, if a crash has left its write-ahead log.
-  if (existsSync(file) && existsSync(`${file}-wal`)) openForReading(file).close();
   // Waiting for another program's lock blocks the whole daemon, so the wait is short and the work is then refused.
   return setUp(new Database(file, { timeout: 250 }), (db) => {
     const version = checkedVersion(db);
@@ -48,7 +50,7 @@ export function openForReading(file: string): Db {
   }
 }
 
-/** The database's format, if it has records that a start would migrate. */
+/** The database's format, if it has records that a start would migrate. Throws if it is too new. */
 export function olderFormatOf(file: string): number | undefined {
   if (!existsSync(file)) return undefined;
   const db = openForReading(file);
