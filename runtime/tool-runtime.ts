@@ -31,7 +31,7 @@ import { type Wait, Waiters } from "./jobs/waiters.ts";
 import type { Stages } from "./plans/stages.ts";
 import type { Store, Transaction } from "./store/store.ts";
 import type { Approval } from "./store/tables/approvals.ts";
-import type { Job, KnownCall } from "./store/tables/job.ts";
+import { isModelRequest, type Job, type KnownCall } from "./store/tables/job.ts";
 import type { Plan } from "./store/tables/plans.ts";
 import { type LoadedTool, mayWrite } from "./tools/tool.ts";
 
@@ -106,7 +106,7 @@ export class ToolRuntime implements JobControl {
 
     const { tool, usage } = ruling.grounds;
     const writes = mayWrite(tool.manifest);
-    const counted = tool.isModel ? { ...job, step: usage.step } : job;
+    const counted = isModelRequest(tool) ? { ...job, step: usage.step } : job;
     if (!this.#scheduler.mayStart(counted, writes))
       return this.#reactTo(tx, admit(tx, job, ruling, "queued"));
     if (writes) stages.checkpoint(tx, job);

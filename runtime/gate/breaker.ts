@@ -1,6 +1,6 @@
 import { BREAKER_OPEN } from "../policy/limit-checks.ts";
 import type { Transaction } from "../store/store.ts";
-import { type Job, subjectOfJob } from "../store/tables/job.ts";
+import { isModelRequest, type Job, subjectOfJob } from "../store/tables/job.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
 import type { Policies } from "./policies.ts";
 
@@ -20,7 +20,7 @@ export class Breaker {
     const session = tx.sessions.get(job.session);
     if (session.breaker_open || job.state === "cancelled") return;
     // A provider's bad hour is not the agent's failure, and a reply between two failed calls mends nothing.
-    if (this.#tools.find(job.tool)?.isModel) return;
+    if (isModelRequest(this.#tools.find(job.tool) ?? job)) return;
     if (job.state === "succeeded") {
       if (session.failure_streak > 0) tx.sessions.update(session.id, { failure_streak: 0 });
       return;

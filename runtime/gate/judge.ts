@@ -9,7 +9,7 @@ import { BREAKER_OPEN } from "../policy/limit-checks.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Store } from "../store/store.ts";
 import type { Approval } from "../store/tables/approvals.ts";
-import type { Job } from "../store/tables/job.ts";
+import { isModelRequest, type Job } from "../store/tables/job.ts";
 import type { OpenJobs } from "../store/tables/open-jobs.ts";
 import type { Plan } from "../store/tables/plans.ts";
 import type { ToolRegistry } from "../tools/registry.ts";
@@ -92,7 +92,7 @@ export class Judge {
     const found = tools.find(name);
     if (!found) return unknownTool(tools, null, name);
     if (found.suspended !== undefined) return suspension(found.suspended);
-    const counters = fullCounters(found.isModel ? {} : { steps: 1, step_calls: 1 });
+    const counters = fullCounters(isModelRequest(found) ? {} : { steps: 1, step_calls: 1 });
     return inputRefusal(found, input) ?? policy.decideCall(factsOf(found), input, counters);
   }
 
@@ -145,7 +145,7 @@ export class Judge {
     const hold = request.holdFrom?.(this.#walletOf(job)) ?? { micros: tool.facts.cost };
     if ("code" in hold) return { verdict: "deny", ...hold };
 
-    const usage = tool.isModel ? NO_STEP : stepUsageOf(store.steps, plan, job);
+    const usage = isModelRequest(tool) ? NO_STEP : stepUsageOf(store.steps, plan, job);
     const counters = countersOf(store, job, usage, capToMicros(config.max_daily_cost));
     const grant = grantForTool(store, plan, job.tool, tool.version);
     const grounds = { tool, facts: factsOf(tool), usage, counters, hold, grant };

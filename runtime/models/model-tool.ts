@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { MODEL_STEP } from "../store/tables/job.ts";
 import { requestTool } from "../tools/request-tool.ts";
 import type { LoadedTool } from "../tools/tool.ts";
 
@@ -8,7 +9,7 @@ const tools = new LRUCache<string, LoadedTool>({
   max: CACHED_TOOLS,
   memoMethod: (name) => ({
     ...requestTool({ name, description: "A request to a model.", category: "model", effect: "read" }),
-    isModel: true,
+    step: MODEL_STEP,
   }),
 });
 

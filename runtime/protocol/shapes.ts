@@ -21,7 +21,7 @@ export const jobState = z.enum([
   "unknown",
 ]);
 export const planState = z.enum(["open", "paused", "closed", "cancelled", "discarded", "applied", "undone"]);
-export const approvalState = z.enum(["pending", "approved", "denied", "expired", "withdrawn"]);
+const approvalState = z.enum(["pending", "approved", "denied", "expired", "withdrawn"]);
 export const grantScope = z.enum(["plan", "session", "project"]);
 
 export { session };

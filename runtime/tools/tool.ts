@@ -25,8 +25,8 @@ export interface LoadedTool {
   standsInFor?: string;
   /** Why it may not be called until the operator has looked at it. */
   suspended?: string;
-  /** Its calls are requests to a model: they are no steps, take no slot, and do not count for the breaker. */
-  isModel?: boolean;
+  /** The step of all its calls. Only a model's tool has one: see `isModelRequest`. */
+  step?: string;
   /** What its server says of it. */
   annotations?: Record<string, unknown>;
   checkInput: Check;

@@ -181,7 +181,7 @@ const BY_FILE = {
     ["a discard drops only what was shown", "discardAsSeen", "if (seen && plan.ended_ms === null)", "if (false)"],
     ["a paused agent cannot drop its work", "sessionPause", "tx.sessions.get(plan.session).paused"]],
   "runtime/gate/wallet.ts": [["model: holds count in the wallet", "modelFlood", " - held + job.held", ""]],
-  "runtime/gate/breaker.ts": [["model: the breaker does not count it", "modelRefusal", "this.#tools.find(job.tool)?.isModel"]],
+  "runtime/gate/breaker.ts": [["model: the breaker does not count it", "modelRefusal", "isModelRequest(this.#tools.find(job.tool) ?? job)"]],
   "runtime/models/model-call.ts": [["model: the limit is lowered", "modelLimit", "takeBody(limit)", "takeBody(undefined)"]],
   "runtime/models/paid-request.ts": [
     ["model: no_price", "modelPrice", "wallet.unspent === Infinity", "true"],

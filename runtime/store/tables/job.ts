@@ -45,11 +45,14 @@ export type JobSummary = Omit<Job, "input" | "output">;
 /** The call that first used an idempotency key. Its input is left out, since one commit may look up many large jobs. */
 export type KnownCall = Pick<Job, "id" | "digest">;
 
-/** The `step` of a request to a model, which counts in no step. Part of the stored format. */
+/** The `step` of a request to a model. Part of the stored format. */
 export const MODEL_STEP = "model";
 
-/** It is known from the job's first admission on. */
-export const isModelRequest = ({ step }: Pick<Job, "step">): boolean => step === MODEL_STEP;
+/**
+ * Such a call is no step, takes no slot, and does not count for the breaker. It takes a tool, or a job that has
+ * been admitted.
+ */
+export const isModelRequest = ({ step }: { step?: string | null }): boolean => step === MODEL_STEP;
 
 /** Why the job has not succeeded or, while it is open, why its last attempt failed. */
 export const failureOf = ({ error }: Pick<Job, "error">): Failure | undefined =>
