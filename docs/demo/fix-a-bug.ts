@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ExecResult } from "toolward/tool";
-import { heading, say, type Theatre } from "./theatre.ts";
+import { type Demo, heading, say } from "./demo.ts";
 
 const FILES = {
   "README.md": "# Prices\n",
@@ -37,12 +37,12 @@ function fingerprint(folder: string): string {
   return hash.digest("hex").slice(0, 16);
 }
 
-export async function fixABug(theatre: Theatre): Promise<void> {
+export async function fixABug(demo: Demo): Promise<void> {
   heading("Another agent fixes a failing test in a git repository");
-  const workspace = join(theatre.scratch, "prices");
+  const workspace = join(demo.scratch, "prices");
   makeRepository(workspace);
   const original = fingerprint(workspace);
-  const agent = await theatre.agent({ name: "fixer", profile: "auto", workspace });
+  const agent = await demo.agent({ name: "fixer", profile: "auto", workspace });
   const { client, plan: id } = agent;
   async function expectTest(to: "pass" | "fail"): Promise<void> {
     const { output } = await agent.call<ExecResult>("shell.exec", { command: "node total.test.mjs" });
@@ -63,10 +63,10 @@ export async function fixABug(theatre: Theatre): Promise<void> {
   heading("It asks to apply. Until a person agrees, the repository is untouched");
   say("→ plan.apply");
   const { approval = "" } = await client.call("plan.apply", { id });
-  await theatre.cli("approvals");
+  await demo.cli("approvals");
   say(`the repository's fingerprint: ${original} at the start, ${fingerprint(workspace)} now`);
   if (fingerprint(workspace) !== original) throw new Error("the repository changed before the approval");
-  await theatre.cli("approve", approval);
+  await demo.cli("approve", approval);
   execFileSync(process.execPath, ["total.test.mjs"], { cwd: workspace });
   say(`the test passes in the repository itself; its fingerprint is ${fingerprint(workspace)}`);
 }

@@ -1,9 +1,9 @@
 import type { SearchResult } from "toolward/tool";
-import { heading, type Theatre } from "./theatre.ts";
+import { type Demo, heading } from "./demo.ts";
 
-export async function readRepository(theatre: Theatre, workspace: string): Promise<void> {
+export async function readRepository(demo: Demo, workspace: string): Promise<void> {
   heading(`An agent with $0.40 reads ${workspace}, through isolates`);
-  const agent = await theatre.agent({ name: "reader", profile: "supervised", max_cost: 0.4, workspace });
+  const agent = await demo.agent({ name: "reader", profile: "supervised", max_cost: 0.4, workspace });
   await agent.call("fs.list", { limit: 5 });
   const search = (pattern: string) => agent.call<SearchResult>("fs.search", { pattern, limit: 3 });
   const match =
@@ -25,8 +25,8 @@ export async function readRepository(theatre: Theatre, workspace: string): Promi
 
   heading("An external call waits for a person");
   const parked = await agent.call("demo.notify", { text: `I have read ${match.path}` }, "awaiting_approval");
-  await theatre.cli("approvals");
-  await theatre.cli("approve", parked.approval ?? "");
+  await demo.cli("approvals");
+  await demo.cli("approve", parked.approval ?? "");
   await agent.follow(parked);
 
   heading("It spends until its budget runs out");

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ExecResult } from "toolward/tool";
-import { heading, type Theatre } from "./theatre.ts";
+import { type Demo, heading } from "./demo.ts";
 
 const SERVER = `import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -12,13 +12,13 @@ createServer((_, response) => response.end(readFileSync("index.html"))).listen(3
 const getting = (url: string): string =>
   `node -e 'fetch("${url}").then((it) => it.text()).then(console.log)'`;
 
-export async function runAServer(theatre: Theatre): Promise<void> {
+export async function runAServer(demo: Demo): Promise<void> {
   heading("A third agent starts a dev server in its jail, and sees its edit served");
-  const workspace = join(theatre.scratch, "site");
+  const workspace = join(demo.scratch, "site");
   mkdirSync(workspace);
   writeFileSync(join(workspace, "server.mjs"), SERVER);
   writeFileSync(join(workspace, "index.html"), "<h1>Closed</h1>");
-  const agent = await theatre.agent({ name: "designer", profile: "auto", workspace });
+  const agent = await demo.agent({ name: "designer", profile: "auto", workspace });
   const get = async (url: string): Promise<ExecResult> =>
     (await agent.call<ExecResult>("shell.exec", { command: getting(url) })).output;
 
@@ -33,6 +33,6 @@ export async function runAServer(theatre: Theatre): Promise<void> {
 
   heading("It tries a host that nobody allowed. That is refused at once, and you are asked");
   if (!(await get("https://tracker.example")).blocked_hosts) throw new Error("the host should be refused");
-  await theatre.cli("approvals");
+  await demo.cli("approvals");
   await agent.call("shell.stop", server);
 }

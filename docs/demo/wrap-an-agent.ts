@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { heading, type Theatre } from "./theatre.ts";
+import { type Demo, heading } from "./demo.ts";
 
 /** A model that never says that the work is done. It uses all the output that it is allowed. */
 async function startModel(commands: string[]) {
@@ -19,9 +19,9 @@ async function startModel(commands: string[]) {
   return server;
 }
 
-export async function wrapAnAgent(theatre: Theatre): Promise<void> {
+export async function wrapAnAgent(demo: Demo): Promise<void> {
   heading("A whole agent is wrapped as it is. Its model is scripted, and would go on for ever");
-  const [cwd, outside] = [join(theatre.scratch, "notes"), join(theatre.scratch, "private.txt")];
+  const [cwd, outside] = [join(demo.scratch, "notes"), join(demo.scratch, "private.txt")];
   mkdirSync(cwd);
   writeFileSync(outside, "not for the agent\n");
   copyFileSync(join(import.meta.dirname, "own-agent.mjs"), join(cwd, "agent.mjs"));
@@ -34,9 +34,9 @@ export async function wrapAnAgent(theatre: Theatre): Promise<void> {
   const env = { ANTHROPIC_API_KEY: "a-dummy-key", ANTHROPIC_BASE_URL: `http://127.0.0.1:${port}` };
 
   const command = ["wrap", "--max-cost", "0.50", "--", "node", "agent.mjs"];
-  const printed = await theatre.cliWith({ cwd, env, mayFail: true }, command);
+  const printed = await demo.cliWith({ cwd, env, mayFail: true }, command);
   const [plan = ""] = /pln_\w+/.exec(printed) ?? [];
   if (existsSync(join(cwd, "NOTES.md"))) throw new Error("the folder changed before the apply");
-  await theatre.cli("plan", "diff", plan);
-  await theatre.cli("plan", "apply", plan);
+  await demo.cli("plan", "diff", plan);
+  await demo.cli("plan", "apply", plan);
 }

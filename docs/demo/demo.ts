@@ -1,4 +1,4 @@
-// The demo's setting: a daemon, its live events on the screen, and an operator at the command line.
+// What the demo's parts share: a daemon, its live events on the screen, and an operator at the command line.
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
@@ -32,9 +32,9 @@ interface CommandSetting {
   mayFail?: boolean;
 }
 
-export type Theatre = Awaited<ReturnType<typeof openTheatre>>;
+export type Demo = Awaited<ReturnType<typeof openDemo>>;
 
-export async function openTheatre() {
+export async function openDemo() {
   await using stack = new AsyncDisposableStack();
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), "toolward-demo-")));
   stack.defer(() => rmSync(scratch, { recursive: true, force: true }));
