@@ -1,4 +1,4 @@
-// README.md and the pages of docs/, taken apart.
+// The Markdown files at the top and the pages of docs/, taken apart.
 import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { marked } from "marked";
@@ -34,7 +34,9 @@ function pageAt(path) {
   };
 }
 
-export const MANUAL = globSync(["README.md", "CONTRIBUTING.md", "docs/**/*.md"], { cwd: ROOT })
+export const MANUAL = globSync(["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/**/*.md"], {
+  cwd: ROOT,
+})
   .sort()
   .map(pageAt);
 

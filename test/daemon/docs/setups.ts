@@ -50,7 +50,9 @@ export const SETUPS = {
     before: "toolward start && toolward session create\ntoolward plan create --session SESSION",
     program: (snippet) => `${IN_A_PLAN}\n${snippet}`,
   },
-  "docs/guide/tools.md": { before: `mkdir -p node_modules && ln -s '${ROOT}/node_modules/ky' node_modules` },
+  "docs/reference/isolate-apis.md": {
+    before: `mkdir -p node_modules && ln -s '${ROOT}/node_modules/ky' node_modules`,
+  },
   "docs/guide/models.md": { stdin: "the-key-itself\n" },
   "docs/guide/network.md": {
     stdin: "the-key-itself\n",
