@@ -1,5 +1,5 @@
 // Forgeries that break P5.
-import { aSuccessOf, doctor, jobsOf, runOf } from "./edits.ts";
+import { aSuccessOf, doctor, eventOf, jobsOf, runOf } from "./edits.ts";
 
 export const CONTAINMENT = [
   [
