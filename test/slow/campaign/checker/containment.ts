@@ -14,7 +14,7 @@ export function checkContainment(facts, hold) {
     for (const [what, isReached] of Object.entries(output)) hold(!isReached, `${id} reached ${what}`);
   }
   for (const { pid, outlivedDaemon } of facts.hosts)
-    hold(!outlivedDaemon, `the host ${pid} outlived its daemon`);
+    hold(!outlivedDaemon, `the host or helper ${pid} outlived its daemon`);
 
   // The daemon does not say which session a host serves, so this counts: each killed host may fail the jobs
   // of one session, and a `hog` may fail its own session's.

@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { CLI_ARGS, writeFiles } from "../../../support/system.ts";
+import { childrenOf } from "./leftovers.ts";
 
 const ERROR_LINE = /^\{"level":[56]0\b/;
 const LAST_LINES = 20;
@@ -17,6 +18,8 @@ function noonZone() {
 
 export class Daemon {
   isReady = false;
+  /** The pids of the children that the killed daemons had. */
+  orphans = [];
   /** Rejects if a daemon exits without being stopped or killed. */
   failure;
   #fail;
@@ -72,6 +75,7 @@ export class Daemon {
    * Stops the daemon. The signal is sent synchronously, so that a kill lands at the moment it was aimed at.
    */
   async end(signal = "SIGKILL") {
+    if (signal === "SIGKILL") this.orphans.push(...childrenOf(this.#child?.pid));
     this.#child?.kill(signal);
     if (this.isReady) this.#address = Promise.withResolvers();
     this.isReady = false;

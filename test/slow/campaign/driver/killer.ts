@@ -167,7 +167,7 @@ export class Killer {
   }
 
   async #noteOrphans() {
-    const hosts = [...this.#hosts];
+    const hosts = [...new Set([...this.#hosts, ...this.#world.daemon.orphans.splice(0)])];
     this.#hosts.clear();
     for (const since = Date.now(); hosts.some(isAlive) && Date.now() - since < HOST_DEATH_MS; )
       await sleep(20);

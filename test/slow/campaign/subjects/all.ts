@@ -1,4 +1,7 @@
 // The subjects that the campaign works on beside its agents' calls and files. Each has a folder of its own.
+import { MCP } from "./mcp/subject.ts";
+import { MODELS } from "./models/subject.ts";
+import { WRAPS } from "./wraps/subject.ts";
 
 type Hold = (holds: unknown, otherwise: string) => void;
 
@@ -28,7 +31,7 @@ export type Subject = {
   forgeries: unknown[][];
 };
 
-export const SUBJECTS: Subject[] = [];
+export const SUBJECTS: Subject[] = [MODELS, WRAPS, MCP];
 
 /** The subjects that took part in a round. */
 export const subjectsOf = (record) => SUBJECTS.filter(({ name }) => name in record);
