@@ -15,6 +15,7 @@ import {
   hasSafeModulePath,
   kindOf,
   locate,
+  type NamedCode,
 } from "./command-line.ts";
 import { projectFolderOf } from "./project.ts";
 import { expand } from "./variables.ts";
@@ -69,9 +70,8 @@ function programOf({ command, env }: CommandLine): string {
 }
 
 /** Variables that keep Python's tools from taking the jail's folders for their own. */
-function pythonVariables(line: CommandLine): Record<string, string> {
+function pythonVariables(line: CommandLine, { folders, scripts }: NamedCode): Record<string, string> {
   if (hasSafeModulePath(line)) return { PYTHONSAFEPATH: "1" };
-  const { folders, scripts } = codeNamedBy(line);
   const isSynced = [
     ...folders,
     ...scripts.values().map(dirname),
@@ -88,9 +88,13 @@ function pathWithout(workspace: string, { env }: CommandLine): { PATH?: string }
   return staged.length > 0 ? { PATH: [...kept, dirname(process.execPath)].join(delimiter) } : {};
 }
 
-function filesNamedBy(line: CommandLine, program: string, project: string | undefined): NamedFiles {
+function filesNamedBy(
+  line: CommandLine,
+  { scripts, folders }: NamedCode,
+  program: string,
+  project: string | undefined,
+): NamedFiles {
   const { args, env, cwd, hasOwnFolder } = line;
-  const { scripts, folders } = codeNamedBy(line);
   const isNamed = (index: number): boolean => hasOwnFolder || isAbsolute(args[index] ?? "");
   // A shell's script names its programs among other words.
   const isShell = /^(ba|da|z)?sh$/.test(basename(line.command)) && /^-\w*c$/.test(args[0] ?? "");
@@ -114,15 +118,14 @@ function filesNamedBy(line: CommandLine, program: string, project: string | unde
 async function confinementOf(
   config: ServerConfig,
   line: CommandLine,
-  program: string,
+  named: NamedFiles,
   place: ProgramPlace,
 ): Promise<Confinement> {
   const { name, workspace, mount, user_copy, home } = place;
   const project = projectFolderOf(config);
-  const named = filesNamedBy(line, program, project);
   if (line.hasOwnFolder && !mount && kindOf(line.cwd) !== "folder")
     throw new Error(`its cwd, ${line.cwd}, is not a folder`);
-  const hidden = [program, ...named.code].find((path) => isWithin(home, path));
+  const hidden = [named.program, ...named.code].find((path) => isWithin(home, path));
   if (hidden) throw new Error(`${hidden} lies in the Toolward home, which no jail shows. Move it elsewhere`);
   const needsProject = project && (accessOf(config) !== "none" || codeIn(project, line) !== "none");
   const folders = line.args.filter((arg) => isAbsolute(arg) && kindOf(arg) === "folder");
@@ -160,18 +163,19 @@ export async function launchSpecOf(
   const { mount, user_copy } = place;
   if (!config.jail) return { argv: [program, ...args], cwd, env, confinement: { mount } };
 
-  const { scripts } = codeNamedBy(line);
+  const code = codeNamedBy(line);
+  const named = filesNamedBy(line, code, program, projectFolderOf(config));
   const moved = (path: string | undefined) => path && mount && user_copy && inUserCopy(user_copy, path);
   return {
-    argv: [moved(program) || program, ...args.map((arg, index) => moved(scripts.get(index)) || arg)],
+    argv: [moved(program) || program, ...args.map((arg, index) => moved(code.scripts.get(index)) || arg)],
     cwd,
     // Python's caches would join the stage.
     env: {
       PYTHONDONTWRITEBYTECODE: "1",
-      ...pythonVariables(line),
+      ...pythonVariables(line, code),
       ...env,
       ...(mount && pathWithout(mount.at, line)),
     },
-    confinement: await confinementOf(config, line, program, place),
+    confinement: await confinementOf(config, line, named, place),
   };
 }

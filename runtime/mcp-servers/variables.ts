@@ -2,11 +2,13 @@
 import { expandTilde } from "../config/config.ts";
 
 /** A default may hold one more pair of braces, as JSON or another variable does. */
-const VARIABLE = /\$?\$\{(\w+)(?::-((?:[^{}]|\{[^{}]*\})*))?\}/g;
+export const VARIABLE = /\$?\$\{(\w+)(?::-((?:[^{}]|\{[^{}]*\})*))?\}/g;
+
+export const isEscaped = (written: string): boolean => written.startsWith("$$");
 
 function fillIn(text: string, workspace: string | undefined, onMissing: (name: string) => string): string {
   return expandTilde(text).replace(VARIABLE, (written, name: string, fallback: string | undefined) => {
-    if (written.startsWith("$$")) return written.slice(1);
+    if (isEscaped(written)) return written.slice(1);
     const value = name === "workspace" ? workspace : Object.hasOwn(process.env, name) && process.env[name];
     if (!value && fallback !== undefined) return fillIn(fallback, workspace, onMissing);
     return typeof value === "string" ? value : onMissing(name);

@@ -1,10 +1,13 @@
 // A `${NAME}` in the config is the daemon's variable, and the daemon may not have what this shell has.
 import { isObject } from "../../runtime/base/json.ts";
+import { isEscaped, VARIABLE } from "../../runtime/mcp-servers/variables.ts";
 import type { ServerEntry } from "./config-file.ts";
 
-const REFERENCE = /(?<!\$)\$\{(\w+)(?::-(?:[^{}]|\{[^{}]*\})*)?\}/g;
 /** Every daemon has these. */
 const ALWAYS_SET = ["workspace", "HOME", "PATH"];
+
+const mayBeUnset = (written: string, name: string): boolean =>
+  !isEscaped(written) && !ALWAYS_SET.includes(name);
 
 /** The text, written so that the daemon fills nothing in. */
 export const literal = (text: string): string => text.replace(/\$\{(?=\w+(\}|:-))/g, "$$$&");
@@ -23,7 +26,8 @@ export function mapTexts<Value>(value: Value, change: (text: string) => string):
 export function variablesOf(server: ServerEntry): string[] {
   const names = new Set<string>();
   mapTexts(server, (text) => {
-    for (const [, name = ""] of text.matchAll(REFERENCE)) if (!ALWAYS_SET.includes(name)) names.add(name);
+    for (const [written, name = ""] of text.matchAll(VARIABLE))
+      if (mayBeUnset(written, name)) names.add(name);
     return text;
   });
   return [...names];
@@ -32,8 +36,8 @@ export function variablesOf(server: ServerEntry): string[] {
 /** Writes in the value of each variable that this shell has. */
 export const withShellValues = (server: ServerEntry): ServerEntry =>
   mapTexts(server, (text) =>
-    text.replace(REFERENCE, (written, name: string) => {
-      const value = !ALWAYS_SET.includes(name) && inShell(name);
+    text.replace(VARIABLE, (written, name: string) => {
+      const value = mayBeUnset(written, name) && inShell(name);
       return value ? literal(value) : written;
     }),
   );

@@ -13,7 +13,7 @@ const isSetOf = (test: Test, value: unknown): value is unknown[] =>
   Array.isArray(value) && value.every(test) && new Set(value).size === value.length;
 const isFilledList: Test = (value) => Array.isArray(value) && value.length > 0;
 
-export const isSchema = (value: unknown): value is JsonObject | boolean =>
+const isSchema = (value: unknown): value is JsonObject | boolean =>
   isObject(value) || typeof value === "boolean";
 
 const words = (text: string): string[] => text.split(" ");
