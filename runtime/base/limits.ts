@@ -51,7 +51,7 @@ export const LIMITS = {
   refusal_events_per_attempt: 20, // Further uses of `ctx` without a grant in the manifest are refused and not recorded
   searched_events: 50_000, // One page of `audit.search` looks no further back
   exported_events: 100_000, // The page saves the latest, and says that it left out the rest
-  report_entries: 50, // In each list of a report; the rest are counted and summed
+  report_entries: 50, // Entries in each main list of a report; the rest are counted
   login_link_ms: 900_000, // An unused link to the page expires
   login_ms: 604_800_000, // A browser's login expires
   webhook_timeout_ms: 10_000, // A request to the webhook that takes longer has failed
