@@ -5,8 +5,8 @@ import type { ServerEntry } from "./config-file.ts";
 import { withMemoryFile } from "./memory-server.ts";
 import { withShellValues } from "./shell-variables.ts";
 
-/** What the user grants to the servers that a command adds. */
-export interface Grants {
+/** What the user gives to the servers that a command adds. */
+export interface Access {
   /** The machine's whole network. */
   network?: boolean;
   hosts?: string[];
@@ -25,8 +25,8 @@ function compact(value: object): object {
 }
 
 /** The entry as it is written to the config. */
-export function completed(server: ServerEntry, grants: Grants): ServerEntry {
-  const { network, hosts = [], read_paths, copy_env } = grants;
+export function completed(server: ServerEntry, access: Access): ServerEntry {
+  const { network, hosts = [], read_paths, copy_env } = access;
   const ownHosts = Array.isArray(server.network) ? server.network : [];
   const jail = server.command !== undefined && {
     read_paths,

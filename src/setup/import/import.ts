@@ -9,7 +9,7 @@ import { serverSchema } from "../../../runtime/config/mcp-server-config.ts";
 import type { Client } from "../../client/index.ts";
 import type { ConfigFile, ServerEntry, Servers } from "../config-file.ts";
 import { meanTheSame } from "../files/settings.ts";
-import { completed, type Grants, isScriptHere } from "../server-entry.ts";
+import { type Access, completed, isScriptHere } from "../server-entry.ts";
 import { withShellValues } from "../shell-variables.ts";
 import { cautionsFor, takeUp, tryServer } from "../trial.ts";
 import { type ClientServer, realFolder } from "./client-servers.ts";
@@ -52,9 +52,9 @@ function covers(present: ServerEntry, server: ServerEntry): boolean {
   );
 }
 
-function candidateFor(from: ClientServer, servers: Servers, grants: Grants): Candidate {
+function candidateFor(from: ClientServer, servers: Servers, access: Access): Candidate {
   const notes: string[] = [];
-  const server = completed(convert(from, notes), grants);
+  const server = completed(convert(from, notes), access);
   // Its client would start it in any project, and it finds its script only in this one.
   if (
     !server.project &&
@@ -78,11 +78,11 @@ function candidateFor(from: ClientServer, servers: Servers, grants: Grants): Can
 }
 
 /** Starts nothing and writes nothing. */
-export function planImport(found: ClientServer[], config: ConfigFile, grants: Grants): Candidate[] {
+export function planImport(found: ClientServer[], config: ConfigFile, access: Access): Candidate[] {
   const servers = config.servers();
   return found.map((from) => {
     try {
-      return candidateFor(from, servers, grants);
+      return candidateFor(from, servers, access);
     } catch (error) {
       if (error instanceof Unfit) return { from, state: "skipped", reason: error.message };
       throw error;

@@ -13,7 +13,7 @@ import { ensureDaemon } from "../../daemon-process.ts";
 import { remark } from "../../output.ts";
 import { asOperator, type JsonFlag, present } from "../../query.ts";
 import { showChanges } from "./dialogue.ts";
-import { type AddFlags, type GrantFlags, grantsOf, serverOf } from "./server-flags.ts";
+import { type AccessFlags, type AddFlags, accessFrom, serverOf } from "./server-flags.ts";
 
 export async function withDaemon<Value>(work: (daemon: Client) => Promise<Value>): Promise<Value> {
   if (!new Home().daemon()) remark("Starting the daemon.");
@@ -59,9 +59,9 @@ export async function remove(name: string, flags: JsonFlag): Promise<void> {
   );
 }
 
-export async function importFile(file: string, flags: GrantFlags & { dryRun?: boolean }): Promise<void> {
+export async function importFile(file: string, flags: AccessFlags & { dryRun?: boolean }): Promise<void> {
   const config = new ConfigFile(new Home());
-  const grants = grantsOf(flags);
+  const access = accessFrom(flags);
   const found = serversIn(file);
   if (!found)
     throw new RequestError(
@@ -75,7 +75,7 @@ export async function importFile(file: string, flags: GrantFlags & { dryRun?: bo
       ? it
       : { ...it, project: project ? realFolder(project) : undefined },
   );
-  const planned = planImport(placed, config, { ...grants, copy_env: grants.copy_env && !flags.dryRun });
+  const planned = planImport(placed, config, { ...access, copy_env: access.copy_env && !flags.dryRun });
   const hasWork = planned.some(({ state }) => state === "untried");
   if (flags.dryRun && !flags.json) showChanges([configChange(config, planned)]);
   const candidates =

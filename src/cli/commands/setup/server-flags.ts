@@ -4,10 +4,10 @@ import { resolve } from "node:path";
 import { quote, RequestError } from "../../../../runtime/base/errors.ts";
 import type { ServerEntry } from "../../../setup/config-file.ts";
 import { realFolder } from "../../../setup/import/client-servers.ts";
-import { completed, type Grants, isScriptHere } from "../../../setup/server-entry.ts";
+import { type Access, completed, isScriptHere } from "../../../setup/server-entry.ts";
 import type { JsonFlag } from "../../query.ts";
 
-export interface GrantFlags extends JsonFlag {
+export interface AccessFlags extends JsonFlag {
   allowHost?: string[];
   network?: boolean;
   readPath?: string[];
@@ -15,7 +15,7 @@ export interface GrantFlags extends JsonFlag {
   project?: string | false;
 }
 
-export interface AddFlags extends GrantFlags {
+export interface AddFlags extends AccessFlags {
   env?: string[];
   jail: boolean;
   url?: string;
@@ -35,7 +35,7 @@ function refuseFlags(flags: object, names: string[], why: string): void {
   if (given) throw refusal(`--${given.replace(/[A-Z]/g, "-$&").toLowerCase()} ${why}.`);
 }
 
-export function grantsOf(flags: GrantFlags): Grants {
+export function accessFrom(flags: AccessFlags): Access {
   const { network, allowHost: hosts, readPath: read_paths, copyEnv: copy_env } = flags;
   if (network && hosts) throw refusal("--network allows every host. Give that or --allow-host.");
   return { network, hosts, read_paths, copy_env };
@@ -97,11 +97,11 @@ function plainForm(words: string[], flags: AddFlags): [string[], AddFlags] {
 
 export function serverOf(givenWords: string[], givenFlags: AddFlags): ServerEntry {
   const [words, flags] = plainForm(givenWords, givenFlags);
-  const grants = grantsOf(flags);
+  const access = accessFrom(flags);
   const [url = flags.url, ...rest] = /^[a-z]+:\/\//i.test(words[0] ?? "") ? words : [undefined, ...words];
   if (url === undefined && rest.length === 0) throw refusal("Give the server's URL, or -- and its command.");
   if (url !== undefined && words.length > (flags.url ? 0 : 1))
     throw refusal("Give one URL or one command, not both.");
   const server = url === undefined ? program(words, flags) : remote(url, flags);
-  return completed({ ...server, project: flags.project ? realFolder(flags.project) : undefined }, grants);
+  return completed({ ...server, project: flags.project ? realFolder(flags.project) : undefined }, access);
 }
