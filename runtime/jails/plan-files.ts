@@ -87,11 +87,11 @@ export class PlanFiles {
       this.#host = host;
       const folder = await this.#show(job);
       this.#programs.set(program, this.#view);
-      if (program.canWrite) this.#current?.projection.noteWriter();
       if (program.isLasting && program.access === "write") {
         this.#lastingView ??= this.#view;
         if (job) job.hasStartedWriter = true;
       }
+      if (program.canWrite) await this.#current?.projection.prepareForWriter();
       return { at: this.#stage.tree.root, folder, writable: program.access === "write" };
     });
   }

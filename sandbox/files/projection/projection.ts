@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { eachPaced, sortedPaced } from "../../base/paced.ts";
 import { pacer } from "../../base/pacer.ts";
 import type { OverlayHost } from "../../contract/mount.ts";
@@ -6,7 +5,6 @@ import type { Baseline } from "../changes/baseline.ts";
 import { diskBytesOf, type Entry, isFolder } from "../changes/changes.ts";
 import type { DesiredEntry } from "../changes/desired.ts";
 import type { Draft } from "../changes/draft.ts";
-import { FILE_CLOCK_TICK_MS } from "../changes/moment.ts";
 import { type RewriteHooks, rewrite } from "../changes/rewrite.ts";
 import type { StagedTree } from "../changes/staged-tree.ts";
 import { diskUsage, removeFolder } from "../disk/disk.ts";
@@ -16,6 +14,7 @@ import { childOf, foldersAbove, type TreePath } from "../tree/paths.ts";
 import { nodeAt, type SourcelessNode, type TreeNode } from "../tree/tree.ts";
 import { FoundPaths } from "./found-paths.ts";
 import { scanBefore } from "./left-behind.ts";
+import { OpenTick } from "./open-tick.ts";
 import { Scan } from "./scan.ts";
 import { changesBetween } from "./scanned-changes.ts";
 import { writeThrough } from "./write-through.ts";
@@ -74,6 +73,7 @@ export abstract class Projection {
   #isExact = true;
   /** The version of the changes at the last rebuild, unless the files have been changed since. */
   #builtFor: string | undefined;
+  readonly #tick = new OpenTick();
 
   constructor(folder: string, scratch: string) {
     this.folder = folder;
@@ -107,9 +107,10 @@ export abstract class Projection {
   /** Call this when the last program has ended. */
   releaseWatches(): void {}
 
-  /** Call this before a program starts that can write in the projection. */
-  noteWriter(): void {
+  /** A program that can write in the projection may start once this has resolved. */
+  prepareForWriter(): Promise<void> {
     this.#isExact = false;
+    return this.#tick.over();
   }
 
   /** Makes the files equal to `tree`, and drops all else. No program may be running. Returns whether any differed. */
@@ -182,8 +183,8 @@ export abstract class Projection {
       if (node?.type === "file" && "source" in node) scan.unlock(path, node);
       isAnyRecent ||= isInUse && found.get(path)?.isRecent === true;
     });
-    // A second write in the same tick of the clock leaves a file's stamp as it is, so that tick must be over first.
-    if (isAnyRecent) await sleep(FILE_CLOCK_TICK_MS + 1);
+    // A running program may still write these without changing their stamps, so they are copied after that.
+    if (isAnyRecent) await this.#tick.over();
     const touched = await draft.put(changes, { kind: "program", view });
     const nodeAt = nodesOf(draft.wholeTree);
     await eachPaced(changes, ([path]) => this.#noteShown(draft.wholeTree, path, nodeAt));
@@ -291,6 +292,7 @@ export abstract class Projection {
     return new Scan(this.scratch, {
       findsOpaque: this.hasOpaqueFolders,
       earlier: this.found,
+      tick: this.#tick,
       isInUse,
       signal,
     });

@@ -3,7 +3,6 @@
 import { chmodSync, constants, lstatSync } from "node:fs";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { pacer } from "../../base/pacer.ts";
-import { FILE_CLOCK_TICK_MS } from "../changes/moment.ts";
 import { eachInBatches } from "../disk/disk.ts";
 import { isLocked } from "../disk/owner-access.ts";
 import { isReplaced, pin } from "../disk/pinned.ts";
@@ -13,11 +12,14 @@ import { entriesOf, type PackedListing } from "../disk/tasks/list-folder.ts";
 import { FileError, nameOf, onDisk, parentOf, type TreePath } from "../tree/paths.ts";
 import { type SourcelessNode, sourcelessNodeOf } from "../tree/tree.ts";
 import { type Found, FoundPaths, type Listing } from "./found-paths.ts";
+import { type OpenTick, tickLeftMs } from "./open-tick.ts";
 import { unchangedListings } from "./unchanged-listings.ts";
 
 export interface ScanOptions {
   /** The last scan's result. */
   earlier: FoundPaths;
+  /** It is told of the files that have only just changed. */
+  tick: OpenTick;
   /** Whether programs are running. */
   isInUse: boolean;
   /** Whether the folder is an overlay's upper one. */
@@ -115,8 +117,8 @@ export class Scan implements Disposable {
   }
 
   async #unpack(folder: TreePath, packed: PackedListing): Promise<Listing> {
-    const isRecent = (changed_ms: number): boolean =>
-      this.#options.isInUse && packed.listed_ms - changed_ms <= FILE_CLOCK_TICK_MS;
+    const { tick, isInUse } = this.#options;
+    const isRecent = (changed_ms: number): boolean => isInUse && tickLeftMs(changed_ms, packed.listed_ms) > 0;
     const paths = new Map<TreePath, Found>();
     let isSettled = !isRecent(packed.changed_ms);
     for (const [name, stats] of entriesOf(packed)) {
@@ -128,6 +130,7 @@ export class Scan implements Disposable {
       const node = sourcelessNodeOf(stats, () => target ?? "");
       paths.set(path, { node, stamp: stampOf(node, stats.ino), isRecent: isRecent(stats.ctimeMs) });
       isSettled &&= !isRecent(stats.ctimeMs);
+      if (node.type === "file") tick.extendBy(tickLeftMs(stats.ctimeMs, Date.now()));
     }
     return { paths, fingerprint: isSettled ? packed.fingerprint : undefined, isOpaque: packed.isOpaque };
   }
