@@ -38,7 +38,7 @@ export const GENERATE_CONTENT: Dialect = {
   observe(report, { error, modelVersion, usageMetadata, candidates, promptFeedback }) {
     if (error) report.hasError = true;
     else report.hasBegun = true;
-    report.model ??= modelVersion;
+    if (typeof modelVersion === "string") report.model ??= modelVersion;
     const usage = objectOf(usageMetadata);
     if (typeof usage.promptTokenCount === "number") report.usage = usage;
     // An earlier count leaves this output out.

@@ -5,6 +5,8 @@ import { countIn, type Dialect, objectOf, objectsIn, setCount, toolTypesIn } fro
 const CLIENT_TOOLS = /^(function|custom|namespace|local_shell|apply_patch|tool_search|computer\w*)$/;
 const CHAT_LIMITS: [string, string] = ["max_completion_tokens", "max_tokens"];
 
+const numberOf = (value: unknown): number => (typeof value === "number" ? value : Number.NaN);
+
 export const CHAT: Dialect = {
   name: "chat",
   extractor: { provider: "openai", flavor: "chat", root: "usage" },
@@ -41,8 +43,9 @@ export const CHAT: Dialect = {
     report.openReplies -= replies.filter((it) => it.finish_reason).length;
     if (!isObject(usage)) return;
     // Some vendors count reasoning in the total alone.
-    const output = Number(usage.total_tokens) - Number(usage.prompt_tokens);
-    report.usage = output > Number(usage.completion_tokens) ? { ...usage, completion_tokens: output } : usage;
+    const output = numberOf(usage.total_tokens) - numberOf(usage.prompt_tokens);
+    report.usage =
+      output > numberOf(usage.completion_tokens) ? { ...usage, completion_tokens: output } : usage;
     // Some servers put a running count in every chunk.
     report.isFinished ||= replies.length === 0 || report.openReplies <= 0;
   },
@@ -76,7 +79,7 @@ export const RESPONSES: Dialect = {
   observe(report, event) {
     const { type } = event;
     if (type === "error" || type === "response.failed" || event.error) report.hasError = true;
-    else if (!BEFORE_WORK.test(`${type}`)) report.hasBegun = true;
+    else if (typeof type !== "string" || !BEFORE_WORK.test(type)) report.hasBegun = true;
     const {
       model,
       service_tier: tier,

@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { MESSAGES } from "../../../runtime/models/apis/anthropic.ts";
 import { GENERATE_CONTENT } from "../../../runtime/models/apis/gemini.ts";
+import { CHAT, RESPONSES } from "../../../runtime/models/apis/openai.ts";
 import { PaidRequest } from "../../../runtime/models/paid-request.ts";
 import { Prices } from "../../../runtime/models/prices.ts";
 import { sseOf } from "../../support/provider.ts";
@@ -39,4 +40,12 @@ test("Gemini's usage counts only if it names the input, and no output follows it
   expect(ending(undefined)).toBeUndefined();
   expect(ending({})).toBeUndefined();
   expect(ending({ ...usage, candidatesTokenCount: "500" })).toBeUndefined();
+});
+
+test("an object in place of a count or a name does not break a reply off", () => {
+  const odd = { toString: 1, valueOf: 1 };
+  const grounded = { groundingMetadata: { webSearchQueries: ["a"] } };
+  expect(tokensBilled(CHAT, { usage: { total_tokens: odd } })).toBeUndefined();
+  expect(tokensBilled(RESPONSES, JSON.stringify({ type: odd }))).toBeUndefined();
+  expect(tokensBilled(GENERATE_CONTENT, { modelVersion: odd, candidates: [grounded] })).toBeUndefined();
 });
