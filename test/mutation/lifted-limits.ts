@@ -1,5 +1,5 @@
-// A mutant for each limit that a test crosses. The limit is lifted in the built product and not in the
-// source, because tests import the source's limits and must keep the true values.
+// A mutant for each limit that a test crosses. The source's tables stay as they are, because tests import them and
+// must keep the true values. So a limit is lifted in the built product, or where the source reads it.
 import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { LIMITS } from "../../runtime/base/limits.ts";
@@ -26,4 +26,13 @@ export function liftedBundles(root, { limit, lifted }) {
     .filter(([, text]) => endOfTable.test(text));
   if (bundles.length === 0) throw new Error(`No bundle in dist holds the table of ${limit}.`);
   return bundles.map(([path, text]) => [path, text.replace(endOfTable, `$&,${limit}:${lifted}`)]);
+}
+
+/** `[path, text]` for each source file that reads the limit, for a test that imports the source. */
+export function liftedSources(root, { limit, lifted }) {
+  const reading = new RegExp(`\\w*LIMITS\\.${limit}\\b`, "g");
+  return globSync("{src,runtime,sandbox}/**/*.ts", { cwd: root })
+    .map((path) => [path, readFileSync(join(root, path), "utf8")])
+    .filter(([, text]) => text.match(reading))
+    .map(([path, text]) => [path, text.replace(reading, `${lifted}`)]);
 }

@@ -16,6 +16,11 @@ test("every mutant still applies, compiles, and names a test that exists", () =>
   }
 });
 
+test("no two mutants of a test file have one name, by which a stopped run goes on", () => {
+  const rows = MUTANTS.map(({ name, file }) => `${name} in ${file}`);
+  expect(rows.filter((row, index) => rows.indexOf(row) !== index)).toEqual([]);
+});
+
 test("every refusal code, every rule that asks and every grant has a mutant", () => {
   const sources = globSync("runtime/{policy/*,broker/*,plans/*,gate/*}.ts", { cwd: ROOT })
     .map(read)

@@ -2,12 +2,17 @@
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { liftedBundles } from "./lifted-limits.ts";
+import { liftedBundles, liftedSources } from "./lifted-limits.ts";
 import { mutate } from "./mutants.ts";
 
 export const ROOT = join(import.meta.dirname, "../..");
 /** `expect(...).rejects` and `expect.poll` report a failed assertion as a plain Error. */
 const ASSERTION = /^(AssertionError|Error: (.*: )?expected |Error: promise resolved .* instead of rejecting)/;
+
+/** These tests import the source, so a mutant needs no build for them. */
+const IN_PROCESS = /^test\/(unit\/|slow\/fuzz\/(proxy|usage|jail-helpers)\.|daemon\/jail\/socket-maker\.)/;
+const WITH_BUILD = ["src/launcher/task.js", "test"];
+const WITHOUT_BUILD = ["node_modules/vitest/vitest.mjs", "run"];
 
 /** "passed", "failed an assertion", or what else happened. A test in `describe.each` has several results. */
 function outcomeOf(results, error) {
@@ -34,11 +39,11 @@ export class ProjectCopy {
   }
 
   /** Runs some tests of one file together, after a build if the source has changed. Gives each title's outcome. */
-  async outcomes(file, titles) {
+  async outcomes(file, titles, command = WITH_BUILD) {
     const report = join(this.#folder, "report.json");
     fs.rmSync(report, { force: true });
     const error = await this.#runNode([
-      ...["src/launcher/task.js", "test", file, "-t", titles.map(RegExp.escape).join("|")],
+      ...[...command, file, "-t", titles.map(RegExp.escape).join("|")],
       ...["--reporter=json", `--outputFile=${report}`],
       // Both caches would otherwise lie among the shared packages.
       ...["--no-cache", "--fsModuleCache", `--fsModuleCachePath=${join(this.#folder, ".modules")}`],
@@ -49,20 +54,20 @@ export class ProjectCopy {
     return new Map(titles.map((title) => [title, outcomeOf(resultsOf(title), error)]));
   }
 
-  /** A limit is lifted in the build, so for such a mutant the build must be up to date. */
+  /** For a limit that is lifted in the build, the build must be up to date. */
   async outcomeWith(mutant) {
     const { source, file, title } = mutant;
     const read = (path) => fs.readFileSync(join(this.#folder, path), "utf8");
     const write = (path, text) => fs.writeFileSync(join(this.#folder, path), text);
-    const edits = mutant.limit
-      ? liftedBundles(this.#folder, mutant)
-      : [[source, mutate(read(source), mutant)]];
+    const isInProcess = IN_PROCESS.test(file);
+    const lifted = isInProcess ? liftedSources : liftedBundles;
+    const edits = mutant.limit ? lifted(this.#folder, mutant) : [[source, mutate(read(source), mutant)]];
     using restore = new DisposableStack();
     for (const [path, text] of edits) {
       restore.adopt(read(path), (original) => write(path, original));
       write(path, text);
     }
-    return (await this.outcomes(file, [title])).get(title);
+    return (await this.outcomes(file, [title], isInProcess ? WITHOUT_BUILD : WITH_BUILD)).get(title);
   }
 
   /** Resolves with the error, if the command failed. */

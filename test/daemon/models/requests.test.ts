@@ -63,6 +63,10 @@ test("bad input gets a clear error, reaches no provider and costs nothing", asyn
 
   await call("plan.close", { id: plan.id });
   expect(await whole(post(CHAT, good))).toMatchObject(refusal(400, "no open plan"));
+  const inClosed = { headers: { "toolward-plan": plan.id } };
+  expect(await whole(post("anthropic/v1/messages/count_tokens", good, inClosed))).toMatchObject(
+    refusal(403, "The plan is"),
+  );
   expect([provider.turns, await jobs()]).toEqual([[], []]);
 });
 

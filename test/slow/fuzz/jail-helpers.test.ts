@@ -11,46 +11,39 @@ import { awkward, cuts, inPieces, LONG_ENOUGH, mangled, mutated, sample } from "
 
 const openSockets = () => process.getActiveResourcesInfo().filter((it) => it.startsWith("TCP")).length;
 
-test(
-  "an order for a socket gets one of its kind or an error, and no other stays open",
-  LONG_ENOUGH,
-  async () => {
-    const actions = fc.constantFrom("listen", "connect");
-    const reports = fc.oneof(
-      mutated(fc.constant({ id: "own" })),
-      mutated(fc.constant({ id: "own", error: "EIO" })),
-    );
-    const lies = fc.array(fc.record({ message: fc.oneof(reports, awkward), kind: fc.option(actions) }), {
-      maxLength: 3,
-    });
-    const orders = await sample(fc.tuple(actions, lies), 60);
-    // The last message is true, so that no order waits for its timeout. No message has another order's id.
-    const scripts = orders.map(([kind, first], index) =>
-      [...first, { message: { id: "own" }, kind }].map((it) =>
-        it.message?.id === "own" || it.message?.id > 0
-          ? { ...it, message: { ...it.message, id: index + 1 } }
-          : it,
-      ),
-    );
-    const sockets = socketsFrom(scripts);
-    const before = openSockets();
+test("an order gets a socket of its kind or an error, and none leaks", LONG_ENOUGH, async () => {
+  const actions = fc.constantFrom("listen", "connect");
+  const reports = fc.oneof(
+    mutated(fc.constant({ id: "own" })),
+    mutated(fc.constant({ id: "own", error: "EIO" })),
+  );
+  const lies = fc.array(fc.record({ message: fc.oneof(reports, awkward), kind: fc.option(actions) }), {
+    maxLength: 3,
+  });
+  const orders = await sample(fc.tuple(actions, lies), 60);
+  // The last message is true, so that no order waits for its timeout. No message has another order's id.
+  const scripts = orders.map(([kind, first], index) =>
+    [...first, { message: { id: "own" }, kind }].map((it) =>
+      it.message?.id === "own" || typeof it.message?.id === "number"
+        ? { ...it, message: { ...it.message, id: index + 1 } }
+        : it,
+    ),
+  );
+  const sockets = socketsFrom(scripts);
+  const before = openSockets();
 
-    // All are made at once, so that one helper gets them all.
-    const results = await Promise.allSettled(
-      orders.map(([action]) => sockets[action]({ host: "", port: 0 })),
-    );
-    for (const [index, { value, reason }] of results.entries()) {
-      const [action, first] = orders[index];
-      const what = `${action} got ${JSON.stringify(scripts[index])}`;
-      if (reason)
-        expect(first.length > 0 && typeof reason.code === "string", `${what}: ${reason}`).toBe(true);
-      else expect(value, what).toBeInstanceOf(action === "listen" ? Server : Socket);
-      value?.[action === "listen" ? "close" : "destroy"]();
-    }
-    expect(new Set(results.map(({ status }) => status)).size).toBe(2);
-    await expect.poll(openSockets).toBe(before);
-  },
-);
+  // All are made at once, so that one helper gets them all.
+  const results = await Promise.allSettled(orders.map(([action]) => sockets[action]({ host: "", port: 0 })));
+  for (const [index, { value, reason }] of results.entries()) {
+    const [action, first] = orders[index];
+    const what = `${action} got ${JSON.stringify(scripts[index])}`;
+    if (reason) expect(first.length > 0 && typeof reason.code === "string", `${what}: ${reason}`).toBe(true);
+    else expect(value, what).toBeInstanceOf(action === "listen" ? Server : Socket);
+    value?.[action === "listen" ? "close" : "destroy"]();
+  }
+  expect(new Set(results.map(({ status }) => status)).size).toBe(2);
+  await expect.poll(openSockets).toBe(before);
+});
 
 test("each command of the holder gets its own answer, whatever the others print", LONG_ENOUGH, async () => {
   const holder = await Holder.start("bwrap", ["--ro-bind", "/", "/", "--dev", "/dev"]);
@@ -105,25 +98,21 @@ async function modesOfTerminalAfter(output) {
   return [terminal.buffer.active.type, ...Object.values(MODES).map((name) => terminal.modes[name])];
 }
 
-test(
-  "the modes that a relay's output sets are those of a real terminal, and can be undone",
-  LONG_ENOUGH,
-  async () => {
-    const atFirst = await modesOfTerminalAfter("");
-    for (const [output, places] of await sample(fc.tuple(outputs, cuts), 60)) {
-      const { entering, leaving, isBetweenSequences } = following(inPieces(Buffer.from(output), places));
-      const what = JSON.stringify(output);
-      expect(await modesOfTerminalAfter(entering), what).toEqual(await modesOfTerminalAfter(output));
-      expect(await modesOfTerminalAfter(output + leaving), what).toEqual(atFirst);
-      expect(isBetweenSequences, what).toBe(true);
-    }
-    for (const [bytes, places] of await sample(fc.tuple(mangled(outputs), cuts), 500)) {
-      const what = JSON.stringify(bytes.toString("latin1"));
-      const modes = following([bytes]);
-      expect(following(inPieces(bytes, places)), what).toEqual(modes);
-      // The operator's terminal gets these, so they must hold nothing else of the program's.
-      const sequences = (modes.entering + modes.leaving).split("\x1b[").slice(1);
-      for (const sequence of sequences) expect(sequence, what).toMatch(/^(\?\d+[hl]|[<>]\d*u|>4(;\d)?m)$/);
-    }
-  },
-);
+test("a relay's output sets the modes that it would in a terminal", LONG_ENOUGH, async () => {
+  const atFirst = await modesOfTerminalAfter("");
+  for (const [output, places] of await sample(fc.tuple(outputs, cuts), 60)) {
+    const { entering, leaving, isBetweenSequences } = following(inPieces(Buffer.from(output), places));
+    const what = JSON.stringify(output);
+    expect(await modesOfTerminalAfter(entering), what).toEqual(await modesOfTerminalAfter(output));
+    expect(await modesOfTerminalAfter(output + leaving), what).toEqual(atFirst);
+    expect(isBetweenSequences, what).toBe(true);
+  }
+  for (const [bytes, places] of await sample(fc.tuple(mangled(outputs), cuts), 500)) {
+    const what = JSON.stringify(bytes.toString("latin1"));
+    const modes = following([bytes]);
+    expect(following(inPieces(bytes, places)), what).toEqual(modes);
+    // The operator's terminal gets these, so they must hold nothing else of the program's.
+    const sequences = (modes.entering + modes.leaving).split("\x1b[").slice(1);
+    for (const sequence of sequences) expect(sequence, what).toMatch(/^(\?\d+[hl]|[<>]\d*u|>4(;\d)?m)$/);
+  }
+});

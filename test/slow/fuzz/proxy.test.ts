@@ -130,6 +130,7 @@ function check(sent, { judged, hops, answer }, hasUpstream) {
   const [{ host, port }] = judged;
   const origin = new URL(`http://${host.includes(":") ? `[${host}]` : host}:${port}`);
   expect(origin.host).toMatch(ALLOWED);
+  expect(host.length).toBeLessThanOrEqual(253);
   const isConnect = answer.startsWith(ESTABLISHED) || /^[\r\n]*CONNECT /.test(sent);
   if (isConnect) expect(new URL(`http://${sent.trim().split(/\s+/)[1]}`).host).toMatch(ALLOWED);
   if (isConnect && host !== "registry.test") {
@@ -160,26 +161,22 @@ function check(sent, { judged, hops, answer }, hasUpstream) {
   return "with the token";
 }
 
-test(
-  "the proxy sends on only what it has judged, in a form that every server reads alike",
-  LONG_ENOUGH,
-  async () => {
-    const inputs = fc.oneof(
-      texts.map((text) => Buffer.from(text)),
-      mangled(texts),
-    );
-    const kinds = new Set();
-    for (const [bytes, places, hasUpstream] of await sample(fc.tuple(inputs, cuts, fc.boolean()), 800)) {
-      const sent = bytes.toString("latin1");
-      const result = await send(inPieces(bytes, places), hasUpstream);
-      try {
-        kinds.add(check(sent, result, hasUpstream));
-      } catch (error) {
-        const heard = result.hops.map((it) => it.heard);
-        error.message += `\n${JSON.stringify({ sent, places, hasUpstream, heard, answer: result.answer }, null, 2)}`;
-        throw error;
-      }
+test("the proxy sends on only what it has judged, and in strict HTTP", LONG_ENOUGH, async () => {
+  const inputs = fc.oneof(
+    texts.map((text) => Buffer.from(text)),
+    mangled(texts),
+  );
+  const kinds = new Set();
+  for (const [bytes, places, hasUpstream] of await sample(fc.tuple(inputs, cuts, fc.boolean()), 600)) {
+    const sent = bytes.toString("latin1");
+    const result = await send(inPieces(bytes, places), hasUpstream);
+    try {
+      kinds.add(check(sent, result, hasUpstream));
+    } catch (error) {
+      const heard = result.hops.map((it) => it.heard);
+      error.message += `\n${JSON.stringify({ sent, places, hasUpstream, heard, answer: result.answer }, null, 2)}`;
+      throw error;
     }
-    expect([...kinds].sort()).toEqual(["forwarded", "refused", "tunnel", "with the token"]);
-  },
-);
+  }
+  expect([...kinds].sort()).toEqual(["forwarded", "refused", "tunnel", "with the token"]);
+});

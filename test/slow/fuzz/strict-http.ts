@@ -1,11 +1,13 @@
 // A reader of HTTP requests that shares nothing with Node's, and takes only what every server reads alike.
+import { ok } from "node:assert";
+
 const TOKEN = "[!#$%&'*+.^_`|~\\w-]+";
 const REQUEST_LINE = new RegExp(`^(${TOKEN}) ([!-~]+) HTTP/1\\.[01]$`);
 const HEADER = new RegExp(`^(${TOKEN}): ([\\t -~\\x80-\\xff]*)$`);
 
 function parts(pattern, line) {
   const found = pattern.exec(line);
-  if (!found) throw new Error(`${JSON.stringify(line)} is not strict HTTP`);
+  ok(found, `${JSON.stringify(line)} is not strict HTTP`);
   return found.slice(1);
 }
 
@@ -36,8 +38,7 @@ export function requestsIn(text) {
   if (headers.upgrade) return [{ method, path, headers, body: after }];
 
   const { "content-length": lengths = [], "transfer-encoding": codings = [] } = headers;
-  if (lengths.length > 1 || (lengths.length > 0 && codings.length > 0))
-    throw new Error("the body has two lengths");
+  ok(lengths.length + Math.min(codings.length, 1) <= 1, "the body has two lengths");
   if (codings.length > 0) parts(/(^|,)[ \t]*chunked$/i, codings.join());
   const length = Number(parts(/^(\d+)$/, lengths[0] ?? "0")[0]);
   const [body, rest] =

@@ -55,6 +55,8 @@ const FORMATS = {
   },
 };
 
+const isWritable = (event) => typeof event === "string" || typeof event?.type === "string";
+
 const count = (min) => fc.integer({ min, max: 200_000 });
 const turns = fc.record({
   tokens: fc.record({ input: count(1), cached: count(0), output: count(2), thoughts: count(0) }),
@@ -78,7 +80,7 @@ describe.each(Object.keys(FORMATS))("a reply of %s", (format) => {
 
   function bytesOf({ stream, newline, between }, events) {
     if (!stream) return Buffer.from(JSON.stringify(events[0]) ?? "");
-    const texts = events.map((event) => sseOf(event ?? "null"));
+    const texts = Array.from(events, (event) => sseOf(isWritable(event) ? event : JSON.stringify(event)));
     return Buffer.from(texts.join(between).replaceAll("\n", newline));
   }
 
@@ -132,7 +134,10 @@ describe.each(Object.keys(FORMATS))("a reply of %s", (format) => {
       const events = eventsOf(turn);
       const bytes = fc.oneof(
         mutated(fc.constant(events), 3).map((it) => bytesOf(turn, it)),
-        mutated(fc.constant(usageOf(turn.tokens)), 3).map((it) => bytesOf(turn, eventsOf(turn, it))),
+        mutated(fc.constant(usageOf(turn.tokens)), 3)
+          // The scripted provider adds counts up.
+          .filter((usage) => !JSON.stringify(usage).includes("toString"))
+          .map((it) => bytesOf(turn, eventsOf(turn, it))),
         mangled(fc.constant(bytesOf(turn, events))),
       );
       return fc.tuple(fc.constant(turn), bytes, cuts);

@@ -1,7 +1,7 @@
 // P5: the proxy and the next server must agree on where a request ends. No socket is opened.
 import { once } from "node:events";
 import { duplexPair } from "node:stream";
-import { expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { relayToRegistry } from "../../../sandbox/net/packages/registry-relay.ts";
 import { serveProxy } from "../../../sandbox/net/proxy/proxy.ts";
 
@@ -11,9 +11,8 @@ const SERVERS = {
     relayToRegistry(socket, { origin: new URL("http://host.test"), connect, authorize() {} }),
 };
 
-test.each(Object.keys(SERVERS))(
-  "a body whose end a server could misread is refused by the %s",
-  async (name) => {
+describe.each(Object.keys(SERVERS))("the %s", (name) => {
+  test("refuses a body whose end a server could misread", async () => {
     async function send(version, headers) {
       const [client, socket] = duplexPair();
       const goOn = vi.fn(() => Promise.reject(new Error("there is no way on")));
@@ -26,5 +25,5 @@ test.each(Object.keys(SERVERS))(
     expect(await send("1.1", "Transfer-Encoding:\r\nContent-Length: 5")).toEqual(["400", 0]);
     expect(await send("1.1", "Transfer-Encoding: chunked\r\nTransfer-Encoding:")).toEqual(["400", 0]);
     expect(await send("1.0", "Transfer-Encoding: chunked")).toEqual(["400", 0]);
-  },
-);
+  });
+});
