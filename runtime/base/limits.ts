@@ -77,6 +77,8 @@ export const LIMITS = {
   watched_output_chars: 128 * KIB, // The latest output of a background process that the operator is shown
   model_request_bytes: 32 * MIB, // A request to a model, also once it is decompressed; more is refused
   model_request_values: 150_000, // The JSON values in such a request; more is refused
+  model_replies: 128, // Replies that one request asks for, as with `n`; more are refused
+  model_provider_tools: 20, // Kinds of tool in one request that the provider would run itself; more are refused
   model_requests_per_session: 512, // Open requests to models; more are refused
   model_request_bytes_per_session: 128 * MIB, // A session's requests that have yet to be answered by a model; more is refused
   model_reply_bytes: 64 * MIB, // One event of a model's stream, or a reply that is no stream; a larger one is cut off, and charged its hold
@@ -117,6 +119,9 @@ export const LIMITS = {
   commits_timeout_ms: 300_000, // One run of git on a plan's commits; after it, they are not applied, and the diff says so
   reflog_entries: 50, // Entries of the user's reflog that are tried as the start of a plan's branch; older ones are not
   glob_ways: 10_000, // The ways in which a tool glob can match, counting 20 for each `*` times the choices in each pair of braces; more is refused
+  hidden_glob_stars: 4, // Runs of `*` in one name of a glob in `hidden_paths`; more is refused
+  hidden_glob_globstars: 2, // Uses of `**/` in such a glob; more is refused
+  hidden_glob_choices: 64, // The globs that the braces of such a glob give; more is refused
   confirmations: 100, // Globs in `required_confirmations`; more is refused
   rules: 100, // In a profile; more is refused
   extends_depth: 16, // A chain of profiles that extend each other; a longer one is refused

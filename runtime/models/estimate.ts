@@ -5,9 +5,8 @@ import type { Rates } from "./prices.ts";
 
 /** OpenAI refuses a lower limit. */
 const LEAST_TOKENS = 16;
-/** No model has a longer reply, or gives more at once. They keep a hold within reason. */
+/** No model has a longer reply. It keeps a hold within reason. */
 const MOST_TOKENS = 1_000_000;
-const MOST_REPLIES = 128;
 /** The allowance for stored input, attachments and the provider's own tools. */
 const UNSEEN_TOKENS = 100_000;
 const UNSEEN_SEARCHES = 10;
@@ -26,7 +25,7 @@ export function estimateOf(
   return {
     input: Math.ceil(size.tokens * rates.input),
     unseen: Math.ceil(unseen_tokens * rates.input + (hasTools ? UNSEEN_SEARCHES * rates.search : 0)),
-    micros_per_token: rates.output * Math.min(ask.replies, MOST_REPLIES),
+    micros_per_token: rates.output * ask.replies,
     most_tokens,
     least_tokens: Math.min(most_tokens, ask.leastLimit ?? LEAST_TOKENS),
   };

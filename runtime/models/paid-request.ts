@@ -12,8 +12,6 @@ import { type Bill, FAST, type Priced, type Prices } from "./prices.ts";
 import { ReplyMeter } from "./reply-meter.ts";
 import { parseBody } from "./request-body.ts";
 
-const LISTED_TOOLS = 20;
-
 /** A request that costs money: what it asks for, what to hold for it, and what it has cost. */
 export class PaidRequest {
   /** The input of its job, for rules and the record. It has nothing of the prompt. */
@@ -33,12 +31,18 @@ export class PaidRequest {
       throw badRequest(
         `model must be a name of up to ${LIMITS.name_chars} characters, and is ${quote(ask.model)}.`,
       );
+    if (ask.replies > LIMITS.model_replies)
+      throw badRequest(`The request asks for more than ${LIMITS.model_replies} replies. Ask for fewer.`);
+    const tools = [...new Set(ask.providerTools)];
+    if (tools.length > LIMITS.model_provider_tools)
+      throw badRequest(
+        `The request has more than ${LIMITS.model_provider_tools} kinds of tool for the provider to run. Send fewer.`,
+      );
     const model = ask.isFast ? ask.model + FAST : ask.model;
     const size = inputSizeOf(json, bytes.length);
     this.#prices = prices;
     this.#priced = { model, dialect, url, tier: ask.tier };
     this.#estimate = estimateOf(ask, size, (input) => prices.ratesOf(this.#priced, input));
-    const tools = [...new Set(ask.providerTools)].slice(0, LISTED_TOOLS);
     this.input = {
       model,
       route: dialect.name,

@@ -3,9 +3,7 @@ import { z } from "zod";
 import { LIMITS } from "../base/limits.ts";
 
 // Globs are matched on the daemon's thread, against every path of a workspace.
-const STARS_PER_NAME = 4;
-const GLOBSTARS = 2;
-const LINES_PER_GLOB = 64;
+const { hidden_glob_stars, hidden_glob_globstars, hidden_glob_choices } = LIMITS;
 
 const NAMED_CLASS = "\\[:(?:alnum|alpha|blank|cntrl|digit|graph|lower|print|punct|space|upper|xdigit):\\]";
 /** Only a special character may be escaped, so that a Windows path is not taken for a glob that matches nothing. */
@@ -35,7 +33,7 @@ function expandBraces(glob: string): string[] {
       pending.add(before + next.slice(start, start + length) + after);
       start += length + 1;
     }
-    if (pending.size > 4 * LINES_PER_GLOB) return [...pending];
+    if (pending.size > 4 * hidden_glob_choices) return [...pending];
   }
   return [...expanded];
 }
@@ -53,15 +51,16 @@ function faultOfPattern(pattern: string): string | undefined {
     return "has a control character, or a space at one end";
   if (names[0] === "~" || names.some((name) => ["", ".", ".."].includes(name)))
     return "is not a path inside the workspace, such as .env or /config/keys";
-  const hasManyStars = names.some((name) => (name.match(/\*+/g)?.length ?? 0) > STARS_PER_NAME);
-  if (hasManyStars || (syntax.match(/\*\*\//g)?.length ?? 0) > GLOBSTARS)
-    return `could be too slow to match; use at most ${STARS_PER_NAME} * in a name, and ${GLOBSTARS} **/`;
+  const hasManyStars = names.some((name) => (name.match(/\*+/g)?.length ?? 0) > hidden_glob_stars);
+  if (hasManyStars || (syntax.match(/\*\*\//g)?.length ?? 0) > hidden_glob_globstars)
+    return `could be too slow to match; use at most ${hidden_glob_stars} * in a name, and ${hidden_glob_globstars} **/`;
   return undefined;
 }
 
 function faultOf(glob: string): string | undefined {
   const patterns = patternsOf(glob);
-  if (patterns.length > LINES_PER_GLOB) return `has braces that give more than ${LINES_PER_GLOB} globs`;
+  if (patterns.length > hidden_glob_choices)
+    return `has braces that give more than ${hidden_glob_choices} globs`;
   return patterns.map(faultOfPattern).find(Boolean);
 }
 

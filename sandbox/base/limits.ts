@@ -47,6 +47,7 @@ export const SANDBOX_LIMITS = {
   git_copied_file_bytes: 1 * MIB, // A file that the user's git settings name, such as the global ignore file; a larger one is not copied into the jail
   git_submodules: 200, // Submodules in a workspace whose repository lies outside it; with more, the jail starts without the repository
   symlink_hops: 40, // Links followed to resolve one path; more throws
+  matched_path_depth: 100, // Names in a path that is matched against globs; a deeper path is hidden if anything is, and never ignored
   path_bytes: 3000, // A staged path; a longer one fails the job
   file_name_bytes: 255, // One name in a staged path; a longer one fails the job
   file_write_bytes: 16 * MIB, // One `ctx.fs` write; a larger one throws
@@ -100,6 +101,8 @@ export const SANDBOX_LIMITS = {
   package_cache_bytes: 5120 * MIB, // One project's package caches; larger ones are emptied at the next hourly check
   package_caches_bytes: 20_480 * MIB, // All projects' package caches; past this, the least recently used are emptied
   package_cache_idle_ms: 30 * 24 * 3_600_000, // How long a project's package caches may go unused; they are then removed
+  package_settings_bytes: 4 * MIB, // A file of the user's package settings or certificates; a larger one is taken as empty
+  registry_path_chars: 1024, // The path of a request to a registry; a longer one is sent without the user's credentials
   registry_requests_ahead: 32, // Unanswered requests on one connection to a registry with credentials; with more, it is closed
   proxy_connections_per_plan: 256, // Connections that a plan's jail has open to the proxy and to named ports, and also those to one forwarded port; more are refused
   proxy_connections: 2048, // Connections that all jails have open; more are refused. The last eighth is kept for sessions that have none

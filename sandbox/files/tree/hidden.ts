@@ -1,9 +1,10 @@
 import ignore, { type Ignore } from "ignore";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { foldCase } from "./letter-case.ts";
 import { FileError, fromText, isWithin, shown, type TreePath } from "./paths.ts";
 
 /** A path in more folders than this counts as hidden, since matching `**` takes longer with each one. */
-const DEEPEST = 100;
+const DEEPEST = SANDBOX_LIMITS.matched_path_depth;
 /** The library remembers every path that it has matched, so it is started afresh after this many. */
 const CACHED_MATCHES = 1000;
 

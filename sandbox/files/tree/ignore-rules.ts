@@ -1,9 +1,10 @@
 import ignore, { type Ignore } from "ignore";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { childOf, shown, type TreePath } from "./paths.ts";
 import { withMatchTimeout } from "./timed-match.ts";
 
 /** No rule matches a path in more folders than this, since matching takes longer with each one. */
-const DEEPEST = 100;
+const DEEPEST = SANDBOX_LIMITS.matched_path_depth;
 /** Only a rule with three runs of stars can be slow enough to be worth the cost of a timeout. */
 const MANY_STARS = /\*[^*\n]+\*+[^*\n]+\*/;
 

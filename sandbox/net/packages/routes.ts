@@ -1,5 +1,6 @@
 // The requests to a registry that may carry the user's credentials: those that an install makes, and no others.
 // A token is often good for a whole server, whose other pages show source code, or the token itself.
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 
 export interface Route {
   /** A path that ends with a slash. */
@@ -60,9 +61,6 @@ const SOURCE_PAGES = /\/-\/(archive|raw|blob|jobs)\//;
 /** Servers disagree on what `;`, `\`, `%`, dots and empty names mean in a path, so a path with them gets nothing. */
 const PLAIN_PATH = /^(\/(?!\.+(\/|$))[\w.@+~!,=-]+)*\/?$/;
 
-/** No package has a longer path, and on one the patterns would take long. */
-const MAX_PATH_CHARS = 1024;
-
 function decoded(path: string): string {
   try {
     return decodeURIComponent(path);
@@ -72,7 +70,8 @@ function decoded(path: string): string {
 }
 
 export function isOnRoute({ under, rest }: Route, { pathname, search }: URL): boolean {
-  if (pathname.length > MAX_PATH_CHARS) return false;
+  // No package has a longer path, and on one the patterns would take long.
+  if (pathname.length > SANDBOX_LIMITS.registry_path_chars) return false;
   // A query can change the method, as `_method=PUT` does. `npm view` sends this one to get past caches.
   if (!pathname.startsWith(under) || !["", "?write=true"].includes(search)) return false;
   const tail = decoded(pathname.slice(under.length));

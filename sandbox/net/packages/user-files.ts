@@ -4,8 +4,7 @@ import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { parse } from "yaml";
-
-const MAX_FILE_BYTES = 4 * 2 ** 20;
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 
 export type Table = Record<string, unknown>;
 
@@ -13,7 +12,7 @@ export function readText(path: string): string {
   try {
     // Reading a FIFO would stop the daemon.
     const stats = statSync(path);
-    if (!stats.isFile() || stats.size > MAX_FILE_BYTES) return "";
+    if (!stats.isFile() || stats.size > SANDBOX_LIMITS.package_settings_bytes) return "";
     return legacyHookDecode(readFileSync(path)).replace(/\r\n?/g, "\n").replaceAll("\0", "");
   } catch {
     return "";

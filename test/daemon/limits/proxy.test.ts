@@ -3,6 +3,7 @@ import { LIMITS } from "../../../runtime/base/limits.ts";
 import { until } from "../../support/daemon.ts";
 import { startServer } from "../../support/http.ts";
 import { agentWith, NO_PROXIES, startOffline, startTcpServer } from "../../support/jail-network.ts";
+import { startRegistry, TOKEN, userWith } from "../../support/packages.ts";
 import { outputUntil } from "../../support/processes.ts";
 import { shareDaemons } from "../../support/sharing.ts";
 import { expectBounds, growing } from "./bound.ts";
@@ -107,4 +108,20 @@ test("a plan's forwarded ports are bounded", async () => {
   const { id } = await agentWith(daemon, []);
   const forward = growing((index) => daemon.call("plan.forward", { id, port: 3000 + index }));
   await expectBounds([["forwards_per_plan", forward, "A plan may have # ports forwarded"]]);
+});
+
+test("the user's token is added only from a file, and for a path, within their limits", async () => {
+  const [registry, other] = await Promise.all([startRegistry(), startRegistry()]);
+  const ofSize = ({ npmrc }, bytes) => npmrc.padEnd(bytes, "#");
+  const { package_settings_bytes, registry_path_chars } = LIMITS;
+  const env = userWith({
+    ".npmrc": ofSize(registry, package_settings_bytes),
+    "etc/npmrc": ofSize(other, package_settings_bytes + 1),
+  });
+  const agent = await agentWith(await startOffline({ env }), ["@npm", `localhost:${other.port}`]);
+  const at = ({ base }, chars) => base + "a".repeat(chars - "/npm/".length);
+  const urls = [at(registry, registry_path_chars), at(registry, registry_path_chars + 1), at(other, 10)];
+  await agent.shell(`curl -s ${urls.join(" ")}`);
+  const sent = [...registry.requests, ...other.requests].map(({ headers }) => headers.authorization);
+  expect(sent).toEqual([`Bearer ${TOKEN}`, undefined, undefined]);
 });

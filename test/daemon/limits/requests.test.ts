@@ -18,6 +18,7 @@ test("each field of a request is accepted at its limit, and refused past it", as
   const confirm = (required_confirmations) => call("plan.create", { guardrails: { required_confirmations } });
   // biome-ignore lint/suspicious/noThenProperty: a rule's field
   const rule = (n) => ({ tool: `tool${n}`, then: "deny" });
+  const hide = (glob) => daemon.profile({ guards: { hidden_paths: [glob] } });
   const folder = scratch();
   const { revision } = await call("tool.list");
 
@@ -36,6 +37,9 @@ test("each field of a request is accepted at its limit, and refused past it", as
     ["rules", (n) => daemon.profile({ guards: { rules: list(n, rule) } }), "<=# items"],
     // Two stars count as 400 ways to match, and each alternative in braces multiplies that.
     ["glob_ways", (n) => confirm([`*.*{${list(Math.ceil(n / 400), String)}}`]), "too many * and {a,b}"],
+    ["hidden_glob_stars", (n) => hide("a*".repeat(n)), "at most # * in a name"],
+    ["hidden_glob_globstars", (n) => hide(`${"a/**/".repeat(n)}b`), "and # **/"],
+    ["hidden_glob_choices", (n) => hide(`{${list(n, String)}}`), "more than # globs"],
   ]);
 
   const shortest = LIMITS.secret_min_chars;

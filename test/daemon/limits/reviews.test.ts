@@ -5,6 +5,7 @@ import { startDaemon } from "../../support/daemon.ts";
 import { shareDaemons } from "../../support/sharing.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, GIT, sh } from "../../support/workspace.ts";
+import { expectBounds, outputOf } from "./bound.ts";
 
 shareDaemons();
 
@@ -79,4 +80,12 @@ test("a branch's name that is too long is refused", async () => {
   const applyTo = (length) => agent.call("plan.apply", { id: agent.id, branch: "b".repeat(length) });
   await expect(applyTo(LIMITS.branch_name_bytes + 1)).rejects.toThrow("no valid name for a branch");
   expect(await applyTo(LIMITS.branch_name_bytes)).toHaveProperty("approval");
+});
+
+test("a path that is too deep to match is hidden, if anything is", async () => {
+  const daemon = await startDaemon();
+  const profile = await daemon.profile({ extends: "auto", guards: { hidden_paths: [".env"] } });
+  const { submit } = await agentIn(daemon, scratch(), { profile });
+  const write = (path) => outputOf(submit("fs.write", { path, content: "" }));
+  await expectBounds([["matched_path_depth", (n) => write(`${"a/".repeat(n - 1)}file`), "hid"]]);
 });

@@ -1,7 +1,6 @@
 // The operator watches a plan's programs, which notice nothing of it.
 import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
-import { KeptScreen } from "../../../runtime/screens/kept-screen.ts";
 import { until } from "../../support/daemon.ts";
 import { outputUntil, start } from "../../support/processes.ts";
 import { shareDaemons } from "../../support/sharing.ts";
@@ -109,13 +108,4 @@ test("a program on pipes has a screen too, which says that it is cut", async () 
   await wrap(["--", "seq", "1000"]);
   const { screen, running } = await screenWith(daemon, (await newestRun()).plan, "999\n1000");
   expect([running, screen.is_cut, screen.lines.length]).toEqual([false, true, 539]);
-});
-
-test("output that comes faster than it is drawn is dropped, oldest first, and the screen says so", async () => {
-  const screen = new KeptScreen({ columns: 80, rows: 24 }, { hasPipes: false });
-  const mebibyte = Buffer.alloc(1 << 20, "\0");
-  for (let printed = 0; printed < 20; printed++) screen.print(mebibyte);
-  screen.print(Buffer.from("the end"));
-  screen.end();
-  expect([textOf(await screen.read()), screen.hasGaps]).toEqual([["the end"], true]);
 });
