@@ -1,5 +1,6 @@
 // The clients name files absolutely, or from where they stand. Rules are written for paths within the workspace.
 import { relative, resolve } from "node:path";
+import { percentDecoded } from "../../sandbox/base/percent-decoded.ts";
 import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import { RequestError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -17,18 +18,10 @@ function pathsAsGiven(tool: string, input: Record<string, unknown>): unknown[] {
   return field === undefined ? [] : [input[field] ?? "."].flat();
 }
 
-function decoded(path: string): string {
-  try {
-    return decodeURIComponent(path);
-  } catch {
-    return path;
-  }
-}
-
 /** The paths that a client may take this one for. Gemini CLI drops NULs and a leading @, and decodes it as a URL. */
 function readingsOf(path: string): string[] {
   const clean = path.replaceAll("\0", "");
-  return [...new Set([clean, clean.replace(/^@[\\/]*/, "")].flatMap((it) => [it, decoded(it)]))];
+  return [...new Set([clean, clean.replace(/^@[\\/]*/, "")].flatMap((it) => [it, percentDecoded(it)]))];
 }
 
 /** The files and folders that a call names: relative to the workspace, or absolute if they lie outside it. */

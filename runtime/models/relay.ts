@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import zlib from "node:zlib";
+import { firstError } from "../../sandbox/net/connecting.ts";
 import { readBounded } from "../../sandbox/net/exchange.ts";
 import { CONNECTION_HEADERS, LOGIN_HEADERS } from "../../sandbox/net/packages/headers.ts";
 import { type NamedValue, StreamScrubber, scrub, scrubBytes } from "../../sandbox/net/scrub.ts";
@@ -31,7 +32,7 @@ export const isSuccess = ({ statusCode = 0 }: IncomingMessage): boolean =>
 
 /** A failure between Toolward and the provider. */
 export function badGateway(provider: Provider, what: string, cause: unknown): ModelError {
-  const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+  const why = messageOf(firstError(cause));
   const message = `${provider.name} at ${new URL(provider.url).host} ${what}: ${why}.`;
   return new ModelError(502, "provider_error", scrub(message, secretsOf(provider)));
 }

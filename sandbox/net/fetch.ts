@@ -1,6 +1,7 @@
 // Carries out one `ctx.fetch`. The request and each redirect are checked against the grants, and secrets are
 // scrubbed from all that comes back.
 import { SANDBOX_LIMITS } from "../base/limits.ts";
+import { firstError } from "./connecting.ts";
 import { FetchError, FetchRefusal } from "./errors.ts";
 import { exchange, type Header, type Hop, type HopResponse, responseTooLarge, valuesOf } from "./exchange.ts";
 import { covers, fixedAddresses, type HostRule, mayConnect, showTarget, targetOf } from "./hosts.ts";
@@ -148,7 +149,7 @@ function scrubbed(fetched: FetchedResponse, keyring: Keyring): FetchedResponse {
 function scrubbedError(error: unknown, keyring: Keyring): Error {
   if (error instanceof FetchRefusal) return new FetchRefusal(error.rule, keyring.scrub(error.message));
   if (error instanceof FetchError) return new FetchError(error.code, keyring.scrub(error.message));
-  const { code, message } = Object(error instanceof AggregateError ? error.errors[0] : error);
+  const { code, message } = Object(firstError(error));
   return new FetchError(
     typeof code === "string" ? code : "network_error",
     keyring.scrub(`the request failed: ${message}`),

@@ -1,6 +1,7 @@
-import { Agent } from "node:http";
+import type { Agent } from "node:http";
 import type { Socket } from "node:net";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
+import { agentOpening } from "./connecting.ts";
 import { openTunnel, proxyFor } from "./outward-socket.ts";
 
 /** Below the five seconds after which many servers close an idle connection, so that no request meets the close. */
@@ -13,14 +14,4 @@ const open = async (origin: URL): Promise<Socket> =>
  * An agent for `node:http`, also for an https origin, that leads to a server which the operator has named.
  * A request gets its socket only once the server has been reached and trusted.
  */
-export function outwardAgent(origin: URL): Agent {
-  const agent = new Agent({ keepAlive: true, timeout: IDLE_MS });
-  agent.createConnection = (_, done) => {
-    open(origin).then(
-      (socket) => done?.(null, socket),
-      (error) => done?.(error, undefined as never),
-    );
-    return undefined;
-  };
-  return agent;
-}
+export const outwardAgent = (origin: URL): Agent => agentOpening(() => open(origin), { timeout: IDLE_MS });

@@ -2,13 +2,13 @@ import type { Socket } from "node:net";
 import type { Dispatcher } from "undici";
 import { CodedError } from "../base/coded-error.ts";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
+import { firstError } from "./connecting.ts";
 import { addressed, openSocket, proxyFor } from "./outward-socket.ts";
 
 /** There was no connection, so no byte of the request has left. */
 export class NotConnected extends CodedError {
   static from(error: unknown): NotConnected {
-    // A name with several addresses gives an error for each.
-    const { code, message } = Object(error instanceof AggregateError ? error.errors[0] : error);
+    const { code, message } = Object(firstError(error));
     return new NotConnected(code ?? "no connection", message);
   }
 }

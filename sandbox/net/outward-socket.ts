@@ -1,7 +1,8 @@
 // Connections of the daemon's own, through the user's proxy if there is one.
 import { once } from "node:events";
-import { connect, isIP, type LookupFunction, type Socket } from "node:net";
+import { connect, type Socket } from "node:net";
 import { SANDBOX_LIMITS } from "../base/limits.ts";
+import { pinnedLookup } from "./connecting.ts";
 import { targetOf } from "./hosts.ts";
 import { OutwardRoute } from "./proxy/route.ts";
 import { type UpstreamProxy, upstreamProxyFor } from "./proxy/upstream-proxy.ts";
@@ -62,11 +63,9 @@ async function openAtProxy(
 
 function openDirectly(origin: URL, { addresses }: Way, signal: AbortSignal): Promise<Socket> {
   signal.throwIfAborted();
-  const pinned = addresses?.map((address) => ({ address, family: isIP(address) }));
-  const lookup: LookupFunction = (_name, _options, found) => process.nextTick(found, null, pinned);
   const socket = connect({
     ...targetOf(origin),
-    ...(pinned && { lookup, autoSelectFamily: true }),
+    ...(addresses && { lookup: pinnedLookup(addresses), autoSelectFamily: true }),
     noDelay: true,
     keepAlive: true,
     keepAliveInitialDelay: PROBE_MS,

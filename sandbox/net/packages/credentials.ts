@@ -2,6 +2,7 @@
 import type { Duplex } from "node:stream";
 import { showTarget, type Target, targetOf } from "../hosts.ts";
 import { Authority } from "./authority.ts";
+import { TUNNEL_OPENED } from "./headers.ts";
 import type { Credential } from "./manager-settings.ts";
 import { relayToRegistry } from "./registry-relay.ts";
 import { isOnRoute } from "./routes.ts";
@@ -36,7 +37,7 @@ export function serveWithCredentials(
     .find((url) => showTarget(targetOf(url)) === showTarget(target));
   const authority = origin?.protocol === "https:" ? Authority.existing : undefined;
   if (!origin || (origin.protocol === "https:" && !authority)) return false;
-  client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+  client.write(TUNNEL_OPENED);
   void relayToRegistry(client, { origin, authority, connect, authorize: registryAuthorization });
   return true;
 }

@@ -1,6 +1,8 @@
-// The headers that are held back from a request that the daemon passes on, and from its answer.
+// What the daemon holds back from a request that it passes on, and from its answer.
 import type { IncomingMessage } from "node:http";
 
+/** The answer to a CONNECT that has succeeded. */
+export const TUNNEL_OPENED = "HTTP/1.1 200 Connection Established\r\n\r\n";
 /** These are about one connection, and not about the message. */
 export const CONNECTION_HEADERS = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade|expect)$/i;
 /** A request with credentials keeps only these. Others, such as X-HTTP-Method-Override, could change its meaning. */

@@ -1,6 +1,6 @@
 // Reads the HTTP requests of one connection from a jail, and sends them on to one registry.
 import {
-  Agent,
+  type Agent,
   createServer,
   type IncomingHttpHeaders,
   type IncomingMessage,
@@ -10,6 +10,7 @@ import {
 import { type Duplex, pipeline } from "node:stream";
 import { TLSSocket } from "node:tls";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { agentOpening } from "../connecting.ts";
 import { targetOf } from "../hosts.ts";
 import type { Authority } from "./authority.ts";
 import { CONNECTION_HEADERS, DOWNLOAD_HEADERS, hasClearEnd, LOGIN_HEADERS } from "./headers.ts";
@@ -26,23 +27,15 @@ export interface RegistryRelay {
 
 /** Keeps one connection to the registry, and opens it again when the registry has closed it. */
 function agentFor(client: Duplex, { origin, connect }: RegistryRelay): Agent {
-  const { host } = targetOf(origin);
-  const agent = new Agent({ keepAlive: true, maxSockets: 1 });
-  agent.createConnection = (_, done) => {
-    connect()
-      .then((socket) => {
-        if (!client.destroyed) return origin.protocol === "https:" ? secured(socket, host) : socket;
-        // An agent that has been destroyed would still keep a connection that arrives later.
-        socket.destroy();
-        throw new Error("the client has gone");
-      })
-      .then(
-        (socket) => done?.(null, socket),
-        (error) => done?.(error, undefined as never),
-      );
-    return undefined;
-  };
-  return agent;
+  async function open(): Promise<Duplex> {
+    const socket = await connect();
+    if (!client.destroyed)
+      return origin.protocol === "https:" ? secured(socket, targetOf(origin).host) : socket;
+    // An agent that has been destroyed would still keep a connection that arrives later.
+    socket.destroy();
+    throw new Error("the client has gone");
+  }
+  return agentOpening(open, { maxSockets: 1 });
 }
 
 const headersWhere = (headers: IncomingHttpHeaders, isKept: (name: string) => boolean): IncomingHttpHeaders =>

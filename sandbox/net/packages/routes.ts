@@ -1,6 +1,7 @@
 // The requests to a registry that may carry the user's credentials: those that an install makes, and no others.
 // A token is often good for a whole server, whose other pages show source code, or the token itself.
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { percentDecoded } from "../../base/percent-decoded.ts";
 
 export interface Route {
   /** A path that ends with a slash. */
@@ -61,20 +62,12 @@ const SOURCE_PAGES = /\/-\/(archive|raw|blob|jobs)\//;
 /** Servers disagree on what `;`, `\`, `%`, dots and empty names mean in a path, so a path with them gets nothing. */
 const PLAIN_PATH = /^(\/(?!\.+(\/|$))[\w.@+~!,=-]+)*\/?$/;
 
-function decoded(path: string): string {
-  try {
-    return decodeURIComponent(path);
-  } catch {
-    return path;
-  }
-}
-
 export function isOnRoute({ under, rest }: Route, { pathname, search }: URL): boolean {
   // No package has a longer path, and on one the patterns would take long.
   if (pathname.length > SANDBOX_LIMITS.registry_path_chars) return false;
   // A query can change the method, as `_method=PUT` does. `npm view` sends this one to get past caches.
   if (!pathname.startsWith(under) || !["", "?write=true"].includes(search)) return false;
-  const tail = decoded(pathname.slice(under.length));
+  const tail = percentDecoded(pathname.slice(under.length));
   const isOtherPage = ACCOUNT_PAGES.test(under + tail) || SOURCE_PAGES.test(`/${tail}`);
   return PLAIN_PATH.test(`/${tail}`) && rest.test(tail) && !isOtherPage;
 }

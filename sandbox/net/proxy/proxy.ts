@@ -6,7 +6,7 @@ import { type Duplex, duplexPair } from "node:stream";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { parseHostRule, showTarget, type Target, targetOf } from "../hosts.ts";
 import { serveWithCredentials } from "../packages/credentials.ts";
-import { hasClearEnd } from "../packages/headers.ts";
+import { hasClearEnd, TUNNEL_OPENED } from "../packages/headers.ts";
 import { forward, upgradeHead } from "./plain-http.ts";
 import { answerFor, ProxyError } from "./proxy-error.ts";
 import type { Route } from "./route.ts";
@@ -54,7 +54,7 @@ const server = createServer({ maxHeaderSize: SANDBOX_LIMITS.proxy_head_bytes, re
       const route = await routeTo(target, target.port === HTTP_PORT);
       if (!route.isInJail && serveWithCredentials(socket, target, () => route.openTunnel())) return;
       const far = await route.openTunnel();
-      socket.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+      socket.write(TUNNEL_OPENED);
       splice(socket, far);
     });
   })

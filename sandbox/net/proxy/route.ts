@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
-import { isIP, type LookupFunction, type Socket } from "node:net";
+import { isIP, type Socket } from "node:net";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { firstError, pinnedLookup } from "../connecting.ts";
 import { fixedAddresses, showTarget, type Target } from "../hosts.ts";
 import { ProxyError } from "./proxy-error.ts";
 import { connectForSplice } from "./splice.ts";
@@ -73,14 +74,12 @@ export class OutwardRoute implements Route {
 
   async #firstHop(signal: AbortSignal): Promise<Socket> {
     const { host, port } = this.upstream ?? this.target;
-    const pinned = this.addresses.map((address) => ({ address, family: isIP(address) }));
-    const lookup: LookupFunction = (_name, _options, found) => process.nextTick(found, null, pinned);
     const options = { host, port, noDelay: true, allowHalfOpen: true, autoSelectFamily: true };
     const isSecure = this.upstream?.isSecure;
     // Imported at first use, so that the daemon starts sooner.
     const socket = isSecure
       ? (await import("node:tls")).connect({ ...options, ...(!isIP(host) && { servername: host }) })
-      : connectForSplice(this.upstream ? options : { ...options, lookup });
+      : connectForSplice(this.upstream ? options : { ...options, lookup: pinnedLookup(this.addresses) });
     socket.on("error", () => {});
     try {
       await once(socket, isSecure ? "secureConnect" : "connect", { signal });
@@ -104,7 +103,7 @@ export class OutwardRoute implements Route {
       const name = `${showTarget(this.target)} is allowed, but`;
       if (late.signal.aborted)
         throw new ProxyError(504, `${name} did not answer within ${proxy_connect_ms} ms.`);
-      const { code, message } = Object(error instanceof AggregateError ? error.errors[0] : error);
+      const { code, message } = Object(firstError(error));
       const through = this.upstream && code ? " at the user's own proxy" : "";
       throw new ProxyError(502, `${name} could not be reached (${code ?? message}${through}).`);
     } finally {

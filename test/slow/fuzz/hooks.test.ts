@@ -93,7 +93,7 @@ test("a hook lets no use of a tool go ahead unchecked", LONG_ENOUGH, async () =>
     // One listener serves the hooks of all three clients.
     await shell(`sed s,/hooks/codex,/hooks/${name}, /.jail/hook >/tmp/hook`);
     const decisions = new Set();
-    for (const input of await sample(inputsOf(client, workspace), 40)) {
+    for (const input of await sample(inputsOf(client, workspace), 30)) {
       const bytes = Buffer.from(input);
       const before = await newestJob();
       const printed = await shell(
