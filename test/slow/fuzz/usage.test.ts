@@ -80,7 +80,9 @@ describe.each(Object.keys(FORMATS))("a reply of %s", (format) => {
 
   function bytesOf({ stream, newline, between }, events) {
     if (!stream) return Buffer.from(JSON.stringify(events[0]) ?? "");
-    const texts = Array.from(events, (event) => sseOf(isWritable(event) ? event : JSON.stringify(event)));
+    const texts = Array.from(events, (event) =>
+      sseOf(isWritable(event) ? event : JSON.stringify(event ?? null)),
+    );
     return Buffer.from(texts.join(between).replaceAll("\n", newline));
   }
 
