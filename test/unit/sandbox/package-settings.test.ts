@@ -75,7 +75,7 @@ test("credentials go only with the downloads of their own registry", async () =>
   for (const method of ["PUT", "POST", "DELETE"]) expect(headerFor(`${at}/a`, method)).toBeUndefined();
   const others = [
     ...["/-/whoami", "/-/npm/v1/tokens", "/a?_method=PUT", "/../other/a", "/..%2fa.tgz", "/a/..;/b.tgz"],
-    "-other/a",
+    ...["/a/..;/-/b.tgz", "/api/security/-/a.tgz", "-other/a"],
   ].map((path) => at + path);
   others.push("http://mirror.example/npm/a", "https://mirror.example:444/npm/a", "https://x.example/npm/a");
   expect(others.filter((url) => headerFor(url))).toEqual([]);
