@@ -25,8 +25,9 @@ export class ProgramStreams {
   readonly tail = new OutputTail();
   readonly screen: KeptScreen;
   readonly viewers = new Set<Viewer>();
-  readonly #handle: ProcessHandle;
-  readonly #outputs: Record<OutputName, Readable | null | undefined>;
+  /** Both are let go once the program has ended. */
+  #handle: ProcessHandle | undefined;
+  #outputs: Partial<Record<OutputName, Readable | null | undefined>>;
   #awaitsStarter: boolean;
   #redraw: NodeJS.Timeout | undefined;
 
@@ -58,13 +59,13 @@ export class ProgramStreams {
   /** What an ended program has left in its pipes is read at once, so that no viewer can hold up its end. */
   flow(): void {
     const mustWait =
-      this.#handle.isRunning && (this.#awaitsStarter || this.viewers.values().some((it) => it.isBehind));
+      this.#handle?.isRunning && (this.#awaitsStarter || this.viewers.values().some((it) => it.isBehind));
     for (const stream of Object.values(this.#outputs)) stream?.[mustWait ? "pause" : "resume"]();
   }
 
   /** Calls `taken` when there is room for more. Input that the program can no longer take is dropped. */
   write(stream: StreamName | undefined, bytes: Buffer, taken: () => void): void {
-    const { stdin } = this.#handle;
+    const stdin = this.#handle?.stdin;
     if (stream === "terminal") this.#order({ keys_base64: bytes.toString("base64") }, taken);
     else if (stream === "stdin" && stdin?.writable) stdin.write(bytes, () => taken());
     else taken();
@@ -72,11 +73,19 @@ export class ProgramStreams {
 
   obey(message: ViewerMessage): void {
     const handle = this.#handle;
+    if (!handle) return;
     if (message.type === "size") this.#resize(message, message.redraws);
     else if (message.type === "input_ended") handle.stdin?.end();
     else if (message.type === "output_closed") this.#outputs[message.stream]?.destroy();
     else if (handle.channel) this.#order({ signal: message.signal });
     else handle.terminate(message.signal);
+  }
+
+  /** Call it when nothing more will be printed. The latest output and the last screen can still be read. */
+  end(): void {
+    this.screen.end();
+    this.#handle = undefined;
+    this.#outputs = {};
   }
 
   #spread(printed: Printed): void {
@@ -90,7 +99,7 @@ export class ProgramStreams {
   }
 
   #answer(output: Buffer): void {
-    if (this.#handle.channel?.writableNeedDrain) return;
+    if (this.#handle?.channel?.writableNeedDrain) return;
     for (const [question, answer] of Object.entries(ANSWERS))
       if (output.includes(question)) this.#order({ keys_base64: btoa(answer) });
   }
@@ -99,12 +108,12 @@ export class ProgramStreams {
     clearTimeout(this.#redraw);
     const size = { columns: redraws ? Math.max(1, columns - 1) : columns, rows };
     this.#order({ size });
-    if (this.#handle.channel) this.screen.resize(size);
+    if (this.#handle?.channel) this.screen.resize(size);
     if (redraws) this.#redraw = setTimeout(() => this.#resize({ columns, rows }), REDRAW_MS);
   }
 
   #order(order: TerminalOrder, taken = (): void => {}): void {
-    const { channel } = this.#handle;
+    const channel = this.#handle?.channel;
     if (channel?.writable) channel.write(`${JSON.stringify(order)}\n`, () => taken());
     else taken();
   }

@@ -13,8 +13,9 @@ export class Run extends EventEmitter<{ connection: [Socket] }> {
   readonly plan: string;
   /** What the program has in place of each key. It works only at its own jail's listener, and is never stored. */
   readonly token = newToken();
-  /** Both are undefined until the program is started. */
+  /** From the program's start until the run is finished. */
   process: BackgroundProcess | undefined;
+  /** Undefined until the program is started. */
   streams: ProgramStreams | undefined;
   /** Whether the terminal that started it has yet to attach. */
   awaitsStarter: boolean;
@@ -65,7 +66,10 @@ export class Run extends EventEmitter<{ connection: [Socket] }> {
     this.#exit.abort();
   }
 
+  /** A finished run is kept for its output. Its process would keep the jail, and the whole stage, in memory. */
   noteFinish(): void {
+    this.process = undefined;
+    this.streams?.end();
     this.#finishing.resolve();
   }
 }

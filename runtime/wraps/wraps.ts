@@ -93,7 +93,7 @@ export class Wraps extends EventEmitter<{ run: [Run] }> {
         notices: [...setup.notices, ...(config.stage === "none" ? [IN_PLACE] : [])],
       };
     } catch (error) {
-      if (run.process) await run.stop("its start failed");
+      if (run.streams) await run.stop("its start failed");
       else {
         using _held = held;
         run.noteExit();
@@ -123,7 +123,6 @@ export class Wraps extends EventEmitter<{ run: [Run] }> {
     held.defer(() => {
       this.#runs.delete(run.plan);
       if (run.streams) this.#finished.set(run.plan, run);
-      run.streams?.screen.end();
       run.noteFinish();
       if (this.#runs.size > 0) return;
       this.#unlisten?.();

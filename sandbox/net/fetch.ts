@@ -38,7 +38,8 @@ export async function guardedFetch(request: FetchRequest, terms: FetchSettings):
   const signal = AbortSignal.any([terms.signal, ending.signal]);
   // A DNS lookup cannot be aborted, so this promise lets the fetch reject without waiting for it.
   const stopped = new Promise<never>((_, reject) => {
-    signal.addEventListener("abort", () => reject(signal.reason));
+    // Node never frees a combined signal that still has a listener, even once it has aborted.
+    signal.addEventListener("abort", () => reject(signal.reason), { once: true });
   });
   const timer = setTimeout(() => {
     ending.abort(new FetchError("fetch_timeout", `there was no whole response within ${timeout_ms} ms`));

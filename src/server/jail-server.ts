@@ -55,9 +55,10 @@ export function serveJail({ dispatch, models, agentTools }: JailServerParts, run
     sockets.add(socket.on("close", () => sockets.delete(socket)));
     server.http.emit("connection", socket);
   });
-  run.exited.addEventListener("abort", () => {
+  function close(): void {
     run.removeAllListeners("connection");
     for (const socket of sockets) socket.destroy();
     mcp?.then((opened) => opened.close()).catch(() => {});
-  });
+  }
+  run.exited.addEventListener("abort", close, { once: true });
 }

@@ -1,0 +1,13 @@
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { until } from "./daemon.ts";
+
+export const HEAP_PROBE = join(import.meta.dirname, "heap-probe.cjs");
+
+/** The size of the live heap and counts of some objects in it, for a daemon with `HEAP_PROBE` and a `HEAP_FILE`. */
+export async function liveHeapOf({ pid, env: { HEAP_FILE } }) {
+  rmSync(HEAP_FILE, { force: true });
+  process.kill(pid, "SIGUSR2");
+  await until(() => existsSync(HEAP_FILE), "the daemon has measured its heap");
+  return JSON.parse(readFileSync(HEAP_FILE, "utf8"));
+}
