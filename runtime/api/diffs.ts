@@ -32,16 +32,22 @@ async function changesFor(
   return { plan, ofJob: (await ofJob) ?? [], changes: await changes.of(plan) };
 }
 
-export const diffHandlers = {
-  "plan.diff": async (services, caller, { path, paths = [], fold, context, patch_files, ...subject }) => {
-    const { plan, changes, ofJob } = await changesFor(services, caller, subject);
-    const conflicts = ofJob ? [] : await services.transfers.conflictsOf(plan, changes.fileChanges);
-    const named = path === undefined ? paths : [path, ...paths];
-    return diffOf(changes, { paths: named, fold, context, patch_files, ofJob, conflicts });
-  },
+/** A plan's end removes its stage, and an expiry its undo data. A read that they overtake starts again, and finds what is left. */
+const againIfOvertaken = <Result>(read: () => Promise<Result>): Promise<Result> =>
+  read().catch((error: NodeJS.ErrnoException) => (error.code === "ENOENT" ? read() : Promise.reject(error)));
 
-  "plan.patch": async (services, caller, { id, job, revision, ...query }) => {
-    const { changes, ofJob } = await changesFor(services, caller, { id, job, revision });
-    return patchOf(changes, { ...query, ofJob });
-  },
+export const diffHandlers = {
+  "plan.diff": (services, caller, { path, paths = [], fold, context, patch_files, ...subject }) =>
+    againIfOvertaken(async () => {
+      const { plan, changes, ofJob } = await changesFor(services, caller, subject);
+      const conflicts = ofJob ? [] : await services.transfers.conflictsOf(plan, changes.fileChanges);
+      const named = path === undefined ? paths : [path, ...paths];
+      return diffOf(changes, { paths: named, fold, context, patch_files, ofJob, conflicts });
+    }),
+
+  "plan.patch": (services, caller, { id, job, revision, ...query }) =>
+    againIfOvertaken(async () => {
+      const { changes, ofJob } = await changesFor(services, caller, { id, job, revision });
+      return patchOf(changes, { ...query, ofJob });
+    }),
 } satisfies Partial<Handlers>;
