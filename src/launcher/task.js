@@ -18,6 +18,7 @@ const TASKS = {
   demo: [["node", "docs/demo/main.ts"]],
   bench: [["node", "bench/main.ts"]],
   campaign: [["node", "test/slow/campaign/main.ts"]],
+  soak: [["node", "test/soak/main.ts"]],
   mutate: [["node", "test/mutation/main.ts"]],
   check: [["biome", "ci", "--error-on-warnings"], ["tsc"], ["tsc", "-p", "src/web"]],
   "check:package": [["node", "test/package/check.ts"]],

@@ -101,7 +101,7 @@ const ROUTES = {
 export const sseOf = (event) =>
   `${event.type ? `event: ${event.type}\n` : ""}data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`;
 
-function turnOf({ method, url, headers }, text, response) {
+export function turnOf({ method, url, headers }, text, response) {
   const { pathname: path, searchParams: query } = new URL(url, "http://localhost");
   const body = text ? JSON.parse(text) : {};
   const route = Object.keys(ROUTES).find((name) => ROUTES[name].test(path));
