@@ -6,6 +6,7 @@ import { promisify } from "node:util";
 import { SANDBOX_LIMITS } from "../../sandbox/base/limits.ts";
 import { eachPaced } from "../../sandbox/base/paced.ts";
 import { pacer } from "../../sandbox/base/pacer.ts";
+import { systemPath } from "../../sandbox/base/system-path.ts";
 import { isFolder, isSame, type StagedChange } from "../../sandbox/files/changes/changes.ts";
 import type { StagedTree } from "../../sandbox/files/changes/staged-tree.ts";
 import { copyBytes } from "../../sandbox/files/disk/copy-bytes.ts";
@@ -14,7 +15,6 @@ import { foldersAbove, onDisk, type TreePath } from "../../sandbox/files/tree/pa
 import { nodeAt, type Tree, type TreeNode, walkTree } from "../../sandbox/files/tree/tree.ts";
 import { firstRefsFolder, privateGitFolder } from "../../sandbox/process/contents/git/outside-repository.ts";
 import { savedFileIn } from "../../sandbox/process/contents/git/saved-contents.ts";
-import { systemPath } from "../../sandbox/process/spawn.ts";
 import { sha256 } from "../base/ids.ts";
 import { recordsOf } from "./git.ts";
 

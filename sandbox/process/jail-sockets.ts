@@ -2,10 +2,10 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { Server, Socket } from "node:net";
 import { CodedError } from "../base/coded-error.ts";
 import { packagePath } from "../base/package-path.ts";
+import { systemPath } from "../base/system-path.ts";
 import type { SocketOrder, SocketReport } from "../guest/socket-maker.ts";
 import type { Target } from "../net/hosts.ts";
 import type { Jail } from "./launcher.ts";
-import { systemPath } from "./spawn.ts";
 
 const ANSWER_TIMEOUT_MS = 10_000;
 /** Connections come in bursts, as when a browser loads a page, so the helper waits this long for the next. */

@@ -3,6 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { closeSync, constants, mkdirSync, mkdtempSync, openSync, rmdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { systemPath } from "../base/system-path.ts";
 
 /** The descriptors of a pipe's two ends. Whoever takes the pipe closes them. */
 export interface Pipe {
@@ -35,7 +36,7 @@ export class PipeSupply {
     const folder = mkdtempSync(join(this.#folder, "batch-"));
     const paths = Array.from({ length: PIPES_PER_BATCH }, (_, index) => join(folder, `${index}`));
     try {
-      const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
+      const env = { PATH: systemPath() };
       execFileSync("mkfifo", ["-m", "600", ...paths], { env, stdio: ["ignore", "ignore", "pipe"] });
       for (const path of paths) {
         using opened = new DisposableStack();

@@ -11,9 +11,6 @@ export interface LeaderOptions extends Pick<SpawnOptions, "cwd" | "env"> {
   pipes?: PipeSupply;
 }
 
-/** Where the system's own programs are looked for. Some systems keep them only on the user's PATH. */
-export const systemPath = (): string => `/usr/bin:/bin:${process.env.PATH}`;
-
 /** Put before a command, it makes one stream of the program's two, so that its lines keep their order. */
 export const WITH_ONE_STREAM = ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh"];
 

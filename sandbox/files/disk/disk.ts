@@ -6,6 +6,7 @@ import { promisify } from "node:util";
 import { LRUCache } from "lru-cache";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { pacer } from "../../base/pacer.ts";
+import { systemPath } from "../../base/system-path.ts";
 import { inBulk, runTask } from "./task-runner.ts";
 import { diskPathOf } from "./tasks/effort.ts";
 
@@ -87,8 +88,10 @@ export const hasRoom = (folder: string, bytes = 0): boolean => spareBytes(folder
 
 /** The space that a folder takes. What cannot be read, or vanishes meanwhile, is left out. */
 export async function diskUsage(folder: string): Promise<number> {
-  const script = 'PATH="$PATH:/usr/bin:/bin" du -sk "$0" 2>/dev/null; true';
-  const { stdout } = await promisify(execFile)("/bin/sh", ["-c", script, folder]);
+  const script = 'du -sk "$0" 2>/dev/null; true';
+  const { stdout } = await promisify(execFile)("/bin/sh", ["-c", script, folder], {
+    env: { PATH: systemPath() },
+  });
   return (Number.parseInt(stdout, 10) || 0) * 1024;
 }
 

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { eachPaced, filteredPaced } from "../../base/paced.ts";
 import { pacer } from "../../base/pacer.ts";
+import { systemPath } from "../../base/system-path.ts";
 import type { Overlay, OverlayHost } from "../../contract/mount.ts";
 import { isFolder } from "../changes/changes.ts";
 import { create, OWNER_ALL, type RewriteHooks, setPermissions, unlink } from "../changes/rewrite.ts";
@@ -151,7 +152,7 @@ export class OverlayProjection extends Projection {
     if (!this.#whiteoutFile || ++this.#whiteouts % LINKS_PER_WHITEOUT === 0) {
       const file = join(this.folder, `whiteout-${this.#whiteouts}`);
       this.#whiteoutFile = promisify(execFile)("mknod", [file, "c", "0", "0"], {
-        env: { PATH: `${process.env.PATH}:/usr/bin:/bin` },
+        env: { PATH: systemPath() },
       }).then(() => file);
     }
     return this.#whiteoutFile;

@@ -2,7 +2,8 @@ import type { ChildProcess } from "node:child_process";
 import type { Readable } from "node:stream";
 import { killProcess, killProcessGroup } from "../../base/kill.ts";
 import { shellWord } from "../../base/shell-word.ts";
-import { spawnLeader, systemPath } from "../spawn.ts";
+import { systemPath } from "../../base/system-path.ts";
+import { spawnLeader } from "../spawn.ts";
 import { limitTasks, taskLimits } from "../tasks.ts";
 
 /** The descriptor on which bubblewrap names its first process. */

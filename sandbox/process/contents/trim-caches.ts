@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { SANDBOX_LIMITS } from "../../base/limits.ts";
+import { systemPath } from "../../base/system-path.ts";
 import { removeFolder } from "../../files/disk/disk.ts";
-import { systemPath } from "../spawn.ts";
 
 const CHECK_EVERY_MS = 60 * 60 * 1000;
 /** How long a starting jail waits for a check, so that its first install does not lose the cache halfway. */

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { systemPath } from "../../spawn.ts";
+import { systemPath } from "../../../base/system-path.ts";
 import type { JailContents } from "../contents.ts";
 import { privateGitFolder } from "./outside-repository.ts";
 
