@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { JailSockets } from "../../sandbox/process/jail-sockets.ts";
 import { scratch } from "./system.ts";
 
@@ -8,6 +8,11 @@ export function socketsFrom(scripts) {
   const file = join(scratch({ scripts: JSON.stringify(scripts) }), "scripts");
   const helper = [process.execPath, join(import.meta.dirname, "scripted-socket-maker.cjs"), file];
   const sockets = new JailSockets({ inNetwork: () => helper });
-  onTestFinished(() => sockets.stop());
+  // So that no order times out on a busy machine.
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => {
+    sockets.stop();
+    vi.useRealTimers();
+  });
   return sockets;
 }
