@@ -8,7 +8,7 @@ export async function residentMb(pid: number): Promise<number | undefined> {
     // Read synchronously, so that the memory watch does not queue behind file work in the thread pool.
     const kib =
       process.platform === "linux"
-        ? /^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "latin1"))?.[1]
+        ? /^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]
         : (await promisify(execFile)("ps", ["-o", "rss=", "-p", `${pid}`])).stdout;
     return kib === undefined ? undefined : Math.round(Number(kib) / 1024);
   } catch {
