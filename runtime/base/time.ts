@@ -1,13 +1,4 @@
-/** `toISOString` is slow, and each call needs several times that nearly always lie in one second. */
-let latest = { second: Number.NaN, text: "" };
-
-export function isoTime(ms: number): string {
-  const whole_ms = Math.trunc(ms);
-  const second = Math.floor(whole_ms / 1000);
-  if (second !== latest.second)
-    latest = { second, text: new Date(ms).toISOString().slice(0, -"000Z".length) };
-  return `${latest.text}${String(whole_ms - second * 1000).padStart(3, "0")}Z`;
-}
+export const isoTime = (ms: number): string => new Date(ms).toISOString();
 
 /** The time on the machine's own clock, as YYYY-MM-DD HH:MM:SS. */
 export const localTimeText = (date: Date): string =>

@@ -29,12 +29,13 @@ export class Sandbox implements Executor {
     this.#hosts = new HostPool(options.max_hosts);
   }
 
-  run(permit: Permit, services: AttemptServices): Promise<Outcome> {
-    if (permit.revoked) return Promise.resolve({ failure: permit.revoked, usd: 0 });
-    const activation = this.activate(permit);
-    return (
-      activation.pendingAborts?.then(() => this.run(permit, services)) ?? activation.run(permit, services)
-    );
+  async run(permit: Permit, services: AttemptServices): Promise<Outcome> {
+    while (!permit.revoked) {
+      const activation = this.activate(permit);
+      if (!activation.pendingAborts) return activation.run(permit, services);
+      await activation.pendingAborts;
+    }
+    return { failure: permit.revoked, usd: 0 };
   }
 
   /** The activation that may serve the permit. Run the permit at once: after an `await`, the activation may be retired. */

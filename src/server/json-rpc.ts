@@ -25,8 +25,6 @@ interface Peer {
 }
 
 type Id = string | number | null;
-/** The text to send, or nothing for a notification. */
-type Answer = string | undefined;
 
 /**
  * A second parse of a request, in which numbers that JavaScript would round are strings. Comparing the two
@@ -74,7 +72,8 @@ export class RpcResponder {
     this.#peer = peer;
   }
 
-  answer(frame: Buffer): Answer | Promise<Answer> {
+  /** Resolves with the text to send, or with nothing for a notification. */
+  async answer(frame: Buffer): Promise<string | undefined> {
     if (frame.length > LIMITS.frame_bytes) {
       const message = `The frame is too large: ${frame.length} bytes, and the limit is ${LIMITS.frame_bytes}.`;
       return failure(leadingId(frame), "limit_exceeded", message);
@@ -96,12 +95,12 @@ export class RpcResponder {
     return this.#answerBatch(message, quoted);
   }
 
-  async #answerBatch(requests: { id?: Id }[], quoted?: Quoted[]): Promise<Answer> {
+  async #answerBatch(requests: { id?: Id }[], quoted?: Quoted[]): Promise<string | undefined> {
     const peer = this.#peer;
     let bytes = 0;
-    const answerIfRoom = async (request: { id?: Id }, index: number): Promise<Answer> => {
+    const answerIfRoom = async (request: { id?: Id }, index: number): Promise<string | undefined> => {
       const answer = await peer.queue
-        .run(async () => this.#answerOne(request, quoted?.[index]))
+        .run(() => this.#answerOne(request, quoted?.[index]))
         .catch(() => undefined);
       if (answer === undefined) return undefined;
       if (answer.length > Math.max(LIMITS.batch_answer_bytes - bytes, LIMITS.small_answer_bytes)) {
@@ -117,7 +116,7 @@ export class RpcResponder {
     return answers.length > 0 ? `[${answers.join()}]` : undefined;
   }
 
-  #answerOne(request: unknown, quoted?: Quoted): Answer | Promise<Answer> {
+  async #answerOne(request: unknown, quoted?: Quoted): Promise<string | undefined> {
     const { jsonrpc, id, method, params } = Object(request) as Record<string, unknown>;
     if (id !== undefined && !isId(id))
       return failure(null, "invalid_request", "The id must be a string or a number.");
@@ -138,8 +137,8 @@ export class RpcResponder {
     const fault = quoted && inexactFault(params, quoted.params);
     const answer = fault
       ? failure(id ?? null, "invalid_params", describeFault(fault), [fault])
-      : this.#call(id ?? null, method, params);
-    return id === undefined ? Promise.resolve(answer).then(() => undefined) : answer;
+      : await this.#call(id ?? null, method, params);
+    return id === undefined ? undefined : answer;
   }
 
   async #call(id: Id, method: string, params: unknown): Promise<string> {

@@ -61,11 +61,11 @@ export class RequestQueue implements Backlog {
     return this.#waiting.length === 0;
   }
 
-  run<Work>(work: () => Work): Work | Promise<Awaited<Work>> {
+  run<Value>(work: () => Promise<Value>): Promise<Value> {
     const quota = this.#quota;
     if (this.isEmpty && quota.hasTime && !this.#source?.isCongested && !this.#isClosed)
       return quota.timed(work);
-    return this.#enqueue(async (): Promise<Awaited<Work>> => await quota.timed(work), false);
+    return this.#enqueue(() => quota.timed(work), false);
   }
 
   /**
