@@ -55,6 +55,9 @@ export interface SubmittedJob extends JobView {
 
 const keyOf = (tool: string, input: unknown): string => sha256(`${tool}\n${stringifySorted(input)}`);
 
+/** With `max`, a cache would take its full size at once, for as long as its session is kept. */
+const REMEMBERED_JOBS = { maxSize: LIMITS.open_jobs_per_session, sizeCalculation: () => 1 };
+
 /** Submits an agent's jobs and waits for them. Remembers each until the agent has been given its result. */
 export class AgentJobs {
   readonly #api: SessionApi;
@@ -63,9 +66,9 @@ export class AgentJobs {
    * The jobs whose results the agent has not received, by a hash of tool and input. An agent that sends the
    * same call again may be asking for that result.
    */
-  readonly #undelivered = new LRUCache<string, string>({ max: LIMITS.open_jobs_per_session });
+  readonly #undelivered = new LRUCache<string, string>(REMEMBERED_JOBS);
   /** By job: the note that it repeats an earlier job. It is kept for a result that comes later, from `toolward_wait`. */
-  readonly #repeatNotes = new LRUCache<string, string>({ max: LIMITS.open_jobs_per_session });
+  readonly #repeatNotes = new LRUCache<string, string>(REMEMBERED_JOBS);
   readonly #waiting = new Map<string, number>();
   /** The jobs that ended `unknown` before this connection. The agent may or may not have been told. */
   #earlierUnknown = new Set<string>();
