@@ -10,7 +10,10 @@ const FIRST = {
   ...{ mcp_sessions_paths: 6, stdio_sessions: 2, database_used_mb: 1, plans: 100, kept_keys: 1000 },
 };
 const NOISE = { daemon_rss_mb: 20, heap_mb: 2, others_rss_mb: 10, cache_mb: 1 };
-const LEAKS = { daemon_rss_mb: 64, heap_mb: 12, others_rss_mb: 40, cache_mb: 3 };
+const LEAKS = {
+  ...{ daemon_rss_mb: 64, heap_mb: 12, others_rss_mb: 40, cache_mb: 3 },
+  ...{ child_objects: 11, socket_objects: 11, signal_objects: 11 },
+};
 
 const grown = (by) => ({
   ...FIRST,

@@ -6,6 +6,8 @@ const same = firstPlus(0);
 
 /** The daemon makes pipes ahead, 24 at a time, and may then have two of the last batch left. */
 const SPARE_PIPE_ENDS = 2 * (24 + 2);
+/** Hosts that have ended stay in their pool until the next is needed. */
+const LINGERING_OBJECTS = 10;
 const DATABASE_MB_PER_PLAN = 8 / 1024;
 const DATABASE_MB_PER_KEY = 1 / 1024;
 const FILES_PER_STDIO_SESSION = 2;
@@ -14,9 +16,9 @@ const FILES_PER_STDIO_SESSION = 2;
 export const LEVELS = {
   daemon_rss_mb: ["Daemon: resident memory, MB", firstPlus(48)],
   heap_mb: ["Daemon: live heap and buffers, MB", firstPlus(8)],
-  child_objects: ["… objects for child processes", same],
-  socket_objects: ["… objects for sockets", same],
-  signal_objects: ["… objects for combined abort signals", same],
+  child_objects: ["… objects for child processes", firstPlus(LINGERING_OBJECTS)],
+  socket_objects: ["… objects for sockets", firstPlus(LINGERING_OBJECTS)],
+  signal_objects: ["… objects for combined abort signals", firstPlus(LINGERING_OBJECTS)],
   daemon_descriptors: ["Daemon: descriptors", same],
   pipe_ends: ["… and the ends of pipes for commands", () => SPARE_PIPE_ENDS],
   daemon_threads: ["Daemon: threads", same],

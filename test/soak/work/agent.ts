@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { PROFILE } from "../daemon.ts";
 import { tidyProject } from "./project.ts";
 
-const STEP_GAP_MS = 3000;
+const STEP_GAP_MS = 5000;
 
 export class Agent {
   /** Aborts when the soak comes to rest. */
@@ -50,11 +50,16 @@ async function apply({ daemon, workspace, plan: id }, params = {}, undoes = fals
   await tidyProject(daemon, workspace);
 }
 
+const applyAsBranch = (work) =>
+  apply(work, { branch: `toolward/all-${work.plan}` }).catch((error) => {
+    if (!error.message.includes("has nothing to put on the branch")) throw error;
+  });
+
 /** What the operator does with a plan whose agent has left. */
 export const PLAN_ENDS = {
   Applies: [4, (work) => apply(work)],
   "Applies that are undone": [2, (work) => apply(work, {}, true)],
-  "Applies as a branch": [1, (work) => apply(work, { branch: `toolward/all-${work.plan}` })],
+  "Applies as a branch": [1, applyAsBranch],
   Discards: [2, ({ daemon, plan }) => daemon.call("plan.discard", { id: plan })],
   "Plans that are abandoned": [2, () => {}],
 };
