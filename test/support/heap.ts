@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { until } from "./daemon.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isAlive } from "./system.ts";
 
 export const HEAP_PROBE = join(import.meta.dirname, "heap-probe.cjs");
 
@@ -8,6 +9,7 @@ export const HEAP_PROBE = join(import.meta.dirname, "heap-probe.cjs");
 export async function liveHeapOf({ pid, env: { HEAP_FILE } }) {
   rmSync(HEAP_FILE, { force: true });
   process.kill(pid, "SIGUSR2");
-  await until(() => existsSync(HEAP_FILE), "the daemon has measured its heap");
+  // A snapshot can take longer than `until` waits.
+  while (!existsSync(HEAP_FILE) && isAlive(pid)) await sleep(50);
   return JSON.parse(readFileSync(HEAP_FILE, "utf8"));
 }
