@@ -4,6 +4,7 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { writeFiles } from "../../support/system.ts";
+import { Counts } from "./driver/counts.ts";
 import { Daemon } from "./driver/daemon.ts";
 import { Random } from "./driver/random.ts";
 import { playRound } from "./driver/round.ts";
@@ -11,9 +12,8 @@ import { installTool, TOOLS } from "./driver/tools.ts";
 import { startWitness } from "./driver/witness.ts";
 import { SUBJECTS } from "./subjects/all.ts";
 
-/** A round counts as hung once it takes this much longer than its kills should. */
-const HUNG_MS = 120_000;
-const SLOWEST_KILL_MS = 10_000;
+/** A round counts as hung if the daemon is not killed, and no subject ends a turn, for this long. */
+const HUNG_MS = 300_000;
 
 /**
  * Runs rounds of work and kills on one home. Each round's record is checked alone, so memory does not grow
@@ -22,10 +22,12 @@ const SLOWEST_KILL_MS = 10_000;
 export class Campaign {
   folder = realpathSync(mkdtempSync(join(tmpdir(), "toolward-campaign-")));
   #daemon = new Daemon(this.folder);
-  #moments = new EventEmitter();
+  #moments = new EventEmitter().setMaxListeners(0);
   #witness;
   #random;
   #cast;
+  /** How often each of the subjects' ways was played, and each of their moments was hit, in all rounds. */
+  #counts = new Counts();
   #rounds = 0;
   #before = { head: { seq: 0, hash: "0".repeat(64) }, spent: 0 };
 
@@ -42,20 +44,27 @@ export class Campaign {
    * Plays one round, and resolves with its record. Rejects if the daemon exits by itself, hangs or gives an
    * unexpected error.
    */
-  async play(kills) {
+  play(kills) {
+    return this.#playRound(kills, { ...this.#cast, fewestPlans: 0 });
+  }
+
+  /** Plays a round without kills or subjects. It does about the same work however slow the machine is. */
+  playCalmly(fewestPlans) {
+    return this.#playRound(0, { subjects: [], hasAgents: true, fewestPlans });
+  }
+
+  async #playRound(kills, cast) {
     const daemon = this.#daemon;
     this.#witness ??= await startWitness(this.#moments);
     for (const name of Object.keys(TOOLS)) installTool(daemon.tools, name, this.#witness.host);
     const { promise: failure, reject: fail } = Promise.withResolvers();
-    using _watchdog = setTimeout(
-      () => fail(new Error("the round is hung")),
-      HUNG_MS + kills * SLOWEST_KILL_MS,
-    );
+    using watchdog = setTimeout(() => fail(new Error("the round is hung")), HUNG_MS);
     const workspaces = join(this.folder, "workspaces");
     const canary = join(workspaces, "canary");
     const setting = {
-      ...this.#cast,
+      ...cast,
       folder: this.folder,
+      counts: this.#counts,
       daemon,
       witness: this.#witness,
       moments: this.#moments,
@@ -64,6 +73,8 @@ export class Campaign {
       fail,
     };
     const round = playRound(setting, this.#random.fork(this.#rounds++), kills, this.#before);
+    for (const progress of ["killed", "turn ended"]) this.#moments.on(progress, () => watchdog.refresh());
+    if (kills === 0) this.#moments.on("transfer", () => watchdog.refresh());
     const record = await Promise.race([round, failure, daemon.failure]);
     const { seq, hash } = record.account.events.at(-1);
     this.#before = { head: { seq, hash }, spent: record.account.status.spend.total };

@@ -9,8 +9,19 @@ const KILLED = ["interrupted", "sandbox_crashed", "memory_limit"];
 
 export function casesIn(record) {
   const facts = indexed(record);
-  return Object.assign(commonCases(facts), ...subjectsOf(record).map(({ cases }) => cases(facts)));
+  const subjects = subjectsOf(record);
+  const aimed = subjects
+    .flatMap(({ aims }) => aims)
+    .map((aim) => [killsAt(aim), record.kills.filter(({ moment }) => moment === aim).length]);
+  return Object.assign(
+    commonCases(facts),
+    ...subjects.map(({ cases }) => cases(facts)),
+    Object.fromEntries(aimed),
+  );
 }
+
+/** The name of the case that counts the kills at a subject's tender moment. */
+export const killsAt = (aim) => `Kills aimed at ${aim}`;
 
 function commonCases(record) {
   const { kills, calls, jobs, events, effects, looks, trespasses, streams, lifeOf } = record;

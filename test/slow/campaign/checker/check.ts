@@ -4,6 +4,7 @@ import { checkApprovals } from "./approvals.ts";
 import { checkContainment } from "./containment.ts";
 import { checkDurability } from "./durability.ts";
 import { checkFiles } from "./files.ts";
+import { checkFindings } from "./findings.ts";
 import { checkAdmission, checkDoubt } from "./gate.ts";
 import { indexed } from "./indexed.ts";
 import { checkLog } from "./log.ts";
@@ -30,6 +31,7 @@ export function check(record, ids = Object.keys(PROMISES)) {
       if (!holds) verdict.violations.push(otherwise);
     };
     PROMISES[id].run(facts, hold);
+    checkFindings(record, id, hold);
     for (const subject of subjectsOf(record)) subject.checks[id]?.(facts, hold);
     return [id, verdict];
   });

@@ -16,7 +16,8 @@ export function checkDurability(facts, hold) {
     const heard = [...states, account.plans[id]?.state ?? "lost"];
     // Once it has ended, a plan can only go from applied to undone.
     const ends = [...new Set(heard.filter((state) => state !== "open"))].join();
-    const isSteady = /^(closed|cancelled|applied|applied,undone)$/.test(ends) && ends.endsWith(heard.at(-1));
+    const isSteady =
+      /^(closed|cancelled|discarded|applied|applied,undone)$/.test(ends) && ends.endsWith(heard.at(-1));
     hold(isSteady, `${id} was said to be ${heard.join(", then ")}`);
     const logged = facts.eventsOfPlan(id).filter(({ type }) => PLAN_END.test(type));
     hold(logged.length === 1, `${id} did not end exactly once: ${logged.map(({ type }) => type).join(", ")}`);

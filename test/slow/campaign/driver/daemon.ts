@@ -1,6 +1,6 @@
 // The daemon under test: one home, and one process after another.
 import { spawn } from "node:child_process";
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -22,6 +22,8 @@ export class Daemon {
   orphans = [];
   /** Rejects if a daemon exits without being stopped or killed. */
   failure;
+  /** Emits each `line` that a daemon logs. */
+  log = new EventEmitter();
   #fail;
   #address = Promise.withResolvers();
   #child;
@@ -59,6 +61,7 @@ export class Daemon {
     let lastLines = [];
     createInterface(child.stderr).on("line", (line) => {
       lastLines = [...lastLines, line].slice(-LAST_LINES);
+      this.log.emit("line", line);
       if (ERROR_LINE.test(line)) errors.push(line);
     });
     child.on("close", (code, signal) => {

@@ -1,5 +1,5 @@
 // Starts the daemon, and kills it or one of its hosts at moments that the seed chooses.
-import { on, once } from "node:events";
+import { on, once, setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isAlive } from "../../../support/system.ts";
 import { changeIn, foldersOnDisk } from "./folder-changes.ts";
@@ -20,7 +20,15 @@ const DECK = [
   ["transfer", "take-back"],
   ["transfer", "take-back"],
   ["any moment", "start"],
+  ...Array(4).fill(["subject"]),
 ];
+/** For a campaign without agents. */
+const SUBJECTS_DECK = [["any moment", "start"], ...Array(4).fill(["subject"])];
+/** A subject's moment is passed over for this long, for each kill by which it leads the moment that has had fewest. */
+const PASS_OVER_MS = 500;
+const LONGEST_PASS_OVER_MS = 2000;
+/** Each session has a host of its own, so a killed host may fail only one. */
+const MAX_HOSTS = 32;
 /** If the moment that a kill waits for has not come by then, the kill happens anyway. */
 const AIM_MS = 15_000;
 /** Frequent kills let few plans reach their apply, so some daemons live for this many applies and undos. */
@@ -48,12 +56,13 @@ export class Killer {
   async start(isLean = false) {
     const { daemon, record, witness, config } = this.#world;
     if (this.#random.chance(0.7)) this.#edition++;
-    installTool(daemon.tools, "guarded", witness.host, this.#edition);
+    for (const name of ["guarded", "changing"]) installTool(daemon.tools, name, witness.host, this.#edition);
     const room = isLean ? this.#random.int(0, 30) / 1000 : ROOMY_USD;
     const max_daily_cost = Number((this.#spentToday + room).toFixed(3));
     const life = { since_ms: Date.now(), max_daily_cost, edition: this.#edition, hostKills: 0 };
     record.lives.push(life);
-    await daemon.start({ ...config, max_daily_cost, max_running_jobs_per_session: 6 }, record.errors);
+    const limits = { max_daily_cost, max_running_jobs_per_session: 6, max_hosts: MAX_HOSTS };
+    await daemon.start({ ...config, ...limits }, record.errors);
     if (daemon.isReady) this.#start_ms = Date.now() - life.since_ms;
   }
 
@@ -61,13 +70,12 @@ export class Killer {
    * Makes the round's kills. A daemon is ready before and after. Hosts never get more kills than the daemon.
    */
   async run(kills) {
-    const { record, subjects, hasAgents } = this.#world;
+    const { record, hasAgents } = this.#world;
     const hasMore = () => record.kills.length < kills;
     const hostKills = () => record.kills.filter(({ aim }) => aim === "host").length;
     const cards = [];
-    const aims = subjects.flatMap(({ aims }) => aims).map((aim) => [aim]);
-    const deck = hasAgents ? DECK : [["any moment", "start"]];
-    const deal = () => cards.length > 0 || cards.push(...this.#random.shuffled([...deck, ...aims]));
+    const deal = () =>
+      cards.length > 0 || cards.push(...this.#random.shuffled(hasAgents ? DECK : SUBJECTS_DECK));
     while (hasMore()) {
       deal();
       const [aim, sequel] = cards.shift();
@@ -86,6 +94,7 @@ export class Killer {
   async #killDaemon(aim) {
     const { daemon, record } = this.#world;
     const done = new AbortController();
+    setMaxListeners(0, done.signal);
     const random = this.#random.fork(record.kills.length);
     const isAtStart = aim === "start" || aim === "take-back";
     if (!isAtStart) {
@@ -94,20 +103,22 @@ export class Killer {
       this.#transfer = undefined;
     }
     const missed = isAtStart ? this.start() : sleep(AIM_MS, undefined, done);
-    await Promise.race([this.#aim(aim, random, done), missed]);
+    const reached = await Promise.race([this.#aim(aim, random, done), missed]);
     const wasReady = daemon.isReady;
     const exited = daemon.end();
     done.abort();
     await exited;
-    record.kills.push({ aim, wasReady, leftHalfDone: this.#isHalfDone() });
+    const moment = aim === "subject" ? reached : undefined;
+    record.kills.push({ aim, moment, wasReady, leftHalfDone: this.#isHalfDone() });
     for (const { afterKill } of this.#world.subjects) await afterKill?.(this.#world);
+    this.#world.moments.emit("killed");
   }
 
   async #aim(aim, random, done) {
-    const { daemon, moments, subjects } = this.#world;
+    const { daemon, moments } = this.#world;
     if (aim === "any moment") return sleep(random.int(0, 100), undefined, done);
-    const named = ["effect", "answer", ...subjects.flatMap(({ aims }) => aims)];
-    if (named.includes(aim)) return once(moments, aim, done);
+    if (aim === "effect" || aim === "answer") return once(moments, aim, done);
+    if (aim === "subject") return this.#intoSubject(random, done);
     if (aim === "many transfers") {
       let seen = 0;
       for await (const _ of on(moments, "transfer", done)) if (++seen === MANY_TRANSFERS) return;
@@ -121,6 +132,21 @@ export class Killer {
     // Recovery is the first thing that a start writes, so the
     // first writes to the database aim the kill at it.
     return changeIn([daemon.home], (name) => name.endsWith("-wal"), random.int(1, 4), done);
+  }
+
+  /** Resolves with the name of a subject's tender moment, when that has come. */
+  async #intoSubject(random, done) {
+    const { moments, counts, subjects } = this.#world;
+    const aims = subjects.flatMap((subject) => subject.aims);
+    const [aim, spread_ms] = await Promise.race(
+      aims.map(async (it) => {
+        await sleep(Math.min(PASS_OVER_MS * counts.leadOf(it, aims), LONGEST_PASS_OVER_MS), undefined, done);
+        return [it, ...(await once(moments, it, done))];
+      }),
+    );
+    counts.add(aim);
+    if (spread_ms) await sleep(random.int(0, spread_ms), undefined, done);
+    return aim;
   }
 
   #intoTransfer(reach, done) {

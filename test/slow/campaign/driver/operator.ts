@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { resultOf } from "./link.ts";
 
 /** Adds a decision to the round's record, and then sends it once. */
-export async function decide({ operator, record }, shown, decision) {
-  const entry = { shown, decision };
+export async function decide({ operator, record }, shown, decision, remember = undefined) {
+  const entry = { shown, decision, remember };
   record.decisions.push(entry);
-  const answer = await operator.send("approval.decide", { id: shown.id, decision });
+  const answer = await operator.send("approval.decide", { id: shown.id, decision, remember });
   entry.isAcknowledged = answer.result !== undefined;
   return answer;
 }

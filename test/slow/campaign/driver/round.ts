@@ -1,6 +1,7 @@
 // One round: agents work while the daemon is killed again and again. Then the daemon's records are read.
 import { mkdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
 import { runAgent } from "./agent.ts";
 import { countDone } from "./files.ts";
 import { Killer } from "./killer.ts";
@@ -19,6 +20,8 @@ const AGENTS = [
   { lanes: 0, hasPerson: false, hasRepository: true },
   ...Array(2).fill({ lanes: 0, hasPerson: true }),
 ];
+/** Each start of the daemon starts a host for each busy session, so the subjects do not all work at once. */
+const TURNS_AT_ONCE = 2;
 const READS_AT_ONCE = 500;
 
 /** All that the checker is given, as plain data. Only `account` comes from the daemon's own records. */
@@ -47,13 +50,22 @@ const newRecord = (before) => ({
   merges: [],
   acts: [],
   streams: [],
+  // What the subjects have done, and what they expected and found on the way.
+  turns: [],
+  findings: [],
   account: undefined,
 });
 
 export async function playRound(setting, random, kills, before) {
-  const { daemon, moments, subjects, hasAgents } = setting;
+  const { daemon, moments, subjects, hasAgents, fewestPlans } = setting;
   const record = newRecord(before);
-  const world = { ...setting, record, config: {}, beforeKills: [] };
+  const world = {
+    ...setting,
+    record,
+    config: {},
+    beforeKills: [],
+    inTurn: pLimit(hasAgents ? TURNS_AT_ONCE : Infinity),
+  };
   moments.removeAllListeners();
   moments.on("effect", (effect) => record.effects.push(effect));
   moments.on("stray", (request) => record.strays.push(request));
@@ -72,12 +84,13 @@ export async function playRound(setting, random, kills, before) {
   let [isKilling, isWorking] = [true, true];
   // Plans that commit are slow, so in a short round their agent goes on until it has applied one in each way.
   const hasCommitted = () => countDone(record, "an apply with commits") > 0;
+  const hasEnoughPlans = () => Object.keys(record.plans).length >= fewestPlans;
   const agents = (hasAgents ? AGENTS : []).map((agent, index) =>
     runAgent(
       world,
       random.fork(`agent${index}`),
       agent,
-      () => !isKilling && (!agent.hasRepository || hasCommitted()),
+      () => !isKilling && hasEnoughPlans() && (!agent.hasRepository || hasCommitted()),
     ),
   );
   const actors = subjects.map(({ name, act }) => act(world, random.fork(name), () => !isKilling));
@@ -95,6 +108,7 @@ export async function playRound(setting, random, kills, before) {
   await Promise.all([steady.finish(), restless.finish()]);
   record.account = await readAccount(world);
   await daemon.end("SIGTERM");
+  for (const { afterRound } of subjects) afterRound?.(world);
   return record;
 }
 

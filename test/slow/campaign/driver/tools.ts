@@ -33,6 +33,21 @@ const FILE = `
   if (operation === "remove") await ctx.fs.remove(path, { recursive: true });
   if (operation === "move") await ctx.fs.move(path, to, { overwrite: true });`;
 
+const SERVE = `
+  const process = await ctx.processes.start(input.script, { tty: input.tty });
+  if (!input.fail) return { process };
+  await ctx.processes.read(process, { wait_ms: 10_000 });
+  throw new Error("told to fail");`;
+
+/** Passes the answer on in every way that a tool has. */
+const SIGNED = `
+  const response = await ctx.fetch(input.url, { headers: { authorization: "{{secret:" + input.secret + "}}" } });
+  const text = JSON.stringify([response.url, response.statusText, [...response.headers], await response.text()]);
+  ctx.log(text);
+  await ctx.fs.write("answer", text);
+  if (input.fail) throw new Error(text);
+  return { text };`;
+
 /** `does` is the rest of `execute`. The other fields are the manifest's. */
 export const TOOLS = {
   look: { cost: 0.001, idempotent: true },
@@ -71,6 +86,20 @@ export const TOOLS = {
     does: "return ctx.exec(input.script);",
   },
 
+  serve: { effect: "write", grants: { workspace: "write", exec: true }, does: SERVE },
+  halt: {
+    idempotent: true,
+    grants: { workspace: "read", exec: true },
+    does: "return ctx.processes.stop(input.process);",
+  },
+  signed: {
+    effect: "write",
+    grants: { workspace: "write", network: ["$http_hosts"], secrets: ["*"] },
+    does: SIGNED,
+  },
+  post: external(0),
+  changing: external(0),
+
   snoop: { grants: { workspace: "read" }, does: SNOOP },
   hog: {
     limits: { timeout_ms: 500, memory_mb: 16 },
@@ -102,7 +131,7 @@ export function installTool(folder, name, host, edition = 0) {
   const { does: _, grants, ...manifest } = TOOLS[name];
   writeTool(folder, name, {
     ...manifest,
-    grants: { ...grants, network: [host] },
+    grants: { ...grants, network: [host, ...(grants?.network ?? [])] },
     input: { type: "object", required: ["tag"], properties: { linger_ms: { type: "number" } } },
     code: source(name, TOOLS[name], host, edition),
   });
@@ -121,8 +150,13 @@ const common = {
   },
 };
 
-/** Under `attended`, rollbacks and applies ask. Under `unattended` they do not, and a call that would is refused. */
+/**
+ * Under `attended`, rollbacks and applies ask. Under `unattended` they do not, and a call that would is refused. The
+ * `wary` ones would also ask about each external call.
+ */
 export const PROFILES = [
   { name: "attended", extends: "trusted", ...common },
   { name: "unattended", extends: "ci", ...common },
+  { name: "wary", extends: "attended", thresholds: { external_call: 1 } },
+  { name: "wary-unattended", extends: "wary", unattended: true },
 ];

@@ -44,3 +44,15 @@ export const aDecision = (change) =>
     ({ isAcknowledged }) => isAcknowledged,
     change,
   );
+
+/** A whole forgery, in which a subject has found something else than it expected. */
+export const wrongFinding = (promise, what, found) => [
+  promise,
+  `${what}: ${JSON.stringify(found)}`,
+  new RegExp(`${RegExp.escape(what)}: found`),
+  doctor(
+    ({ findings }) => findings,
+    (finding) => finding.what === what,
+    (finding) => Object.assign(finding, { found }),
+  ),
+];

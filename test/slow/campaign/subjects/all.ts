@@ -1,6 +1,13 @@
 // The subjects that the campaign works on beside its agents' calls and files. Each has a folder of its own.
+
+import { APPLIES } from "./applies/subject.ts";
+import { GRANTS } from "./grants/subject.ts";
 import { MCP } from "./mcp/subject.ts";
 import { MODELS } from "./models/subject.ts";
+import { PAUSES } from "./pauses/subject.ts";
+import { PROCESSES } from "./processes/subject.ts";
+import { PROXY } from "./proxy/subject.ts";
+import { SECRETS } from "./secrets/subject.ts";
 import { WRAPS } from "./wraps/subject.ts";
 
 type Hold = (holds: unknown, otherwise: string) => void;
@@ -19,7 +26,12 @@ export type Subject = {
   act: (world, random, isOver: () => boolean) => Promise<void>;
   /** Runs after each kill of the daemon, before the next one starts. */
   afterKill?: (world) => Promise<void>;
-  /** Its tender moments. `act` emits each on `world.moments`, and the killer aims at them in turn. */
+  /** Runs once the round's last daemon has stopped in good order. */
+  afterRound?: (world) => void;
+  /**
+   * Its tender moments, at which the killer aims in turn. `act` emits each on `world.moments`, perhaps with a number
+   * of milliseconds over which the kills are to be spread.
+   */
   aims: string[];
   /** Its checks, by promise. */
   checks: Record<string, (facts, hold: Hold) => void>;
@@ -31,7 +43,7 @@ export type Subject = {
   forgeries: unknown[][];
 };
 
-export const SUBJECTS: Subject[] = [MODELS, WRAPS, MCP];
+export const SUBJECTS: Subject[] = [PROCESSES, PROXY, SECRETS, GRANTS, PAUSES, APPLIES, MODELS, WRAPS, MCP];
 
 /** The subjects that took part in a round. */
 export const subjectsOf = (record) => SUBJECTS.filter(({ name }) => name in record);
