@@ -7,7 +7,6 @@ import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { OUT_OF_RESOURCES } from "../base/out-of-resources.ts";
 import { MAX_TIMER_MS } from "../base/timers.ts";
 import type { ExecResult } from "../contract/tool-api.ts";
-import { readInBatches } from "./batched-reads.ts";
 import type { ExitStatus, LaunchSpec, ProgramStarter } from "./launcher.ts";
 import { CapturedOutput } from "./output.ts";
 import { type ExceededLimit, watchResources } from "./resource-limits.ts";
@@ -54,8 +53,7 @@ export async function runCommand(starter: ProgramStarter, command: Command): Pro
     if (!stopped && stdout.bytes + stderr.bytes > command_printed_bytes)
       onExceeded({ code: "tool_error", why: `printed more than ${command_printed_bytes} bytes` });
   };
-  for (const stream of [program.stdout, program.stderr])
-    if (stream) readInBatches(stream.on("data", checkOutput), program.ended);
+  for (const stream of [program.stdout, program.stderr]) stream?.on("data", checkOutput);
   const { timeout_ms = Infinity } = command;
   const timer = setTimeout(
     () => onExceeded({ code: "timeout", why: `did not finish within ${timeout_ms} ms` }),

@@ -2,7 +2,7 @@ import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process"
 import { closeSync } from "node:fs";
 import { Socket } from "node:net";
 import { notStarted, startOrExplain } from "../base/out-of-resources.ts";
-import type { Pipe, PipeSupply } from "./pipes.ts";
+import type { PipeSupply } from "./pipes.ts";
 
 export interface LeaderOptions extends Pick<SpawnOptions, "cwd" | "env"> {
   /** How many sockets the child gets, from descriptor 3 on. Its stdin is one too. */
@@ -57,17 +57,11 @@ function spawnDetached(
     throw notStarted();
   }
   ownEnds.move();
-  if (output) child.stdout = readerOf(output);
-  if (errors) child.stderr = readerOf(errors);
+  if (output) child.stdout = new Socket({ fd: output.read, writable: false });
+  if (errors) child.stderr = new Socket({ fd: errors.read, writable: false });
   // A child may end without reading what it is sent.
   for (const socket of child.stdio) socket?.on("error", () => {});
   return child;
-}
-
-/** While it is paused it leaves the output in the pipe, where Node would go on reading into a buffer of its own. */
-function readerOf({ read }: Pipe): Socket {
-  const options = { fd: read, writable: false, readableHighWaterMark: 1 };
-  return new Socket(options);
 }
 
 function closing(descriptors: (number | undefined)[]): DisposableStack {

@@ -62,14 +62,6 @@ describe.each([
     await until(() => openCount() < before + 60);
   });
 
-  test("lines that trickle, and a flood after them, arrive whole", async () => {
-    const { run } = await start();
-    const upTo = (last) => Array.from({ length: last }, (_, index) => `${index + 1}\n`).join("");
-    const trickle = "for n in {1..150}; do echo $n; echo $n >&2; sleep 0.001; done";
-    expect(await run(trickle)).toEqual(gave(upTo(150), upTo(150)));
-    expect(await run(`${trickle}; seq 151 40000`)).toEqual(gave(upTo(40_000), upTo(150)));
-  });
-
   test("a background process that holds all three streams does not hold the call", async () => {
     const { run } = await start();
     const { sleep, count } = markedSleep();
