@@ -90,7 +90,7 @@ async function runOnce(setting, run, cwd) {
   const keys = { OPENAI_API_KEY: KEY, OPENAI_BASE_URL: `http://${provider.host}/v1` };
   const env = { ...keys, PATH: `${dirname(process.execPath)}:/usr/bin:/bin` };
   const start = { resume: plan, command: ["codex", run.url], program, cwd, env, detached: true };
-  setTimeout(() => moments.emit("a wrapped agent's start"), run.random.int(0, 150));
+  moments.emit("a wrapped agent's start", 150);
   const started = resultOf("wrap.start", await operator.send("wrap.start", start), "forbidden");
   if (started) record.wraps.acknowledged.push(started.process);
 

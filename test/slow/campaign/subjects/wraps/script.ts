@@ -61,7 +61,7 @@ export async function startScript(world, marker) {
     if (own !== run) return response.destroy();
     const step = next();
     response.end(JSON.stringify(step));
-    if (!step) setTimeout(() => moments.emit("a wrapped agent's end"), own.random.int(0, 60));
+    if (!step) moments.emit("a wrapped agent's end", 60);
   }
 
   const server = await serveJson(onRequest, fail);
