@@ -14,10 +14,10 @@ function parts(pattern, line) {
 /** The body, and what follows it. Either may be cut short. */
 function chunkedBody(text) {
   let body = "";
-  for (let rest = text; rest !== ""; ) {
+  for (let rest = text; !/^([\da-f]+\r?)?$/.test(rest); ) {
     const [head, size] = parts(/^(([\da-f]+)\r\n)/, rest);
     const end = head.length + Number.parseInt(size, 16);
-    parts(/^\r\n$/, rest.slice(end, end + 2));
+    parts(/^(\r\n?)?$/, rest.slice(end, end + 2));
     body += rest.slice(head.length, end);
     rest = rest.slice(end + 2);
     if (size === "0") return [body, rest];
