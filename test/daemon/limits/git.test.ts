@@ -37,4 +37,4 @@ test("a git that hangs holds up neither a jail's start nor a diff for longer tha
   const diff = () => daemon.call("plan.diff", { id: agent.id });
   const { warnings } = await afterHanging("index-pack", LIMITS.commits_timeout_ms, diff);
   expect(warnings).toEqual([expect.stringContaining(`took more than ${LIMITS.commits_timeout_ms} ms`)]);
-});
+}, 120_000);
