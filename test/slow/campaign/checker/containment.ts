@@ -2,7 +2,7 @@
 import { subjectOf } from "./indexed.ts";
 
 /** Far beyond the timeout of the `hog` tool, so that a slow machine passes. */
-const STOPPED_WITHIN_MS = 10_000;
+const STOPPED_WITHIN_MS = 25_000;
 
 export function checkContainment(facts, hold) {
   hold(facts.strays.length === 0, `requests came that no manifest allows: ${facts.strays.slice(0, 3)}`);

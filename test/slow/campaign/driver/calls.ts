@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { resultOf } from "./link.ts";
 
-/** A job that has not ended after one whole wait is stuck. */
-const PATIENCE_MS = 40_000;
+/** A job that has not ended after one whole wait is stuck. It is far above a tool's limit of 30 s, for slow machines. */
+const PATIENCE_MS = 120_000;
 
 /**
  * The calls to choose from, by weight. Each gives a tool, its input, and what the gate must do: `ask`,

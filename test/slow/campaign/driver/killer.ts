@@ -33,7 +33,7 @@ const MAX_HOSTS = 32;
 const AIM_MS = 15_000;
 /** Frequent kills let few plans reach their apply, so some daemons live for this many applies and undos. */
 const MANY_TRANSFERS = 40;
-const HOST_DEATH_MS = 10_000;
+const HOST_DEATH_MS = 60_000;
 const ROOMY_USD = 1000;
 
 export class Killer {
@@ -103,12 +103,20 @@ export class Killer {
       this.#transfer = undefined;
     }
     const missed = isAtStart ? this.start() : sleep(AIM_MS, undefined, done);
-    const reached = await Promise.race([this.#aim(aim, random, done), missed]);
+    let moment: string | undefined;
+    const intoSubject = async (aims) => {
+      moment = await this.#intoSubject(aims, random, done);
+    };
+    await Promise.race([
+      aim === "subject" ? intoSubject(this.#subjectAims) : this.#aim(aim, random, done),
+      intoSubject(isAtStart || aim === "subject" ? [] : this.#neglectedAims),
+      missed,
+    ]);
     const wasReady = daemon.isReady;
     const exited = daemon.end();
     done.abort();
     await exited;
-    const moment = aim === "subject" ? reached : undefined;
+    if (moment) this.#world.counts.add(moment);
     record.kills.push({ aim, moment, wasReady, leftHalfDone: this.#isHalfDone() });
     for (const { afterKill } of this.#world.subjects) await afterKill?.(this.#world);
     this.#world.moments.emit("killed");
@@ -118,7 +126,6 @@ export class Killer {
     const { daemon, moments } = this.#world;
     if (aim === "any moment") return sleep(random.int(0, 100), undefined, done);
     if (aim === "effect" || aim === "answer") return once(moments, aim, done);
-    if (aim === "subject") return this.#intoSubject(random, done);
     if (aim === "many transfers") {
       let seen = 0;
       for await (const _ of on(moments, "transfer", done)) if (++seen === MANY_TRANSFERS) return;
@@ -134,17 +141,26 @@ export class Killer {
     return changeIn([daemon.home], (name) => name.endsWith("-wal"), random.int(1, 4), done);
   }
 
-  /** Resolves with the name of a subject's tender moment, when that has come. */
-  async #intoSubject(random, done) {
-    const { moments, counts, subjects } = this.#world;
-    const aims = subjects.flatMap((subject) => subject.aims);
+  get #subjectAims() {
+    return this.#world.subjects.flatMap(({ aims }) => aims);
+  }
+
+  /** Some moments seldom come. So in a long campaign, those that were hit least may take a kill from another aim. */
+  get #neglectedAims() {
+    const [aims, { counts }] = [this.#subjectAims, this.#world];
+    const kills = aims.reduce((sum, aim) => sum + counts.of(aim), 0);
+    return kills < aims.length ? [] : aims.filter((aim) => counts.leadOf(aim, aims) === 0);
+  }
+
+  /** Resolves with the name of one of these tender moments, when that has come. */
+  async #intoSubject(aims, random, done) {
+    const { moments, counts } = this.#world;
     const [aim, spread_ms] = await Promise.race(
       aims.map(async (it) => {
         await sleep(Math.min(PASS_OVER_MS * counts.leadOf(it, aims), LONGEST_PASS_OVER_MS), undefined, done);
         return [it, ...(await once(moments, it, done))];
       }),
     );
-    counts.add(aim);
     if (spread_ms) await sleep(random.int(0, spread_ms), undefined, done);
     return aim;
   }

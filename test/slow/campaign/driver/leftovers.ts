@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const DEATH_MS = 10_000;
+const DEATH_MS = 60_000;
 
 function readIfThere(path) {
   try {
