@@ -1,4 +1,4 @@
-import { closeSync, readdirSync, readFileSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readFileSync } from "node:fs";
 
 /** `O_CLOEXEC` of Linux, which `fs.constants` lacks. */
 const CLOSE_ON_EXEC = 0o2000000;
@@ -14,8 +14,21 @@ const CLOSE_ON_EXEC = 0o2000000;
 export function closeInheritedDescriptors() {
   if (process.platform !== "linux") return;
   for (const fd of readdirSync("/proc/self/fd").map(Number)) {
-    if (fd > 2 && isPassedOn(fd)) closeSync(fd);
+    if (fd > 2 && isPassedOn(fd)) replaceWithNull(fd);
   }
+}
+
+/**
+ * Keeps the number taken. It may be one that a profiler in this process goes on writing to, and the database
+ * could be the next to get it. Node has no `dup2`, but each new descriptor gets the lowest free number.
+ * @param {number} fd
+ */
+function replaceWithNull(fd) {
+  closeSync(fd);
+  const lower = [];
+  for (let next = openSync("/dev/null", "r+"); next < fd; next = openSync("/dev/null", "r+"))
+    lower.push(next);
+  for (const it of lower) closeSync(it);
 }
 
 /** @param {number} fd */

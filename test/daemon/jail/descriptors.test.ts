@@ -1,6 +1,6 @@
 // P5: a file that was open when the daemon started is no way out of a jail.
-import { execFileSync, spawn } from "node:child_process";
-import { closeSync, globSync, openSync, readFileSync, readlinkSync } from "node:fs";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { closeSync, globSync, openSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
@@ -78,4 +78,14 @@ test("a file that Node itself is reading as the daemon starts stays open", async
   const open = execFileSync("ls", ["-l", `/proc/${daemon.pid}/fd`], { encoding: "utf8" });
   closeSync(writer);
   expect(open).toContain(certificates);
+});
+
+test("what Node goes on writing to a descriptor that was closed reaches no file of the daemon's", async () => {
+  // V8 opens this flag's map of functions before any script runs, and adds to it for as long as it compiles.
+  const notInChildren = "--import data:text/javascript,delete(process.env.NODE_OPTIONS)";
+  const daemon = await startDaemon({ env: { NODE_OPTIONS: `--perf-basic-prof ${notInChildren}` } });
+  const written = [`/tmp/perf-${daemon.pid}.map`, `isolate-*-${daemon.pid}-v8.log`];
+  onTestFinished(() => globSync(written).forEach((file) => void rmSync(file)));
+  expect(await daemon.call("audit.verify")).toMatchObject({ ok: true });
+  expect(spawnSync("grep", ["-rlE", "(JS|Builtin|RegExp):[~^*+]", daemon.home]).stdout.toString()).toBe("");
 });
