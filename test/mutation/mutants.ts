@@ -448,7 +448,7 @@ const BY_FILE = {
   "sandbox/net/packages/registry-relay.ts": [
     ["relay: a body has a clear end", "framing", "!hasClearEnd(incoming)"],
     ["relay: the tunnel decides the Host", "fuzzedProxy", "{ ...headers, host: url.host }", "{ host: url.host, ...headers }"],
-    ["relay: the token goes with plain headers", "relayedDownload", "DOWNLOAD_HEADERS.test(name)", "true"],
+    ["relay: the token goes with plain headers", "fuzzedProxy", "DOWNLOAD_HEADERS.test(name)", "true"],
     ["relay: no login comes back", "relayedDownload", "LOGIN_HEADERS.test(name)"],
   ],
   "sandbox/net/packages/routes.ts": [

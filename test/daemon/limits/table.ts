@@ -9,7 +9,7 @@ const TUNING = "It trades speed for memory, and no answer depends on it.";
  */
 export const LIMIT_TESTS = {
   name_chars: ["daemon/limits/requests", "each field of a request"],
-  client_name_chars: ["daemon/sessions/names", "a client's name is"],
+  client_name_chars: ["daemon/sessions/names", "a client's name is", 128],
   http_presence_ms: "It only orders the list of sessions, and nothing is refused or dropped at it.",
   note_chars: ["daemon/limits/requests", "each field of a request"],
   usd: ["daemon/limits/requests", "each field of a request"],
