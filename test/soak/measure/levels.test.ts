@@ -11,7 +11,7 @@ const FIRST = {
 };
 const NOISE = { daemon_rss_mb: 20, heap_mb: 2, others_rss_mb: 10, cache_mb: 1 };
 const LEAKS = {
-  ...{ daemon_rss_mb: 64, heap_mb: 12, others_rss_mb: 40, cache_mb: 3 },
+  ...{ daemon_rss_mb: 64, heap_mb: 20, others_rss_mb: 40, cache_mb: 3 },
   ...{ child_objects: 11, socket_objects: 11, signal_objects: 11 },
 };
 

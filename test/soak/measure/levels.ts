@@ -8,6 +8,8 @@ const same = firstPlus(0);
 const SPARE_PIPE_ENDS = 2 * (24 + 2);
 /** Hosts that have ended stay in their pool until the next is needed. */
 const LINGERING_OBJECTS = 10;
+/** Bounded caches still fill after the warm-up: the output of ended programs, sessions at /mcp, rows and compiled code. */
+const FILLING_CACHES_MB = 16;
 const DATABASE_MB_PER_PLAN = 8 / 1024;
 const DATABASE_MB_PER_KEY = 1 / 1024;
 const FILES_PER_STDIO_SESSION = 2;
@@ -15,7 +17,7 @@ const FILES_PER_STDIO_SESSION = 2;
 /** By a sample's field: its title, and its most. That gets the field at the first rest, and how much any field has grown since. */
 export const LEVELS = {
   daemon_rss_mb: ["Daemon: resident memory, MB", firstPlus(48)],
-  heap_mb: ["Daemon: live heap and buffers, MB", firstPlus(8)],
+  heap_mb: ["Daemon: live heap and buffers, MB", firstPlus(FILLING_CACHES_MB)],
   child_objects: ["… objects for child processes", firstPlus(LINGERING_OBJECTS)],
   socket_objects: ["… objects for sockets", firstPlus(LINGERING_OBJECTS)],
   signal_objects: ["… objects for combined abort signals", firstPlus(LINGERING_OBJECTS)],
