@@ -82,6 +82,10 @@ export class Commits implements PlanCommits {
       oneAtATime: pLimit(1),
     };
     this.#ofStage.set(stage, { commits, oneAtATime });
-    return oneAtATime(() => (isOpen() ? work(commits) : undefined));
+    try {
+      return await oneAtATime(() => (isOpen() ? work(commits) : undefined));
+    } finally {
+      if (!isOpen()) await stages.removeAgain(plan.id);
+    }
   }
 }

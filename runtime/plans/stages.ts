@@ -232,6 +232,11 @@ export class Stages {
     else await removeFolder(folder);
   }
 
+  /** Work that was under way as the plan ended may have made its folder again. If `remove` is still to come, that is left to it. */
+  async removeAgain(plan: string): Promise<void> {
+    if (!this.#open.has(plan)) await removeFolder(this.#folder(plan)).catch(() => {});
+  }
+
   /** At start: removes whatever a crash kept from being removed. */
   async sweep(): Promise<void> {
     const store = this.#store;

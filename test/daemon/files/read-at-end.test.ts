@@ -1,5 +1,9 @@
+import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { startInWorkspace } from "../../support/workspace.ts";
+import { until } from "../../support/daemon.ts";
+import { agentInRepository } from "../../support/git.ts";
+import { scratch } from "../../support/system.ts";
+import { sh, startInWorkspace } from "../../support/workspace.ts";
 
 test("a plan may end while its changes are being read", async () => {
   const { daemon, agent } = await startInWorkspace({});
@@ -15,4 +19,21 @@ test("a plan may end while its changes are being read", async () => {
   await agent.call("plan.discard", { id });
   expect((await reading).map(({ reason }) => reason?.message)).toEqual(reads.map(() => undefined));
   expect(daemon.output).not.toContain("a request failed");
+});
+
+test("a plan that ends while its commits are being read leaves no stage behind", async () => {
+  const bin = scratch();
+  const waitingGit = `#!/bin/sh
+    while [ -e ${bin}/hold ]; do : > ${bin}/waiting; sleep 0.05; done
+    exec ${sh(bin, "command -v git").trim()} "$@"`;
+  writeFileSync(`${bin}/git`, waitingGit, { mode: 0o755 });
+  const { daemon, agent } = await agentInRepository({ env: { PATH: `${bin}:${process.env.PATH}` } });
+  await agent.shell("echo more >> a; git commit -qam More");
+  writeFileSync(`${bin}/hold`, "");
+  const reading = agent.diff();
+  await until(() => existsSync(`${bin}/waiting`));
+  await agent.call("plan.discard", { id: agent.id });
+  rmSync(`${bin}/hold`);
+  await reading;
+  await expect.poll(() => readdirSync(`${daemon.home}/stages`)).toEqual([]);
 });
