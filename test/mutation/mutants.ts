@@ -142,7 +142,6 @@ const TESTS = {
   usageInPieces: ["slow/fuzz/usage", "is charged its usage"],
   usageCut: ["slow/fuzz/usage", "that stops at any byte"],
   usageLacking: ["slow/fuzz/usage", "that lacks a count"],
-  usageDamaged: ["slow/fuzz/usage", "that is damaged"],
   geminiUsage: ["unit/runtime/model-usage", "Gemini's usage counts only"],
   framing: ["unit/sandbox/request-framing", "refuses a body whose end"],
   addresses: ["unit/sandbox/proxy-router", "only a name's permitted"],
@@ -465,7 +464,7 @@ const BY_FILE = {
   "runtime/models/apis/anthropic.ts": [["model: the first count is not the last", "usageLacking", 'typeof event.usage.output_tokens === "number"', "true"]],
   "runtime/models/apis/gemini.ts": [
     ["model: a count covers the output before it", "geminiUsage", "objectsIn(candidates).length > 0"],
-    ["model: a usage names its input", "usageDamaged", 'typeof usage.promptTokenCount === "number"', "usageMetadata"],
+    ["model: a usage names its input", "geminiUsage", 'typeof usage.promptTokenCount === "number"', "usageMetadata"],
   ],
   "runtime/models/prices.ts": [["model: a count is a number", "usageLacking", 'typeof (count ?? 0) !== "number"']],
   "runtime/models/reply-meter.ts": [["model: a character may come in pieces", "usageInPieces", "{ stream: true }", "{}"]],
