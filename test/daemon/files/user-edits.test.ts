@@ -459,7 +459,9 @@ describe("after the clock was set back", () => {
     const late = await agentIn(daemon, edited);
     sh(edited, "echo mine >> a");
     await late.shell("echo agent | tee a > src/b");
-    expect(await marked(late)).toEqual(["a"]);
+    // The two clocks cannot be compared exactly, so an edit just before the command may count as made during it.
+    const { files } = await late.call("plan.diff", { id: late.id });
+    expect(files.filter((it) => it.changed_by_user || it.conflict).map(({ path }) => path)).toEqual(["a"]);
 
     const racing = await agentIn(daemon, raced);
     await whileRunning(daemon, racing, "echo agent | tee a > src/b", () => sh(raced, "echo mine >> a"));
