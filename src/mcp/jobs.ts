@@ -155,9 +155,9 @@ export class AgentJobs {
     const abortKind = request.abortKind();
     const stops = abortKind === "cancelled" || (abortKind === "hung_up" && job.approval === undefined);
     if (stops && !job.ended_at && !this.#waiting.has(id)) job = await this.#api.call("job.cancel", { id });
-    // A client that disconnected will resend the call, and must
-    // then get this job's result without a second run.
-    if (!job.ended_at || (abortKind && job.attempts > 0 && job.state !== "cancelled"))
+    // A client that disconnected will resend the call. That must not run it again, or ask a person again.
+    const wasRunOrAsked = job.attempts > 0 || job.approval !== undefined;
+    if (!job.ended_at || (abortKind && wasRunOrAsked && job.state !== "cancelled"))
       this.#markUndelivered(keyOf(tool, first.input), id);
     else if (this.#undelivered.size > 0 && this.#undelivered.peek(keyOf(tool, first.input)) === id)
       this.#undelivered.delete(keyOf(tool, first.input));

@@ -32,6 +32,24 @@ test("with the daemon stopped, each request is answered, and a call that was und
   expect((await jobs()).filter((name) => name !== "no_such_tool")).toEqual(["asks", "asks"]);
 });
 
+test("a denial that came too late for its request is kept, so the person is not asked again", async () => {
+  const daemon = await startDaemon({ tools: { asks: tool({ requires_approval: true }) } });
+  const { call } = await mcpAgent(daemon, "2.x", "stdio", { args: ["--wait", "1"] });
+  await call("asks");
+  const [{ id }] = (await daemon.call("approval.list")).approvals;
+  await daemon.call("approval.decide", { id, decision: "deny" });
+  process.kill(daemon.pid, "SIGSTOP");
+  const underWay = call("asks");
+  await call("no_such_tool", {}, { timeout: 300 }).catch(() => {});
+  process.kill(daemon.pid, "SIGKILL");
+  await daemon.exited;
+  expect(textOf(await underWay)).toMatch(/stopped answering|nothing was done/);
+
+  await daemon.start();
+  await until(async () => !(await call("toolward_status")).isError);
+  expect(textOf(await call("asks"))).toMatch(/^denied \(approval_denied\)/);
+});
+
 test("a call that a crash left unknown says so when it is sent again on a new connection, and then may run again", async () => {
   const code = "export const execute = () => new Promise(() => {});";
   const daemon = await startDaemon({ tools: { pay: tool({ effect: "external", code }) } });

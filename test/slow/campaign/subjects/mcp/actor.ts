@@ -84,8 +84,11 @@ async function perform({ moments }, client, call, random) {
     const text = result?.content.map((part) => part.text).join("");
     const { state, id } = result?.structuredContent?.toolward ?? {};
     if (state === "pending") pending = id;
-    else if (!result || TRY_AGAIN.test(text)) call.wasLost = true;
-    else {
+    else if (!result || TRY_AGAIN.test(text)) {
+      call.wasLost = true;
+      // A send whose answer was lost may have made a newer job, which only another send can find.
+      if (!waits) pending = "";
+    } else {
       call.answer = { text, isError: result.isError === true };
       return void moments.emit("an answer over MCP");
     }
