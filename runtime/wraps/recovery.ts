@@ -7,7 +7,9 @@ import { stageLastingWrites } from "../jails/lasting-writes.ts";
 import { DAEMON_STOPPED } from "../jails/processes.ts";
 import { addCheckpoint } from "../plans/checkpoints.ts";
 import type { Stages } from "../plans/stages.ts";
+import { AGENT_PREFIX } from "../policy/client-tools.ts";
 import type { Store } from "../store/store.ts";
+import type { Job } from "../store/tables/job.ts";
 import { subjectOfPlan } from "../store/tables/plans.ts";
 import type { WrapRow } from "../store/tables/wraps.ts";
 import { recordEnd } from "./ending.ts";
@@ -31,6 +33,9 @@ export async function recoverRuns(parts: RecoveryParts): Promise<void> {
   }
 }
 
+const isCutOffHook = ({ state, writes, tool }: Job): boolean =>
+  state === "running" && writes === 1 && tool.startsWith(`${AGENT_PREFIX}.`);
+
 async function stageWhatWasLeft(parts: RecoveryParts, { plan: id, started_ms }: WrapRow): Promise<void> {
   const { store, stages } = parts;
   const plan = store.plans.get(id);
@@ -46,4 +51,9 @@ async function stageWhatWasLeft(parts: RecoveryParts, { plan: id, started_ms }: 
   await store.commit((tx) => addCheckpoint(tx, { plan: id, id: newId("chk"), tool: "wrap.recovery" }));
   await projection.adopt(stage.tree, view);
   await stageLastingWrites(parts, { plan, stage, projection, view, areRunning: false });
+  // A hook that was cut off has let nothing run, so its checkpoint belongs after these writes.
+  await store.commit((tx) => {
+    for (const job of tx.jobs.open.where((it) => it.plan === id && isCutOffHook(it)))
+      stages.checkpoint(tx, job);
+  });
 }

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { LIMITS } from "../../../runtime/base/limits.ts";
 import { expectRefused, startDaemon, until } from "../../support/daemon.ts";
 import { shareDaemons } from "../../support/sharing.ts";
+import { stepping } from "../../support/stepping.ts";
 import { scratch } from "../../support/system.ts";
 import { agentIn, DESCRIBE, describeTree } from "../../support/workspace.ts";
 import { startWithManualClock } from "../limits/manual-clock.ts";
@@ -103,6 +104,26 @@ test("each use that may write has a checkpoint, which restores exactly", async (
   await daemon.call("plan.rollback", { id: plan, checkpoint: checkpoints[2].id });
   await daemon.call("plan.apply", { id: plan });
   expect(describeTree(workspace).trimEnd()).toBe(before[2]);
+});
+
+test("a use's checkpoint has the earlier writes, though a crash came before they were staged", async () => {
+  const home = scratch();
+  const stepper = stepping(`${home}/stages`);
+  const daemon = await startDaemon({ home, env: stepper.env, fresh: true });
+  const { use, shell, plan, workspace } = await wrapUnder(daemon, {});
+  await use("Bash", {});
+  await shell("echo one > earlier");
+  const stop = await stepper.stopAt(1, () => ({ pid: daemon.pid, work: use("Edit", {}) }));
+  expect(stop.isStopped).toBe(true);
+  process.kill(daemon.pid, "SIGKILL");
+  await daemon.exited;
+  await daemon.start();
+
+  const { checkpoints } = await daemon.call("plan.checkpoints", { id: plan });
+  const checkpoint = checkpoints.find(({ tool }) => tool === "agent.Edit").id;
+  await daemon.call("plan.rollback", { id: plan, checkpoint });
+  await daemon.call("plan.apply", { id: plan });
+  expect(describeTree(workspace)).toContain("earlier");
 });
 
 test("a hook waits for an approval, which is withdrawn when the hook has gone or its time is up", async () => {
