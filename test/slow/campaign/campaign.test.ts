@@ -59,11 +59,13 @@ beforeAll(async () => {
         ? campaign.play(KILLS)
         : campaign.playCalmly(CALM_PLANS));
       tally.add(record);
+      if (tally.violations.length > 0) campaign.keep(record);
       forgeFrom(record);
     }
   } finally {
     await campaign.stop();
-    campaign.remove();
+    if (tally.violations.length === 0) campaign.remove();
+    else console.error(`All is kept in ${campaign.folder}`);
   }
 }, 1_800_000);
 

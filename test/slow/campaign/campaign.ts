@@ -86,6 +86,11 @@ export class Campaign {
     this.#witness?.close();
   }
 
+  /** Saves a round's record beside the home and the workspaces, for the study of a violation. */
+  keep(record) {
+    writeFiles(this.folder, { "record.json": JSON.stringify(record) });
+  }
+
   remove() {
     // Some of the workspaces' folders are read-only.
     execFileSync("chmod", ["-R", "u+rwX", this.folder]);

@@ -1,8 +1,6 @@
 // Runs a campaign of random work and kills, and checks the promises:
 // npm run campaign -- --kills 1000 --seed 1
-import { writeFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
-import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { Campaign } from "./campaign.ts";
 import { Tally } from "./tally.ts";
@@ -39,8 +37,7 @@ try {
     tally.add(record);
     done += record.kills.length;
     console.error(`${done} kills in ${Math.round(process.uptime())} s`);
-    if (tally.violations.length > 0)
-      writeFileSync(join(campaign.folder, "record.json"), JSON.stringify(record));
+    if (tally.violations.length > 0) campaign.keep(record);
   }
 } catch (error) {
   tally.violations.push(`The campaign was cut short: ${error.stack}`);

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { TerminalModes } from "../../../runtime/wraps/terminal-modes.ts";
 import { shellWord } from "../../../sandbox/base/shell-word.ts";
 import { Holder } from "../../../sandbox/process/bubblewrap/holder.ts";
+import { BUBBLEWRAP, requireProgram } from "../../../src/launcher/programs.js";
 import { socketsFrom } from "../../support/scripted-sockets.ts";
 import { awkward, cuts, inPieces, LONG_ENOUGH, mangled, mutated, sample } from "./generators.ts";
 
@@ -46,7 +47,7 @@ test("an order gets a socket of its kind or an error, and none leaks", LONG_ENOU
 });
 
 test("each command of the holder gets its own answer, whatever the others print", LONG_ENOUGH, async () => {
-  const holder = await Holder.start("bwrap", ["--ro-bind", "/", "/", "--dev", "/dev"]);
+  const holder = await Holder.start(requireProgram(BUBBLEWRAP), ["--ro-bind", "/", "/", "--dev", "/dev"]);
   onTestFinished(() => holder.stop());
   // Its commands name paths and print errors about them, so their text can be anything but a NUL.
   const texts = fc
