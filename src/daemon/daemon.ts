@@ -16,6 +16,7 @@ import type { Store } from "../../runtime/store/store.ts";
 import { builtInTools } from "../../runtime/tools/built-in.ts";
 import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
 import { backUpBeforeMigration } from "../../runtime/upkeep/backup.ts";
+import { removeFolder } from "../../sandbox/files/disk/disk.ts";
 import { pipesIn } from "../../sandbox/process/pipes.ts";
 import { temporaryJailsIn } from "../../sandbox/process/temporary-jail.ts";
 import { type Home, writeAtomically } from "../home.ts";
@@ -48,6 +49,7 @@ export interface Daemon {
 export async function startDaemon(home: Home, options: DaemonOptions): Promise<Daemon> {
   await using cleanup = new AsyncDisposableStack();
   cleanup.defer(lockHome(home).release);
+  for (const leftover of [pipesIn(home.path), temporaryJailsIn(home.path)]) await removeFolder(leftover);
   const log = pino(
     { base: undefined, level: process.env.TOOLWARD_LOG ?? "info" },
     pino.destination(2).on("error", () => {}),
@@ -128,8 +130,6 @@ function lockHome(home: Home): { release(): void } {
   }
   const forgetAddress = (): void => rmSync(home.file("daemon.json"), { force: true });
   forgetAddress();
-  for (const leftover of [pipesIn(home.path), temporaryJailsIn(home.path)])
-    rmSync(leftover, { recursive: true, force: true });
   if (!existsSync(home.file("operator.token")) || home.operatorToken() === "")
     writeAtomically(home.file("operator.token"), `${newToken()}\n`);
   return {

@@ -1,12 +1,13 @@
 // The check of `toolward doctor` that runs a tool. It starts a daemon of its own, in a home that it then removes.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { messageOf } from "../../../runtime/base/errors.ts";
 import { packagePath } from "../../../sandbox/base/package-path.ts";
+import { removeFolder } from "../../../sandbox/files/disk/disk.ts";
 import { connect } from "../../client/index.ts";
 import { Home } from "../../home.ts";
 import { type DoctorCheck, PROGRAM_TIMEOUT_MS } from "./check.ts";
@@ -30,7 +31,7 @@ async function runTool(home: Home): Promise<void> {
 async function inOwnDaemon(work: (home: Home) => Promise<void>): Promise<void> {
   await using cleanup = new AsyncDisposableStack();
   const home = new Home(mkdtempSync(join(tmpdir(), "toolward-doctor-")));
-  cleanup.defer(() => rmSync(home.path, { recursive: true, force: true }));
+  cleanup.defer(() => removeFolder(home.path));
   const daemon = spawn(process.execPath, [packagePath("src/launcher/toolward.js"), "serve", "--port", "0"], {
     env: { ...process.env, TOOLWARD_HOME: home.path, TOOLWARD_LOG: "silent", OTEL_SDK_DISABLED: "true" },
     stdio: ["ignore", "pipe", "pipe"],

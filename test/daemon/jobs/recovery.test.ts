@@ -1,6 +1,6 @@
 // P4 and P8: crashes, stops, and a store that cannot be written.
 import { hash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startDaemon, until } from "../../support/daemon.ts";
@@ -174,4 +174,11 @@ test("queued writes whose start cannot be recorded do not run, and keep their or
   await Promise.all(rest.map(agent.ended));
   const ran = await daemon.events({ type: "job.log" });
   expect(ran.map(({ job }) => job)).toEqual([first, ...rest].map(({ id }) => id));
+});
+
+test("a start removes a jail that a crash has left, though the kernel has locked its overlay's folders", async () => {
+  const home = scratch({ "jails/jail-left/work/work/incompat/volatile/dirty": "" });
+  chmodSync(join(home, "jails/jail-left/work/work"), 0);
+  await startDaemon({ home });
+  expect(existsSync(join(home, "jails/jail-left"))).toBe(false);
 });
