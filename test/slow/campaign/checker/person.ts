@@ -46,7 +46,10 @@ function checkNoMarkers({ after }, hold) {
 export function lostWords({ before, acts, after }) {
   const accounted = new Set([...allWordsOf(after), ...acts.flatMap(({ removed }) => removed)]);
   const earlier = filesOf(before).flatMap((path) => wordsIn(before[path]).map((word) => ({ word, path })));
-  const written = acts.flatMap(({ wrote, path }) => wrote.map((word) => ({ word, path, isDuring: true })));
+  // No rename can redirect a descriptor that is open already. The manual names this limit.
+  const written = acts
+    .filter(({ isToOldVersion }) => !isToOldVersion)
+    .flatMap(({ wrote, path }) => wrote.map((word) => ({ word, path, isDuring: true })));
   return [...earlier, ...written].filter(({ word }) => !accounted.has(word));
 }
 

@@ -1,13 +1,13 @@
 // A simulated person who edits a workspace while an agent works in it. Every edit adds a unique word, by
 // which the checker traces it. Edits are synchronous, so the driver never sees half of one.
 import {
-  appendFileSync,
   closeSync,
   constants,
   ftruncateSync,
   mkdirSync,
   openSync,
   readFileSync,
+  readlinkSync,
   renameSync,
   rmSync,
   writeFileSync,
@@ -113,19 +113,29 @@ export class Person {
   }
 
   #append(path) {
-    const text = this.#newWord();
-    appendFileSync(this.#file(path), text, { flag: constants.O_WRONLY | constants.O_APPEND });
-    return { kind: "append", path, wrote: wordsIn(text) };
+    return this.#withOpen(path, constants.O_WRONLY | constants.O_APPEND, (descriptor) => {
+      const text = this.#newWord();
+      writeSync(descriptor, text);
+      return { kind: "append", path, wrote: wordsIn(text) };
+    });
   }
 
   /** Replaces the file's first word, which often leaves its size as it was. */
   #editInPlace(path) {
-    const descriptor = openSync(this.#file(path), "r+");
-    try {
+    return this.#withOpen(path, "r+", (descriptor) => {
       const [, first, rest] = /^([^,]*),?(.*)$/.exec(readFileSync(descriptor, "utf8"));
       const word = this.#newWord();
       ftruncateSync(descriptor, writeSync(descriptor, word + rest, 0));
       return { kind: "edit in place", path, wrote: wordsIn(word), removed: wordsIn(first) };
+    });
+  }
+
+  /** The act `isToOldVersion` if an apply or undo took the file away between its opening and the write's end. */
+  #withOpen(path, flags, write) {
+    const descriptor = openSync(this.#file(path), flags);
+    try {
+      const act = write(descriptor);
+      return { ...act, isToOldVersion: readlinkSync(`/proc/self/fd/${descriptor}`) !== this.#file(path) };
     } finally {
       closeSync(descriptor);
     }
