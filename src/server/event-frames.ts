@@ -1,31 +1,20 @@
 // Audit events as WebSocket frames. `ws` would encode and frame each event again for every subscriber.
+import { Sender } from "ws";
 import type { LoggedEvent } from "../../runtime/store/audit/audit-log.ts";
+
+// `ws` exports this, and its types leave it out.
+declare module "ws" {
+  const Sender: { frame(data: Buffer, options: typeof TEXT_FRAME): Buffer[] };
+}
 
 export const notificationOf = (eventJson: string): string =>
   `{"jsonrpc":"2.0","method":"event","params":${eventJson}}`;
 
-/** The first byte of a frame that holds a whole text. See RFC 6455, section 5.2. */
-const WHOLE_TEXT = 0x81;
-const LONGEST_HEADER_BYTES = 10;
+/** A whole text, as a server sends it. */
+const TEXT_FRAME = { fin: true, opcode: 1, mask: false };
 
-/** Writes the header of a server's frame, which has no mask. Returns the offset after it. */
-function writeHeader(frames: Buffer, offset: number, bytes: number): number {
-  frames[offset] = WHOLE_TEXT;
-  if (bytes < 126) return frames.writeUInt8(bytes, offset + 1);
-  if (bytes < 65_536) return frames.writeUInt16BE(bytes, frames.writeUInt8(126, offset + 1));
-  return frames.writeBigUInt64BE(BigInt(bytes), frames.writeUInt8(127, offset + 1));
-}
-
-export function textFrames(texts: string[]): Buffer {
-  const sizes = texts.map((text) => Buffer.byteLength(text));
-  const frames = Buffer.allocUnsafe(sizes.reduce((sum, bytes) => sum + LONGEST_HEADER_BYTES + bytes, 0));
-  let end = 0;
-  texts.forEach((text, index) => {
-    end = writeHeader(frames, end, sizes[index] as number);
-    end += frames.write(text, end);
-  });
-  return frames.subarray(0, end);
-}
+export const textFrames = (texts: string[]): Buffer =>
+  Buffer.concat(texts.flatMap((text) => Sender.frame(Buffer.from(text), TEXT_FRAME)));
 
 const framed = new WeakMap<LoggedEvent[], Buffer>();
 

@@ -8,6 +8,7 @@ import { transform } from "esbuild";
 import { ROOT, run } from "./install.ts";
 
 const SHIPPED = [
+  "CHANGELOG.md",
   "LICENSE",
   "README.md",
   "dist",

@@ -1,10 +1,7 @@
 import ignore, { type Ignore } from "ignore";
-import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { foldCase } from "./letter-case.ts";
-import { FileError, fromText, isWithin, shown, type TreePath } from "./paths.ts";
+import { FileError, fromText, isTooDeepToMatch, isWithin, shown, type TreePath } from "./paths.ts";
 
-/** A path in more folders than this counts as hidden, since matching `**` takes longer with each one. */
-const DEEPEST = SANDBOX_LIMITS.matched_path_depth;
 /** The library remembers every path that it has matched, so it is started afresh after this many. */
 const CACHED_MATCHES = 1000;
 
@@ -48,7 +45,8 @@ export class HiddenPaths {
   has(path: TreePath, isFolder: boolean): boolean {
     if (this.isInHome(path)) return true;
     if (!this.hasRules || path === "") return false;
-    if (path.length > 2 * DEEPEST && path.split("/").length > DEEPEST) return true;
+    // In doubt, a path is hidden.
+    if (isTooDeepToMatch(path)) return true;
     const { ignoresCase } = this.#disk;
     const text = textOf(path, ignoresCase);
     return this.#rules(ignoresCase).ignores(isFolder ? `${text}/` : text);

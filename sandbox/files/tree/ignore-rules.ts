@@ -1,10 +1,7 @@
 import ignore, { type Ignore } from "ignore";
-import { SANDBOX_LIMITS } from "../../base/limits.ts";
-import { childOf, shown, type TreePath } from "./paths.ts";
+import { childOf, isTooDeepToMatch, shown, type TreePath } from "./paths.ts";
 import { withMatchTimeout } from "./timed-match.ts";
 
-/** No rule matches a path in more folders than this, since matching takes longer with each one. */
-const DEEPEST = SANDBOX_LIMITS.matched_path_depth;
 /** Only a rule with three runs of stars can be slow enough to be worth the cost of a timeout. */
 const MANY_STARS = /\*[^*\n]+\*+[^*\n]+\*/;
 
@@ -72,7 +69,7 @@ export class IgnoreRules {
   }
 
   #verdicts(path: string): { file: IgnoreFile; name: string; ignored: boolean; unignored: boolean }[] {
-    if (path.length > 2 * DEEPEST && path.split("/", DEEPEST + 1).length > DEEPEST) return [];
+    if (isTooDeepToMatch(path)) return [];
     const fromTop = childOf(this.#root, path);
     return this.#files.map((file) => {
       const name = file.folder === "" ? fromTop : fromTop.slice(file.folder.length + 1);

@@ -1,5 +1,6 @@
 import { sep } from "node:path";
 import { CodedError } from "../../base/coded-error.ts";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 
 /**
  * A path inside a workspace, with `/` between names and "" for the root. Each character is one byte
@@ -20,6 +21,12 @@ export function foldersAbove(path: TreePath): TreePath[] {
   for (let end = path.indexOf("/"); end !== -1; end = path.indexOf("/", end + 1))
     folders.push(path.slice(0, end));
   return folders;
+}
+
+/** Matching a path against rules takes longer with each of its folders, so no rule is tried on one this deep. */
+export function isTooDeepToMatch(path: string): boolean {
+  const deepest = SANDBOX_LIMITS.matched_path_depth;
+  return path.length > 2 * deepest && path.split("/", deepest + 1).length > deepest;
 }
 
 /** Where `path` lies on disk, under the folder `root`. */
