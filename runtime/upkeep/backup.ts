@@ -16,13 +16,14 @@ import {
 } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { eachFile, flush } from "../../sandbox/files/disk/disk.ts";
+import { eachFile, flush, unless } from "../../sandbox/files/disk/disk.ts";
 import { isWithin } from "../../sandbox/files/tree/paths.ts";
 import { messageOf } from "../base/errors.ts";
 import { isoTime } from "../base/time.ts";
 import { loadConfig } from "../config/config.ts";
 import type { Head } from "../store/audit/chain.ts";
 import { olderFormatOf, takeWriterLock } from "../store/engine/database.ts";
+import type { Store } from "../store/store.ts";
 import { BackupReader, type BlobName } from "../store/tables/backup-reader.ts";
 import { backupPlace } from "./backup-place.ts";
 import { BACKUP_NOTE } from "./restore.ts";
@@ -35,6 +36,8 @@ export interface Backup {
 }
 
 const DATABASE = "toolward.db";
+/** Ends the name of an empty file beside an upgrade's backup, until the log tells of that backup. */
+const UNANNOUNCED = ".unannounced";
 const TRANSFER_POLL_MS = 100;
 const LONGEST_TRANSFER_WAIT_MS = 5000;
 
@@ -56,11 +59,23 @@ export async function backUpBeforeMigration(home: string, format: number): Promi
   const path = join(home, "backups", `format-${format}`);
   for await (const earlier of glob(`format-${format}{,.partial-*}`, { cwd: dirname(path) }))
     await rm(join(dirname(path), earlier), { recursive: true });
-  return writeBackup(home, path, copyStoppedHome).catch((error) => {
+  const backup = await writeBackup(home, path, copyStoppedHome).catch((error) => {
     throw new Error(
       `${error.message}. So the home was not upgraded. Mend the cause, or go without a backup: set backup_before_upgrade: false in config.yaml.`,
     );
   });
+  await writeFile(`${path}${UNANNOUNCED}`, "");
+  return backup;
+}
+
+/** Records where an upgrade has put its backup. The start that made it may have failed, so each start looks. */
+export async function announceUpgrade(home: string, store: Store): Promise<void> {
+  for await (const mark of glob(`backups/*${UNANNOUNCED}`, { cwd: home })) {
+    const backup = join(home, mark.slice(0, -UNANNOUNCED.length));
+    if (existsSync(backup))
+      await store.commit((tx) => tx.audit.append("daemon.upgraded", {}, { context: { backup } }));
+    await rm(join(home, mark));
+  }
 }
 
 /** The folder gets its name only once all of it is on disk. */
@@ -143,10 +158,15 @@ async function copyBlob(home: string, target: string, name: BlobName): Promise<v
 }
 
 async function copySettings(home: string, target: string): Promise<void> {
-  for (const name of ["config.yaml", "operator.token", ...toolFoldersIn(home)]) {
-    if (existsSync(join(home, name)))
-      await cp(join(home, name), join(target, name), { recursive: true, dereference: true });
-  }
+  const options = { recursive: true, dereference: true, filter: hasContents };
+  for (const name of ["config.yaml", "operator.token", ...toolFoldersIn(home)])
+    if (existsSync(join(home, name))) await cp(join(home, name), join(target, name), options);
+}
+
+/** False for a socket, a pipe and a link that leads nowhere, such as an editor's lock. */
+async function hasContents(path: string): Promise<boolean> {
+  const found = await stat(path).catch(unless("ENOENT", "ENOTDIR", "ELOOP"));
+  return Boolean(found && (found.isFile() || found.isDirectory()));
 }
 
 /** A daemon does not start without the tools folders that its config names. */

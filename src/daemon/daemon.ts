@@ -15,7 +15,7 @@ import { olderFormatOf, openDatabase, takeWriterLock } from "../../runtime/store
 import type { Store } from "../../runtime/store/store.ts";
 import { builtInTools } from "../../runtime/tools/built-in.ts";
 import { type BrokenTool, ToolRegistry } from "../../runtime/tools/registry.ts";
-import { backUpBeforeMigration } from "../../runtime/upkeep/backup.ts";
+import { announceUpgrade, backUpBeforeMigration } from "../../runtime/upkeep/backup.ts";
 import { removeFolder } from "../../sandbox/files/disk/disk.ts";
 import { pipesIn } from "../../sandbox/process/pipes.ts";
 import { temporaryJailsIn } from "../../sandbox/process/temporary-jail.ts";
@@ -107,8 +107,7 @@ export async function startDaemon(home: Home, options: DaemonOptions): Promise<D
   for (const { message } of missingProfilesOf(config, store.profiles.definitions))
     log.warn(`config: ${message}`);
   await runtime.start(Number(new URL(url).port || 80));
-  if (backup)
-    await store.commit((tx) => tx.audit.append("daemon.upgraded", {}, { context: { backup: backup.path } }));
+  await announceUpgrade(homePath, store);
   server.open();
   writeAtomically(home.file("daemon.json"), JSON.stringify({ pid: process.pid, url }));
 

@@ -8,6 +8,13 @@ export type Db = Database.Database;
 const MIGRATIONS = packagePath("runtime/store/migrations");
 /** "TWRD". The first migration sets it. */
 const APPLICATION_ID = 0x54575244;
+/** Failures of a read-only connection that an exclusive one does not have. */
+const NEEDS_EXCLUSIVE = [
+  // A full disk has no room for the index file that connections share.
+  "SQLITE_IOERR_SHMSIZE",
+  // A crash in a database's first opening, before it has a write-ahead log, leaves a journal to roll back.
+  "SQLITE_READONLY_ROLLBACK",
+];
 const migrationFiles = (): string[] => readdirSync(MIGRATIONS).sort();
 
 /**
@@ -24,15 +31,17 @@ export function openDatabase(file: string): Db {
     db.pragma("fullfsync = ON");
     // A small cache, because SQLite walks all of it after a commit that splits a page. The system caches the file anyway.
     db.pragma("cache_size = -2000");
-    migrationFiles()
-      .slice(version)
-      .forEach((name, index) => {
-        db.transaction(() => {
-          db.exec(readFileSync(join(MIGRATIONS, name), "utf8"));
-          db.pragma(`user_version = ${version + index + 1}`);
-        })();
-      });
+    if (version < migrationFiles().length) migrate(db, version);
   });
+}
+
+/** In one transaction, so that an upgrade that is cut off leaves a format that a release can open. */
+function migrate(db: Db, version: number): void {
+  const files = migrationFiles();
+  db.transaction(() => {
+    for (const name of files.slice(version)) db.exec(readFileSync(join(MIGRATIONS, name), "utf8"));
+    db.pragma(`user_version = ${files.length}`);
+  })();
 }
 
 /** For looking at the records whether or not a daemon is running. */
@@ -41,8 +50,7 @@ export function openForReading(file: string): Db {
   try {
     return setUp(new Database(file, { readonly: true }), checkedVersion);
   } catch (error) {
-    if (codeOf((error as Error).cause) !== "SQLITE_IOERR_SHMSIZE") throw error;
-    // A full disk has no room for the index file that connections share. An exclusive connection needs none.
+    if (!NEEDS_EXCLUSIVE.includes(codeOf((error as Error).cause))) throw error;
     return setUp(new Database(file), (db) => {
       db.exec("PRAGMA locking_mode = EXCLUSIVE; PRAGMA query_only = ON");
       checkedVersion(db);

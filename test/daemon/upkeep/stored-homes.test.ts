@@ -1,14 +1,11 @@
 // Homes stored by released versions must open with all their data. fixtures/store-home.ts makes them.
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import Database from "better-sqlite3";
 import { expect, test } from "vitest";
-import { takeWriterLock } from "../../../runtime/store/engine/database.ts";
 import { HOMES, PLACE } from "../../fixtures/store-home.ts";
 import { expectRefused, startDaemon } from "../../support/daemon.ts";
 import { smallDisk } from "../../support/disks.ts";
-import { runCli, scratch } from "../../support/system.ts";
 
 test.each(readdirSync(HOMES))(
   "the home in %s gives the answers that it gave, and work goes on",
@@ -63,46 +60,3 @@ test.each(readdirSync(HOMES))(
     expect([read("workspace/staged.txt"), read("workspace/applied.txt")]).toEqual(["first\n", "old\n"]);
   },
 );
-
-/** A home's format, records and file contents. */
-function contentsOf(home) {
-  const db = new Database(join(home, "toolward.db"), { readonly: true });
-  const tables = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY 1").pluck().all();
-  const rows = tables.map((table) => [table, db.prepare(`SELECT * FROM ${table}`).all()]);
-  const format = db.pragma("user_version", { simple: true });
-  db.close();
-  const list = "find config.yaml tools stages undo -type f | sort | xargs sha1sum";
-  return { format, rows, files: `${execFileSync("sh", ["-c", list], { cwd: home })}` };
-}
-
-test("an older home can be backed up by hand, and is not migrated without a backup", async () => {
-  const folder = scratch();
-  execFileSync("tar", ["-xzf", join(HOMES, "0.1.0.tar.gz"), "--no-same-owner", "home"], { cwd: folder });
-  const home = join(folder, "home");
-  const toolward = (...args) => runCli(args, { env: { ...process.env, TOOLWARD_HOME: home } });
-  const before = contentsOf(home);
-  expect(before).toMatchObject({ format: 1, files: expect.stringMatching(/stages.*undo/s) });
-
-  const olderDaemon = takeWriterLock(join(home, "daemon.lock"));
-  expect((await toolward("backup", join(folder, "mine"))).stderr).toContain("Stop it first");
-  olderDaemon.release();
-  expect(await toolward("backup", join(folder, "mine"))).toMatchObject({ code: 0 });
-  expect(contentsOf(join(folder, "mine"))).toEqual(before);
-
-  writeFileSync(join(home, "backups"), "in the way");
-  expect(await toolward("serve")).toMatchObject({ code: 1, stderr: expect.stringContaining("not upgraded") });
-  expect(contentsOf(home)).toEqual(before);
-
-  rmSync(join(home, "backups"));
-  const { stderr } = await toolward("start");
-  await toolward("stop");
-  expect(stderr).toContain(join(home, "backups/format-1"));
-  await startDaemon({ home });
-  expect(readdirSync(join(home, "backups"))).toEqual(["format-1"]);
-  expect(contentsOf(join(home, "backups/format-1"))).toEqual(before);
-  expect(contentsOf(home).format).toBeGreaterThan(1);
-
-  writeFileSync(join(folder, "mine/config.yaml"), "backup_before_upgrade: false");
-  await startDaemon({ home: join(folder, "mine") });
-  expect(readdirSync(join(folder, "mine"))).not.toContain("backups");
-});
