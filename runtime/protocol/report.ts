@@ -46,6 +46,13 @@ const listing = diff
     unreadable: text.optional().describe("Why its files could not be listed."),
   });
 const planWithFiles = planHeading.extend(listing.shape);
+const runEnd = wrappedRun.pick({ exit_code: true, ended_because: true });
+const stagedPlan = planWithFiles.extend({
+  unfinished_run: runEnd
+    .extend({ running: z.boolean() })
+    .optional()
+    .describe("Its latest wrapped program, unless that has ended by itself and without an error."),
+});
 const call = z.object({ id: text, tool: text, plan: text, at: text, ...owner, subject: text.optional() });
 
 const waiting = z.object({
@@ -53,7 +60,7 @@ const waiting = z.object({
   approval_count: number,
   unknown_jobs: z.array(call),
   unknown_job_count: number,
-  unapplied_plans: z.array(planWithFiles),
+  unapplied_plans: z.array(stagedPlan),
   unapplied_plan_count: number,
   stopped_sessions: z.array(z.object({ id: text, name: text.nullable() })),
   blocked_sessions: z.array(blocked.extend(owner)).describe("Those that a cap or their breaker stops."),
@@ -112,12 +119,13 @@ export const report = z.object({
     planWithFiles.extend({
       ...work,
       runs: z
-        .array(wrappedRun.pick({ command: true, checkpoints: true, ended_because: true }))
+        .array(wrappedRun.pick({ command: true, checkpoints: true }).extend(runEnd.shape))
         .optional()
         .describe("The plan's latest wrapped programs."),
       run_count: number.optional(),
     }),
   ),
+  unfinished_run_count: number.describe("Wrapped programs that exited with an error, or were stopped."),
   plan_count: number,
   other_plans: otherWork,
   warnings: z.array(

@@ -63,9 +63,10 @@ function warningsSince(store: Store, since_ms: number): Pick<ReportView, "warnin
 
 function runsOf({ wraps }: Store, plan: string): Pick<ReportView["plans"][number], "runs" | "run_count"> {
   const all = wraps.ofPlan(plan);
-  const runs = all.slice(-LISTED_RUNS).map(({ command, checkpoints, end_reason }) => ({
+  const runs = all.slice(-LISTED_RUNS).map(({ command, checkpoints, exit_code, end_reason }) => ({
     command: shortened(command),
     checkpoints,
+    exit_code: exit_code ?? undefined,
     ended_because: end_reason ?? undefined,
   }));
   return all.length > 0 ? { runs, run_count: all.length } : {};
@@ -105,6 +106,7 @@ export async function reportSince(
     changes: [],
     change_count: applied[0]?.total ?? 0,
     plans: [],
+    unfinished_run_count: store.wraps.countUnfinished(since_ms),
   };
   for (const { plan } of applied)
     report.changes.push({ ...(await lister.applied(plan)), ...appliesOf(store, plan) });

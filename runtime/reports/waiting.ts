@@ -52,6 +52,19 @@ function stoppedSessions({ store, config, standings }: WaitingParts) {
   } satisfies Partial<Waiting>;
 }
 
+function unfinishedRunOf(
+  { wraps }: Store,
+  plan: string,
+): Waiting["unapplied_plans"][number]["unfinished_run"] {
+  const [run] = wraps.latest(plan, 1);
+  if (!run || (run.exit_code === 0 && run.end_reason === null)) return undefined;
+  return {
+    running: run.ended_ms === null,
+    exit_code: run.exit_code ?? undefined,
+    ended_because: run.end_reason ?? undefined,
+  };
+}
+
 async function unappliedPlans(
   store: Store,
   lister: PlanLister,
@@ -61,7 +74,8 @@ async function unappliedPlans(
   let unapplied_plan_count = rows[0]?.with_files ?? 0;
   for (const { id } of rows) {
     const plan = await lister.current(id);
-    if (plan.changed_files > 0 || plan.branches) unapplied_plans.push(plan);
+    if (plan.changed_files > 0 || plan.branches)
+      unapplied_plans.push({ ...plan, unfinished_run: unfinishedRunOf(store, id) });
     if (plan.changed_files === 0 && plan.branches) unapplied_plan_count++;
   }
   return { unapplied_plans, unapplied_plan_count };

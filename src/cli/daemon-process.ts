@@ -6,6 +6,8 @@ import { LIMITS } from "../../runtime/base/limits.ts";
 import { packagePath } from "../../sandbox/base/package-path.ts";
 import { ToolwardError } from "../client/index.ts";
 import { Home, isRunning } from "../home.ts";
+import { warningsOfStart } from "./daemon-warnings.ts";
+import { remark } from "./output.ts";
 import { asOperator } from "./query.ts";
 
 const POLL_MS = 20;
@@ -23,9 +25,10 @@ export async function runningPid(): Promise<number | undefined> {
 /** Starts a daemon if none runs. If several clients do so at once, one daemon wins and all wait for it. */
 export async function ensureDaemon(): Promise<void> {
   for (let tries = 1; !(await runningPid()); tries++) {
-    await launch(new Home(), []).catch((error: Error) => {
+    const pid = await launch(new Home(), []).catch((error: Error) => {
       if (tries === START_TRIES || !error.message.includes("already running")) throw error;
     });
+    if (pid) for (const warning of await asOperator(warningsOfStart).catch(() => [])) remark(warning);
   }
 }
 

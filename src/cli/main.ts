@@ -22,7 +22,7 @@ import { addToolCommands } from "./commands/tools.ts";
 import { addUpkeepCommands } from "./commands/upkeep.ts";
 import { addWrapCommands } from "./commands/wrap.ts";
 import { EXIT, fail } from "./exit.ts";
-import { remarkOnOtherVersion } from "./other-version.ts";
+import { mayBeOfVersions, remarkOnOtherVersion } from "./other-version.ts";
 import { resolveSessionFlags } from "./session-names.ts";
 
 const program = new Command("toolward")
@@ -64,6 +64,6 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT.bad_input;
   else {
     fail(error);
-    await remarkOnOtherVersion(error);
+    if (mayBeOfVersions(error)) await remarkOnOtherVersion();
   }
 }

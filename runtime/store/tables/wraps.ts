@@ -27,6 +27,7 @@ export class WrapTable {
   readonly #ofPlan: Statement<[string], WrapRow>;
   readonly #latest: Statement<[{ plan: string | null; limit: number }], WrapRow>;
   readonly #running: Statement<[], WrapRow>;
+  readonly #unfinished: Statement<[number], number>;
 
   constructor(committer: Committer) {
     const { db } = committer;
@@ -39,6 +40,11 @@ export class WrapTable {
     this.#latest = db.prepare(`
       SELECT * FROM wraps WHERE @plan IS NULL OR plan = @plan ORDER BY ended_ms NOT NULL, rowid DESC LIMIT @limit`);
     this.#running = db.prepare("SELECT * FROM wraps WHERE ended_ms IS NULL");
+    this.#unfinished = db
+      .prepare<[number], number>(
+        "SELECT count(*) FROM wraps WHERE ended_ms >= ? AND (exit_code IS NOT 0 OR end_reason NOT NULL)",
+      )
+      .pluck();
   }
 
   insert(run: Omit<WrapRow, keyof typeof NOT_ENDED | "started_ms">): void {
@@ -57,6 +63,11 @@ export class WrapTable {
   /** Those that are running, and then the others, newest first. */
   latest(plan: string | undefined, limit: number): WrapRow[] {
     return this.#latest.all({ plan: plan ?? null, limit });
+  }
+
+  /** Of those that have ended since then, how many exited with an error or were stopped. */
+  countUnfinished(since_ms: number): number {
+    return this.#unfinished.get(since_ms) ?? 0;
   }
 
   running(): WrapRow[] {

@@ -1,12 +1,13 @@
 import { flushCompileCache } from "node:module";
 import type { Command } from "commander";
-import type { Client, Result } from "../../client/index.ts";
+import type { Result } from "../../client/index.ts";
 import { Home } from "../../home.ts";
-import { configWarnings } from "../../text/config.ts";
 import { counted } from "../../text/counted.ts";
 import { portNumber, repeated } from "../arguments.ts";
 import { launch, runningPid, stopDaemon } from "../daemon-process.ts";
+import { warningsOf, warningsOfStart } from "../daemon-warnings.ts";
 import { fail } from "../exit.ts";
+import { remarkOnOtherVersion } from "../other-version.ts";
 import { details, money, print, remark } from "../output.ts";
 import { ask, asOperator, type JsonFlag, query } from "../query.ts";
 
@@ -80,24 +81,13 @@ async function start({ port, tools = [] }: ServeFlags): Promise<void> {
     ...tools.flatMap((folder) => ["--tools", folder]),
   ];
   // A running daemon may have other flags. So with flags, `serve` is run anyway and reports the conflict.
-  if (flags.length === 0 && (await runningPid()))
-    return print(`Toolward is already running on ${home.daemon()?.url}`);
+  if (flags.length === 0 && (await runningPid())) {
+    print(`Toolward is already running on ${home.daemon()?.url}`);
+    return remarkOnOtherVersion();
+  }
   const pid = await launch(home, flags);
   print(`Toolward is listening on ${home.daemon()?.url} (pid ${pid}, log: ${home.file("daemon.log")})`);
   for (const warning of await asOperator(warningsOfStart)) remark(warning);
-}
-
-/** Where an upgrade has put its backup, and what the start could not restore: whole workspaces, and single files. */
-async function warningsOfStart(client: Client): Promise<string[]> {
-  const [started] = (await client.call("events.list", { type: "daemon.started", limit: 1 })).events;
-  const { events } = await client.call("events.list", { type: "plan.files_left", after: started?.seq });
-  const left = events.map(({ plan, reason }) => `WARNING: ${plan}: ${reason}`);
-  const upgrades = await client.call("events.list", { type: "daemon.upgraded", after: started?.seq });
-  const backups = upgrades.events.map(
-    ({ context }) =>
-      `The home was upgraded. Its backup, with its secrets, stays in ${context.backup} until you remove it.`,
-  );
-  return [...backups, ...warningsOf(await client.call("status")), ...left];
 }
 
 function duration(seconds: number): string {
@@ -122,6 +112,3 @@ function renderStatus({ jobs, spend, sessions, tools, hosts, ...status }: Result
   });
   return [summary, ...warningsOf(status)].join("\n\n");
 }
-
-const warningsOf = ({ unrestored = [], config }: Pick<Result<"status">, "unrestored" | "config">): string[] =>
-  [...unrestored.map(({ reason }) => reason), ...configWarnings(config)].map((text) => `WARNING: ${text}`);

@@ -49,12 +49,25 @@ function stagedAmount(plan: StagedPlan): string {
   );
 }
 
+function unfinishedNote({
+  running,
+  exit_code,
+  ended_because,
+}: NonNullable<StagedPlan["unfinished_run"]>): Phrase {
+  if (running) return ["Its program is still running."];
+  const end = ended_because ? phrase`was stopped: ${prose(ended_because)}` : `exited with ${exit_code}`;
+  return phrase`The work may be unfinished. Its program ${end}.`;
+}
+
 const stagedEntry = (plan: StagedPlan): Entry => ({
   mark: "staged",
   text: phrase`${who(plan)} has ${stagedAmount(plan)} that nobody has applied`,
+  note: plan.unfinished_run && unfinishedNote(plan.unfinished_run),
   details: fileDetails(plan),
   link: { label: "Review", path: `plans/${plan.id}/changes` },
-  commands: ["diff", "apply", "discard"].map((verb) => `toolward plan ${verb} ${plan.id}`),
+  commands: [...(plan.unfinished_run ? ["attach"] : []), "plan diff", "plan apply", "plan discard"].map(
+    (command) => `toolward ${command} ${plan.id}`,
+  ),
 });
 
 const unknownEntry = (job: Waiting["unknown_jobs"][number]): Entry => ({

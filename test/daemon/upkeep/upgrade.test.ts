@@ -91,6 +91,14 @@ test("the backup is named once, also if the start that made it has failed afterw
   expect(isNamed).toEqual([true, false]);
 });
 
+test("a command that starts the daemon by the way names the backup too", async () => {
+  const { home } = olderHome();
+  const options = { cwd: scratch(), env: { ...process.env, TOOLWARD_HOME: home } };
+  const { stderr } = await runCli(["wrap", "--", "true"], options);
+  await runCli(["stop"], options);
+  expect(stderr).toContain(join(home, "backups/format-1"));
+});
+
 test("what has no contents in a tools folder is left out of the backup", async () => {
   const { home } = olderHome();
   const tools = readdirSync(join(home, "tools"));
