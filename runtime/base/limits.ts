@@ -73,6 +73,7 @@ export const LIMITS = {
   screen_scrollback_lines: 500, // Lines that have scrolled off that screen; older ones are dropped, and it says so
   screen_spans: 10_000, // Runs of text with one style, on that screen or in shown output; earlier lines lose their colours
   screen_backlog_bytes: 16 * MIB, // Output that waits to be drawn on it; past this the older half is dropped, and it says so
+  screen_memory_mb: 128, // The memory to draw that screen; with more, the screen so far is dropped, and it says so
   screen_stall_ms: 20_000, // Output that takes longer to draw is dropped with the screen so far, and it says so
   watched_output_chars: 128 * KIB, // The latest output of a background process that the operator is shown
   model_request_bytes: 32 * MIB, // A request to a model, also once it is decompressed; more is refused

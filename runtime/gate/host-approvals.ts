@@ -24,6 +24,21 @@ export const notAllowedCause = (target: Target): string =>
 export const entryToAskFor = (target: Target): string =>
   PACKAGE_LISTS.find((list) => new AllowedHosts([list]).covers(target)) ?? entryFor(target);
 
+/** An entry without a port stands for HTTPS. */
+function targetOf(entry: string): Target | undefined {
+  const rule = parseHostRule(entry);
+  return rule && { host: rule.host, port: rule.port ?? HTTPS_PORT };
+}
+
+/** Names a refused registry by its list, such as `@npm`, as an approval does. */
+export function hostsToAskFor(refused: string[]): string[] {
+  const entries = refused.map((entry) => {
+    const target = targetOf(entry);
+    return target ? entryToAskFor(target) : entry;
+  });
+  return [...new Set(entries)];
+}
+
 /**
  * The approval that decides on this host for the plan's session: the one that waits or was denied, or else a new
  * one. Undefined if the session has no room for another.
@@ -62,8 +77,8 @@ export function askForHost(
 
 /** Whether these entries allow the host that an approval asks for. */
 export function isAskingForAnyOf({ covers }: Pick<Approval, "covers">, entries: string[]): boolean {
-  const { host = "", port = HTTPS_PORT } = parseHostRule(covers) ?? {};
-  return entries.includes(covers) || new AllowedHosts(entries).covers({ host, port });
+  const target = targetOf(covers);
+  return entries.includes(covers) || (target !== undefined && new AllowedHosts(entries).covers(target));
 }
 
 /** Replaces a session's hosts, and withdraws the questions that the new ones answer. */

@@ -11,7 +11,6 @@ import type { ScreenOrder } from "./screen-thread.ts";
 const LOT_BYTES = 256 * 1024;
 /** What a change takes beside its bytes. */
 const CHANGE_COST = 64;
-const THREAD_MEMORY_MB = 128;
 
 const fitted = ({ columns, rows }: TerminalSize): TerminalSize => ({
   columns: Math.min(columns, LIMITS.screen_columns),
@@ -127,7 +126,7 @@ export class KeptScreen {
         scrollback: LIMITS.screen_scrollback_lines,
         isLog: this.#hasPipes,
       } satisfies EmulatorOptions,
-      resourceLimits: { maxOldGenerationSizeMb: THREAD_MEMORY_MB },
+      resourceLimits: { maxOldGenerationSizeMb: LIMITS.screen_memory_mb },
       execArgv: [],
     });
     thread.on("message", (screen: Screen | undefined) => {

@@ -1,8 +1,6 @@
 // What is done with a plan when its wrapped program has ended.
 
 import type { Logger } from "pino";
-import { parseHostRule } from "../../sandbox/net/hosts.ts";
-import { entryToAskFor } from "../gate/host-approvals.ts";
 import type { PlanJails } from "../jails/plan-jails.ts";
 import type { Processes } from "../jails/processes.ts";
 import type { JobControl } from "../jobs/job-control.ts";
@@ -12,8 +10,6 @@ import { markRevoked } from "../sessions/ending.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import { subjectOfPlan } from "../store/tables/plans.ts";
 import type { WrapRow } from "../store/tables/wraps.ts";
-
-const HTTPS_PORT = 443;
 
 export interface EndingParts {
   store: Store;
@@ -28,15 +24,6 @@ export interface RunEnd {
   exit_code: number | null;
   reason: string | undefined;
   blocked_hosts: string[];
-}
-
-/** Names a refused registry by its list, such as `@npm`, as an approval does. */
-export function hostsToAskFor(refused: string[]): string[] {
-  const entries = refused.map((entry) => {
-    const rule = parseHostRule(entry);
-    return rule ? entryToAskFor({ host: rule.host, port: rule.port ?? HTTPS_PORT }) : entry;
-  });
-  return [...new Set(entries)];
 }
 
 export function recordEnd(tx: Transaction, { process, plan, job }: WrapRow, end: RunEnd): void {

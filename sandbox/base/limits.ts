@@ -80,6 +80,13 @@ export const SANDBOX_LIMITS = {
   command_tmp_bytes: 1024 * MIB, // The size of a jail's /dev/shm; further writes there fail. Its /tmp and HOME count towards `max_stage_mb`
   large_temporary_bytes: 1 * MIB, // A file in a jail's /tmp or HOME; a larger one is removed when such files exceed the plan's disk quota
   watched_files: 256, // Files of the user's that a plan changes in place while a program watches each by itself; past this, the watch on the one changed longest ago may miss later changes
+  jail_start_ms: 10_000, // The time that a plan's jail has to start; after it, the jail is ended and the command fails
+  jail_socket_ms: 10_000, // The time to open a listener or a connection inside a jail; after it, that fails
+  shown_paths: 500, // Folders, files and links that a jail shows for your programs; further ones are left out. Each is a mount, and bubblewrap takes at most 9,000 arguments
+  followed_programs: 2000, // Entries of one folder of PATH that are followed to their installations; further ones may lack their files in a jail
+  single_programs: 100, // Programs shown from a folder of PATH that is private, and so not shown whole; further ones are left out
+  environment_candidates: 200, // Entries of a workspace's top folder that are looked at for a virtual environment; a further one may lack its Python in a jail
+  credential_folders: 20_000, // Installations, and folders two deep in /opt and one in /usr/local, that are searched for credentials; those in further ones are not covered in a jail
   idle_jails: 32, // Jails that are kept running with no program in them; past this, the one that has been idle longest is stopped
   processes_per_plan: 16, // Background processes that one plan runs at once; more are refused
   processes: 128, // Background processes at once; more are refused. The last eighth is kept for sessions that have none
@@ -102,6 +109,7 @@ export const SANDBOX_LIMITS = {
   package_caches_bytes: 20_480 * MIB, // All projects' package caches; past this, the least recently used are emptied
   package_cache_idle_ms: 30 * 24 * 3_600_000, // How long a project's package caches may go unused; they are then removed
   package_settings_bytes: 4 * MIB, // A file of the user's package settings or certificates; a larger one is taken as empty
+  certificate_files: 1000, // Files in a folder of certificates that the user's settings name; further ones are not trusted
   registry_path_chars: 1024, // The path of a request to a registry; a longer one is sent without the user's credentials
   registry_requests_ahead: 32, // Unanswered requests on one connection to a registry with credentials; with more, it is closed
   proxy_connections_per_plan: 256, // Connections that a plan's jail has open to the proxy and to named ports, and also those to one forwarded port; more are refused

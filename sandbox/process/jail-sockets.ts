@@ -1,13 +1,13 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { Server, Socket } from "node:net";
 import { CodedError } from "../base/coded-error.ts";
+import { SANDBOX_LIMITS } from "../base/limits.ts";
 import { packagePath } from "../base/package-path.ts";
 import { systemPath } from "../base/system-path.ts";
 import type { SocketOrder, SocketReport } from "../guest/socket-maker.ts";
 import type { Target } from "../net/hosts.ts";
 import type { Jail } from "./launcher.ts";
 
-const ANSWER_TIMEOUT_MS = 10_000;
 /** Connections come in bursts, as when a browser loads a page, so the helper waits this long for the next. */
 const LINGER_MS = 5000;
 const KINDS = { listen: Server, connect: Socket };
@@ -53,7 +53,7 @@ export class JailSockets {
     const id = ++this.#lastId;
     const answer = Promise.withResolvers<unknown>();
     this.#waiting.set(id, { ...answer, action });
-    const timeout = setTimeout(() => this.stop(), ANSWER_TIMEOUT_MS);
+    const timeout = setTimeout(() => this.stop(), SANDBOX_LIMITS.jail_socket_ms);
     try {
       this.#helper.send?.({ id, action, host, port } satisfies SocketOrder);
       return await answer.promise;

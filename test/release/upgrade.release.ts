@@ -174,7 +174,7 @@ test("today's commands ask for a restart of the release's daemon, and can stop i
   const { pid } = await (await connectAsRelease(home)).call("status");
   onTestFinished(() => void (isAlive(pid) && process.kill(pid, "SIGKILL")));
   const today = (line) => runCli(line.split(" "), { cwd, env: { ...process.env, TOOLWARD_HOME: home } });
-  for (const line of ["run fs.list", "wrap -- true", "session list", "session create", "grant list"])
+  for (const line of ["start", "run fs.list", "wrap -- true", "session list", "session create", "grant list"])
     expect.soft((await today(line)).stderr, line).toMatch(/daemon is version 0\.1\.0.*toolward stop/);
   expect(await today("stop")).toMatchObject({ code: 0, stdout: "Stopped.\n" });
 });

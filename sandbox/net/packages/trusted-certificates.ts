@@ -1,8 +1,10 @@
 // The certificates of the authorities that the user trusts.
+
 import { X509Certificate } from "node:crypto";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { absolutePath, inConfigHome, inHome, readText, words } from "./user-files.ts";
 import { allSettings } from "./user-settings.ts";
 
@@ -18,7 +20,6 @@ const SYSTEM_BUNDLES = [
   "/etc/ssl/ca-bundle.pem",
   "/etc/ssl/cert.pem",
 ];
-const MAX_FILES_IN_FOLDER = 1000;
 
 /** Each certificate is in PEM, and ends with a newline. */
 export interface TrustedCertificates {
@@ -48,7 +49,7 @@ function isReadable(certificate: string): boolean {
 function textsAt(path: string): string[] {
   try {
     return readdirSync(path)
-      .slice(0, MAX_FILES_IN_FOLDER)
+      .slice(0, SANDBOX_LIMITS.certificate_files)
       .map((name) => readText(join(path, name)));
   } catch {
     return [readText(path)];

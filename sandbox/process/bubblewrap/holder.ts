@@ -1,6 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import type { Readable } from "node:stream";
 import { killProcess, killProcessGroup } from "../../base/kill.ts";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { shellWord } from "../../base/shell-word.ts";
 import { systemPath } from "../../base/system-path.ts";
 import { spawnLeader } from "../spawn.ts";
@@ -8,7 +9,6 @@ import { limitTasks, taskLimits } from "../tasks.ts";
 
 /** The descriptor on which bubblewrap names its first process. */
 const INFO_FD = 3;
-const START_TIMEOUT_MS = 10_000;
 /** A command's output and its exit code, each ended by a NUL. */
 const ANSWER = /^([^\0]*)\0(\d+)\0/;
 
@@ -69,7 +69,7 @@ export class Holder {
     (child.stdio[INFO_FD] as Readable).on("data", (chunk: Buffer) => {
       holder.#pid ||= Number(/"child-pid": *(\d+)/.exec(`${chunk}`)?.[1] ?? 0);
     });
-    const timeout = setTimeout(() => holder.#kill(), START_TIMEOUT_MS);
+    const timeout = setTimeout(() => holder.#kill(), SANDBOX_LIMITS.jail_start_ms);
     const named = new Promise((resolve) => child.stdio[INFO_FD]?.on("close", resolve));
     try {
       await Promise.all([

@@ -1,10 +1,10 @@
 // Finds the credentials that lie in installations, so that a jail can cover them.
+
 import { basename, join } from "node:path";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import type { ShownPath } from "./contents.ts";
 import { namesIn, type Pace, routeTo, statOf } from "./machine-files.ts";
 import { writeOwnFile } from "./own-file.ts";
-
-const MAX_SEARCHED_FOLDERS = 2000;
 
 /** Files and folders that may hold a token or a password, from the top of an installation. */
 const CREDENTIALS = [
@@ -37,7 +37,7 @@ const SYSTEM_ROOTS = ["/usr", "/usr/local", "/usr/share/nodejs", "/etc", "/opt"]
 function foldersBelow(folder: string, levels: number): string[] {
   if (levels === 0) return [folder];
   return namesIn(folder)
-    .slice(0, MAX_SEARCHED_FOLDERS)
+    .slice(0, SANDBOX_LIMITS.credential_folders)
     .map((name) => join(folder, name))
     .filter((path) => statOf(path)?.isDirectory())
     .flatMap((path) => foldersBelow(path, levels - 1));
@@ -52,7 +52,7 @@ export async function findCredentials(roots: Iterable<string>, pace: Pace): Prom
     ...[foldersBelow("/usr/local", 1), foldersBelow("/opt", 1), foldersBelow("/opt", 2)].flat(),
   ]);
   const found = new Set<string>();
-  for (const folder of folders.values().take(MAX_SEARCHED_FOLDERS)) {
+  for (const folder of folders.values().take(SANDBOX_LIMITS.credential_folders)) {
     await pace();
     const names = new Set(namesIn(folder));
     for (const [name, levels] of NESTED)

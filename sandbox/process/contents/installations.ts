@@ -1,5 +1,7 @@
 // Follows programs to the files that they need: through links, shebangs and wrapper scripts, to their installations.
+
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { isWithin } from "../../files/tree/paths.ts";
 import {
   headOf,
@@ -14,9 +16,6 @@ import {
 import { holdsRepository, type PrivateFolders } from "./private-folders.ts";
 import type { ShownSet } from "./shown-set.ts";
 
-const MAX_PROGRAMS_IN_FOLDER = 2000;
-/** In a folder that cannot be shown whole, each program is a mount of its own. */
-const MAX_SINGLE_PROGRAMS = 100;
 const SCRIPT_HEAD_BYTES = 2048;
 
 const LIBRARIES = ["lib", "lib64", "libexec", "include"];
@@ -69,11 +68,12 @@ export class Installations {
       this.programFolders.add(folder);
     }
     this.#addPrefixOf(folder);
-    const programs = namesIn(folder).slice(0, MAX_PROGRAMS_IN_FOLDER);
+    const programs = namesIn(folder).slice(0, SANDBOX_LIMITS.followed_programs);
     let singles = 0;
     for (const name of programs.filter((it) => !it.startsWith("."))) {
       await pace();
-      if (this.addProgram(join(folder, name)) && isPrivate && ++singles >= MAX_SINGLE_PROGRAMS) break;
+      if (this.addProgram(join(folder, name)) && isPrivate && ++singles >= SANDBOX_LIMITS.single_programs)
+        break;
     }
   }
 

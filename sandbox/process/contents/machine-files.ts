@@ -1,14 +1,13 @@
 // Looks at the machine's files. What is missing or unreadable is no error here: a jail simply goes without it.
+
 import { closeSync, openSync, readdirSync, readlinkSync, readSync, type Stats, statSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import type { pacer } from "../../base/pacer.ts";
 import { dependOn, lookAtEntry } from "./search-cache.ts";
 
 /** A long search awaits this between its steps, so that the daemon keeps answering. */
 export type Pace = ReturnType<typeof pacer>;
-
-/** As many as the kernel follows in one path. */
-const MAX_LINKS = 40;
 
 /** Undefined if the path is missing, or cannot be looked at. A last link is not followed. */
 export const statOf = (path: string): Stats | undefined => lookAtEntry(path);
@@ -67,7 +66,7 @@ export function routeTo(path: string, isBarred = (_: string) => false): Route | 
     const next = join(real, name);
     if (next === real) continue;
     const stat = isBarred(next) ? undefined : statOf(next);
-    if (!stat || links.length > MAX_LINKS) return undefined;
+    if (!stat || links.length > SANDBOX_LIMITS.symlink_hops) return undefined;
     if (stat.isSymbolicLink()) {
       const target = targetOf(next);
       if (target === undefined) return undefined;

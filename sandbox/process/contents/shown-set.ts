@@ -1,12 +1,11 @@
 // Collects the files and folders that a jail shows. Each is mounted at its real path, and the symbolic links that
 // lead to it are made again in the jail, so that every name for it works.
+
 import { dirname, isAbsolute } from "node:path";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { isWithin } from "../../files/tree/paths.ts";
 import { OWN_FOLDER } from "./contents.ts";
 import { namesIn, type Route, routeTo } from "./machine-files.ts";
-
-/** Each is a mount, and bubblewrap takes at most 9000 arguments. */
-const MAX_SHOWN = 500;
 
 /** Every jail has its own of these. */
 const OWN_TOP_FOLDERS = ["/", "/dev", "/proc", OWN_FOLDER];
@@ -36,7 +35,7 @@ export class ShownSet {
   }
 
   add({ real, links }: Route): void {
-    if (this.#paths.size + this.#links.size >= MAX_SHOWN) return;
+    if (this.#paths.size + this.#links.size >= SANDBOX_LIMITS.shown_paths) return;
     if (!this.shows(real)) this.#paths.add(real);
     this.addLinks(links);
   }

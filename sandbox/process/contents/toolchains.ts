@@ -1,5 +1,7 @@
 // Shows the programs on PATH, read-only, with what they need and without the credentials beside them.
+
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { SANDBOX_LIMITS } from "../../base/limits.ts";
 import { pacer } from "../../base/pacer.ts";
 import { isWithin } from "../../files/tree/paths.ts";
 import type { JailSettings } from "../launcher.ts";
@@ -27,7 +29,6 @@ import {
 const USUAL_PATH = ["/usr/local/bin", "/usr/bin", "/bin"];
 /** The kernel's folders, and the Windows drives that WSL puts on PATH, where every file looks like a program. */
 const NEVER_SHOWN = /^\/(proc|sys|dev|mnt\/[a-z]\/(Windows|WINDOWS|Users|Program[^/]*))(\/|$)/;
-const MAX_WORKSPACE_ENTRIES = 200;
 
 const foldersOf = (list = ""): string[] =>
   list
@@ -148,7 +149,7 @@ const outermost = (paths: string[]): string[] =>
 /** The workspace's virtual environments: those in its top two levels, and an activated one. */
 function virtualEnvironments(workspace: string | undefined, path: string[]): string[] {
   if (workspace === undefined) return [];
-  const top = [".venv", ...namesIn(workspace).slice(0, MAX_WORKSPACE_ENTRIES)].map((it) =>
+  const top = [".venv", ...namesIn(workspace).slice(0, SANDBOX_LIMITS.environment_candidates)].map((it) =>
     join(workspace, it),
   );
   const activated = path.map(dirname).filter((folder) => isWithin(workspace, folder));

@@ -93,3 +93,13 @@ test("a refused registry is asked for as @npm, and one approval lets the install
   await daemon.call("approval.decide", { id: approvals[0].id, decision: "approve" });
   expect(await agent.shell(INSTALL)).toBe("hello\n");
 });
+
+test("a token with a line break is not sent", async () => {
+  const registry = await startRegistry(undefined, "localhost");
+  const npmrc = registry.npmrc.replace(TOKEN, JSON.stringify(`${TOKEN}\r\nX-Added: 1`));
+  const daemon = await startDaemon({ env: userWith({ ".npmrc": npmrc }) });
+  const agent = await agentIn(daemon, scratch(), { allowed_hosts: ["@npm"] });
+  const echo = await agent.shell(`curl -s --noproxy '' ${registry.base}a`);
+  expect(echo).toContain('"url":"/npm/a"');
+  expect(echo).not.toMatch(/authorization|x-added/i);
+});

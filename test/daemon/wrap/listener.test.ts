@@ -1,6 +1,8 @@
 import { globSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { expectRefused, startDaemon } from "../../support/daemon.ts";
 import { PROVIDER_KEY, startProvider } from "../../support/provider.ts";
+import { scratch } from "../../support/system.ts";
 import { startWrapping } from "./wrapping.ts";
 
 const BODY = JSON.stringify({
@@ -60,4 +62,15 @@ test("the jail's listener takes only the run's token, which works nowhere else, 
 
   const withoutKey = await running("echo [$ANTHROPIC_API_KEY] ready", ["--resume", plan, "--max-cost", "3"]);
   expect((await withoutKey.ended).stdout).toBe("[] ready\n");
+});
+
+test("an agent cannot call the record of a program's start as a tool", async () => {
+  const daemon = await startDaemon();
+  await daemon.cli(["wrap", "--", "true"], { cwd: scratch() });
+  const [{ id }] = (await daemon.call("job.list")).jobs;
+  const { tool, input } = await daemon.call("job.get", { id });
+  const agent = await daemon.agent({ workspace: scratch() });
+  const job = await agent.submit(tool, input);
+  await expectRefused(daemon, job, "unknown_tool");
+  expect(job.error.message).toContain("names a record");
 });
