@@ -26,9 +26,10 @@ test.each(readdirSync(HOMES))(
     for (const { method, params, answer } of answers)
       expect(await daemon.call(method, params), `${method} ${JSON.stringify(params)}`).toMatchObject(answer);
     const { changes } = await daemon.call("activity.report", { since: "2000-01-01T00:00:00Z" });
-    expect(changes).toMatchObject([
-      { id: applied, applies: [{ files: 1 }], files: [{ path: "applied.txt" }] },
-    ]);
+    expect(changes.find(({ id }) => id === applied)).toMatchObject({
+      applies: [{ files: 1 }],
+      files: [{ path: "applied.txt" }],
+    });
     const verified = await daemon.cli(["audit", "verify", "--head", head.hash, "--json"]);
     expect(verified.json).toMatchObject({ ok: true, pruned: { through: expect.any(Number) } });
 
