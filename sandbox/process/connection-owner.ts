@@ -1,6 +1,7 @@
 // Tells from /proc whether a jailed program made a connection. Another program of the jail cannot fake that.
 import { readdir, readFile, readlink } from "node:fs/promises";
 import type { Socket } from "node:net";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import ipaddr from "ipaddr.js";
 import type { ProcessHandle } from "./launcher.ts";
 
@@ -44,6 +45,8 @@ async function peerInode(proc: string, accepted: Socket): Promise<string | undef
 
 /** False whenever that cannot be told. */
 export async function hasMadeConnection(program: ProcessHandle, accepted: Socket): Promise<boolean> {
+  // On a busy machine a program's first connection can be handled just before the report of its start.
+  await nextTurn();
   const proc = program.procFolder();
   const inode = proc && (await peerInode(proc, accepted).catch(() => undefined));
   if (!proc || !inode) return false;

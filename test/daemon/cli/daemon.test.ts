@@ -93,7 +93,7 @@ test("audit verify and export work with the daemon down, and a changed log fails
   expect(await audit("verify")).toMatchObject({ code: 1, stdout: expect.stringContaining("BROKEN") });
 });
 
-test("status and start work with a daemon of version 0.1.0, which sends fewer fields, and a failure names it", async () => {
+test("status and start work with a daemon of version 0.1.0, which sends fewer fields, and start or a failure names it", async () => {
   const daemon = await startDaemon();
   const older = new WebSocketServer({ host: "127.0.0.1", port: 0 });
   onTestFinished(() => older.close());
@@ -110,12 +110,10 @@ test("status and start work with a daemon of version 0.1.0, which sends fewer fi
   const address = { pid: daemon.pid, url: daemon.url.replace(daemon.port, older.address().port) };
   writeFiles(daemon.home, { "daemon.json": JSON.stringify(address) });
   expect((await daemon.cli(["status", "--json"])).json).not.toHaveProperty("unrestored");
-  for (const command of ["status", "start"])
-    expect(await daemon.cli([command]), command).toMatchObject({ code: 0, stderr: "" });
-  expect(await daemon.cli(["job", "list", "--state", "newer"])).toMatchObject({
-    code: 2,
-    stderr: expect.stringMatching(/daemon is version 0\.1\.0.*toolward stop/),
-  });
+  expect(await daemon.cli(["status"])).toMatchObject({ code: 0, stderr: "" });
+  const stderr = expect.stringMatching(/daemon is version 0\.1\.0.*toolward stop/);
+  expect(await daemon.cli(["start"])).toMatchObject({ code: 0, stderr });
+  expect(await daemon.cli(["job", "list", "--state", "newer"])).toMatchObject({ code: 2, stderr });
 });
 
 test("status suggests a start if the daemon is gone and another process has its pid", async () => {

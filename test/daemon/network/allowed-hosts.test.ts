@@ -1,4 +1,5 @@
 // Where a jail's list of hosts comes from: the session, the profile, an approval, and an MCP server's config.
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { until } from "../../support/daemon.ts";
 import { startServer } from "../../support/http.ts";
@@ -203,4 +204,18 @@ test("an MCP server's own hosts are reached by that server, and by no other prog
   });
   expect(own.requests.map(({ url }) => url)).toEqual(["/start", "/start", "/port", "/proxy"]);
   expect(other.connections).toBe(0);
+});
+
+test("a server reaches its own port at once, though the daemon has not yet heard that it runs", async () => {
+  const own = await startServer();
+  const { args, ...scripted } = scriptedServer({ network: [own.host] });
+  const db = { ...scripted, command: "sh", args: ["-c", `curl -sSf ${own.url} >&2 && exec node ${args[0]}`] };
+  const env = {
+    NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "slow-after-spawn.cjs"))}`,
+  };
+  const daemon = await startOffline({ env, config: { mcp_servers: { db } } });
+  await daemon.call("tool.list");
+  const [{ problem, tools }] = (await daemon.call("mcp.list")).servers;
+  expect(problem).toBeUndefined();
+  expect(tools).toBeGreaterThan(0);
 });
