@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -10,7 +10,14 @@ export const LAUNCHER = join(import.meta.dirname, "../src/launcher/toolward.js")
 
 export function scratchFolder(): { path: string } & Disposable {
   const path = realpathSync(mkdtempSync(join(tmpdir(), "toolward-bench-")));
-  return { path, [Symbol.dispose]: () => rmSync(path, { recursive: true, force: true }) };
+  return {
+    path,
+    [Symbol.dispose]() {
+      // An overlay leaves a work folder that only root can enter as it is.
+      spawnSync("chmod", ["-R", "u+rwX", path]);
+      rmSync(path, { recursive: true, force: true });
+    },
+  };
 }
 
 /** A session with one open plan. */
